@@ -1,0 +1,101 @@
+package config
+
+import (
+	"os"
+	"strings"
+
+	"github.com/hpclog/hpclog/internal/launcher"
+)
+
+// The environment variables.
+const (
+	TraceVar      = "HPCLOG_TRACE"
+	ArrayFireVar  = "AF_TRACE"
+	RanksVar      = "HPCLOG_RANKS"
+	OutputVar     = "HPCLOG_OUTPUT"
+	RecordVar     = "HPCLOG_RECORD"
+	RecordSizeVar = "HPCLOG_RECORD_SIZE"
+	SignalsVar    = "HPCLOG_SIGNALS"
+	SyncVar       = "HPCLOG_SYNC"
+	BufferVar     = "HPCLOG_BUFFER"
+	OnFullVar     = "HPCLOG_ON_FULL"
+	JournalDirVar = "HPCLOG_JOURNAL_DIR"
+	DrainVar      = "HPCLOG_DRAIN"
+)
+
+// Variable describes a setting, for flags and help.
+type Variable struct{ Name, Help string }
+
+// Variables lists the settings that begin with HPCLOG_.
+var Variables = []Variable{
+	{TraceVar, "`channels` to write, such as mem,solver=info or all"},
+	{RanksVar, "`ranks` that trace, such as 0,4-7"},
+	{OutputVar, "`outputs`: stdout, stderr or paths such as logs/run.%r.log"},
+	{RecordVar, "`channels` for the flight recorder"},
+	{RecordSizeVar, "`size` of the flight recorder (default 1MiB)"},
+	{SignalsVar, "`signals` that get a crash report: names, numbers, default or none"},
+	{SyncVar, "`level` from which a record is written before its call returns (default error)"},
+	{BufferVar, "`size` of each thread's ring (default 1MiB)"},
+	{OnFullVar, "`policy` for a full ring: block, block=DURATION or drop"},
+	{JournalDirVar, "`folder` for journals (default /dev/shm)"},
+	{DrainVar, "drain `program` to start"},
+}
+
+// Source is all that the settings and the start record are made from. The
+// journal keeps it, so that any drain can take over with the same outputs.
+type Source struct {
+	Env map[string]string
+
+	// The program's own options.
+	Trace, Record, Output string
+	HasSinks              bool
+
+	// What hpclog set asked for; it replaces all other rules.
+	LiveTrace, LiveRecord *string
+
+	Job     launcher.Job
+	Host    string
+	PID     int
+	Command []string
+	Dir     string
+	Home    string
+	// GoHost is set for a Go program, which runs no exit handlers, and
+	// Started if it called log.Start.
+	GoHost, Started bool
+	// Colour is set if the environment allows colour on a terminal.
+	Colour bool
+}
+
+// NewSource describes a process from its environment and working directory.
+func NewSource(environ []string, dir string, pid int, command []string) *Source {
+	env := make(map[string]string, len(environ))
+	for _, entry := range environ {
+		name, text, _ := strings.Cut(entry, "=")
+		env[name] = text
+	}
+	s := &Source{Env: map[string]string{}, Dir: dir, Home: env["HOME"], PID: pid, Command: command}
+	s.Job = launcher.Detect(func(name string) string { return env[name] })
+	s.Host, _ = os.Hostname()
+	// Open MPI gives each rank a terminal, wherever the job's output goes.
+	s.Colour = env["NO_COLOR"] == "" && env["TERM"] != "dumb" && s.Job.Launcher != launcher.OpenMPI
+	for name, text := range env {
+		if strings.HasPrefix(name, "HPCLOG_") || name == ArrayFireVar {
+			s.Env[name] = text
+		}
+	}
+	return s
+}
+
+// OwnSource describes the calling process.
+func OwnSource() *Source {
+	dir, _ := os.Getwd()
+	return NewSource(os.Environ(), dir, os.Getpid(), os.Args)
+}
+
+// SetRank replaces what the launcher said.
+func (s *Source) SetRank(rank, size int) {
+	if s.Job.Launcher == "" {
+		s.Job.Launcher = "program"
+	}
+	s.Job.Rank, s.Job.Size = rank, size
+}

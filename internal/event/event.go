@@ -1,0 +1,110 @@
+// Package event holds a record as it travels inside hpclog: a call site and
+// raw values, formatted only where an output needs text.
+package event
+
+import (
+	"bytes"
+	"unsafe"
+
+	"github.com/hpclog/hpclog/internal/value"
+)
+
+// Event is one record. Its Values match its Site.
+type Event struct {
+	Time    int64 // nanoseconds since 1970
+	Site    *Site
+	Process *Process
+	Values  value.List
+	Thread  int32
+	Level   Level
+}
+
+// Process says where events come from.
+type Process struct {
+	Rank int
+	Host string
+	PID  int
+}
+
+// Channels that hpclog itself writes.
+const (
+	OwnChannel   = "hpclog"
+	CrashChannel = "crash"
+)
+
+// AppendMessage adds the formatted message to dst, and returns the values of
+// the fields as well.
+func (e *Event) AppendMessage(dst []byte) ([]byte, value.List) {
+	values := e.Values
+	dst = e.Site.plan.Append(dst, &values)
+	return dst, values
+}
+
+// Message returns the formatted message.
+func (e *Event) Message() string {
+	message, _ := e.AppendMessage(nil)
+	return string(message)
+}
+
+// Clone returns an event that shares no buffer with e.
+func (e *Event) Clone() Event {
+	clone := *e
+	clone.Values = bytes.Clone(e.Values)
+	return clone
+}
+
+// Field is a key and its value: Text for the text kinds, otherwise Number.
+type Field struct {
+	Key    string
+	Kind   value.Kind
+	Number uint64
+	Text   string
+}
+
+// Int returns an integer field.
+func Int[T int | int32 | int64](key string, n T) Field {
+	return Field{Key: key, Kind: value.Int, Number: uint64(n)}
+}
+
+// String returns a string field.
+func String(key, text string) Field { return Field{Key: key, Kind: value.String, Text: text} }
+
+// Fields yields the fields. Their text shares the memory of e.Values.
+func (e *Event) Fields(yield func(Field) bool) {
+	values := e.Values
+	values.Skip(e.Site.plan.Kinds...)
+	for _, key := range e.Site.Keys {
+		field := Field{Key: key.Name, Kind: key.Kind}
+		if key.Kind.IsText() {
+			text := values.Text()
+			field.Text = unsafe.String(unsafe.SliceData(text), len(text))
+		} else {
+			field.Number = values.Number()
+		}
+		if !yield(field) {
+			return
+		}
+	}
+}
+
+// Field returns the first field called key, or the zero Field.
+func (e *Event) Field(key string) Field {
+	for field := range e.Fields {
+		if field.Key == key {
+			return field
+		}
+	}
+	return Field{}
+}
+
+// AppendFields adds the values of fields to values.
+func AppendFields(values value.List, fields []Field) value.List {
+	for i := range fields {
+		if fields[i].Kind.IsText() {
+			values = value.AppendText(values, fields[i].Text)
+		} else {
+			values = value.AppendNumber(values, fields[i].Number)
+		}
+	}
+	return values
+}

@@ -1,0 +1,106 @@
+package format
+
+import (
+	"encoding/binary"
+	"fmt"
+	"unicode/utf8"
+)
+
+// style says where escaped text will stand.
+type style uint8
+
+const (
+	inMessage style = iota // a text line's message: a newline continues the record
+	inName                 // any other part of a text line
+	inQuotes               // a JSON string, or a quoted value in a text line
+)
+
+// escapeFrom escapes dst[start:] in place. Text is appended first and checked
+// afterwards because it nearly never needs a change.
+//
+// Every style writes a byte that is not UTF-8 as the four characters \xff, so
+// that JSON stays valid, the byte stays known, and all formats agree.
+func escapeFrom(dst []byte, start int, s style) []byte {
+	clean := start + cleanPrefix(dst[start:], s)
+	if clean == len(dst) {
+		return dst
+	}
+	end := len(dst)
+	for rest := dst[clean:end]; len(rest) > 0; {
+		r, size := utf8.DecodeRune(rest)
+		dst = appendEscaped(dst, r, rest[:size], s)
+		rest = rest[size:]
+		size = cleanPrefix(rest, s)
+		dst = append(dst, rest[:size]...)
+		rest = rest[size:]
+	}
+	return append(dst[:clean], dst[end:]...)
+}
+
+func appendEscaped(dst []byte, r rune, raw []byte, s style) []byte {
+	switch {
+	case r == utf8.RuneError && len(raw) == 1:
+		if s == inQuotes {
+			dst = append(dst, '\\')
+		}
+		return fmt.Appendf(dst, `\x%02x`, raw[0])
+	case r == '\n' && s == inMessage:
+		return append(dst, "\n\t"...)
+	case r == '\n':
+		return append(dst, `\n`...)
+	case r == '\t':
+		return append(dst, `\t`...)
+	case r == '\r':
+		return append(dst, `\r`...)
+	case r == '"' || r == '\\':
+		return append(dst, '\\', byte(r))
+	case r < ' ' || r >= 0x7f && r < 0xa0 || r == '\u2028' || r == '\u2029':
+		return fmt.Appendf(dst, `\u%04x`, r)
+	}
+	return append(dst, raw...)
+}
+
+// cleanPrefix returns the length of the ASCII at the start of text that needs
+// no escape, looking at eight bytes at a time.
+func cleanPrefix(text []byte, s style) int {
+	i := 0
+	for ; i+8 <= len(text); i += 8 {
+		if !cleanWord(binary.LittleEndian.Uint64(text[i:]), s) {
+			break
+		}
+	}
+	if i > 0 && i+8 > len(text) && cleanWord(binary.LittleEndian.Uint64(text[len(text)-8:]), s) {
+		return len(text)
+	}
+	for ; i < len(text); i++ {
+		if c := text[i]; c < ' ' || c >= 0x7f || s == inQuotes && (c == '"' || c == '\\') {
+			break
+		}
+	}
+	return i
+}
+
+func cleanWord(word uint64, s style) bool {
+	const ones = 0x01010101_01010101
+	// A byte below the space borrows; one from 0x7f up has or gets its top bit.
+	dirty := word | (word - ' '*ones) | (word + ones)
+	if s == inQuotes {
+		dirty |= ((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones)
+	}
+	return dirty&(0x80*ones) == 0
+}
+
+func appendQuoted[T string | []byte](dst []byte, text T) []byte {
+	return append(escapeFrom(append(append(dst, '"'), text...), len(dst)+1, inQuotes), '"')
+}
+
+func appendName(dst []byte, name string) []byte {
+	return escapeFrom(append(dst, name...), len(dst), inName)
+}
+
+// OneLine returns text with its control characters escaped, for commands that
+// print what users logged.
+func OneLine(text string) string { return string(appendName(nil, text)) }
+
+// IsPlain reports whether text is printable ASCII.
+func IsPlain(text []byte) bool { return cleanPrefix(text, inName) == len(text) }

@@ -1,0 +1,75 @@
+package format
+
+import (
+	"encoding/json"
+	"unicode/utf8"
+
+	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/printf"
+	"github.com/hpclog/hpclog/internal/value"
+)
+
+// JSON returns the JSON Lines format.
+func JSON() Line {
+	var clock clockText
+	var head lineHead
+	return func(dst []byte, e *event.Event) []byte {
+		r := rendered(e.Site)
+		if head.stale(e) {
+			head.text = appendJSONHead(head.text, e, r)
+		}
+		dst = clock.appendNanos(append(dst, `{"time":"`...), e.Time)
+		dst = append(dst, head.text...)
+		start := len(dst)
+		dst, values := e.AppendMessage(dst)
+		dst = escapeFrom(dst, start, inQuotes)
+		if len(r.JSONKeys) == 0 {
+			return append(dst, "\"}\n"...)
+		}
+		for i, key := range r.JSONKeys {
+			dst = append(dst, key...)
+			switch kind := e.Site.Keys[i].Kind; kind {
+			case value.String:
+				dst = appendQuoted(dst, values.Text())
+			case value.JSON:
+				dst = appendRawJSON(dst, values.Text())
+			default:
+				dst = appendNumber(dst, kind, values.Number(), `"`)
+			}
+		}
+		return append(dst, "}}\n"...)
+	}
+}
+
+func appendJSONHead(dst []byte, e *event.Event, r *event.Rendered) []byte {
+	dst = append(append(append(dst, `","level":"`...), e.Level.String()...), r.JSONChannel...)
+	dst = printf.AppendInt(dst, int64(e.Process.Rank))
+	dst = appendQuoted(append(dst, `,"host":`...), e.Process.Host)
+	dst = printf.AppendInt(append(dst, `,"pid":`...), int64(e.Process.PID))
+	dst = printf.AppendInt(append(dst, `,"tid":`...), int64(e.Thread))
+	return append(dst, r.JSONPlace...)
+}
+
+// appendRawJSON trusts nothing: the text may come from a user's MarshalJSON, a
+// marshaler that panicked halfway, or a damaged journal.
+func appendRawJSON(dst, text []byte) []byte {
+	control := false
+	for _, c := range text {
+		control = control || c < ' '
+	}
+	if control || !utf8.Valid(text) || !json.Valid(text) {
+		return appendQuoted(dst, text)
+	}
+	return append(dst, text...)
+}
+
+func renderJSON(site *event.Site, r *event.Rendered) {
+	r.JSONChannel = string(appendQuoted([]byte(`","channel":`), site.Channel)) + `,"rank":`
+	place := append(appendQuoted([]byte(`,"file":`), site.File), `,"line":`...)
+	r.JSONPlace = string(printf.AppendInt(place, int64(site.Line))) + `,"msg":"`
+	separator := `","fields":{`
+	for _, key := range site.Keys {
+		r.JSONKeys = append(r.JSONKeys, string(appendQuoted([]byte(separator), key.Name))+":")
+		separator = ","
+	}
+}

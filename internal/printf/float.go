@@ -1,0 +1,136 @@
+package printf
+
+import (
+	"bytes"
+	"math"
+	"math/bits"
+	"strconv"
+)
+
+const (
+	defaultPrecision = 6
+	fractionBits     = 52
+	exponentBias     = 1023
+)
+
+var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+
+func appendDefaultFixed(dst []byte, floatBits uint64) []byte {
+	x := math.Float64frombits(floatBits)
+	if floatBits < math.Float64bits(math.Inf(1)) {
+		return appendFixed(dst, x, defaultPrecision)
+	}
+	dst, _ = (&conversion{verb: 'f', precision: absent}).appendFloat(dst, x)
+	return dst
+}
+
+// appendFloat writes in lower case.
+func (c *conversion) appendFloat(dst []byte, x float64) (_ []byte, digitsAt int) {
+	dst = c.appendSign(dst, math.Signbit(x))
+	x = math.Abs(x)
+	if math.IsNaN(x) {
+		return append(dst, "nan"...), absent
+	}
+	if math.IsInf(x, 0) {
+		return append(dst, "inf"...), absent
+	}
+
+	precision := c.precision
+	if precision == absent {
+		precision = defaultPrecision
+	}
+	digitsAt = len(dst)
+	exponentMark := byte('e')
+	switch c.verb | 0x20 {
+	case 'f':
+		dst = appendFixed(dst, x, precision)
+	case 'e':
+		dst = strconv.AppendFloat(dst, x, 'e', precision, 64)
+	case 'g':
+		dst = appendGeneral(dst, x, max(precision, 1), c.alt)
+	case 'a':
+		digitsAt, exponentMark = digitsAt+2, 'p'
+		dst = appendHex(append(dst, "0x"...), x, c.precision)
+	}
+	if c.alt && bytes.IndexByte(dst[digitsAt:], '.') < 0 {
+		mantissa, _, _ := bytes.Cut(dst[digitsAt:], []byte{exponentMark})
+		dst = insertRun(dst, digitsAt+len(mantissa), '.', 1)
+	}
+	return dst, digitsAt
+}
+
+// appendFixed is %f for a finite x >= 0. The usual case is exact in 128-bit
+// integers, and three times as fast as strconv.
+func appendFixed(dst []byte, x float64, precision int) []byte {
+	raw := math.Float64bits(x)
+	shift := uint(exponentBias + fractionBits - int(raw>>fractionBits))
+	if precision == 0 || precision >= len(powersOfTen) || shift-1 >= 127 {
+		return strconv.AppendFloat(dst, x, 'f', precision, 64)
+	}
+	// x is mantissa / 2^shift.
+	mantissa := raw&(1<<fractionBits-1) | 1<<fractionBits
+	whole := mantissa >> shift
+	scale := powersOfTen[precision]
+	high, low := bits.Mul64(mantissa-whole<<shift, scale)
+
+	var decimals, dropped uint64 // dropped is aligned left, with a sticky last bit
+	if shift <= 64 {
+		decimals, dropped = high<<(64-shift)|low>>shift, low<<(64-shift)
+	} else {
+		decimals, dropped = high>>(shift-64), high<<(128-shift)|low>>(shift-64)|min(low<<(128-shift), 1)
+	}
+	// The carry is 1 above a half, and at a half if that makes decimals even.
+	_, roundUp := bits.Add64(dropped, 1<<63-1, decimals&1)
+	if decimals += roundUp; decimals == scale {
+		whole, decimals = whole+1, 0
+	}
+	return AppendDigits(append(AppendUint(dst, whole), '.'), decimals, precision)
+}
+
+// appendGeneral is %g for a finite x >= 0.
+func appendGeneral(dst []byte, x float64, digits int, keepZeros bool) []byte {
+	if !keepZeros {
+		return strconv.AppendFloat(dst, x, 'g', digits, 64)
+	}
+	scientific := strconv.AppendFloat(dst, x, 'e', digits-1, 64)
+	exponent, _ := strconv.Atoi(string(scientific[bytes.LastIndexByte(scientific, 'e')+1:]))
+	if exponent < -4 || exponent >= digits {
+		return scientific
+	}
+	return strconv.AppendFloat(dst, x, 'f', digits-1-exponent, 64)
+}
+
+// appendHex is %a, after the "0x". Unlike strconv, glibc normalizes neither a
+// subnormal number nor one that rounds up to 2.
+func appendHex(dst []byte, x float64, precision int) []byte {
+	const fractionDigits = fractionBits / 4
+	raw := math.Float64bits(x)
+	mantissa, exponent := raw&(1<<fractionBits-1), int(raw>>fractionBits)-exponentBias
+	switch {
+	case x == 0:
+		exponent = 0
+	case exponent == -exponentBias:
+		exponent++
+	default:
+		mantissa |= 1 << fractionBits
+	}
+	if precision == absent {
+		precision = fractionDigits - min(bits.TrailingZeros64(mantissa)/4, fractionDigits)
+	}
+	if unused := 4 * (fractionDigits - precision); unused > 0 {
+		mantissa += 1<<(unused-1) - 1 + mantissa>>unused&1 // half to even
+	}
+
+	dst = append(dst, '0'+byte(mantissa>>fractionBits))
+	if precision > 0 {
+		dst = append(dst, '.')
+	}
+	for i := 1; i <= min(precision, fractionDigits); i++ {
+		dst = strconv.AppendUint(dst, mantissa>>(fractionBits-4*i)&15, 16)
+	}
+	dst = append(insertRun(dst, len(dst), '0', precision-fractionDigits), 'p')
+	if exponent >= 0 {
+		dst = append(dst, '+')
+	}
+	return AppendInt(dst, int64(exponent))
+}

@@ -1,0 +1,87 @@
+// Package rankset reads and writes sets of ranks such as 0-2,4-4095.
+package rankset
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+)
+
+type span struct{ first, last int }
+
+// Set holds sorted spans that do not touch. The zero Set is empty.
+type Set struct{ spans []span }
+
+var (
+	spacedDash = regexp.MustCompile(`\s*-\s*`)
+	item       = regexp.MustCompile(`^[rR]?(\d{1,9})(?:-[rR]?(\d{1,9}))?$`)
+)
+
+// Parse returns the set that the good items of text give, and an error that
+// names each bad one.
+func Parse(text string) (Set, error) {
+	var set Set
+	var problems []error
+	for _, word := range strings.Fields(strings.NewReplacer(",", " ", ";", " ").Replace(spacedDash.ReplaceAllString(text, "-"))) {
+		if match := item.FindStringSubmatch(word); match != nil {
+			first, _ := strconv.Atoi(match[1])
+			last := first
+			if match[2] != "" {
+				last, _ = strconv.Atoi(match[2])
+			}
+			if first <= last {
+				set.AddRange(first, last)
+				continue
+			}
+		}
+		problems = append(problems, fmt.Errorf("%q is not a rank or a rising range (write 0,4-7)", word))
+	}
+	return set, errors.Join(problems...)
+}
+
+// Add puts rank in the set.
+func (s *Set) Add(rank int) { s.AddRange(rank, rank) }
+
+// AddRange puts the ranks from first to last in the set.
+func (s *Set) AddRange(first, last int) {
+	from := s.search(first - 1)
+	to := from
+	for ; to < len(s.spans) && s.spans[to].first <= last+1; to++ {
+		first, last = min(first, s.spans[to].first), max(last, s.spans[to].last)
+	}
+	s.spans = slices.Replace(s.spans, from, to, span{first, last})
+}
+
+// search finds the first span that does not end before rank.
+func (s Set) search(rank int) int {
+	return sort.Search(len(s.spans), func(i int) bool { return s.spans[i].last >= rank })
+}
+
+// Has reports whether rank is in the set.
+func (s Set) Has(rank int) bool {
+	i := s.search(rank)
+	return i < len(s.spans) && s.spans[i].first <= rank
+}
+
+// Len returns the number of ranks.
+func (s Set) Len() int {
+	n := 0
+	for _, span := range s.spans {
+		n += span.last - span.first + 1
+	}
+	return n
+}
+
+func (s Set) String() string {
+	parts := make([]string, len(s.spans))
+	for i, span := range s.spans {
+		if parts[i] = strconv.Itoa(span.first); span.last > span.first {
+			parts[i] += "-" + strconv.Itoa(span.last)
+		}
+	}
+	return strings.Join(parts, ",")
+}
