@@ -3,6 +3,7 @@ package config
 import (
 	"os"
 	"strings"
+	"time"
 
 	"github.com/hpclog/hpclog/internal/launcher"
 )
@@ -57,11 +58,16 @@ type Source struct {
 	Host    string
 	PID     int
 	Command []string
-	Dir     string
-	Home    string
+	// Since is when the process began to log.
+	Since time.Time
+	Dir   string
+	Home  string
 	// GoHost is set for a Go program, which runs no exit handlers, and
 	// Started if it called log.Start.
 	GoHost, Started bool
+	// Unattended is set when another job writes out this one's journal. What was
+	// meant for a stream must not appear in that job's.
+	Unattended bool
 	// Colour is set if the environment allows colour on a terminal.
 	Colour bool
 }
@@ -73,7 +79,7 @@ func NewSource(environ []string, dir string, pid int, command []string) *Source 
 		name, text, _ := strings.Cut(entry, "=")
 		env[name] = text
 	}
-	s := &Source{Env: map[string]string{}, Dir: dir, Home: env["HOME"], PID: pid, Command: command}
+	s := &Source{Env: map[string]string{}, Dir: dir, Home: env["HOME"], PID: pid, Command: command, Since: time.Now()}
 	s.Job = launcher.Detect(func(name string) string { return env[name] })
 	s.Host, _ = os.Hostname()
 	// Open MPI gives each rank a terminal, wherever the job's output goes.

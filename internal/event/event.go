@@ -32,6 +32,13 @@ const (
 	CrashChannel = "crash"
 )
 
+// What a limited statement says of the calls that it held back: a field on its
+// next record, or a last record at the end.
+const (
+	HeldKey     = "held_back"
+	HeldMessage = "later records of this statement were held back"
+)
+
 // AppendMessage adds the formatted message to dst, and returns the values of
 // the fields as well.
 func (e *Event) AppendMessage(dst []byte) ([]byte, value.List) {

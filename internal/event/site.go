@@ -103,11 +103,11 @@ func MessageSite(place Place, role uint8, fields []Field) *Site {
 	return site
 }
 
-// KeysOf returns the keys of fields, sharing no memory with them.
+// KeysOf returns the keys of fields.
 func KeysOf(fields []Field) []Key {
 	keys := make([]Key, len(fields))
 	for i, field := range fields {
-		keys[i] = Key{strings.Clone(field.Key), field.Kind}
+		keys[i] = Key{field.Key, field.Kind}
 	}
 	return keys
 }

@@ -43,6 +43,7 @@ const (
 	RoleFault          // a signal arrived; an earlier handler may yet recover
 	RoleFaultFatal     // the thread's last fault ends the process
 	RoleFaultRecovered // the thread's last fault was handled
+	RolePanic          // a finished report of a Go panic
 	RoleAllocated
 	RoleFreed
 	RoleAllocationFailed
@@ -101,6 +102,12 @@ const (
 	MinRingBytes     = 4 << 10
 	MinJournalBytes  = 256 << 10
 	DiskReserveBytes = 1 << 30
+)
+
+// Values of Control.Attention.
+const (
+	AttentionOnce   = 1 // the drain sleeps; whoever wakes it clears the flag
+	AttentionAlways = 2 // the journal is ending; each record must see itself written
 )
 
 // Clocks.

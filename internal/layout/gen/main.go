@@ -86,5 +86,5 @@ func declarator(t types.Type, name string) string {
 var wordBreak = regexp.MustCompile(`([a-z])([A-Z])`)
 
 func snakeCase(name string) string {
-	return strings.ToLower(wordBreak.ReplaceAllString(name, "${1}_${2}"))
+	return strings.ToLower(wordBreak.ReplaceAllString(strings.ReplaceAll(name, "KiB", "Kib"), "${1}_${2}"))
 }

@@ -1,0 +1,78 @@
+package core
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/event"
+)
+
+// Limit lets a statement through every so many calls, or after so long. The
+// zero Limit lets all through.
+type Limit struct {
+	Calls    uint64
+	Interval time.Duration
+}
+
+// limiter is the state of one limited statement.
+type limiter struct {
+	channel *Channel
+	place   *Place
+	level   event.Level
+
+	calls, held atomic.Uint64
+	next        atomic.Int64 // time since began at which the next may pass
+}
+
+// A statement has several places if its function is inlined, but one limiter.
+var (
+	limitersMutex sync.Mutex
+	limiters      = map[event.Place]*limiter{}
+	began         = time.Now()
+)
+
+func (p *Place) limiter(channel *Channel, level event.Level) *limiter {
+	if l := p.limit.Load(); l != nil && l.channel == channel {
+		return l
+	}
+	limitersMutex.Lock()
+	defer limitersMutex.Unlock()
+	key := p.on(channel)
+	key.Function = ""
+	if limiters[key] == nil {
+		limiters[key] = &limiter{channel: channel, place: p, level: level}
+	}
+	p.limit.Store(limiters[key])
+	return limiters[key]
+}
+
+// admit returns, with a pass, how many calls were held back since the last one.
+func (l *limiter) admit(limit Limit) (held uint64, pass bool) {
+	pass = limit.Calls == 0 || (l.calls.Add(1)-1)%limit.Calls == 0
+	if pass && limit.Interval > 0 {
+		now, next := time.Since(began), l.next.Load()
+		pass = int64(now) >= next && l.next.CompareAndSwap(next, int64(now+min(limit.Interval, 1<<62)))
+	}
+	if !pass {
+		l.held.Add(1)
+		return 0, false
+	}
+	return l.held.Swap(0), true
+}
+
+// reportHeld accounts for the calls since each statement's last record.
+func reportHeld() {
+	limitersMutex.Lock()
+	all := make([]*limiter, 0, len(limiters))
+	for _, l := range limiters {
+		all = append(all, l)
+	}
+	limitersMutex.Unlock()
+	for _, l := range all {
+		if held := l.held.Swap(0); held > 0 && l.channel.Enabled(l.level) {
+			logger := Logger{Channel: l.channel}
+			logger.LogAt(l.place, l.level, event.HeldMessage, nil, event.Int(event.HeldKey, int64(held)))
+		}
+	}
+}

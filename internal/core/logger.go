@@ -1,0 +1,109 @@
+// Package core is what stands behind package log: channels, call sites, and
+// the two ways that a Go record takes, through the journal or straight to the
+// outputs.
+package core
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"go.uber.org/zap"
+
+	"github.com/hpclog/hpclog/internal/crash"
+	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/goruntime"
+	"github.com/hpclog/hpclog/internal/layout"
+)
+
+// Channel is a name and the lowest level that is kept for it.
+type Channel struct {
+	Kept uint32 // atomic
+	Name string
+}
+
+// Logger adds to a channel what its records have in common.
+type Logger struct {
+	*Channel
+	Context *event.Captured // nil if there is none
+	Limit   Limit
+	Role    uint8
+}
+
+// Enabled reports whether a record of this level would be kept.
+func (c *Channel) Enabled(level event.Level) bool {
+	return uint32(level) >= atomic.LoadUint32(&c.Kept)
+}
+
+// Log writes a record for the nearest caller outside hpclog. The level must be enabled.
+//
+//go:noinline
+func (l *Logger) Log(level event.Level, message string, fields []zap.Field) {
+	place := placeAt(goruntime.ReturnPC(0))
+	for depth := 1; place.own; depth++ {
+		place = placeAt(goruntime.ReturnPC(depth))
+	}
+	if l.Context != nil || l.Limit != (Limit{}) || !l.logPlain(place, level, message, fields) {
+		l.LogAt(place, level, message, fields)
+	}
+}
+
+// scratch is the memory that one call needs beyond its arguments.
+type scratch struct {
+	captured event.Captured
+	payload  []byte
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+var noContext event.Captured
+
+// LogAt writes any record. Own fields of hpclog stay outside the context's namespace.
+func (l *Logger) LogAt(place *Place, level event.Level, message string, fields []zap.Field, own ...event.Field) {
+	var held uint64
+	if l.Limit != (Limit{}) {
+		var pass bool
+		if held, pass = place.limiter(l.Channel, level).admit(l.Limit); !pass {
+			return
+		}
+	}
+	s := scratches.Get().(*scratch)
+	if l.Context != nil {
+		s.captured.CopyFrom(l.Context)
+	} else {
+		s.captured.CopyFrom(&noContext)
+	}
+	s.captured.Add(fields)
+	for _, field := range own {
+		s.captured.AddOutside(field)
+	}
+	if held > 0 {
+		s.captured.AddOutside(event.Int(event.HeldKey, int64(held)))
+	}
+	message, captured := event.Fit(message, s.captured.Finish())
+	r := record{level: level, shape: place.shapeOf(l, message, captured), message: message, fields: captured}
+	// Start or Close may come between looking and writing.
+	for !writeJournal(&r, s) && !writeDirect(&r) {
+		continue
+	}
+	scratches.Put(s)
+}
+
+// With returns a logger whose records begin with fields.
+func (l Logger) With(fields []zap.Field) Logger {
+	var context event.Captured
+	if l.Context != nil {
+		context = l.Context.Clone()
+	}
+	context.Add(fields)
+	if !context.Empty() {
+		l.Context = &context
+	}
+	return l
+}
+
+// Crashed logs the report of a panic that has not ended the program yet.
+func Crashed(report crash.Report) {
+	logger := Logger{Channel: Named(event.CrashChannel), Role: layout.RolePanic}
+	place := &Place{file: report.Place.File, line: report.Place.Line, function: report.Place.Function}
+	logger.LogAt(place, event.Fatal, report.Message, nil, report.Fields...)
+}

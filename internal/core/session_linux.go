@@ -1,0 +1,199 @@
+package core
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/config"
+	"github.com/hpclog/hpclog/internal/drain"
+	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/goruntime"
+	"github.com/hpclog/hpclog/internal/journal"
+	"github.com/hpclog/hpclog/internal/layout"
+	"github.com/hpclog/hpclog/internal/route"
+)
+
+// maxProcs is how many Ps can have a ring.
+const maxProcs = 1024
+
+// session is the journal and its drain between Start and Close.
+//
+// Close unmaps the journal. So its memory is touched only while pinned to a P
+// after finding the session current, or under mutex after finding it open.
+type session struct {
+	serial, clock uint32
+	syncLevel     event.Level
+	block         bool
+	control       *layout.Control
+	drain         *drain.Drain
+	writers       [maxProcs]atomic.Pointer[journal.Writer]
+
+	patience time.Duration
+	// stalledAt is the drain's count of beats when a wait ran out.
+	stalledAt atomic.Uint64
+	stop      chan []string
+	stopped   chan struct{}
+
+	mutex   sync.Mutex
+	journal *journal.Journal // nil once closed
+	definer *journal.Definer
+	common  *journal.Writer
+	refused [maxProcs]atomic.Bool // Ps for which there is no ring
+}
+
+var current atomic.Pointer[session]
+
+func hasJournal() bool { return current.Load() != nil }
+
+func startJournal(source *config.Source, sinks []route.Sink) error {
+	j, folderErr := journal.Create(journal.Identify(source.PID), journal.Folders(source.Env[config.JournalDirVar]))
+	if j == nil {
+		return folderErr
+	}
+	hasStandby := j.HasDrain()
+	s := &session{journal: j, control: j.Control, definer: j.NewDefiner(), stop: make(chan []string, 1), stopped: make(chan struct{})}
+	if err := s.open(source, sinks); err != nil {
+		if !hasStandby {
+			j.Remove()
+		}
+		j.Close()
+		return err
+	}
+	if folderErr != nil && config.Clean(source.Env[config.JournalDirVar]) != "" {
+		s.drain.Notice(fmt.Sprintf("%s: %v; using %s", config.JournalDirVar, folderErr, j.Path))
+	}
+	if !hasStandby {
+		s.startStandby(source.Env[config.DrainVar])
+	}
+	if file, err := j.OpenFile(journal.PanicFile, os.O_WRONLY|os.O_CREATE); err == nil {
+		_ = debug.SetCrashOutput(file, debug.CrashOptions{})
+		_ = file.Close()
+	}
+	goruntime.Calibrate()
+	go drain.Sweep(source.Env[config.JournalDirVar])
+	go func() {
+		s.drain.RunInHost(s.stop)
+		close(s.stopped)
+	}()
+	current.Store(s)
+	wakeNativeSites()
+	return nil
+}
+
+func (s *session) open(source *config.Source, sinks []route.Sink) (err error) {
+	j := s.journal
+	if err := j.JoinAsWriter(); err != nil {
+		return err
+	}
+	if err := j.JoinAsDrain(); err != nil {
+		return err
+	}
+	if err := drain.TakeOver(j, config.DefaultWait); err != nil {
+		return err
+	}
+	if atomic.SwapUint32(&j.Control.Image, journal.Image()) != journal.Image() {
+		atomic.StoreUint32(&j.Control.Writers, 0)
+		atomic.StoreUint32(&j.Control.Exited, 0)
+	}
+	s.drain, err = drain.New(j, drain.Options{
+		Source: source, Sinks: sinks, Continued: state.written, Quiet: alreadyReported(source), OnChange: applySettings,
+	})
+	if err != nil {
+		return err
+	}
+	t := j.Table
+	s.serial, s.clock, s.syncLevel, s.block = t.Serial, t.Clock, event.Level(t.SyncLevel), t.Block != 0
+	s.patience = time.Duration(t.WaitMillis) * time.Millisecond
+	return nil
+}
+
+// startStandby starts a drain that finishes the journal if the program dies.
+func (s *session) startStandby(setting string) {
+	program, err := drain.Find(setting)
+	if err == nil {
+		var standby *exec.Cmd
+		if standby, err = drain.Spawn(program, s.journal, os.Environ()); err == nil {
+			go func() { _ = standby.Wait() }()
+		}
+	}
+	if err != nil && config.Clean(setting) != "" {
+		s.drain.Notice(fmt.Sprintf("no standby drain (%v); if the program dies, run hpclog recover", err))
+	}
+}
+
+// await waits for done while the drain makes progress. After one wait has run
+// out, others give up at once until the drain moves again.
+func (s *session) await(done <-chan struct{}) bool {
+	timer := time.NewTimer(s.patience)
+	defer timer.Stop()
+	for {
+		progress, beats := s.drain.Progress(), s.drain.Beats()
+		if beats == s.stalledAt.Load() {
+			return false
+		}
+		select {
+		case <-done:
+			return true
+		case <-s.stopped:
+			return true
+		case <-progress:
+			timer.Reset(s.patience)
+		case <-timer.C:
+			s.stalledAt.Store(beats)
+		}
+	}
+}
+
+func flushJournal() bool {
+	s := current.Load()
+	if s != nil {
+		s.await(s.drain.Request(true))
+	}
+	return s != nil
+}
+
+func setJournalRank(rank, size int) bool {
+	s := current.Load()
+	if s == nil {
+		return false
+	}
+	s.await(s.drain.Request(false))
+	atomic.StoreInt32(&s.control.Rank, int32(rank))
+	atomic.StoreInt32(&s.control.Size, int32(size))
+	atomic.StoreUint32(&s.control.RankSet, layout.Marker)
+	s.await(s.drain.Request(false))
+	return true
+}
+
+func closeJournal() bool {
+	s := current.Swap(nil)
+	if s == nil {
+		return false
+	}
+	s.mutex.Lock()
+	j := s.journal
+	s.journal = nil
+	s.mutex.Unlock()
+	// This stops the world, which waits for every pinned goroutine.
+	runtime.ReadMemStats(new(runtime.MemStats))
+
+	s.stop <- channelNames()
+	s.drain.Wake()
+	s.stalledAt.Store(0)
+	if s.await(s.stopped) {
+		_ = debug.SetCrashOutput(nil, debug.CrashOptions{})
+		j.Close()
+	}
+	return true
+}
+
+// ServeDrain drains the journal at path.
+func ServeDrain(path string, options Options) error {
+	return drain.Serve(path, drain.Own(options))
+}

@@ -1,0 +1,251 @@
+package core
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"go.uber.org/zap"
+
+	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/goruntime"
+	"github.com/hpclog/hpclog/internal/journal"
+	"github.com/hpclog/hpclog/internal/layout"
+	"github.com/hpclog/hpclog/internal/tick"
+	"github.com/hpclog/hpclog/internal/value"
+)
+
+// logPlain is the fast path: numbers and strings in a shape that the place has
+// had before, copied straight into the ring. It reports false, having done
+// nothing, if that is not enough.
+//
+//go:norace
+//go:nocheckptr
+func (l *Logger) logPlain(place *Place, level event.Level, message string, fields []zap.Field) bool {
+	shape, size := place.shapes.Load(), 0
+	for ; shape != nil; shape = shape.next {
+		if size = shape.measure(l, message, fields); size > 0 {
+			break
+		}
+	}
+	if shape == nil || size > layout.MaxStringBytes {
+		return false
+	}
+
+	p := goruntime.Pin()
+	s := current.Load()
+	var out unsafe.Pointer
+	var w *journal.Writer
+	var id uint32
+	if s != nil && p < maxProcs {
+		var defined bool
+		id, defined = shape.idIn(s.serial)
+		if w = s.writers[p].Load(); w != nil && defined && id != layout.SiteInline {
+			out = w.Reserve(size)
+		}
+	}
+	if out == nil {
+		goruntime.Unpin()
+		return false
+	}
+	*(*uint64)(out) = journal.Header(size, uint8(level), id, goruntime.ThreadID())
+	*(*uint64)(unsafe.Add(out, 8)) = tick.Now(s.clock)
+	at := layout.HeaderBytes
+	if !shape.literal {
+		at += putText(unsafe.Add(out, at), message)
+	}
+	for i := range fields {
+		if shape.keys[i].Kind == value.String {
+			at += putText(unsafe.Add(out, at), fields[i].String)
+		} else {
+			*(*int64)(unsafe.Add(out, at)) = fields[i].Integer
+			at += 8
+		}
+	}
+	w.Commit(size)
+	wake := atomic.LoadUint32(&s.control.Attention) != 0
+	goruntime.Unpin()
+	if wake || level >= s.syncLevel {
+		s.written(level, wake)
+	}
+	return true
+}
+
+//go:norace
+//go:nocheckptr
+func putText(out unsafe.Pointer, text string) int {
+	*(*uint32)(out) = uint32(len(text))
+	return 4 + copy(unsafe.Slice((*byte)(out), 4+len(text))[4:], text)
+}
+
+// measure returns the size of the record, or 0 if the call has another shape.
+func (s *shape) measure(l *Logger, message string, fields []zap.Field) int {
+	if s.channel != l.Channel || s.role != l.Role || len(s.keys) != len(fields) || s.literal && !same(s.text, message) {
+		return 0
+	}
+	size := layout.HeaderBytes
+	if !s.literal {
+		size += 4 + len(message)
+	}
+	for i := range fields {
+		field, key := &fields[i], &s.keys[i]
+		if event.PlainKinds[field.Type] != key.Kind || !same(key.Name, field.Key) {
+			return 0
+		}
+		if size += 8; key.Kind == value.String {
+			size += len(field.String) - 4
+		}
+	}
+	return (size + 7) &^ 7
+}
+
+// same spares the call that == makes, for the constants that keys nearly always are.
+func same(a, b string) bool {
+	return len(a) == len(b) && (unsafe.StringData(a) == unsafe.StringData(b) || a == b)
+}
+
+func (s *session) written(level event.Level, wake bool) {
+	if level >= s.syncLevel {
+		s.await(s.drain.Request(false))
+	} else if wake {
+		s.drain.Wake()
+	}
+}
+
+// outcome is how one try at writing a record went.
+type outcome uint8
+
+const (
+	done     outcome = iota
+	doneWake         // and the drain should be woken
+	full
+	noRing
+	closed
+)
+
+// writeJournal reports false if there is no journal.
+func writeJournal(r *record, scratch *scratch) bool {
+	s := current.Load()
+	if s == nil {
+		return false
+	}
+	id := s.define(r.shape)
+	payload := scratch.payload[:0]
+	if id == layout.SiteInline {
+		payload = append(payload, r.shape.site.Definition...)
+	}
+	payload = r.appendValues(payload)
+	scratch.payload = payload
+
+	for waited := false; ; waited = true {
+		var progress <-chan struct{}
+		if waited {
+			progress = s.drain.Progress() // taken before the try, so that none is missed
+		}
+		result := s.tryOwnRing(r.level, id, payload)
+		if result == noRing {
+			result = s.tryCommonRing(r.level, id, payload)
+		}
+		switch result {
+		case done, doneWake:
+			s.written(r.level, result == doneWake)
+			return true
+		case closed:
+			return false
+		case full:
+			s.drain.Wake()
+			if (s.block || r.level >= s.syncLevel) && (!waited || s.await(progress)) {
+				continue
+			}
+		case noRing:
+		}
+		return s.whileOpen(func() { atomic.AddUint64(&s.control.Dropped, 1) })
+	}
+}
+
+func (s *session) whileOpen(do func()) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.journal != nil {
+		do()
+	}
+	return s.journal != nil
+}
+
+func (s *session) define(shape *shape) uint32 {
+	id, defined := shape.idIn(s.serial)
+	if defined || shape.passing {
+		return id
+	}
+	s.whileOpen(func() {
+		if id, defined = shape.idIn(s.serial); !defined {
+			id = s.definer.Define(shape.site.Definition)
+			shape.defined.Store(uint64(s.serial)<<32 | uint64(id))
+		}
+	})
+	return id
+}
+
+func (s *session) tryOwnRing(level event.Level, id uint32, payload []byte) outcome {
+	for {
+		p := goruntime.Pin()
+		if current.Load() != s {
+			goruntime.Unpin()
+			return closed
+		}
+		if p >= maxProcs || s.refused[p].Load() {
+			goruntime.Unpin()
+			return noRing
+		}
+		if w := s.writers[p].Load(); w != nil {
+			result := s.put(w, level, id, payload)
+			goruntime.Unpin()
+			return result
+		}
+		goruntime.Unpin()
+		s.whileOpen(func() {
+			if s.writers[p].Load() == nil && !s.refused[p].Load() {
+				w := s.journal.NewWriter(false)
+				s.writers[p].Store(w)
+				s.refused[p].Store(w == nil)
+			}
+		})
+	}
+}
+
+func (s *session) tryCommonRing(level event.Level, id uint32, payload []byte) outcome {
+	result := closed
+	s.whileOpen(func() {
+		if s.common == nil {
+			s.common = s.journal.NewWriter(true)
+		}
+		if result = noRing; s.common != nil {
+			result = s.put(s.common, level, id, payload)
+		}
+	})
+	return result
+}
+
+//go:norace
+//go:nocheckptr
+func (s *session) put(w *journal.Writer, level event.Level, id uint32, payload []byte) outcome {
+	size := (layout.HeaderBytes + len(payload) + 7) &^ 7
+	if !w.Fits(size) {
+		return noRing
+	}
+	var crowded bool
+	if w.Reserve(size) == nil {
+		var ok bool
+		if ok, crowded = w.MakeRoom(size); !ok {
+			return full
+		}
+	}
+	out := w.Reserve(size)
+	*(*uint64)(out) = journal.Header(size, uint8(level), id, goruntime.ThreadID())
+	*(*uint64)(unsafe.Add(out, 8)) = tick.Now(s.clock)
+	copy(unsafe.Slice((*byte)(out), size)[layout.HeaderBytes:], payload)
+	w.Commit(size)
+	if crowded || atomic.LoadUint32(&s.control.Attention) != 0 {
+		return doneWake
+	}
+	return done
+}

@@ -1,0 +1,121 @@
+// Package crash turns the raw traces of a process's death into a report.
+package crash
+
+import (
+	"encoding/binary"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/procmaps"
+	"github.com/hpclog/hpclog/internal/symbols"
+	"github.com/hpclog/hpclog/internal/value"
+)
+
+// Report is a crash record but for its time and origin.
+type Report struct {
+	Place   event.Place
+	Message string
+	Fields  []event.Field
+}
+
+// symbolTime is for loading debug information while the process waits.
+const symbolTime = 4 * time.Second
+
+// Fault describes the record that the C library's signal handler wrote.
+func Fault(e *event.Event) Report {
+	number := func(key string) int { return int(int32(e.Field(key).Number)) }
+	signal, code, address := syscall.Signal(number("signal")), number("code"), e.Field("address").Number
+	codeName, meaning := describeCode(signal, code)
+
+	var text strings.Builder
+	fmt.Fprintf(&text, "thread %d", e.Thread)
+	if name := e.Field("thread_name").Text; name != "" {
+		fmt.Fprintf(&text, " (%s)", name)
+	}
+	fmt.Fprintf(&text, " got %s (%s), %s (%s)", SignalName(signal), signal, codeName, meaning)
+	fields := []event.Field{event.String("signal", SignalName(signal)), event.String("si_code", codeName), event.Int("si_errno", number("errno"))}
+	switch sender := number("sender"); {
+	case hasAddress(signal, code):
+		fmt.Fprintf(&text, ", at address %#x", address)
+		if distance := int64(address - e.Field("stack").Number); signal == syscall.SIGSEGV && distance > -4096 && distance < 1<<20 {
+			text.WriteString(", next to the stack pointer: a stack overflow, it seems")
+		}
+		fields = append(fields, event.Field{Key: "address", Kind: value.Pointer, Number: address})
+	case code <= 0 && sender == e.Process.PID:
+		text.WriteString(", sent by the process itself")
+		fields = append(fields, event.Int("sender_pid", sender))
+	case code <= 0:
+		fmt.Fprintf(&text, ", sent by process %d of user %d", sender, number("user"))
+		fields = append(fields, event.Int("sender_pid", sender), event.Int("sender_uid", number("user")))
+	}
+	if errno := number("errno"); errno != 0 {
+		fmt.Fprintf(&text, ", si_errno %d (%s)", errno, syscall.Errno(errno))
+	}
+
+	frames := backtrace(e)
+	writeFrames(&text, frames)
+	report := Report{Message: text.String(), Fields: fields}
+	if frame, found := blame(frames); found {
+		report.Place = event.Place{File: frame.File, Line: frame.Line, Function: frame.Function}
+		if frame.File == "" {
+			report.Place.File = frame.Module
+		}
+		if frame.Function != "" {
+			report.Fields = append(report.Fields, event.String("function", frame.Function))
+		}
+	}
+	return report
+}
+
+func backtrace(e *event.Event) (frames []symbols.Frame) {
+	resolver := symbols.Resolver{
+		Mappings: procmaps.Parse(e.Field("maps").Text), Mapped: time.Unix(0, e.Time), Deadline: time.Now().Add(symbolTime),
+	}
+	defer resolver.Close()
+	known := map[uint64][]symbols.Frame{} // a recursion has one address many times
+	for rest := []byte(e.Field("frames").Text); len(rest) >= 8; rest = rest[8:] {
+		address := binary.LittleEndian.Uint64(rest)
+		if known[address] == nil {
+			known[address] = resolver.Frames(address)
+		}
+		frames = append(frames, known[address]...)
+	}
+	return frames
+}
+
+func writeFrames(text *strings.Builder, frames []symbols.Frame) {
+	for i := 0; i < len(frames); i++ {
+		fmt.Fprintf(text, "\n#%d %s", i, frames[i])
+		repeats := 0
+		for i+repeats+1 < len(frames) && frames[i+repeats+1] == frames[i] {
+			repeats++
+		}
+		if repeats > 2 {
+			fmt.Fprintf(text, "\n   the same %d more times", repeats)
+			i += repeats
+		}
+	}
+}
+
+var runtimeLibrary = regexp.MustCompile(`^(libc|libpthread|libm|libstdc\+\+|libc\+\+|libc\+\+abi|libgcc_s|libgfortran|libhpclog|ld-linux|\[vdso\])([.-]|$)`)
+
+// blame picks the frame that the user can act on: the innermost that is not in
+// the C or C++ runtime, and among those one with a source line.
+func blame(frames []symbols.Frame) (best symbols.Frame, found bool) {
+	for _, frame := range frames {
+		switch {
+		case frame.Module == "" || runtimeLibrary.MatchString(filepath.Base(frame.Module)):
+		case strings.HasPrefix(frame.Function, "hpclog_") || strings.HasPrefix(frame.File, "/usr/include/"):
+		case frame.File != "":
+			return frame, true
+		case !found:
+			best, found = frame, true
+		}
+	}
+	return best, found
+}

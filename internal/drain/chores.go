@@ -1,0 +1,180 @@
+//go:build linux
+
+package drain
+
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/config"
+	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/layout"
+)
+
+const (
+	residentEvery = 100 * time.Millisecond
+	tidyEvery     = 900 * time.Millisecond // each idle poll
+)
+
+// chores is the state of what the drain does between passes.
+type chores struct {
+	image                        uint32
+	commands                     uint32
+	sampled, tidied              time.Time
+	opened, overwritten, pending bool
+	endedAtExit, summed          bool
+}
+
+func newChores(c *layout.Control) chores {
+	// pending picks up the commands that an earlier drain left undone.
+	return chores{image: atomic.LoadUint32(&c.Image), tidied: time.Now(), pending: true}
+}
+
+// wishes are read before a pass and granted after it, so that the records
+// logged before a change still go where they were meant to.
+type wishes struct {
+	image, commands uint32
+	rankSet, exited bool
+	rank, size      int
+}
+
+func (d *Drain) readWishes() wishes {
+	c := d.control
+	return wishes{
+		image: atomic.LoadUint32(&c.Image), commands: atomic.LoadUint32(&c.Commands),
+		rankSet: atomic.LoadUint32(&c.RankSet) == layout.Marker, exited: d.exited(),
+		rank: int(atomic.LoadInt32(&c.Rank)), size: int(atomic.LoadInt32(&c.Size)),
+	}
+}
+
+func (d *Drain) exited() bool { return atomic.LoadUint32(&d.control.Exited) == layout.Marker }
+
+// checkGuards discards what a stray write may have put into Control.
+func (d *Drain) checkGuards() {
+	if d.journal.GuardsHold() {
+		return
+	}
+	c := d.control
+	atomic.StoreUint64(&c.Dropped, d.journal.Table.DropsReported)
+	atomic.StoreUint32(&c.Image, d.image)
+	atomic.StoreUint32(&c.Writers, 1)
+	for _, word := range []*uint32{&c.RingKiB, &c.WaitStatus, &c.Supervisor} {
+		atomic.StoreUint32(word, 0)
+	}
+	d.journal.SetGuards()
+	if d.rescan = true; !d.overwritten {
+		d.overwritten = true
+		d.pipeline.Notice(event.Warn, "the program wrote over its journal, probably through a wild pointer")
+	}
+}
+
+func (d *Drain) doChores(w wishes, flush bool) {
+	if w.image != d.image && d.journal.GuardsHold() {
+		d.image = w.image
+		d.followExec()
+	}
+	if job := d.pipeline.Source().Job; w.rankSet && (job.Launcher == "" || w.rank != job.Rank || w.size != job.Size) {
+		d.change(func(s *config.Source) { s.SetRank(w.rank, w.size) })
+	}
+	if w.commands != d.commands || d.pending {
+		d.commands, d.pending = w.commands, false
+		d.obey()
+	}
+
+	now := time.Now()
+	if now.Sub(d.sampled) > residentEvery {
+		d.sampled = now
+		if bytes := residentBytes(d.host); bytes > 0 {
+			d.journal.Table.ResidentBytes = bytes
+		}
+	}
+	if now.Sub(d.tidied) > tidyEvery {
+		d.tidied, d.rescan = now, true
+		if !d.opened && d.journal.Table.Ended == 0 {
+			d.opened = true
+			d.pipeline.Open() // a bad output shows now, not when the job has ended
+		}
+		if d.pipeline.LossesDue() {
+			d.reportLosses()
+		}
+	}
+	if flush {
+		d.pipeline.Flush()
+		d.reportLosses()
+	}
+	// Files are complete and unlocked by the time the shell sees the exit.
+	// Under hpclog run that can wait for the exit status.
+	if w.exited && !d.endedAtExit && d.host != nil && atomic.LoadUint32(&d.control.Supervisor) == 0 {
+		d.end(nil, false)
+	}
+	d.endedAtExit = w.exited
+}
+
+func (d *Drain) change(edit func(*config.Source)) {
+	source := *d.pipeline.Source()
+	edit(&source)
+	d.pipeline.Change(&source)
+	if err := d.journal.SaveSource(&source); err != nil {
+		d.pipeline.Notice(event.Warn, fmt.Sprintf("a drain that takes over will use the earlier settings: %v", err))
+	}
+	d.publish()
+}
+
+// followExec takes the settings of the program that the host has become.
+func (d *Drain) followExec() {
+	if d.host == nil {
+		return
+	}
+	if next := d.host.source(); next != nil {
+		d.change(func(s *config.Source) {
+			if !s.Started {
+				next.Trace, next.Record, next.Output, next.HasSinks = s.Trace, s.Record, s.Output, s.HasSinks
+			}
+			// Relative outputs stay where they are, whatever folder it is in now.
+			if next.Env[config.OutputVar] == s.Env[config.OutputVar] {
+				next.Dir = s.Dir
+			}
+			next.LiveTrace, next.LiveRecord, next.Since = s.LiveTrace, s.LiveRecord, s.Since
+			*s = *next
+		})
+	}
+}
+
+func (d *Drain) obey() {
+	for command := range d.journal.Commands {
+		if command.Trace != nil {
+			d.change(func(s *config.Source) { s.LiveTrace = command.Trace })
+		}
+		if command.Record != nil {
+			d.change(func(s *config.Source) { s.LiveRecord = command.Record })
+		}
+		if command.Dump {
+			d.pipeline.Dump("hpclog dump")
+		}
+	}
+}
+
+func (d *Drain) reportLosses() {
+	t := d.journal.Table
+	if dropped := atomic.LoadUint64(&d.control.Dropped); dropped > t.DropsReported && d.journal.GuardsHold() {
+		cause := "the drain stood still, or the journal had no room"
+		if !d.pipeline.Config.Block {
+			cause = fmt.Sprintf("a ring was full and %s=drop (raise %s)", config.OnFullVar, config.BufferVar)
+		}
+		d.reportLoss(int64(dropped-t.DropsReported), "dropped: "+cause)
+		atomic.StoreUint64(&t.DropsReported, dropped)
+	}
+	lost := 0
+	for _, ring := range d.rings {
+		lost, ring.Lost = lost+ring.Lost, 0
+	}
+	if lost > 0 {
+		d.reportLoss(int64(lost), "lost: the program wrote over them in the journal")
+	}
+	d.pipeline.ReportLosses()
+}
+
+func (d *Drain) reportLoss(count int64, what string) {
+	d.pipeline.Notice(event.Warn, fmt.Sprintf("%d records %s", count, what), event.Int("lost", count))
+}

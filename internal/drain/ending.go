@@ -1,0 +1,99 @@
+//go:build linux
+
+package drain
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/journal"
+	"github.com/hpclog/hpclog/internal/layout"
+	"github.com/hpclog/hpclog/internal/pipeline"
+)
+
+// reopen notes that records have come after the end record.
+func (d *Drain) reopen() {
+	if t := d.journal.Table; t.Ended != 0 {
+		t.Ended, t.Writing = 0, 1
+	}
+}
+
+// end writes the closing reports and the end record. The channels are those
+// that the journal does not know of.
+func (d *Drain) end(channels []string, last bool, fields ...event.Field) {
+	for _, ring := range d.rings {
+		if ring.Damaged {
+			d.pipeline.Notice(event.Warn, fmt.Sprintf("the program wrote over the cursor of ring %d: an unknown number of its last records are lost", ring.Index))
+		}
+	}
+	d.reportLosses()
+	if !d.summed {
+		d.summed = true
+		for site, held := range d.sites.All {
+			channels = append(channels, site.Channel)
+			d.pipeline.ReportHeld(site.Place, site.Level, held)
+		}
+		d.pipeline.Hint(channels)
+	}
+	d.pipeline.End(last, fields...)
+	d.journal.Table.Ended, d.journal.Table.Writing = 1, 0
+}
+
+// finish empties and removes the journal of a host that is gone.
+func (d *Drain) finish(status *syscall.WaitStatus) {
+	d.hostGone, d.rescan = true, true
+	d.checkGuards()
+	d.pass()
+	if d.journal.Table.Ended != 0 && d.exited() {
+		d.pipeline.CloseSinks()
+	} else {
+		fields := d.pipeline.Died(pipeline.Death{
+			Exited: d.exited(), Status: status, Supervised: atomic.LoadUint32(&d.control.Supervisor) != 0,
+			ResidentBytes: d.journal.Table.ResidentBytes, Panic: d.readPanic(), Recovered: d.host == nil,
+		})
+		d.end(nil, true, fields...)
+	}
+	d.remove()
+}
+
+func (d *Drain) readPanic() string {
+	file, err := d.journal.OpenFile(journal.PanicFile, os.O_RDONLY)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(io.LimitReader(file, 1<<20))
+	return string(text)
+}
+
+func (d *Drain) remove() {
+	d.journal.Remove()
+	atomic.StoreUint32(&d.journal.Table.Finished, 1)
+	d.detach()
+}
+
+// RunInHost drains in the host itself, until stop yields the channels that the
+// program has named. It then removes the journal: native code that logs
+// afterwards moves to a new one.
+func (d *Drain) RunInHost(stop <-chan []string) {
+	d.run(func() bool { return len(stop) > 0 })
+	channels := <-stop
+
+	atomic.StoreUint32(&d.journal.Table.Retired, 1)
+	atomic.StoreUint32(&d.control.Attention, layout.AttentionAlways)
+	d.journal.NextEpoch()
+	if atomic.LoadUint32(&d.control.Writers) > 0 {
+		// A native writer that missed the flag has published its record by
+		// then. One that saw it checks whether its record was taken.
+		time.Sleep(time.Millisecond)
+	}
+	d.hostGone, d.rescan = true, true
+	d.serve()
+	d.end(channels, true)
+	d.remove()
+}

@@ -1,0 +1,130 @@
+//go:build linux
+
+package drain
+
+import (
+	"debug/buildinfo"
+	"errors"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hpclog/hpclog/internal/config"
+	"github.com/hpclog/hpclog/internal/journal"
+)
+
+// host is the process whose journal another process drains.
+type host struct {
+	id   journal.Identity
+	proc string
+	gone chan struct{}
+	// status is set before gone is closed, if the kernel tells it.
+	status *syscall.WaitStatus
+}
+
+// watch calls onGone once the process has ended.
+func watch(id journal.Identity, onGone func()) *host {
+	h := &host{id: id, proc: journal.ProcPath(id.PID), gone: make(chan struct{})}
+	pidfd, err := unix.PidfdOpen(id.PID, 0)
+	go func() {
+		if err == nil {
+			defer unix.Close(pidfd)
+		}
+		// Checked after the open, since the pid may be another process's by now.
+		for alive(id, h.proc) {
+			if err != nil {
+				time.Sleep(50 * time.Millisecond) // kernels before 5.3
+			} else if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(pidfd), Events: unix.POLLIN}}, -1); n > 0 {
+				break
+			}
+		}
+		h.status = h.exitStatus(pidfd)
+		close(h.gone)
+		onGone()
+	}()
+	return h
+}
+
+// Alive reports whether a journal's process still runs.
+func Alive(j *journal.Journal) bool {
+	// The lock is the only sign from another PID namespace. It is not held
+	// between an exec and the new program's first statement.
+	return j.ID.Visible() && alive(j.ID, journal.ProcPath(j.ID.PID)) || j.HasWriter()
+}
+
+func alive(id journal.Identity, proc string) bool {
+	if id.Start == 0 { // it had no /proc
+		return !errors.Is(unix.Kill(id.PID, 0), unix.ESRCH)
+	}
+	stat := journal.ReadStat(proc)
+	// A main thread that has ended alone shows as a zombie too.
+	ended := strings.ContainsAny(stat.Field(journal.StatState), "ZX") && stat.Field(journal.StatThreads) == "1"
+	return !ended && stat.Field(journal.StatStart) == strconv.FormatUint(id.Start, 10)
+}
+
+func (h *host) isGone() bool {
+	select {
+	case <-h.gone:
+		return true
+	default:
+		return false
+	}
+}
+
+// exitStatus asks /proc while the process is a zombie, and afterwards the
+// pidfd, which knows from Linux 6.15 on.
+func (h *host) exitStatus(pidfd int) *syscall.WaitStatus {
+	stat := journal.ReadStat(h.proc)
+	code, err := strconv.ParseUint(stat.Field(journal.StatExitCode), 10, 32)
+	// 0 is also what /proc shows when it may not tell.
+	if err == nil && code != 0 && stat.Field(journal.StatStart) == strconv.FormatUint(h.id.Start, 10) {
+		return new(syscall.WaitStatus(code))
+	}
+	const infoExit = 1 << 3
+	info := unix.PidfdInfo{Mask: infoExit}
+	if unix.IoctlPidfdInfo(pidfd, &info) == nil && info.Mask&infoExit != 0 {
+		return new(syscall.WaitStatus(info.Exit_code))
+	}
+	if err == nil && stat.Field(journal.StatState) == "Z" {
+		return new(syscall.WaitStatus(0))
+	}
+	return nil
+}
+
+// residentBytes measures the calling process if h is nil.
+func residentBytes(h *host) uint64 {
+	proc := "/proc/self"
+	if h != nil {
+		proc = h.proc
+	}
+	pages, _ := strconv.ParseUint(journal.ReadStat(proc).Field(journal.StatResident), 10, 64)
+	return pages * uint64(os.Getpagesize())
+}
+
+func (h *host) readList(name string) []string {
+	data, _ := os.ReadFile(h.proc + "/" + name)
+	if len(data) == 0 {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00")
+}
+
+// source describes the host as /proc shows it, or returns nil.
+func (h *host) source() *config.Source {
+	dir, err := os.Readlink(h.proc + "/cwd")
+	if err != nil {
+		return nil
+	}
+	return h.sourceFrom(h.readList("environ"), dir)
+}
+
+func (h *host) sourceFrom(environ []string, dir string) *config.Source {
+	source := config.NewSource(environ, dir, h.id.PID, h.readList("cmdline"))
+	_, err := buildinfo.ReadFile(h.proc + "/exe")
+	source.GoHost = err == nil
+	return source
+}

@@ -1,0 +1,144 @@
+//go:build linux
+
+package drain
+
+import (
+	"sync/atomic"
+
+	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/journal"
+	"github.com/hpclog/hpclog/internal/layout"
+	"github.com/hpclog/hpclog/internal/tick"
+)
+
+// A batch is large enough to spread the cost of a write, and small enough to
+// stay in the processor's cache.
+const (
+	batchEvents = 4096
+	batchBytes  = 256 << 10
+)
+
+// visibleNanos is longer than a store takes to reach other cores.
+const visibleNanos = 1000
+
+// pass writes out all records that were logged before it began. It returns the
+// fullest ring's share in use, which is 0 only if every ring was empty.
+func (d *Drain) pass() (fullest float64) {
+	// A goroutine moves between rings. Were a record newer than the cutoff
+	// taken, an earlier one in a ring already looked at could be missed.
+	anchor := tick.NewAnchor(d.clock)
+	for tick.Monotonic() < anchor.Monotonic+visibleNanos {
+		continue
+	}
+	if added := atomic.LoadUint32(&d.control.RingsAdded); added != d.ringsAdded || d.rescan {
+		d.rings, d.ringsAdded, d.rescan = d.journal.OpenRings(d.rings), added, false
+	}
+	waiting := d.waiting[:0]
+	for _, ring := range d.rings {
+		fullest = max(fullest, ring.Refresh())
+		if ring.Peek() {
+			waiting = insertByTick(waiting, ring)
+		}
+	}
+	d.converter.Advance(anchor)
+	window := window{cutoff: anchor.Tick, now: tick.Now(d.clock), birth: d.journal.Table.Birth.Tick, final: d.hostGone}
+	if len(waiting) > 0 {
+		d.reopen()
+		d.merge(waiting, &window)
+	}
+	d.deliver()
+	d.journal.SaveAnchor(anchor)
+	d.waiting = waiting
+	return fullest
+}
+
+// window says which ticks belong to a pass.
+type window struct {
+	birth, cutoff, now uint64
+	final              bool // no writer is left, so nothing has to wait
+}
+
+// insertByTick keeps rings sorted with the oldest record last.
+func insertByTick(rings []*journal.Reader, ring *journal.Reader) []*journal.Reader {
+	rings = append(rings, ring)
+	i := len(rings) - 1
+	for ; i > 0 && rings[i-1].Tick < ring.Tick; i-- {
+		rings[i] = rings[i-1]
+	}
+	rings[i] = ring
+	return rings
+}
+
+func (d *Drain) merge(waiting []*journal.Reader, w *window) {
+	for len(waiting) > 0 {
+		ring := waiting[len(waiting)-1]
+		waiting = waiting[:len(waiting)-1]
+		next := ^uint64(0)
+		if len(waiting) > 0 {
+			next = waiting[len(waiting)-1].Tick
+		}
+		for {
+			stamp := ring.Tick
+			if stamp >= w.cutoff || stamp < w.birth {
+				if !w.final && stamp >= w.cutoff && stamp <= w.now {
+					break // for the next pass
+				}
+				if !w.final || stamp < w.birth {
+					stamp = w.cutoff // no clock gave that
+				}
+			}
+			d.take(ring, d.converter.Time(stamp))
+			if !ring.Peek() {
+				break
+			}
+			if ring.Tick > next {
+				waiting = insertByTick(waiting, ring)
+				break
+			}
+		}
+	}
+}
+
+// take copies a record before it checks it: the host could change the original.
+func (d *Drain) take(ring *journal.Reader, time int64) {
+	start := len(d.values)
+	d.values = append(d.values, ring.Take()...)
+	n := len(d.events)
+	d.events = d.events[:n+1]
+	e := &d.events[n]
+	e.Time, e.Process, e.Values = time, d.pipeline.Process, d.values[start:]
+	e.Thread, e.Level = ring.Thread(), event.Level(ring.Level())
+	if id := ring.Site(); id == layout.SiteInline {
+		e.Site = d.sites.Inline(&e.Values)
+	} else {
+		e.Site = d.sites.ByID(id)
+	}
+	size := -1
+	if e.Site != nil && e.Level <= event.Fatal {
+		size = e.Values.Measure(e.Site.Kinds)
+	}
+	if size < 0 || len(e.Values)-size >= 8 {
+		ring.Lost++
+		d.events = d.events[:n]
+	} else {
+		e.Values = e.Values[:size]
+	}
+	if n+1 == batchEvents || len(d.values) >= batchBytes {
+		d.deliver()
+	}
+}
+
+// deliver frees the rings' room only once the outputs have the batch.
+func (d *Drain) deliver() {
+	moved := len(d.events) > 0
+	if d.pipeline.Handle(d.events) {
+		d.events, d.values = make([]event.Event, 0, batchEvents), nil
+	}
+	d.events, d.values = d.events[:0], d.values[:0]
+	for _, ring := range d.rings {
+		ring.Release()
+	}
+	if moved {
+		d.progress()
+	}
+}

@@ -1,0 +1,101 @@
+//go:build linux
+
+package drain
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/config"
+	"github.com/hpclog/hpclog/internal/journal"
+)
+
+// ErrInUse means that a journal's process or drain is still alive.
+var ErrInUse = errors.New("in use")
+
+// Recover writes out and removes the journal of a dead process. It returns the
+// process's settings, nil if it had none yet, and how many records waited.
+func Recover(path string) (*config.Source, int, error) {
+	return recoverJournal(path, func(*config.Source) bool { return true })
+}
+
+func recoverJournal(path string, wanted func(*config.Source) bool) (source *config.Source, records int, err error) {
+	j, err := journal.Open(path)
+	if errors.Is(err, fs.ErrNotExist) && age(path) > time.Minute {
+		return nil, 0, os.RemoveAll(path) // its process died while making it
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	defer j.Close()
+	if Alive(j) || j.HasDrain() {
+		return nil, 0, ErrInUse
+	}
+	if locked, err := j.Lock(false); !locked {
+		return nil, 0, errors.Join(ErrInUse, err)
+	}
+	if source, err = j.Source(); err != nil || j.OpenTable() != nil {
+		j.Remove() // no record is written before both exist
+		return nil, 0, nil
+	}
+	for _, ring := range j.OpenRings(nil) {
+		ring.Refresh()
+		records += ring.Waiting()
+	}
+	if finished(j) || j.Table.Ended != 0 && records == 0 {
+		j.Remove()
+		return source, 0, nil
+	}
+	if !wanted(source) {
+		return source, records, nil
+	}
+	d, err := New(j, Options{Source: source})
+	if err != nil {
+		return source, records, err
+	}
+	var status *syscall.WaitStatus
+	if reported := atomic.LoadUint32(&j.Control.WaitStatus); reported != 0 {
+		status = new(syscall.WaitStatus(reported - 1))
+	}
+	d.finish(status)
+	return source, records, nil
+}
+
+func age(path string) time.Duration {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return 0
+	}
+	return time.Since(info.ModTime())
+}
+
+// A dead process's journal waits for hpclog recover for this long, unless too
+// many are waiting.
+const (
+	keepDeadFor = time.Hour
+	keepDead    = 32
+)
+
+// Sweep keeps journals from piling up. It removes those that have nothing left
+// to say, and recovers the old ones.
+func Sweep(folderSetting string) {
+	var dead []string
+	for _, path := range journal.List(journal.Folders(folderSetting)) {
+		// Most belong to the job's other ranks, and need no closer look.
+		if id := journal.IdentityOf(path); id.Visible() && alive(id, journal.ProcPath(id.PID)) {
+			continue
+		}
+		_, _, _ = recoverJournal(path, func(*config.Source) bool { dead = append(dead, path); return false })
+	}
+	slices.SortFunc(dead, func(a, b string) int { return int(age(a) - age(b)) })
+	for i, path := range dead {
+		if i >= keepDead || age(path) > keepDeadFor {
+			_, _, _ = recoverJournal(path, func(source *config.Source) bool { source.Unattended = true; return true })
+		}
+	}
+}

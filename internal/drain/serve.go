@@ -1,0 +1,139 @@
+//go:build linux
+
+package drain
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"os/signal"
+	"runtime"
+	"strconv"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hpclog/hpclog/internal/config"
+	"github.com/hpclog/hpclog/internal/journal"
+	"github.com/hpclog/hpclog/internal/layout"
+	"github.com/hpclog/hpclog/internal/route"
+)
+
+// Own is what a drain program adds to the settings of the programs it serves.
+type Own struct {
+	Trace, Record, Output string
+	Sinks                 []route.Sink
+}
+
+// Serve is the life of a drain process: it stands by while another drain is
+// active, drains until the host is gone, and removes the journal.
+func Serve(path string, own Own) error {
+	// Launchers signal every process of a job. The drain ends when its host does.
+	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT, unix.SIGPIPE, unix.SIGTSTP, unix.SIGTTOU)
+	// A node runs a drain per rank, so each stays small.
+	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 2))
+
+	j, err := journal.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // the host was done before this drain had started
+	}
+	if err != nil {
+		return err
+	}
+	if err := j.JoinAsDrain(); err != nil {
+		return err
+	}
+	closeInherited()
+	h := watch(j.ID, func() { journal.Signal(&j.Control.Doorbell) })
+	for {
+		if err := becomeActive(j, h); err != nil || finished(j) {
+			return ignoreGone(err)
+		}
+		d, err := New(j, Options{Source: ownSource(j, h, own), Sinks: own.Sinks})
+		if err != nil {
+			return err
+		}
+		d.host = h
+		go Sweep(d.pipeline.Source().Env[config.JournalDirVar])
+		d.run(func() bool { return h.isGone() || wantedByHost(j) })
+		if h.isGone() {
+			d.finish(d.waitStatus())
+			return nil
+		}
+		d.serve()
+		d.reportLosses()
+		d.pipeline.Suspend()
+		j.Table.Writing = 0
+		d.detach()
+		j.Unlock()
+	}
+}
+
+func ignoreGone(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+func finished(j *journal.Journal) bool {
+	return j.Removed() || j.OpenTable() == nil && atomic.LoadUint32(&j.Table.Finished) != 0
+}
+
+func wantedByHost(j *journal.Journal) bool {
+	return atomic.LoadUint32(&j.Control.DrainInHost) == layout.Marker
+}
+
+func becomeActive(j *journal.Journal, h *host) error {
+	for {
+		for wantedByHost(j) && !h.isGone() {
+			time.Sleep(2 * time.Millisecond)
+		}
+		if _, err := j.Lock(true); err != nil || !wantedByHost(j) || h.isGone() {
+			return err
+		}
+		j.Unlock()
+	}
+}
+
+// ownSource returns nil if the journal has settings. Otherwise the host has
+// just started this process, which so has its environment and folder.
+func ownSource(j *journal.Journal, h *host, own Own) *config.Source {
+	source, err := j.Source()
+	if err != nil {
+		dir, _ := os.Getwd()
+		source = h.sourceFrom(os.Environ(), dir)
+	} else if source.Started || j.OpenTable() == nil {
+		return nil
+	}
+	source.Trace, source.Record, source.Output, source.HasSinks = own.Trace, own.Record, own.Output, len(own.Sinks) > 0
+	return source
+}
+
+// waitStatus prefers what hpclog run reports, which is there on every kernel.
+func (d *Drain) waitStatus() *syscall.WaitStatus {
+	supervisor := int(atomic.LoadUint32(&d.control.Supervisor))
+	for deadline := time.Now().Add(time.Second); supervisor != 0 && d.host.status == nil && time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		if status := atomic.LoadUint32(&d.control.WaitStatus); status != 0 {
+			return new(syscall.WaitStatus(status - 1))
+		}
+		if unix.Kill(supervisor, 0) != nil {
+			break
+		}
+	}
+	return d.host.status
+}
+
+// closeInherited closes the host's descriptors, whose readers would otherwise
+// wait for the drain. The drain's own are all marked close-on-exec.
+func closeInherited() {
+	entries, _ := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		fd, _ := strconv.Atoi(entry.Name())
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > 2 && err == nil && flags&unix.FD_CLOEXEC == 0 {
+			_ = unix.Close(fd)
+		}
+	}
+}

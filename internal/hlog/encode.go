@@ -1,0 +1,149 @@
+package hlog
+
+import (
+	"encoding/binary"
+	"math/rand/v2"
+
+	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/value"
+)
+
+// Encoder implements format.Encoder.
+type Encoder struct {
+	stream      uint32
+	streamBytes int
+	blocks      int
+	sites       map[*event.Site]*siteState
+}
+
+type siteState struct {
+	number uint64
+	// A definition stands in the first two blocks that use it, so that the
+	// loss of one block costs no other.
+	copies, lastBlock int
+}
+
+// NewEncoder returns an encoder at the start of a stream.
+func NewEncoder() *Encoder {
+	e := new(Encoder)
+	e.Reset()
+	return e
+}
+
+// Reset starts a new stream.
+func (e *Encoder) Reset() {
+	*e = Encoder{stream: rand.Uint32(), sites: map[*event.Site]*siteState{}}
+}
+
+// Encode appends whole blocks.
+func (e *Encoder) Encode(dst []byte, events []event.Event, limit int) ([]byte, int) {
+	done := 0
+	for done < len(events) {
+		if e.streamBytes > streamTarget {
+			e.Reset()
+		}
+		start := len(dst)
+		var n int
+		if dst, n = e.appendPayload(append(dst, Magic+"............"...), events[done:], limit); n == 0 {
+			return dst[:start], done
+		}
+		block := dst[start:]
+		binary.LittleEndian.PutUint32(block[4:], Version|uint32(len(block)-HeaderBytes)<<8)
+		binary.LittleEndian.PutUint32(block[8:], e.stream)
+		binary.LittleEndian.PutUint32(block[12:], checksum(block))
+		e.streamBytes, done = e.streamBytes+len(block), done+n
+	}
+	return dst, done
+}
+
+func (e *Encoder) appendPayload(dst []byte, events []event.Event, limit int) ([]byte, int) {
+	e.blocks++
+	var (
+		full    = len(dst) + blockTarget
+		site    *event.Site
+		state   *siteState
+		process *event.Process
+		thread  int32
+		time    int64
+		recent  [repeatSlots][]byte
+	)
+	for i := range events {
+		ev, before, defines := &events[i], len(dst), false
+		if ev.Site != site {
+			site, state = ev.Site, e.stateOf(ev.Site)
+			if defines = state.copies < 2 && state.lastBlock != e.blocks; defines {
+				dst = appendSite(dst, state.number, site)
+			}
+		}
+		if ev.Process != process {
+			process = ev.Process
+			dst = binary.AppendVarint(binary.AppendVarint(append(dst, tagProcess), int64(process.Rank)), int64(process.PID))
+			dst = appendText(dst, process.Host)
+		}
+		if ev.Thread != thread {
+			thread = ev.Thread
+			dst = binary.AppendVarint(append(dst, tagThread), int64(thread))
+		}
+		dst = binary.AppendVarint(binary.AppendUvarint(dst, tagRecord+state.number<<3+uint64(ev.Level)), ev.Time-time)
+		dst = appendValues(dst, site.Kinds, ev.Values, &recent)
+		if time = ev.Time; len(dst) > limit || len(dst) > full && i > 0 {
+			return dst[:before], i
+		}
+		if defines {
+			state.copies, state.lastBlock = state.copies+1, e.blocks
+		}
+	}
+	return dst, len(events)
+}
+
+func (e *Encoder) stateOf(site *event.Site) *siteState {
+	state := e.sites[site]
+	if state == nil {
+		state = &siteState{number: uint64(len(e.sites))}
+		e.sites[site] = state
+	}
+	return state
+}
+
+func appendText(dst []byte, text string) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
+}
+
+func appendSite(dst []byte, number uint64, site *event.Site) []byte {
+	dst = binary.AppendVarint(binary.AppendUvarint(append(dst, tagSite), number), int64(site.Line))
+	for _, text := range []string{site.Channel, site.File, site.Function, site.Text} {
+		dst = appendText(dst, text)
+	}
+	var literal byte
+	if site.Literal {
+		literal = 1
+	}
+	dst = binary.AppendUvarint(append(dst, literal), uint64(len(site.Keys)))
+	for _, key := range site.Keys {
+		dst = appendText(append(dst, byte(key.Kind)), key.Name)
+	}
+	return dst
+}
+
+func appendValues(dst []byte, kinds []value.Kind, values value.List, recent *[repeatSlots][]byte) []byte {
+	for i, kind := range kinds {
+		switch kind {
+		case value.Int, value.Duration:
+			dst = binary.AppendVarint(dst, int64(values.Number()))
+		case value.Float:
+			dst = binary.LittleEndian.AppendUint64(dst, values.Number())
+		case value.Float32:
+			dst = binary.LittleEndian.AppendUint32(dst, uint32(values.Number()))
+		case value.String, value.JSON:
+			text, slot := values.Text(), &recent[i%repeatSlots]
+			if len(text) <= maxRepeatBytes && string(text) == string(*slot) {
+				dst = append(dst, 0)
+			} else {
+				dst, *slot = append(binary.AppendUvarint(dst, uint64(len(text))+1), text...), text
+			}
+		default:
+			dst = binary.AppendUvarint(dst, values.Number())
+		}
+	}
+	return dst
+}

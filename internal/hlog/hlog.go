@@ -1,0 +1,67 @@
+// Package hlog is the binary log format, which docs/formats.md specifies.
+//
+// Files of every released version must stay readable: the numbers here only
+// grow, and testdata keeps a sample of each version.
+package hlog
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+)
+
+// Version is the newest format version, and the one that is written.
+const Version = 1
+
+// Magic starts every block. Its first byte starts no UTF-8 text.
+const Magic = "\x89HLG"
+
+// A block's header holds the magic, the version (1 byte), the payload's length
+// (3), the stream (4) and the checksum (4).
+const (
+	HeaderBytes = 16
+	// MaxPayload is room for the largest record with its definition.
+	MaxPayload = 1 << 20
+
+	// blockTarget is what damage costs at most, but for one large record.
+	blockTarget = 32 << 10
+	// streamTarget bounds the definitions that a reader has to keep.
+	streamTarget = 1 << 20
+)
+
+// Each entry of a payload starts with a tag. From tagRecord on, the tag holds a
+// record's site and level.
+const (
+	tagSite = iota
+	tagProcess
+	tagThread
+	tagRecord = 8
+)
+
+// A short string is not stored again if it equals the last one that had the
+// same position, modulo repeatSlots, in a record of the block.
+const (
+	repeatSlots    = 8
+	maxRepeatBytes = 255
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func checksum(block []byte) uint32 {
+	return crc32.Update(crc32.Checksum(block[:12], castagnoli), castagnoli, block[HeaderBytes:])
+}
+
+// Header is the start of a block.
+type Header struct {
+	Version int
+	Payload int
+	stream  uint32
+}
+
+// ParseHeader reads HeaderBytes bytes that start with Magic.
+func ParseHeader(data []byte) Header {
+	word := binary.LittleEndian.Uint32(data[4:])
+	return Header{Version: int(word & 0xff), Payload: int(word >> 8), stream: binary.LittleEndian.Uint32(data[8:])}
+}
+
+// Intact reports whether a whole block has its checksum.
+func Intact(block []byte) bool { return binary.LittleEndian.Uint32(block[12:]) == checksum(block) }

@@ -1,0 +1,314 @@
+//go:build linux
+
+// Package journal is the shared memory between a process and its drain.
+//
+// A journal is a private folder of mapped files, so a record outlives its
+// process once the logging call returns. Package layout defines the files'
+// contents, and the C library has a twin of the writing half.
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hpclog/hpclog/internal/config"
+	"github.com/hpclog/hpclog/internal/layout"
+)
+
+// The files of a journal.
+const (
+	controlFile  = "control"
+	tableFile    = "table"
+	lockFile     = "lock"
+	settingsFile = "settings"
+	flightFile   = "flight"
+	// PanicFile receives what the Go runtime prints when it gives up.
+	PanicFile     = "panic"
+	ringPrefix    = "ring."
+	commandPrefix = "command."
+)
+
+// Journal is an open journal. Its methods are not safe for concurrent use.
+type Journal struct {
+	Path    string
+	ID      Identity
+	Control *layout.Control
+	// Table is nil until OpenTable or CreateTable succeeds.
+	Table *layout.Table
+
+	root     *os.Root
+	folder   *os.File
+	control  *os.File
+	lock     *os.File
+	memory   []byte // Control and the definitions
+	mappings [][]byte
+}
+
+// Folders lists where journals may be, in order of preference.
+func Folders(setting string) []string {
+	folders := []string{"/dev/shm", "/tmp"}
+	if chosen, err := filepath.Abs(config.Clean(setting)); err == nil && config.Clean(setting) != "" {
+		folders = slices.Insert(slices.DeleteFunc(folders, func(f string) bool { return f == chosen }), 0, chosen)
+	}
+	return folders
+}
+
+// Create opens the journal of a process, or makes it in the first of folders
+// that has room. With a journal it may return an error about the first folder.
+func Create(id Identity, folders []string) (*Journal, error) {
+	for _, folder := range folders {
+		if j, err := Open(filepath.Join(folder, id.String())); err == nil {
+			return j, nil
+		}
+	}
+	var problems []error
+	for _, folder := range folders {
+		j, err := create(folder, id)
+		if err == nil {
+			return j, errors.Join(problems...)
+		}
+		problems = append(problems, fmt.Errorf("no journal in %s: %w", folder, err))
+	}
+	return nil, errors.Join(problems...)
+}
+
+func create(folder string, id Identity) (*Journal, error) {
+	_ = os.Mkdir(folder, 0o700) // what matters shows below
+	if room, err := Room(folder); err != nil {
+		return nil, err
+	} else if room < layout.MinJournalBytes {
+		return nil, unix.ENOSPC
+	}
+	path := filepath.Join(folder, id.String())
+	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, errors.Unwrap(err)
+	}
+	j, err := open(path, os.O_CREATE)
+	if err != nil {
+		_ = os.Remove(path)
+	}
+	return j, err
+}
+
+// Room returns how many bytes journals may still take in folder.
+func Room(folder string) (int64, error) {
+	var info unix.Statfs_t
+	if err := unix.Statfs(folder, &info); err != nil {
+		return 0, err
+	}
+	if info.Blocks == 0 {
+		return layout.DiskReserveBytes, nil // a file system without a limit
+	}
+	reserve := int64(info.Blocks) * int64(info.Bsize) / 4
+	if info.Type != unix.TMPFS_MAGIC {
+		reserve = min(reserve, layout.DiskReserveBytes)
+	}
+	return max(int64(info.Bavail)*int64(info.Bsize)-reserve, 0), nil
+}
+
+// VersionError is about a journal that another release of hpclog wrote.
+type VersionError struct {
+	Path    string
+	Version uint32
+}
+
+func (e *VersionError) Error() string {
+	return fmt.Sprintf("journal %s has version %d, and this hpclog reads version %d: use the release that the program runs with", e.Path, e.Version, layout.Version)
+}
+
+// Open opens an existing journal of the calling user.
+func Open(path string) (*Journal, error) { return open(path, 0) }
+
+func open(path string, create int) (_ *Journal, err error) {
+	j := &Journal{Path: path}
+	defer func() {
+		if err != nil {
+			j.Close()
+		}
+	}()
+	var ok bool
+	if j.ID, ok = parseIdentity(filepath.Base(path)); !ok {
+		return nil, fmt.Errorf("%s is not a journal", path)
+	}
+	if err := j.openFolder(); err != nil {
+		return nil, err
+	}
+	if j.control, err = j.root.OpenFile(controlFile, os.O_RDWR|create, 0o600); err != nil {
+		return nil, err
+	}
+	if create != 0 {
+		if err := allocate(j.control, layout.ControlGrowth); err != nil {
+			_ = j.root.Remove(controlFile)
+			return nil, err
+		}
+	}
+	if size(j.control) < layout.ControlGrowth {
+		return nil, fmt.Errorf("journal %s: %w", path, fs.ErrNotExist) // it is being made
+	}
+	if j.memory, err = j.mapFile(j.control, layout.ControlLimit, 0); err != nil {
+		return nil, err
+	}
+	j.Control = (*layout.Control)(unsafe.Pointer(&j.memory[0]))
+	if create != 0 && atomic.CompareAndSwapUint32(&j.Control.Version, 0, layout.Version) {
+		j.SetGuards()
+	}
+	// Without its guard the number may be a stray write, not another version.
+	if v := atomic.LoadUint32(&j.Control.Version); v != layout.Version && v != 0 && atomic.LoadUint32(&j.Control.Guard) == layout.Marker {
+		return nil, &VersionError{path, v}
+	}
+	return j, nil
+}
+
+// openFolder refuses what another user could have planted: a link, or a folder
+// that is not the caller's alone.
+func (j *Journal) openFolder() (err error) {
+	if j.folder, err = os.OpenFile(j.Path, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0); err != nil {
+		return err
+	}
+	info, err := j.folder.Stat()
+	if err != nil {
+		return err
+	}
+	if j.root, err = os.OpenRoot(j.Path); err != nil {
+		return err
+	}
+	again, err := j.root.Stat(".")
+	if err != nil || !os.SameFile(info, again) || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() || info.Mode().Perm()&0o077 != 0 {
+		return fmt.Errorf("%s is not a private folder of this user", j.Path)
+	}
+	return nil
+}
+
+// SetGuards writes the values whose loss shows a stray write.
+func (j *Journal) SetGuards() {
+	atomic.StoreUint32(&j.Control.Version, layout.Version)
+	atomic.StoreUint32(&j.Control.Guard, layout.Marker)
+	atomic.StoreUint32(&j.Control.EndGuard, layout.Marker)
+}
+
+// GuardsHold reports whether Control is free of the wider stray writes.
+func (j *Journal) GuardsHold() bool {
+	return atomic.LoadUint32(&j.Control.Guard) == layout.Marker && atomic.LoadUint32(&j.Control.EndGuard) == layout.Marker
+}
+
+func size(file *os.File) int64 {
+	info, err := file.Stat()
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+// allocate reserves real space: a page that is only promised ends in SIGBUS
+// when the file system is full.
+func allocate(file *os.File, bytes int64) error {
+	if bytes > fileSizeLimit() {
+		return unix.EFBIG
+	}
+	for {
+		if err := unix.Fallocate(int(file.Fd()), 0, 0, bytes); !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
+}
+
+func fileSizeLimit() int64 {
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_FSIZE, &limit) != nil {
+		return 1 << 62
+	}
+	return int64(min(limit.Cur, 1<<62))
+}
+
+func (j *Journal) mapFile(file *os.File, bytes int64, flags int) ([]byte, error) {
+	memory, err := unix.Mmap(int(file.Fd()), 0, int(bytes), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|flags)
+	if err == nil {
+		j.mappings = append(j.mappings, memory)
+	}
+	return memory, err
+}
+
+// mapNew maps a file of the journal, after making it if it has another size.
+func (j *Journal) mapNew(name string, bytes int64) ([]byte, error) {
+	file, err := j.root.OpenFile(name, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if size(file) != bytes {
+		if err := errors.Join(file.Truncate(0), allocate(file, bytes)); err != nil {
+			return nil, err
+		}
+	}
+	return j.mapFile(file, bytes, 0)
+}
+
+// FlightMemory returns memory for the flight recorder that outlives the drain.
+// Without room for that, the drain's own memory has to do.
+func (j *Journal) FlightMemory(bytes int) []byte {
+	_, err := j.root.Stat(flightFile)
+	if room, _ := Room(j.Path); err == nil || room > int64(bytes)+2*int64(j.Table.CommonBytes) {
+		if memory, err := j.mapNew(flightFile, int64(bytes)); err == nil {
+			return memory
+		}
+	}
+	return make([]byte, bytes)
+}
+
+// OpenFile opens a file in the journal's folder.
+func (j *Journal) OpenFile(name string, flags int) (*os.File, error) {
+	return j.root.OpenFile(name, flags, 0o600)
+}
+
+// Removed reports whether the journal's folder is gone.
+func (j *Journal) Removed() bool {
+	_, err := j.root.Stat(controlFile)
+	return err != nil
+}
+
+func (j *Journal) names() []string {
+	entries, _ := fs.ReadDir(j.root.FS(), ".")
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names
+}
+
+// Remove deletes the journal. Its mappings stay usable.
+func (j *Journal) Remove() {
+	// These two go last, so that a journal half removed still shows that it is finished.
+	for _, name := range j.names() {
+		if name != controlFile && name != tableFile {
+			_ = j.root.Remove(name)
+		}
+	}
+	_ = j.root.Remove(controlFile)
+	_ = j.root.Remove(tableFile)
+	_ = os.RemoveAll(j.Path)
+}
+
+// Close unmaps the journal and lets go of its locks.
+func (j *Journal) Close() {
+	for _, memory := range j.mappings {
+		_ = unix.Munmap(memory)
+	}
+	for _, file := range []*os.File{j.lock, j.control, j.folder} {
+		if file != nil {
+			_ = file.Close()
+		}
+	}
+	if j.root != nil {
+		_ = j.root.Close()
+	}
+	*j = Journal{Path: j.Path, ID: j.ID}
+}

@@ -1,0 +1,146 @@
+//go:build linux
+
+package journal
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"os"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/hpclog/hpclog/internal/layout"
+)
+
+const ringHeaderBytes = int(unsafe.Sizeof(layout.Ring{}))
+
+// ring is a mapped ring file, whose size says how many bytes it holds.
+type ring struct {
+	shared *layout.Ring
+	data   []byte
+}
+
+func (j *Journal) mapRing(file *os.File, flags int) (ring, bool) {
+	bytes := size(file) - int64(ringHeaderBytes)
+	if bytes < layout.MinRingBytes || bytes > 1<<30 || bits.OnesCount64(uint64(bytes)) != 1 {
+		return ring{}, false // it is being made
+	}
+	memory, err := j.mapFile(file, bytes+int64(ringHeaderBytes), flags)
+	if err != nil {
+		return ring{}, false
+	}
+	return ring{(*layout.Ring)(unsafe.Pointer(&memory[0])), memory[ringHeaderBytes:]}, true
+}
+
+// span reports whether head could follow tail, and splits what lies between.
+func (r *ring) span(tail, head uint64) (bytes, records int, valid bool) {
+	bytes, records = int(uint32(head-tail)), int((head-tail)/layout.RecordUnit)
+	return bytes, records, bytes <= len(r.data) && (bytes|int(tail))%8 == 0 && records <= bytes/layout.HeaderBytes
+}
+
+// Reader takes records from one ring. The host can write anything anywhere in
+// it, so the reader keeps its own tail and checks every number.
+type Reader struct {
+	ring
+	Index int
+	// Tick belongs to the record that Peek found.
+	Tick   uint64
+	header uint64
+
+	tail, head uint64
+	// Lost counts the records that damage has cost.
+	Lost int
+	// Damaged is set while the ring's head makes no sense.
+	Damaged bool
+}
+
+// OpenRings adds a reader for each ring that has none in readers yet.
+func (j *Journal) OpenRings(readers []*Reader) []*Reader {
+	var open [layout.MaxRings]bool
+	for _, r := range readers {
+		open[r.Index] = true
+	}
+	for _, name := range j.names() {
+		number, isRing := strings.CutPrefix(name, ringPrefix)
+		index, err := strconv.ParseUint(number, 10, 8)
+		if !isRing || err != nil || open[index] {
+			continue
+		}
+		file, err := j.OpenFile(name, os.O_RDWR)
+		if err != nil {
+			continue
+		}
+		if mapped, ok := j.mapRing(file, 0); ok {
+			tail := atomic.LoadUint64(&mapped.shared.Tail)
+			readers = append(readers, &Reader{ring: mapped, Index: int(index), tail: tail, head: tail})
+		}
+		_ = file.Close()
+	}
+	return readers
+}
+
+// Refresh looks at how far the writer has come, and returns the share of the
+// ring that is in use.
+func (r *Reader) Refresh() float64 {
+	// Pairs with the writer's store of Head: every byte below it is visible.
+	head := atomic.LoadUint64(&r.shared.Head)
+	bytes, _, valid := r.span(r.tail, head)
+	if r.Damaged = !valid; !valid {
+		return 0
+	}
+	r.head = head
+	return float64(bytes) / float64(len(r.data))
+}
+
+// Waiting returns how many records Refresh saw that are not taken yet.
+func (r *Reader) Waiting() int { return int((r.head - r.tail) / layout.RecordUnit) }
+
+// Peek finds the next record and sets Tick.
+func (r *Reader) Peek() bool {
+	for r.tail != r.head {
+		left := r.head - r.tail
+		rest := r.data[int(r.tail)&(len(r.data)-1):]
+		r.header = binary.LittleEndian.Uint64(rest)
+		bytes := r.header & (1<<layout.LevelShift - 1) * 8
+		if r.Site() == layout.SitePadding && len(rest) <= int(uint32(left)) {
+			r.tail += uint64(len(rest))
+			continue
+		}
+		if bytes < layout.HeaderBytes || bytes > uint64(min(len(rest), int(uint32(left)))) || left < layout.RecordUnit {
+			r.Lost += r.Waiting()
+			r.tail = r.head
+			break
+		}
+		r.Tick = binary.LittleEndian.Uint64(rest[8:])
+		return true
+	}
+	return false
+}
+
+// Site returns the site id of the record that Peek found.
+func (r *Reader) Site() uint32 { return uint32(r.header>>layout.SiteShift) & layout.SitePadding }
+
+// Level returns its level.
+func (r *Reader) Level() uint8 { return uint8(r.header>>layout.LevelShift) & 7 }
+
+// Thread returns its thread id.
+func (r *Reader) Thread() int32 { return int32(r.header >> layout.ThreadShift) }
+
+// Take passes the record that Peek found. Its values, padding included, stay
+// in place until Release.
+func (r *Reader) Take() []byte {
+	at, bytes := int(r.tail)&(len(r.data)-1), r.header&(1<<layout.LevelShift-1)*8
+	r.tail += bytes + layout.RecordUnit
+	return r.data[at+layout.HeaderBytes : at+int(bytes)]
+}
+
+// Release gives the writer the room of the records taken. Until then, a drain
+// that takes over finds them still there.
+func (r *Reader) Release() {
+	// Pairs with the writer's load of Tail: it overwrites only what was read.
+	if atomic.LoadUint64(&r.shared.Tail) != r.tail {
+		atomic.StoreUint64(&r.shared.Tail, r.tail)
+	}
+}

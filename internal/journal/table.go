@@ -1,0 +1,177 @@
+//go:build linux
+
+package journal
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/hpclog/hpclog/internal/config"
+	"github.com/hpclog/hpclog/internal/layout"
+	"github.com/hpclog/hpclog/internal/tick"
+)
+
+const tableBytes = int64(unsafe.Sizeof(layout.Table{}))
+
+// OpenTable maps the table that an earlier drain made.
+func (j *Journal) OpenTable() error {
+	if j.Table != nil {
+		return nil
+	}
+	file, err := j.OpenFile(tableFile, os.O_RDWR)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if size(file) != tableBytes {
+		return fmt.Errorf("journal %s: the table is damaged", j.Path)
+	}
+	memory, err := j.mapFile(file, tableBytes, 0)
+	if err == nil {
+		j.Table = (*layout.Table)(unsafe.Pointer(&memory[0]))
+	}
+	return err
+}
+
+// CreateTable gives writers their first settings.
+func (j *Journal) CreateTable(c *config.Config) error {
+	memory, err := j.mapNew(tableFile+".new", tableBytes)
+	if err != nil {
+		return fmt.Errorf("journal %s: %w", j.Path, err)
+	}
+	t := (*layout.Table)(unsafe.Pointer(&memory[0]))
+	*t = layout.Table{Clock: tick.Choose()}
+	t.Birth = tick.NewAnchor(t.Clock)
+	t.Anchors[0] = t.Birth
+	// A site may still hold an epoch of the process's earlier journal.
+	t.Serial = uint32(t.Birth.Tick>>4) | 1
+	t.Epoch = t.Serial << 8
+	j.Table = t
+	j.Publish(c)
+	return j.root.Rename(tableFile+".new", tableFile)
+}
+
+// A process takes 32 MiB with rings of the default size. Six of them are for
+// the common rings, the flight recorder and the definitions.
+const (
+	ringsInBudget   = 26
+	commonRingBytes = 1 << 20
+)
+
+// Publish makes writers follow c.
+func (j *Journal) Publish(c *config.Config) {
+	t := j.Table
+	room, _ := Room(j.Path)
+	fit := func(bytes int) uint32 {
+		for bytes > layout.MinRingBytes && (int64(bytes+ringHeaderBytes) > fileSizeLimit() || int64(bytes) > room/4) {
+			bytes /= 2
+		}
+		return uint32(bytes)
+	}
+	atomic.StoreUint32(&t.RingBytes, fit(c.RingBytes))
+	atomic.StoreUint32(&t.CommonBytes, fit(commonRingBytes))
+	atomic.StoreUint32(&t.BudgetKiB, uint32(max(c.RingBytes, config.DefaultRingBytes)>>10*ringsInBudget))
+	atomic.StoreUint32(&t.SyncLevel, uint32(c.SyncLevel))
+	atomic.StoreUint32(&t.WaitMillis, uint32(c.Wait.Milliseconds()))
+	var block uint32
+	if c.Block {
+		block = 1
+	}
+	atomic.StoreUint32(&t.Block, block)
+
+	// A writer that reads the rules meanwhile may get a mix of old and new. It
+	// keeps that only under the old epoch, which it read first.
+	rules := c.WriterRules()
+	for i, rule := range rules {
+		entry := layout.Rule{Level: uint8(rule.Level)}
+		copy(entry.Name[:], rule.Name)
+		t.Rules[i] = entry
+	}
+	atomic.StoreUint32(&t.RuleCount, uint32(len(rules)))
+	j.NextEpoch()
+}
+
+// NextEpoch makes every native site look at the table again.
+func (j *Journal) NextEpoch() {
+	if atomic.AddUint32(&j.Table.Epoch, 2) == 0 {
+		atomic.AddUint32(&j.Table.Epoch, 2)
+	}
+}
+
+// SaveAnchor leaves an anchor for a drain that takes over.
+func (j *Journal) SaveAnchor(anchor layout.Anchor) {
+	next := 1 - j.Table.CurrentAnchor&1
+	j.Table.Anchors[next] = anchor
+	atomic.StoreUint32(&j.Table.CurrentAnchor, next)
+}
+
+// put writes a file so that readers see all of it or nothing.
+func put[T config.Source | Command](j *Journal, name string, content *T) error {
+	data, err := json.Marshal(content)
+	if err != nil {
+		return err
+	}
+	if err := j.root.WriteFile("new."+name, data, 0o600); err != nil {
+		return err
+	}
+	return j.root.Rename("new."+name, name)
+}
+
+// SaveSource lets any drain continue with the same settings.
+func (j *Journal) SaveSource(source *config.Source) error { return put(j, settingsFile, source) }
+
+// Source returns what SaveSource saved.
+func (j *Journal) Source() (*config.Source, error) {
+	data, err := j.root.ReadFile(settingsFile)
+	if err != nil {
+		return nil, err
+	}
+	source := new(config.Source)
+	return source, json.Unmarshal(data, source)
+}
+
+// Command is a request from another process to the drain.
+type Command struct {
+	Trace, Record *string // replace the rules, if not nil
+	Dump          bool
+}
+
+// Send leaves a command and waits until the drain has carried it out.
+func (j *Journal) Send(command Command, patience time.Duration) error {
+	name := fmt.Sprintf("%s%d.%s", commandPrefix, time.Now().UnixNano(), rand.Text())
+	if err := put(j, name, &command); err != nil {
+		return err
+	}
+	atomic.AddUint32(&j.Control.Commands, 1)
+	Signal(&j.Control.Doorbell)
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		if _, err := j.root.Stat(name); errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+	}
+	return fmt.Errorf("its drain did not answer within %v; the request stays queued", patience)
+}
+
+// Commands yields the waiting commands, oldest first, and removes each after its turn.
+func (j *Journal) Commands(yield func(Command) bool) {
+	for _, name := range j.names() {
+		if !strings.HasPrefix(name, commandPrefix) {
+			continue
+		}
+		var command Command
+		data, err := j.root.ReadFile(name)
+		more := err != nil || json.Unmarshal(data, &command) != nil || yield(command)
+		_ = j.root.Remove(name)
+		if !more {
+			return
+		}
+	}
+}

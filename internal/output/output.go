@@ -1,0 +1,85 @@
+// Package output writes events to streams and files.
+package output
+
+import (
+	"os"
+	"path/filepath"
+
+	"golang.org/x/term"
+
+	"github.com/hpclog/hpclog/internal/config"
+	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/format"
+	"github.com/hpclog/hpclog/internal/hlog"
+)
+
+// Writer is a place for events. It is not safe for concurrent use.
+type Writer interface {
+	// Write returns how many events it wrote. It keeps none of their memory.
+	Write(events []event.Event) (int, error)
+	// Flush hands on whatever Write buffered.
+	Flush() error
+	Close() error
+}
+
+// Options is what outputs need to know of their process.
+type Options struct {
+	Source *config.Source
+	// Start heads each file, with the time of the event after it.
+	Start event.Event
+	// Continued is set if files may already have this run's start record.
+	Continued bool
+	// Interrupted is set if their last writer died, perhaps in mid-line.
+	Interrupted bool
+}
+
+// Open opens a stream or a path.
+func Open(spec *config.Output, options Options) (Writer, error) {
+	if spec.Stream != "" {
+		// Looked up at each write, since Go programs reassign them.
+		file := &os.Stderr
+		if spec.Stream == config.Stdout {
+			file = &os.Stdout
+		}
+		return newStream(file, spec, options.Source.Colour && term.IsTerminal(descriptor(*file))), nil
+	}
+	if info, err := os.Stat(spec.Path); err == nil && !info.Mode().IsRegular() {
+		device, err := os.OpenFile(spec.Path, os.O_WRONLY|os.O_APPEND, 0)
+		if err != nil {
+			return nil, err
+		}
+		s := newStream(&device, spec, false)
+		s.owned = true
+		return s, nil
+	}
+	if err := os.MkdirAll(filepath.Dir(spec.Path), 0o777); err != nil {
+		return nil, err
+	}
+	return openFile(spec, options)
+}
+
+// descriptor is File.Fd without its side effect of making the file blocking.
+func descriptor(file *os.File) int {
+	number := -1
+	if raw, err := file.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { number = int(fd) })
+	}
+	return number
+}
+
+// NewEncoder returns the encoder for an output's format.
+func NewEncoder(spec *config.Output, colour bool) format.Encoder {
+	pattern := spec.Pattern
+	switch spec.Format {
+	case config.JSON:
+		return format.JSON()
+	case config.Binary:
+		return hlog.NewEncoder()
+	case config.ArrayFire:
+		pattern = format.ArrayFirePattern
+	}
+	if line, err := format.Pattern(pattern, colour); err == nil {
+		return line
+	}
+	return format.Text(colour) // no pattern; the settings refuse a bad one
+}

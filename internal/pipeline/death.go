@@ -1,0 +1,121 @@
+package pipeline
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"syscall"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/hpclog/hpclog/internal/crash"
+	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/layout"
+)
+
+// analyse looks at an event whose site has a role. It calls deliver before it
+// writes anything, and reports whether the event itself is still to be handled.
+func (p *Pipeline) analyse(e *event.Event, deliver func()) bool {
+	switch e.Site.Role {
+	case layout.RoleFault, layout.RoleFaultFatal, layout.RoleFaultRecovered:
+		if fatal, report := p.faults.See(e); report {
+			deliver()
+			p.reportCrash(crash.Fault(&fatal), event.Fatal, fatal.Thread, e.Time)
+		}
+		return false
+	case layout.RolePanic:
+		deliver()
+		report := crash.Report{Place: e.Site.Place, Message: e.Message(), Fields: slices.Collect(e.Fields)}
+		p.reportCrash(report, event.Fatal, e.Thread, e.Time)
+		return false
+	}
+	return true
+}
+
+func (p *Pipeline) reportCrash(report crash.Report, level event.Level, thread int32, time int64) {
+	report.Place.Channel, report.Place.File = event.CrashChannel, cmp.Or(report.Place.File, "hpclog")
+	message := fmt.Sprintf("rank %d on %s: %s", p.Process.Rank, p.Process.Host, report.Message)
+	e := p.stamp(event.New(report.Place, level, message, report.Fields...))
+	e.Thread, e.Time = cmp.Or(thread, e.Thread), cmp.Or(time, e.Time)
+	p.faults.Reported = true
+	p.Dump("crash")
+	p.outputs().Broadcast(e, level >= event.Error)
+}
+
+// Death is what is known of a process that is gone.
+type Death struct {
+	// Exited is set if the C library's exit handler ran.
+	Exited bool
+	Status *syscall.WaitStatus // nil if it is not known
+	// Supervised is set under hpclog run, whose programs need not know of hpclog.
+	Supervised bool
+	// Recovered is set if no drain saw the process end.
+	Recovered     bool
+	ResidentBytes uint64
+	// Panic is what the Go runtime printed, if anything.
+	Panic string
+}
+
+// Died explains an unclean end, and returns the fields for the end record.
+func (p *Pipeline) Died(d Death) (fields []event.Field) {
+	how, failed := "", d.Status == nil || *d.Status != 0
+	switch {
+	case d.Status == nil:
+	case d.Status.Signaled():
+		how = "was killed by " + crash.SignalName(d.Status.Signal())
+		if d.Status.CoreDump() {
+			how += " (core dumped)"
+		}
+		fields = append(fields, event.String("signal", crash.SignalName(d.Status.Signal())))
+	default:
+		how = fmt.Sprintf("ended with status %d", d.Status.ExitStatus())
+		fields = append(fields, event.Int("status", d.Status.ExitStatus()))
+	}
+
+	// Go never runs exit handlers, nor do shells and static programs under hpclog run.
+	source := p.Source()
+	needsNoExit := !source.Started && (source.GoHost || d.Supervised) && (d.Status == nil || d.Status.Exited())
+	fault, faulted := p.faults.Unsettled(d.Status)
+	switch {
+	case p.faults.Reported:
+	case d.Panic != "":
+		p.reportCrash(crash.Panic(d.Panic), event.Fatal, 0, 0)
+	case faulted && !d.Exited:
+		p.reportCrash(crash.Fault(&fault), event.Fatal, fault.Thread, 0)
+	case d.Exited || needsNoExit:
+		if d.Status != nil && failed && (d.Supervised || d.Status.Signaled()) {
+			p.reportCrash(crash.Report{Message: fmt.Sprintf("process %d %s", source.PID, how), Fields: fields}, event.Error, 0, 0)
+		}
+	default:
+		p.reportUnclean(&d, how, fields, failed)
+	}
+	return fields
+}
+
+func (p *Pipeline) reportUnclean(d *Death, how string, fields []event.Field, failed bool) {
+	missed, causes := "exit", "SIGKILL, the OOM killer or _exit"
+	if p.Source().Started {
+		missed, causes = "log.Close", "a signal, the OOM killer or os.Exit"
+	}
+	message := fmt.Sprintf("process %d ended without %s: ", p.Process.PID, missed)
+	switch {
+	case how == "":
+		message += causes
+	case d.Status.Signaled() && d.Status.Signal() == syscall.SIGKILL:
+		message += "it " + how + " (from a person, the launcher or the OOM killer)"
+	default:
+		message += "it " + how
+	}
+	if d.ResidentBytes > 0 {
+		message += "; its last known resident memory was " + humanize.IBytes(d.ResidentBytes)
+		fields = append(slices.Clip(fields), event.Int("resident_bytes", int64(d.ResidentBytes)))
+	}
+	if d.Recovered {
+		message += "; this record has the time of its recovery"
+	}
+	level := event.Warn
+	if failed {
+		level = event.Error
+	}
+	p.reportCrash(crash.Report{Message: message, Fields: fields}, level, 0, 0)
+}

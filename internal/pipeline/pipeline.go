@@ -1,0 +1,245 @@
+// Package pipeline decides what becomes of each event: written, recorded or
+// analysed. The drain feeds it from the journal, and a Go program without a
+// drain from the logging call itself.
+package pipeline
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/config"
+	"github.com/hpclog/hpclog/internal/crash"
+	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/flight"
+	"github.com/hpclog/hpclog/internal/layout"
+	"github.com/hpclog/hpclog/internal/output"
+	"github.com/hpclog/hpclog/internal/route"
+)
+
+// Options describes a pipeline.
+type Options struct {
+	Source *config.Source
+	Sinks  []route.Sink
+	// Continued is set if another pipeline began this run's files, and
+	// Interrupted if that one died.
+	Continued, Interrupted bool
+	// Quiet leaves out the messages about bad settings.
+	Quiet bool
+	// NewRecorder, if set, makes a flight recorder that outlives the pipeline.
+	NewRecorder func(size int) *flight.Recorder
+	// Beat, if set, is called from any goroutine when a long write gets further.
+	Beat func()
+}
+
+// Pipeline is not safe for concurrent use.
+type Pipeline struct {
+	Config  *config.Config
+	Process *event.Process
+
+	options      Options
+	rulesVersion uint64
+	router       *route.Router // nil while the outputs are closed
+	sinks        []*keptSink
+	recorder     *flight.Recorder
+	unrecorded   int
+	lossesAt     time.Time
+	faults       crash.Faults
+}
+
+var rulesVersions atomic.Uint64
+
+// New returns a pipeline, and reports what is wrong with its settings.
+func New(options Options) *Pipeline {
+	if options.Beat == nil {
+		options.Beat = func() {}
+	}
+	p := &Pipeline{options: options}
+	p.keepSinks()
+	p.compile(!options.Quiet)
+	return p
+}
+
+// Source returns what the settings were made from.
+func (p *Pipeline) Source() *config.Source { return p.options.Source }
+
+func (p *Pipeline) compile(report bool) {
+	var problems []error
+	p.Config, problems = config.Compile(p.options.Source)
+	p.Process, p.rulesVersion = p.options.Source.Process(), rulesVersions.Add(1)
+	if len(p.Config.Record) > 0 && p.recorder == nil {
+		if p.options.NewRecorder != nil {
+			p.recorder = p.options.NewRecorder(p.Config.RecordBytes)
+		} else {
+			p.recorder = flight.New(make([]byte, flight.MemoryBytes(p.Config.RecordBytes)), new(event.InlineSites))
+		}
+	}
+	if report {
+		for _, problem := range problems {
+			p.Notice(event.Warn, problem.Error())
+		}
+	}
+}
+
+// Change applies new settings. The outputs stay open unless they differ.
+func (p *Pipeline) Change(source *config.Source) {
+	before := p.options.Source
+	next, _ := config.Compile(source)
+	if !reflect.DeepEqual(next.Outputs, p.Config.Outputs) || source.Job != before.Job {
+		p.Suspend()
+		p.options.Continued = false
+	}
+	p.options.Source = source
+	p.compile(!maps.Equal(before.Env, source.Env))
+}
+
+func (p *Pipeline) outputs() *route.Router {
+	if p.router == nil {
+		o := &p.options
+		p.router = route.New(route.Options{
+			Options: output.Options{Source: o.Source, Start: o.Source.StartEvent(), Continued: o.Continued, Interrupted: o.Interrupted},
+			Outputs: p.Config.Outputs, Sinks: o.Sinks, SinksDied: o.Source.HasSinks && len(o.Sinks) == 0,
+			Process: p.Process, Wait: p.Config.Wait, Beat: o.Beat,
+		})
+		o.Continued, o.Interrupted = true, false
+	}
+	return p.router
+}
+
+// Handle takes events in time order, and may rearrange the slice. It reports
+// whether a stalled output still holds them, in which case their memory must
+// not be used again.
+func (p *Pipeline) Handle(events []event.Event) (held bool) {
+	first, kept := 0, 0
+	deliver := func() {
+		if first < kept {
+			held = p.outputs().Deliver(events[first:kept]) || held
+			first = kept
+		}
+	}
+	for i := range events {
+		e := &events[i]
+		levels := &e.Site.Thresholds
+		if levels.Version != p.rulesVersion {
+			levels.Version = p.rulesVersion
+			levels.Write, levels.Record = p.Config.Thresholds(e.Site.Channel)
+		}
+		if e.Site.Role != layout.RolePlain && !p.analyse(e, deliver) {
+			continue
+		}
+		if e.Level >= levels.Write {
+			if e.Level >= event.Error && p.recorder != nil && !p.recorder.Empty() {
+				deliver()
+				p.Dump(fmt.Sprintf("%s at %s:%d", e.Level, e.Site.File, e.Site.Line))
+			}
+			if kept != i {
+				events[kept] = *e
+			}
+			kept++
+		} else if e.Level >= levels.Record && !p.recorder.Add(e) {
+			p.unrecorded++
+		}
+	}
+	deliver()
+	return held
+}
+
+// Dump writes and empties the flight recorder, and returns how many records it held.
+func (p *Pipeline) Dump(reason string) int {
+	if p.recorder == nil {
+		return 0
+	}
+	events := p.recorder.Events(p.Process)
+	if len(events) > 0 {
+		p.outputs().Dump(events, reason)
+	}
+	p.recorder.Clear()
+	if p.unrecorded > 0 {
+		p.Notice(event.Warn, fmt.Sprintf("%d records were larger than the flight recorder (raise %s)", p.unrecorded, config.RecordSizeVar), event.Int("lost", p.unrecorded))
+		p.unrecorded = 0
+	}
+	return len(events)
+}
+
+// Notice tells the user about hpclog itself.
+func (p *Pipeline) Notice(level event.Level, message string, fields ...event.Field) {
+	p.outputs().Notice(level, message, fields...)
+	p.router.Settle()
+}
+
+// Open opens the outputs, which otherwise waits for the first event.
+func (p *Pipeline) Open() { p.outputs().Open() }
+
+// Flush waits for every output that still moves.
+func (p *Pipeline) Flush() {
+	if p.router != nil {
+		p.router.Flush()
+	}
+}
+
+// ReportLosses says what each output has lost since the last report.
+func (p *Pipeline) ReportLosses() {
+	if p.router != nil {
+		p.router.ReportLosses()
+	}
+}
+
+// lossEvery keeps a lasting fault from filling stderr.
+const lossEvery = 10 * time.Second
+
+// LossesDue reports true at most once in a while, for reports between flushes.
+func (p *Pipeline) LossesDue() bool {
+	due := time.Since(p.lossesAt) > lossEvery
+	if due {
+		p.lossesAt = time.Now()
+	}
+	return due
+}
+
+// Buffers reports whether an output may hold records back until it is flushed.
+func (p *Pipeline) Buffers() bool {
+	return len(p.sinks) > 0 || slices.ContainsFunc(p.Config.Outputs, func(o config.Output) bool { return o.URL != nil })
+}
+
+// ReportHeld accounts for the calls since a limited statement's last record.
+func (p *Pipeline) ReportHeld(place event.Place, level event.Level, held uint64) {
+	if held > 0 {
+		p.Handle([]event.Event{p.stamp(event.New(place, level, event.HeldMessage, event.Int(event.HeldKey, int64(held))))})
+	}
+}
+
+// stamp makes an event the process's, and the newest.
+func (p *Pipeline) stamp(e event.Event) event.Event {
+	e.Time, e.Process, e.Thread = time.Now().UnixNano(), p.Process, int32(p.Process.PID)
+	return e
+}
+
+// Hint points out the names in the settings that look like slips for channels.
+func (p *Pipeline) Hint(channels []string) {
+	for _, hint := range p.Config.Hints(channels) {
+		p.Notice(event.Warn, hint)
+	}
+}
+
+// Suspend closes the outputs for another writer of the same run. The next
+// event opens them again.
+func (p *Pipeline) Suspend() {
+	if p.router != nil {
+		p.router.Close()
+		p.router = nil
+	}
+}
+
+// End writes the end record and closes the outputs. With last, it closes the
+// program's own sinks as well; otherwise a late event opens the outputs again.
+func (p *Pipeline) End(last bool, fields ...event.Field) {
+	for _, sink := range p.sinks {
+		sink.last.Store(last)
+	}
+	router := p.outputs()
+	router.Close(router.Own(event.OwnChannel, event.Info, config.EndMessage, fields...))
+	p.router = nil
+}

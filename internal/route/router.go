@@ -1,0 +1,248 @@
+// Package route hands events to every output that takes them. An output that
+// is slow, fails or panics loses only its own records, and they are counted.
+package route
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/config"
+	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/output"
+)
+
+var (
+	errBehind  = errors.New("it fell behind")
+	errStalled = errors.New("it stopped taking records")
+)
+
+// Options describes a router.
+type Options struct {
+	output.Options
+	Outputs []config.Output
+	Sinks   []Sink
+	// SinksDied is set if the program had sinks that this drain does not have.
+	SinksDied bool
+	Process   *event.Process
+	// Wait is how long the host waits for a drain that makes no progress.
+	Wait time.Duration
+	// Beat is called, from any goroutine, when a long write gets further.
+	Beat func()
+}
+
+// Router is not safe for concurrent use, but for Notice.
+type Router struct {
+	options Options
+	lanes   []*lane
+	// stderr takes what must not be missed. It is in lanes only if it is an output.
+	stderr         *lane
+	stderrIsOutput bool
+	// sameStreams is set if stdout and stderr lead to the same place.
+	sameStreams bool
+	// latest is the time of the last event, for notices to keep outputs in order.
+	latest atomic.Int64
+}
+
+// New returns a router. Each output is opened when it is first needed.
+func New(options Options) *Router {
+	r := &Router{options: options}
+	r.addLanes()
+	out, outErr := os.Stdout.Stat()
+	err, errErr := os.Stderr.Stat()
+	r.sameStreams = outErr == nil && errErr == nil && os.SameFile(out, err)
+	return r
+}
+
+// longPatience ends a little before the host's, which then need not drop.
+func (r *Router) longPatience() time.Duration { return r.options.Wait / 10 * 9 }
+
+// Deliver writes events. It reports whether a stalled output still holds them,
+// in which case their memory must not be used again.
+func (r *Router) Deliver(events []event.Event) (held bool) {
+	if len(events) == 0 {
+		return false
+	}
+	r.latest.Store(events[len(events)-1].Time)
+	var few [8]*lane
+	borrowers := few[:0]
+	for _, l := range r.lanes {
+		if selected := l.selectFrom(events); len(selected) > 0 && l.offer(job{events: selected}) {
+			borrowers = append(borrowers, l)
+		}
+	}
+	for _, l := range r.lanes {
+		if !l.wait(l.patience) && slices.Contains(borrowers, l) {
+			held, l.selected = true, nil
+		}
+	}
+	r.stderr.wait(r.stderr.patience)
+	return held
+}
+
+func (l *lane) selectFrom(events []event.Event) []event.Event {
+	if l.filter.Level == event.Trace && len(l.filter.Channels) == 0 {
+		return events
+	}
+	l.selected = appendTaken(l.selected[:0], events, &l.filter)
+	return l.selected
+}
+
+func appendTaken(dst, events []event.Event, filter *config.Filter) []event.Event {
+	var site *event.Site
+	var takesSite bool
+	for i := range events {
+		if events[i].Site != site {
+			site, takesSite = events[i].Site, filter.TakesChannel(events[i].Site.Channel)
+		}
+		if takesSite && events[i].Level >= filter.Level {
+			dst = append(dst, events[i])
+		}
+	}
+	return dst
+}
+
+// spill passes to stderr what an output could not take, from level up.
+func (r *Router) spill(events []event.Event, level event.Level) {
+	var spilled []event.Event
+	for i := range events {
+		e := &events[i]
+		onStderr := r.stderrIsOutput && e.Level >= r.stderr.filter.Level && r.stderr.filter.TakesChannel(e.Site.Channel)
+		own := e.Site.Channel == event.OwnChannel || e.Site.Channel == event.CrashChannel
+		if e.Level >= level && !onStderr && !own {
+			spilled = append(spilled, e.Clone())
+		}
+	}
+	if len(spilled) > 0 {
+		r.stderr.offer(job{events: spilled})
+		r.stderr.wait(r.stderr.patience)
+	}
+}
+
+// Own returns an event of hpclog itself that follows those delivered so far.
+func (r *Router) Own(channel string, level event.Level, message string, fields ...event.Field) event.Event {
+	e := event.New(event.Place{Channel: channel, File: "hpclog"}, level, message, fields...)
+	e.Process, e.Thread = r.options.Process, int32(r.options.Process.PID)
+	e.Time = time.Now().UnixNano()
+	return e
+}
+
+// Notice tells the user about hpclog itself: on stderr, and in each file and
+// sink that takes the channel. It does not wait.
+func (r *Router) Notice(level event.Level, message string, fields ...event.Field) {
+	notice := []event.Event{r.Own(event.OwnChannel, level, message, fields...)}
+	r.stderr.offer(job{events: notice})
+	// Records that are still on their way are older than the clock.
+	notice = slices.Clone(notice)
+	if latest := r.latest.Load(); latest != 0 {
+		notice[0].Time = latest
+	}
+	for _, l := range r.lanes {
+		if l.stream == "" && !l.onDemand && len(appendTaken(nil, notice, &l.filter)) > 0 {
+			l.offer(job{events: notice})
+		}
+	}
+}
+
+// Broadcast writes e to every output, whatever its filter, and if loud also to stderr.
+func (r *Router) Broadcast(e event.Event, loud bool) {
+	events := []event.Event{e}
+	r.latest.Store(e.Time)
+	// First, since a launcher may stop reading at any moment now.
+	if loud || r.stderrIsOutput {
+		r.stderr.offer(job{events: events})
+	}
+	for _, l := range r.lanes {
+		if twice := l == r.stderr || l.stream == config.Stdout && r.sameStreams && (loud || r.stderrIsOutput); !twice {
+			l.offer(job{events: events})
+		}
+	}
+	r.Settle()
+}
+
+// Dump writes what a flight recorder kept: beside each file, and between two
+// marks on every other output.
+func (r *Router) Dump(events []event.Event, reason string) {
+	for _, l := range r.lanes {
+		target := l
+		if l.flight != nil && !l.unopenable.Load() {
+			target = l.flight
+		}
+		block := appendTaken(make([]event.Event, 1, len(events)+2), events, &target.filter)
+		if count := len(block) - 1; count > 0 {
+			block[0] = r.Own(event.OwnChannel, event.Info, "flight recorder begins", event.String("reason", reason), event.Int("records", count))
+			block = append(block, r.Own(event.OwnChannel, event.Info, "flight recorder ends"))
+			block[0].Time, block[count+1].Time = block[1].Time, block[count].Time
+			target.offer(job{events: block})
+			target.wait(target.patience)
+		}
+	}
+}
+
+// Settle waits for the outputs that keep up.
+func (r *Router) Settle() {
+	for _, l := range r.lanes {
+		l.wait(l.patience)
+	}
+	r.stderr.wait(r.stderr.patience)
+}
+
+// Open opens the outputs that are not open yet.
+func (r *Router) Open() {
+	for _, l := range r.lanes {
+		l.offer(job{action: write})
+	}
+	r.Settle()
+}
+
+// Flush also waits for outputs that fell behind, as long as they move.
+func (r *Router) Flush() {
+	r.complete(flush)
+	r.stderr.wait(r.stderr.patience)
+}
+
+func (r *Router) complete(last action) {
+	for _, l := range r.withFlights() {
+		l.offer(job{action: last})
+	}
+	for _, l := range r.withFlights() {
+		l.wait(r.longPatience())
+	}
+}
+
+func (r *Router) withFlights() []*lane {
+	lanes := slices.Clone(r.lanes)
+	for _, l := range r.lanes {
+		if l.flight != nil {
+			lanes = append(lanes, l.flight)
+		}
+	}
+	return lanes
+}
+
+// ReportLosses says what each output has lost since the last report.
+func (r *Router) ReportLosses() { r.reportLosses(false) }
+
+func (r *Router) reportLosses(abandon bool) {
+	for _, l := range r.withFlights() {
+		if lost, cause := l.takeLoss(abandon); lost > 0 {
+			r.Notice(event.Warn, fmt.Sprintf("%d records lost for %s: %v", lost, l.name, cause), event.Int("lost", lost))
+		}
+	}
+}
+
+// Close ends each file with the events given, and closes every output.
+func (r *Router) Close(last ...event.Event) {
+	r.complete(flush)
+	r.reportLosses(true)
+	for _, l := range r.lanes {
+		if l.file != nil && !l.onDemand && len(last) > 0 {
+			l.offer(job{events: last})
+		}
+	}
+	r.complete(finish)
+	r.stderr.wait(r.longPatience())
+}

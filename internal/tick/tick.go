@@ -1,0 +1,108 @@
+//go:build linux
+
+// Package tick reads the cheap clock that writers stamp records with, and
+// turns its ticks into wall-clock time.
+package tick
+
+import (
+	"math"
+	"os"
+	"strings"
+	"time"
+	_ "unsafe" // for linkname
+
+	"github.com/hpclog/hpclog/internal/layout"
+)
+
+// Monotonic returns CLOCK_MONOTONIC, as native writers read it.
+//
+//go:linkname Monotonic runtime.nanotime
+func Monotonic() int64
+
+// Choose returns the processor's counter where the kernel itself keeps time by
+// it, and so has found it steady and equal on all cores.
+func Choose() uint32 {
+	source, _ := os.ReadFile("/sys/devices/system/clocksource/clocksource0/current_clocksource")
+	if counterSource != "" && strings.TrimSpace(string(source)) == counterSource {
+		return layout.ClockCounter
+	}
+	return layout.ClockMonotonic
+}
+
+// Now reads the given clock.
+func Now(clock uint32) uint64 {
+	if clock == layout.ClockCounter {
+		return Counter()
+	}
+	return uint64(Monotonic())
+}
+
+// NewAnchor reads all clocks at one moment. Of a few tries it takes the
+// quickest, which no interrupt has stretched.
+func NewAnchor(clock uint32) (best layout.Anchor) {
+	shortest := uint64(math.MaxUint64)
+	for range 3 {
+		before := Now(clock)
+		monotonic, wall := Monotonic(), time.Now().UnixNano()
+		if took := Now(clock) - before; took < shortest {
+			shortest, best = took, layout.Anchor{Tick: before + took/2, Wall: wall, Monotonic: monotonic}
+		}
+	}
+	return best
+}
+
+// Converter maps ticks to wall-clock time by interpolating between the two
+// newest anchors. No rate is trusted for longer than that, so time stays true
+// over a run of days and follows NTP.
+type Converter struct {
+	birth, last layout.Anchor
+	// from is the anchor before last, with the wall time that it was given.
+	from         layout.Anchor
+	nanosPerTick float64
+	lifetimeRate float64
+	offset       int64 // wall minus monotonic
+}
+
+// stepNanos is the least change of the wall clock that counts as a step, not
+// as noise in reading two clocks.
+const stepNanos = 100_000
+
+// NewConverter continues after the anchor last.
+func NewConverter(birth, last layout.Anchor) *Converter {
+	return &Converter{birth: birth, last: last, offset: last.Wall - last.Monotonic, lifetimeRate: rate(birth, last)}
+}
+
+func rate(from, to layout.Anchor) float64 {
+	if to.Tick <= from.Tick || to.Monotonic <= from.Monotonic {
+		return 0
+	}
+	return float64(to.Monotonic-from.Monotonic) / float64(to.Tick-from.Tick)
+}
+
+// Advance adds an anchor.
+func (c *Converter) Advance(next layout.Anchor) {
+	// A step applies from the anchor that first saw it.
+	if offset := c.last.Wall - c.last.Monotonic; max(offset-c.offset, c.offset-offset) > stepNanos {
+		c.offset = offset
+	}
+	c.from = c.last
+	c.from.Wall = c.last.Monotonic + c.offset
+
+	c.nanosPerTick = rate(c.last, next)
+	known := c.last.Monotonic-c.birth.Monotonic > int64(time.Millisecond)
+	if c.nanosPerTick == 0 || known && math.Abs(c.nanosPerTick/c.lifetimeRate-1) > 0.05 {
+		c.nanosPerTick = c.lifetimeRate // a suspend or a reboot lies between the two
+	} else {
+		c.lifetimeRate = rate(c.birth, next)
+	}
+	c.last = next
+}
+
+// Time returns nanoseconds since 1970.
+func (c *Converter) Time(tick uint64) int64 {
+	since := int64(tick - c.from.Tick)
+	if since < 0 {
+		return c.from.Wall + int64(float64(since)*c.lifetimeRate)
+	}
+	return c.from.Wall + int64(float64(since)*c.nanosPerTick)
+}

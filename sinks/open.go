@@ -1,0 +1,123 @@
+package sinks
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hpclog/hpclog/internal/config"
+	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/layout"
+	"github.com/hpclog/hpclog/internal/output"
+	"github.com/hpclog/hpclog/internal/value"
+)
+
+// ErrUnknownScheme is what [Open] wraps for a scheme that is not registered.
+var ErrUnknownScheme = errors.New("unknown scheme")
+
+var (
+	schemesMutex sync.Mutex
+	schemes      = map[string]func(*url.URL) (Sink, error){}
+)
+
+// Register lets an output such as "scheme://host/path?key=value" name the sink
+// that open returns. hpclog applies the options level and channels itself and
+// passes on the others. Register panics if the scheme is taken.
+func Register(scheme string, open func(*url.URL) (Sink, error)) {
+	schemesMutex.Lock()
+	defer schemesMutex.Unlock()
+	if scheme = strings.ToLower(scheme); schemes[scheme] != nil {
+		panic("hpclog: scheme " + scheme + " is registered twice")
+	}
+	schemes[scheme] = open
+}
+
+// Open returns the sink for one output, written as in HPCLOG_OUTPUT: "stdout",
+// "logs/run.%r.jsonl?max_size=10MB" or a registered scheme.
+func Open(spec string) (Sink, error) {
+	source := config.OwnSource()
+	outputs, err := config.ParseOutputs(spec, source)
+	if err != nil {
+		return nil, err
+	}
+	if len(outputs) != 1 {
+		return nil, fmt.Errorf("%q names %d outputs, not one", spec, len(outputs))
+	}
+	var sink Sink
+	if o := &outputs[0]; o.URL != nil {
+		sink, err = openScheme(o.URL)
+	} else {
+		var writer output.Writer
+		writer, err = output.Open(o, output.Options{Source: source, Start: source.StartEvent()})
+		sink = &builtIn{Writer: writer, sites: map[string]*event.Site{}, process: new(event.Process)}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if filter := outputs[0].Filter; filter.Level > event.Trace || len(filter.Channels) > 0 {
+		return filtered{sink, filter}, nil
+	}
+	return sink, nil
+}
+
+func openScheme(target *url.URL) (Sink, error) {
+	schemesMutex.Lock()
+	open, known := schemes[target.Scheme], slices.Sorted(maps.Keys(schemes))
+	schemesMutex.Unlock()
+	if open != nil {
+		return open(target)
+	}
+	choices := append([]string{"stdout", "stderr", "a path"}, known...)
+	return nil, fmt.Errorf("%w %q (choose %s)", ErrUnknownScheme, target.Scheme, strings.Join(choices, ", "))
+}
+
+type filtered struct {
+	Sink
+	filter config.Filter
+}
+
+func (f filtered) Write(records []Record) error {
+	return f.Sink.Write(slices.DeleteFunc(slices.Clone(records), func(r Record) bool {
+		return event.Level(r.Level) < f.filter.Level || !f.filter.TakesChannel(r.Channel)
+	}))
+}
+
+// builtIn lets records reach the streams and files, which take events.
+type builtIn struct {
+	output.Writer
+	sites   map[string]*event.Site // by definition
+	process *event.Process
+}
+
+func (b *builtIn) Write(records []Record) error {
+	events := make([]event.Event, len(records))
+	for i := range records {
+		events[i] = b.event(&records[i])
+	}
+	_, err := b.Writer.Write(events)
+	return err
+}
+
+func (b *builtIn) event(r *Record) event.Event {
+	var captured event.Captured
+	captured.Add(r.Fields)
+	message, fields := event.Fit(r.Message, captured.Finish())
+	site := event.MessageSite(event.Place{Channel: r.Channel, File: r.File, Function: r.Function, Line: r.Line}, layout.RolePlain, fields)
+	const maxSites = 4096
+	if known := b.sites[string(site.Definition)]; known != nil {
+		site = known
+	} else if len(b.sites) < maxSites {
+		b.sites[string(site.Definition)] = site
+	}
+	if process := (event.Process{Rank: r.Rank, Host: r.Host, PID: r.PID}); process != *b.process {
+		b.process = &process
+	}
+	return event.Event{
+		Time: r.Time.UnixNano(), Site: site, Process: b.process, Thread: int32(r.Thread), Level: min(event.Level(r.Level), event.Fatal),
+		Values: event.AppendFields(value.AppendText(nil, message), fields),
+	}
+}

@@ -1,0 +1,68 @@
+// Package sinks defines where records go: the [Sink] interface, and the sinks
+// that come with hpclog.
+//
+// Most programs need none of this, since HPCLOG_OUTPUT and log.WithOutput name
+// streams and files. Pass a sink of your own to log.WithSink, or [Register] a
+// scheme so that whoever runs the job can choose it.
+package sinks
+
+import (
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/hpclog/hpclog/internal/event"
+)
+
+// Level is how much a record matters.
+type Level uint8
+
+// The levels, from least to most severe.
+const (
+	Trace = Level(event.Trace)
+	Debug = Level(event.Debug)
+	Info  = Level(event.Info)
+	Warn  = Level(event.Warn)
+	Error = Level(event.Error)
+	Fatal = Level(event.Fatal)
+)
+
+// String returns the level's name in lower case.
+func (l Level) String() string { return event.Level(l).String() }
+
+// Record is one logged statement. Later releases may add fields.
+type Record struct {
+	Time    time.Time
+	Level   Level
+	Channel string
+
+	Rank   int
+	Host   string
+	PID    int
+	Thread int // the kernel's thread id
+
+	File     string // without its folder
+	Line     int
+	Function string
+
+	Message string
+	// Fields hold the values as they were when logged: Int64, Uint64, Float64,
+	// Float32, Bool, Duration, Uintptr or String. Objects and arrays are
+	// Reflect fields that hold a json.RawMessage.
+	Fields []zap.Field
+}
+
+// Sink receives records in time order.
+//
+// hpclog never calls a sink's methods concurrently. If a method fails or
+// panics, the other sinks go on; the failure is reported once, and the records
+// of each failed Write are counted as lost. A sink may log below the level
+// error, but should not take the channel on which it does.
+type Sink interface {
+	// Write takes a batch. The sink may keep the slice and the records.
+	Write(records []Record) error
+	// Flush hands on whatever Write buffered. log.Flush calls it.
+	Flush() error
+	// Close flushes and releases the sink. It is the last call.
+	Close() error
+}
