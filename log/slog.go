@@ -1,0 +1,105 @@
+package log
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/hpclog/hpclog/internal/core"
+	"github.com/hpclog/hpclog/internal/event"
+)
+
+// Slog returns a standard logger that feeds the channel. Levels below
+// slog.LevelDebug are trace, and groups become nested objects. Like every
+// record, one from slog is stamped with the time at which hpclog gets it.
+func (l *Logger) Slog() *slog.Logger { return slog.New(&slogHandler{logger: l.core}) }
+
+type slogHandler struct {
+	logger core.Logger
+	// groups are opened only once they get a member.
+	groups []zap.Field
+}
+
+func fromSlogLevel(level slog.Level) event.Level {
+	switch {
+	case level >= slog.LevelError:
+		return event.Error
+	case level >= slog.LevelWarn:
+		return event.Warn
+	case level >= slog.LevelInfo:
+		return event.Info
+	case level >= slog.LevelDebug:
+		return event.Debug
+	}
+	return event.Trace
+}
+
+func (h *slogHandler) Enabled(_ context.Context, level slog.Level) bool {
+	return h.logger.Enabled(fromSlogLevel(level))
+}
+
+func (h *slogHandler) Handle(_ context.Context, r slog.Record) error {
+	fields := append(make([]zap.Field, 0, 8), h.groups...)
+	r.Attrs(func(attr slog.Attr) bool {
+		fields = appendAttr(fields, attr)
+		return true
+	})
+	if len(fields) == len(h.groups) {
+		fields = nil
+	}
+	h.logger.LogAt(core.PlaceAt(r.PC), fromSlogLevel(r.Level), r.Message, fields)
+	return nil
+}
+
+func (h *slogHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
+	fields := appendAttr(slices.Clone(h.groups), slog.GroupAttrs("", attrs...))
+	if len(fields) == len(h.groups) {
+		return h
+	}
+	return &slogHandler{logger: h.logger.With(fields)}
+}
+
+func (h *slogHandler) WithGroup(name string) slog.Handler {
+	if name == "" {
+		return h
+	}
+	return &slogHandler{h.logger, append(slices.Clip(h.groups), zap.Namespace(name))}
+}
+
+func appendAttr(fields []zap.Field, attr slog.Attr) []zap.Field {
+	v := attr.Value.Resolve()
+	switch v.Kind() {
+	case slog.KindString:
+		return append(fields, zap.String(attr.Key, v.String()))
+	case slog.KindInt64:
+		return append(fields, zap.Int64(attr.Key, v.Int64()))
+	case slog.KindFloat64:
+		return append(fields, zap.Float64(attr.Key, v.Float64()))
+	case slog.KindGroup:
+		var members group
+		for _, member := range v.Group() {
+			members = appendAttr(members, member)
+		}
+		if attr.Key == "" || len(members) == 0 {
+			return append(fields, members...)
+		}
+		return append(fields, zap.Object(attr.Key, members))
+	default:
+		if attr.Key == "" && v.Any() == nil {
+			return fields
+		}
+		return append(fields, zap.Any(attr.Key, v.Any()))
+	}
+}
+
+type group []zap.Field
+
+func (g group) MarshalLogObject(encoder zapcore.ObjectEncoder) error {
+	for _, field := range g {
+		field.AddTo(encoder)
+	}
+	return nil
+}
