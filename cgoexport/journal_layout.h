@@ -25,10 +25,11 @@
 #define J_ROLE_FAULT 2
 #define J_ROLE_FAULT_FATAL 3
 #define J_ROLE_FAULT_RECOVERED 4
-#define J_ROLE_ALLOCATED 5
-#define J_ROLE_FREED 6
-#define J_ROLE_ALLOCATION_FAILED 7
-#define J_ROLE_LOAD_FAILED 8
+#define J_ROLE_PANIC 5
+#define J_ROLE_ALLOCATED 6
+#define J_ROLE_FREED 7
+#define J_ROLE_ALLOCATION_FAILED 8
+#define J_ROLE_LOAD_FAILED 9
 #define J_HEADER_BYTES 16
 #define J_LEVEL_SHIFT 17
 #define J_SITE_SHIFT 20
@@ -50,6 +51,8 @@
 #define J_MIN_RING_BYTES 4096
 #define J_MIN_JOURNAL_BYTES 262144
 #define J_DISK_RESERVE_BYTES 1073741824
+#define J_ATTENTION_ONCE 1
+#define J_ATTENTION_ALWAYS 2
 #define J_CLOCK_MONOTONIC 0
 #define J_CLOCK_COUNTER 1
 #define J_MAX_RULES 128
@@ -89,7 +92,7 @@ struct j_table {
     uint32_t wait_millis;
     uint32_t ring_bytes;
     uint32_t common_bytes;
-    uint32_t budget_ki_b;
+    uint32_t budget_kib;
     uint32_t retired;
     uint32_t finished;
     uint32_t rule_count;
@@ -124,7 +127,7 @@ struct j_control {
     uint32_t writers;
     uint32_t exited;
     uint32_t drain_in_host;
-    uint32_t ring_ki_b;
+    uint32_t ring_kib;
     uint32_t supervisor;
     uint32_t wait_status;
     uint32_t rank_set;

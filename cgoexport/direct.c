@@ -1,0 +1,125 @@
+/* Lines for stderr, in the drain's text format, for when there is no drain. */
+#include "internal.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+/* Small, for a signal handler's stack. A longer line takes several writes. */
+struct line {
+    char text[1024];
+    size_t size;
+};
+
+/* A closed pipe or a file at its size limit must not kill the host. */
+static void flush_line(struct line *l) {
+    struct shelter shelter;
+    sigset_t ours, pending;
+    hl_shelter(&shelter);
+    sigpending(&pending);
+    if (write(STDERR_FILENO, l->text, l->size) < 0 && (errno == EPIPE || errno == EFBIG)) {
+        int signal = errno == EPIPE ? SIGPIPE : SIGXFSZ;
+        sigemptyset(&ours);
+        sigaddset(&ours, signal);
+        if (!sigismember(&pending, signal))
+            sigtimedwait(&ours, NULL, &(struct timespec){0, 0});
+    }
+    hl_unshelter(&shelter);
+    l->size = 0;
+}
+
+HPCLOG_PRINTF_(2) static void put(struct line *l, const char *short_format, ...) {
+    if (l->size > sizeof l->text - 128)
+        flush_line(l);
+    va_list list;
+    va_start(list, short_format);
+    l->size += (size_t)vsnprintf(l->text + l->size, sizeof l->text - l->size, short_format, list);
+    va_end(list);
+}
+
+static void put_escaped(struct line *l, const char *text, size_t length, bool quoted) {
+    text = text ? text : "";
+    length = length == SIZE_MAX ? strlen(text) : length;
+    while (!quoted && length > 0 && text[length - 1] == '\n')
+        length--;
+    for (size_t i = 0; i < length; i++) {
+        unsigned char c = (unsigned char)text[i];
+        if (c == '\n')
+            put(l, quoted ? "\\n" : "\n\t");
+        else
+            put(l, c < ' ' || c == 0x7f ? "\\u%04x" : quoted && (c == '"' || c == '\\') ? "\\%c" : "%c", c);
+    }
+}
+
+static void put_time(struct line *l) {
+    int64_t now = hl_nanos(CLOCK_REALTIME), seconds = now / 1000000000;
+    /* Counted by hand, since gmtime_r takes a lock. */
+    int day = (int)(seconds / 86400), second = (int)(seconds % 86400), year = 1970, month = 0;
+    for (;; month++) {
+        year += month / 12, month %= 12;
+        bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+        int days = "\37\34\37\36\37\36\37\37\36\37\36\37"[month] + (month == 1 && leap);
+        if (day < days)
+            break;
+        day -= days;
+    }
+    put(l, "%04d-%02d-%02dT%02d:%02d:%02d.%06dZ", year, month + 1, day + 1, second / 3600, second / 60 % 60, second % 60,
+        (int)(now % 1000000000 / 1000));
+}
+
+static int rank(void) {
+    /* The same order as package launcher. */
+    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMI_RANK", "PMI_ID", "PMIX_RANK", "PALS_RANKID",
+                                        "ALPS_APP_PE", "JSM_NAMESPACE_RANK", "FLUX_TASK_RANK", "SLURM_PROCID"};
+    if (load(&hl_rank))
+        return (int32_t)load(&hl_rank);
+    const char *text = getenv("TORCHELASTIC_RUN_ID") ? getenv("RANK") : NULL;
+    for (size_t i = 0; !(text && *text) && i < count_of(names); i++)
+        text = getenv(names[i]);
+    return text ? atoi(text) : 0;
+}
+
+static void put_field(struct line *l, const hpclog_field *f) {
+    put_escaped(l, f->key, SIZE_MAX, true);
+    if (f->kind == J_KIND_STRING) {
+        put(l, "=\"");
+        put_escaped(l, f->value.text, f->value.text ? f->length : 0, true);
+        put(l, "\"");
+    } else if (f->kind == J_KIND_FLOAT) {
+        put(l, "=%.17g", f->value.real);
+    } else if (f->kind == J_KIND_BOOL) {
+        put(l, f->value.integer ? "=true" : "=false");
+    } else {
+        put(l, f->kind == J_KIND_POINTER ? "=0x%llx" : f->kind == J_KIND_UINT ? "=%llu" : "=%lld", (long long)f->value.integer);
+    }
+}
+
+void hl_print(const struct statement *s) {
+    static const char *const levels[] = {"trace", "debug", "info", "warn", "error", "fatal"};
+    const char *slash = s->file ? strrchr(s->file, '/') : NULL;
+    struct line l = {"[", 1};
+    put_escaped(&l, s->channel, SIZE_MAX, true);
+    put(&l, "][");
+    put_time(&l);
+    put(&l, "][r%d t%d][%s] [ ", rank(), hl_thread_id(), levels[s->level]);
+    put_escaped(&l, slash ? slash + 1 : s->file, SIZE_MAX, true);
+    put(&l, ":%u ] ", s->line);
+    if (s->literal)
+        put_escaped(&l, s->text, SIZE_MAX, false);
+    else
+        put_escaped(&l, s->arguments->value.text, s->arguments->length, false);
+    for (size_t i = 0; i < s->field_count; i++) {
+        put(&l, i ? " " : "\t");
+        put_field(&l, &s->fields[i]);
+    }
+    put(&l, "\n");
+    flush_line(&l);
+}
+
+void hl_say(const char *format, ...) {
+    char message[512];
+    va_list list;
+    va_start(list, format);
+    vsnprintf(message, sizeof message, format, list);
+    va_end(list);
+    hl_print(&(struct statement){.channel = "hpclog", .file = "hpclog", .level = J_LEVEL_WARN, .text = message, .literal = true});
+}

@@ -1,0 +1,67 @@
+/* Statements without a format: events, streams, spans and limits. */
+#include "internal.h"
+
+void hpclog_site_text(hpclog_site *site, const char *text, size_t length) {
+    int saved_errno = errno;
+    hpclog_field message = hpclog_strn(NULL, text, length);
+    struct statement s = hl_statement(site, "%s");
+    s.arguments = &message;
+    s.argument_count = 1;
+    hl_record_or_print(site, &s);
+    errno = saved_errno;
+}
+
+void hpclog_site_event(hpclog_site *site, const char *message, const hpclog_field *fields) {
+    int saved_errno = errno;
+    struct statement s = hl_statement(site, message);
+    s.literal = true;
+    s.fields = fields;
+    /* A statement can choose its fields at run time. Only its first choice gets the site's id. */
+    uint64_t shape = 1, *first_shape = &site->library_[SITE_SHAPE];
+    bool constant = true;
+    for (const hpclog_field *f = fields; f->kind && s.field_count < J_MAX_FIELDS; f++, s.field_count++) {
+        shape = (shape ^ (uintptr_t)f->key ^ (uint64_t)f->kind << 56) * 0x9e3779b97f4a7c15;
+        constant = constant && f->literal_key;
+    }
+    if (constant && !load(first_shape))
+        replace(first_shape, 0, shape);
+    hl_record_or_print(constant && load(first_shape) == shape ? site : NULL, &s);
+    errno = saved_errno;
+}
+
+int64_t hpclog_site_span(hpclog_site *site, const char *name, int64_t began) {
+    hpclog_field fields[3] = {HPCLOG_STR("span", began ? "end" : "begin")};
+    if (began)
+        fields[1] = HPCLOG_INT("duration_ns", hl_nanos(CLOCK_MONOTONIC) - began);
+    hpclog_site_event(site, name, fields);
+    return began ? 0 : hl_nanos(CLOCK_MONOTONIC);
+}
+
+/* The drain reads the count from the site's definition when the process has ended. */
+static void show_held(hpclog_site *site, uint64_t held) {
+    struct journal *j = hl_current();
+    uint64_t defined = load(&site->library_[SITE_DEFINED]);
+    if (j && j->control && defined >> 32 == j->table->serial) {
+        size_t offset = (size_t)((uint32_t)defined >> 3) * J_DEFINITION_ALIGN;
+        store(&((struct j_definition *)((uint8_t *)j->control + offset))->held, held);
+    }
+}
+
+int hpclog_site_admit(hpclog_site *site, uint64_t every, double seconds, hpclog_field *held) {
+    uint64_t *words = site->library_;
+    bool pass = every == 0 || (add(&words[SITE_CALLS], 1) - 1) % every == 0;
+    if (pass && seconds > 0) {
+        uint64_t now = (uint64_t)hl_nanos(CLOCK_MONOTONIC), next = load(&words[SITE_NEXT_TIME]);
+        pass = now >= next && replace(&words[SITE_NEXT_TIME], next, now + (uint64_t)(least(seconds, 1e9) * 1e9));
+    }
+    if (!pass) {
+        /* Of threads that count at once, the last to store must have the newest number. */
+        for (uint64_t count = add(&words[SITE_HELD], 1), shown = 0; count != shown; count = load(&words[SITE_HELD]))
+            show_held(site, shown = count);
+        return 0;
+    }
+    uint64_t count = exchange(&words[SITE_HELD], 0);
+    show_held(site, 0);
+    *held = count ? hpclog_int("held_back", (int64_t)count) : hpclog_field_(NULL, 0);
+    return 1;
+}

@@ -1,0 +1,148 @@
+/* The record of a signal: raw addresses only. The drain makes a report of it. */
+#include "internal.h"
+
+#include <setjmp.h>
+#include <sys/prctl.h>
+#include <ucontext.h>
+#include <unistd.h>
+#include <unwind.h>
+
+#if defined(__x86_64__)
+#define PROGRAM_COUNTER(context) (context)->uc_mcontext.gregs[REG_RIP]
+#define STACK_POINTER(context) (context)->uc_mcontext.gregs[REG_RSP]
+#else
+#define PROGRAM_COUNTER(context) (context)->uc_mcontext.pc
+#define STACK_POINTER(context) (context)->uc_mcontext.sp
+#endif
+
+enum { MAX_FRAMES = 128, STACK_NEEDED = 10 << 10 };
+
+/* One thread reports at a time. This is too large for a stack that the program chose. */
+static struct {
+    uint32_t lock;
+    pid_t unwinding, dying;
+    sigjmp_buf escape;
+    uint64_t frames[MAX_FRAMES], interrupted;
+    size_t count, maps_bytes;
+    bool reached;
+    char maps[16 << 10];
+} report;
+
+/* Unwinding a wrecked stack can fault in its turn. */
+void hl_escape_if_unwinding(void) {
+    if (load(&report.unwinding) && load(&report.unwinding) == hl_thread_id())
+        siglongjmp(report.escape, 1);
+}
+
+static _Unwind_Reason_Code note_frame(struct _Unwind_Context *frame, void *unused) {
+    (void)unused;
+    int exact;
+    uint64_t address = _Unwind_GetIPInfo(frame, &exact);
+    if (!report.reached) /* still in the handler */
+        report.reached = exact && address == report.interrupted;
+    else if (address)
+        report.frames[report.count++] = address - !exact; /* a return address lies after its call */
+    return report.count < MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+/* After a call through a bad pointer there is no code to unwind from, but the caller is known. */
+static void step_out_of_bad_call(ucontext_t *context) {
+#if defined(__x86_64__)
+    PROGRAM_COUNTER(context) = *(greg_t *)STACK_POINTER(context) - 1;
+    STACK_POINTER(context) += 8;
+#else
+    PROGRAM_COUNTER(context) = context->uc_mcontext.regs[30] - 4;
+#endif
+    report.frames[report.count++] = report.interrupted = (uint64_t)PROGRAM_COUNTER(context);
+}
+
+static void unwind(const siginfo_t *info, ucontext_t *context) {
+    static uint64_t counter, pointer;
+    counter = report.frames[0] = report.interrupted = (uint64_t)PROGRAM_COUNTER(context);
+    pointer = (uint64_t)STACK_POINTER(context);
+    report.count = 1;
+    report.reached = false;
+    if (sigsetjmp(report.escape, 1) == 0) {
+        sigset_t faults, before;
+        sigemptyset(&faults);
+        sigaddset(&faults, SIGSEGV);
+        sigaddset(&faults, SIGBUS);
+        store(&report.unwinding, hl_thread_id());
+        pthread_sigmask(SIG_UNBLOCK, &faults, &before);
+        if (info->si_signo == SIGSEGV && info->si_code > 0 && (uint64_t)info->si_addr == counter)
+            step_out_of_bad_call(context);
+        _Unwind_Backtrace(note_frame, NULL);
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+    }
+    store(&report.unwinding, 0);
+    PROGRAM_COUNTER(context) = (__typeof__(PROGRAM_COUNTER(context)))counter;
+    STACK_POINTER(context) = (__typeof__(STACK_POINTER(context)))pointer;
+}
+
+static void note_mapping(uintptr_t start, uintptr_t end, const char *line, void *unused) {
+    (void)unused;
+    size_t length = strlen(line);
+    for (size_t i = 0; i < report.count && report.maps_bytes + length < sizeof report.maps; i++) {
+        if (report.frames[i] - start < end - start) {
+            memcpy(report.maps + report.maps_bytes, line, length);
+            report.maps_bytes += length;
+            report.maps[report.maps_bytes++] = '\n';
+            break;
+        }
+    }
+}
+
+static bool stack_suffices(void) {
+    stack_t stack;
+    return sigaltstack(NULL, &stack) != 0 || !(stack.ss_flags & SS_ONSTACK) ||
+           (char *)__builtin_frame_address(0) - (char *)stack.ss_sp > STACK_NEEDED;
+}
+
+static void record_details(struct statement s, const siginfo_t *info, ucontext_t *context) {
+    unwind(info, context);
+    report.maps_bytes = 0;
+    hl_each_mapping(note_mapping, NULL);
+    char name[16] = "";
+    prctl(PR_GET_NAME, name);
+    const hpclog_field fields[] = {
+        hpclog_int("signal", info->si_signo),
+        hpclog_int("code", info->si_code),
+        hpclog_ptr("address", info->si_addr),
+        hpclog_str("thread_name", name),
+        hpclog_int("errno", info->si_errno),
+        hpclog_int("sender", info->si_pid),
+        hpclog_int("user", info->si_uid),
+        hpclog_uint("stack", (uint64_t)STACK_POINTER(context)),
+        hpclog_strn("frames", (const char *)report.frames, report.count * sizeof *report.frames),
+        hpclog_strn("maps", report.maps, report.maps_bytes),
+    };
+    s.fields = fields;
+    s.field_count = count_of(fields);
+    if (!hl_record(NULL, &s) && s.role == J_ROLE_FAULT_FATAL) {
+        s.field_count = 4; /* the others need a drain */
+        hl_print(&s);
+    }
+}
+
+/* Without info, the record says how the thread's last fault turned out. */
+void hl_report_fault(int role, const siginfo_t *info, void *context) {
+    /* Only a fatal record is waited for. Other roles pass any rule whatever their level. */
+    struct statement s = {.channel = "crash", .file = "hpclog", .text = "fatal signal", .literal = true, .role = (uint8_t)role,
+                          .level = role == J_ROLE_FAULT_FATAL ? J_LEVEL_FATAL : J_LEVEL_WARN};
+    if (!stack_suffices())
+        return;
+    if (!info) {
+        hl_record(NULL, &s);
+        return;
+    }
+    struct shelter shelter;
+    hl_shelter(&shelter);
+    hl_lock(&report.lock);
+    /* A second thread has waited here until the first report was written. */
+    if (report.dying != getpid())
+        record_details(s, info, context);
+    if (role == J_ROLE_FAULT_FATAL)
+        report.dying = getpid();
+    hl_unlock(&report.lock);
+    hl_unshelter(&shelter);
+}

@@ -1,0 +1,206 @@
+/* What the library's files share. All of it may run in a signal handler: no
+ * malloc, no stdio streams, and no lock that is held with signals unblocked. */
+#ifndef HPCLOG_INTERNAL_H
+#define HPCLOG_INTERNAL_H
+
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <errno.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/types.h>
+#include <time.h>
+
+#include "hpclog.h"
+#include "journal_layout.h"
+
+#pragma GCC visibility push(hidden)
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define load(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
+#define store(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
+#define add(place, amount) __atomic_add_fetch(place, amount, __ATOMIC_ACQ_REL)
+#define exchange(place, value) __atomic_exchange_n(place, value, __ATOMIC_ACQ_REL)
+#define replace(place, old, value) __sync_bool_compare_and_swap(place, old, value)
+#define least(a, b) ((a) < (b) ? (a) : (b))
+#define count_of(array) (sizeof(array) / sizeof *(array))
+
+/* The words of hpclog_site that are the library's. */
+enum {
+    SITE_DEFINED, /* journal's serial << 32 | site id << 3 | level */
+    SITE_SHAPE,   /* a format's signature, or a hash of an event's keys */
+    SITE_CALLS,
+    SITE_NEXT_TIME,
+    SITE_HELD
+};
+
+/* A mapped ring and its writer's own view of it. A fork child sees zeros. */
+struct writer {
+    uint8_t *cursor;
+    size_t room; /* free and contiguous bytes at cursor */
+    uint64_t head;
+    uint64_t thread; /* as it stands in a record's header */
+    struct j_ring *shared;
+    const uint32_t *attention;
+    uint32_t serial;
+    uint8_t busy; /* in mid-record, should a signal handler log */
+    uint8_t clock, sync_level;
+
+    size_t size;
+    struct journal *journal;
+    void *signal_stack;
+} __attribute__((aligned(64)));
+
+enum { PATH_BYTES = 1024 };
+
+/* The process's journal. It is never freed, and a fork child sees zeros. */
+struct journal {
+    pid_t pid;
+    uint32_t image;
+    struct j_control *control; /* NULL if no drain could start */
+    const struct j_table *table;
+    uint64_t stalled;  /* 1 << 32 | the drain's progress when a wait ran out */
+    uint32_t orphaned; /* the drain died, and no other would start */
+    uint64_t unwritten;
+
+    uint32_t next_definition, allocated;
+    uint64_t announced[256]; /* hashes of channel names */
+    uint32_t common_lock, common_writes;
+    struct writer *common;
+    struct writer writers[J_MAX_RINGS];
+    char path[PATH_BYTES];
+};
+
+/* All that a definition holds. */
+struct statement {
+    const char *channel, *file, *function, *text;
+    uint32_t line;
+    uint8_t level, role;
+    bool literal;
+    const hpclog_field *arguments, *fields; /* of the format, and with keys */
+    size_t argument_count, field_count;
+};
+
+/* Bytes past the limit are counted but not written. */
+struct buffer {
+    uint8_t *start;
+    size_t size, limit;
+};
+
+static inline void hl_put(struct buffer *b, const void *bytes, size_t count) {
+    if (likely(b->size + count <= b->limit))
+        memcpy(b->start + b->size, bytes, count);
+    b->size += count;
+}
+
+/* system.c */
+struct shelter {
+    sigset_t mask;
+    int cancel_state;
+};
+void hl_shelter(struct shelter *); /* from signals and cancellation */
+void hl_unshelter(const struct shelter *);
+void hl_lock(uint32_t *lock); /* only in shelter */
+void hl_unlock(uint32_t *lock);
+pid_t hl_thread_id(void);
+int64_t hl_nanos(clockid_t);
+void hl_futex_wait(const uint32_t *word, uint32_t seen, int millis);
+void hl_futex_wake(uint32_t *word);
+int hl_open(int folder, const char *name, int flags);
+void *hl_map_private(size_t bytes);
+int64_t hl_room(int folder);
+int hl_allocate(int file, size_t bytes);
+bool hl_setting(const char *name, char *text, size_t size);
+void hl_each_mapping(void (*visit)(uintptr_t start, uintptr_t end, const char *line, void *context), void *context);
+
+static inline uint64_t hl_tick(unsigned clock) {
+#if defined(__x86_64__)
+    if (likely(clock == J_CLOCK_COUNTER))
+        return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+    if (likely(clock == J_CLOCK_COUNTER)) {
+        uint64_t count;
+        __asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(count));
+        return count;
+    }
+#endif
+    (void)clock;
+    return (uint64_t)hl_nanos(CLOCK_MONOTONIC);
+}
+
+/* journal.c */
+extern uint32_t hl_quiet_epoch, hl_setup_lock, hl_finalized;
+extern uint64_t hl_rank; /* 1 << 63 | size << 32 | rank, once set */
+struct journal *hl_current(void);
+struct journal *hl_journal(bool needed); /* NULL only if not needed */
+int hl_open_folder(const struct journal *);
+
+/* spawn.c */
+const char *hl_ensure_drain(struct journal *, char *detail, size_t size); /* returns why it failed */
+
+/* wait.c */
+struct patience {
+    uint32_t progress;
+    int64_t idle_nanos;
+};
+struct patience hl_begin_wait(const struct journal *);
+bool hl_await(struct journal *, struct patience *);
+void hl_ring_doorbell(const struct journal *);
+bool hl_sync(struct journal *, bool flush);
+void hl_await_retirement(struct journal *);
+
+/* ring.c */
+extern __thread struct writer *hl_writer __attribute__((tls_model("initial-exec")));
+struct writer *hl_own_writer(struct journal *);
+struct writer *hl_common_writer(struct journal *);
+bool hl_make_room(struct writer *, size_t bytes);
+void hl_release_rings(struct journal *);
+
+/* Publishes the record at the cursor, whose values are in place. */
+static inline void hl_commit(struct writer *w, size_t bytes, uint32_t site_and_level) {
+    uint64_t header[2] = {bytes / 8 | (uint64_t)site_and_level << J_LEVEL_SHIFT | w->thread, hl_tick(w->clock)};
+    memcpy(w->cursor, header, sizeof header);
+    w->cursor += bytes;
+    w->room -= bytes;
+    w->head += bytes + J_RECORD_UNIT;
+    /* Pairs with the drain's load of head, after which it sees every byte below. */
+    store(&w->shared->head, w->head);
+    __builtin_prefetch(w->cursor + 128, 1);
+}
+
+/* site.c */
+int hl_kept_level(struct journal *, const char *channel);
+void hl_put_definition(struct buffer *, const struct statement *);
+uint32_t hl_site_id(struct journal *, hpclog_site *, const struct statement *);
+
+/* record.c */
+bool hl_record(hpclog_site *, const struct statement *); /* without a site, the definition goes inline */
+void hl_record_or_print(hpclog_site *, const struct statement *);
+bool hl_committed(struct journal *, const struct j_ring *, uint64_t head, int level);
+struct statement hl_statement(const hpclog_site *, const char *text);
+
+/* direct.c */
+void hl_print(const struct statement *); /* prints its text if that is literal, else its first argument */
+void hl_say(const char *format, ...) HPCLOG_PRINTF_(1);
+
+/* signals.c and fault.c */
+bool hl_catches_signals(void);
+void hl_catch_from_environment(void);
+void hl_release_signals(void);
+void hl_give_signal_stack(void **stack);
+void hl_report_fault(int role, const siginfo_t *, void *context);
+void hl_escape_if_unwinding(void);
+void hl_confirm_fault_at_exit(void);
+
+#pragma GCC visibility pop
+
+/* For libhpclog-preload, which is always of the same release. */
+typedef int sigaction_function(int, const struct sigaction *, struct sigaction *);
+HPCLOG_API_ int hpclog_private_sigaction(sigaction_function *real, int signal, const struct sigaction *, struct sigaction *old);
+HPCLOG_API_ void hpclog_private_signal_stack(void **stack, int release);
+
+#endif

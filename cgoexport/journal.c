@@ -1,0 +1,344 @@
+/* Finding or making the process's journal, and leaving it at fork and exit. */
+#include "internal.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#ifndef MADV_WIPEONFORK
+#define MADV_WIPEONFORK 18
+#endif
+
+/* What sites watch while there is no journal. A Go host's log.Start finds the
+ * word by its section and changes it. */
+uint32_t hl_quiet_epoch __attribute__((section("hpclog_epoch"))) = 1u << 31;
+uint32_t hl_setup_lock, hl_finalized;
+uint64_t hl_rank;
+
+static struct journal *current;
+static uint32_t quiet_at;           /* the epoch at which no journal was wanted */
+static const void *last_table;      /* outlives a fork, unlike *current */
+static struct journal without_memory;
+
+struct journal *hl_current(void) {
+    struct journal *j = load(&current);
+    return j && j->pid && !(j->table && load(&j->table->retired)) ? j : NULL;
+}
+
+/* Refuses what another user could have planted. */
+int hl_open_folder(const struct journal *j) {
+    int folder = hl_open(AT_FDCWD, j->path, O_RDONLY | O_DIRECTORY);
+    struct stat info;
+    if (folder < 0 || (fstat(folder, &info) == 0 && info.st_uid == geteuid() && !(info.st_mode & 077)))
+        return folder;
+    close(folder);
+    errno = EPERM;
+    return -1;
+}
+
+static void name_journal(char *name, size_t size) {
+    struct stat namespace = {0};
+    stat("/proc/self/ns/pid", &namespace);
+    char line[512] = "";
+    int fd = hl_open(AT_FDCWD, "/proc/self/stat", O_RDONLY);
+    if (fd >= 0) {
+        if (read(fd, line, sizeof line - 1) < 0)
+            line[0] = 0;
+        close(fd);
+    }
+    const char *field = strrchr(line, ')');
+    for (int number = 2; field && number < 22; number++)
+        field = strchr(field + 1, ' ');
+    snprintf(name, size, "hpclog-%u-%lu-%d-%llu", geteuid(), (unsigned long)namespace.st_ino, getpid(),
+             field ? strtoull(field, NULL, 10) : 0);
+}
+
+/* Returns an errno. */
+static int map_control(struct journal *j, int create) {
+    int folder = hl_open_folder(j);
+    if (folder < 0)
+        return errno;
+    int file = hl_open(folder, "control", O_RDWR | create);
+    int error = file < 0 ? errno : hl_allocate(file, J_CONTROL_GROWTH);
+    /* The mapping keeps the lock, which tells others that the process lives. */
+    if (!error && flock(file, LOCK_SH) != 0)
+        error = errno;
+    struct j_control *c = error ? MAP_FAILED : mmap(NULL, J_CONTROL_LIMIT, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (c == MAP_FAILED) {
+        error = error ? error : errno;
+        if (create)
+            unlinkat(folder, "control", 0);
+    } else {
+        madvise(c, J_CONTROL_LIMIT, MADV_DONTFORK);
+        if (replace(&c->version, 0, J_VERSION))
+            c->guard = c->end_guard = J_MARKER;
+        j->control = c;
+    }
+    if (file >= 0)
+        close(file);
+    close(folder);
+    return error;
+}
+
+static int create_in(struct journal *j, const char *place) {
+    mkdir(place, 0700);
+    int parent = open(place, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (parent < 0)
+        return errno;
+    int64_t room = hl_room(parent);
+    close(parent);
+    if (room < J_MIN_JOURNAL_BYTES)
+        return ENOSPC;
+    if (mkdir(j->path, 0700) != 0 && errno != EEXIST)
+        return errno;
+    int error = map_control(j, O_CREAT);
+    if (error)
+        rmdir(j->path);
+    return error;
+}
+
+static const char *describe(int error) { return error == EPERM ? "not a private folder" : strerror(error); }
+
+/* Returns an errno. */
+static int find_journal(struct journal *j, bool create) {
+    char name[96], chosen[PATH_BYTES - sizeof name - 1] = "";
+    name_journal(name, sizeof name);
+    if (hl_setting("HPCLOG_JOURNAL_DIR", j->path, sizeof j->path)) {
+        if (j->path[0] != '/' && getcwd(chosen, sizeof chosen - 1))
+            strcat(chosen, "/");
+        strncat(chosen, j->path, sizeof chosen - strlen(chosen) - 1);
+    }
+    const char *places[] = {chosen, "/dev/shm", "/tmp"};
+    int error = 0;
+    /* Another writer may have had to pass over the first choice. */
+    for (int creating = 0; creating <= create; creating++) {
+        for (size_t i = !chosen[0]; i < count_of(places); i++) {
+            snprintf(j->path, sizeof j->path, "%s/%s", places[i], name);
+            if (!(error = creating ? create_in(j, places[i]) : map_control(j, 0)))
+                return 0;
+            if (creating && i == 0)
+                hl_say("HPCLOG_JOURNAL_DIR: no journal in %s: %s; trying /dev/shm and /tmp", chosen, describe(error));
+        }
+    }
+    return error;
+}
+
+static bool map_table(struct journal *j) {
+    int folder = hl_open_folder(j), file = folder < 0 ? -1 : hl_open(folder, "table", O_RDONLY);
+    if (file >= 0) {
+        void *table = mmap(NULL, sizeof *j->table, PROT_READ, MAP_SHARED, file, 0);
+        j->table = table == MAP_FAILED ? NULL : table;
+        close(file);
+    }
+    if (folder >= 0)
+        close(folder);
+    return j->table;
+}
+
+/* Returns why there is no drain, or NULL. */
+static const char *await_table(struct journal *j, char *detail, size_t size) {
+    const int slice_millis = 20, slices = 500;
+    const char *failure = hl_ensure_drain(j, detail, size);
+    for (int slice = 0; !failure; slice++) {
+        uint32_t progress = load(&j->control->progress);
+        int folder = slice ? hl_open_folder(j) : -1;
+        bool drain_ended = folder >= 0 && flock(folder, LOCK_EX | LOCK_NB) == 0;
+        if (folder >= 0)
+            close(folder);
+        if (map_table(j))
+            return NULL;
+        if (drain_ended)
+            failure = "the drain ended as it started";
+        else if (slice == slices)
+            failure = "the drain did not start within 10 s";
+        else
+            hl_futex_wait(&j->control->progress, progress, slice_millis);
+    }
+    return failure;
+}
+
+static void abandon(struct journal *j) {
+    int folder = hl_open_folder(j);
+    if (folder >= 0 && faccessat(folder, "table", F_OK, 0) != 0) {
+        const char *names[] = {"control", "lock", "settings", "new.settings", "table.new"};
+        for (size_t i = 0; i < count_of(names); i++)
+            unlinkat(folder, names[i], 0);
+        rmdir(j->path);
+    }
+    if (folder >= 0)
+        close(folder);
+    munmap(j->control, J_CONTROL_LIMIT);
+    j->control = NULL;
+}
+
+static void publish_rank(struct journal *j) {
+    uint64_t rank = load(&hl_rank);
+    if (rank) {
+        store(&j->control->rank, (int32_t)rank);
+        store(&j->control->size, (int32_t)(rank >> 32) & INT32_MAX);
+        store(&j->control->rank_set, J_MARKER);
+    }
+}
+
+static void join(struct journal *j) {
+    struct j_control *c = j->control;
+    uintptr_t mixed = getauxval(AT_ENTRY) ^ getauxval(AT_RANDOM);
+    j->image = (uint32_t)(mixed ^ mixed >> 32) | 1;
+    if (exchange(&c->image, j->image) != j->image)
+        store(&c->writers, 0); /* those counted went with an exec */
+    if (!load(&hl_finalized))
+        add(&c->writers, 1);
+    store(&c->exited, load(&c->writers) ? 0 : J_MARKER);
+    publish_rank(j);
+    j->next_definition = J_DEFINITIONS_START;
+}
+
+static void connect_drain(struct journal *j, int error) {
+    char detail[256] = "";
+    const char *failure = NULL;
+    if (getauxval(AT_SECURE)) {
+        failure = "the program has privileges that its user does not";
+    } else if (error) {
+        failure = "no journal in /dev/shm or /tmp: ";
+        snprintf(detail, sizeof detail, "%s", describe(error));
+    } else if (j->control->version != J_VERSION && j->control->guard == J_MARKER) {
+        failure = "the process has a journal of another release of hpclog";
+    } else {
+        join(j);
+        failure = await_table(j, detail, sizeof detail);
+    }
+    if (!failure) {
+        hl_sync(j, false); /* the drain learns of an exec or a rank before the rules are read */
+        return;
+    }
+    if (j->control)
+        abandon(j);
+    hl_say("no drain: %s%s; warnings and above go to stderr", failure, detail);
+}
+
+static bool any_setting(void) {
+    static const char *const names[] = {"HPCLOG_TRACE",  "AF_TRACE",      "HPCLOG_RECORD", "HPCLOG_OUTPUT",  "HPCLOG_RANKS",
+                                        "HPCLOG_SYNC",   "HPCLOG_BUFFER", "HPCLOG_ON_FULL", "HPCLOG_RECORD_SIZE"};
+    char text[1];
+    for (size_t i = 0; i < count_of(names); i++)
+        if (hl_setting(names[i], text, sizeof text))
+            return true;
+    return hl_catches_signals();
+}
+
+static struct journal *attach(bool needed) {
+    if (current && current->pid)
+        hl_await_retirement(current);
+    uint32_t epoch = load(&hl_quiet_epoch);
+    struct journal *j = hl_map_private(sizeof *j);
+    if (j)
+        madvise(j, sizeof *j, MADV_WIPEONFORK); /* for forks that run no handler */
+    else
+        j = &without_memory;
+
+    needed = needed || any_setting();
+    int error = j == &without_memory ? ENOMEM : getauxval(AT_SECURE) ? EPERM : find_journal(j, needed);
+    if (error && !needed) {
+        if (j != &without_memory)
+            munmap(j, sizeof *j);
+        store(&quiet_at, epoch);
+        return NULL;
+    }
+    j->pid = getpid();
+    connect_drain(j, error);
+
+    /* Every site looks again: those that watch the quiet epoch, and after a
+     * fork those that watch the parent's table. */
+    if (last_table && !current->pid)
+        mmap((void *)last_table, sizeof *j->table, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    last_table = j->table;
+    store(&current, j);
+    add(&hl_quiet_epoch, 2);
+    return j;
+}
+
+struct journal *hl_journal(bool needed) {
+    struct journal *j = hl_current();
+    if (likely(j) || (!needed && load(&quiet_at) == load(&hl_quiet_epoch)))
+        return j;
+    struct shelter shelter;
+    hl_shelter(&shelter);
+    hl_lock(&hl_setup_lock);
+    if (!(j = hl_current()))
+        j = attach(needed);
+    hl_unlock(&hl_setup_lock);
+    hl_unshelter(&shelter);
+    return j;
+}
+
+void hpclog_flush(void) {
+    int saved_errno = errno;
+    struct journal *j = hl_current();
+    if (j && j->control)
+        hl_sync(j, true);
+    errno = saved_errno;
+}
+
+void hpclog_set_rank(int rank, int size) {
+    int saved_errno = errno;
+    hpclog_flush(); /* earlier records keep the earlier rank */
+    store(&hl_rank, 1ull << 63 | (uint64_t)(size < 0 ? 0 : size) << 32 | (uint64_t)(rank < 0 ? 0 : rank));
+    struct journal *j = hl_journal(false);
+    if (j && j->control) {
+        publish_rank(j);
+        hl_sync(j, false);
+    }
+    errno = saved_errno;
+}
+
+const char *hpclog_version(void) { return HPCLOG_VERSION; }
+
+static void forget_parent(void) {
+    if (current && current->pid) /* kernels before 4.14 do not wipe it */
+        memset(current, 0, sizeof *current);
+}
+
+__attribute__((constructor(101))) static void initialize(void) {
+    int saved_errno = errno;
+    pthread_atfork(NULL, NULL, forget_parent);
+    hl_catch_from_environment();
+    errno = saved_errno;
+}
+
+static void report_undrained(struct journal *j) {
+    uint64_t waiting = 0, dropped = load(&j->control->dropped) - load(&j->table->drops_reported);
+    for (size_t i = 0; i < J_MAX_RINGS; i++) {
+        const struct j_ring *ring = load(&j->writers[i].shared);
+        if (ring)
+            waiting += (load(&ring->head) - load(&ring->tail)) / J_RECORD_UNIT;
+    }
+    hl_say("the drain does not answer: %llu records dropped, %llu wait in %s for it or for hpclog recover",
+           (unsigned long long)dropped, (unsigned long long)waiting, j->path);
+}
+
+/* Runs at exit, and at dlclose of a library that holds this copy. Records that
+ * still come are each waited for. */
+__attribute__((destructor(101))) static void finalize(void) {
+    int saved_errno = errno;
+    hl_confirm_fault_at_exit();
+    store(&hl_finalized, 1);
+    struct journal *j = hl_current();
+    if (j && j->control) {
+        hl_release_rings(j);
+        if (add(&j->control->writers, (uint32_t)-1) == 0)
+            store(&j->control->exited, J_MARKER);
+        if (!hl_sync(j, true))
+            report_undrained(j);
+    } else if (j && load(&j->unwritten)) {
+        hl_say("up to %llu records below warn were lost, since there was no drain", (unsigned long long)load(&j->unwritten));
+    }
+#ifndef HPCLOG_NEVER_UNLOADED
+    hl_release_signals();
+#endif
+    errno = saved_errno;
+}

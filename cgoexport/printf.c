@@ -1,0 +1,236 @@
+/* Statements with a format. The caller copies the arguments, and the drain formats. */
+#include "internal.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+/* A signature lists a format's arguments, two bits each from the lowest, below
+ * a final 1. It is 0 for a format that needs more than that. */
+enum argument { ARGUMENT_INT, ARGUMENT_LONG, ARGUMENT_DOUBLE, ARGUMENT_STRING };
+enum { MAX_ARGUMENTS = 31, SIGNATURE_ROOM = J_HEADER_BYTES + 8 * MAX_ARGUMENTS + 8 };
+
+struct conversion {
+    bool star_width, star_precision, wide;
+    long precision; /* -1 if there is none */
+    char verb;      /* 0 if the drain does not know this conversion */
+};
+
+/* Reads what follows a percent sign. */
+static const char *parse(const char *spec, struct conversion *c) {
+    *c = (struct conversion){.precision = -1};
+    const char *p = spec + strspn(spec, "-+ #0");
+    bool alternative = memchr(spec, '#', (size_t)(p - spec));
+    c->star_width = *p == '*';
+    p += c->star_width ? 1 : strspn(p, "0123456789");
+    if (*p == '.' && (c->star_precision = *++p == '*'))
+        p++;
+    else if (p[-1] == '.')
+        for (c->precision = 0; *p >= '0' && *p <= '9'; p++)
+            c->precision = least(c->precision * 10 + (*p - '0'), INT32_MAX);
+    size_t length = strspn(p, "hljzt");
+    c->wide = length > 0 && *p != 'h';
+    const char *known = length == 0 ? "diouxXcspfFeEgGaAm" : length == 1 && *p == 'l' ? "diouxXfFeEgGaA" : "diouxX";
+    p += length;
+    if (*p && strchr(known, *p) && !(*p == 'm' && alternative))
+        c->verb = *p++;
+    return p;
+}
+
+static bool writes_count(const char *format) {
+    for (const char *p = format; (p = strchr(p, '%')); p += *p != 0) {
+        do
+            p += 1 + strspn(p + 1, "-+ #0123456789.*$'IhlqLjzZtw");
+        while (*p == 'f' && p[-1] == 'w');
+        if (*p == 'n')
+            return true;
+    }
+    return false;
+}
+
+struct captured {
+    hpclog_field values[MAX_ARGUMENTS];
+    size_t count;
+    uint64_t signature;
+    bool plain; /* the signature says it all */
+    char error_text[96];
+};
+
+static void keep(struct captured *c, enum argument type, hpclog_field value) {
+    c->signature |= (uint64_t)type << 2 * c->count;
+    c->values[c->count++] = value;
+}
+
+static void keep_string(struct captured *c, const char *text, long precision) {
+    if (!text)
+        text = precision < 0 || precision >= 6 ? "(null)" : "";
+    /* With a precision, the memory need not end in a zero. */
+    keep(c, ARGUMENT_STRING, hpclog_strn(NULL, text, precision < 0 ? SIZE_MAX : strnlen(text, (size_t)precision)));
+}
+
+/* Returns false if the caller has to format by itself. */
+static bool capture(struct captured *c, const char *format, va_list *list, int error) {
+    c->count = c->signature = 0;
+    c->plain = true;
+    if (strlen(format) > J_MAX_TEXT_BYTES)
+        return false;
+    for (const char *p = format; (p = strchr(p, '%'));) {
+        if (p[1] == '%') {
+            p += 2;
+            continue;
+        }
+        struct conversion v;
+        p = parse(p + 1, &v);
+        if (!v.verb || c->count + v.star_width + v.star_precision >= MAX_ARGUMENTS)
+            return false;
+        if (v.star_width)
+            keep(c, ARGUMENT_INT, hpclog_int(NULL, va_arg(*list, int)));
+        if (v.star_precision)
+            keep(c, ARGUMENT_INT, hpclog_int(NULL, v.precision = va_arg(*list, int)));
+        if (v.verb == 's' || v.verb == 'm') {
+            c->plain = c->plain && v.verb == 's' && v.precision < 0 && !v.star_precision;
+            keep_string(c, v.verb == 's' ? va_arg(*list, const char *) : strerror_r(error, c->error_text, sizeof c->error_text),
+                        v.precision);
+        } else if (strchr("fFeEgGaA", v.verb)) {
+            keep(c, ARGUMENT_DOUBLE, hpclog_double(NULL, va_arg(*list, double)));
+        } else if (v.wide || v.verb == 'p') {
+            keep(c, ARGUMENT_LONG, hpclog_int(NULL, va_arg(*list, long)));
+        } else {
+            keep(c, ARGUMENT_INT, hpclog_int(NULL, va_arg(*list, int)));
+        }
+    }
+    c->signature |= 1ull << 2 * c->count;
+    return true;
+}
+
+/* For long double, wide characters, numbered arguments and the like, and for stderr. */
+__attribute__((noinline)) static void format_here(struct statement s, va_list arguments, int error,
+                                                  void (*use)(const struct statement *)) {
+    char small[512], *large = NULL;
+    const char *format = s.text;
+    const size_t large_bytes = J_MAX_STRING_BYTES + 8;
+    hpclog_field message = hpclog_str(NULL, format);
+    s.text = "[%%n refused] %s";
+    if (!writes_count(format)) {
+        va_list again;
+        va_copy(again, arguments);
+        errno = error;
+        int length = vsnprintf(small, sizeof small, format, arguments);
+        s.text = length < 0 ? "[cannot format] %s" : "%s";
+        if (length >= 0)
+            message = hpclog_strn(NULL, small, least((size_t)length, sizeof small - 1));
+        if (length >= (int)sizeof small && (large = hl_map_private(large_bytes))) {
+            errno = error;
+            vsnprintf(large, large_bytes, format, again);
+            message = hpclog_strn(NULL, large, least((size_t)length, large_bytes - 1));
+        }
+        va_end(again);
+    }
+    s.arguments = &message;
+    s.argument_count = 1;
+    use(&s);
+    if (large)
+        munmap(large, large_bytes);
+}
+
+static void record_inline(const struct statement *s) { hl_record_or_print(NULL, s); }
+
+__attribute__((noinline)) static void write_any(hpclog_site *site, const hpclog_field *extra, const char *format, va_list arguments) {
+    int saved_errno = errno;
+    struct statement s = hl_statement(site, format);
+    s.fields = extra;
+    s.field_count = extra != NULL;
+    struct captured captured;
+    va_list list;
+    va_copy(list, arguments);
+    if (capture(&captured, format, &list, saved_errno)) {
+        s.arguments = captured.values;
+        s.argument_count = captured.count;
+        /* Warnings take this way each time, since they may have to go to stderr. */
+        if (captured.plain && s.level < J_LEVEL_WARN && !load(&site->library_[SITE_SHAPE]))
+            store(&site->library_[SITE_SHAPE], captured.signature);
+        if (!hl_record(extra ? NULL : site, &s))
+            format_here(s, arguments, saved_errno, hl_print);
+    } else {
+        format_here(s, arguments, saved_errno, record_inline);
+    }
+    va_end(list);
+    errno = saved_errno;
+}
+
+__attribute__((noinline)) static bool see_written(struct journal *j, const struct j_ring *ring, uint64_t head, int level) {
+    int saved_errno = errno;
+    bool written = hl_committed(j, ring, head, level);
+    errno = saved_errno;
+    return written;
+}
+
+/* Returns the end of the copy, or NULL if it would pass limit. */
+static inline uint8_t *copy_string(uint8_t *out, const uint8_t *limit, const char *text) {
+    enum { SHORT = 12 }; /* up to here, a loop is quicker than two calls */
+    if (unlikely(!text || limit - out < 4 + SHORT))
+        return NULL;
+    size_t length = 0;
+    while (length < SHORT && (out[4 + length] = (uint8_t)text[length]))
+        length++;
+    if (length == SHORT) {
+        length += strlen(text + SHORT);
+        if (length > (size_t)(limit - out - 4))
+            return NULL;
+        memcpy(out + 4 + SHORT, text + SHORT, length - SHORT);
+    }
+    memcpy(out, &(uint32_t){(uint32_t)length}, 4);
+    return out + 4 + length;
+}
+
+/* The fast path: a known site, the thread's own ring, and room at hand. */
+void hpclog_site_printf(hpclog_site *site, const char *format, ...) {
+    struct writer *w = hl_writer;
+    uint64_t defined = load(&site->library_[SITE_DEFINED]), signature = load(&site->library_[SITE_SHAPE]);
+    va_list list;
+    if (likely(w->serial == defined >> 32 && signature && defined && !load(&w->busy))) {
+        store(&w->busy, 1);
+        __atomic_signal_fence(__ATOMIC_SEQ_CST); /* the cursor is read only once no handler can move it */
+        uint8_t *out = likely(w->room >= SIGNATURE_ROOM) ? w->cursor + J_HEADER_BYTES : NULL;
+        va_start(list, format);
+        for (; signature > 1 && out; signature >>= 2) {
+            union {
+                int64_t integer;
+                double real;
+            } value;
+            switch (signature & 3) {
+            case ARGUMENT_INT:
+                value.integer = va_arg(list, int);
+                break;
+            case ARGUMENT_LONG:
+                value.integer = va_arg(list, long);
+                break;
+            case ARGUMENT_DOUBLE:
+                value.real = va_arg(list, double);
+                break;
+            default: /* leaves room for the numbers that may follow */
+                out = copy_string(out, w->cursor + least(w->room, J_MAX_STRING_BYTES) - 8 * MAX_ARGUMENTS, va_arg(list, const char *));
+                continue;
+            }
+            memcpy(out, &value, 8);
+            out += 8;
+        }
+        va_end(list);
+        if (likely(out))
+            hl_commit(w, ((size_t)(out - w->cursor) + 7) & ~(size_t)7, (uint32_t)defined);
+        uint64_t head = w->head;
+        store(&w->busy, 0);
+        int level = defined & 7;
+        if (likely(out) && (likely(level < w->sync_level && !load(w->attention)) || see_written(w->journal, w->shared, head, level)))
+            return;
+    }
+    va_start(list, format);
+    write_any(site, NULL, format, list);
+    va_end(list);
+}
+
+void hpclog_site_printf_with(hpclog_site *site, hpclog_field extra, const char *format, ...) {
+    va_list list;
+    va_start(list, format);
+    write_any(site, extra.kind ? &extra : NULL, format, list);
+    va_end(list);
+}

@@ -1,0 +1,146 @@
+/* Writing any record: the way that every statement can take. */
+#include "internal.h"
+
+#define CUT_MARK " [cut]"
+enum { SHORT_STRING = 48 }; /* is never cut, whatever came before it */
+
+static void put_string(struct buffer *b, const hpclog_field *f, size_t *budget) {
+    size_t allowed = *budget > SHORT_STRING ? *budget : SHORT_STRING;
+    const char *text = f->value.text ? f->value.text : f->length ? "(null)" : "";
+    size_t length = f->length == SIZE_MAX || !f->value.text ? strnlen(text, allowed + 1) : f->length;
+    size_t mark = length > allowed ? strlen(CUT_MARK) : 0;
+    if (mark) {
+        length = allowed;
+        for (int back = 0; back < 3 && (text[length] & 0xc0) == 0x80; back++)
+            length--; /* to a whole UTF-8 character */
+    }
+    uint32_t total = (uint32_t)(length + mark);
+    hl_put(b, &total, sizeof total);
+    hl_put(b, text, length);
+    if (mark)
+        hl_put(b, CUT_MARK, mark);
+    *budget -= least(*budget, length);
+}
+
+static void put_values(struct buffer *b, const hpclog_field *values, size_t count, size_t *budget) {
+    for (size_t i = 0; i < count; i++) {
+        if (values[i].kind == J_KIND_STRING || values[i].kind == J_KIND_JSON)
+            put_string(b, &values[i], budget);
+        else
+            hl_put(b, &values[i].value, 8);
+    }
+}
+
+enum outcome { WRITTEN, FULL, NO_RING, RETIRED };
+
+/* Writes as it measures, since the room at hand is nearly always enough. */
+static enum outcome try_ring(struct writer *w, uint32_t id, const struct statement *s) {
+    for (;;) {
+        struct buffer b = {w->cursor, J_HEADER_BYTES, w->room};
+        size_t budget = J_MAX_STRING_BYTES;
+        if (id == J_SITE_INLINE)
+            hl_put_definition(&b, s);
+        put_values(&b, s->arguments, s->argument_count, &budget);
+        put_values(&b, s->fields, s->field_count, &budget);
+        size_t bytes = (b.size + 7) & ~(size_t)7;
+        if (likely(bytes <= w->room)) {
+            hl_commit(w, bytes, id << 3 | s->level);
+            return WRITTEN;
+        }
+        if (bytes > w->size / 2)
+            return NO_RING;
+        if (!hl_make_room(w, bytes))
+            return FULL;
+    }
+}
+
+struct position {
+    const struct j_ring *ring;
+    uint64_t head;
+};
+
+static enum outcome try_rings(struct journal *j, uint32_t id, const struct statement *s, struct position *end) {
+    enum outcome outcome = NO_RING;
+    struct writer *w = hl_own_writer(j);
+    if (likely(w && !load(&w->busy))) {
+        store(&w->busy, 1);
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        outcome = try_ring(w, id, s);
+        *end = (struct position){w->shared, w->head};
+        store(&w->busy, 0);
+    }
+    if (likely(outcome != NO_RING))
+        return outcome;
+
+    struct shelter shelter;
+    hl_shelter(&shelter);
+    hl_lock(&j->common_lock);
+    if ((w = hl_common_writer(j))) {
+        outcome = try_ring(w, id, s);
+        *end = (struct position){w->shared, w->head};
+    }
+    hl_unlock(&j->common_lock);
+    hl_unshelter(&shelter);
+    return outcome;
+}
+
+/* Does what the drain asks of a record that ends at head. Returns false if the
+ * record came too late for a retired journal, and must be written again. */
+bool hl_committed(struct journal *j, const struct j_ring *ring, uint64_t head, int level) {
+    uint32_t attention = load(&j->control->attention);
+    if (attention == J_ATTENTION_ALWAYS || level >= (int)j->table->sync_level || load(&hl_finalized)) {
+        hl_sync(j, level == J_LEVEL_FATAL);
+    } else if (attention) {
+        replace(&j->control->attention, J_ATTENTION_ONCE, 0);
+        hl_ring_doorbell(j);
+    }
+    if (likely(!load(&j->table->retired)))
+        return true;
+    hl_await_retirement(j);
+    return (int64_t)(load(&ring->tail) - head) >= 0;
+}
+
+static enum outcome write_to(struct journal *j, hpclog_site *site, const struct statement *s) {
+    uint32_t id = site ? hl_site_id(j, site, s) : J_SITE_INLINE;
+    struct position end;
+    enum outcome outcome = try_rings(j, id, s, &end);
+    if (unlikely(outcome == FULL) && (j->table->block || s->level >= j->table->sync_level)) {
+        struct patience patience = hl_begin_wait(j);
+        if (load(&j->stalled) != (1ull << 32 | patience.progress))
+            hl_ring_doorbell(j);
+        while ((outcome = try_rings(j, id, s, &end)) == FULL && hl_await(j, &patience))
+            continue;
+    }
+    if (likely(outcome == WRITTEN))
+        return hl_committed(j, end.ring, end.head, s->level) ? WRITTEN : RETIRED;
+    if (load(&j->table->retired))
+        return RETIRED;
+    add(&j->control->dropped, 1);
+    return outcome;
+}
+
+/* Returns false if the record is a warning or worse that no drain will show. */
+bool hl_record(hpclog_site *site, const struct statement *s) {
+    for (;;) {
+        struct journal *j = hl_journal(s->level >= J_LEVEL_WARN);
+        if (unlikely(!j || !j->control)) {
+            if (j && s->level < J_LEVEL_WARN)
+                add(&j->unwritten, 1);
+            return s->level < J_LEVEL_WARN;
+        }
+        enum outcome outcome = write_to(j, site, s);
+        if (likely(outcome != RETIRED))
+            return s->level < J_LEVEL_WARN || (outcome != NO_RING && !load(&j->orphaned));
+    }
+}
+
+void hl_record_or_print(hpclog_site *site, const struct statement *s) {
+    if (!hl_record(site, s))
+        hl_print(s);
+}
+
+struct statement hl_statement(const hpclog_site *site, const char *text) {
+    uint8_t level = site->level < J_LEVEL_TRACE ? J_LEVEL_TRACE : (uint8_t)least(site->level, J_LEVEL_FATAL);
+    return (struct statement){
+        .channel = site->channel, .file = site->file, .function = site->function, .line = site->line, .level = level, .text = text};
+}

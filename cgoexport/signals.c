@@ -1,0 +1,246 @@
+/* Which signals get a crash report, and what runs after it. */
+#include "internal.h"
+
+#include <strings.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { SIGNALS = 32, LAYERS = 4, STACK_BYTES = 256 << 10, GUARD_BYTES = 64 << 10 };
+
+/* Each time that hpclog takes a signal back from another handler, it uses a new
+ * function with its own earlier action. The other handler may call or restore
+ * the one before, and would otherwise be called again without end. */
+static struct sigaction earlier[LAYERS][SIGNALS];
+static uint32_t layers_used[SIGNALS], catching;
+
+/* Under hpclog run, sigaction is wrapped, and this is the one behind it. */
+static sigaction_function *set_action = sigaction;
+static uint32_t wrapped;
+
+/* A program that recovers from faults has them by the million. */
+static uint32_t suspicions_left = 64;
+static pid_t suspect;
+
+bool hl_catches_signals(void) { return load(&catching); }
+
+static bool is_function(const struct sigaction *action) { return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN; }
+
+/* Whether the signal comes again when the handler returns. */
+static bool repeats(const siginfo_t *info) {
+    int signal = info->si_signo;
+    return (signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL) && info->si_code > 0 &&
+           !(signal == SIGBUS && info->si_code == BUS_MCEERR_AO);
+}
+
+/* Lets the default action end the process, with the status and core that it would have had. */
+static void die(siginfo_t *info, void *context) {
+    hl_report_fault(J_ROLE_FAULT_FATAL, info, context);
+    load(&set_action)(info->si_signo, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    if (!repeats(info))
+        syscall(SYS_tgkill, getpid(), hl_thread_id(), info->si_signo);
+}
+
+static void call_earlier(struct sigaction *place, siginfo_t *info, void *context) {
+    struct sigaction action = *place;
+    int signal = info->si_signo;
+    if (action.sa_flags & SA_RESETHAND)
+        *place = (struct sigaction){.sa_handler = SIG_DFL};
+    sigset_t mask, before;
+    sigorset(&mask, &((ucontext_t *)context)->uc_sigmask, &action.sa_mask);
+    if (!(action.sa_flags & SA_NODEFER))
+        sigaddset(&mask, signal);
+    pthread_sigmask(SIG_SETMASK, &mask, &before);
+    if (action.sa_flags & SA_SIGINFO)
+        action.sa_sigaction(signal, info, context);
+    else
+        action.sa_handler(signal);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static bool is_pending(int signal) {
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, signal);
+}
+
+static void handle(int layer, int signal, siginfo_t *info, void *context) {
+    hl_escape_if_unwinding();
+    int saved_errno = errno;
+    struct sigaction *action = &earlier[layer][signal];
+    if (!is_function(action)) {
+        if (action->sa_handler == SIG_DFL || repeats(info))
+            die(info, context);
+        errno = saved_errno;
+        return;
+    }
+
+    /* The earlier handler may recover, or end the process in a way that we do not see. */
+    bool suspected = load(&suspicions_left) && (int32_t)add(&suspicions_left, (uint32_t)-1) >= 0;
+    if (suspected) {
+        hl_report_fault(J_ROLE_FAULT, info, context);
+        store(&suspect, hl_thread_id());
+    }
+    errno = saved_errno;
+    call_earlier(action, info, context);
+    saved_errno = errno;
+    struct sigaction now;
+    load(&set_action)(signal, NULL, &now);
+    bool now_default = now.sa_handler == SIG_DFL || action->sa_handler == SIG_DFL;
+    if (now_default && is_pending(signal))
+        die(info, context); /* it has raised the signal again, as Open MPI's does */
+    else if (now.sa_handler == SIG_DFL && repeats(info))
+        hl_report_fault(J_ROLE_FAULT_FATAL, info, context);
+    else if (suspected)
+        hl_report_fault(J_ROLE_FAULT_RECOVERED, NULL, NULL);
+    if (suspected)
+        store(&suspect, 0);
+    errno = saved_errno;
+}
+
+/* A handler that calls exit has not recovered. */
+void hl_confirm_fault_at_exit(void) {
+    stack_t stack;
+    if (load(&suspect) && load(&suspect) == hl_thread_id() && sigaltstack(NULL, &stack) == 0 && (stack.ss_flags & SS_ONSTACK))
+        hl_report_fault(J_ROLE_FAULT_FATAL, NULL, NULL);
+}
+
+#define LAYER(n) \
+    static void handle_##n(int signal, siginfo_t *info, void *context) { handle(n, signal, info, context); }
+LAYER(0) LAYER(1) LAYER(2) LAYER(3)
+static void (*const handlers[LAYERS])(int, siginfo_t *, void *) = {handle_0, handle_1, handle_2, handle_3};
+
+static bool is_ours(const struct sigaction *action) {
+    for (int layer = 0; layer < LAYERS; layer++)
+        if (action->sa_sigaction == handlers[layer])
+            return true;
+    return false;
+}
+
+static int install(int signal, uint32_t layer, const struct sigaction *behind) {
+    earlier[layer][signal] = *behind;
+    if (behind->sa_handler == SIG_IGN && signal != SIGSEGV && signal != SIGBUS && signal != SIGFPE && signal != SIGILL)
+        return load(&set_action)(signal, behind, NULL); /* children inherit that */
+    struct sigaction ours = {.sa_sigaction = handlers[layer], .sa_flags = SA_SIGINFO | SA_ONSTACK | (behind->sa_flags & SA_RESTART)};
+    sigfillset(&ours.sa_mask);
+    return load(&set_action)(signal, &ours, NULL);
+}
+
+static void catch_signal(int signal) {
+    struct sigaction now;
+    sigaction(signal, NULL, &now); /* through any wrapper, which so makes itself known */
+    load(&set_action)(signal, NULL, &now);
+    if (is_ours(&now) || layers_used[signal] == LAYERS)
+        return;
+    uint32_t layer = load(&wrapped) ? 0 : layers_used[signal];
+    install(signal, layer, &now);
+    store(&layers_used[signal], layer + 1);
+}
+
+/* The program's handlers go behind ours, and it sees only its own. */
+int hpclog_private_sigaction(sigaction_function *real, int signal, const struct sigaction *action, struct sigaction *old) {
+    store(&set_action, real);
+    store(&wrapped, 1);
+    if (signal <= 0 || signal >= SIGNALS || !load(&layers_used[signal]))
+        return real(signal, action, old);
+    struct sigaction before = earlier[0][signal];
+    int result = action && !is_ours(action) ? install(signal, 0, action) : 0;
+    if (old)
+        *old = before;
+    return result;
+}
+
+/* A stack overflow can only be handled on another stack. */
+void hl_give_signal_stack(void **stack) {
+    stack_t now;
+    if (sigaltstack(NULL, &now) != 0 || !(now.ss_flags & SS_DISABLE))
+        return;
+    if (!*stack && (*stack = hl_map_private(GUARD_BYTES + STACK_BYTES)))
+        mprotect(*stack, GUARD_BYTES, PROT_NONE);
+    if (*stack)
+        sigaltstack(&(stack_t){.ss_sp = (char *)*stack + GUARD_BYTES, .ss_size = STACK_BYTES}, NULL);
+}
+
+void hpclog_private_signal_stack(void **stack, int release) {
+    stack_t now;
+    if (!release && hl_catches_signals())
+        hl_give_signal_stack(stack);
+    else if (release && *stack && sigaltstack(NULL, &now) == 0 &&
+             (now.ss_sp != (char *)*stack + GUARD_BYTES || sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0))
+        munmap(*stack, GUARD_BYTES + STACK_BYTES);
+}
+
+static bool is_named(const char *item, size_t length, const char *name) {
+    return length == strlen(name) && strncasecmp(item, name, length) == 0;
+}
+
+/* Returns the signals of one item as bits, or 0. Package crash has a parser that agrees. */
+static uint32_t parse_item(const char *item, size_t length) {
+    /* By number. Those left out cannot be caught, or do not end a process. */
+    static const char names[SIGNALS][7] = {"",     "HUP",  "INT",    "QUIT", "ILL",  "TRAP", "ABRT",   "BUS", "FPE", "",   "USR1",
+                                           "SEGV", "USR2", "PIPE",   "ALRM", "TERM", "STKFLT", "",     "",    "",    "",   "",
+                                           "",     "",     "XCPU",   "XFSZ", "VTALRM", "PROF", "",     "IO",  "PWR", "SYS"};
+    if (is_named(item, length, "default"))
+        return 1u << SIGILL | 1u << SIGABRT | 1u << SIGBUS | 1u << SIGFPE | 1u << SIGSEGV;
+    unsigned long number = strspn(item, "0123456789") == length ? strtoul(item, NULL, 10) : 0;
+    size_t prefix = length > 3 && strncasecmp(item, "SIG", 3) == 0 ? 3 : 0;
+    for (unsigned long signal = 1; signal < SIGNALS; signal++)
+        if (names[signal][0] && (signal == number || is_named(item + prefix, length - prefix, names[signal])))
+            return 1u << signal;
+    return 0;
+}
+
+static int catch_list(const char *origin, const char *list) {
+    const char *separators = ",;\"' \t\r\n\v\f";
+    uint32_t wanted = 0;
+    int result = 0;
+    for (size_t length; (length = strcspn(list += strspn(list, separators), separators)); list += length) {
+        uint32_t signals = parse_item(list, length);
+        wanted |= signals;
+        if (is_named(list, length, "none")) {
+            wanted = 0;
+        } else if (!signals) {
+            hl_say("%s: \"%.*s\" is not a signal that ends a process and can be caught "
+                   "(write, for example, SEGV,FPE or 8,11 or default or none)", origin, (int)least(length, 64), list);
+            result = -EINVAL;
+        }
+    }
+    if (!wanted)
+        return result;
+    struct shelter shelter;
+    hl_shelter(&shelter);
+    hl_lock(&hl_setup_lock);
+    hl_give_signal_stack(&(void *){NULL});
+    store(&catching, 1);
+    for (int signal = 1; signal < SIGNALS; signal++)
+        if (wanted >> signal & 1)
+            catch_signal(signal);
+    hl_unlock(&hl_setup_lock);
+    hl_unshelter(&shelter);
+    return result;
+}
+
+int hpclog_catch_signals(const char *signals) {
+    int saved_errno = errno;
+    char text[1];
+    bool from_environment = !signals && hl_setting("HPCLOG_SIGNALS", text, sizeof text);
+    int result = from_environment ? catch_list("HPCLOG_SIGNALS", getenv("HPCLOG_SIGNALS"))
+                                  : catch_list("hpclog_catch_signals", signals ? signals : "default");
+    errno = saved_errno;
+    return result;
+}
+
+void hl_catch_from_environment(void) {
+    const char *list = secure_getenv("HPCLOG_SIGNALS");
+    if (list)
+        catch_list("HPCLOG_SIGNALS", list);
+}
+
+/* Before a dlclose takes the handlers' code away. */
+void hl_release_signals(void) {
+    for (int signal = 1; signal < SIGNALS; signal++) {
+        struct sigaction now;
+        for (int layer = LAYERS - 1; layer >= 0 && load(&layers_used[signal]); layer--)
+            if (load(&set_action)(signal, NULL, &now) == 0 && now.sa_sigaction == handlers[layer])
+                load(&set_action)(signal, &earlier[layer][signal], NULL);
+    }
+}

@@ -1,0 +1,198 @@
+/* Call sites: whether they are enabled, and their definitions in the journal. */
+#include "internal.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+/* Returns the length of a rule's name if it is channel or a dotted prefix of it, else -1. */
+static int covered(const uint8_t *name, const char *channel) {
+    int length = 0;
+    for (; length < J_RULE_NAME_BYTES && name[length]; length++) {
+        uint8_t c = (uint8_t)channel[length];
+        /* The drain shows these as underscores, so that is how users name them. */
+        if (c && (c < ' ' || strchr(" [],;=\x7f", c)))
+            c = '_';
+        if ((c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c) != name[length])
+            return -1;
+    }
+    return length == 0 || channel[length] == 0 || channel[length] == '.' ? length : -1;
+}
+
+int hl_kept_level(struct journal *j, const char *channel) {
+    int level = J_LEVEL_WARN, longest = -1;
+    uint32_t count = j && j->table ? load(&j->table->rule_count) : 0;
+    for (uint32_t i = 0; i < count; i++) {
+        int length = covered(j->table->rules[i].name, channel);
+        if (length > longest) {
+            longest = length;
+            level = j->table->rules[i].level;
+        }
+    }
+    return level;
+}
+
+static void put_text(struct buffer *b, const char *text, size_t limit) {
+    uint32_t length = text ? (uint32_t)strnlen(text, limit) : 0;
+    hl_put(b, &length, sizeof length);
+    hl_put(b, text ? text : "", length);
+}
+
+void hl_put_definition(struct buffer *b, const struct statement *s) {
+    size_t start = b->size;
+    struct j_definition header = {
+        .line = s->line, .fields = (uint16_t)s->field_count, .role = s->role, .literal = s->literal, .level = s->level};
+    b->size += sizeof header;
+    const char *slash = s->file ? strrchr(s->file, '/') : NULL;
+    put_text(b, s->channel, J_MAX_NAME_BYTES);
+    put_text(b, slash ? slash + 1 : s->file, J_MAX_NAME_BYTES);
+    put_text(b, s->function, J_MAX_NAME_BYTES);
+    put_text(b, s->text, J_MAX_TEXT_BYTES);
+    for (size_t i = 0; i < s->field_count; i++) {
+        uint8_t kind = (uint8_t)s->fields[i].kind;
+        hl_put(b, &kind, 1);
+        put_text(b, s->fields[i].key, J_MAX_NAME_BYTES);
+    }
+    static const uint8_t zeros[J_DEFINITION_ALIGN];
+    hl_put(b, zeros, (start - b->size) % J_DEFINITION_ALIGN);
+    header.bytes = (uint32_t)(b->size - start);
+    if (b->size <= b->limit)
+        memcpy(b->start + start, &header, sizeof header);
+}
+
+static bool grow(struct journal *j, size_t end) {
+    if (end <= j->allocated)
+        return true;
+    end += -end % J_CONTROL_GROWTH;
+    int folder = end <= J_CONTROL_LIMIT ? hl_open_folder(j) : -1;
+    if (folder < 0)
+        return false;
+    int file = hl_open(folder, "control", O_RDWR);
+    bool grown = file >= 0 && (end == J_CONTROL_GROWTH || hl_room(folder) >= J_CONTROL_GROWTH) && hl_allocate(file, end) == 0;
+    if (grown)
+        j->allocated = (uint32_t)end;
+    if (file >= 0)
+        close(file);
+    close(folder);
+    return grown;
+}
+
+/* Only under the setup lock, though other copies of the library define beside this one. */
+static uint32_t define(struct journal *j, const struct statement *s) {
+    struct buffer measured = {0};
+    hl_put_definition(&measured, s);
+    while (grow(j, j->next_definition + measured.size)) {
+        uint32_t at = j->next_definition;
+        struct j_definition *place = (struct j_definition *)((uint8_t *)j->control + at);
+        if (replace(&place->bytes, 0, (uint32_t)measured.size)) {
+            hl_put_definition(&(struct buffer){(uint8_t *)place, 0, measured.size}, s);
+            j->next_definition += (uint32_t)measured.size;
+            return at / J_DEFINITION_ALIGN;
+        }
+        uint32_t taken = load(&place->bytes);
+        if (taken == 0 || taken % J_DEFINITION_ALIGN || taken > J_CONTROL_LIMIT)
+            break; /* a stray write */
+        j->next_definition += taken;
+    }
+    return J_SITE_INLINE;
+}
+
+uint32_t hl_site_id(struct journal *j, hpclog_site *site, const struct statement *s) {
+    /* Serials are odd. A site that got no id keeps the even number below, which the fast path does not match. */
+    uint64_t *word = &site->library_[SITE_DEFINED], serial = j->table->serial;
+    if (unlikely((load(word) >> 32 | 1) != serial || !load(word))) {
+        struct shelter shelter;
+        hl_shelter(&shelter);
+        hl_lock(&hl_setup_lock);
+        uint64_t defined = load(word);
+        if ((defined >> 32 | 1) != serial || !defined) {
+            uint32_t id = define(j, s);
+            store(word, defined = (serial - (id == J_SITE_INLINE)) << 32 | id << 3 | s->level);
+        }
+        hl_unlock(&hl_setup_lock);
+        hl_unshelter(&shelter);
+        return (uint32_t)defined >> 3;
+    }
+    uint64_t defined = load(word);
+    return defined >> 32 == serial ? (uint32_t)defined >> 3 : J_SITE_INLINE;
+}
+
+/* Lets the drain know of a channel that is off, in case the user misspelled it. */
+static void announce(struct journal *j, const char *channel) {
+    uint64_t hash = 1;
+    for (const char *c = channel; *c; c++)
+        hash = (hash ^ (uint8_t)*c) * 0x100000001b3;
+    for (size_t probe = 0; probe < 8; probe++) {
+        uint64_t *slot = &j->announced[(hash + probe) % count_of(j->announced)];
+        if (load(slot) == hash)
+            return;
+        if (!load(slot) && replace(slot, 0, hash)) {
+            hpclog_site site = {0};
+            hl_site_id(j, &site, &(struct statement){.channel = channel, .role = J_ROLE_CHANNEL, .literal = true});
+            return;
+        }
+    }
+}
+
+static bool decide(struct journal *j, const char *channel, int64_t level) {
+    bool enabled = level >= hl_kept_level(j, channel);
+    if (!enabled && j && j->control)
+        announce(j, channel);
+    return enabled;
+}
+
+static bool tracing_asked(void) {
+    char text[1];
+    return hl_setting("HPCLOG_TRACE", text, sizeof text) || hl_setting("AF_TRACE", text, sizeof text);
+}
+
+int hpclog_site_resolve(hpclog_site *site) {
+    int saved_errno = errno;
+    /* Each epoch is read before what it stands for, so a change in between is noticed next time. */
+    const uint32_t *watched = &hl_quiet_epoch;
+    uint32_t epoch = load(watched);
+    struct journal *j = hl_journal(site->level >= J_LEVEL_WARN);
+    if (j && j->table) {
+        watched = &j->table->epoch;
+        epoch = load(watched);
+        if (load(&j->table->retired))
+            epoch += 2; /* never matches */
+    }
+    bool enabled = decide(j, site->channel, site->level);
+    if (!enabled && j && !j->control && (load(&j->unwritten) || tracing_asked())) {
+        add(&j->unwritten, 1); /* only a drain could tell whether it is wanted */
+    } else {
+        store(&site->epoch, watched);
+        store(&site->state, epoch + enabled);
+    }
+    errno = saved_errno;
+    return enabled;
+}
+
+int hpclog_enabled(const char *channel, int level) {
+    int saved_errno = errno;
+    bool enabled = decide(hl_journal(false), channel ? channel : "", level);
+    errno = saved_errno;
+    return enabled;
+}
+
+void hpclog_write_event(const char *channel, int level, const char *file, int line, const char *message,
+                        const hpclog_field *fields, size_t count) {
+    int saved_errno = errno;
+    struct journal *j = hl_journal(level >= J_LEVEL_WARN);
+    level = level < J_LEVEL_TRACE ? J_LEVEL_TRACE : least(level, J_LEVEL_FATAL);
+    if (decide(j, channel ? channel : "", level)) {
+        hpclog_field text = hpclog_str(NULL, message);
+        struct statement s = {.channel = channel, .file = file, .line = (uint32_t)line, .level = (uint8_t)level,
+                              .text = "%s", .arguments = &text, .argument_count = 1, .fields = fields};
+        s.field_count = fields ? least(count, J_MAX_FIELDS) : 0;
+        s.text = count > J_MAX_FIELDS ? "%s [fields cut]" : s.text;
+        hl_record_or_print(NULL, &s);
+    } else if (j && !j->control && tracing_asked()) {
+        add(&j->unwritten, 1);
+    }
+    errno = saved_errno;
+}
+
+void hpclog_write(const char *channel, int level, const char *file, int line, const char *message) {
+    hpclog_write_event(channel, level, file, line, message, NULL, 0);
+}

@@ -1,0 +1,150 @@
+/* Starting hpclog-drain so that the host does not notice. */
+#include "internal.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#ifndef HPCLOG_BINDIR
+#define HPCLOG_BINDIR "/usr/local/bin"
+#endif
+
+/* The Go runtime reserves this much address space, and dies noisily without it. */
+#define DRAIN_ADDRESS_SPACE (800ul << 20)
+
+/* clone under the name that sanitizers do not take for a fork. */
+extern int __clone(int (*)(void *), void *stack, int flags, void *argument, ...);
+
+/* The children share the host's memory until the exec, so they make only raw system calls. */
+#define IN_CHILD __attribute__((no_sanitize_address, no_sanitize_thread))
+
+struct launch {
+    char outer_stack[16 << 10], inner_stack[16 << 10];
+    char program[PATH_BYTES], scratch[PATH_BYTES];
+    char *arguments[3];
+    int folder, error;
+    char *environment[];
+};
+
+static bool try_program(struct launch *l, const char *folder, size_t length, const char *name) {
+    int needed = snprintf(l->program, sizeof l->program, "%.*s%s", (int)length, folder, name);
+    return (size_t)needed < sizeof l->program && access(l->program, X_OK) == 0;
+}
+
+static bool search_path(struct launch *l, const char *slash_name) {
+    for (const char *rest = getenv("PATH"); rest && *rest; rest += *rest == ':') {
+        size_t length = strcspn(rest, ":");
+        if (*rest == '/' && try_program(l, rest, length, slash_name))
+            return true;
+        rest += length;
+    }
+    return false;
+}
+
+static void note_own_file(uintptr_t start, uintptr_t end, const char *line, void *context) {
+    struct launch *l = context;
+    if ((uintptr_t)note_own_file - start < end - start && strchr(line, '/'))
+        snprintf(l->scratch, sizeof l->scratch, "%s", strchr(line, '/'));
+}
+
+static bool find_program(struct launch *l) {
+    char *name = l->scratch + 1;
+    l->scratch[0] = '/';
+    if (hl_setting("HPCLOG_DRAIN", name, sizeof l->scratch - 1)) {
+        if (strchr(name, '/') || !search_path(l, l->scratch))
+            try_program(l, "", 0, name);
+        return true; /* the exec says what is wrong with it */
+    }
+    hl_each_mapping(note_own_file, l);
+    size_t folder = (size_t)(strrchr(l->scratch, '/') - l->scratch);
+    return try_program(l, l->scratch, folder, "/../bin/hpclog-drain") || try_program(l, l->scratch, folder, "/hpclog-drain") ||
+           try_program(l, "", 0, HPCLOG_BINDIR "/hpclog-drain") || search_path(l, "/hpclog-drain");
+}
+
+IN_CHILD static int become_drain(void *context) {
+    struct launch *l = context;
+    syscall(SYS_setsid);
+    const uint64_t nothing[4] = {0};
+    for (int signal = 1; signal <= 64; signal++)
+        syscall(SYS_rt_sigaction, signal, nothing, NULL, 8);
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, nothing, NULL, 8);
+
+    struct rlimit space;
+    if (syscall(SYS_prlimit64, 0, RLIMIT_AS, NULL, &space) == 0) {
+        space.rlim_cur = space.rlim_max;
+        syscall(SYS_prlimit64, 0, RLIMIT_AS, &space, NULL);
+    }
+    syscall(SYS_close, STDIN_FILENO);
+    syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDONLY);
+    syscall(SYS_fcntl, l->folder, F_SETFD, 0); /* its lock counts the drain as alive from now on */
+    syscall(SYS_execve, l->program, l->arguments, l->environment);
+    l->error = errno;
+    return 127;
+}
+
+/* This process ends at once, so the drain is no child for the host's wait. */
+IN_CHILD static int detach(void *context) {
+    struct launch *l = context;
+    if (__clone(become_drain, l->inner_stack + sizeof l->inner_stack, CLONE_VM | CLONE_VFORK | SIGCHLD, l) < 0)
+        l->error = errno;
+    return 0;
+}
+
+static bool starts_with(const char *text, const char *prefix) { return strncmp(text, prefix, strlen(prefix)) == 0; }
+
+static const char *spawn(struct journal *j, int folder, char *detail, size_t size) {
+    struct rlimit space;
+    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_max < DRAIN_ADDRESS_SPACE)
+        return "ulimit -v allows less than the 800 MiB of address space that hpclog-drain needs";
+
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+    size_t bytes = sizeof(struct launch) + (count + 2) * sizeof(char *);
+    struct launch *l = hl_map_private(bytes);
+    if (!l)
+        return "out of memory";
+    char **next = l->environment;
+    *next++ = "GOMAXPROCS=2";
+    for (size_t i = 0; i < count && environ[i]; i++)
+        if (!starts_with(environ[i], "LD_PRELOAD=") && !starts_with(environ[i], "LD_AUDIT="))
+            *next++ = environ[i];
+    l->arguments[0] = l->program;
+    l->arguments[1] = j->path;
+    l->folder = folder;
+
+    const char *failure = NULL;
+    if (!find_program(l)) {
+        failure = "hpclog-drain is neither beside the library nor on PATH (set HPCLOG_DRAIN)";
+    } else {
+        /* No exit signal: the host gets no SIGCHLD. */
+        int child = __clone(detach, l->outer_stack + sizeof l->outer_stack, CLONE_VM | CLONE_VFORK, l);
+        if (child < 0)
+            l->error = errno;
+        else
+            syscall(SYS_wait4, child, NULL, __WALL, NULL);
+        if (l->error) {
+            failure = "cannot run ";
+            snprintf(detail, size, "%.180s: %s", l->program, strerror(l->error));
+        }
+    }
+    munmap(l, bytes);
+    return failure;
+}
+
+const char *hl_ensure_drain(struct journal *j, char *detail, size_t size) {
+    int folder = hl_open_folder(j);
+    if (folder < 0)
+        return errno == ENOENT ? "the journal was removed" : NULL; /* out of descriptors proves nothing */
+    const char *failure = NULL;
+    if (flock(folder, LOCK_EX | LOCK_NB) == 0 && flock(folder, LOCK_SH) == 0)
+        failure = spawn(j, folder, detail, size);
+    close(folder);
+    return failure;
+}
