@@ -1,0 +1,165 @@
+! hpclog for Fortran 2008. Compile this file with the program, since module
+! files do not carry between compilers, and link with -lhpclog.
+!
+!     call hpclog_write("solver", HPCLOG_LEVEL_INFO, "step done", &
+!                       [hpclog_field("step", i), hpclog_field("residual", r)], __FILE__, __LINE__)
+!
+! Trailing blanks of every string are left out. Any thread may call.
+module hpclog
+    use, intrinsic :: iso_c_binding
+    implicit none
+    private
+    public :: hpclog_field, hpclog_enabled, hpclog_write, hpclog_flush, hpclog_set_rank, hpclog_catch_signals
+
+    ! HPCLOG_LEVEL_FATAL does not stop the program.
+    integer, parameter, public :: HPCLOG_LEVEL_TRACE = 0, HPCLOG_LEVEL_DEBUG = 1, HPCLOG_LEVEL_INFO = 2, &
+                                  HPCLOG_LEVEL_WARN = 3, HPCLOG_LEVEL_ERROR = 4, HPCLOG_LEVEL_FATAL = 5
+
+    integer(c_int32_t), parameter :: kind_int = 1, kind_double = 3, kind_bool = 4, kind_string = 6, kind_float = 8
+
+    ! hpclog_field(key, value) takes an integer, a real, a logical or a string.
+    ! Its strings have a fixed length, since compilers leak allocatable parts of
+    ! function results in an array constructor.
+    type :: hpclog_field
+        private
+        character(len=129, kind=c_char) :: key
+        character(len=256, kind=c_char) :: text
+        integer(c_int32_t) :: kind
+        integer(c_int64_t) :: bits
+    end type
+
+    interface hpclog_field
+        module procedure int32_field, int64_field, float_field, double_field, logical_field, string_field
+    end interface
+
+    ! hpclog_field of hpclog.h.
+    type, bind(c) :: c_field
+        type(c_ptr) :: key
+        integer(c_int32_t) :: kind, literal_key
+        integer(c_int64_t) :: value
+        integer(c_size_t) :: length
+    end type
+
+    interface
+        subroutine hpclog_flush() bind(c)
+        end subroutine
+
+        subroutine hpclog_set_rank(rank, size) bind(c)
+            import
+            integer(c_int), value :: rank, size
+        end subroutine
+
+        integer(c_int) function c_enabled(channel, level) bind(c, name="hpclog_enabled")
+            import
+            character(kind=c_char), intent(in) :: channel(*)
+            integer(c_int), value :: level
+        end function
+
+        integer(c_int) function c_catch_signals(signals) bind(c, name="hpclog_catch_signals")
+            import
+            character(kind=c_char), intent(in) :: signals(*)
+        end function
+
+        subroutine c_write_event(channel, level, file, line, message, fields, count) bind(c, name="hpclog_write_event")
+            import
+            character(kind=c_char), intent(in) :: channel(*), file(*), message(*)
+            integer(c_int), value :: level, line
+            type(c_field), intent(in) :: fields(*)
+            integer(c_size_t), value :: count
+        end subroutine
+    end interface
+
+contains
+
+    ! Whether a record of this level would be written or recorded.
+    recursive logical function hpclog_enabled(channel, level)
+        character(len=*), intent(in) :: channel
+        integer, intent(in) :: level
+        hpclog_enabled = c_enabled(trim(channel)//c_null_char, int(level, c_int)) /= 0
+    end function
+
+    recursive subroutine hpclog_write(channel, level, message, fields, file, line)
+        character(len=*), intent(in) :: channel, message
+        integer, intent(in) :: level
+        type(hpclog_field), intent(in), optional, target :: fields(:)
+        character(len=*), intent(in), optional :: file
+        integer, intent(in), optional :: line
+        type(c_field), allocatable :: raw(:)
+        character(len=:), allocatable :: file_name
+        integer(c_int) :: line_number
+        integer :: i, count
+
+        if (.not. hpclog_enabled(channel, level)) return
+        count = 0
+        if (present(fields)) count = size(fields)
+        allocate (raw(count))
+        do i = 1, count
+            raw(i) = c_field(c_loc(fields(i)%key(1:1)), fields(i)%kind, 0, fields(i)%bits, 0)
+            if (fields(i)%kind == kind_string) then
+                raw(i)%value = transfer(c_loc(fields(i)%text(1:1)), raw(i)%value)
+                raw(i)%length = len_trim(fields(i)%text, c_size_t)
+            end if
+        end do
+        file_name = ""
+        if (present(file)) file_name = trim(file)
+        line_number = 0
+        if (present(line)) line_number = int(line, c_int)
+        call c_write_event(trim(channel)//c_null_char, int(level, c_int), file_name//c_null_char, line_number, &
+                           trim(message)//c_null_char, raw, int(count, c_size_t))
+    end subroutine
+
+    ! Gives signals, such as "SEGV,FPE" or "default", a crash report. Returns
+    ! false, after a message, if one of them is not valid.
+    logical function hpclog_catch_signals(signals)
+        character(len=*), intent(in) :: signals
+        hpclog_catch_signals = c_catch_signals(trim(signals)//c_null_char) == 0
+    end function
+
+    pure type(hpclog_field) function any_field(key, kind, bits) result(field)
+        character(len=*), intent(in) :: key
+        integer(c_int32_t), intent(in) :: kind
+        integer(c_int64_t), intent(in) :: bits
+        field%key = key(1:min(len_trim(key), len(field%key) - 1))//c_null_char
+        field%text = ""
+        field%kind = kind
+        field%bits = bits
+    end function
+
+    pure type(hpclog_field) function int32_field(key, value) result(field)
+        character(len=*), intent(in) :: key
+        integer(c_int32_t), intent(in) :: value
+        field = any_field(key, kind_int, int(value, c_int64_t))
+    end function
+
+    pure type(hpclog_field) function int64_field(key, value) result(field)
+        character(len=*), intent(in) :: key
+        integer(c_int64_t), intent(in) :: value
+        field = any_field(key, kind_int, value)
+    end function
+
+    pure type(hpclog_field) function float_field(key, value) result(field)
+        character(len=*), intent(in) :: key
+        real(c_float), intent(in) :: value
+        field = any_field(key, kind_float, int(transfer(value, 0_c_int32_t), c_int64_t))
+    end function
+
+    pure type(hpclog_field) function double_field(key, value) result(field)
+        character(len=*), intent(in) :: key
+        real(c_double), intent(in) :: value
+        field = any_field(key, kind_double, transfer(value, 0_c_int64_t))
+    end function
+
+    pure type(hpclog_field) function logical_field(key, value) result(field)
+        character(len=*), intent(in) :: key
+        logical, intent(in) :: value
+        field = any_field(key, kind_bool, merge(1_c_int64_t, 0_c_int64_t, value))
+    end function
+
+    pure type(hpclog_field) function string_field(key, value) result(field)
+        character(len=*), intent(in) :: key, value
+        character(len=*), parameter :: cut_mark = " [cut]"
+        field = any_field(key, kind_string, 0_c_int64_t)
+        field%text = value
+        if (len_trim(value) > len(field%text)) field%text(len(field%text) - len(cut_mark) + 1:) = cut_mark
+    end function
+end module
