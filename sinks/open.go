@@ -11,7 +11,6 @@ import (
 
 	"github.com/hpclog/hpclog/internal/config"
 	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/layout"
 	"github.com/hpclog/hpclog/internal/output"
 	"github.com/hpclog/hpclog/internal/value"
 )
@@ -53,7 +52,7 @@ func Open(spec string) (Sink, error) {
 	} else {
 		var writer output.Writer
 		writer, err = output.Open(o, output.Options{Source: source, Start: source.StartEvent()})
-		sink = &builtIn{Writer: writer, sites: map[string]*event.Site{}, process: new(event.Process)}
+		sink = &builtIn{Writer: writer, process: new(event.Process)}
 	}
 	if err != nil {
 		return nil, err
@@ -89,7 +88,7 @@ func (f filtered) Write(records []Record) error {
 // builtIn lets records reach the streams and files, which take events.
 type builtIn struct {
 	output.Writer
-	sites   map[string]*event.Site // by definition
+	sites   event.SiteCache
 	process *event.Process
 }
 
@@ -106,13 +105,7 @@ func (b *builtIn) event(r *Record) event.Event {
 	var captured event.Captured
 	captured.Add(r.Fields)
 	message, fields := event.Fit(r.Message, captured.Finish())
-	site := event.MessageSite(event.Place{Channel: r.Channel, File: r.File, Function: r.Function, Line: r.Line}, layout.RolePlain, fields)
-	const maxSites = 4096
-	if known := b.sites[string(site.Definition)]; known != nil {
-		site = known
-	} else if len(b.sites) < maxSites {
-		b.sites[string(site.Definition)] = site
-	}
+	site := b.sites.MessageSite(event.Place{Channel: r.Channel, File: r.File, Function: r.Function, Line: r.Line}, fields)
 	if process := (event.Process{Rank: r.Rank, Host: r.Host, PID: r.PID}); process != *b.process {
 		b.process = &process
 	}

@@ -190,7 +190,7 @@ func (c *Config) parseOnFull(text string) error {
 	case policy == "drop" && !hasWait:
 		c.Block = false
 	case policy == "block" && hasWait:
-		d, err := parseDuration(wait)
+		d, err := ParseDuration(wait)
 		if err != nil {
 			return err
 		}
@@ -223,7 +223,8 @@ func parseBytes(text string) (int64, error) {
 
 const day = 24 * time.Hour
 
-func parseDuration(text string) (time.Duration, error) {
+// ParseDuration also takes days, spaces and capitals.
+func ParseDuration(text string) (time.Duration, error) {
 	compact, scale := strings.ToLower(strings.Join(strings.Fields(text), "")), time.Duration(1)
 	if days, ok := strings.CutSuffix(compact, "d"); ok {
 		compact, scale = days+"h", 24

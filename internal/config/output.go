@@ -198,7 +198,7 @@ func (o *Output) setOption(key, raw string) error {
 	case "max_age":
 		return set(&o.MaxAgeDays)(parseDays(text))
 	case "rotate":
-		return set(&o.Every)(parseDuration(cmp.Or(map[string]string{"hourly": "1h", "daily": "1d"}[text], text)))
+		return set(&o.Every)(ParseDuration(cmp.Or(map[string]string{"hourly": "1h", "daily": "1d"}[text], text)))
 	case "compress":
 		on, known := switches[text]
 		if !known {
@@ -237,7 +237,7 @@ func parseFormat(name string, isFile bool) (string, error) {
 }
 
 func parseDays(text string) (int, error) {
-	age, err := parseDuration(text)
+	age, err := ParseDuration(text)
 	if err == nil && age%day != 0 {
 		err = fmt.Errorf("%q is not a whole number of days (write 7d)", text)
 	}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -38,6 +39,22 @@ func (rules Rules) Level(channel string, unnamed event.Level) event.Level {
 		}
 	}
 	return unnamed
+}
+
+// String returns the rules as a setting would give them.
+func (rules Rules) String() string {
+	items := make([]string, len(rules))
+	for i, rule := range rules {
+		switch name := cmp.Or(rule.Name, "all"); rule.Level {
+		case event.Trace:
+			items[i] = name
+		case Off:
+			items[i] = "-" + name
+		default:
+			items[i] = name + "=" + rule.Level.String()
+		}
+	}
+	return strings.Join(items, ",")
 }
 
 // Covers reports whether name, in lower case, is channel or a dotted prefix of it.

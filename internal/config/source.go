@@ -25,21 +25,24 @@ const (
 )
 
 // Variable describes a setting, for flags and help.
-type Variable struct{ Name, Help string }
+type Variable struct {
+	Name, Help string
+	List       bool
+}
 
 // Variables lists the settings that begin with HPCLOG_.
 var Variables = []Variable{
-	{TraceVar, "`channels` to write, such as mem,solver=info or all"},
-	{RanksVar, "`ranks` that trace, such as 0,4-7"},
-	{OutputVar, "`outputs`: stdout, stderr or paths such as logs/run.%r.log"},
-	{RecordVar, "`channels` for the flight recorder"},
-	{RecordSizeVar, "`size` of the flight recorder (default 1MiB)"},
-	{SignalsVar, "`signals` that get a crash report: names, numbers, default or none"},
-	{SyncVar, "`level` from which a record is written before its call returns (default error)"},
-	{BufferVar, "`size` of each thread's ring (default 1MiB)"},
-	{OnFullVar, "`policy` for a full ring: block, block=DURATION or drop"},
-	{JournalDirVar, "`folder` for journals (default /dev/shm)"},
-	{DrainVar, "drain `program` to start"},
+	{TraceVar, "`channels` to write, such as mem,solver=info or all", true},
+	{RanksVar, "`ranks` that trace, such as 0,4-7", true},
+	{OutputVar, "`outputs`: stdout, stderr or paths such as logs/run.%r.log", true},
+	{RecordVar, "`channels` for the flight recorder", true},
+	{RecordSizeVar, "`size` of the flight recorder (default 1MiB)", false},
+	{SignalsVar, "`signals` that get a crash report: names, numbers, default or none", true},
+	{SyncVar, "`level` from which a record is written before its call returns (default error)", false},
+	{BufferVar, "`size` of each thread's ring (default 1MiB)", false},
+	{OnFullVar, "`policy` for a full ring: block, block=DURATION or drop", false},
+	{JournalDirVar, "`folder` for journals (default /dev/shm)", false},
+	{DrainVar, "drain `program` to start", false},
 }
 
 // Source is all that the settings and the start record are made from. The

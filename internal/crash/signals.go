@@ -8,6 +8,8 @@ import (
 	"strings"
 	"syscall"
 	"unicode"
+
+	"github.com/hpclog/hpclog/internal/event"
 )
 
 // Linux's signals on amd64 and arm64. cgoexport/signals.c has the same list.
@@ -23,6 +25,18 @@ func SignalName(signal syscall.Signal) string {
 		return "SIG" + signalNames[signal]
 	}
 	return "signal " + strconv.Itoa(int(signal))
+}
+
+// Ending says how a process ended, in words that follow its name and as a field.
+func Ending(status syscall.WaitStatus) (string, event.Field) {
+	if !status.Signaled() {
+		return fmt.Sprintf("ended with status %d", status.ExitStatus()), event.Int("status", status.ExitStatus())
+	}
+	how := "was killed by " + SignalName(status.Signal())
+	if status.CoreDump() {
+		how += " (core dumped)"
+	}
+	return how, event.String("signal", SignalName(status.Signal()))
 }
 
 // ParseSignals reads HPCLOG_SIGNALS, and returns the names of the good items

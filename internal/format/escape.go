@@ -102,5 +102,8 @@ func appendName(dst []byte, name string) []byte {
 // print what users logged.
 func OneLine(text string) string { return string(appendName(nil, text)) }
 
-// IsPlain reports whether text is printable ASCII.
-func IsPlain(text []byte) bool { return cleanPrefix(text, inName) == len(text) }
+// PlainPrefix returns the length of the printable ASCII at the start of text.
+func PlainPrefix(text []byte) int { return cleanPrefix(text, inName) }
+
+// AppendJSONString adds text as the JSON format writes a string.
+func AppendJSONString(dst []byte, text string) []byte { return appendQuoted(dst, text) }

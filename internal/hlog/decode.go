@@ -14,8 +14,11 @@ import (
 // definitions were in blocks that are lost.
 var ErrEntry = errors.New("unreadable entry")
 
-// Decoder reads the events of one block after another. Its zero value is ready.
+// Decoder reads the events of one block after another.
 type Decoder struct {
+	// Shared spares the decoders of a job's files a copy each of the same sites.
+	Shared *event.SiteCache
+
 	stream    uint32
 	sites     map[uint64]*event.Site
 	siteBytes int
@@ -100,8 +103,8 @@ func (d *Decoder) take(size uint64) []byte {
 func (d *Decoder) text() []byte { return d.take(d.unsigned()) }
 
 func (d *Decoder) readSite() {
-	before := len(d.rest)
 	number := d.unsigned()
+	definition := d.rest
 	s := event.Statement{Place: event.Place{Line: int(d.signed())}}
 	for _, text := range []*string{&s.Channel, &s.File, &s.Function, &s.Text} {
 		*text = string(d.text())
@@ -117,8 +120,9 @@ func (d *Decoder) readSite() {
 	if d.failed {
 		return
 	}
-	site, err := event.NewSite(s)
-	d.sites[number], d.siteBytes, d.failed = site, d.siteBytes+before-len(d.rest), err != nil
+	definition = definition[:len(definition)-len(d.rest)]
+	site, err := d.Shared.Get(definition, func() (*event.Site, error) { return event.NewSite(s) })
+	d.sites[number], d.siteBytes, d.failed = site, d.siteBytes+len(definition), err != nil
 }
 
 func (d *Decoder) readValues(kinds []value.Kind) {

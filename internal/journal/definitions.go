@@ -58,7 +58,7 @@ func (d *Definer) grow(end int64) bool {
 
 // Sites reads definitions for a drain. It trusts none of them.
 type Sites struct {
-	event.InlineSites
+	event.SiteCache
 	journal *Journal
 	byID    []*event.Site
 }

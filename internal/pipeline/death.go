@@ -59,17 +59,10 @@ type Death struct {
 // Died explains an unclean end, and returns the fields for the end record.
 func (p *Pipeline) Died(d Death) (fields []event.Field) {
 	how, failed := "", d.Status == nil || *d.Status != 0
-	switch {
-	case d.Status == nil:
-	case d.Status.Signaled():
-		how = "was killed by " + crash.SignalName(d.Status.Signal())
-		if d.Status.CoreDump() {
-			how += " (core dumped)"
-		}
-		fields = append(fields, event.String("signal", crash.SignalName(d.Status.Signal())))
-	default:
-		how = fmt.Sprintf("ended with status %d", d.Status.ExitStatus())
-		fields = append(fields, event.Int("status", d.Status.ExitStatus()))
+	if d.Status != nil {
+		var field event.Field
+		how, field = crash.Ending(*d.Status)
+		fields = append(fields, field)
 	}
 
 	// Go never runs exit handlers, nor do shells and static programs under hpclog run.

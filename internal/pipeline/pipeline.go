@@ -74,7 +74,7 @@ func (p *Pipeline) compile(report bool) {
 		if p.options.NewRecorder != nil {
 			p.recorder = p.options.NewRecorder(p.Config.RecordBytes)
 		} else {
-			p.recorder = flight.New(make([]byte, flight.MemoryBytes(p.Config.RecordBytes)), new(event.InlineSites))
+			p.recorder = flight.New(make([]byte, flight.MemoryBytes(p.Config.RecordBytes)), new(event.SiteCache))
 		}
 	}
 	if report {

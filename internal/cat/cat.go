@@ -1,0 +1,173 @@
+// Package cat prints many logs as one stream: hpclog cat.
+package cat
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/format"
+	"github.com/hpclog/hpclog/internal/logfile"
+	"github.com/hpclog/hpclog/internal/logset"
+	"github.com/hpclog/hpclog/internal/rankset"
+)
+
+// Options are the flags and surroundings of one command.
+type Options struct {
+	Selection
+	Format       string
+	Fold, Follow bool
+
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Whether each stream is a terminal, and whether the user wants colour there.
+	StdoutTerminal, StderrTerminal, Colour bool
+}
+
+// ErrUnread means that an input could not be read. Stderr has said why.
+var ErrUnread = errors.New("not every input was read")
+
+const (
+	writeBytes = 128 << 10
+	// maxRemarks keeps a folder of other files from burying the messages that matter.
+	maxRemarks = 5
+)
+
+type printer struct {
+	Options
+	line format.Line
+	// isText is set for the standard text format, and asItCame if that has no colour.
+	isText, asItCame bool
+	buffer           []byte
+	writeErr         error
+	progress         progress
+	remarks          int
+	failed           bool
+}
+
+// Run prints the logs at paths.
+func Run(ctx context.Context, paths []string, options Options) error {
+	p := &printer{Options: options}
+	filter, err := options.compile(time.Now())
+	if err := errors.Join(err, p.chooseFormat()); err != nil {
+		return err
+	}
+	folder := &folder{print: p.printFolded, open: map[string][]*group{}}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	set := logset.Open(paths, logset.Options{
+		Follow: p.Follow, Nanoseconds: p.Format == "json", Stdin: p.Stdin, Problem: p.problem,
+		Idle: func() {
+			folder.releaseOlder(foldTime)
+			p.progress.erase()
+			if p.flush(); p.writeErr != nil {
+				stop()
+			}
+		},
+	})
+	if p.StderrTerminal {
+		p.progress = progress{terminal: p.Stderr, total: set.Bytes(), due: time.Now().Add(progressDelay)}
+	}
+	count := 0
+	set.Merge(ctx, func(e *logfile.Entry) bool {
+		if count++; count%4096 == 0 {
+			p.progress.update(set.BytesRead())
+		}
+		switch {
+		case !filter.takes(e):
+		case p.Fold:
+			folder.add(e)
+		case p.asItCame && e.Text != nil:
+			p.wrote(append(p.buffer, e.Text...))
+		default:
+			p.wrote(p.line(p.buffer, e.Event()))
+		}
+		return p.writeErr == nil
+	})
+	folder.releaseOlder(0)
+	p.flush()
+	p.progress.erase()
+	return p.conclude(count, set.Skipped())
+}
+
+func (p *printer) conclude(count int, skipped string) error {
+	if p.remarks > maxRemarks {
+		p.say(fmt.Sprintf("%d more files are no logs", p.remarks-maxRemarks))
+	}
+	if skipped != "" {
+		p.say(skipped)
+	}
+	switch {
+	case p.writeErr != nil:
+		return p.writeErr
+	case p.failed || count == 0 && p.remarks > 0 && !p.Follow:
+		return ErrUnread
+	case count == 0 && !p.Follow:
+		p.say("found no records")
+	}
+	return nil
+}
+
+func (p *printer) chooseFormat() (err error) {
+	colour := p.Colour && p.StdoutTerminal
+	switch name := strings.ToLower(strings.TrimSpace(p.Format)); name {
+	case "text":
+		p.line, p.isText, p.asItCame = format.Text(colour), true, !colour
+	case "json", "jsonl":
+		p.line, p.Format = format.JSON(), "json"
+	case "af":
+		p.line, err = format.Pattern(format.ArrayFirePattern, colour)
+	default:
+		err = fmt.Errorf("--format: unknown format %q (choose text, json or af)", p.Format)
+	}
+	return err
+}
+
+func (p *printer) printFolded(e *event.Event, ranks rankset.Set) {
+	switch start := len(p.buffer); {
+	case ranks.Len() == 1:
+		p.wrote(p.line(p.buffer, e))
+	case p.isText:
+		out := p.line(p.buffer, e)
+		from := start + bytes.Index(out[start:], []byte("Z][r")) + len("Z][r")
+		p.wrote(slices.Replace(out, from, from+bytes.IndexByte(out[from:], ']'), []byte(ranks.String())...))
+	default:
+		p.wrote(p.line(p.buffer, withFields(e, append(slices.Collect(e.Fields), event.String("ranks", "r"+ranks.String())))))
+	}
+}
+
+func (p *printer) wrote(buffer []byte) {
+	if p.buffer = buffer; len(buffer) >= writeBytes {
+		p.flush()
+	}
+}
+
+func (p *printer) flush() {
+	if len(p.buffer) > 0 && p.writeErr == nil {
+		if p.StdoutTerminal {
+			p.progress.erase()
+		}
+		_, p.writeErr = p.Stdout.Write(p.buffer)
+	}
+	p.buffer = p.buffer[:0]
+}
+
+func (p *printer) problem(err error, failed bool) {
+	if p.failed = p.failed || failed; !failed {
+		p.remarks++
+	}
+	if failed || p.remarks <= maxRemarks {
+		p.say(err.Error())
+	}
+}
+
+func (p *printer) say(message string) {
+	p.progress.erase()
+	fmt.Fprintf(p.Stderr, "hpclog cat: %s\n", format.OneLine(message))
+}

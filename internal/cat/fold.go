@@ -1,0 +1,86 @@
+package cat
+
+import (
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/config"
+	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/format"
+	"github.com/hpclog/hpclog/internal/logfile"
+	"github.com/hpclog/hpclog/internal/rankset"
+	"github.com/hpclog/hpclog/internal/value"
+)
+
+const (
+	// foldBytes is how much of the stream waits for other ranks to say the same.
+	foldBytes = 64 << 20
+	// foldTime is how long a record of a running job waits.
+	foldTime = time.Second
+)
+
+// folder joins the records that differ only in time and origin. A rank's second
+// such record joins the other ranks' second, so repeats stay visible.
+type folder struct {
+	print func(*event.Event, rankset.Set)
+	queue []*group
+	open  map[string][]*group // oldest first
+	bytes int
+	key   []byte
+}
+
+type group struct {
+	first event.Event
+	key   string
+	ranks rankset.Set
+	since time.Time
+}
+
+func (g *group) bytes() int { return 320 + len(g.key) + len(g.first.Values) }
+
+func (f *folder) add(entry *logfile.Entry) {
+	e := entry.Event()
+	if entry.Is(config.StartMessage) {
+		e = withFields(e, slices.DeleteFunc(slices.Collect(e.Fields), func(field event.Field) bool {
+			return field.Key == "rank" || field.Key == "host" || field.Key == "pid"
+		}))
+	}
+	key := value.AppendNumber(f.key[:0], uint64(e.Site.Line)<<8|uint64(e.Level))
+	f.key = format.AppendBody(value.AppendText(value.AppendText(key, e.Site.Channel), e.Site.File), e)
+
+	groups := f.open[string(f.key)]
+	at := sort.Search(len(groups), func(i int) bool { return !groups[i].ranks.Has(entry.Rank) })
+	if at == len(groups) {
+		g := &group{first: e.Clone(), key: string(f.key), since: time.Now()}
+		groups = append(groups, g)
+		f.open[g.key], f.queue, f.bytes = groups, append(f.queue, g), f.bytes+g.bytes()
+	}
+	groups[at].ranks.Add(entry.Rank)
+	for f.bytes > foldBytes {
+		f.release()
+	}
+}
+
+func withFields(e *event.Event, fields []event.Field) *event.Event {
+	changed := event.New(e.Site.Place, e.Level, e.Message(), fields...)
+	changed.Time, changed.Process, changed.Thread = e.Time, e.Process, e.Thread
+	return &changed
+}
+
+// releaseOlder prints the groups that have waited for that long.
+func (f *folder) releaseOlder(age time.Duration) {
+	for len(f.queue) > 0 && time.Since(f.queue[0].since) >= age {
+		f.release()
+	}
+}
+
+func (f *folder) release() {
+	g := f.queue[0]
+	f.queue[0] = nil
+	f.queue, f.bytes = f.queue[1:], f.bytes-g.bytes()
+	if f.open[g.key] = f.open[g.key][1:]; len(f.open[g.key]) == 0 {
+		delete(f.open, g.key)
+	}
+	f.print(&g.first, g.ranks)
+}

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hpclog/hpclog/internal/config"
+	"github.com/hpclog/hpclog/internal/drain"
+	"github.com/hpclog/hpclog/internal/format"
+)
+
+func recoverCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "recover [JOURNAL...]",
+		Short: "Write out and remove the journals of dead processes on this node",
+		Long: `Write out and remove the journals of dead processes on this node.
+
+The records go where their process would have written them. Those for stdout
+and stderr appear on this command's.`,
+		Example: "  srun --ntasks-per-node=1 hpclog recover",
+		RunE: func(command *cobra.Command, named []string) error {
+			paths := named
+			if len(named) == 0 {
+				paths = journalPaths()
+			}
+			var problems error
+			recovered := 0
+			for _, path := range paths {
+				source, records, err := drain.Recover(path)
+				switch {
+				case len(named) == 0 && (errors.Is(err, drain.ErrInUse) || errors.Is(err, fs.ErrNotExist)):
+				case errors.Is(err, drain.ErrInUse):
+					problems = errors.Join(problems, fmt.Errorf("%s: its process or its drain is still running", path))
+				case err != nil:
+					problems = errors.Join(problems, err)
+				case source != nil:
+					recovered++
+					fmt.Fprintf(command.ErrOrStderr(), "recovered %d records of process %d (rank %d, %s)\n",
+						records, source.PID, source.Job.Rank, format.OneLine(config.ShellWords(source.Command)))
+				}
+			}
+			if recovered == 0 && problems == nil {
+				fmt.Fprintln(command.ErrOrStderr(), "nothing to recover")
+			}
+			return failure(command, problems)
+		},
+	}
+	addSettings(command, onlyJournalDir)
+	return command
+}

@@ -1,0 +1,62 @@
+package logfile
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/hpclog/hpclog/internal/config"
+	"github.com/hpclog/hpclog/internal/event"
+)
+
+// Entry is a record that is parsed only as far as someone asks.
+type Entry struct {
+	Time    int64
+	Channel string
+	Rank    int
+	Thread  int32
+	Level   event.Level
+	// Text, if not nil, is the record just as the text format writes it.
+	Text []byte
+
+	// The event has no Site until Text is parsed, from placeAt on.
+	event   event.Event
+	placeAt int
+	reading *Reading
+}
+
+// Event returns the whole record. It is valid as long as the entry.
+func (e *Entry) Event() *event.Event {
+	if e.event.Site == nil {
+		e.parseText(e.Text)
+	}
+	return &e.event
+}
+
+func (e *Entry) fromEvent() {
+	ev := &e.event
+	e.Time, e.Channel, e.Rank, e.Thread, e.Level, e.Text = ev.Time, ev.Site.Channel, ev.Process.Rank, ev.Thread, ev.Level, nil
+}
+
+// Clone returns an entry that shares no buffer with e.
+func (e *Entry) Clone() Entry {
+	clone := *e
+	clone.Channel, clone.Text, clone.event = strings.Clone(e.Channel), bytes.Clone(e.Text), e.event.Clone()
+	return clone
+}
+
+// Bytes returns about how much memory a clone takes.
+func (e *Entry) Bytes() int { return 192 + len(e.Text) + len(e.event.Values) }
+
+// Is reports whether the entry is hpclog's own record with that message, such
+// as config.StartMessage.
+func (e *Entry) Is(message string) bool {
+	return e.Channel == event.OwnChannel && e.Event().Message() == message
+}
+
+// learnOrigin takes the host and pid, which text records lack, from a start record.
+func (s *Scanner) learnOrigin(e *Entry) {
+	if e.Is(config.StartMessage) {
+		s.process = &event.Process{Rank: e.Rank, Host: strings.Clone(e.event.Field("host").Text), PID: int(e.event.Field("pid").Number)}
+		e.event.Process = s.process
+	}
+}

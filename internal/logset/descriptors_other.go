@@ -1,0 +1,5 @@
+//go:build !unix
+
+package logset
+
+func spareDescriptors() int { return 256 }

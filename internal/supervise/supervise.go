@@ -1,0 +1,162 @@
+//go:build linux
+
+// Package supervise is hpclog run: it wraps one process from its start until
+// its last record is written.
+package supervise
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"runtime"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/config"
+	"github.com/hpclog/hpclog/internal/crash"
+	"github.com/hpclog/hpclog/internal/drain"
+	"github.com/hpclog/hpclog/internal/format"
+	"github.com/hpclog/hpclog/internal/journal"
+)
+
+// The statuses with which shells say that a program did not start.
+const (
+	cannotRun = 126
+	notFound  = 127
+)
+
+func say(text string, arguments ...any) {
+	fmt.Fprintf(os.Stderr, "hpclog run: %s\n", format.OneLine(fmt.Sprintf(text, arguments...)))
+}
+
+// Run returns the program's exit status, or dies of the signal that killed it.
+func Run(command []string) int {
+	path, err := exec.LookPath(command[0])
+	if err != nil && !errors.Is(err, exec.ErrDot) {
+		say("cannot run %s: %v", command[0], rootCause(err))
+		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+			return notFound
+		}
+		return cannotRun
+	}
+	ownFolder := prepareSettings()
+	// The kernel kills the program when the thread that started it ends.
+	runtime.LockOSThread()
+	child, err := startHeld()
+	if err != nil {
+		say("cannot start a process: %v", err)
+		return cannotRun
+	}
+	forwardSignals(child.Process)
+
+	dir, _ := os.Getwd()
+	source := config.NewSource(os.Environ(), dir, child.Process.Pid, command)
+	j, drained := openJournal(source)
+	child.release(program{path, command, withLayers(os.Environ())})
+	_ = child.Wait() // the status says it all
+	status := child.ProcessState.Sys().(syscall.WaitStatus)
+
+	reported := j != nil && finishJournal(j, drained, status)
+	if how, _ := crash.Ending(status); status != 0 && !reported {
+		say("rank %d on %s: process %d %s", source.Job.Rank, source.Host, source.PID, how)
+	}
+	if status != 0 && ownFolder {
+		say("to see what led to this, run: hpclog cat %s", defaultFolder)
+	}
+	if status.Signaled() {
+		dieOf(status.Signal())
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
+}
+
+func rootCause(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}
+
+// openJournal makes the program's journal and starts its drain, which closes
+// the channel when it ends. Without a journal, the program runs all the same.
+func openJournal(source *config.Source) (*journal.Journal, <-chan struct{}) {
+	j, err := journal.Create(journal.Identify(source.PID), journal.Folders(source.Env[config.JournalDirVar]))
+	if err != nil && (j == nil || config.Clean(source.Env[config.JournalDirVar]) != "") {
+		say("%v", err)
+	}
+	if j == nil {
+		return nil, nil
+	}
+	atomic.StoreUint32(&j.Control.Supervisor, uint32(os.Getpid()))
+	drained, err := startDrain(j, source)
+	if err != nil {
+		say("no drain: %v", err)
+		j.Remove()
+		return nil, nil
+	}
+	return j, drained
+}
+
+func startDrain(j *journal.Journal, source *config.Source) (<-chan struct{}, error) {
+	program, err := drain.Find(source.Env[config.DrainVar])
+	if err != nil {
+		return nil, err
+	}
+	if err := j.SaveSource(source); err != nil {
+		return nil, err
+	}
+	process, err := drain.Spawn(program, j, os.Environ())
+	if err != nil {
+		return nil, err
+	}
+	ended := make(chan struct{})
+	go func() {
+		_ = process.Wait()
+		close(ended)
+	}()
+	for deadline := time.Now().Add(config.DefaultWait); j.OpenTable() != nil; {
+		select {
+		case <-ended:
+			return nil, fmt.Errorf("%s ended as it started", program)
+		case <-time.After(time.Millisecond):
+		}
+		if time.Now().After(deadline) {
+			_ = process.Process.Kill()
+			return nil, fmt.Errorf("%s did not start within %v", program, config.DefaultWait)
+		}
+	}
+	return ended, nil
+}
+
+// finishJournal stays until the last record is written, since a batch system
+// kills the drain once this process ends. It reports whether a drain has said
+// how the program ended.
+func finishJournal(j *journal.Journal, drained <-chan struct{}, status syscall.WaitStatus) bool {
+	atomic.StoreUint32(&j.Control.WaitStatus, 1+uint32(status))
+	patience := time.Duration(atomic.LoadUint32(&j.Table.WaitMillis)) * time.Millisecond
+	progress, movedAt := atomic.LoadUint32(&j.Control.Progress), time.Now()
+	for atomic.LoadUint32(&j.Table.Finished) == 0 {
+		select {
+		case <-drained: // it was killed; the program may have started another
+			if _, _, err := drain.Recover(j.Path); !errors.Is(err, drain.ErrInUse) {
+				return (err == nil || atomic.LoadUint32(&j.Table.Finished) != 0) && atomic.LoadUint32(&j.Table.Retired) == 0
+			}
+		default:
+		}
+		journal.Await(&j.Control.Progress, progress, 20*time.Millisecond)
+		if now := atomic.LoadUint32(&j.Control.Progress); now != progress {
+			progress, movedAt = now, time.Now()
+		} else if time.Since(movedAt) > patience {
+			say("the drain does not answer; records wait in %s for it or for hpclog recover", j.Path)
+			return false
+		}
+	}
+	select {
+	case <-drained:
+	case <-time.After(time.Second):
+	}
+	return atomic.LoadUint32(&j.Table.Retired) == 0 // a Go program's log.Close came before its end
+}
