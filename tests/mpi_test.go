@@ -1,0 +1,165 @@
+//go:build linux
+
+package tests
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hpclog/hpclog/sinks"
+)
+
+// mpi is one MPI library, kept on this machine's loopback.
+type mpi struct {
+	name      string
+	env, flag []string
+}
+
+var mpis = []mpi{
+	{"openmpi", []string{
+		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_MCA_btl=self,vader", "OMPI_MCA_oob_tcp_if_include=lo",
+		"OMPI_MCA_mpi_yield_when_idle=1",
+	}, []string{"--oversubscribe"}},
+	{"mpich", []string{"UCX_TLS=self,sm"}, []string{"-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo"}},
+}
+
+func eachMPI(t *testing.T, test func(j *job, m mpi)) {
+	t.Parallel()
+	for _, m := range mpis {
+		t.Run(m.name, func(t *testing.T) {
+			need(t, "mpirun."+m.name, "mpicc."+m.name)
+			// Open MPI's sockets need a short path, and a folder that no other mpirun is removing.
+			test(newJob(t, append(slices.Clone(m.env), "TMPDIR="+shortFolder(t))...), m)
+		})
+	}
+}
+
+func (m mpi) compile(j *job, source string, flags ...string) string {
+	return compile(j.T, "mpicc."+m.name, source, append([]string{"-Wno-stringop-overflow"}, flags...)...)
+}
+
+func (m mpi) run(j *job, words ...string) result {
+	j.Helper()
+	return j.run(slices.Concat([]string{"mpirun." + m.name}, m.flag, []string{"-n", "4"}, words)...)
+}
+
+var mainJob = []string{"HPCLOG_TRACE=all", "HPCLOG_OUTPUT=logs/run.%r.log?max_size=1MB", "SLURM_PROCID=0"}
+
+// rankLog returns what the files of one rank hold, which must be several and within their size.
+func (j *job) rankLog(rank int) records {
+	j.Helper()
+	names, _ := filepath.Glob(j.path(fmt.Sprintf(`logs/run.%d[.\-]*log`, rank)))
+	for i := range names {
+		if names[i], _ = filepath.Rel(j.dir, names[i]); len(names) < 2 || len(j.read(names[i])) > 1e6 {
+			j.Errorf("%s, one of %d files, has %d bytes", names[i], len(names), len(j.read(names[i])))
+		}
+	}
+	log := j.log(names...)
+	if len(log.ofRank(rank)) != len(log) || field(log[0], "size") != "4" || log[len(log)-1].Message != "end" {
+		j.Errorf("the log of rank %d has other ranks, or lacks its start or end", rank)
+	}
+	return log
+}
+
+func (j *job) allAt(log records, file string, line, want int) {
+	j.Helper()
+	if got := len(log.where(func(r sinks.Record) bool { return r.File == file && r.Line == line })); got != want || len(log) != want {
+		j.Errorf("%d of %d records are from %s:%d, want %d", got, len(log), file, line, want)
+	}
+}
+
+func TestStencilOnFourRanks(t *testing.T) {
+	const source = "examples/stencil/stencil.c"
+	eachMPI(t, func(j *job, m mpi) {
+		// MPICH spins while it waits, which takes long where ranks share cores.
+		steps := map[string]int{"openmpi": 6000, "mpich": 2500}[m.name]
+		m.run(j.with(mainJob...), m.compile(j, source, shared()...), fmt.Sprint(steps)).quiet()
+		for rank := range 4 {
+			log := j.rankLog(rank)
+			sweeps := log.on("solver.sweep")
+			j.allAt(sweeps, "stencil.c", lineOf(j.T, source, `"solver.sweep"`), 2*steps)
+			j.allAt(log.on("solver.halo"), "stencil.c", lineOf(j.T, source, `"solver.halo"`), steps)
+			j.allAt(log.on("solver")[1:], "stencil.c", lineOf(j.T, source, `"step done"`), steps)
+			var next, threads [2]int
+			for _, r := range sweeps {
+				var step, part, saidRank int
+				_, _ = fmt.Sscanf(r.Message, "step %d part %d of rank %d", &step, &part, &saidRank)
+				if step == 0 {
+					threads[part] = r.Thread
+				}
+				if step != next[part] || saidRank != rank || r.Thread != threads[part] || (r.Thread == r.PID) != (part == 0) {
+					j.Fatalf("rank %d, after steps %v of threads %v: %+v", rank, next, threads, r)
+				}
+				next[part]++
+			}
+		}
+	})
+}
+
+func TestGoSolverOnFourRanks(t *testing.T) {
+	const steps = 30000
+	eachMPI(t, func(j *job, m mpi) {
+		m.run(j.with(mainJob...), goBuild(j.T, "examples/go-solver"), "-steps", fmt.Sprint(steps)).quiet()
+		for rank := range 4 {
+			done := j.rankLog(rank).where(func(r sinks.Record) bool { return r.Message == "step done" })
+			j.allAt(done, "main.go", lineOf(j.T, "examples/go-solver/main.go", `"step done"`), steps)
+			for i, r := range done {
+				if field(r, "step") != fmt.Sprint(i) || r.Thread == 0 {
+					j.Fatalf("rank %d, step %d: %+v", rank, i, r)
+				}
+			}
+		}
+	})
+}
+
+func TestTaggedOutputOfAJobReadsBack(t *testing.T) {
+	eachMPI(t, func(j *job, m mpi) {
+		flag := map[string]string{"openmpi": "--tag-output", "mpich": "-prepend-rank"}[m.name]
+		out := m.run(j.with("HPCLOG_TRACE=all"), flag, linked(j.T, "lives.c"), "count", "5000").quiet().stdout
+		j.never(out, "\x1b")
+		log := j.parse(out)
+		for rank := range 4 {
+			j.counts(log.ofRank(rank), "record", 5000)
+		}
+		if !slices.IsSortedFunc(log, func(a, b sinks.Record) int { return a.Time.Compare(b.Time) }) {
+			j.Error("the records are not in time order")
+		}
+	})
+}
+
+func TestCrashOfAnUnmodifiedRankIsNamed(t *testing.T) {
+	eachMPI(t, func(j *job, m mpi) {
+		program, line := m.compile(j, data("mpi_fault.c")), lineOf(j.T, data("mpi_fault.c"), "the faulting line")
+		r := m.run(j, hpclog(), "run", "--", program, "null").says(
+			`\[fatal\]`, `rank 2 on \S+: thread \d+ \(mpi_fault\) got SIGSEGV .*SEGV_MAPERR .* at address 0x8\n`,
+			fmt.Sprintf(`#0 fill_halo at \S+/mpi_fault.c:%d\n\t#1 main at`, line))
+		if r.status == 0 || r.took > 30*time.Second {
+			j.Errorf("status %#x after %v", r.status, r.took)
+		}
+		if r = m.run(j, hpclog(), "run", "--", program, "early"); !strings.Contains(r.stderr, "#0 fill_halo at") {
+			j.Errorf("a fault before MPI_Init:\n%s", r.stderr)
+		}
+	})
+}
+
+func TestNoRankLosesRecordsWhenOneEndsTheJob(t *testing.T) {
+	eachMPI(t, func(j *job, m mpi) {
+		program := m.compile(j, data("mpi_fault.c"), append(shared(), "-DLINKED")...)
+		for _, how := range []string{"abort", "null"} {
+			if r := m.run(j.with("HPCLOG_TRACE=all", "HPCLOG_OUTPUT="+how+"/"), program, how); r.status == 0 {
+				j.Errorf("%s: the job succeeded", how)
+			}
+			log := j.log(how)
+			for rank := range 4 {
+				j.counts(log.ofRank(rank), "record", 5000)
+				if len(log.ofRank(rank).on("crash")) != 1 {
+					j.Errorf("%s: rank %d ends with %q", how, rank, log.ofRank(rank).messages()[5001:])
+				}
+			}
+		}
+	})
+}

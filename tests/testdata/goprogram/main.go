@@ -1,0 +1,158 @@
+// Command goprogram runs the scenario that its first argument names, with its
+// second as a number.
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"go.uber.org/zap"
+
+	"github.com/hpclog/hpclog/log"
+	"github.com/hpclog/hpclog/sinks"
+)
+
+var test = log.Channel("test")
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func count(word string, from, to int) {
+	for i := from; i < to; i++ {
+		test.Info(word + " " + strconv.Itoa(i))
+	}
+}
+
+func pause() {
+	fmt.Println("paused")
+	_, _ = os.Stdin.Read(make([]byte, 1))
+}
+
+func inGoroutines(work func(index int)) {
+	var group sync.WaitGroup
+	for index := range 4 {
+		group.Go(func() { work(index) })
+	}
+	group.Wait()
+}
+
+var nowhere *int
+
+func writeThroughNil() {
+	*nowhere = 1 // the faulting line
+}
+
+// stuck is a sink that never takes a record.
+type stuck struct{ sinks.Memory }
+
+func (*stuck) Write([]sinks.Record) error { select {} }
+
+// unstarted scenarios do not call log.Start first.
+var unstarted = map[string]func(n int){
+	"direct": func(n int) {
+		count("record", 0, n)
+		must(syscall.Kill(os.Getpid(), syscall.SIGKILL))
+	},
+	"restarts": func(n int) {
+		done := make(chan struct{})
+		go func() {
+			inGoroutines(func(index int) { count(fmt.Sprint("thread", index), 0, n) })
+			close(done)
+		}()
+		for {
+			must(log.Start())
+			time.Sleep(time.Millisecond)
+			log.Close()
+			select {
+			case <-done:
+				return
+			case <-time.After(time.Millisecond):
+			}
+		}
+	},
+	"dead_sink": func(n int) {
+		must(log.Start(log.WithSink(new(stuck))))
+		count("record", 0, n)
+		must(syscall.Kill(os.Getpid(), syscall.SIGKILL))
+	},
+}
+
+var started = map[string]func(n int){
+	"count": func(n int) { count("record", 0, n) },
+	"threads": func(n int) {
+		inGoroutines(func(index int) {
+			for i := 0; i < n; i += 100 {
+				count(fmt.Sprint("thread", index), i, i+100)
+				runtime.Gosched()
+			}
+		})
+	},
+	"load": func(int) {
+		file, err := os.OpenFile("returned", os.O_RDWR, 0)
+		must(err)
+		memory, err := syscall.Mmap(int(file.Fd()), 0, 4096, syscall.PROT_WRITE|syscall.PROT_READ, syscall.MAP_SHARED)
+		must(err)
+		inGoroutines(func(index int) {
+			for i := int64(0); ; i++ {
+				test.Info("load", zap.Int("g", index), zap.Int64("i", i), zap.Bool("end", true))
+				atomic.StoreInt64((*int64)(unsafe.Pointer(&memory[64*index])), i+1)
+			}
+		})
+	},
+	"live": func(n int) {
+		for round := range n {
+			log.Channel("a").Debug(fmt.Sprint("a ", round))
+			log.Channel("b").Debug(fmt.Sprint("b ", round))
+			pause()
+		}
+	},
+	"panic": func(n int) {
+		count("record", 0, n)
+		writeThroughNil()
+	},
+	"panic_elsewhere": func(n int) {
+		count("record", 0, n)
+		go writeThroughNil()
+		select {}
+	},
+	"recovers": func(n int) {
+		for i := range n {
+			func() {
+				defer func() {
+					_ = recover()
+					count("record", i, i+1)
+				}()
+				writeThroughNil()
+			}()
+		}
+	},
+	"fatal": func(n int) {
+		count("record", 0, n)
+		test.Fatal("last words")
+	},
+	"exit": func(n int) {
+		count("record", 0, n)
+		os.Exit(3)
+	},
+}
+
+func main() {
+	n, _ := strconv.Atoi(os.Args[2])
+	if scenario := unstarted[os.Args[1]]; scenario != nil {
+		scenario(n)
+		return
+	}
+	must(log.Start())
+	defer log.Close()
+	started[os.Args[1]](n)
+}
