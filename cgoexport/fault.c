@@ -63,10 +63,13 @@ static void unwind(const siginfo_t *info, ucontext_t *context) {
     report.count = 1;
     report.reached = false;
     if (sigsetjmp(report.escape, 1) == 0) {
-        sigset_t faults, before;
+        sigset_t faults, pending, before;
         sigemptyset(&faults);
-        sigaddset(&faults, SIGSEGV);
-        sigaddset(&faults, SIGBUS);
+        sigpending(&pending); /* an earlier handler may have raised the signal again */
+        if (!sigismember(&pending, SIGSEGV))
+            sigaddset(&faults, SIGSEGV);
+        if (!sigismember(&pending, SIGBUS))
+            sigaddset(&faults, SIGBUS);
         store(&report.unwinding, hl_thread_id());
         pthread_sigmask(SIG_UNBLOCK, &faults, &before);
         if (info->si_signo == SIGSEGV && info->si_code > 0 && (uint64_t)info->si_addr == counter)

@@ -73,9 +73,12 @@ static bool map_ring(struct journal *j, size_t index) {
 
 /* A ring is free once its owner has ended. Asking the kernel needs no hook at
  * thread exit, and so nothing that a dlclose could leave dangling. */
+static bool is_alive(const struct journal *j, pid_t thread) { return syscall(SYS_tgkill, j->pid, thread, 0) == 0 || errno != ESRCH; }
+
 static bool take(struct journal *j, struct writer *w, pid_t thread) {
     uint64_t owner = load(&w->shared->owner);
-    if (owner >> 32 == j->image && !(syscall(SYS_tgkill, j->pid, (pid_t)owner, 0) != 0 && errno == ESRCH))
+    pid_t ours = (pid_t)(w->thread >> J_THREAD_SHIFT); /* still right after a stray write to owner */
+    if (owner >> 32 == j->image ? is_alive(j, (pid_t)owner) : ours && is_alive(j, ours))
         return false;
     uint64_t head = load(&w->shared->head);
     if (!possible(w, load(&w->shared->tail), head) || !replace(&w->shared->owner, owner, (uint64_t)j->image << 32 | (uint32_t)thread))
@@ -163,12 +166,15 @@ void hl_release_rings(struct journal *j) {
     struct shelter shelter;
     hl_shelter(&shelter);
     if (hl_writer->journal == j && !hl_writer->busy) {
+        hl_writer->thread = 0;
         store(&hl_writer->shared->owner, 0);
         hl_writer = &unasked;
     }
     hl_lock(&j->common_lock);
-    if (j->common)
+    if (j->common) {
+        j->common->thread = 0;
         store(&j->common->shared->owner, 0);
+    }
     j->common = NULL;
     hl_unlock(&j->common_lock);
     hl_unshelter(&shelter);

@@ -27,6 +27,7 @@ extern int __clone(int (*)(void *), void *stack, int flags, void *argument, ...)
 struct launch {
     char outer_stack[16 << 10], inner_stack[16 << 10];
     char program[PATH_BYTES], scratch[PATH_BYTES];
+    char journal[PATH_BYTES]; /* valgrind makes the clone a fork, which wipes the original */
     char *arguments[3];
     int folder, error;
     char *environment[];
@@ -116,7 +117,7 @@ static const char *spawn(struct journal *j, int folder, char *detail, size_t siz
         if (!starts_with(environ[i], "LD_PRELOAD=") && !starts_with(environ[i], "LD_AUDIT="))
             *next++ = environ[i];
     l->arguments[0] = l->program;
-    l->arguments[1] = j->path;
+    l->arguments[1] = strcpy(l->journal, j->path);
     l->folder = folder;
 
     const char *failure = NULL;

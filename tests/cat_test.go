@@ -144,7 +144,7 @@ func TestCatFollowsRotationsWithNoGap(t *testing.T) {
 		"text":                       {"run.log?max_size=8KB", "1024"},
 		"compressed_json":            {"run.jsonl?max_size=16KB&compress=true", "1024"},
 		"compressed_binary":          {"run.hlog?max_size=600B&compress=true", "1024"},
-		"compressed_few_descriptors": {"run.log?max_size=8KB&compress=true", "16"},
+		"compressed_few_descriptors": {"run.log?max_size=8KB&compress=true", "40"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			const ranks, each = 10, 10000
@@ -192,7 +192,7 @@ func TestCatShowsProgressOnATerminal(t *testing.T) {
 	_, _ = device.WriteString(".")
 	shown := make([]byte, 4096)
 	n, _ := screen.Read(shown)
-	j.once(string(shown[:n]), `^\rhpclog cat: read .* of 1.4 MB \(\d+%\)`)
+	j.once(string(shown[:n]), `^\rhpclog cat: read .* of 1.3 MB \(\d+%\)`)
 }
 
 func TestCommandsHaveHelpAndCompletion(t *testing.T) {

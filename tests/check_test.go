@@ -18,8 +18,8 @@ import (
 )
 
 func clip(text string) string {
-	if len(text) > 6000 {
-		return text[:3000] + "\n...\n" + text[len(text)-3000:]
+	if len(text) > 3000 {
+		return text[:1500] + "\n...\n" + text[len(text)-1500:]
 	}
 	return text
 }

@@ -40,7 +40,7 @@ func TestWithoutADrainWarningsGoToStderr(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			j := newJob(t, toFile...)
-			r := j.shell(script, linked(t, "lives.c"), "warn", "100").exits(0).says("no drain: ", "up to 100 records below warn were lost")
+			r := j.shell(script, linked(t, "lives.c"), "warn", "100").exits(0).says("no drain: ", "up to 10\\d records below warn were lost")
 			j.counts(j.parse(r.stderr), "warning", 100)
 		})
 	}

@@ -172,7 +172,8 @@ func TestNamespaceWhoseFirstProcessExits(t *testing.T) {
 	t.Parallel()
 	t.Run("after_exit_all_is_written", func(t *testing.T) {
 		j := newJob(t, toFile...)
-		j.isolated("pf", `exec "$1" count 100000`, linked(t, "lives.c")).quiet()
+		// The kernel kills the drain before it can remove the journal. The next drain does that.
+		j.shell(`unshare -Upf --map-current-user "$1" count 100000 && HPCLOG_OUTPUT=/dev/null "$1" slowly 1000`, linked(t, "lives.c")).quiet()
 		j.counts(j.log("run.log"), "record", 100000)
 	})
 	t.Run("hpclog_run_stays_for_the_drain", func(t *testing.T) {

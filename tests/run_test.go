@@ -32,7 +32,7 @@ func TestRunCoversScriptsAndPython(t *testing.T) {
 
 func TestRunLeavesTheProgramItsSurroundings(t *testing.T) {
 	j := newJob(t)
-	const script = `ls /proc/$$/fd; grep '^Sig[BI]' /proc/$$/status; ulimit -n; cat; echo "$0"`
+	const script = `ls /proc/$$/fd; ulimit -n; cat; echo "$0"; exec grep '^Sig[BI]' /proc/self/status`
 	outer := `ulimit -Sn 200; trap '' HUP; exec 3</dev/null 7</dev/null; echo in | %s sh -c "$1" 'a  --trace'`
 	j.equal("reports", []string{j.shell(fmt.Sprintf(outer, "hpclog run"), script).quiet().stdout}, []string{j.shell(fmt.Sprintf(outer, ""), script).stdout})
 }

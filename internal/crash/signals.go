@@ -49,9 +49,9 @@ func ParseSignals(text string) (names []string, err error) {
 			name = signalNames[number]
 		}
 		switch {
-		case name == "DEFAULT":
+		case strings.EqualFold(item, "default"):
 			names = append(names, "ILL", "ABRT", "BUS", "FPE", "SEGV")
-		case name == "NONE":
+		case strings.EqualFold(item, "none"):
 			names = nil
 		case slices.Contains(signalNames, name) && !slices.Contains(unreportable, name):
 			names = append(names, name)

@@ -53,6 +53,8 @@ type Drain struct {
 	onChange func(*config.Config)
 	host     *host // nil inside the host
 	hostGone bool
+	// continued is set if another drain had the journal before.
+	continued bool
 
 	clock      uint32
 	converter  *tick.Converter
@@ -97,7 +99,7 @@ func New(j *journal.Journal, options Options) (*Drain, error) {
 		return nil, err
 	}
 	err = j.OpenTable()
-	continued := err == nil
+	d.continued = err == nil
 	if errors.Is(err, fs.ErrNotExist) {
 		settings, _ := config.Compile(source)
 		err = j.CreateTable(settings)
@@ -108,8 +110,8 @@ func New(j *journal.Journal, options Options) (*Drain, error) {
 	t := j.Table
 	d.clock, d.converter = t.Clock, tick.NewConverter(t.Birth, t.Anchors[t.CurrentAnchor&1])
 	d.pipeline = pipeline.New(pipeline.Options{
-		Source: source, Sinks: options.Sinks, Continued: continued || options.Continued, Interrupted: t.Writing != 0,
-		Quiet: continued || options.Quiet, Beat: d.progress,
+		Source: source, Sinks: options.Sinks, Continued: d.continued || options.Continued, Interrupted: t.Writing != 0,
+		Quiet: d.continued || options.Quiet, Beat: d.progress,
 		NewRecorder: func(size int) *flight.Recorder { return flight.New(j.FlightMemory(flight.MemoryBytes(size)), d.sites) },
 	})
 	t.Writing = 1

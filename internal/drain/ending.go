@@ -27,8 +27,8 @@ func (d *Drain) reopen() {
 // that the journal does not know of.
 func (d *Drain) end(channels []string, last bool, fields ...event.Field) {
 	for _, ring := range d.rings {
-		if ring.Damaged {
-			d.pipeline.Notice(event.Warn, fmt.Sprintf("the program wrote over the cursor of ring %d: an unknown number of its last records are lost", ring.Index))
+		if ring.Damaged() {
+			d.pipeline.Notice(event.Warn, fmt.Sprintf("the program wrote over the cursor of ring %d: an unknown number of its records are lost", ring.Index))
 		}
 	}
 	d.reportLosses()

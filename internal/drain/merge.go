@@ -31,7 +31,7 @@ func (d *Drain) pass() (fullest float64) {
 		continue
 	}
 	if added := atomic.LoadUint32(&d.control.RingsAdded); added != d.ringsAdded || d.rescan {
-		d.rings, d.ringsAdded, d.rescan = d.journal.OpenRings(d.rings), added, false
+		d.rings, d.ringsAdded, d.rescan = d.journal.OpenRings(d.rings, d.continued), added, false
 	}
 	waiting := d.waiting[:0]
 	for _, ring := range d.rings {

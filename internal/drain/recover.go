@@ -43,7 +43,7 @@ func recoverJournal(path string, wanted func(*config.Source) bool) (source *conf
 		j.Remove() // no record is written before both exist
 		return nil, 0, nil
 	}
-	for _, ring := range j.OpenRings(nil) {
+	for _, ring := range j.OpenRings(nil, true) {
 		ring.Refresh()
 		records += ring.Waiting()
 	}

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"unsafe"
@@ -37,7 +38,7 @@ const (
 	commandPrefix = "command."
 )
 
-// Journal is an open journal. Its methods are not safe for concurrent use.
+// Journal is an open journal. One goroutine may drain it while another writes.
 type Journal struct {
 	Path    string
 	ID      Identity
@@ -45,12 +46,15 @@ type Journal struct {
 	// Table is nil until OpenTable or CreateTable succeeds.
 	Table *layout.Table
 
-	root     *os.Root
-	folder   *os.File
-	control  *os.File
-	lock     *os.File
-	memory   []byte // Control and the definitions
-	mappings [][]byte
+	root    *os.Root
+	folder  *os.File
+	control *os.File
+	lock    *os.File
+	memory  []byte // Control and the definitions
+
+	// A Go host's writers and its drain both map rings.
+	mappingsMutex sync.Mutex
+	mappings      [][]byte
 }
 
 // Folders lists where journals may be, in order of preference.
@@ -232,6 +236,8 @@ func fileSizeLimit() int64 {
 func (j *Journal) mapFile(file *os.File, bytes int64, flags int) ([]byte, error) {
 	memory, err := unix.Mmap(int(file.Fd()), 0, int(bytes), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|flags)
 	if err == nil {
+		j.mappingsMutex.Lock()
+		defer j.mappingsMutex.Unlock()
 		j.mappings = append(j.mappings, memory)
 	}
 	return memory, err

@@ -52,12 +52,16 @@ type Reader struct {
 	tail, head uint64
 	// Lost counts the records that damage has cost.
 	Lost int
-	// Damaged is set while the ring's head makes no sense.
-	Damaged bool
+	// trusted is set if the tail is known to be right, and stuck while the head makes no sense.
+	trusted, stuck, skipped bool
 }
 
+// Damaged reports whether records were lost that could not be counted.
+func (r *Reader) Damaged() bool { return r.stuck || r.skipped }
+
 // OpenRings adds a reader for each ring that has none in readers yet.
-func (j *Journal) OpenRings(readers []*Reader) []*Reader {
+// Unless an earlier drain has read from them, the readers start at 0.
+func (j *Journal) OpenRings(readers []*Reader, continued bool) []*Reader {
 	var open [layout.MaxRings]bool
 	for _, r := range readers {
 		open[r.Index] = true
@@ -73,8 +77,11 @@ func (j *Journal) OpenRings(readers []*Reader) []*Reader {
 			continue
 		}
 		if mapped, ok := j.mapRing(file, 0); ok {
-			tail := atomic.LoadUint64(&mapped.shared.Tail)
-			readers = append(readers, &Reader{ring: mapped, Index: int(index), tail: tail, head: tail})
+			var tail uint64
+			if continued {
+				tail = atomic.LoadUint64(&mapped.shared.Tail)
+			}
+			readers = append(readers, &Reader{ring: mapped, Index: int(index), tail: tail, head: tail, trusted: !continued})
 		}
 		_ = file.Close()
 	}
@@ -87,7 +94,11 @@ func (r *Reader) Refresh() float64 {
 	// Pairs with the writer's store of Head: every byte below it is visible.
 	head := atomic.LoadUint64(&r.shared.Head)
 	bytes, _, valid := r.span(r.tail, head)
-	if r.Damaged = !valid; !valid {
+	if r.stuck = !valid; !valid && !r.trusted {
+		// The tail came from the ring too, and may be what was overwritten.
+		r.tail, r.head, r.skipped = head&^7, head&^7, true
+	}
+	if !valid {
 		return 0
 	}
 	r.head = head
@@ -113,7 +124,7 @@ func (r *Reader) Peek() bool {
 			r.tail = r.head
 			break
 		}
-		r.Tick = binary.LittleEndian.Uint64(rest[8:])
+		r.Tick, r.trusted = binary.LittleEndian.Uint64(rest[8:]), true
 		return true
 	}
 	return false

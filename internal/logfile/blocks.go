@@ -50,7 +50,7 @@ func (s *Scanner) beginBlock() error {
 		return nil
 	}
 	header := hlog.ParseHeader(in.data)
-	if header.Version > hlog.Version {
+	if header.Version > hlog.Version && !s.damaged { // amid damage, the magic may be chance
 		s.newer = header.Version
 	}
 	if header.Payload > hlog.MaxPayload {
@@ -63,7 +63,7 @@ func (s *Scanner) beginBlock() error {
 	case errors.Is(err, ErrPending):
 		return err
 	case err == nil && hlog.Intact(in.data[:size]) && header.Version > hlog.Version:
-		in.data, in.ended = nil, io.EOF
+		s.newer, in.data, in.ended = header.Version, nil, io.EOF
 		return io.EOF
 	case header.Version != hlog.Version:
 		s.passOver("unknown version")

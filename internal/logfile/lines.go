@@ -200,6 +200,7 @@ func (s *Scanner) probe(line []byte) error {
 		s.binary, s.damaged = true, s.in.offset+int64(at) > 0
 		if s.skipped = (Skipped{}); s.damaged {
 			s.skipped.blocks++
+			s.note("it does not begin with a record or a block")
 		}
 		s.in.take(at)
 		return errBinary

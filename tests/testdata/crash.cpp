@@ -1,6 +1,6 @@
 namespace mesh {
 template <class T> struct Grid {
-    T *volatile cells = nullptr;
+    volatile T *volatile cells = nullptr;
     __attribute__((always_inline)) T at(int index) const { return cells[index]; }
     __attribute__((noinline)) T corner(long) const { return at(0) + 1; }
 };

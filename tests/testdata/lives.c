@@ -219,6 +219,6 @@ SCENARIO(scribble) {
         for (int i = 0; i < n; i++)
             start[i] = (char)random();
     }
-    pause_for_test();
+    hpclog_flush();
     COUNT("after", 0, 100000);
 }
