@@ -28,7 +28,7 @@ C_INPUTS := $(C_SOURCES) $(wildcard cgoexport/*.h) Makefile
 LIBRARIES := $(addprefix $(BUILD)/lib/,libhpclog.so libhpclog.a libhpclog-preload.so)
 HEADERS := $(addprefix $(BUILD)/include/,hpclog.h hpclog.f90)
 
-.PHONY: all libraries programs install demo test test-all packages lint bench clean
+.PHONY: all libraries programs install demo test test-slow test-all packages lint bench clean
 
 all: programs libraries
 
@@ -71,11 +71,15 @@ demo: all
 packages:
 	@scripts/packages test
 
+# The race detector would only slow down package tests, whose programs run apart.
 test: packages
-	$(GO) test -race -timeout 9m ./...
+	$(GO) test -race $$($(GO) list ./... | grep -v '/tests$$')
+	$(GO) test -count=1 -timeout 9m ./tests
 
-test-all: test
-	$(GO) test -tags slow -run Slow -timeout 60m ./tests/...
+test-slow: packages
+	$(GO) test -count=1 -timeout 60m -tags slow -run Slow -v ./tests
+
+test-all: test test-slow
 
 lint:
 	test -z "$$(gofmt -l .)"

@@ -1,7 +1,7 @@
 // Package hlog is the binary log format, which docs/formats.md specifies.
 //
 // Files of every released version must stay readable: the numbers here only
-// grow, and testdata keeps a sample of each version.
+// grow, and package logfile tests a sample of each version.
 package hlog
 
 import (

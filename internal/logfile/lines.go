@@ -77,7 +77,7 @@ func (s *Scanner) nextIfClean(e *Entry) bool {
 
 // launcherPrefix matches what Open MPI's --tag-output and --timestamp-output,
 // Hydra's -prepend-rank and srun -l put before each line.
-var launcherPrefix = regexp.MustCompile(`^(?:[^\t<]{0,80}<std(?:out|err)>: ?|\[\d+\] | *\d+: )`)
+var launcherPrefix = regexp.MustCompile(`^(?:(?:[A-Z][\w :]{23})?(?:\[[\w.@,: -]+\])*<std(?:out|err)>: ?|\[\d+\] | *\d+: )`)
 
 // begin reads a line that continues nothing, and reports whether e is complete.
 func (s *Scanner) begin(line []byte, e *Entry) bool {

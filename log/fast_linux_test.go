@@ -1,0 +1,47 @@
+package log_test
+
+import (
+	"os"
+	"runtime"
+	"sync"
+	"syscall"
+	"testing"
+
+	"go.uber.org/zap"
+
+	"github.com/hpclog/hpclog/log"
+)
+
+func TestLoggingDoesNotAllocate(t *testing.T) {
+	if err := log.Start(log.WithTrace("test=info"), log.WithOutput(os.DevNull)); err != nil {
+		t.Fatal(err)
+	}
+	defer log.Close()
+	step := 0
+	// The average is rounded down, which leaves out the drain's few.
+	if allocations := testing.AllocsPerRun(10000, func() {
+		step++
+		channel.Info("step done", zap.Int("step", step), zap.Float64("residual", 0.5), zap.String("solver", "cg"))
+		channel.Debug("disabled", zap.Int("step", step))
+	}); allocations != 0 {
+		t.Errorf("%v allocations a call", allocations)
+	}
+}
+
+func TestThreadIsTheKernels(t *testing.T) {
+	records := start(t)
+	var group sync.WaitGroup
+	for range 20 {
+		group.Go(func() {
+			runtime.LockOSThread()
+			channel.Info("on", zap.Int("tid", syscall.Gettid()))
+		})
+	}
+	group.Wait()
+	got := records()
+	for _, r := range got {
+		if len(got) != 20 || r.Thread != int(r.Fields[0].Integer) || r.PID != os.Getpid() {
+			t.Errorf("%+v, one of %d", r, len(got))
+		}
+	}
+}

@@ -1,0 +1,45 @@
+//go:build linux
+
+package tests
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// develop runs a command in the repository, with the developer's environment.
+func develop(t *testing.T, env string, words ...string) {
+	t.Helper()
+	cmd := exec.Command(words[0], words[1:]...)
+	cmd.Dir, cmd.Env = repository, append(os.Environ(), strings.Fields(env)...)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%s %v: %v\n%s", env, words, err, clip(string(out)))
+	}
+}
+
+func TestGeneratedHeaderIsCurrent(t *testing.T) {
+	j := newJob(t)
+	develop(t, "", "go", "run", "./internal/layout/gen", "internal/layout/layout.go", j.path("fresh.h"))
+	stored, err := os.ReadFile(filepath.Join(repository, "cgoexport", "journal_layout.h"))
+	if j.must(err); string(stored) != j.read("fresh.h") {
+		t.Error("cgoexport/journal_layout.h is stale: run go generate ./...")
+	}
+}
+
+func TestLibraryBuildsWithOtherCompilers(t *testing.T) {
+	for _, tools := range [][]string{{"clang", "objcopy"}, {"aarch64-linux-gnu-gcc", "aarch64-linux-gnu-objcopy"}} {
+		t.Run(tools[0], func(t *testing.T) {
+			need(t, tools...)
+			develop(t, "", "make", "libraries", "WERROR=1", "BUILD="+newJob(t).dir, "CC="+tools[0], "OBJCOPY="+tools[1])
+		})
+	}
+}
+
+func TestGoProgramsAndTheDrainAreStatic(t *testing.T) {
+	j := newJob(t)
+	develop(t, "CGO_ENABLED=0", "go", "build", "-o", j.path("program"), "./examples/go-solver")
+	j.times(2, j.run("readelf", "-d", "program", built("bin", "hpclog-drain")).stdout, "no dynamic section")
+}

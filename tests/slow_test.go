@@ -1,0 +1,41 @@
+//go:build linux && slow
+
+package tests
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+)
+
+func TestSlowCrossBuilds(t *testing.T) {
+	develop(t, "GOARCH=arm64 CGO_ENABLED=0", "go", "vet", "./...")
+	for _, system := range []string{"GOOS=darwin GOARCH=arm64", "GOOS=windows", "GOARCH=ppc64le"} {
+		develop(t, system+" CGO_ENABLED=0", "go", "vet", "./log", "./sinks/...")
+	}
+}
+
+func TestSlowFuzzing(t *testing.T) {
+	files, _ := filepath.Glob(filepath.Join(repository, "internal", "*", "*_test.go"))
+	targets := 0
+	for _, file := range files {
+		source, _ := os.ReadFile(file)
+		for _, match := range regexp.MustCompile(`(?m)^func (Fuzz\w+)`).FindAllStringSubmatch(string(source), -1) {
+			develop(t, "", "go", "test", "-run", "^$", "-fuzz", "^"+match[1]+"$", "-fuzztime", "15s", filepath.Dir(file))
+			targets++
+		}
+	}
+	if targets == 0 {
+		t.Error("found no fuzz target")
+	}
+}
+
+func TestSlowInstall(t *testing.T) {
+	j := newJob(t, "PATH="+os.Getenv("PATH"), "HPCLOG_TRACE=test")
+	develop(t, "", "make", "install", "BUILD="+j.path("build"), "PREFIX="+j.path("prefix"))
+	j.must(os.RemoveAll(j.path("build")))
+	for _, library := range []string{"-Lprefix/lib -Wl,-rpath,$PWD/prefix/lib -lhpclog", "prefix/lib/libhpclog.a"} {
+		j.once(j.shell(`cc -Iprefix/include "$1" `+library+` -pthread && ./a.out`, data("header.c")).quiet().stdout, "info text")
+	}
+}
