@@ -59,7 +59,7 @@ var products sync.Map
 func product(t *testing.T, name string, command ...string) string {
 	t.Helper()
 	need(t, command[0])
-	make, _ := products.LoadOrStore(name+strings.Join(command, "\x00"), sync.OnceValues(func() (string, error) {
+	result, _ := products.LoadOrStore(name+strings.Join(command, "\x00"), sync.OnceValues(func() (string, error) {
 		folder, err := os.MkdirTemp(build, "product")
 		if err != nil {
 			return "", err
@@ -75,7 +75,7 @@ func product(t *testing.T, name string, command ...string) string {
 		}
 		return path, nil
 	}))
-	path, err := make.(func() (string, error))()
+	path, err := result.(func() (string, error))()
 	if err != nil {
 		t.Fatal(err)
 	}

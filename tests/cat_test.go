@@ -124,6 +124,7 @@ func TestCatReadsACutGzipAndSkipsAnUnfinishedOne(t *testing.T) {
 }
 
 func TestCatMergesTenThousandFiles(t *testing.T) {
+	need(t, "time")
 	j := newJob(t)
 	const ranks, each = 10000, 100
 	for rank := range ranks {
@@ -133,9 +134,10 @@ func TestCatMergesTenThousandFiles(t *testing.T) {
 		}
 		j.write(fmt.Sprintf("logs/run.%d.log", rank), text.String())
 	}
-	r := j.shell(`ulimit -n 1024; exec hpclog cat logs`).quiet()
-	if j.counts(j.parse(r.stdout), "record", ranks*each); r.usage.Maxrss<<10 > 512e6 {
-		t.Errorf("it took %d KiB", r.usage.Maxrss)
+	r := j.shell(`ulimit -n 1024; env time -o peak -f %M hpclog cat logs`).quiet()
+	j.counts(j.parse(r.stdout), "record", ranks*each)
+	if peak := number(j.read("peak")) << 10; peak == 0 || peak > 512e6 {
+		t.Errorf("it took %d bytes", peak)
 	}
 }
 

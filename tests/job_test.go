@@ -116,7 +116,6 @@ type result struct {
 	job            *job
 	stdout, stderr string
 	status         syscall.WaitStatus
-	usage          *syscall.Rusage
 	took           time.Duration
 }
 
@@ -125,7 +124,7 @@ func (p *process) exited() result {
 	p.job.Helper()
 	_ = p.input.Close()
 	_ = p.Wait()
-	r := result{p.job, contents(p.out), contents(p.err), p.ProcessState.Sys().(syscall.WaitStatus), p.ProcessState.SysUsage().(*syscall.Rusage), time.Since(p.began)}
+	r := result{p.job, contents(p.out), contents(p.err), p.ProcessState.Sys().(syscall.WaitStatus), time.Since(p.began)}
 	if r.took >= hangsAfter {
 		p.job.Fatalf("%v hangs; stderr:\n%s", p.Args, r.stderr)
 	}

@@ -147,7 +147,7 @@ func sending(command *cobra.Command, done string, makeRequest func() (journal.Co
 				fmt.Fprintf(command.OutOrStdout(), "%s process %d (rank %d)\n", done, p.ID.PID, p.source.Job.Rank)
 			}
 		}
-		return failure(command, errors.Join(append(problems, err)...))
+		return failure(command, errors.Join(errors.Join(problems...), err))
 	}
 	return command
 }

@@ -59,7 +59,7 @@ func TestOutputPaths(t *testing.T) {
 	for setting, want := range map[string]string{
 		"run.log":                      "/job/run.r2.log text",
 		"logs/%j/%h.%r.%p.100%%.JSONL": "/job/logs/a_b/n01.2.42.100%.JSONL json",
-		" '/x/a b#c.%r.hlog' \r":       "/x/a b#c.2.hlog binary",
+		"\t'/x/a b#c.%r.hlog' \r":      "/x/a b#c.2.hlog binary",
 		`a\,b.%p?format=JSON`:          "/job/a,b.42 json",
 		"~/logs/":                      "/home/u/logs/hpclog.r2.log text",
 	} {

@@ -46,15 +46,15 @@ func (d *Decoder) Begin(block []byte) {
 // at the end of the block.
 func (d *Decoder) Next(e *event.Event) error {
 	for len(d.rest) > 0 && !d.failed {
-		switch tag := d.unsigned(); {
-		case tag == tagSite:
+		switch tag := d.unsigned(); tag {
+		case tagSite:
 			d.readSite()
-		case tag == tagProcess:
+		case tagProcess:
 			process := event.Process{Rank: int(d.signed()), PID: int(d.signed()), Host: string(d.text())}
 			if d.process == nil || process != *d.process {
 				d.process = new(process)
 			}
-		case tag == tagThread:
+		case tagThread:
 			d.thread = int32(d.signed())
 		default:
 			site, level := d.sites[(tag-tagRecord)>>3], event.Level(tag&7)

@@ -112,11 +112,12 @@ func Room(folder string) (int64, error) {
 	if info.Blocks == 0 {
 		return layout.DiskReserveBytes, nil // a file system without a limit
 	}
-	reserve := int64(info.Blocks) * int64(info.Bsize) / 4
+	blockBytes := int64(info.Bsize) //nolint:unconvert // 32 bits on some processors
+	reserve := int64(info.Blocks) * blockBytes / 4
 	if info.Type != unix.TMPFS_MAGIC {
 		reserve = min(reserve, layout.DiskReserveBytes)
 	}
-	return max(int64(info.Bavail)*int64(info.Bsize)-reserve, 0), nil
+	return max(int64(info.Bavail)*blockBytes-reserve, 0), nil
 }
 
 // VersionError is about a journal that another release of hpclog wrote.

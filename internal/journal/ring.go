@@ -34,10 +34,10 @@ func (j *Journal) mapRing(file *os.File, flags int) (ring, bool) {
 	return ring{(*layout.Ring)(unsafe.Pointer(&memory[0])), memory[ringHeaderBytes:]}, true
 }
 
-// span reports whether head could follow tail, and splits what lies between.
-func (r *ring) span(tail, head uint64) (bytes, records int, valid bool) {
-	bytes, records = int(uint32(head-tail)), int((head-tail)/layout.RecordUnit)
-	return bytes, records, bytes <= len(r.data) && (bytes|int(tail))%8 == 0 && records <= bytes/layout.HeaderBytes
+// span reports whether head could follow tail, and how many bytes lie between.
+func (r *ring) span(tail, head uint64) (bytes int, valid bool) {
+	bytes, records := int(uint32(head-tail)), int((head-tail)/layout.RecordUnit)
+	return bytes, bytes <= len(r.data) && (bytes|int(tail))%8 == 0 && records <= bytes/layout.HeaderBytes
 }
 
 // Reader takes records from one ring. The host can write anything anywhere in
@@ -93,7 +93,7 @@ func (j *Journal) OpenRings(readers []*Reader, continued bool) []*Reader {
 func (r *Reader) Refresh() float64 {
 	// Pairs with the writer's store of Head: every byte below it is visible.
 	head := atomic.LoadUint64(&r.shared.Head)
-	bytes, _, valid := r.span(r.tail, head)
+	bytes, valid := r.span(r.tail, head)
 	if r.stuck = !valid; !valid && !r.trusted {
 		// The tail came from the ring too, and may be what was overwritten.
 		r.tail, r.head, r.skipped = head&^7, head&^7, true

@@ -101,7 +101,7 @@ func (w *Writer) Commit(bytes int) {
 //
 //go:norace
 func (w *Writer) MakeRoom(bytes int) (ok, crowded bool) {
-	used, _, valid := w.span(atomic.LoadUint64(&w.shared.Tail), w.head)
+	used, valid := w.span(atomic.LoadUint64(&w.shared.Tail), w.head)
 	if !valid {
 		// A stray write. The drain restores its cursor, and this restores ours.
 		atomic.StoreUint64(&w.shared.Head, w.head)

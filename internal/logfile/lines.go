@@ -39,6 +39,10 @@ func (s *Scanner) nextInLines(e *Entry) error {
 		return nil
 	}
 	for {
+		if s.holding && s.idle() && len(s.prefix) == 0 && hasAt(s.in.data, 0, "[") {
+			s.release(e) // and the next record takes the fast path again
+			return nil
+		}
 		line, err := s.peekLine()
 		switch {
 		case err == nil && s.holding && s.continues(line):

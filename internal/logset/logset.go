@@ -92,8 +92,8 @@ func (s *Set) addInput(from source) {
 
 func (s *Set) folder(path string) *folder {
 	key, _ := filepath.Abs(path)
-	if real, err := filepath.EvalSymlinks(key); err == nil {
-		key = real
+	if resolved, err := filepath.EvalSymlinks(key); err == nil {
+		key = resolved
 	}
 	if s.byPath[key] == nil {
 		s.byPath[key] = &folder{path: path, chains: map[string]*chain{}}

@@ -1,0 +1,15 @@
+version: "2"
+run:
+  build-tags: [slow]
+linters:
+  enable: [errorlint, gocritic, ineffassign, makezero, misspell, nolintlint, predeclared, unconvert, unparam, usestdlibvars, wastedassign]
+  settings:
+    misspell:
+      mode: restricted
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// trial measures some figures of one contender, with an empty folder for logs.
+type trial struct {
+	contender string
+	figures   []string
+	run       func() []float64
+}
+
+type cell struct{ contender, figure string }
+
+type results struct {
+	contenders, figures []string
+	samples             map[cell][]float64
+}
+
+func measure(trials []trial) *results {
+	r := &results{samples: map[cell][]float64{}}
+	for range *rounds {
+		for _, t := range trials {
+			check(os.RemoveAll(work("logs")))
+			check(os.Mkdir(work("logs"), 0o777))
+			r.contenders = appendNew(r.contenders, t.contender)
+			for i, sample := range t.run() {
+				r.figures = appendNew(r.figures, t.figures[i])
+				r.samples[cell{t.contender, t.figures[i]}] = append(r.samples[cell{t.contender, t.figures[i]}], sample)
+			}
+		}
+	}
+	for _, samples := range r.samples {
+		slices.Sort(samples)
+	}
+	return r
+}
+
+func appendNew(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
+
+// median is NaN for a contender that was left out.
+func (r *results) median(contender, figure string) float64 {
+	if samples := r.samples[cell{contender, figure}]; len(samples) > 0 {
+		return samples[len(samples)/2]
+	}
+	return math.NaN()
+}
+
+func short(x float64) string {
+	return strconv.FormatFloat(must(strconv.ParseFloat(fmt.Sprintf("%.3g", x), 64)), 'f', -1, 64)
+}
+
+func row(cells ...string) { fmt.Printf("| %s |\n", strings.Join(cells, " | ")) }
+
+func header(cells ...string) {
+	row(cells...)
+	fmt.Println(strings.Repeat("|---", len(cells)) + "|")
+}
+
+func (r *results) print() {
+	header(append([]string{""}, r.figures...)...)
+	for _, contender := range r.contenders {
+		cells := []string{contender}
+		for _, figure := range r.figures {
+			text := ""
+			if samples := r.samples[cell{contender, figure}]; len(samples) > 0 {
+				text = short(r.median(contender, figure))
+				if least, most := short(samples[0]), short(samples[len(samples)-1]); least != most {
+					text += " (" + least + "–" + most + ")"
+				}
+			}
+			cells = append(cells, text)
+		}
+		row(cells...)
+	}
+}
+
+// target compares a figure with a limit. With peers, it is first divided by the best of theirs.
+type target struct {
+	contender, figure string
+	atLeast           bool
+	limit             float64
+	peers             []string
+}
+
+func atMost(contender, figure string, limit float64, peers ...string) target {
+	return target{contender, figure, false, limit, peers}
+}
+
+func atLeast(contender, figure string, limit float64, peers ...string) target {
+	return target{contender, figure, true, limit, peers}
+}
+
+func (r *results) judge(targets []target) {
+	fmt.Println()
+	header("Target", "Wanted", "Measured", "")
+	for _, t := range targets {
+		measured, unit, against := r.median(t.contender, t.figure), "", ""
+		var theirs []float64
+		for _, peer := range t.peers {
+			theirs = append(theirs, r.median(peer, t.figure))
+		}
+		bound, best := "at most", slices.Min[[]float64]
+		if t.atLeast {
+			bound, best = "at least", slices.Max
+		}
+		if len(theirs) > 0 {
+			measured, unit, against = measured/best(theirs), "×", " "+strings.Join(t.peers, " and ")
+		}
+		verdict := "missed"
+		if math.IsNaN(measured) {
+			verdict = "not run"
+		} else if measured == t.limit || measured > t.limit == t.atLeast {
+			verdict = "met"
+		}
+		row(t.contender+": "+t.figure, bound+" "+short(t.limit)+unit+against, short(measured)+unit, verdict)
+	}
+}
