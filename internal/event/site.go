@@ -59,9 +59,10 @@ type Site struct {
 
 // Rendered is a site's constant text, escaped for the text and JSON formats.
 type Rendered struct {
-	TextChannel, JSONChannel string
-	TextPlace, JSONPlace     string
-	TextKeys, JSONKeys       []string
+	TextChannel          printf.Constant
+	JSONChannel          string
+	TextPlace, JSONPlace string
+	TextKeys, JSONKeys   []printf.Constant
 }
 
 // Thresholds are the lowest levels to write and to record, valid for one

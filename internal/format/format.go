@@ -36,29 +36,31 @@ func (Line) Reset() {}
 
 // clockText formats times in UTC, and keeps the part that changes once a second.
 type clockText struct {
-	secondStart int64
-	prefix      [len("2006-01-02T15:04:05.")]byte
+	second int64 // in nanoseconds, plus 1 once it is set
+	prefix printf.Constant
 }
 
-// appendSecond adds the time up to the decimal point, and returns the nanoseconds.
-func (c *clockText) appendSecond(dst []byte, nanos int64) ([]byte, uint64) {
-	if uint64(nanos-c.secondStart) >= 1e9 || c.prefix[0] == 0 {
-		t := time.Unix(0, nanos).UTC()
-		c.secondStart = nanos - int64(t.Nanosecond())
-		t.AppendFormat(c.prefix[:0], "2006-01-02T15:04:05")
-		c.prefix[len(c.prefix)-1] = '.'
+// fraction makes the prefix that of nanos, and returns the rest.
+func (c *clockText) fraction(nanos int64) uint32 {
+	if uint64(nanos-c.second+1) >= 1e9 || c.second == 0 {
+		c.set(nanos)
 	}
-	return append(dst, c.prefix[:]...), uint64(nanos - c.secondStart)
+	return uint32(nanos - c.second + 1)
+}
+
+func (c *clockText) set(nanos int64) {
+	t := time.Unix(0, nanos).UTC()
+	c.second, c.prefix = nanos-int64(t.Nanosecond())+1, printf.NewConstant(t.Format("2006-01-02T15:04:05")+".")
 }
 
 func (c *clockText) appendMicros(dst []byte, nanos int64) []byte {
-	dst, fraction := c.appendSecond(dst, nanos)
-	return append(printf.AppendDigits(dst, fraction/1000, 6), 'Z')
+	micros := c.fraction(nanos) / 1000
+	return append(printf.AppendSix(c.prefix.Append(dst), micros), 'Z')
 }
 
 func (c *clockText) appendNanos(dst []byte, nanos int64) []byte {
-	dst, fraction := c.appendSecond(dst, nanos)
-	return append(printf.AppendDigits(append(dst, '0'+byte(fraction/1e8)), fraction%1e8, 8), 'Z')
+	fraction := c.fraction(nanos)
+	return append(printf.AppendDigits(c.prefix.Append(dst), uint64(fraction), 9), 'Z')
 }
 
 // lineHead is the text between an event's time and its message. Runs of
@@ -84,6 +86,10 @@ func rendered(site *event.Site) *event.Rendered {
 	if r := site.Rendered.Load(); r != nil {
 		return r
 	}
+	return render(site)
+}
+
+func render(site *event.Site) *event.Rendered {
 	r := new(event.Rendered)
 	renderText(site, r)
 	renderJSON(site, r)

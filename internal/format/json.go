@@ -26,8 +26,8 @@ func JSON() Line {
 		if len(r.JSONKeys) == 0 {
 			return append(dst, "\"}\n"...)
 		}
-		for i, key := range r.JSONKeys {
-			dst = append(dst, key...)
+		for i := range r.JSONKeys {
+			dst = r.JSONKeys[i].Append(dst)
 			switch kind := e.Site.Keys[i].Kind; kind {
 			case value.String:
 				dst = appendQuoted(dst, values.Text())
@@ -69,7 +69,7 @@ func renderJSON(site *event.Site, r *event.Rendered) {
 	r.JSONPlace = string(printf.AppendInt(place, int64(site.Line))) + `,"msg":"`
 	separator := `","fields":{`
 	for _, key := range site.Keys {
-		r.JSONKeys = append(r.JSONKeys, string(appendQuoted([]byte(separator), key.Name))+":")
+		r.JSONKeys = append(r.JSONKeys, printf.NewConstant(string(appendQuoted([]byte(separator), key.Name))+":"))
 		separator = ","
 	}
 }

@@ -33,7 +33,7 @@ func Text(colour bool) Line {
 			head.text = appendLevel(append(head.text, "]["...), e.Level, colour)
 			head.text = append(head.text, r.TextPlace...)
 		}
-		dst = clock.appendMicros(append(dst, r.TextChannel...), e.Time)
+		dst = clock.appendMicros(r.TextChannel.Append(dst), e.Time)
 		dst, values := appendTextMessage(append(dst, head.text...), e)
 		if len(r.TextKeys) > 0 {
 			dst = appendTextFields(append(dst, '\t'), e.Site, values)
@@ -69,8 +69,9 @@ func appendTextMessage(dst []byte, e *event.Event) ([]byte, value.List) {
 }
 
 func appendTextFields(dst []byte, site *event.Site, values value.List) []byte {
-	for i, key := range rendered(site).TextKeys {
-		dst = append(dst, key...)
+	keys := rendered(site).TextKeys
+	for i := range keys {
+		dst = keys[i].Append(dst)
 		switch kind := site.Keys[i].Kind; kind {
 		case value.String:
 			dst = appendTextString(dst, values.Text())
@@ -137,13 +138,13 @@ func appendTextJSON(dst, text []byte) []byte {
 }
 
 func renderText(site *event.Site, r *event.Rendered) {
-	r.TextChannel = "[" + site.Channel + "]["
+	r.TextChannel = printf.NewConstant("[" + site.Channel + "][")
 	// " ] " ends the place, so a file's name must not hold it.
 	place := appendName([]byte("] [ "), strings.ReplaceAll(site.File, " ] ", "_]_"))
 	r.TextPlace = string(printf.AppendInt(append(place, ':'), int64(site.Line))) + " ] "
 	separator := ""
 	for _, key := range site.Keys {
-		r.TextKeys = append(r.TextKeys, separator+textKey(key.Name)+"=")
+		r.TextKeys = append(r.TextKeys, printf.NewConstant(separator+textKey(key.Name)+"="))
 		separator = " "
 	}
 }

@@ -17,7 +17,7 @@ func (p *Plan) Append(dst []byte, args *value.List) []byte {
 	limit := len(dst) + maxMessage
 	for i := range p.conversions {
 		c := &p.conversions[i]
-		dst = append(dst, c.before...)
+		dst = c.before.Append(dst)
 		switch {
 		case c.plain && c.verb == 'd' && c.precision == absent:
 			dst = AppendInt(dst, c.signed(args.Number()))
@@ -33,7 +33,7 @@ func (p *Plan) Append(dst []byte, args *value.List) []byte {
 	if len(dst) > limit {
 		return append(dst[:limit], value.CutMark...)
 	}
-	return append(dst, p.tail...)
+	return p.tail.Append(dst)
 }
 
 func (c *conversion) signed(n uint64) int64 {

@@ -2,36 +2,57 @@ package printf
 
 import (
 	"encoding/binary"
-	"math/bits"
 	"strconv"
 )
 
-// eightDigits returns the decimal digits of n < 1e8, one per byte with the
-// first in the lowest, by splitting all lanes of a word at once.
-func eightDigits(n uint64) uint64 {
-	fours := n/10000 | n%10000<<32
-	high := fours * 10486 >> 20 & 0x7f_0000007f // each lane / 100
-	twos := (fours-100*high)<<16 | high
-	tens := twos * 103 >> 10 & 0x000f_000f_000f_000f // each lane / 10
-	return (twos-10*tens)<<8 | tens
+// triples holds the three digits of each number, the first in the lowest byte.
+// Lookups do not wait for each other, as divisions do.
+var triples = func() (table [1024]uint32) {
+	for n := range uint32(1000) {
+		table[n] = n/100 | n/10%10<<8 | n%10<<16 | 0x303030
+	}
+	return table
+}()
+
+// sixDigits takes n < 1e6.
+func sixDigits(n uint32) uint64 {
+	high := n / 1000
+	return uint64(triples[high&1023]) | uint64(triples[(n-high*1000)&1023])<<24
 }
 
-const asciiZeros = 0x30303030_30303030
+// AppendSix adds n < 1e6 as exactly six digits.
+func AppendSix(dst []byte, n uint32) []byte {
+	return binary.LittleEndian.AppendUint64(dst, sixDigits(n))[:len(dst)+6]
+}
 
-// AppendDigits adds n < 1e8 as exactly width digits, 1 to 8.
+// AppendDigits adds n < 1e9 as exactly width digits, 1 to 9.
 func AppendDigits(dst []byte, n uint64, width int) []byte {
-	text := (eightDigits(n) | asciiZeros) >> (uint(64-8*width) & 63)
-	return binary.LittleEndian.AppendUint64(dst, text)[:len(dst)+width]
+	low := uint32(n)
+	if width > 6 {
+		high := low / 1e6
+		dst = binary.LittleEndian.AppendUint32(dst, triples[high&1023]>>(uint(72-8*width)&31))[:len(dst)+width-6]
+		low, width = low-high*1e6, 6
+	}
+	return binary.LittleEndian.AppendUint64(dst, sixDigits(low)>>(uint(48-8*width)&63))[:len(dst)+width]
 }
 
-// AppendUint is strconv.AppendUint in base 10, without a branch per digit.
+// AppendUint is strconv.AppendUint in base 10. It finds the width by branches,
+// which a processor predicts, so that what follows need not wait for the digits.
 func AppendUint(dst []byte, n uint64) []byte {
-	if n >= 1e8 {
+	if n < 10 {
+		return append(dst, '0'+byte(n))
+	}
+	if n >= 1e9 {
 		return strconv.AppendUint(dst, n, 10)
 	}
-	digits := eightDigits(n)
-	leadingZeros := bits.TrailingZeros64(digits|1<<56) &^ 7
-	return binary.LittleEndian.AppendUint64(dst, (digits|asciiZeros)>>(leadingZeros&63))[:len(dst)+8-leadingZeros/8]
+	width := 2
+	if n >= 1e5 {
+		width = 6
+	}
+	for n >= powersOfTen[width] {
+		width++
+	}
+	return AppendDigits(dst, n, width)
 }
 
 // AppendInt is AppendUint with a sign.

@@ -13,10 +13,21 @@ const (
 	exponentBias     = 1023
 )
 
-var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
 
 func appendDefaultFixed(dst []byte, floatBits uint64) []byte {
 	x := math.Float64frombits(floatBits)
+	// Below 1e3 the product is off by less than 1e-6, so it decides the rounding unless that is close.
+	if floatBits < math.Float64bits(999) {
+		scaled := x*1e6 + 0.5
+		if rounded := uint32(scaled); math.Abs(scaled-float64(rounded)-0.5) < 0.4999 {
+			whole := rounded / 1e6
+			if whole < 10 {
+				return AppendSix(append(dst, '0'+byte(whole), '.'), rounded-whole*1e6)
+			}
+			return AppendSix(append(AppendUint(dst, uint64(whole)), '.'), rounded-whole*1e6)
+		}
+	}
 	if floatBits < math.Float64bits(math.Inf(1)) {
 		return appendFixed(dst, x, defaultPrecision)
 	}

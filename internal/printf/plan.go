@@ -20,7 +20,7 @@ type Plan struct {
 	Kinds []value.Kind
 
 	conversions []conversion
-	tail        string
+	tail        Constant
 }
 
 // Widths and precisions that are not numbers.
@@ -33,7 +33,7 @@ const (
 const maxWidth = layout.MaxStringBytes
 
 type conversion struct {
-	before           string // literal text
+	before           Constant
 	verb             byte
 	bits             uint8 // of an integer argument
 	plain            bool  // no flag and no width
@@ -43,23 +43,24 @@ type conversion struct {
 }
 
 // Literal returns the plan that prints text as it is.
-func Literal(text string) *Plan { return &Plan{tail: text} }
+func Literal(text string) *Plan { return &Plan{tail: NewConstant(text)} }
 
 // Parse returns the plan for format.
 func Parse(format string) (*Plan, error) {
 	plan := new(Plan)
-	for rest := format; ; {
+	for rest, before := format, ""; ; {
 		literal, spec, found := strings.Cut(rest, "%")
-		plan.tail += literal
+		before += literal
 		if !found {
+			plan.tail = NewConstant(before)
 			return plan, nil
 		}
 		if after, ok := strings.CutPrefix(spec, "%"); ok {
-			plan.tail += "%"
+			before += "%"
 			rest = after
 			continue
 		}
-		c := conversion{before: plan.tail}
+		c := conversion{before: NewConstant(before)}
 		rest = c.parse(spec)
 		kind, ok := kindOf(c.verb)
 		if !ok {
@@ -72,7 +73,7 @@ func Parse(format string) (*Plan, error) {
 		}
 		plan.Kinds = append(plan.Kinds, kind)
 		plan.conversions = append(plan.conversions, c)
-		plan.tail = ""
+		before = ""
 	}
 }
 
