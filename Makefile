@@ -25,7 +25,7 @@ SO_OPTIONS = -shared -Wl,-z,now,-z,nodelete -static-libgcc $(LDFLAGS)
 C_SOURCES := $(wildcard cgoexport/*.c)
 C_INPUTS := $(C_SOURCES) $(wildcard cgoexport/*.h) Makefile
 
-LIBRARIES := $(addprefix $(BUILD)/lib/,libhpclog.so libhpclog.a libhpclog-preload.so)
+LIBRARIES := $(addprefix $(BUILD)/lib/,libhpclog.so libhpclog.a libhpclog-preload.so libhpclog-audit.so)
 HEADERS := $(addprefix $(BUILD)/include/,hpclog.h hpclog.f90)
 
 .PHONY: all libraries programs install demo test test-slow test-all packages lint bench clean
@@ -59,6 +59,10 @@ $(BUILD)/lib/libhpclog.a: $(C_INPUTS)
 
 $(BUILD)/lib/libhpclog-preload.so: cgoexport/preload/preload.c $(BUILD)/lib/libhpclog.so
 	$(CC) $(C_OPTIONS) $(SO_OPTIONS) -o $@ $< -L$(@D) -lhpclog -ldl -Wl,-rpath,'$$ORIGIN'
+
+$(BUILD)/lib/libhpclog-audit.so: cgoexport/audit/audit.c $(C_INPUTS)
+	@mkdir -p $(@D)
+	$(CC) $(C_OPTIONS) -DHPCLOG_NEVER_UNLOADED -DHPCLOG_AUDITOR $(SO_OPTIONS) -o $@ $< $(C_SOURCES)
 
 install:
 	$(MAKE) --always-make all BUILD=$(BUILD)/staged BINDIR='$(abspath $(PREFIX))/bin'

@@ -16,6 +16,7 @@
 #ifndef HPCLOG_H
 #define HPCLOG_H
 
+#include <dlfcn.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -103,12 +104,44 @@
         HPCLOG_SITE_ON_(&hpclog_##span##_sites_[0], level) ? hpclog_##span##_sites_ : HPCLOG_NULL_, "" name)
 #define HPCLOG_SPAN_END(span) hpclog_span_end_(&(span))
 
+/* Allocations, on the channel mem at level debug. While that is traced or
+ * recorded, hpclog warns of a double or unknown free, and reports what is still
+ * live at exit, at a crash and at a failed allocation.
+ *
+ * space is a string: "host", "pinned", "device 0" or a name of your own. ptr is
+ * a pointer or a handle, and is always evaluated. Log an allocation after it is
+ * made and a free before. A NULL ptr logs a failed allocation, as an error. */
+#define HPCLOG_MEM_ALLOCATED(space, ptr, bytes)                                                               \
+    do {                                                                                                      \
+        static hpclog_site hpclog_sites_[2] = {HPCLOG_SITE_VALUE_(hpclog_sites_[0], "mem", HPCLOG_LEVEL_DEBUG), \
+                                               HPCLOG_SITE_VALUE_(hpclog_sites_[1], "mem", HPCLOG_LEVEL_ERROR)}; \
+        const uintptr_t hpclog_address_ = HPCLOG_ADDRESS_(ptr);                                               \
+        if (hpclog_address_ ? HPCLOG_SITE_ON_(&hpclog_sites_[0], HPCLOG_LEVEL_DEBUG)                          \
+                            : HPCLOG_SITE_ON_(&hpclog_sites_[1], HPCLOG_LEVEL_ERROR))                         \
+            hpclog_site_allocated(&hpclog_sites_[!hpclog_address_], space, hpclog_address_, HPCLOG_CAST_(size_t, bytes)); \
+    } while (0)
+#define HPCLOG_MEM_FREED(space, ptr)                                  \
+    do {                                                              \
+        HPCLOG_SITE_("mem", HPCLOG_LEVEL_DEBUG);                      \
+        const uintptr_t hpclog_address_ = HPCLOG_ADDRESS_(ptr);       \
+        if (HPCLOG_ON_(HPCLOG_LEVEL_DEBUG))                           \
+            hpclog_site_freed(&hpclog_site_, space, hpclog_address_); \
+    } while (0)
+
+/* dlopen and dlsym, with each step and the real cause of a failure on the
+ * channel unified at level debug. They call the loader from your module, so they
+ * find the same files, and dlerror works as ever. Not for signal handlers. */
+#define hpclog_dlopen(file, flags) hpclog_dlopen_(file, flags, __FILE__, __LINE__)
+#define hpclog_dlsym(handle, symbol) hpclog_dlsym_(handle, symbol, __FILE__, __LINE__)
+
 #ifdef __cplusplus
 extern "C" {
 #define HPCLOG_CAST_(type, value) static_cast<type>(value)
+#define HPCLOG_ADDRESS_(value) hpclog_address_of_(value)
 #define HPCLOG_NULL_ nullptr
 #else
 #define HPCLOG_CAST_(type, value) ((type)(value))
+#define HPCLOG_ADDRESS_(value) ((uintptr_t)(value))
 #define HPCLOG_NULL_ NULL
 #endif
 
@@ -225,6 +258,32 @@ HPCLOG_API_ void hpclog_site_text(hpclog_site *site, const char *text, size_t le
 HPCLOG_API_ void hpclog_site_event(hpclog_site *site, const char *message, const hpclog_field *fields);
 HPCLOG_API_ int hpclog_site_admit(hpclog_site *site, uint64_t every, double seconds, hpclog_field *held);
 HPCLOG_API_ int64_t hpclog_site_span(hpclog_site *site, const char *name, int64_t began);
+HPCLOG_API_ void hpclog_site_allocated(hpclog_site *site, const char *space, uintptr_t address, size_t bytes);
+HPCLOG_API_ void hpclog_site_freed(hpclog_site *site, const char *space, uintptr_t address);
+HPCLOG_API_ int hpclog_load_begin(const char *file, int line, const char *library, const char *symbol);
+HPCLOG_API_ void hpclog_load_end(const char *file, int line, const char *library, void *handle, const char *error);
+
+/* Reading the loader's error clears it, so a failed call is made again. The
+ * volatile keeps that from becoming a jump, which would hide the calling module. */
+static inline void *hpclog_dlopen_(const char *library, int flags, const char *file, int line) {
+    const int traced = hpclog_load_begin(file, line, library, HPCLOG_NULL_);
+    void *volatile handle = dlopen(library, flags);
+    if (traced)
+        hpclog_load_end(file, line, library, handle, handle ? HPCLOG_NULL_ : dlerror());
+    if (traced && !handle)
+        handle = dlopen(library, flags);
+    return handle;
+}
+
+static inline void *hpclog_dlsym_(void *handle, const char *symbol, const char *file, int line) {
+    const int traced = hpclog_load_begin(file, line, HPCLOG_NULL_, symbol);
+    void *volatile address = dlsym(handle, symbol);
+    if (traced && !address) {
+        hpclog_load_end(file, line, HPCLOG_NULL_, HPCLOG_NULL_, dlerror());
+        address = dlsym(handle, symbol);
+    }
+    return address;
+}
 
 #if defined(__ATOMIC_RELAXED) && !defined(__NVCOMPILER)
 #define HPCLOG_LOAD_(type, place) __atomic_load_n(place, __ATOMIC_RELAXED)
@@ -324,6 +383,10 @@ extern "C++" {
 #define HPCLOG_SCOPE_NAMED_(line, channel, level, name)        \
     HPCLOG_SPAN_BEGIN(hpclog_span##line, channel, level, name); \
     const hpclog_scope_ hpclog_scope##line = {&hpclog_span##line}
+
+template <class T> uintptr_t hpclog_address_of_(T *pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+inline uintptr_t hpclog_address_of_(uint64_t handle) { return handle; }
+inline uintptr_t hpclog_address_of_(decltype(nullptr)) { return 0; }
 
 struct hpclog_stream_ {
     int saved_errno = errno;

@@ -187,6 +187,15 @@ struct statement hl_statement(const hpclog_site *, const char *text);
 void hl_print(const struct statement *); /* prints its text if that is literal, else its first argument */
 void hl_say(const char *format, ...) HPCLOG_PRINTF_(1);
 
+/* memory.c */
+extern uint32_t hl_memory_missed; /* a statement on the channel mem was found disabled */
+
+/* loads.c */
+struct link_map;
+void hl_log_load(const char *file, int line, const char *format, const char *text);
+/* Gives the drain what it needs to retrace a load. A NULL library is the program, and module is any that is loaded. */
+void hl_describe_load(struct statement, const char *library, const char *caller, const char *error, const struct link_map *module);
+
 /* signals.c and fault.c */
 bool hl_catches_signals(void);
 void hl_catch_from_environment(void);

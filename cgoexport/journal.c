@@ -306,7 +306,9 @@ static void forget_parent(void) {
 __attribute__((constructor(101))) static void initialize(void) {
     int saved_errno = errno;
     pthread_atfork(NULL, NULL, forget_parent);
+#ifndef HPCLOG_AUDITOR /* signals are for the copy in the program */
     hl_catch_from_environment();
+#endif
     errno = saved_errno;
 }
 

@@ -29,7 +29,11 @@
 #define J_ROLE_ALLOCATED 6
 #define J_ROLE_FREED 7
 #define J_ROLE_ALLOCATION_FAILED 8
-#define J_ROLE_LOAD_FAILED 9
+#define J_ROLE_LEDGER_GAP 9
+#define J_ROLE_LOAD_BEGUN 10
+#define J_ROLE_LOAD_DONE 11
+#define J_ROLE_LOAD_UNDONE 12
+#define J_ROLE_LOAD_FAILED 13
 #define J_HEADER_BYTES 16
 #define J_LEVEL_SHIFT 17
 #define J_SITE_SHIFT 20
@@ -98,7 +102,8 @@ struct j_table {
     uint32_t rule_count;
     uint32_t serial;
     uint32_t writing;
-    uint32_t padding13[3];
+    uint32_t allocations;
+    uint32_t padding14[2];
     struct j_anchor birth;
     struct j_anchor anchors[2];
     uint32_t current_anchor;

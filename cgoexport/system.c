@@ -1,7 +1,6 @@
 /* Small wrappers around the kernel. */
 #include "internal.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
@@ -96,13 +95,16 @@ int hl_allocate(int file, size_t bytes) {
     return fallocate(file, 0, 0, (off_t)bytes) == 0 ? 0 : errno;
 }
 
+/* In an auditor's own C library, isspace faults on the program's threads. */
+static bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+
 /* Copies a variable without the space and quotes around it. Returns whether anything is left. */
 bool hl_setting(const char *name, char *text, size_t size) {
     const char *start = secure_getenv(name), *end = start ? start + strlen(start) : NULL;
     for (int round = 0; round < 2 && start; round++) {
-        while (start < end && isspace((unsigned char)*start))
+        while (start < end && is_space(*start))
             start++;
-        while (start < end && isspace((unsigned char)end[-1]))
+        while (start < end && is_space(end[-1]))
             end--;
         if (round == 0 && end - start >= 2 && *start == end[-1] && strchr("'\"", *start))
             start++, end--;

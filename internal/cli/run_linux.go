@@ -12,7 +12,7 @@ import (
 )
 
 func linuxCommands() []*cobra.Command {
-	return []*cobra.Command{runCommand(), psCommand(), setCommand(), dumpCommand(), recoverCommand(), {
+	return []*cobra.Command{runCommand(), doctorCommand(), probeCommand(), psCommand(), setCommand(), dumpCommand(), recoverCommand(), {
 		Use: supervise.ExecCommand, Hidden: true, Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, arguments []string) error { return exitStatus(supervise.Exec(arguments[0])) },
 	}}

@@ -68,6 +68,7 @@ var ownPackages = []string{
 	"github.com/hpclog/hpclog/log.",
 	"github.com/hpclog/hpclog/internal/core.",
 	"github.com/hpclog/hpclog/channels/mem.",
+	"github.com/hpclog/hpclog/channels/unified.",
 }
 
 func resolve(pc uintptr) *Place {

@@ -16,6 +16,7 @@ import (
 	"github.com/hpclog/hpclog/internal/goruntime"
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/layout"
+	"github.com/hpclog/hpclog/internal/ledger"
 	"github.com/hpclog/hpclog/internal/route"
 )
 
@@ -102,7 +103,7 @@ func (s *session) open(source *config.Source, sinks []route.Sink) (err error) {
 		atomic.StoreUint32(&j.Control.Exited, 0)
 	}
 	s.drain, err = drain.New(j, drain.Options{
-		Source: source, Sinks: sinks, Continued: state.written, Quiet: alreadyReported(source), OnChange: applySettings,
+		Source: source, Sinks: sinks, Ledger: sharedLedger(), Continued: state.written, Quiet: alreadyReported(source), OnChange: applySettings,
 	})
 	if err != nil {
 		return err
@@ -189,6 +190,9 @@ func closeJournal() bool {
 	if s.await(s.stopped) {
 		_ = debug.SetCrashOutput(nil, debug.CrashOptions{})
 		j.Close()
+	} else {
+		state.ledger = new(ledger.Ledger) // the drain that is stuck still has the other
+		state.ledger.MarkPartial("records were lost")
 	}
 	return true
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/hpclog/hpclog/internal/config"
 	"github.com/hpclog/hpclog/internal/event"
 	"github.com/hpclog/hpclog/internal/goruntime"
+	"github.com/hpclog/hpclog/internal/ledger"
 	"github.com/hpclog/hpclog/internal/output"
 	"github.com/hpclog/hpclog/internal/pipeline"
 	"github.com/hpclog/hpclog/internal/route"
@@ -36,6 +37,8 @@ var state struct {
 	written    bool
 	rank, size int
 	rankSet    bool
+	// ledger passes from each pipeline to the next.
+	ledger *ledger.Ledger
 }
 
 // channels has a lock of its own, since the drain changes levels at any time.
@@ -113,8 +116,15 @@ func newSource(options *Options) *config.Source {
 	return source
 }
 
+func sharedLedger() *ledger.Ledger {
+	if state.ledger == nil {
+		state.ledger = new(ledger.Ledger)
+	}
+	return state.ledger
+}
+
 func startDirect(source *config.Source, sinks []route.Sink) {
-	state.direct = pipeline.New(pipeline.Options{Source: source, Sinks: sinks, Continued: state.written, Quiet: alreadyReported(source)})
+	state.direct = pipeline.New(pipeline.Options{Source: source, Sinks: sinks, Ledger: sharedLedger(), Continued: state.written, Quiet: alreadyReported(source)})
 	applySettings(state.direct.Config)
 }
 

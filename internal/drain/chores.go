@@ -4,11 +4,13 @@ package drain
 
 import (
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/hpclog/hpclog/internal/config"
 	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/layout"
 )
 
@@ -23,7 +25,7 @@ type chores struct {
 	commands                     uint32
 	sampled, tidied              time.Time
 	opened, overwritten, pending bool
-	endedAtExit, summed          bool
+	endedAtExit, summed, damaged bool
 }
 
 func newChores(c *layout.Control) chores {
@@ -71,6 +73,9 @@ func (d *Drain) checkGuards() {
 
 func (d *Drain) doChores(w wishes, flush bool) {
 	if w.image != d.image && d.journal.GuardsHold() {
+		if d.image != 0 {
+			d.pipeline.Ledger.Clear()
+		}
 		d.image = w.image
 		d.followExec()
 	}
@@ -170,9 +175,16 @@ func (d *Drain) reportLosses() {
 		lost, ring.Lost = lost+ring.Lost, 0
 	}
 	if lost > 0 {
+		d.damaged = true
 		d.reportLoss(int64(lost), "lost: the program wrote over them in the journal")
 	}
 	d.pipeline.ReportLosses()
+}
+
+// lossy reports whether any record has failed to come through the journal.
+func (d *Drain) lossy() bool {
+	return d.damaged || atomic.LoadUint64(&d.control.Dropped) > 0 ||
+		slices.ContainsFunc(d.rings, func(ring *journal.Reader) bool { return ring.Lost > 0 || ring.Damaged() })
 }
 
 func (d *Drain) reportLoss(count int64, what string) {

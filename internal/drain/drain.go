@@ -17,6 +17,7 @@ import (
 	"github.com/hpclog/hpclog/internal/flight"
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/layout"
+	"github.com/hpclog/hpclog/internal/ledger"
 	"github.com/hpclog/hpclog/internal/pipeline"
 	"github.com/hpclog/hpclog/internal/route"
 	"github.com/hpclog/hpclog/internal/tick"
@@ -41,6 +42,8 @@ type Options struct {
 	// Continued is set if the program has written its files without a drain,
 	// and Quiet if it has reported on the settings.
 	Continued, Quiet bool
+	// Ledger, if set, holds what the program allocated before.
+	Ledger *ledger.Ledger
 	// OnChange, if set, learns of the settings at first and after each change.
 	OnChange func(*config.Config)
 }
@@ -111,10 +114,14 @@ func New(j *journal.Journal, options Options) (*Drain, error) {
 	d.clock, d.converter = t.Clock, tick.NewConverter(t.Birth, t.Anchors[t.CurrentAnchor&1])
 	d.pipeline = pipeline.New(pipeline.Options{
 		Source: source, Sinks: options.Sinks, Continued: d.continued || options.Continued, Interrupted: t.Writing != 0,
-		Quiet: d.continued || options.Quiet, Beat: d.progress,
+		Quiet: d.continued || options.Quiet, Beat: d.progress, Ledger: options.Ledger,
 		NewRecorder: func(size int) *flight.Recorder { return flight.New(j.FlightMemory(flight.MemoryBytes(size)), d.sites) },
 	})
 	t.Writing = 1
+	d.pipeline.Ledger.Lossy = d.lossy
+	if t.Allocations != 0 {
+		d.pipeline.Ledger.MarkInherited()
+	}
 	d.chores = newChores(d.control)
 	d.publish()
 	d.progress()

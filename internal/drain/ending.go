@@ -72,6 +72,7 @@ func (d *Drain) readPanic() string {
 }
 
 func (d *Drain) remove() {
+	d.pipeline.Ledger.Detach()
 	d.journal.Remove()
 	atomic.StoreUint32(&d.journal.Table.Finished, 1)
 	d.detach()

@@ -135,6 +135,9 @@ func (d *Drain) deliver() {
 		d.events, d.values = make([]event.Event, 0, batchEvents), nil
 	}
 	d.events, d.values = d.events[:0], d.values[:0]
+	if d.pipeline.Ledger.Used() {
+		d.journal.Table.Allocations = 1
+	}
 	for _, ring := range d.rings {
 		ring.Release()
 	}

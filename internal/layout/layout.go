@@ -47,7 +47,11 @@ const (
 	RoleAllocated
 	RoleFreed
 	RoleAllocationFailed
-	RoleLoadFailed
+	RoleLedgerGap  // earlier allocations were not logged
+	RoleLoadBegun  // the loader looks for a library
+	RoleLoadDone   // it has found all that the library needs
+	RoleLoadUndone // it has let go of the library again
+	RoleLoadFailed // hpclog_dlopen has the loader's error
 )
 
 // A record is a header word, a tick and its values, padded to 8 bytes. The
@@ -169,7 +173,8 @@ type Table struct {
 	RuleCount   uint32
 	Serial      uint32 // never 0; tells this journal from the process's earlier ones
 	Writing     uint32 // a drain has the outputs open
-	_           [3]uint32
+	Allocations uint32 // a drain has had some in its ledger
+	_           [2]uint32
 
 	// What a drain leaves to the one that takes over.
 	Birth         Anchor

@@ -10,27 +10,8 @@ import (
 
 	"github.com/hpclog/hpclog/internal/crash"
 	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/layout"
+	"github.com/hpclog/hpclog/internal/ledger"
 )
-
-// analyse looks at an event whose site has a role. It calls deliver before it
-// writes anything, and reports whether the event itself is still to be handled.
-func (p *Pipeline) analyse(e *event.Event, deliver func()) bool {
-	switch e.Site.Role {
-	case layout.RoleFault, layout.RoleFaultFatal, layout.RoleFaultRecovered:
-		if fatal, report := p.faults.See(e); report {
-			deliver()
-			p.reportCrash(crash.Fault(&fatal), event.Fatal, fatal.Thread, e.Time)
-		}
-		return false
-	case layout.RolePanic:
-		deliver()
-		report := crash.Report{Place: e.Site.Place, Message: e.Message(), Fields: slices.Collect(e.Fields)}
-		p.reportCrash(report, event.Fatal, e.Thread, e.Time)
-		return false
-	}
-	return true
-}
 
 func (p *Pipeline) reportCrash(report crash.Report, level event.Level, thread int32, time int64) {
 	report.Place.Channel, report.Place.File = event.CrashChannel, cmp.Or(report.Place.File, "hpclog")
@@ -40,6 +21,7 @@ func (p *Pipeline) reportCrash(report crash.Report, level event.Level, thread in
 	p.faults.Reported = true
 	p.Dump("crash")
 	p.outputs().Broadcast(e, level >= event.Error)
+	p.reportMemory(ledger.Crash)
 }
 
 // Death is what is known of a process that is gone.
@@ -76,6 +58,7 @@ func (p *Pipeline) Died(d Death) (fields []event.Field) {
 	case faulted && !d.Exited:
 		p.reportCrash(crash.Fault(&fault), event.Fatal, fault.Thread, 0)
 	case d.Exited || needsNoExit:
+		p.reportMemory(ledger.Exit)
 		if d.Status != nil && failed && (d.Supervised || d.Status.Signaled()) {
 			p.reportCrash(crash.Report{Message: fmt.Sprintf("process %d %s", source.PID, how), Fields: fields}, event.Error, 0, 0)
 		}

@@ -4,6 +4,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -16,6 +17,8 @@ import (
 	"github.com/hpclog/hpclog/internal/event"
 	"github.com/hpclog/hpclog/internal/flight"
 	"github.com/hpclog/hpclog/internal/layout"
+	"github.com/hpclog/hpclog/internal/ledger"
+	"github.com/hpclog/hpclog/internal/loadwatch"
 	"github.com/hpclog/hpclog/internal/output"
 	"github.com/hpclog/hpclog/internal/route"
 )
@@ -31,6 +34,8 @@ type Options struct {
 	Quiet bool
 	// NewRecorder, if set, makes a flight recorder that outlives the pipeline.
 	NewRecorder func(size int) *flight.Recorder
+	// Ledger, if set, is that of the process's earlier pipeline.
+	Ledger *ledger.Ledger
 	// Beat, if set, is called from any goroutine when a long write gets further.
 	Beat func()
 }
@@ -39,15 +44,18 @@ type Options struct {
 type Pipeline struct {
 	Config  *config.Config
 	Process *event.Process
+	Ledger  *ledger.Ledger
 
-	options      Options
-	rulesVersion uint64
-	router       *route.Router // nil while the outputs are closed
-	sinks        []*keptSink
-	recorder     *flight.Recorder
-	unrecorded   int
-	lossesAt     time.Time
-	faults       crash.Faults
+	options        Options
+	rulesVersion   uint64
+	router         *route.Router // nil while the outputs are closed
+	sinks          []*keptSink
+	recorder       *flight.Recorder
+	unrecorded     int
+	lossesAt       time.Time
+	faults         crash.Faults
+	loads          loadwatch.Watch
+	memoryReported bool
 }
 
 var rulesVersions atomic.Uint64
@@ -57,7 +65,7 @@ func New(options Options) *Pipeline {
 	if options.Beat == nil {
 		options.Beat = func() {}
 	}
-	p := &Pipeline{options: options}
+	p := &Pipeline{options: options, Ledger: cmp.Or(options.Ledger, new(ledger.Ledger))}
 	p.keepSinks()
 	p.compile(!options.Quiet)
 	return p
@@ -70,6 +78,9 @@ func (p *Pipeline) compile(report bool) {
 	var problems []error
 	p.Config, problems = config.Compile(p.options.Source)
 	p.Process, p.rulesVersion = p.options.Source.Process(), rulesVersions.Add(1)
+	if p.Ledger.Used() && p.Config.Kept(ledger.Channel) > event.Debug {
+		p.Ledger.MarkPartial("the channel was turned off")
+	}
 	if len(p.Config.Record) > 0 && p.recorder == nil {
 		if p.options.NewRecorder != nil {
 			p.recorder = p.options.NewRecorder(p.Config.RecordBytes)
@@ -113,6 +124,18 @@ func (p *Pipeline) outputs() *route.Router {
 // whether a stalled output still holds them, in which case their memory must
 // not be used again.
 func (p *Pipeline) Handle(events []event.Event) (held bool) {
+	if len(events) == 0 {
+		return false
+	}
+	last := events[len(events)-1]
+	held = p.handle(events)
+	if findings := p.loads.Settle(); len(findings) > 0 {
+		p.following(new(last), findings...)()
+	}
+	return held
+}
+
+func (p *Pipeline) handle(events []event.Event) (held bool) {
 	first, kept := 0, 0
 	deliver := func() {
 		if first < kept {
@@ -127,10 +150,13 @@ func (p *Pipeline) Handle(events []event.Event) (held bool) {
 			levels.Version = p.rulesVersion
 			levels.Write, levels.Record = p.Config.Thresholds(e.Site.Channel)
 		}
-		if e.Site.Role != layout.RolePlain && !p.analyse(e, deliver) {
-			continue
+		shown, then := true, (func())(nil)
+		if e.Site.Role != layout.RolePlain {
+			shown, then = p.analyse(e)
 		}
-		if e.Level >= levels.Write {
+		switch {
+		case !shown:
+		case e.Level >= levels.Write:
 			if e.Level >= event.Error && p.recorder != nil && !p.recorder.Empty() {
 				deliver()
 				p.Dump(fmt.Sprintf("%s at %s:%d", e.Level, e.Site.File, e.Site.Line))
@@ -139,8 +165,12 @@ func (p *Pipeline) Handle(events []event.Event) (held bool) {
 				events[kept] = *e
 			}
 			kept++
-		} else if e.Level >= levels.Record && !p.recorder.Add(e) {
+		case e.Level >= levels.Record && !p.recorder.Add(e):
 			p.unrecorded++
+		}
+		if then != nil {
+			deliver()
+			then()
 		}
 	}
 	deliver()
@@ -236,6 +266,7 @@ func (p *Pipeline) Suspend() {
 // End writes the end record and closes the outputs. With last, it closes the
 // program's own sinks as well; otherwise a late event opens the outputs again.
 func (p *Pipeline) End(last bool, fields ...event.Field) {
+	p.reportMemory(ledger.Exit)
 	for _, sink := range p.sinks {
 		sink.last.Store(last)
 	}

@@ -63,6 +63,8 @@ func (c conversion) appendPadded(dst []byte, args *value.List) []byte {
 	case 's', 'm':
 		// The caller applied the precision: it must not read past it.
 		dst = append(dst, args.Text()...)
+	case SizeVerb:
+		dst = appendSize(dst, args.Number())
 	case 'c':
 		dst = append(dst, byte(args.Number()))
 	case 'd', 'i', 'u', 'o', 'x', 'X', 'p':

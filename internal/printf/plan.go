@@ -79,7 +79,7 @@ func Parse(format string) (*Plan, error) {
 
 func kindOf(verb byte) (value.Kind, bool) {
 	switch verb {
-	case 'd', 'i', 'u', 'o', 'x', 'X', 'c', 'p':
+	case 'd', 'i', 'u', 'o', 'x', 'X', 'c', 'p', SizeVerb:
 		return value.Int, true
 	case 'f', 'F', 'e', 'E', 'g', 'G', 'a', 'A':
 		return value.Float, true

@@ -50,3 +50,11 @@ func FuzzPlan(f *testing.F) {
 		}
 	})
 }
+
+func TestSize(t *testing.T) {
+	for bytes, want := range map[uint64]string{0: "0 B", 1000: "1000 B", 1001: "0.978 KB", 4096: "4 KB", 1234567: "1.18 MB", math.MaxUint64: "16 EB"} {
+		if got := Size(bytes); got != want {
+			t.Errorf("%d: got %s, want %s", bytes, got, want)
+		}
+	}
+}

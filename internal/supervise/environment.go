@@ -4,16 +4,24 @@ package supervise
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/hpclog/hpclog/internal/config"
 	"github.com/hpclog/hpclog/internal/crash"
+	"github.com/hpclog/hpclog/internal/event"
 )
 
-const defaultFolder = "hpclog-logs"
+const (
+	defaultFolder = "hpclog-logs"
+	// wrappedVariable tells the auditor of the wrapped process and its stdout.
+	wrappedVariable = "_HPCLOG_RUN="
+)
 
 func setting(name string) string { return config.Clean(os.Getenv(name)) }
 
@@ -35,7 +43,16 @@ func prepareSettings() (ownFolder bool) {
 }
 
 // withLayers makes the dynamic loader put hpclog into the program.
-func withLayers(environ []string) []string {
+func withLayers(environ []string, source *config.Source) []string {
+	if settings, _ := config.Compile(source); settings.Kept("unified") <= event.Debug {
+		environ = load(environ, "LD_AUDIT", "libhpclog-audit.so", "library loads")
+		// With an auditor, the loader sizes thread-local storage before it has seen the libraries.
+		environ = prepend(environ, "GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=8192")
+		var stdout unix.Stat_t
+		_ = unix.Fstat(unix.Stdout, &stdout)
+		environ = slices.DeleteFunc(environ, func(entry string) bool { return strings.HasPrefix(entry, wrappedVariable) })
+		environ = append(environ, fmt.Sprint(wrappedVariable, source.PID, " ", stdout.Ino))
+	}
 	if setting(config.SignalsVar) != "none" {
 		environ = load(environ, "LD_PRELOAD", "libhpclog-preload.so", "crash reports")
 		// AddressSanitizer otherwise refuses to start unless it is the first library.

@@ -7,9 +7,10 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hpclog/hpclog/internal/crash"
 )
 
 var forwarded = []os.Signal{
@@ -42,13 +43,10 @@ func inForeground() bool {
 	return err == nil && int(group) == unix.Getpgrp()
 }
 
-// dieOf goes around the Go runtime, which would print its own stacks. It
-// returns in the first process of a PID namespace, which is immune.
+// dieOf returns in the first process of a PID namespace, which is immune.
 func dieOf(s syscall.Signal) {
 	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) // the core file is the program's
-	var defaultAction [4]uint64
-	const maskBytes = 8
-	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(s), uintptr(unsafe.Pointer(&defaultAction)), 0, maskBytes, 0, 0)
+	crash.RestoreDefault(s)
 	_ = unix.PthreadSigmask(unix.SIG_SETMASK, new(unix.Sigset_t), nil)
 	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), s)
 	time.Sleep(10 * time.Millisecond)

@@ -55,7 +55,7 @@ func Run(command []string) int {
 	dir, _ := os.Getwd()
 	source := config.NewSource(os.Environ(), dir, child.Process.Pid, command)
 	j, drained := openJournal(source)
-	child.release(program{path, command, withLayers(os.Environ())})
+	child.release(program{path, command, withLayers(os.Environ(), source)})
 	_ = child.Wait() // the status says it all
 	status := child.ProcessState.Sys().(syscall.WaitStatus)
 

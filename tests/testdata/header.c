@@ -17,6 +17,11 @@ int main(int argc, char **argv) {
     HPCLOG_EVENT("test", HPCLOG_LEVEL_INFO, "bare");
     HPCLOG_EVENT("test", HPCLOG_LEVEL_INFO, "event", HPCLOG_INT("i", argc), HPCLOG_UINT("u", argc), HPCLOG_DOUBLE("d", argc),
                  HPCLOG_BOOL("b", argc), HPCLOG_PTR("p", argv), HPCLOG_STR("s", argv[0]), HPCLOG_STRN("n", argv[0], 1));
+    HPCLOG_MEM_ALLOCATED("host", argv, argc);
+    HPCLOG_MEM_FREED("host", argv);
+    HPCLOG_MEM_FREED("device 0", 0ull);
+    if (argc < 0)
+        return !hpclog_dlsym(hpclog_dlopen("libm.so.6", RTLD_NOW), "cos");
     HPCLOG_SPAN_END(span);
 #ifdef __cplusplus
     HPCLOG_SCOPE("test", HPCLOG_LEVEL_DEBUG, "scope");

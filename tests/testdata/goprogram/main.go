@@ -15,6 +15,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/hpclog/hpclog/channels/mem"
 	"github.com/hpclog/hpclog/log"
 	"github.com/hpclog/hpclog/sinks"
 )
@@ -79,6 +80,15 @@ var unstarted = map[string]func(n int){
 			case <-time.After(time.Millisecond):
 			}
 		}
+	},
+	"memory": func(n int) {
+		mem.Allocated(mem.Pinned, 0x10, 2048) // before Start
+		must(log.Start(log.WithRecord("mem")))
+		defer log.Close()
+		mem.Allocated(mem.Device(1), 0x10, 1<<20)
+		mem.Freed(mem.Device(1), 0x10)
+		mem.Freed(mem.Device(1), 0x10) // again
+		mem.Allocated(mem.Host, 0, n)
 	},
 	"dead_sink": func(n int) {
 		must(log.Start(log.WithSink(new(stuck))))

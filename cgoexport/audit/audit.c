@@ -1,0 +1,73 @@
+/* What hpclog run gives LD_AUDIT, to show the loads of a program that does not
+ * know of hpclog. It only watches. The loader keeps it apart from the program,
+ * so it has its own copy of the library, and calls it under its lock. */
+#include "../internal.h"
+
+#include <link.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool started, adding, watching;
+static const struct link_map *asked_for; /* the module that the last dlopen named, if it is new */
+
+/* hpclog run says which process it wraps, and what its stdout is. The commands
+ * of a script show only their dlopen calls, or each would start a drain. Those
+ * whose output is piped show nothing, since the records could end up in it. */
+static bool enabled(bool at_start) {
+    const char *wrapped = getenv("_HPCLOG_RUN");
+    char *inode = NULL;
+    struct stat out;
+    if (!wrapped || strtol(wrapped, &inode, 10) != getpid())
+        if (at_start || (inode && fstat(STDOUT_FILENO, &out) == 0 && S_ISFIFO(out.st_mode) && out.st_ino != strtoull(inode, NULL, 10)))
+            return false;
+    return hpclog_enabled("unified", J_LEVEL_DEBUG);
+}
+
+static void tell(uint8_t role) {
+    hl_record(NULL, &(struct statement){.channel = "unified", .literal = true, .level = J_LEVEL_DEBUG, .role = role});
+}
+
+static void begin(const char *library, const struct link_map *caller) {
+    const char *name = *caller->l_name ? caller->l_name : program_invocation_name;
+    hl_describe_load((struct statement){.file = name, .role = J_ROLE_LOAD_BEGUN}, library, caller->l_name, "", library ? caller : NULL);
+    hl_log_load(name, 0, "Attempting: %s", library ? library : name);
+}
+
+HPCLOG_API_ unsigned la_version(unsigned version) { return least(version, LAV_CURRENT); }
+
+HPCLOG_API_ char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
+    if (flag == LA_SER_ORIG && started && !adding) {
+        asked_for = NULL;
+        if ((watching = enabled(false)))
+            begin(name, (const struct link_map *)*cookie);
+    }
+    return (char *)name;
+}
+
+HPCLOG_API_ unsigned la_objopen(struct link_map *module, Lmid_t space, uintptr_t *cookie) {
+    (void)space, (void)cookie;
+    if (!module->l_prev && !started) {
+        if ((watching = enabled(true)))
+            begin(NULL, module);
+    } else if (watching && strchr(module->l_name, '/') && !strstr(module->l_name, "/libhpclog")) {
+        hl_log_load("hpclog", 0, "Found: %s", module->l_name);
+        asked_for = asked_for || !started ? asked_for : module;
+    }
+    return 0;
+}
+
+HPCLOG_API_ void la_activity(uintptr_t *cookie, unsigned flag) {
+    (void)cookie;
+    if (flag == LA_ACT_CONSISTENT && adding && watching)
+        tell(J_ROLE_LOAD_DONE);
+    started = started || flag == LA_ACT_CONSISTENT;
+    adding = flag == LA_ACT_ADD;
+}
+
+HPCLOG_API_ unsigned la_objclose(uintptr_t *cookie) {
+    if (!adding && asked_for == (const struct link_map *)*cookie)
+        tell(J_ROLE_LOAD_UNDONE);
+    adding = false;
+    asked_for = NULL;
+    return 0;
+}

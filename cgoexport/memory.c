@@ -1,0 +1,50 @@
+/* The channel mem. The drain keeps the ledger. */
+#include "internal.h"
+
+uint32_t hl_memory_missed;
+
+/* A fork child has blocks that its own ledger never saw allocated. */
+static void tell_of_gap(void) {
+    static pid_t logged_by;
+    struct journal *j = hl_journal(false);
+    pid_t self = j ? j->pid : 0, earlier = load(&logged_by);
+    if (likely(earlier == self && !load(&hl_memory_missed)))
+        return;
+    if (load(&hl_memory_missed) || earlier)
+        hl_record(NULL, &(struct statement){.channel = "mem", .literal = true, .level = J_LEVEL_DEBUG, .role = J_ROLE_LEDGER_GAP});
+    store(&hl_memory_missed, 0);
+    store(&logged_by, self);
+}
+
+static void write_block(hpclog_site *site, uint8_t role, const char *format, const hpclog_field *values, size_t arguments, size_t fields) {
+    int saved_errno = errno;
+    struct statement s = hl_statement(site, format);
+    s.role = role;
+    s.arguments = values;
+    s.argument_count = arguments;
+    s.fields = values + arguments;
+    s.field_count = fields;
+    if (role != J_ROLE_ALLOCATION_FAILED)
+        tell_of_gap();
+    if (!hl_record(site, &s)) {
+        s.text = "nativeAlloc failed";
+        s.literal = true;
+        hl_print(&s);
+    }
+    errno = saved_errno;
+}
+
+/* %Y is the drain's conversion for a size. */
+void hpclog_site_allocated(hpclog_site *site, const char *space, uintptr_t address, size_t bytes) {
+    hpclog_field size = hpclog_uint("bytes", bytes), where = hpclog_str("space", space), block = hpclog_ptr("address", (void *)address);
+    if (address)
+        write_block(site, J_ROLE_ALLOCATED, "nativeAlloc: %Y %p", (hpclog_field[]){size, block, where, block, size}, 2, 3);
+    else if (bytes)
+        write_block(site, J_ROLE_ALLOCATION_FAILED, "nativeAlloc failed: %Y", (hpclog_field[]){size, where, size}, 1, 2);
+}
+
+void hpclog_site_freed(hpclog_site *site, const char *space, uintptr_t address) {
+    hpclog_field block = hpclog_ptr("address", (void *)address);
+    if (address)
+        write_block(site, J_ROLE_FREED, "nativeFree: %p", (hpclog_field[]){block, hpclog_str("space", space), block}, 1, 2);
+}

@@ -1,0 +1,172 @@
+//go:build linux
+
+// Package doctor is hpclog doctor: what would happen to a job started here.
+package doctor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hpclog/hpclog/internal/config"
+	"github.com/hpclog/hpclog/internal/crash"
+	"github.com/hpclog/hpclog/internal/drain"
+	"github.com/hpclog/hpclog/internal/journal"
+	"github.com/hpclog/hpclog/internal/launcher"
+	"github.com/hpclog/hpclog/internal/layout"
+)
+
+// Report is also the JSON that the command prints.
+type Report struct {
+	Healthy bool `json:"healthy"`
+	*Setup
+	Libraries []Library `json:"libraries"`
+}
+
+// Setup is left out when libraries are named.
+type Setup struct {
+	Settings Settings `json:"settings"`
+	Job      Job      `json:"job"`
+	Journal  Journal  `json:"journal"`
+	// NotForwarded lists the variables that Open MPI would keep from other nodes.
+	NotForwarded []string `json:"not_forwarded,omitempty"`
+	Problems     []string `json:"problems,omitempty"`
+}
+
+// Settings are those in force.
+type Settings struct {
+	Trace       string   `json:"trace"`
+	Muted       bool     `json:"muted_on_this_rank"`
+	Record      string   `json:"record"`
+	RecordBytes int      `json:"record_bytes"`
+	Outputs     []string `json:"outputs"`
+	Signals     []string `json:"signals"`
+	Sync        string   `json:"sync"`
+	BufferBytes int      `json:"buffer_bytes"`
+	OnFull      string   `json:"on_full"`
+}
+
+// Job is what the launcher says.
+type Job struct {
+	Launcher string `json:"launcher"`
+	Rank     int    `json:"rank"`
+	Size     int    `json:"size"`
+	ID       string `json:"id"`
+	Host     string `json:"host"`
+}
+
+// Journal is where one would go, and who would drain it.
+type Journal struct {
+	Folder    string `json:"folder"`
+	RoomBytes int64  `json:"room_bytes"`
+	Drain     string `json:"drain"`
+}
+
+// Examine looks at the named libraries or, if there are none, at everything else.
+func Examine(libraries []string) *Report {
+	if len(libraries) > 0 {
+		r := &Report{Libraries: probeAll(namedLibraries(libraries))}
+		r.Healthy = !slices.ContainsFunc(r.Libraries, func(l Library) bool { return !l.Loads })
+		return r
+	}
+	source, s := config.OwnSource(), new(Setup)
+	s.Job = Job{source.Job.Launcher, source.Job.Rank, source.Job.Size, source.Job.ID, source.Host}
+	s.checkSettings(source)
+	s.checkJournal(source)
+	s.checkForwarding(source)
+	return &Report{Healthy: len(s.Problems) == 0, Setup: s, Libraries: probeBackends()}
+}
+
+func (s *Setup) note(prefix string, err error) {
+	if err != nil {
+		for line := range strings.Lines(err.Error()) {
+			s.Problems = append(s.Problems, prefix+strings.TrimSpace(line))
+		}
+	}
+}
+
+func (s *Setup) checkSettings(source *config.Source) {
+	c, problems := config.Compile(source)
+	s.note("", errors.Join(problems...))
+	signals, err := crash.ParseSignals(source.Env[config.SignalsVar])
+	s.note(config.SignalsVar+": ", err)
+	s.Settings = Settings{
+		Trace: c.Trace.String(), Muted: c.Muted, Record: c.Record.String(), RecordBytes: c.RecordBytes, Outputs: []string{},
+		Signals: append([]string{}, signals...), Sync: c.SyncLevel.String(), BufferBytes: c.RingBytes, OnFull: "drop",
+	}
+	if c.Block {
+		s.Settings.OnFull = "block=" + c.Wait.String()
+	}
+	for _, output := range c.Outputs {
+		s.Settings.Outputs = append(s.Settings.Outputs, output.Name())
+		if output.Path != "" {
+			s.note(config.OutputVar+": ", checkWritable(output.Path))
+		}
+	}
+	known := make([]string, len(config.Variables))
+	for i, v := range config.Variables {
+		known[i] = v.Name
+	}
+	for _, name := range slices.Sorted(maps.Keys(source.Env)) {
+		if meant := config.Closest(name, known); meant != "" && !slices.Contains(known, name) {
+			s.Problems = append(s.Problems, fmt.Sprintf("%s is no setting: did you mean %s?", name, meant))
+		}
+	}
+}
+
+// checkWritable judges a file or folder that may not exist yet, without making it.
+func checkWritable(path string) error {
+	for place := path; ; place = filepath.Dir(place) {
+		if err := unix.Access(place, unix.W_OK); err == nil {
+			return nil
+		} else if !errors.Is(err, fs.ErrNotExist) || place == filepath.Dir(place) {
+			return fmt.Errorf("cannot write %s: %w", path, err)
+		}
+	}
+}
+
+func (s *Setup) checkJournal(source *config.Source) {
+	chosen := config.Clean(source.Env[config.JournalDirVar]) != ""
+	for i, folder := range journal.Folders(source.Env[config.JournalDirVar]) {
+		room, err := journal.Room(folder)
+		if errors.Is(err, fs.ErrNotExist) && chosen && i == 0 {
+			room, err = journal.Room(filepath.Dir(folder)) // it would be made
+		}
+		if err = cmp.Or(err, checkWritable(folder)); err == nil && room >= layout.MinJournalBytes {
+			s.Journal.Folder, s.Journal.RoomBytes = folder, room
+			break
+		}
+		if chosen && i == 0 {
+			s.note(fmt.Sprintf("%s: no journal in %s: ", config.JournalDirVar, folder), cmp.Or(err, error(unix.ENOSPC)))
+		}
+	}
+	if s.Journal.Folder == "" {
+		s.Problems = append(s.Problems, "no folder has room for a journal (set "+config.JournalDirVar+")")
+	}
+	var err error
+	s.Journal.Drain, err = drain.Find(source.Env[config.DrainVar])
+	s.note("no drain: ", err)
+}
+
+func (s *Setup) checkForwarding(source *config.Source) {
+	if _, err := exec.LookPath("ompi_info"); err != nil && source.Job.Launcher != launcher.OpenMPI {
+		return
+	}
+	// What a flag has set reaches every node with the command line.
+	inherited, _ := os.ReadFile("/proc/self/environ")
+	listed := strings.FieldsFunc(os.Getenv("OMPI_MCA_mca_base_env_list"), func(r rune) bool { return r == ';' || r == '=' })
+	for _, name := range slices.Sorted(maps.Keys(source.Env)) {
+		if strings.Contains("\x00"+string(inherited), "\x00"+name+"=") && !slices.Contains(listed, name) {
+			s.NotForwarded = append(s.NotForwarded, name)
+		}
+	}
+}

@@ -1,0 +1,183 @@
+// Package elfdeps says why a shared library does not load. It follows the
+// rules of the GNU dynamic loader on the files alone, and unlike the loader
+// goes on after the first fault.
+package elfdeps
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Process is what the loader knows besides the name.
+type Process struct {
+	Executable string
+	// Caller is the module that calls dlopen, if that is not the executable.
+	Caller string
+	// LibraryPath is LD_LIBRARY_PATH, and Dir the working directory.
+	LibraryPath, Dir string
+	// Loaded, if set, returns the paths of the modules that are loaded already.
+	Loaded func() []string
+}
+
+// Diagnosis is what the files say of one library.
+type Diagnosis struct {
+	// Path is empty if no usable file was found. Absent is set if there was not
+	// even an unusable one.
+	Path   string
+	Absent bool
+	// Searched lists where the library itself was looked for.
+	Searched []string
+	// Dependencies gives the path of each, direct or not, by its name.
+	Dependencies map[string]string
+	Problems     []string
+}
+
+// Cause joins the problems.
+func (d *Diagnosis) Cause() string { return strings.Join(d.Problems, "; ") }
+
+// link is a module as one load has reached it.
+type link struct {
+	*module
+	name   string // by which it was asked for
+	parent *link
+	// root is set on the library in question, at which chains begin.
+	root bool
+}
+
+// needs words the way from the root to what l needs.
+func (l *link) needs(what string) string {
+	if l.root {
+		return filepath.Base(l.name) + " needs " + what
+	}
+	return l.parent.needs(l.name) + ", which needs " + what
+}
+
+type walk struct {
+	*Process
+	Diagnosis
+	main   *link
+	links  []*link
+	byName map[string]*module
+	loaded []*module
+}
+
+// Diagnose examines name as dlopen would take it. With symbols it also looks
+// for undefined ones, which stop a load only if it binds them at once.
+func (p *Process) Diagnose(name string, symbols bool) Diagnosis {
+	w := &walk{Process: p, byName: map[string]*module{}, Diagnosis: Diagnosis{Dependencies: map[string]string{}}}
+	w.main = &link{module: readOrEmpty(p.Executable)}
+	caller := w.main
+	if p.Caller != "" {
+		caller = &link{module: readOrEmpty(w.absolute(p.Caller)), parent: w.main}
+	}
+	found := w.search(name, caller)
+	if w.Searched, w.Absent = found.searched, found.module == nil && found.fault == ""; found.module == nil {
+		w.Problems = append(w.Problems, name+": "+found.cause())
+		return w.Diagnosis
+	}
+	w.Path = found.module.path
+	w.readLoaded()
+	w.add(&link{module: found.module, name: name, parent: caller, root: true})
+	for i := 0; i < len(w.links); i++ { // breadth first, as the loader goes
+		w.followNeeds(w.links[i])
+	}
+	for _, l := range w.links {
+		w.checkVersions(l)
+	}
+	if symbols && len(w.Problems) == 0 {
+		w.checkSymbols()
+	}
+	return w.Diagnosis
+}
+
+func (w *walk) readLoaded() {
+	if w.Loaded == nil {
+		return
+	}
+	for _, path := range w.Loaded() {
+		if m, err := read(w.absolute(path)); err == nil {
+			w.loaded, w.byName[m.soname] = append(w.loaded, m), m
+		}
+	}
+}
+
+func (w *walk) add(l *link) {
+	w.links, w.byName[l.name] = append(w.links, l), l.module
+	if w.byName[l.soname] == nil {
+		w.byName[l.soname] = l.module
+	}
+}
+
+func (w *walk) followNeeds(l *link) {
+	for _, name := range l.needed {
+		if known := w.byName[name]; known != nil {
+			w.Dependencies[name] = known.path
+		} else if found := w.search(name, l); found.module != nil {
+			w.Dependencies[name] = found.module.path
+			w.add(&link{module: found.module, name: name, parent: l})
+		} else {
+			w.Problems = append(w.Problems, l.needs(name)+": "+found.cause()+w.hint(name, l, found))
+		}
+	}
+}
+
+// hint points out the usual slip: the file lies by the library, and nothing says to look there.
+func (w *walk) hint(name string, needer *link, found outcome) string {
+	for l := needer; found.fault == "" && l != w.main && l != nil; l = l.parent {
+		for _, folder := range append([]string{filepath.Dir(l.path)}, w.folders(l, l.runpath)...) {
+			if _, err := read(filepath.Join(folder, name)); err == nil {
+				return fmt.Sprintf(" (it is in %s: add that to LD_LIBRARY_PATH, or to the RUNPATH of %s)", folder, filepath.Base(needer.name))
+			}
+		}
+	}
+	return ""
+}
+
+func (w *walk) checkVersions(l *link) {
+	for _, need := range l.versionNeeds {
+		provider := w.byName[need.library]
+		if provider != nil && len(provider.versions) > 0 && !slices.Contains(provider.versions, need.version) {
+			w.Problems = append(w.Problems, fmt.Sprintf("%s: %s does not have it", l.needs("version "+need.version+" of "+need.library), provider.path))
+		}
+	}
+}
+
+// maxSymbols is how many undefined symbols of one module are named.
+const maxSymbols = 5
+
+func (w *walk) checkSymbols() {
+	defined := map[string]bool{}
+	undefined := make([][]symbol, len(w.links))
+	for i, l := range w.links {
+		undefined[i] = l.readSymbols(defined)
+	}
+	for _, m := range append(w.loaded, w.main.module) {
+		m.readSymbols(defined)
+	}
+	for i, l := range w.links {
+		var names []string
+		for _, s := range undefined[i] {
+			if !s.isIn(defined) {
+				names = append(names, s.String())
+			}
+		}
+		if len(names) > maxSymbols {
+			names = append(names[:maxSymbols], fmt.Sprintf("%d more", len(names)-maxSymbols))
+		}
+		if len(names) > 0 {
+			w.Problems = append(w.Problems, l.needs("symbol "+strings.Join(names, " and "))+": no library defines it")
+		}
+	}
+}
+
+// Explain is Diagnose for a load that failed with the loader's text. If the
+// files show no fault, that text is the problem.
+func (p *Process) Explain(name, text string) Diagnosis {
+	d := p.Diagnose(name, strings.Contains(text, "undefined symbol"))
+	if len(d.Problems) == 0 {
+		d.Problems = []string{text}
+	}
+	return d
+}
