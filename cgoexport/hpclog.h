@@ -385,7 +385,7 @@ extern "C++" {
     const hpclog_scope_ hpclog_scope##line = {&hpclog_span##line}
 
 template <class T> uintptr_t hpclog_address_of_(T *pointer) { return reinterpret_cast<uintptr_t>(pointer); }
-inline uintptr_t hpclog_address_of_(uint64_t handle) { return handle; }
+template <class T> uintptr_t hpclog_address_of_(T handle) { return static_cast<uintptr_t>(handle); }
 inline uintptr_t hpclog_address_of_(decltype(nullptr)) { return 0; }
 
 struct hpclog_stream_ {

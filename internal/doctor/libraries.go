@@ -137,6 +137,7 @@ func (l *Library) probeApart() {
 	defer cancel()
 	self, _ := os.Executable()
 	known := l.Problems
+	l.Problems = nil
 	cmd := exec.CommandContext(ctx, self, ProbeCommand, l.Kind, l.Name)
 	cmd.WaitDelay = time.Second
 	out, err := cmd.Output()
@@ -146,9 +147,7 @@ func (l *Library) probeApart() {
 			_ = json.Unmarshal([]byte(report), l)
 		}
 	}
-	if len(known) > 0 && !slices.Equal(known, l.Problems) {
-		l.Problems = slices.Concat(known, l.Problems)
-	}
+	l.Problems = slices.Concat(known, l.Problems)
 	if err == nil && (l.Loads || len(l.Problems) > 0) {
 		return
 	}
