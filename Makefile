@@ -26,11 +26,23 @@ C_SOURCES := $(wildcard cgoexport/*.c)
 C_INPUTS := $(C_SOURCES) $(wildcard cgoexport/*.h) Makefile
 
 LIBRARIES := $(addprefix $(BUILD)/lib/,libhpclog.so libhpclog.a libhpclog-preload.so libhpclog-audit.so)
+
+# A layer has its own copy of the library, and is built if its headers are found.
+LAYER_OPTIONS = -DHPCLOG_NEVER_UNLOADED -DHPCLOG_LAYER $(SO_OPTIONS)
+LAYER_SOURCES := $(C_SOURCES) cgoexport/layer/caller.c
+LAYER_INPUTS := $(C_INPUTS) $(wildcard cgoexport/layer/*)
+MPI_FLAGS_openmpi := $(shell scripts/mpi-flags openmpi $(MPICC))
+MPI_FLAGS_mpich := $(shell scripts/mpi-flags mpich $(MPICC))
+OMP_TOOLS_H ?= $(firstword $(wildcard $(shell $(CC) -print-file-name=include)/omp-tools.h /usr/include/omp-tools.h \
+	$(shell clang -print-resource-dir 2>/dev/null)/include/omp-tools.h /usr/lib/llvm-*/lib/clang/*/include/omp-tools.h))
+LAYERS := $(foreach mpi,openmpi mpich,$(if $(MPI_FLAGS_$(mpi)),$(BUILD)/lib/libhpclog-mpi-$(mpi).so)) \
+	$(if $(OMP_TOOLS_H),$(BUILD)/lib/libhpclog-omp.so)
+
 HEADERS := $(addprefix $(BUILD)/include/,hpclog.h hpclog.f90)
 
 .PHONY: all libraries programs install demo test test-slow test-all packages lint bench clean
 
-all: programs libraries
+all: programs libraries $(LAYERS)
 
 libraries: $(LIBRARIES) $(HEADERS)
 
@@ -62,7 +74,16 @@ $(BUILD)/lib/libhpclog-preload.so: cgoexport/preload/preload.c $(BUILD)/lib/libh
 
 $(BUILD)/lib/libhpclog-audit.so: cgoexport/audit/audit.c $(C_INPUTS)
 	@mkdir -p $(@D)
-	$(CC) $(C_OPTIONS) -DHPCLOG_NEVER_UNLOADED -DHPCLOG_AUDITOR $(SO_OPTIONS) -o $@ $< $(C_SOURCES)
+	$(CC) $(C_OPTIONS) $(LAYER_OPTIONS) -o $@ $< $(C_SOURCES)
+
+$(BUILD)/lib/libhpclog-mpi-%.so: $(wildcard mpi/layer/*) $(LAYER_INPUTS)
+	@mkdir -p $(@D)
+	$(CC) $(C_OPTIONS) $(LAYER_OPTIONS) $(MPI_FLAGS_$*) -Wl,-soname,$(@F),--version-script,mpi/layer/exports.map -o $@ mpi/layer/*.c $(LAYER_SOURCES) -ldl
+
+# The header's folder comes last, since it may hold another compiler's stddef.h.
+$(BUILD)/lib/libhpclog-omp.so: $(wildcard channels/omp/tool/*) $(LAYER_INPUTS)
+	@mkdir -p $(@D)
+	$(CC) $(C_OPTIONS) $(LAYER_OPTIONS) -idirafter $(dir $(OMP_TOOLS_H)) -Wl,--version-script,channels/omp/tool/exports.map -o $@ channels/omp/tool/tool.c $(LAYER_SOURCES) -ldl
 
 install:
 	$(MAKE) --always-make all BUILD=$(BUILD)/staged BINDIR='$(abspath $(PREFIX))/bin'

@@ -47,12 +47,21 @@ static void show_held(hpclog_site *site, uint64_t held) {
     }
 }
 
+/* In integers, for a host that traps inexact results. seconds is positive. */
+static uint64_t nanos_of(double seconds) {
+    uint64_t bits;
+    memcpy(&bits, &seconds, sizeof bits);
+    int shift = 1075 - (int)(bits >> 52);
+    unsigned __int128 scaled = (unsigned __int128)((bits & ((1ull << 52) - 1)) | 1ull << 52) * 1000000000;
+    return shift < 22 ? 1ull << 61 : shift > 127 ? 0 : (uint64_t)(scaled >> shift);
+}
+
 int hpclog_site_admit(hpclog_site *site, uint64_t every, double seconds, hpclog_field *held) {
     uint64_t *words = site->library_;
     bool pass = every == 0 || (add(&words[SITE_CALLS], 1) - 1) % every == 0;
     if (pass && seconds > 0) {
         uint64_t now = (uint64_t)hl_nanos(CLOCK_MONOTONIC), next = load(&words[SITE_NEXT_TIME]);
-        pass = now >= next && replace(&words[SITE_NEXT_TIME], next, now + (uint64_t)(least(seconds, 1e9) * 1e9));
+        pass = now >= next && replace(&words[SITE_NEXT_TIME], next, now + nanos_of(seconds));
     }
     if (!pass) {
         /* Of threads that count at once, the last to store must have the newest number. */

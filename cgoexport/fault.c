@@ -116,6 +116,7 @@ static void record_details(struct statement s, const siginfo_t *info, ucontext_t
         hpclog_int("sender", info->si_pid),
         hpclog_int("user", info->si_uid),
         hpclog_uint("stack", (uint64_t)STACK_POINTER(context)),
+        hpclog_bool("in_handler", hl_is_in_handler((uintptr_t)STACK_POINTER(context), &context->uc_sigmask)),
         hpclog_strn("frames", (const char *)report.frames, report.count * sizeof *report.frames),
         hpclog_strn("maps", report.maps, report.maps_bytes),
     };

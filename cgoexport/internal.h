@@ -80,9 +80,11 @@ struct statement {
     const char *channel, *file, *function, *text;
     uint32_t line;
     uint8_t level, role;
-    bool literal;
+    bool literal, at_caller;
     const hpclog_field *arguments, *fields; /* of the format, and with keys */
     size_t argument_count, field_count;
+    const uint8_t *raw; /* the values of the first raw_fields fields, ready made */
+    size_t raw_bytes, raw_fields;
 };
 
 /* Bytes past the limit are counted but not written. */
@@ -203,7 +205,7 @@ void hl_release_signals(void);
 void hl_give_signal_stack(void **stack);
 void hl_report_fault(int role, const siginfo_t *, void *context);
 void hl_escape_if_unwinding(void);
-void hl_confirm_fault_at_exit(void);
+bool hl_is_in_handler(uintptr_t stack_pointer, const sigset_t *mask);
 
 #pragma GCC visibility pop
 
@@ -211,5 +213,7 @@ void hl_confirm_fault_at_exit(void);
 typedef int sigaction_function(int, const struct sigaction *, struct sigaction *);
 HPCLOG_API_ int hpclog_private_sigaction(sigaction_function *real, int signal, const struct sigaction *, struct sigaction *old);
 HPCLOG_API_ void hpclog_private_signal_stack(void **stack, int release);
+HPCLOG_API_ int hpclog_private_catches(int signal);
+HPCLOG_API_ void hpclog_private_exiting(void);
 
 #endif

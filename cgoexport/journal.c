@@ -185,15 +185,37 @@ static void publish_rank(struct journal *j) {
     }
 }
 
+static bool can_be_unloaded(void) {
+#ifdef HPCLOG_NEVER_UNLOADED
+    return false;
+#else
+    extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden")));
+    return (uintptr_t)&__ehdr_start + __ehdr_start.e_phoff != getauxval(AT_PHDR);
+#endif
+}
+
+static void take_leave(struct j_control *c) {
+    if (can_be_unloaded())
+        replace(&c->farewell, 0, J_FAREWELL_UNLOAD);
+    else
+        store(&c->farewell, J_FAREWELL_EXIT);
+    if (load(&c->writers) == 0 && load(&c->farewell) == J_FAREWELL_EXIT)
+        store(&c->exited, J_MARKER);
+}
+
 static void join(struct journal *j) {
     struct j_control *c = j->control;
     uintptr_t mixed = getauxval(AT_ENTRY) ^ getauxval(AT_RANDOM);
     j->image = (uint32_t)(mixed ^ mixed >> 32) | 1;
-    if (exchange(&c->image, j->image) != j->image)
+    if (exchange(&c->image, j->image) != j->image) {
         store(&c->writers, 0); /* those counted went with an exec */
+        store(&c->farewell, 0);
+    }
     if (!load(&hl_finalized))
         add(&c->writers, 1);
-    store(&c->exited, load(&c->writers) ? 0 : J_MARKER);
+    store(&c->exited, 0);
+    if (load(&hl_finalized))
+        take_leave(c);
     publish_rank(j);
     j->next_definition = J_DEFINITIONS_START;
 }
@@ -223,7 +245,7 @@ static void connect_drain(struct journal *j, int error) {
 
 static bool any_setting(void) {
     static const char *const names[] = {"HPCLOG_TRACE",  "AF_TRACE",      "HPCLOG_RECORD", "HPCLOG_OUTPUT",  "HPCLOG_RANKS",
-                                        "HPCLOG_SYNC",   "HPCLOG_BUFFER", "HPCLOG_ON_FULL", "HPCLOG_RECORD_SIZE"};
+                                        "HPCLOG_SYNC",   "HPCLOG_BUFFER", "HPCLOG_ON_FULL", "HPCLOG_RECORD_SIZE", "HPCLOG_HANG"};
     char text[1];
     for (size_t i = 0; i < count_of(names); i++)
         if (hl_setting(names[i], text, sizeof text))
@@ -306,7 +328,7 @@ static void forget_parent(void) {
 __attribute__((constructor(101))) static void initialize(void) {
     int saved_errno = errno;
     pthread_atfork(NULL, NULL, forget_parent);
-#ifndef HPCLOG_AUDITOR /* signals are for the copy in the program */
+#ifndef HPCLOG_LAYER /* signals are for the copy in the program */
     hl_catch_from_environment();
 #endif
     errno = saved_errno;
@@ -327,20 +349,19 @@ static void report_undrained(struct journal *j) {
  * still come are each waited for. */
 __attribute__((destructor(101))) static void finalize(void) {
     int saved_errno = errno;
-    hl_confirm_fault_at_exit();
+    hpclog_private_exiting();
     store(&hl_finalized, 1);
     struct journal *j = hl_current();
     if (j && j->control) {
         hl_release_rings(j);
-        if (add(&j->control->writers, (uint32_t)-1) == 0)
-            store(&j->control->exited, J_MARKER);
+        add(&j->control->writers, (uint32_t)-1);
+        take_leave(j->control);
         if (!hl_sync(j, true))
             report_undrained(j);
     } else if (j && load(&j->unwritten)) {
         hl_say("up to %llu records below warn were lost, since there was no drain", (unsigned long long)load(&j->unwritten));
     }
-#ifndef HPCLOG_NEVER_UNLOADED
-    hl_release_signals();
-#endif
+    if (can_be_unloaded())
+        hl_release_signals();
     errno = saved_errno;
 }

@@ -34,6 +34,8 @@
 #define J_ROLE_LOAD_DONE 11
 #define J_ROLE_LOAD_UNDONE 12
 #define J_ROLE_LOAD_FAILED 13
+#define J_ROLE_GROUP 14
+#define J_ROLE_GROUP_FREED 15
 #define J_HEADER_BYTES 16
 #define J_LEVEL_SHIFT 17
 #define J_SITE_SHIFT 20
@@ -57,6 +59,8 @@
 #define J_DISK_RESERVE_BYTES 1073741824
 #define J_ATTENTION_ONCE 1
 #define J_ATTENTION_ALWAYS 2
+#define J_FAREWELL_UNLOAD 1
+#define J_FAREWELL_EXIT 2
 #define J_CLOCK_MONOTONIC 0
 #define J_CLOCK_COUNTER 1
 #define J_MAX_RULES 128
@@ -71,7 +75,8 @@ struct j_definition {
     uint8_t role;
     uint8_t literal;
     uint8_t level;
-    uint8_t padding7[3];
+    uint8_t caller;
+    uint8_t padding8[2];
 };
 _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 
@@ -131,6 +136,8 @@ struct j_control {
     uint32_t image;
     uint32_t writers;
     uint32_t exited;
+    uint32_t farewell;
+    uint32_t padding17;
     uint32_t drain_in_host;
     uint32_t ring_kib;
     uint32_t supervisor;
@@ -138,10 +145,22 @@ struct j_control {
     uint32_t rank_set;
     int32_t rank;
     int32_t size;
+    uint32_t signalled;
     uint32_t end_guard;
-    uint32_t padding24;
 };
-_Static_assert(sizeof(struct j_control) == 152, "differs from Go");
+_Static_assert(sizeof(struct j_control) == 160, "differs from Go");
+
+struct j_call {
+    uint64_t began;
+    uint64_t ended;
+    uint64_t polling_since;
+    uint32_t site;
+    uint32_t bytes;
+    uint32_t finalized;
+    uint32_t padding6[7];
+    uint8_t values[448];
+};
+_Static_assert(sizeof(struct j_call) == 512, "differs from Go");
 
 struct j_ring {
     uint64_t head;
@@ -150,7 +169,8 @@ struct j_ring {
     uint64_t padding3[15];
     uint64_t owner;
     uint64_t padding5[31];
+    struct j_call call;
 };
-_Static_assert(sizeof(struct j_ring) == 512, "differs from Go");
+_Static_assert(sizeof(struct j_ring) == 1024, "differs from Go");
 
 #endif

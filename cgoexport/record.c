@@ -41,7 +41,10 @@ static enum outcome try_ring(struct writer *w, uint32_t id, const struct stateme
         if (id == J_SITE_INLINE)
             hl_put_definition(&b, s);
         put_values(&b, s->arguments, s->argument_count, &budget);
-        put_values(&b, s->fields, s->field_count, &budget);
+        if (s->raw)
+            hl_put(&b, s->raw, s->raw_bytes);
+        if (s->field_count)
+            put_values(&b, s->fields + s->raw_fields, s->field_count - s->raw_fields, &budget);
         size_t bytes = (b.size + 7) & ~(size_t)7;
         if (likely(bytes <= w->room)) {
             hl_commit(w, bytes, id << 3 | s->level);

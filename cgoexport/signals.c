@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { SIGNALS = 32, LAYERS = 4, STACK_BYTES = 256 << 10, GUARD_BYTES = 64 << 10 };
+enum { SIGNALS = 32, LAYERS = 4, STACK_BYTES = 1 << 20, GUARD_BYTES = 64 << 10 };
 
 /* Each time that hpclog takes a signal back from another handler, it uses a new
  * function with its own earlier action. The other handler may call or restore
@@ -20,7 +20,25 @@ static uint32_t wrapped;
 
 /* A program that recovers from faults has them by the million. */
 static uint32_t suspicions_left = 64;
-static pid_t suspect;
+
+/* The last thread that went into a handler of the program's, and has not come back. */
+static struct {
+    pid_t thread;
+    int signal;
+    uintptr_t frame;
+    bool on_signal_stack;
+} suspect;
+
+static bool on_signal_stack(void) {
+    stack_t stack;
+    return sigaltstack(NULL, &stack) == 0 && (stack.ss_flags & SS_ONSTACK);
+}
+
+/* A handler that has jumped away has left its stack and, as a rule, its signal mask. */
+bool hl_is_in_handler(uintptr_t stack_pointer, const sigset_t *mask) {
+    return load(&suspect.thread) == hl_thread_id() && suspect.frame - stack_pointer < STACK_BYTES &&
+           (suspect.on_signal_stack || sigismember(mask, suspect.signal));
+}
 
 bool hl_catches_signals(void) { return load(&catching); }
 
@@ -78,7 +96,10 @@ static void handle(int layer, int signal, siginfo_t *info, void *context) {
     bool suspected = load(&suspicions_left) && (int32_t)add(&suspicions_left, (uint32_t)-1) >= 0;
     if (suspected) {
         hl_report_fault(J_ROLE_FAULT, info, context);
-        store(&suspect, hl_thread_id());
+        suspect.signal = signal, suspect.frame = (uintptr_t)__builtin_frame_address(0), suspect.on_signal_stack = on_signal_stack();
+        store(&suspect.thread, hl_thread_id());
+    } else if (load(&suspect.thread) && exchange(&suspect.thread, 0)) {
+        hl_report_fault(J_ROLE_FAULT_RECOVERED, NULL, NULL); /* or the last one would stay suspected */
     }
     errno = saved_errno;
     call_earlier(action, info, context);
@@ -93,16 +114,18 @@ static void handle(int layer, int signal, siginfo_t *info, void *context) {
     else if (suspected)
         hl_report_fault(J_ROLE_FAULT_RECOVERED, NULL, NULL);
     if (suspected)
-        store(&suspect, 0);
+        store(&suspect.thread, 0);
     errno = saved_errno;
 }
 
 /* A handler that calls exit has not recovered. */
-void hl_confirm_fault_at_exit(void) {
-    stack_t stack;
-    if (load(&suspect) && load(&suspect) == hl_thread_id() && sigaltstack(NULL, &stack) == 0 && (stack.ss_flags & SS_ONSTACK))
+void hpclog_private_exiting(void) {
+    sigset_t mask;
+    if (load(&suspect.thread) && pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 && hl_is_in_handler((uintptr_t)__builtin_frame_address(0), &mask))
         hl_report_fault(J_ROLE_FAULT_FATAL, NULL, NULL);
 }
+
+int hpclog_private_catches(int signal) { return signal > 0 && signal < SIGNALS && load(&layers_used[signal]); }
 
 #define LAYER(n) \
     static void handle_##n(int signal, siginfo_t *info, void *context) { handle(n, signal, info, context); }
@@ -120,7 +143,9 @@ static int install(int signal, uint32_t layer, const struct sigaction *behind) {
     earlier[layer][signal] = *behind;
     if (behind->sa_handler == SIG_IGN && signal != SIGSEGV && signal != SIGBUS && signal != SIGFPE && signal != SIGILL)
         return load(&set_action)(signal, behind, NULL); /* children inherit that */
-    struct sigaction ours = {.sa_sigaction = handlers[layer], .sa_flags = SA_SIGINFO | SA_ONSTACK | (behind->sa_flags & SA_RESTART)};
+    struct sigaction ours = {.sa_sigaction = handlers[layer], .sa_flags = SA_SIGINFO | (behind->sa_flags & (SA_RESTART | SA_ONSTACK))};
+    if (!is_function(behind) || signal == SIGSEGV) /* otherwise the program's handler keeps the stack that it chose */
+        ours.sa_flags |= SA_ONSTACK;
     sigfillset(&ours.sa_mask);
     return load(&set_action)(signal, &ours, NULL);
 }
@@ -140,7 +165,7 @@ static void catch_signal(int signal) {
 int hpclog_private_sigaction(sigaction_function *real, int signal, const struct sigaction *action, struct sigaction *old) {
     store(&set_action, real);
     store(&wrapped, 1);
-    if (signal <= 0 || signal >= SIGNALS || !load(&layers_used[signal]))
+    if (!hpclog_private_catches(signal))
         return real(signal, action, old);
     struct sigaction before = earlier[0][signal];
     int result = action && !is_ours(action) ? install(signal, 0, action) : 0;

@@ -16,7 +16,7 @@
 #endif
 
 /* The Go runtime reserves this much address space, and dies noisily without it. */
-#define DRAIN_ADDRESS_SPACE (800ul << 20)
+#define DRAIN_ADDRESS_SPACE (1400ul << 20)
 
 /* clone under the name that sanitizers do not take for a fork. */
 extern int __clone(int (*)(void *), void *stack, int flags, void *argument, ...);
@@ -102,7 +102,7 @@ static bool starts_with(const char *text, const char *prefix) { return strncmp(t
 static const char *spawn(struct journal *j, int folder, char *detail, size_t size) {
     struct rlimit space;
     if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_max < DRAIN_ADDRESS_SPACE)
-        return "ulimit -v allows less than the 800 MiB of address space that hpclog-drain needs";
+        return "ulimit -v allows less than the 1400 MiB of address space that hpclog-drain needs";
 
     size_t count = 0;
     while (environ && environ[count])

@@ -14,4 +14,6 @@ var (
 	OpenCL = log.Channel("opencl")
 	// MPI tells of MPI calls.
 	MPI = log.Channel("mpi")
+	// OMP tells of OpenMP regions.
+	OMP = log.Channel("omp")
 )

@@ -1,6 +1,8 @@
 package log
 
 import (
+	"os"
+
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
@@ -10,7 +12,16 @@ import (
 
 // Zap returns a zap logger that feeds the channel. A name given with Named
 // becomes the field logger. DPanic and Panic are logged as errors.
-func (l *Logger) Zap() *zap.Logger { return zap.New(&zapCore{l.core}, zap.AddCaller()) }
+func (l *Logger) Zap() *zap.Logger {
+	return zap.New(&zapCore{l.core}, zap.AddCaller(), zap.WithFatalHook(closeAndExit{}))
+}
+
+type closeAndExit struct{}
+
+func (closeAndExit) OnWrite(*zapcore.CheckedEntry, []zap.Field) {
+	core.Close()
+	os.Exit(1)
+}
 
 type zapCore struct{ logger core.Logger }
 

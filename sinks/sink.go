@@ -56,8 +56,8 @@ type Record struct {
 //
 // hpclog never calls a sink's methods concurrently. If a method fails or
 // panics, the other sinks go on; the failure is reported once, and the records
-// of each failed Write are counted as lost. A sink may log below the level
-// error, but should not take the channel on which it does.
+// of each failed Write are counted as lost. A sink may log, but should not
+// take the channel on which it does.
 type Sink interface {
 	// Write takes a batch. The sink may keep the slice and the records.
 	Write(records []Record) error

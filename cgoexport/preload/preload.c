@@ -5,6 +5,8 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 typedef void *thread_function(void *);
 typedef int create_function(pthread_t *, const pthread_attr_t *, thread_function *, void *);
@@ -27,7 +29,19 @@ static sighandler_t set_handler(int number, sighandler_t handler, int flags) {
     return sigaction(number, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
 }
 
-HPCLOG_API_ sighandler_t signal(int number, sighandler_t handler) { return set_handler(number, handler, SA_RESTART); }
+HPCLOG_API_ sighandler_t signal(int number, sighandler_t handler) {
+    static void *real; /* which also knows of siginterrupt */
+    return hpclog_private_catches(number) ? set_handler(number, handler, SA_RESTART)
+                                          : ((sighandler_t(*)(int, sighandler_t))next(&real, "signal"))(number, handler);
+}
+
+HPCLOG_API_ void _exit(int status) {
+    hpclog_private_exiting();
+    for (;;)
+        syscall(SYS_exit_group, status);
+}
+
+HPCLOG_API_ void _Exit(int status) { _exit(status); }
 
 HPCLOG_API_ sighandler_t __sysv_signal(int number, sighandler_t handler) {
     return set_handler(number, handler, (int)SA_RESETHAND | SA_NODEFER);

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +27,7 @@ type Options struct {
 
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	StdoutFile     fs.FileInfo
 	// Whether each stream is a terminal, and whether the user wants colour there.
 	StdoutTerminal, StderrTerminal, Colour bool
 }
@@ -62,7 +64,7 @@ func Run(ctx context.Context, paths []string, options Options) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	set := logset.Open(paths, logset.Options{
-		Follow: p.Follow, Nanoseconds: p.Format == "json", Stdin: p.Stdin, Problem: p.problem,
+		Follow: p.Follow, Nanoseconds: p.Format == "json", Stdin: p.Stdin, Except: p.StdoutFile, Problem: p.problem,
 		Idle: func() {
 			folder.releaseOlder(foldTime)
 			p.progress.erase()
@@ -81,6 +83,9 @@ func Run(ctx context.Context, paths []string, options Options) error {
 		}
 		switch {
 		case !filter.takes(e):
+			if p.Fold && e.Channel == event.OwnChannel {
+				folder.followRuns(e)
+			}
 		case p.Fold:
 			folder.add(e)
 		case p.asItCame && e.Text != nil:

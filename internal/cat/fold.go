@@ -28,6 +28,7 @@ type folder struct {
 	open  map[string][]*group // oldest first
 	bytes int
 	key   []byte
+	ended rankset.Set
 }
 
 type group struct {
@@ -41,9 +42,10 @@ func (g *group) bytes() int { return 320 + len(g.key) + len(g.first.Values) }
 
 func (f *folder) add(entry *logfile.Entry) {
 	e := entry.Event()
+	f.followRuns(entry)
 	if entry.Is(config.StartMessage) {
 		e = withFields(e, slices.DeleteFunc(slices.Collect(e.Fields), func(field event.Field) bool {
-			return field.Key == "rank" || field.Key == "host" || field.Key == "pid"
+			return slices.Contains([]string{"rank", "host", "pid", "began", "parent", "wrapper"}, field.Key)
 		}))
 	}
 	key := value.AppendNumber(f.key[:0], uint64(e.Site.Line)<<8|uint64(e.Level))
@@ -59,6 +61,16 @@ func (f *folder) add(entry *logfile.Entry) {
 	groups[at].ranks.Add(entry.Rank)
 	for f.bytes > foldBytes {
 		f.release()
+	}
+}
+
+// followRuns keeps records apart that are from different runs in the same files.
+func (f *folder) followRuns(entry *logfile.Entry) {
+	if entry.Is(config.EndMessage) {
+		f.ended.Add(entry.Rank)
+	} else if entry.Is(config.StartMessage) && f.ended.Has(entry.Rank) {
+		f.releaseOlder(0)
+		f.ended = rankset.Set{}
 	}
 }
 

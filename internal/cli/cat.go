@@ -64,6 +64,7 @@ func runCat(command *cobra.Command, paths []string, o cat.Options) error {
 	}
 	o.Stdin, o.Stdout, o.Stderr = os.Stdin, os.Stdout, os.Stderr
 	o.StdoutTerminal, o.StderrTerminal = isTerminal(os.Stdout), isTerminal(os.Stderr)
+	o.StdoutFile, _ = os.Stdout.Stat()
 	o.Colour = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), catMemory))
 

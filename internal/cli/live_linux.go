@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -164,7 +163,7 @@ func (p *process) send(request journal.Command) (err error) {
 	return nil
 }
 
-// choose takes all live processes if there are no pids. The pid of hpclog run stands for its program.
+// choose takes all live processes if there are no pids. The pid of hpclog run stands for all below it.
 func choose(processes []process, pids []string) (chosen []process, err error) {
 	const remedy = "a process has one under hpclog run, after log.Start, or once a setting is given"
 	processes = slices.DeleteFunc(processes, func(p process) bool { return !p.alive })
@@ -176,7 +175,7 @@ func choose(processes []process, pids []string) (chosen []process, err error) {
 	for _, text := range strings.Fields(strings.ReplaceAll(strings.Join(pids, " "), ",", " ")) {
 		before := len(chosen)
 		for _, p := range processes {
-			if supervisor := int(atomic.LoadUint32(&p.Control.Supervisor)); text == strconv.Itoa(p.ID.PID) || supervisor != 0 && text == strconv.Itoa(supervisor) {
+			if text == strconv.Itoa(p.ID.PID) || text == p.source.Wrapper {
 				chosen = append(chosen, p)
 			}
 		}

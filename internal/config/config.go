@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/launcher"
 	"github.com/hpclog/hpclog/internal/layout"
 	"github.com/hpclog/hpclog/internal/rankset"
 )
@@ -31,6 +32,8 @@ type Config struct {
 	Block       bool
 	// Wait is how long the host waits for a drain that makes no progress.
 	Wait time.Duration
+	// Hang is how long an MPI call may block unreported, or 0 for ever.
+	Hang time.Duration
 }
 
 // Defaults and limits.
@@ -64,8 +67,9 @@ func Compile(source *Source) (*Config, []error) {
 		_ = c.Trace.Add(Clean(source.Env[ArrayFireVar])) // it may hold what only ArrayFire understands
 	}
 	fromEnv(TraceVar, c.naming(&c.Trace))
+	fromEnv(HangVar, c.parseHang)
 	fromEnv(RecordVar, c.naming(&c.Record))
-	fromEnv(RanksVar, func(text string) error { return c.parseRanks(text, source.Job.Rank) })
+	fromEnv(RanksVar, func(text string) error { return c.parseRanks(text, source.Job) })
 	fromEnv(SyncVar, c.parseSync)
 	fromEnv(OnFullVar, c.parseOnFull)
 	fromEnv(BufferVar, func(text string) error { return parseRingBytes(text, &c.RingBytes) })
@@ -79,6 +83,9 @@ func Compile(source *Source) (*Config, []error) {
 		fromEnv(OutputVar, parseOutputs)
 	} else {
 		apply("output option", source.Output, parseOutputs)
+	}
+	for _, output := range c.Outputs {
+		c.Named = append(c.Named, slices.DeleteFunc(slices.Clone(output.Channels), func(name string) bool { return slices.Contains(c.Named, name) })...)
 	}
 	if len(c.Outputs) == 0 && !source.HasSinks {
 		c.Outputs = []Output{{Stream: Stderr}}
@@ -162,13 +169,26 @@ func (c *Config) naming(rules *Rules) func(string) error {
 	}
 }
 
-func (c *Config) parseRanks(text string, rank int) error {
+func (c *Config) parseRanks(text string, job launcher.Job) error {
 	if strings.EqualFold(text, "all") {
 		return nil
 	}
 	ranks, err := rankset.Parse(text)
-	c.Muted = ranks.Len() > 0 && !ranks.Has(rank)
+	c.Muted = ranks.Len() > 0 && !ranks.Has(job.Rank)
+	if job.Rank == 0 && c.Muted && job.Size > 0 && ranks.First() >= job.Size {
+		err = errors.Join(err, fmt.Errorf("no rank traces: the job has only ranks 0 to %d", job.Size-1))
+	}
 	return err
+}
+
+func (c *Config) parseHang(text string) (err error) {
+	if off := strings.ToLower(text); off == "off" || off == "none" || off == "0" {
+		return nil
+	}
+	if c.Hang, err = ParseDuration(text); err != nil {
+		return err
+	}
+	return c.Record.Add("mpi")
 }
 
 func (c *Config) parseSync(text string) error {

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -78,9 +79,13 @@ func ParseOutputs(text string, source *Source) ([]Output, error) {
 		if item = strings.TrimSpace(item); item == "" {
 			continue
 		}
+		if err := slip(item, outputs); err != nil {
+			problems = append(problems, fmt.Errorf("%q: %w (for a file of that name, put ./ before it)", item, err))
+			continue
+		}
 		output, errs := parseOutput(item, source)
 		if output.Name() != "" && slices.ContainsFunc(outputs, func(o Output) bool {
-			return o.Path != "" && o.Path == output.Path
+			return o.Path != "" && o.Path == output.Path || reflect.DeepEqual(o, output)
 		}) {
 			errs, output = append(errs, errors.New("named twice")), Output{}
 		}
@@ -92,6 +97,32 @@ func ParseOutputs(text string, source *Source) ([]Output, error) {
 		}
 	}
 	return outputs, errors.Join(problems...)
+}
+
+var (
+	strayOption = regexp.MustCompile(`(?i)^(format|pattern|level|channels|max_\w+|rotate|compress)\s*=`)
+	strayStream = regexp.MustCompile(`(?i)^[^./?][^?]*[; ]std(out|err)$|^std(out|err)[; ]+[^? ]`)
+)
+
+// slip finds an item that would make a file, and is hardly meant to.
+func slip(item string, earlier []Output) error {
+	target, _, _ := strings.Cut(strings.ToLower(item), "?")
+	meant, bare := Closest(strings.TrimSpace(target), []string{Stdout, Stderr}), !strings.ContainsAny(target, "./%")
+	switch {
+	case strayOption.MatchString(item):
+		return errors.New("options follow their output after ? and &, not after a comma")
+	case strayStream.MatchString(item):
+		return errors.New("outputs are parted by commas")
+	case !bare || strings.TrimSpace(target) == meant || target == "-":
+		return nil
+	case meant != "":
+		return fmt.Errorf("did you mean %s?", meant) //nolint:staticcheck // it is a question
+	case target == "none" || target == "off":
+		return errors.New("to write nothing, name /dev/null")
+	case len(earlier) > 0 && len(earlier[len(earlier)-1].Channels) > 0:
+		return errors.New("channels are joined by +")
+	}
+	return nil
 }
 
 // splitEscaped splits at each of separators that no backslash precedes.
@@ -182,6 +213,9 @@ func (o *Output) setOption(key, raw string) error {
 	case "level":
 		return set(&o.Level)(event.ParseLevel(raw))
 	case "channels":
+		if strings.Contains(text, "=") || strings.HasPrefix(text, "-") || strings.Contains(text, "+-") {
+			return fmt.Errorf("%q is not a list of names such as mem+mpi", raw)
+		}
 		if o.Channels = words(strings.ReplaceAll(Lower(raw), "+", " ")); slices.Contains(o.Channels, "all") {
 			o.Channels = nil
 		}
@@ -244,6 +278,8 @@ func parseDays(text string) (int, error) {
 	return int(age / day), err
 }
 
+var ownDescriptor = regexp.MustCompile(`^/(?:dev|proc/self)/fd/(\d+)$`)
+
 // resolvePath always returns a usable path, even with an error.
 func resolvePath(pattern string, source *Source) (string, error) {
 	path, perProcess, err := expand(pattern, source)
@@ -255,6 +291,15 @@ func resolvePath(pattern string, source *Source) (string, error) {
 		path = filepath.Join(source.Dir, path)
 	}
 	path = filepath.Clean(path)
+	if match := ownDescriptor.FindStringSubmatch(path); match != nil { // which is not the drain's
+		path, perProcess = fmt.Sprintf("/proc/%d/fd/%s", source.PID, match[1]), true
+	}
+	// Rotation would rename a link, and go on beside it.
+	if info, linkErr := os.Lstat(path); linkErr == nil && info.Mode()&os.ModeSymlink != 0 {
+		if target, linkErr := filepath.EvalSymlinks(path); linkErr == nil {
+			path = target
+		}
+	}
 	info, statErr := os.Stat(path)
 	if isFolder || statErr == nil && info.IsDir() {
 		path = filepath.Join(path, "hpclog.log")

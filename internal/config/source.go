@@ -17,12 +17,20 @@ const (
 	RecordVar     = "HPCLOG_RECORD"
 	RecordSizeVar = "HPCLOG_RECORD_SIZE"
 	SignalsVar    = "HPCLOG_SIGNALS"
+	HangVar       = "HPCLOG_HANG"
 	SyncVar       = "HPCLOG_SYNC"
 	BufferVar     = "HPCLOG_BUFFER"
 	OnFullVar     = "HPCLOG_ON_FULL"
 	JournalDirVar = "HPCLOG_JOURNAL_DIR"
 	DrainVar      = "HPCLOG_DRAIN"
 )
+
+// WrapperVar is how hpclog run gives its pid and its folder to all processes
+// below it, whose relative outputs then agree.
+const WrapperVar = "_HPCLOG_WRAPPER"
+
+// DefaultFolder is where hpclog run writes if it records and no output is named.
+const DefaultFolder = "hpclog-logs"
 
 // Variable describes a setting, for flags and help.
 type Variable struct {
@@ -38,6 +46,7 @@ var Variables = []Variable{
 	{RecordVar, "`channels` for the flight recorder", true},
 	{RecordSizeVar, "`size` of the flight recorder (default 1MiB)", false},
 	{SignalsVar, "`signals` that get a crash report: names, numbers, default or none", true},
+	{HangVar, "`time` after which a blocked MPI call is reported, such as 60s", false},
 	{SyncVar, "`level` from which a record is written before its call returns (default error)", false},
 	{BufferVar, "`size` of each thread's ring (default 1MiB)", false},
 	{OnFullVar, "`policy` for a full ring: block, block=DURATION or drop", false},
@@ -60,7 +69,10 @@ type Source struct {
 	Job     launcher.Job
 	Host    string
 	PID     int
+	Parent  int
 	Command []string
+	// Wrapper is the pid of hpclog run, if that is above the process.
+	Wrapper string
 	// Since is when the process began to log.
 	Since time.Time
 	Dir   string
@@ -83,6 +95,9 @@ func NewSource(environ []string, dir string, pid int, command []string) *Source 
 		env[name] = text
 	}
 	s := &Source{Env: map[string]string{}, Dir: dir, Home: env["HOME"], PID: pid, Command: command, Since: time.Now()}
+	if pid, folder, found := strings.Cut(env[WrapperVar], " "); found {
+		s.Wrapper, s.Dir = pid, folder
+	}
 	s.Job = launcher.Detect(func(name string) string { return env[name] })
 	s.Host, _ = os.Hostname()
 	// Open MPI gives each rank a terminal, wherever the job's output goes.
@@ -98,7 +113,9 @@ func NewSource(environ []string, dir string, pid int, command []string) *Source 
 // OwnSource describes the calling process.
 func OwnSource() *Source {
 	dir, _ := os.Getwd()
-	return NewSource(os.Environ(), dir, os.Getpid(), os.Args)
+	source := NewSource(os.Environ(), dir, os.Getpid(), os.Args)
+	source.Parent = os.Getppid()
+	return source
 }
 
 // SetRank replaces what the launcher said.

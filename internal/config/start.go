@@ -2,7 +2,9 @@ package config
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hpclog/hpclog/internal/event"
 	"github.com/hpclog/hpclog/internal/version"
@@ -32,6 +34,11 @@ func (s *Source) StartEvent() event.Event {
 	}
 	if s.Job.Launch != s.Job.ID && s.Job.Launch != "" {
 		fields = append(fields, event.String("launch", s.Job.Launch))
+	}
+	// With these, a reader tells a rank's children from a later run.
+	fields = append(fields, event.String("began", s.Since.UTC().Format(time.RFC3339Nano)), event.Int("parent", s.Parent))
+	if wrapper, err := strconv.Atoi(s.Wrapper); err == nil {
+		fields = append(fields, event.Int("wrapper", wrapper))
 	}
 	e := event.New(event.Place{Channel: event.OwnChannel, File: "hpclog"}, event.Info, StartMessage, fields...)
 	e.Process, e.Thread = s.Process(), int32(s.PID)

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,20 +26,27 @@ type limiter struct {
 	next        atomic.Int64 // time since began at which the next may pass
 }
 
+// statement tells apart those on one line too, unless they are alike.
+type statement struct {
+	event.Place
+	level       event.Level
+	once, timed bool
+}
+
 // A statement has several places if its function is inlined, but one limiter.
 var (
 	limitersMutex sync.Mutex
-	limiters      = map[event.Place]*limiter{}
+	limiters      = map[statement]*limiter{}
 	began         = time.Now()
 )
 
-func (p *Place) limiter(channel *Channel, level event.Level) *limiter {
+func (p *Place) limiter(channel *Channel, level event.Level, limit Limit) *limiter {
 	if l := p.limit.Load(); l != nil && l.channel == channel {
 		return l
 	}
 	limitersMutex.Lock()
 	defer limitersMutex.Unlock()
-	key := p.on(channel)
+	key := statement{p.on(channel), level, limit.Calls == math.MaxUint64, limit.Interval > 0}
 	key.Function = ""
 	if limiters[key] == nil {
 		limiters[key] = &limiter{channel: channel, place: p, level: level}

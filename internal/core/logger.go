@@ -62,7 +62,7 @@ func (l *Logger) LogAt(place *Place, level event.Level, message string, fields [
 	var held uint64
 	if l.Limit != (Limit{}) {
 		var pass bool
-		if held, pass = place.limiter(l.Channel, level).admit(l.Limit); !pass {
+		if held, pass = place.limiter(l.Channel, level, l.Limit).admit(l.Limit); !pass {
 			return
 		}
 	}

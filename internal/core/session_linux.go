@@ -131,6 +131,9 @@ func (s *session) startStandby(setting string) {
 // await waits for done while the drain makes progress. After one wait has run
 // out, others give up at once until the drain moves again.
 func (s *session) await(done <-chan struct{}) bool {
+	if route.InOutput() {
+		return false
+	}
 	timer := time.NewTimer(s.patience)
 	defer timer.Stop()
 	for {

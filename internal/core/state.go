@@ -74,9 +74,19 @@ func Named(name string) *Channel {
 	return channels.byName[name]
 }
 
-// complain reaches stderr without opening any output.
+// toStderr returns a router without any output.
+func toStderr(source *config.Source) *route.Router {
+	return route.New(route.Options{Process: source.Process(), Wait: config.DefaultWait, Beat: func() {}, Options: output.Options{Source: source}})
+}
+
+func (r *record) event(process *event.Process) event.Event {
+	return event.Event{
+		Time: time.Now().UnixNano(), Site: r.shape.site, Process: process, Values: r.appendValues(nil), Thread: goruntime.ThreadID(), Level: r.level,
+	}
+}
+
 func complain(source *config.Source, problem error) {
-	router := route.New(route.Options{Process: source.Process(), Wait: config.DefaultWait, Beat: func() {}, Options: output.Options{Source: source}})
+	router := toStderr(source)
 	router.Notice(event.Warn, problem.Error())
 	router.Settle()
 }
@@ -130,6 +140,11 @@ func startDirect(source *config.Source, sinks []route.Sink) {
 
 // writeDirect reports false if there is a journal to write to.
 func writeDirect(r *record) bool {
+	if route.InOutput() { // whoever is writing to that sink holds the lock
+		source := config.OwnSource()
+		toStderr(source).Broadcast(r.event(source.Process()), true)
+		return true
+	}
 	state.Lock()
 	defer state.Unlock()
 	if hasJournal() {
@@ -139,10 +154,7 @@ func writeDirect(r *record) bool {
 		startDirect(newSource(new(Options)), nil)
 	}
 	p := state.direct
-	p.Handle([]event.Event{{
-		Time: time.Now().UnixNano(), Site: r.shape.site, Process: p.Process,
-		Values: r.appendValues(nil), Thread: goruntime.ThreadID(), Level: r.level,
-	}})
+	p.Handle([]event.Event{r.event(p.Process)})
 	// No later call may come to do this.
 	if p.Buffers() {
 		p.Flush()
@@ -182,7 +194,7 @@ func Start(options Options) error {
 
 // Flush waits until the outputs have all that was logged before.
 func Flush() {
-	if flushJournal() {
+	if route.InOutput() || flushJournal() {
 		return
 	}
 	state.Lock()

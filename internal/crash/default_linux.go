@@ -7,8 +7,13 @@ import (
 
 // RestoreDefault takes a signal away from the Go runtime, which would turn it
 // into its own stack dump and status 2.
-func RestoreDefault(signal syscall.Signal) {
-	var defaultAction [4]uint64
+func RestoreDefault(signal syscall.Signal) { setAction(signal, 0) }
+
+// Ignore ignores any signal, also one that the Go runtime would keep.
+func Ignore(signal syscall.Signal) { setAction(signal, 1) }
+
+func setAction(signal syscall.Signal, handler uint64) {
+	action := [4]uint64{handler}
 	const maskBytes = 8
-	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&defaultAction)), 0, maskBytes, 0, 0)
+	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&action)), 0, maskBytes, 0, 0)
 }

@@ -10,38 +10,37 @@ import (
 
 // Faults decides which signal, if any, a process dies of. A signal for which
 // the program has a handler is only a suspicion: Java and Go recover from
-// SIGSEGV all the time. The zero Faults is ready.
+// SIGSEGV all the time, and a handler that jumps away does so without telling
+// us. The zero Faults is ready.
 type Faults struct {
 	suspected map[int32]event.Event // by thread
 	// Reported is set once the death has its report.
 	Reported bool
 }
 
-// handlerTime is how long a handler may take to end the process. One that
-// jumps away recovers without telling us, so older suspicions lapse.
+// handlerTime is how long a handler may take to end the process.
 const handlerTime = 5 * time.Second
 
 // See takes a record of the signal handler, and returns the one to report now.
 func (f *Faults) See(e *event.Event) (fatal event.Event, report bool) {
 	earlier, suspected := f.suspected[e.Thread]
+	// A handler that calls abort, or faults itself, is not the cause.
+	inHandler := suspected && (signalOf(e) == 0 || e.Field("in_handler").Number != 0)
 	switch e.Site.Role {
 	case layout.RoleFault:
 		if f.suspected == nil {
 			f.suspected = map[int32]event.Event{}
 		}
-		// A handler that calls abort is not the cause.
-		if !suspected || signalOf(e) != syscall.SIGABRT || e.Time-earlier.Time > int64(handlerTime) {
+		if !inHandler {
 			f.suspected[e.Thread] = e.Clone()
 		}
 	case layout.RoleFaultRecovered:
 		delete(f.suspected, e.Thread)
 	case layout.RoleFaultFatal:
-		fatal, report = *e, !f.Reported
-		followsHandler := signalOf(e) == syscall.SIGABRT || int32(e.Field("code").Number) <= 0
-		if suspected && followsHandler && (signalOf(e) == 0 || e.Time-earlier.Time < int64(handlerTime)) {
+		if fatal = *e; inHandler && (signalOf(e) == 0 || int32(e.Field("code").Number) <= 0) {
 			fatal = earlier
 		}
-		report = report && signalOf(&fatal) != 0
+		report = !f.Reported && signalOf(&fatal) != 0
 		f.Reported = f.Reported || report
 	}
 	return fatal, report
@@ -50,12 +49,13 @@ func (f *Faults) See(e *event.Event) (fatal event.Event, report bool) {
 // signalOf is 0 for a record that only confirms its thread's suspicion.
 func signalOf(e *event.Event) syscall.Signal { return syscall.Signal(int32(e.Field("signal").Number)) }
 
-// Unsettled returns the fault whose handler ended a process that has just died
-// without exit, with the given status if that is known.
-func (f *Faults) Unsettled(status *syscall.WaitStatus) (fault event.Event, found bool) {
+// Unsettled returns the fault whose handler may have ended a process that has
+// just died without exit. The status is nil if it is not known. With
+// exitsAreSeen, a handler that calls _exit has said so.
+func (f *Faults) Unsettled(status *syscall.WaitStatus, exitsAreSeen bool) (fault event.Event, found bool) {
 	for _, e := range f.suspected {
 		killedByIt := status != nil && status.Signaled() && status.Signal() == signalOf(&e)
-		otherCause := status != nil && (status.Signaled() && status.Signal() != syscall.SIGABRT || status.ExitStatus() == 0)
+		otherCause := status != nil && (status.Signaled() && status.Signal() != syscall.SIGABRT || status.ExitStatus() == 0 || status.Exited() && exitsAreSeen)
 		if (killedByIt || !otherCause && time.Since(time.Unix(0, e.Time)) < handlerTime) && (!found || e.Time < fault.Time) {
 			fault, found = e, true
 		}

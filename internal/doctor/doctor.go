@@ -50,6 +50,7 @@ type Settings struct {
 	RecordBytes int      `json:"record_bytes"`
 	Outputs     []string `json:"outputs"`
 	Signals     []string `json:"signals"`
+	Hang        string   `json:"hang,omitempty"`
 	Sync        string   `json:"sync"`
 	BufferBytes int      `json:"buffer_bytes"`
 	OnFull      string   `json:"on_full"`
@@ -103,6 +104,9 @@ func (s *Setup) checkSettings(source *config.Source) {
 		Trace: c.Trace.String(), Muted: c.Muted, Record: c.Record.String(), RecordBytes: c.RecordBytes, Outputs: []string{},
 		Signals: append([]string{}, signals...), Sync: c.SyncLevel.String(), BufferBytes: c.RingBytes, OnFull: "drop",
 	}
+	if c.Hang > 0 {
+		s.Settings.Hang = c.Hang.String()
+	}
 	if c.Block {
 		s.Settings.OnFull = "block=" + c.Wait.String()
 	}
@@ -110,6 +114,8 @@ func (s *Setup) checkSettings(source *config.Source) {
 		s.Settings.Outputs = append(s.Settings.Outputs, output.Name())
 		if output.Path != "" {
 			s.note(config.OutputVar+": ", checkWritable(output.Path))
+		} else if output.URL != nil && config.Clean(source.Env[config.DrainVar]) == "" {
+			s.Problems = append(s.Problems, fmt.Sprintf("%s: %s needs a program or a drain (%s) that registers its scheme", config.OutputVar, output.Name(), config.DrainVar))
 		}
 	}
 	known := make([]string, len(config.Variables))
@@ -126,7 +132,14 @@ func (s *Setup) checkSettings(source *config.Source) {
 // checkWritable judges a file or folder that may not exist yet, without making it.
 func checkWritable(path string) error {
 	for place := path; ; place = filepath.Dir(place) {
-		if err := unix.Access(place, unix.W_OK); err == nil {
+		if err := unix.Access(place, unix.W_OK); err == nil && place != path {
+			// Permission is not all: the file system may take no files.
+			trial, err := os.CreateTemp(place, ".hpclog-doctor")
+			if err != nil {
+				return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+			}
+			return errors.Join(trial.Close(), os.Remove(trial.Name()))
+		} else if err == nil {
 			return nil
 		} else if !errors.Is(err, fs.ErrNotExist) || place == filepath.Dir(place) {
 			return fmt.Errorf("cannot write %s: %w", path, err)

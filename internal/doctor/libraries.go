@@ -100,11 +100,12 @@ func installedICDs() (drivers []Library) {
 	for _, file := range files {
 		text, err := os.ReadFile(file)
 		driver := Library{Kind: openCLICD, Name: strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff")), ICDFile: file}
-		if err != nil {
+		switch {
+		case err != nil:
 			driver.Problems = []string{err.Error()}
-		} else if driver.Name == "" {
+		case driver.Name == "":
 			driver.Problems = []string{"the file names no library"}
-		} else if driver.Name != strings.TrimSuffix(string(text), "\n") {
+		case driver.Name != strings.TrimSuffix(string(text), "\n"):
 			driver.Problems = []string{fmt.Sprintf("the file holds %q, and the ICD loader takes all but the newline for the name", text)}
 		}
 		drivers = append(drivers, driver)

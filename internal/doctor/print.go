@@ -56,6 +56,7 @@ func (s *Setup) print(p page) {
 		p.item("output", output)
 	}
 	p.item("signals", cmp.Or(strings.Join(settings.Signals, ","), "none"))
+	p.item("hang", settings.Hang)
 	p.item("sync", "from "+settings.Sync+" up")
 	p.item("buffer", size(settings.BufferBytes)+" a thread; when full, "+settings.OnFull)
 	if len(s.NotForwarded) > 0 {

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/hpclog/hpclog/internal/config"
 	"github.com/hpclog/hpclog/internal/event"
 	"github.com/hpclog/hpclog/internal/journal"
@@ -15,8 +17,8 @@ import (
 )
 
 const (
-	residentEvery = 100 * time.Millisecond
-	tidyEvery     = 900 * time.Millisecond // each idle poll
+	sampleEvery = 100 * time.Millisecond
+	tidyEvery   = 900 * time.Millisecond // each idle poll
 )
 
 // chores is the state of what the drain does between passes.
@@ -74,7 +76,7 @@ func (d *Drain) checkGuards() {
 func (d *Drain) doChores(w wishes, flush bool) {
 	if w.image != d.image && d.journal.GuardsHold() {
 		if d.image != 0 {
-			d.pipeline.Ledger.Clear()
+			d.pipeline.ForgetProgram()
 		}
 		d.image = w.image
 		d.followExec()
@@ -88,8 +90,9 @@ func (d *Drain) doChores(w wishes, flush bool) {
 	}
 
 	now := time.Now()
-	if now.Sub(d.sampled) > residentEvery {
+	if now.Sub(d.sampled) > sampleEvery {
 		d.sampled = now
+		d.watchCalls()
 		if bytes := residentBytes(d.host); bytes > 0 {
 			d.journal.Table.ResidentBytes = bytes
 		}
@@ -100,6 +103,7 @@ func (d *Drain) doChores(w wishes, flush bool) {
 			d.opened = true
 			d.pipeline.Open() // a bad output shows now, not when the job has ended
 		}
+		d.pipeline.Tidy()
 		if d.pipeline.LossesDue() {
 			d.reportLosses()
 		}
@@ -111,6 +115,7 @@ func (d *Drain) doChores(w wishes, flush bool) {
 	// Files are complete and unlocked by the time the shell sees the exit.
 	// Under hpclog run that can wait for the exit status.
 	if w.exited && !d.endedAtExit && d.host != nil && atomic.LoadUint32(&d.control.Supervisor) == 0 {
+		d.reportLastCalls(now)
 		d.end(nil, false)
 	}
 	d.endedAtExit = w.exited
@@ -140,7 +145,7 @@ func (d *Drain) followExec() {
 			if next.Env[config.OutputVar] == s.Env[config.OutputVar] {
 				next.Dir = s.Dir
 			}
-			next.LiveTrace, next.LiveRecord, next.Since = s.LiveTrace, s.LiveRecord, s.Since
+			next.LiveTrace, next.LiveRecord, next.Since, next.Parent = s.LiveTrace, s.LiveRecord, s.Since, s.Parent
 			*s = *next
 		})
 	}
@@ -156,6 +161,7 @@ func (d *Drain) obey() {
 		}
 		if command.Dump {
 			d.pipeline.Dump("hpclog dump")
+			d.reportCalls(time.Now())
 		}
 	}
 }
@@ -188,5 +194,5 @@ func (d *Drain) lossy() bool {
 }
 
 func (d *Drain) reportLoss(count int64, what string) {
-	d.pipeline.Notice(event.Warn, fmt.Sprintf("%d records %s", count, what), event.Int("lost", count))
+	d.pipeline.Notice(event.Warn, english.Plural(int(count), "record", "")+" "+what, event.Int("lost", count))
 }

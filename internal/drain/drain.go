@@ -70,6 +70,7 @@ type Drain struct {
 	values     []byte
 
 	chores
+	calls calls
 
 	wake       chan struct{}
 	mutex      sync.Mutex
@@ -181,7 +182,7 @@ func (d *Drain) pause(fullest float64, quiet time.Duration) time.Duration {
 	case fullest > 1./16:
 		return busyPoll
 	case attention != 0 && unchanged && fullest == 0:
-		return idlePoll
+		return d.idlePause()
 	}
 	return calmPoll
 }

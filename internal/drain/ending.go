@@ -52,13 +52,26 @@ func (d *Drain) finish(status *syscall.WaitStatus) {
 	if d.journal.Table.Ended != 0 && d.exited() {
 		d.pipeline.CloseSinks()
 	} else {
+		at := time.Now()
+		if d.host != nil {
+			at = d.host.goneAt
+		}
+		d.reportLastCalls(at)
 		fields := d.pipeline.Died(pipeline.Death{
+			Time:   at.UnixNano(),
 			Exited: d.exited(), Status: status, Supervised: atomic.LoadUint32(&d.control.Supervisor) != 0,
+			Unloaded:      atomic.LoadUint32(&d.control.Farewell) == layout.FarewellUnload && atomic.LoadUint32(&d.control.Writers) == 0,
+			Signalled:     d.signalled(),
 			ResidentBytes: d.journal.Table.ResidentBytes, Panic: d.readPanic(), Recovered: d.host == nil,
 		})
 		d.end(nil, true, fields...)
 	}
 	d.remove()
+}
+
+// signalled reports whether hpclog run got the host's last signal too, or died of it.
+func (d *Drain) signalled() bool {
+	return atomic.LoadUint32(&d.control.Signalled) == layout.Marker || atomic.LoadUint32(&d.control.WaitStatus) == 0
 }
 
 func (d *Drain) readPanic() string {

@@ -22,7 +22,8 @@ type host struct {
 	id   journal.Identity
 	proc string
 	gone chan struct{}
-	// status is set before gone is closed, if the kernel tells it.
+	// Both are set before gone is closed: status, if the kernel tells it.
+	goneAt time.Time
 	status *syscall.WaitStatus
 }
 
@@ -42,7 +43,7 @@ func watch(id journal.Identity, onGone func()) *host {
 				break
 			}
 		}
-		h.status = h.exitStatus(pidfd)
+		h.goneAt, h.status = time.Now(), h.exitStatus(pidfd)
 		close(h.gone)
 		onGone()
 	}()
@@ -124,6 +125,7 @@ func (h *host) source() *config.Source {
 
 func (h *host) sourceFrom(environ []string, dir string) *config.Source {
 	source := config.NewSource(environ, dir, h.id.PID, h.readList("cmdline"))
+	source.Parent, _ = strconv.Atoi(journal.ReadStat(h.proc).Field(journal.StatParent))
 	_, err := buildinfo.ReadFile(h.proc + "/exe")
 	source.GoHost = err == nil
 	return source

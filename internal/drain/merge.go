@@ -3,6 +3,7 @@
 package drain
 
 import (
+	"encoding/binary"
 	"sync/atomic"
 
 	"github.com/hpclog/hpclog/internal/event"
@@ -121,7 +122,10 @@ func (d *Drain) take(ring *journal.Reader, time int64) {
 		ring.Lost++
 		d.events = d.events[:n]
 	} else {
-		e.Values = e.Values[:size]
+		if e.Values = e.Values[:size]; e.Site.Timed {
+			last := e.Values[size-8:]
+			binary.LittleEndian.PutUint64(last, uint64(max(time-d.converter.Time(binary.LittleEndian.Uint64(last)), 0)))
+		}
 	}
 	if n+1 == batchEvents || len(d.values) >= batchBytes {
 		d.deliver()

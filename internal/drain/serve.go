@@ -115,11 +115,11 @@ func ownSource(j *journal.Journal, h *host, own Own) *config.Source {
 // waitStatus prefers what hpclog run reports, which is there on every kernel.
 func (d *Drain) waitStatus() *syscall.WaitStatus {
 	supervisor := int(atomic.LoadUint32(&d.control.Supervisor))
-	for deadline := time.Now().Add(time.Second); supervisor != 0 && d.host.status == nil && time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(time.Second); supervisor != 0 && time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		if status := atomic.LoadUint32(&d.control.WaitStatus); status != 0 {
 			return new(syscall.WaitStatus(status - 1))
 		}
-		if unix.Kill(supervisor, 0) != nil {
+		if os.Getppid() != supervisor && !alive(journal.Identify(supervisor), journal.ProcPath(supervisor)) {
 			break
 		}
 	}

@@ -73,6 +73,15 @@ func Int[T int | int32 | int64](key string, n T) Field {
 	return Field{Key: key, Kind: value.Int, Number: uint64(n)}
 }
 
+// Bool returns a boolean field.
+func Bool(key string, holds bool) Field {
+	field := Field{Key: key, Kind: value.Bool}
+	if holds {
+		field.Number = 1
+	}
+	return field
+}
+
 // String returns a string field.
 func String(key, text string) Field { return Field{Key: key, Kind: value.String, Text: text} }
 

@@ -3,6 +3,8 @@ package event
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"unicode"
@@ -35,7 +37,21 @@ type Statement struct {
 	Keys    []Key
 	Role    uint8
 	Level   Level
+	// Caller stands for the place of a call that a layer has logged.
+	Caller *Caller
 }
+
+// Caller is a call instruction in a program that knows nothing of hpclog.
+type Caller struct {
+	Module  string
+	Address uint64 // as the module was linked
+}
+
+// BeganKey is a layer's last field, a tick. The drain makes it the field DurationKey.
+const (
+	BeganKey    = "began_tick"
+	DurationKey = "duration_ns"
+)
 
 // AnyMessage is the Text of a statement whose first value is its message.
 const AnyMessage = "%s"
@@ -53,6 +69,10 @@ type Site struct {
 	Rendered atomic.Pointer[Rendered]
 	// Thresholds is where the drain keeps what its rules say of the channel.
 	Thresholds Thresholds
+	// Located is where the drain keeps this site with its Caller's file and line.
+	Located *Site
+	// Timed is set if the last key is BeganKey.
+	Timed bool
 
 	plan *printf.Plan
 }
@@ -92,6 +112,7 @@ func NewSite(s Statement) (*Site, error) {
 		site.Kinds = append(site.Kinds, key.Kind)
 	}
 	site.Definition = s.definition()
+	site.Timed = s.Caller != nil && len(s.Keys) > 0 && s.Keys[len(s.Keys)-1] == Key{BeganKey, value.Int}
 	return site, nil
 }
 
@@ -148,8 +169,12 @@ func (s *Statement) definition() []byte {
 	if s.Literal {
 		header.Literal = 1
 	}
+	text := s.Text
+	if s.Caller != nil {
+		header.Caller, text = 1, fmt.Sprintf("%s\n%x\n%s", text, s.Caller.Address, s.Caller.Module)
+	}
 	out := value.List(append(make([]byte, 0, 128), unsafe.Slice((*byte)(unsafe.Pointer(&header)), DefinitionHeaderBytes)...))
-	for _, text := range []string{s.Channel, s.File, s.Function, s.Text} {
+	for _, text := range []string{s.Channel, s.File, s.Function, text} {
 		out = value.AppendText(out, text)
 	}
 	for _, key := range s.Keys {
@@ -182,6 +207,10 @@ func ParseDefinition(data []byte) (*Site, error) {
 	s.Line = int(header.Line)
 	for _, text := range []*string{&s.Channel, &s.File, &s.Function, &s.Text} {
 		*text = string(rest.Text())
+	}
+	if lines := strings.SplitN(s.Text, "\n", 3); header.Caller != 0 && len(lines) == 3 {
+		address, _ := strconv.ParseUint(lines[1], 16, 64)
+		s.Text, s.Caller = lines[0], &Caller{lines[2], address}
 	}
 	for range header.Fields {
 		if len(rest) == 0 || rest[1:].Measure(texts[:1]) < 0 {

@@ -14,3 +14,6 @@ func Pin() int
 //
 //go:linkname Unpin runtime.procUnpin
 func Unpin()
+
+// Goroutine tells the caller from other live goroutines, or is 0 where it cannot.
+func Goroutine() uintptr { return uintptr(goroutine()) }

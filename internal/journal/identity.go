@@ -74,6 +74,7 @@ type Stat []string
 // Fields of Stat, numbered as proc(5) does.
 const (
 	StatState    = 3
+	StatParent   = 4
 	StatThreads  = 20
 	StatStart    = 22
 	StatResident = 24

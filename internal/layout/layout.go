@@ -52,6 +52,8 @@ const (
 	RoleLoadDone   // it has found all that the library needs
 	RoleLoadUndone // it has let go of the library again
 	RoleLoadFailed // hpclog_dlopen has the loader's error
+	RoleGroup      // the members of an MPI communicator
+	RoleGroupFreed
 )
 
 // A record is a header word, a tick and its values, padded to 8 bytes. The
@@ -114,6 +116,12 @@ const (
 	AttentionAlways = 2 // the journal is ending; each record must see itself written
 )
 
+// Values of Control.Farewell.
+const (
+	FarewellUnload = 1 // a copy in a plugin was finalized, by dlclose or by exit
+	FarewellExit   = 2 // one that cannot be unloaded was
+)
+
 // Clocks.
 const (
 	ClockMonotonic = iota
@@ -139,7 +147,8 @@ type Definition struct {
 	Role    uint8
 	Literal uint8 // the text is a message, not a printf format
 	Level   uint8 // of the statement, for the report of Held
-	_       [3]uint8
+	Caller  uint8 // two more lines of the text give an address and its module, in place of file and line
+	_       [2]uint8
 }
 
 // Rule gives the lowest level that writers keep on a channel and below it.
@@ -207,7 +216,9 @@ type Control struct {
 	Dropped     uint64
 	Image       uint32 // tells the program before an exec from the one after
 	Writers     uint32 // copies of the C library in this image that are not unloaded
-	Exited      uint32 // Marker once the last of them was finalized
+	Exited      uint32 // Marker once the last of them was finalized, at exit
+	Farewell    uint32
+	_           uint32
 	DrainInHost uint32 // Marker while a Go host wants to drain by itself
 	RingKiB     uint32 // taken from the budget
 	Supervisor  uint32 // pid of hpclog run
@@ -215,8 +226,20 @@ type Control struct {
 	RankSet     uint32 // Marker once the program set Rank and Size
 	Rank        int32
 	Size        int32
+	Signalled   uint32 // Marker if the supervisor got the signal that ended the host
 	EndGuard    uint32 // Marker
-	_           uint32
+}
+
+// Call is a thread's current or last MPI call, in the values of its record.
+type Call struct {
+	Began        uint64 // tick; 0 outside a call
+	Ended        uint64 // tick at which the last one returned
+	PollingSince uint64 // tick of the first in a row of unsuccessful polls, or 0
+	Site         uint32
+	Bytes        uint32
+	Finalized    uint32 // Marker after MPI_Finalize
+	_            [7]uint32
+	Values       [448]uint8
 }
 
 // Ring heads a ring's file; the records follow it. Each cursor has a pair of
@@ -228,4 +251,5 @@ type Ring struct {
 	_     [15]uint64
 	Owner uint64 // image << 32 | thread id, or 0
 	_     [31]uint64
+	Call  Call
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/hpclog/hpclog/internal/event"
 	"github.com/hpclog/hpclog/internal/printf"
-	"github.com/hpclog/hpclog/internal/value"
 )
 
 // Occasion is why a report is made.
@@ -52,7 +51,7 @@ func (l *Ledger) Report(occasion Occasion) (report []event.Event) {
 	level, verdict, remark := event.Warn, "still live", ""
 	var partial []event.Field
 	if l.partial() {
-		remark, partial = " (partial: "+l.gap+")", []event.Field{{Key: "partial", Kind: value.Bool, Number: 1}}
+		remark, partial = " (partial: "+l.gap+")", []event.Field{event.Bool("partial", true)}
 	} else if occasion == Exit {
 		verdict = "leak"
 	}

@@ -45,6 +45,10 @@ func (s *Scanner) beginBlock() error {
 		}
 		return err
 	}
+	if !s.damaged && (hasAt(in.data, 0, "[hpclog][") || hasAt(in.data, 0, `{"time":"`)) {
+		s.binary = false
+		return errOtherFormat
+	}
 	if !hasAt(in.data, 0, hlog.Magic) {
 		s.passOver("no block starts here")
 		return nil

@@ -19,7 +19,8 @@ const (
 	probeBytes = 2 << 20
 )
 
-var errBinary = errors.New("the log is binary")
+// errOtherFormat passes a file from the reader of lines to that of blocks, or back.
+var errOtherFormat = errors.New("the format changes")
 
 // lines is the state of a scanner in text and JSON.
 type lines struct {
@@ -157,7 +158,9 @@ func (s *Scanner) rawLine() ([]byte, error) {
 		if newline >= 0 {
 			end = s.searched + newline
 		}
-		if !s.found && !s.holding {
+		if hasAt(in.data, 0, hlog.Magic) && s.holding {
+			return nil, io.EOF // of the text, which another run has appended to
+		} else if !s.found && !s.holding || hasAt(in.data, 0, hlog.Magic) {
 			if err := s.probe(in.data[:end]); err != nil {
 				return nil, err
 			}
@@ -201,13 +204,13 @@ func (s *Scanner) lastLine() ([]byte, error) {
 // probe looks at what comes before the first record for signs of another format.
 func (s *Scanner) probe(line []byte) error {
 	if at := bytes.Index(line, []byte(hlog.Magic)); at >= 0 {
-		s.binary, s.damaged = true, s.in.offset+int64(at) > 0
-		if s.skipped = (Skipped{}); s.damaged {
-			s.skipped.blocks++
+		s.binary, s.searched = true, 0
+		if s.damaged = !s.found && s.in.offset+int64(at) > 0; s.damaged {
+			s.skipped = Skipped{blocks: 1}
 			s.note("it does not begin with a record or a block")
 		}
 		s.in.take(at)
-		return errBinary
+		return errOtherFormat
 	}
 	s.sawZero = s.sawZero || bytes.IndexByte(bytes.TrimLeft(line, "\x00"), 0) >= 0
 	if s.sawZero && s.in.offset+int64(len(line)) > probeBytes {

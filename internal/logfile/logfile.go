@@ -93,12 +93,13 @@ func NewScanner(reading *Reading, name string, source io.Reader, bufferBytes int
 // Next fills e, which is valid until the next call. It returns nil, ErrPending
 // or io.EOF; Close tells of any other trouble.
 func (s *Scanner) Next(e *Entry) error {
-	err := errBinary
-	if !s.binary {
-		err = s.nextInLines(e)
-	}
-	if err == errBinary { //nolint:errorlint // never wrapped, and this runs per record
-		err = s.nextInBlocks(e)
+	err := errOtherFormat
+	for err == errOtherFormat { //nolint:errorlint // never wrapped, and this runs per record
+		if s.binary {
+			err = s.nextInBlocks(e)
+		} else {
+			err = s.nextInLines(e)
+		}
 	}
 	s.found = s.found || err == nil
 	return err

@@ -56,7 +56,7 @@ func (c *chain) next(e *logfile.Entry) error {
 		}
 		err := c.scanner.Next(e)
 		switch {
-		case err == nil && c.repeatsStart(e):
+		case err == nil && !c.set.options.AllStarts && c.repeatsStart(e):
 		case err == nil || errors.Is(err, logfile.ErrPending):
 			return err
 		default:
@@ -88,6 +88,8 @@ func (c *chain) openNext() error {
 	case len(c.queue) > 0:
 		name, c.queue = c.queue[0], c.queue[1:]
 		k, err = c.openBackup(name, nil)
+	case files.current != nil && os.SameFile(files.current, c.set.options.Except):
+		return io.EOF
 	case c.wantsCurrent && files.current != nil && (c.finished == nil || !os.SameFile(c.finished, files.current)):
 		k = &content{chain: c, file: &file{set: c.set, path: filepath.Join(c.folder.path, name), info: files.current}}
 		if err = k.start(); errors.Is(err, errMoved) {

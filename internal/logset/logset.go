@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hpclog/hpclog/internal/logfile"
@@ -24,7 +25,11 @@ type Options struct {
 	// Nanoseconds orders by them. Otherwise the order is by microseconds, which
 	// is all that text has, and so is the same in every format.
 	Nanoseconds bool
-	Stdin       io.Reader
+	// AllStarts also yields the start records that only repeat another.
+	AllStarts bool
+	Stdin     io.Reader
+	// Except, if set, is a file to leave out: the one that the records go to.
+	Except os.FileInfo
 	// Problem learns of each input that cannot be read. For a file in a folder
 	// that is simply no log, failed is false.
 	Problem func(err error, failed bool)
@@ -47,6 +52,7 @@ type Set struct {
 	bytesRead        int64
 	live             bool // an input has had nothing to read
 	lookTime         time.Duration
+	latest, late     int64
 }
 
 // Open finds the logs in files and folders.
@@ -140,7 +146,7 @@ func (s *Set) look(fresh []*chain) {
 			s.folder(path).whole = true
 		}
 		for _, name := range f.newNames() {
-			s.addChain(f, name).wantsCurrent = true
+			s.addChain(f, name).wantsCurrent = !s.isDuplicate(f, name)
 		}
 		for _, c := range f.chains {
 			if backups := c.files().backups; isFresh[c] && f.whole {
@@ -151,6 +157,20 @@ func (s *Set) look(fresh []*chain) {
 			c.update()
 		}
 	}
+}
+
+// isDuplicate finds, in a folder, what would only repeat other records.
+func (s *Set) isDuplicate(f *folder, name string) bool {
+	if plain, packed := strings.CutSuffix(name, ".gz"); packed && f.outputs[plain] != nil && f.outputs[plain].current != nil {
+		return true
+	}
+	path := filepath.Join(f.path, name)
+	if _, err := os.Readlink(path); err != nil {
+		return false
+	}
+	path, _ = filepath.Abs(path)
+	target, _ := filepath.EvalSymlinks(path)
+	return s.byPath[filepath.Dir(target)] != nil && s.byPath[filepath.Dir(target)].whole
 }
 
 func (s *Set) lookAround() {
@@ -183,7 +203,13 @@ func (s *Set) close() {
 }
 
 // Skipped says what was passed over, or is empty. It is complete after Merge.
-func (s *Set) Skipped() string { return s.reading.Skipped.String() }
+func (s *Set) Skipped() string {
+	text := s.reading.Skipped.String()
+	if s.late > 0 {
+		text = strings.TrimPrefix(fmt.Sprintf("%s; %d records are out of time order in their input (give files one by one, not joined)", text, s.late), "; ")
+	}
+	return text
+}
 
 // BytesRead returns how far the reading has come.
 func (s *Set) BytesRead() int64 { return s.bytesRead }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hpclog/hpclog/internal/config"
+	"github.com/hpclog/hpclog/internal/event"
 	"github.com/hpclog/hpclog/internal/logfile"
 )
 
@@ -39,6 +40,7 @@ type reorder struct {
 	sequence uint64
 	ended    bool
 	paused   bool
+	crashes  map[[3]int64]bool
 }
 
 type heldEntry struct {
@@ -51,7 +53,8 @@ type heldEntry struct {
 func (r *reorder) next(e *logfile.Entry) error {
 	if !r.decided {
 		err := r.source.next(e)
-		if r.decided = err == nil; !r.decided || e.Is(config.StartMessage) || len(r.set.inputs) > maxCaptures {
+		_, piped := r.source.(*pipe) // perhaps several files in a row
+		if r.decided = err == nil; !r.decided || e.Is(config.StartMessage) && !piped || len(r.set.inputs) > maxCaptures {
 			return err
 		}
 		r.sorting = true
@@ -83,6 +86,17 @@ func (r *reorder) next(e *logfile.Entry) error {
 }
 
 func (r *reorder) hold(e *logfile.Entry) {
+	// A crash report goes to both streams, which the launcher may have joined.
+	if e.Channel == event.CrashChannel {
+		id := [3]int64{e.Time, int64(e.Rank), int64(e.Thread)}
+		if r.crashes[id] {
+			return
+		}
+		if r.crashes == nil {
+			r.crashes = map[[3]int64]bool{}
+		}
+		r.crashes[id] = true
+	}
 	held := &heldEntry{Entry: e.Clone(), key: r.set.key(e), sequence: r.sequence, since: time.Now()}
 	r.sequence++
 	r.bytes += held.Bytes()

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/hpclog/hpclog/internal/crash"
 	"github.com/hpclog/hpclog/internal/event"
@@ -30,6 +31,14 @@ func (p *Pipeline) analyse(e *event.Event) (shown bool, then func()) {
 		}
 	case layout.RoleAllocationFailed:
 		return true, p.following(e, p.Ledger.Report(ledger.FailedAllocation)...)
+	case layout.RoleGroup:
+		if p.members == nil {
+			p.members = map[string]string{}
+		}
+		p.members[strings.Clone(e.Field("comm").Text)] = strings.Clone(e.Field("members").Text)
+	case layout.RoleGroupFreed:
+		delete(p.members, e.Field("comm").Text)
+		return false, nil
 	case layout.RoleLedgerGap:
 		p.Ledger.MarkPartial("it started late")
 		return false, nil
@@ -48,6 +57,12 @@ func (p *Pipeline) following(cause *event.Event, findings ...event.Event) func()
 		findings[i].Time, findings[i].Process, findings[i].Thread = cause.Time, cause.Process, cause.Thread
 	}
 	return func() { p.handle(findings) }
+}
+
+// ForgetProgram is for a process that has become another by exec.
+func (p *Pipeline) ForgetProgram() {
+	p.Ledger.Clear()
+	p.faults = crash.Faults{}
 }
 
 // reportMemory does so once, unless more is allocated or freed.

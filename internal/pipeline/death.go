@@ -26,9 +26,14 @@ func (p *Pipeline) reportCrash(report crash.Report, level event.Level, thread in
 
 // Death is what is known of a process that is gone.
 type Death struct {
+	Time int64
 	// Exited is set if the C library's exit handler ran.
 	Exited bool
 	Status *syscall.WaitStatus // nil if it is not known
+	// Unloaded is set if the library left with a plugin, and so saw no exit.
+	Unloaded bool
+	// Signalled is set if hpclog run got the same signal, as from a launcher.
+	Signalled bool
 	// Supervised is set under hpclog run, whose programs need not know of hpclog.
 	Supervised bool
 	// Recovered is set if no drain saw the process end.
@@ -44,23 +49,29 @@ func (p *Pipeline) Died(d Death) (fields []event.Field) {
 	if d.Status != nil {
 		var field event.Field
 		how, field = crash.Ending(*d.Status)
-		fields = append(fields, field)
+		if fields = append(fields, field); d.Supervised && d.Status.Signaled() {
+			fields = append(fields, event.Bool("whole_task", d.Signalled))
+		}
 	}
 
 	// Go never runs exit handlers, nor do shells and static programs under hpclog run.
 	source := p.Source()
-	needsNoExit := !source.Started && (source.GoHost || d.Supervised) && (d.Status == nil || d.Status.Exited())
-	fault, faulted := p.faults.Unsettled(d.Status)
+	needsNoExit := !source.Started && (source.GoHost || d.Supervised || d.Unloaded) && (d.Status == nil || d.Status.Exited())
+	fault, faulted := p.faults.Unsettled(d.Status, d.Supervised)
 	switch {
 	case p.faults.Reported:
 	case d.Panic != "":
-		p.reportCrash(crash.Panic(d.Panic), event.Fatal, 0, 0)
+		p.reportCrash(crash.Panic(d.Panic), event.Fatal, 0, d.Time)
 	case faulted && !d.Exited:
-		p.reportCrash(crash.Fault(&fault), event.Fatal, fault.Thread, 0)
+		report := crash.Fault(&fault)
+		if d.Status == nil || d.Status.Exited() {
+			report.Message += "\nIts handler did not return, and the process ended soon after. If the handler jumped away, this is not why."
+		}
+		p.reportCrash(report, event.Fatal, fault.Thread, d.Time)
 	case d.Exited || needsNoExit:
 		p.reportMemory(ledger.Exit)
 		if d.Status != nil && failed && (d.Supervised || d.Status.Signaled()) {
-			p.reportCrash(crash.Report{Message: fmt.Sprintf("process %d %s", source.PID, how), Fields: fields}, event.Error, 0, 0)
+			p.reportCrash(crash.Report{Message: fmt.Sprintf("process %d %s", source.PID, how), Fields: fields}, event.Error, 0, d.Time)
 		}
 	default:
 		p.reportUnclean(&d, how, fields, failed)
@@ -88,10 +99,11 @@ func (p *Pipeline) reportUnclean(d *Death, how string, fields []event.Field, fai
 	}
 	if d.Recovered {
 		message += "; this record has the time of its recovery"
+		fields = append(slices.Clip(fields), event.Bool("recovered", true))
 	}
 	level := event.Warn
 	if failed {
 		level = event.Error
 	}
-	p.reportCrash(crash.Report{Message: message, Fields: fields}, level, 0, 0)
+	p.reportCrash(crash.Report{Message: message, Fields: fields}, level, 0, d.Time)
 }

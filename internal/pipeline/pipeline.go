@@ -56,6 +56,8 @@ type Pipeline struct {
 	faults         crash.Faults
 	loads          loadwatch.Watch
 	memoryReported bool
+	callers        callers
+	members        map[string]string // of each communicator
 }
 
 var rulesVersions atomic.Uint64
@@ -150,6 +152,10 @@ func (p *Pipeline) handle(events []event.Event) (held bool) {
 			levels.Version = p.rulesVersion
 			levels.Write, levels.Record = p.Config.Thresholds(e.Site.Channel)
 		}
+		// Looking a place up takes time, which a record that is only kept may never need.
+		if e.Site.Caller != nil && (e.Level >= levels.Write || e.Site.Role != layout.RolePlain) {
+			e.Site = p.locate(e.Site)
+		}
 		shown, then := true, (func())(nil)
 		if e.Site.Role != layout.RolePlain {
 			shown, then = p.analyse(e)
@@ -183,6 +189,9 @@ func (p *Pipeline) Dump(reason string) int {
 		return 0
 	}
 	events := p.recorder.Events(p.Process)
+	for i := range events {
+		events[i].Site = p.locate(events[i].Site)
+	}
 	if len(events) > 0 {
 		p.outputs().Dump(events, reason)
 	}

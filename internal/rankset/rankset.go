@@ -67,6 +67,20 @@ func (s Set) Has(rank int) bool {
 	return i < len(s.spans) && s.spans[i].first <= rank
 }
 
+// First returns the lowest rank of a set that is not empty.
+func (s Set) First() int { return s.spans[0].first }
+
+// All yields the ranks in order.
+func (s Set) All(yield func(int) bool) {
+	for _, span := range s.spans {
+		for rank := span.first; rank <= span.last; rank++ {
+			if !yield(rank) {
+				return
+			}
+		}
+	}
+}
+
 // Len returns the number of ranks.
 func (s Set) Len() int {
 	n := 0
@@ -84,4 +98,23 @@ func (s Set) String() string {
 		}
 	}
 	return strings.Join(parts, ",")
+}
+
+// Brief is String, but leaves out the end of a long set.
+func (s Set) Brief() string {
+	const most = 8
+	if len(s.spans) <= most {
+		return s.String()
+	}
+	return fmt.Sprintf("%s,... (%d in all)", Set{s.spans[:most-1]}, s.Len())
+}
+
+// MarshalText gives JSON the set's String.
+func (s Set) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// AddAll puts the ranks of other in the set.
+func (s *Set) AddAll(other Set) {
+	for _, span := range other.spans {
+		s.AddRange(span.first, span.last)
+	}
 }

@@ -120,6 +120,9 @@ func (l *lane) wait(patience time.Duration) bool {
 }
 
 func (l *lane) work(j job) {
+	if l.file == nil && l.stream == "" {
+		defer enterOutput()()
+	}
 	for {
 		l.do(j)
 		l.mutex.Lock()

@@ -21,6 +21,7 @@ const ExecCommand = "__exec"
 type program struct {
 	Path                   string
 	Arguments, Environment []string
+	Signals                signalState
 }
 
 // heldProcess waits to become the program. A journal is named by its process,
@@ -30,7 +31,7 @@ type heldProcess struct {
 	orders *os.File
 }
 
-func startHeld() (*heldProcess, error) {
+func startHeld(withStreams bool) (*heldProcess, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -45,7 +46,9 @@ func startHeld() (*heldProcess, error) {
 		return nil, err
 	}
 	command := exec.Command(self, ExecCommand, strconv.Itoa(int(orders.Fd())))
-	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
+	if withStreams {
+		command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
+	}
 	return &heldProcess{command, toChild}, command.Start()
 }
 
@@ -66,6 +69,7 @@ func Exec(descriptor string) int {
 		return cannotRun
 	}
 	_ = orders.Close()
+	p.Signals.apply()
 	err := syscall.Exec(p.Path, p.Arguments, p.Environment)
 	if errors.Is(err, unix.ENOEXEC) && !isBinary(p.Path) { // a script without #!
 		err = syscall.Exec("/bin/sh", append([]string{"sh", p.Path}, p.Arguments[1:]...), p.Environment)

@@ -20,6 +20,7 @@ import (
 	"github.com/hpclog/hpclog/internal/drain"
 	"github.com/hpclog/hpclog/internal/format"
 	"github.com/hpclog/hpclog/internal/journal"
+	"github.com/hpclog/hpclog/internal/layout"
 )
 
 // The statuses with which shells say that a program did not start.
@@ -45,26 +46,30 @@ func Run(command []string) int {
 	ownFolder := prepareSettings()
 	// The kernel kills the program when the thread that started it ends.
 	runtime.LockOSThread()
-	child, err := startHeld()
+	child, err := startHeld(true)
 	if err != nil {
 		say("cannot start a process: %v", err)
 		return cannotRun
 	}
-	forwardSignals(child.Process)
+	signals := forwardSignals(child.Process)
 
 	dir, _ := os.Getwd()
 	source := config.NewSource(os.Environ(), dir, child.Process.Pid, command)
+	source.Parent = os.Getppid() // the launcher, which the ranks of a node share
 	j, drained := openJournal(source)
-	child.release(program{path, command, withLayers(os.Environ(), source)})
+	child.release(program{path, command, withLayers(os.Environ(), source, path), inheritedSignals()})
 	_ = child.Wait() // the status says it all
 	status := child.ProcessState.Sys().(syscall.WaitStatus)
 
+	if j != nil && signals.got(status) {
+		atomic.StoreUint32(&j.Control.Signalled, layout.Marker)
+	}
 	reported := j != nil && finishJournal(j, drained, status)
 	if how, _ := crash.Ending(status); status != 0 && !reported {
 		say("rank %d on %s: process %d %s", source.Job.Rank, source.Host, source.PID, how)
 	}
 	if status != 0 && ownFolder {
-		say("to see what led to this, run: hpclog cat %s", defaultFolder)
+		say("to see what led to this, run: hpclog why %s", config.DefaultFolder)
 	}
 	if status.Signaled() {
 		dieOf(status.Signal())

@@ -14,31 +14,32 @@ const debugRoot = "/usr/lib/debug"
 
 // openDebugFile finds debug information that was split off, by build id or by
 // the name and checksum in .gnu_debuglink.
-func openDebugFile(file *elf.File, path string) *elf.File {
+func openDebugFile(file *elf.File, path string) (*elf.File, string) {
 	if debugBytes(file) > 0 {
-		return nil
+		return nil, ""
 	}
 	const noteHeaderBytes = 16
 	if note := sectionData(file, ".note.gnu.build-id"); len(note) > noteHeaderBytes+1 {
 		id := hex.EncodeToString(note[noteHeaderBytes:])
-		if separate, err := elf.Open(filepath.Join(debugRoot, ".build-id", id[:2], id[2:]+".debug")); err == nil {
-			return separate
+		candidate := filepath.Join(debugRoot, ".build-id", id[:2], id[2:]+".debug")
+		if separate, err := elf.Open(candidate); err == nil {
+			return separate, candidate
 		}
 	}
 	link := sectionData(file, ".gnu_debuglink")
 	name, _, _ := bytes.Cut(link, []byte{0})
 	if len(link) < len(name)+5 {
-		return nil
+		return nil, ""
 	}
 	folder := filepath.Dir(path)
 	for _, place := range []string{folder, filepath.Join(folder, ".debug"), filepath.Join(debugRoot, folder)} {
 		candidate := filepath.Join(place, filepath.Base(string(name)))
 		if hasChecksum(candidate, file.ByteOrder.Uint32(link[len(link)-4:])) {
 			separate, _ := elf.Open(candidate)
-			return separate
+			return separate, candidate
 		}
 	}
-	return nil
+	return nil, ""
 }
 
 func sectionData(file *elf.File, name string) (data []byte) {

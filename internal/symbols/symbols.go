@@ -7,6 +7,7 @@ import (
 	"debug/elf"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -61,32 +62,42 @@ func (r *Resolver) Close() {
 		for _, file := range m.files {
 			_ = file.Close()
 		}
+		for _, unmap := range m.unmap {
+			unmap()
+		}
 	}
+	r.modules = nil
 }
 
-// Frames returns the calls at an address, innermost first.
-func (r *Resolver) Frames(address uint64) (frames []Frame) {
-	frame := Frame{Address: address}
-	// The ELF and DWARF readers are not proof against damaged files.
+// Frames returns the calls at an address of the process, innermost first.
+func (r *Resolver) Frames(address uint64) []Frame {
+	for _, mapping := range r.Mappings {
+		if address >= mapping.Start && address < mapping.End && mapping.Path != "" {
+			return r.frames(mapping, Frame{Address: address, Module: mapping.Path, Offset: address - mapping.Start + mapping.Offset}, false)
+		}
+	}
+	return []Frame{{Address: address}}
+}
+
+// FramesIn is Frames for an address as a module was linked.
+func (r *Resolver) FramesIn(path string, address uint64) []Frame {
+	return r.frames(procmaps.Mapping{Path: path}, Frame{Module: path, Offset: address}, true)
+}
+
+func (r *Resolver) frames(mapping procmaps.Mapping, frame Frame, linked bool) (frames []Frame) {
+	// The ELF and DWARF readers are not proof against damaged files, and a mapped one may shrink.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if recover() != nil {
 			frames = []Frame{frame}
 		}
 	}()
-	for _, mapping := range r.Mappings {
-		if address < mapping.Start || address >= mapping.End || mapping.Path == "" {
-			continue
-		}
-		frame.Module, frame.Offset = mapping.Path, address-mapping.Start+mapping.Offset
-		m := r.module(mapping)
-		if len(m.files) == 0 {
-			break
-		}
+	m := r.module(mapping)
+	if len(m.files) > 0 && !linked {
 		frame.Offset = m.linkAddress(frame.Offset)
-		frame.Function = m.symbolAt(frame.Offset)
-		if m.debug != nil {
-			return sourceFrames(m.debug, frame)
-		}
+	}
+	if frame.Function = m.symbolAt(frame.Offset); m.debug != nil {
+		return sourceFrames(m.debug, frame)
 	}
 	return []Frame{frame}
 }
@@ -95,6 +106,7 @@ type module struct {
 	files   []*elf.File // the module, then any file of debug information
 	symbols []elf.Symbol
 	debug   *dwarf.Data
+	unmap   []func()
 }
 
 func (r *Resolver) module(mapping procmaps.Mapping) *module {
@@ -116,30 +128,19 @@ func (r *Resolver) module(mapping procmaps.Mapping) *module {
 		return m
 	}
 	m.files = append(m.files, file)
-	if separate := openDebugFile(file, mapping.Path); separate != nil {
-		m.files = append(m.files, separate)
+	paths := []string{mapping.Path}
+	if separate, path := openDebugFile(file, mapping.Path); separate != nil {
+		m.files, paths = append(m.files, separate), append(paths, path)
 	}
-	for _, file := range m.files {
+	for i, file := range m.files {
 		all, _ := file.Symbols()
 		dynamic, _ := file.DynamicSymbols()
 		m.symbols = append(append(m.symbols, dynamic...), all...)
-		if size := debugBytes(file); size > 0 && size < maxDebugBytes && time.Now().Before(r.Deadline) {
-			m.debug, _ = file.DWARF()
+		if time.Now().Before(r.Deadline) {
+			m.loadDebug(file, paths[i])
 		}
 	}
 	return m
-}
-
-// maxDebugBytes bounds the memory taken when every rank of a node crashes at once.
-const maxDebugBytes = 512 << 20
-
-func debugBytes(file *elf.File) (total uint64) {
-	for _, section := range file.Sections {
-		if strings.HasPrefix(section.Name, ".debug_") || strings.HasPrefix(section.Name, ".zdebug_") {
-			total += section.Size
-		}
-	}
-	return total
 }
 
 func (m *module) linkAddress(fileOffset uint64) uint64 {

@@ -1,0 +1,25 @@
+package route
+
+import (
+	"sync"
+
+	"github.com/hpclog/hpclog/internal/goruntime"
+)
+
+// workers holds the goroutines that are running an output.
+var workers sync.Map
+
+// InOutput reports whether the caller is a sink that logs. It must wait for
+// nothing: whatever it would wait for is waiting for it.
+func InOutput() bool {
+	_, working := workers.Load(goruntime.Goroutine())
+	return working
+}
+
+func enterOutput() (leave func()) {
+	self := goruntime.Goroutine()
+	if self != 0 {
+		workers.Store(self, true)
+	}
+	return func() { workers.Delete(self) }
+}

@@ -1,0 +1,5 @@
+//go:build !unix
+
+package symbols
+
+func mapFile(string) (whole []byte, unmap func()) { return nil, nil }

@@ -1,0 +1,125 @@
+// Package verdict says why a job failed: hpclog why. It reads each record once,
+// and its memory depends on the number of ranks and not of records.
+package verdict
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hpclog/hpclog/internal/config"
+	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/ledger"
+	"github.com/hpclog/hpclog/internal/logfile"
+	"github.com/hpclog/hpclog/internal/mpistate"
+)
+
+// Judge takes the records of any number of runs.
+type Judge struct {
+	runs      []*Run
+	processes map[event.Process]*process
+	lives     map[lifetime]*process
+	words     words
+}
+
+// NewJudge returns a judge that has seen nothing.
+func NewJudge() *Judge {
+	return &Judge{processes: map[event.Process]*process{}, lives: map[lifetime]*process{}, words: words{}}
+}
+
+// rank is what is known of one.
+type rank struct {
+	number    int
+	host      *host
+	processes []*process
+	open      int
+	last      int64
+	lost      int
+
+	usesMPI, finalized bool
+	reached            map[string]int64 // the last collective on each communicator
+	lastCall           *call
+	states             []*call // of its threads, as far as they still hold
+
+	// death is the first sign of the rank's end, and errors those that it outlived.
+	death  *failure
+	errors []*failure
+}
+
+// Matters reports whether See has any use for an entry. That needs no parsing.
+func Matters(e *logfile.Entry) bool {
+	return e.Level >= event.Warn || e.Channel == "mpi" || e.Channel == event.OwnChannel
+}
+
+// See takes the next entry, and returns its run. It needs every start record.
+func (j *Judge) See(entry *logfile.Entry) *Run {
+	e, own := entry.Event(), ""
+	if entry.Channel == event.OwnChannel {
+		own = e.Message()
+	}
+	p := j.processOf(e, own)
+	r, k := p.run, p.rank
+	r.last, k.last, k.host.last = max(r.last, e.Time), max(k.last, e.Time), max(k.host.last, e.Time)
+	switch {
+	case own == config.EndMessage:
+		p.stop()
+	case entry.Channel == event.OwnChannel:
+		k.lost += int(e.Field("lost").Number)
+	case entry.Channel == "mpi":
+		j.seeMPI(r, k, e)
+	case entry.Channel == ledger.Channel && e.Level == event.Warn:
+		r.seeMemory(k, e)
+	}
+	if entry.Channel == event.CrashChannel || e.Level >= event.Error {
+		k.seeFailure(e)
+	}
+	if r.captured && entry.Channel == event.CrashChannel {
+		p.stop()
+	}
+	return r
+}
+
+func (j *Judge) seeMPI(r *Run, k *rank, e *event.Event) {
+	c := j.words.readCall(e)
+	if c.name == "" {
+		return
+	}
+	k.usesMPI = true
+	if c.comm == "world" {
+		r.size = max(r.size, c.ranks)
+	}
+	if c.ranks > 1 && c.seq > k.reached[c.comm] {
+		if k.reached == nil {
+			k.reached = map[string]int64{}
+		}
+		k.reached[c.comm] = c.seq
+		r.collectives.add(k, &c, &r.clocks)
+	}
+	if c.state == "" {
+		if k.lastCall == nil {
+			k.lastCall = new(call)
+		}
+		*k.lastCall, k.finalized = c, k.finalized || c.name == "MPI_Finalize"
+		if c.name == "MPI_Comm_free" || c.name == "MPI_Win_free" || c.name == "MPI_File_close" {
+			delete(k.reached, c.comm)
+		}
+		return
+	}
+	k.states = slices.DeleteFunc(k.states, func(earlier *call) bool {
+		if earlier.thread == c.thread && c.state == mpistate.Resumed && earlier.hang && earlier.waits() {
+			r.passed++
+		}
+		// A later report of the same wait does not say again that it is a hang.
+		c.hang = c.hang || earlier.thread == c.thread && earlier.hang
+		return earlier.thread == c.thread
+	})
+	if c.state != mpistate.Resumed {
+		k.states = append(k.states, new(c))
+	}
+}
+
+// isOver reports whether e, in a job's captured output, must be from a later run.
+func (k *rank) isOver(e *event.Event) bool {
+	const lastWords = 2e9
+	return k.death != nil && e.Time-k.death.time > lastWords ||
+		k.usesMPI && e.Site.Channel == "mpi" && strings.HasPrefix(e.Field("call").Text, "MPI_Init") && e.Field(mpistate.StateKey).Text == ""
+}

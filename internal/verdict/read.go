@@ -1,0 +1,81 @@
+package verdict
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hpclog/hpclog/internal/logfile"
+	"github.com/hpclog/hpclog/internal/logset"
+)
+
+// Input says which logs to read, and which of their runs to judge.
+type Input struct {
+	Paths []string
+	Stdin io.Reader
+	// Run is a number from 1, one from the end such as -2, or a job's id. Empty is the newest.
+	Run string
+}
+
+// Read calls each, unless it is nil, with every entry and its run.
+func Read(ctx context.Context, in Input, each func(*logfile.Entry, *Run)) (*Verdict, *Run, error) {
+	judge, seen := NewJudge(), false
+	var problems []error
+	set := logset.Open(in.Paths, logset.Options{AllStarts: true, Stdin: in.Stdin, Problem: func(err error, failed bool) {
+		if failed {
+			problems = append(problems, err)
+		}
+	}})
+	set.Merge(ctx, func(e *logfile.Entry) bool {
+		if each != nil {
+			each(e, judge.See(e))
+		} else if Matters(e) || !seen {
+			judge.See(e)
+		}
+		seen = true
+		return true
+	})
+	runs := judge.Runs()
+	if len(problems) == 0 && len(runs) == 0 {
+		problems = append(problems, fmt.Errorf("found no records in %s", strings.Join(in.Paths, ", ")))
+	}
+	if err := errors.Join(append(problems, ctx.Err())...); err != nil {
+		return nil, nil, err
+	}
+	at, err := choose(runs, strings.TrimSpace(in.Run))
+	if err != nil {
+		return nil, nil, err
+	}
+	v := runs[at].Verdict()
+	v.Run, v.Runs = at+1, len(runs)
+	if skipped := set.Skipped(); skipped != "" {
+		v.Notes = append(v.Notes, skipped)
+	}
+	return v, runs[at], nil
+}
+
+func choose(runs []*Run, name string) (int, error) {
+	if n, err := strconv.Atoi(name); err == nil && n >= 1 && n <= len(runs) {
+		return n - 1, nil
+	} else if err == nil && n < 0 && n >= -len(runs) {
+		return len(runs) + n, nil
+	}
+	for at, r := range slices.Backward(runs) {
+		if name == "" || name == r.job || name == r.launch {
+			return at, nil
+		}
+	}
+	const listed = 20
+	text := fmt.Sprintf("--run: there is no run %q; the logs have", name)
+	for at := max(len(runs)-listed, 0); at < len(runs); at++ {
+		text += fmt.Sprintf("\n%d: %s", at+1, runs[at].Summary())
+		if runs[at].job != "" {
+			text += ", job " + runs[at].job
+		}
+	}
+	return 0, errors.New(text)
+}

@@ -1,0 +1,3 @@
+package mpi
+
+//go:generate go run ./internal/gen layer/wrappers.inc

@@ -1,0 +1,248 @@
+/* The way of every call. Its values go into the thread's slot in the journal
+ * before it starts, so that the drain knows of one that never returns. */
+#include "mpi_layer.h"
+
+__thread struct thread hl_thread __attribute__((tls_model("initial-exec")));
+bool hl_mpi_running;
+
+static bool traced(void) {
+    HPCLOG_SITE_("mpi", HPCLOG_LEVEL_DEBUG);
+    return HPCLOG_ON_(HPCLOG_LEVEL_DEBUG);
+}
+
+/* The drain turns this last value from the tick of the start into nanoseconds. */
+#define BEGAN_KEY "began_tick"
+
+static struct statement in_full(struct call *c, uint8_t level, const char *message, struct values *v, char *text) {
+    hl_mpi_describe(c, v, hl_thread.polls);
+    struct statement s = hl_statement_at("mpi", level, message, c->address, text);
+    s.fields = v->keys;
+    s.field_count = v->key_count;
+    return s;
+}
+
+void hl_mpi_log_in_full(struct call *c, uint8_t level, const char *message, const hpclog_field *more, size_t count) {
+    char text[CALLER_TEXT_BYTES];
+    uint8_t values[sizeof c->slot->values];
+    hpclog_field keys[MAX_KEYS + 4];
+    struct values v = {values, keys, 0};
+    struct statement s = in_full(c, level, message, &v, text);
+    /* What was described before the call is right even if a handle has changed since. */
+    s.raw = c->traced ? c->slot->values : values;
+    s.raw_bytes = c->traced ? c->bytes : (size_t)(v.at - values);
+    s.raw_fields = s.field_count;
+    for (size_t i = 0; i < count; i++)
+        keys[s.field_count++] = more[i];
+    if (!hl_record(NULL, &s))
+        hl_print(&(struct statement){.channel = "mpi", .file = "hpclog", .level = level, .text = message, .literal = true});
+}
+
+__attribute__((noinline)) static void define(struct call *c, struct journal *j) {
+    char text[CALLER_TEXT_BYTES];
+    uint8_t values[sizeof c->slot->values];
+    hpclog_field keys[MAX_KEYS + 1];
+    struct statement s = in_full(c, J_LEVEL_DEBUG, c->f->name.text, &(struct values){values, keys, 0}, text);
+    keys[s.field_count++] = hpclog_field_(BEGAN_KEY, J_KIND_INT);
+    hl_site_id(j, &c->caller->site, &s);
+}
+
+/* Returns false if the record cannot be had: the journal is gone or has no room for its site. */
+__attribute__((noinline)) static bool prepare(struct call *c) {
+    int saved_errno = errno;
+    struct journal *j = hl_journal(false);
+    bool ready = j && j->control;
+    if (ready) {
+        struct writer *w = hl_own_writer(j);
+        c->slot = w ? &w->shared->call : &hl_thread.spare;
+        if (!c->caller) /* too many places: this one goes without */
+            c->caller = hl_caller(c->f, c->address = 0);
+        if (c->caller && !hl_is_defined(c->caller, j->table->serial))
+            define(c, j);
+        if (c->group && c->group->told != j->table->serial)
+            hl_mpi_tell_group(c->group, j->table->serial);
+        if (!(ready = hl_is_defined(c->caller, j->table->serial)))
+            add(&j->control->dropped, 1);
+        c->began = hl_tick(j->table->clock);
+    }
+    errno = saved_errno;
+    return ready;
+}
+
+__attribute__((noinline)) static void write_slowly(struct call *c) {
+    int saved_errno = errno;
+    struct journal *j = hl_journal(false);
+    if (j && j->control && hl_is_defined(c->caller, j->table->serial)) {
+        hl_record(&c->caller->site, &(struct statement){.level = J_LEVEL_DEBUG, .raw = c->slot->values, .raw_bytes = c->bytes + 8});
+        store(&c->slot->ended, hl_tick(j->table->clock));
+    }
+    errno = saved_errno;
+}
+
+static inline void write_record(struct call *c) {
+    struct writer *w = hl_writer;
+    size_t bytes = (J_HEADER_BYTES + c->bytes + 8 + 7) & ~(size_t)7;
+    uint64_t defined = load(&c->caller->site.library_[SITE_DEFINED]);
+    memcpy(c->slot->values + c->bytes, &c->began, 8);
+    store(&w->busy, 1);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (likely(w->room >= bytes && w->serial == defined >> 32 && w->sync_level > J_LEVEL_DEBUG && !load(w->attention))) {
+        uint8_t *record = w->cursor;
+        memcpy(record + J_HEADER_BYTES, c->slot->values, c->bytes + 8);
+        hl_commit(w, bytes, (uint32_t)defined);
+        memcpy(&c->slot->ended, record + 8, 8);
+        store(&w->busy, 0);
+    } else {
+        store(&w->busy, 0);
+        write_slowly(c);
+    }
+}
+
+static bool is_poll(const struct function *f) { return f->flag | f->completed; }
+
+/* Unsuccessful polls in a row are one record, with the arguments of the last. */
+__attribute__((noinline)) static void end_polling(void) {
+    struct call *c = &hl_thread.last_poll;
+    if (c->slot == &hl_thread.spare || (hl_writer->shared && c->slot == &hl_writer->shared->call)) {
+        write_record(c);
+        store(&c->slot->polling_since, 0);
+    }
+    hl_thread.polls = 0;
+}
+
+static void find_group(struct call *c) {
+    const struct function *f = c->f;
+    word argument = c->arguments[f->object];
+    /* Where a handle is an int, the rest of its word is not set. */
+    word handle = c->fortran || f->frees ? hl_mpi_handle_at(c, f->kind, argument) : f->kind == FILE_HANDLE ? argument : (word)(MPI_Comm)argument;
+    c->group = likely(handle == hl_world.handle && f->kind == COMMUNICATOR) ? &hl_world : hl_mpi_find_group(f->kind, handle);
+}
+
+static void open_slot(struct call *c) {
+    struct j_call *slot = c->slot;
+    struct values v = {slot->values, NULL, 0};
+    hl_mpi_describe(c, &v, hl_thread.polls);
+    slot->bytes = (uint32_t)(c->bytes = (size_t)(v.at - slot->values));
+    slot->site = (uint32_t)load(&c->caller->site.library_[SITE_DEFINED]) >> 3;
+    /* Pairs with the drain's loads before and after it copies the slot. */
+    store(&slot->began, c->began);
+    if (unlikely(c->peer) && c->f->status && !c->fortran && (MPI_Status *)c->arguments[c->f->status] == MPI_STATUS_IGNORE)
+        c->arguments[c->f->status] = (word)&c->own_status;
+}
+
+void hl_mpi_begin(struct call *c) {
+    const struct function *f = c->f;
+    hl_thread.inside = true;
+    c->group = f->special == FINALIZE ? &hl_world : NULL;
+    if (f->object)
+        find_group(c);
+    /* MPI lets only one thread at a time make a collective call on a group. */
+    c->seq = f->collective && c->group ? ++c->group->collectives : 0;
+    if (unlikely(hl_thread.polls) && !is_poll(f))
+        end_polling();
+    if ((c->traced = traced())) {
+        struct writer *w = hl_writer;
+        c->caller = hl_caller(f, c->address);
+        if (likely(hl_is_defined(c->caller, w->serial) && (!c->group || c->group->told == w->serial) && !load(&w->journal->table->retired))) {
+            c->slot = &w->shared->call;
+            c->began = hl_tick(w->clock);
+        } else {
+            c->traced = prepare(c);
+        }
+    }
+    if (c->traced)
+        open_slot(c);
+    if (unlikely(f->special == ABORT))
+        hl_mpi_log_in_full(c, J_LEVEL_ERROR, "MPI_Abort", NULL, 0);
+}
+
+static bool ignores_status(const struct call *c, const void *status) {
+    static void *names[2];
+    if (!c->fortran)
+        return false; /* we passed our own */
+    void **classic = names[0] ?: hl_mpi_find(&names[0], "MPI_F_STATUS_IGNORE", false);
+#ifndef OPEN_MPI
+    if (status == (names[1] ?: hl_mpi_find(&names[1], "MPIR_F08_MPI_STATUS_IGNORE_OBJ", false)))
+        return true;
+#endif
+    return !classic || status == *classic;
+}
+
+/* A Fortran status has the layout of C's in both MPIs. */
+static void resolve_wildcards(const struct call *c) {
+    const MPI_Status *status = c->f->status ? (const MPI_Status *)c->arguments[c->f->status] : NULL;
+    if (status && !ignores_status(c, status)) {
+        memcpy(c->peer, &(int64_t){hl_mpi_world_rank(c->peer_group, status->MPI_SOURCE)}, 8);
+        memcpy(c->tag, &(int64_t){status->MPI_TAG == MPI_ANY_TAG ? ANY : status->MPI_TAG}, 8);
+    }
+}
+
+/* Returns whether the poll found something. */
+static bool end_poll(struct call *c) {
+    bool done = *(const int *)c->arguments[c->f->flag ?: c->f->completed] != 0;
+    uint64_t now = c->began;
+    hl_thread.polling_since = c->began = hl_thread.polls ? hl_thread.polling_since : now;
+    hl_thread.polls = done ? 0 : hl_thread.polls + 1;
+    store(&c->slot->polling_since, done ? 0 : c->began);
+    if (done) {
+        *c->done = 1;
+    } else {
+        memcpy(c->done + 8, &hl_thread.polls, 8);
+        store(&c->slot->ended, now);
+        hl_thread.last_poll = *c;
+    }
+    return done;
+}
+
+static void start_running(void) {
+    hl_mpi_begin_groups();
+    hl_mpi_watch_errors(COMMUNICATOR, (word)MPI_COMM_WORLD);
+    hl_mpi_watch_errors(COMMUNICATOR, (word)MPI_COMM_SELF);
+    if (hl_world.size > 1)
+        hpclog_set_rank(hl_world.rank, hl_world.size);
+    store(&hl_mpi_running, true);
+}
+
+static void follow_objects(struct call *c) {
+    const struct function *f = c->f;
+    int saved_errno = errno;
+    if (f->new_request && c->traced)
+        hl_mpi_note_request(c);
+    word made = f->made ? hl_mpi_handle_at(c, f->made_kind, c->arguments[f->made]) : 0;
+    if (made && made != (word)MPI_COMM_NULL) {
+        hl_mpi_add_group(f, made, c->group, c->seq, f->tag ? hl_mpi_integer(c, f->tag) : 0);
+        if (f->made_kind == WINDOW)
+            hl_mpi_watch_errors(WINDOW, made);
+    }
+    if (f->frees && c->group)
+        hl_mpi_remove_group(c->group);
+    if (f->special == INIT)
+        start_running();
+    if (f->special == FINALIZE) {
+        store(&hl_mpi_running, false);
+        if (c->traced)
+            store(&c->slot->finalized, J_MARKER);
+    }
+    errno = saved_errno;
+}
+
+int hl_mpi_end(struct call *c, int result) {
+    const struct function *f = c->f;
+    if (unlikely(result != MPI_SUCCESS)) {
+        hl_mpi_report_error(c, result);
+    } else {
+        if (unlikely(f->special == INIT))
+            follow_objects(c); /* first, so that the record has the right rank */
+        if (c->traced && (!is_poll(f) || end_poll(c))) {
+            if (unlikely(c->peer))
+                resolve_wildcards(c);
+            write_record(c);
+        }
+        if (unlikely(f->new_request | f->made | f->frees | (f->special == FINALIZE)))
+            follow_objects(c);
+    }
+    if (c->traced)
+        store(&c->slot->began, 0);
+    hl_thread.fatal_code = MPI_SUCCESS;
+    hl_thread.inside = false;
+    return result;
+}

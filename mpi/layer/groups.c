@@ -1,0 +1,173 @@
+/* Communicators, windows and files. Each has an id that all its members work
+ * out alike, from its parent's, the call that made it, and who they are. */
+#include "mpi_layer.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+struct group hl_world;
+
+/* Readers take no lock: a group is never freed, only marked unused and taken again. */
+enum { BUCKETS = 1024 };
+static struct group *buckets[BUCKETS];
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static uint64_t mix(uint64_t hash, uint64_t more) {
+    hash = (hash ^ more) * 0x9e3779b97f4a7c15;
+    return hash ^ hash >> 29;
+}
+
+static struct group **bucket(word handle) { return &buckets[mix(1, handle) % BUCKETS]; }
+
+struct group *hl_mpi_find_group(enum kind kind, word handle) {
+    for (struct group *g = load(bucket(handle)); g; g = g->next)
+        if (load(&g->used) && g->handle == handle && g->kind == kind)
+            return g;
+    return NULL;
+}
+
+static struct group *insert(struct group made) {
+    pthread_mutex_lock(&lock);
+    struct group *g = *bucket(made.handle);
+    while (g && load(&g->used))
+        g = g->next;
+    bool fresh = !g;
+    if (g || (g = calloc(1, sizeof *g))) {
+        made.next = fresh ? *bucket(made.handle) : g->next;
+        *g = made;
+        store(&g->used, true);
+        if (fresh)
+            store(bucket(made.handle), g);
+    }
+    pthread_mutex_unlock(&lock);
+    return g;
+}
+
+static void name(struct group *g, const char *text) { g->name.length = (uint32_t)snprintf(g->name.text, sizeof g->name.text, "%s", text); }
+
+void hl_mpi_begin_groups(void) {
+    hl_world = (struct group){.handle = (word)MPI_COMM_WORLD, .id = 1, .used = true};
+    name(&hl_world, "world");
+    PMPI(Comm_rank)(MPI_COMM_WORLD, &hl_world.rank);
+    PMPI(Comm_size)(MPI_COMM_WORLD, &hl_world.size);
+    hl_world.peer_count = hl_world.size;
+    struct group self = {.handle = (word)MPI_COMM_SELF, .id = 2, .size = 1, .peer_count = 1, .members = &hl_world.rank};
+    name(&self, "self");
+    insert(self);
+}
+
+/* Returns a hash of the members. */
+static uint64_t translate(MPI_Group group, int count, int *members) {
+    MPI_Group world;
+    int *ranks = malloc(sizeof *ranks * (size_t)count);
+    uint64_t hash = 1;
+    PMPI(Comm_group)(MPI_COMM_WORLD, &world);
+    for (int i = 0; i < count; i++)
+        members[i] = ranks ? (ranks[i] = i) : MPI_UNDEFINED;
+    if (ranks)
+        PMPI(Group_translate_ranks)(group, count, ranks, world, members);
+    for (int i = 0; i < count; i++)
+        hash = mix(hash, (uint64_t)(members[i] = members[i] == MPI_UNDEFINED ? UNKNOWN : members[i]));
+    free(ranks);
+    PMPI(Group_free)(&world);
+    PMPI(Group_free)(&group);
+    return hash;
+}
+
+/* Returns a hash that is the same on both sides of an intercommunicator. */
+static uint64_t ask_members(struct group *g) {
+    MPI_Comm comm = (MPI_Comm)g->handle;
+    MPI_Group group;
+    int inter, local, remote = 0;
+    PMPI(Comm_test_inter)(comm, &inter);
+    PMPI(Comm_rank)(comm, &g->rank);
+    PMPI(Comm_size)(comm, &local);
+    if ((g->inter = inter))
+        PMPI(Comm_remote_size)(comm, &remote);
+    g->size = local + remote;
+    g->peer_count = inter ? remote : local;
+    if (!(g->members = malloc(sizeof *g->members * (size_t)g->size)))
+        return 0;
+    PMPI(Comm_group)(comm, &group);
+    uint64_t hash = translate(group, local, g->members + remote);
+    if (inter) {
+        PMPI(Comm_remote_group)(comm, &group);
+        hash += translate(group, remote, g->members);
+    }
+    return hash;
+}
+
+/* Counts how often key has come before, for calls that not all of one parent make. */
+static uint64_t occurrence(uint64_t key) {
+    static struct seen {
+        uint64_t key, count;
+        struct seen *next;
+    } *seen[BUCKETS];
+    pthread_mutex_lock(&lock);
+    struct seen *s = seen[key % BUCKETS];
+    while (s && s->key != key)
+        s = s->next;
+    if (!s && (s = malloc(sizeof *s))) {
+        *s = (struct seen){key, 0, seen[key % BUCKETS]};
+        seen[key % BUCKETS] = s;
+    }
+    uint64_t count = s ? s->count++ : 0;
+    pthread_mutex_unlock(&lock);
+    return count;
+}
+
+struct group *hl_mpi_add_group(const struct function *f, word handle, const struct group *parent, uint64_t seq, int tag) {
+    struct group *stale = hl_mpi_find_group(f->made_kind, handle); /* freed behind our back */
+    if (stale)
+        hl_mpi_remove_group(stale);
+    if (!parent)
+        return NULL;
+    struct group g = {.handle = handle, .kind = f->made_kind};
+    uint64_t members = 0;
+    if (f->same_members) { /* which may not be asked yet, after Comm_idup */
+        g.inter = parent->inter, g.rank = parent->rank, g.size = parent->size, g.peer_count = parent->peer_count;
+        size_t bytes = sizeof *g.members * (size_t)g.size;
+        if (parent->members && (g.members = malloc(bytes)))
+            memcpy(g.members, parent->members, bytes);
+        members = parent->size == 1 ? (uint64_t)hl_world.rank : 0; /* each rank has its own "self" */
+    } else {
+        members = ask_members(&g);
+    }
+    uint64_t key = mix(mix(f->special == JOIN ? 3 : parent->id, (uint64_t)tag), members);
+    g.id = mix(key, f->collective && f->special != JOIN ? seq : occurrence(key));
+    g.name.length = (uint32_t)snprintf(g.name.text, sizeof g.name.text, "%c%012llx", "cwf"[g.kind], (unsigned long long)(g.id >> 16));
+    return insert(g);
+}
+
+static void tell(const struct group *g, uint8_t role, const char *message, const char *members) {
+    const hpclog_field fields[] = {hpclog_str("comm", g->name.text), hpclog_str("members", members)};
+    hl_record(NULL, &(struct statement){.channel = "mpi", .file = "hpclog", .text = message, .literal = true, .level = J_LEVEL_DEBUG,
+                                        .role = role, .fields = fields, .field_count = count_of(fields)});
+}
+
+void hl_mpi_remove_group(struct group *g) {
+    if (g->id <= 2)
+        return; /* the program is wrong to free these, and MPI says so */
+    if (g->told)
+        tell(g, J_ROLE_GROUP_FREED, "", "");
+    free(g->members);
+    g->members = NULL;
+    g->id = 0;
+    store(&g->used, false);
+}
+
+/* Logs the members as runs of world ranks, such as 0-3,8. */
+void hl_mpi_tell_group(struct group *g, uint32_t serial) {
+    store(&g->told, serial);
+    char *text = g->id > 2 ? malloc(12 * (size_t)g->size + 1) : NULL, *end = text;
+    for (int first = 0, last; text && first < g->size; first = last + 1) {
+        for (last = g->members ? first : g->size - 1; last + 1 < g->size && g->members[last + 1] == g->members[last] + 1;)
+            last++;
+        int from = g->members ? g->members[first] : 0;
+        if (from >= 0)
+            end += sprintf(end, last > first ? ",%d-%d" : ",%d", from, from + last - first);
+    }
+    if (end != text)
+        tell(g, J_ROLE_GROUP, "communicator", text + 1);
+    free(text);
+}
