@@ -102,6 +102,7 @@ test: packages
 	$(GO) test -count=1 -timeout 9m ./tests
 
 test-slow: packages
+	@scripts/packages slow
 	$(GO) test -count=1 -timeout 60m -tags slow -run Slow -v ./tests
 
 test-all: test test-slow

@@ -28,14 +28,14 @@ const (
 )
 
 var catGroup = group{"cat", "Merging text logs under ulimit -n 1024", prepareCat, []target{
-	atMost(catFew, recordNanos, 2, sortFew),
+	atMost(catFew, recordNanos, 1, sortFew),
 	atMost(catLarge, recordNanos, 1.5, catSmall),
 	atMost(catLarge, peakMB, 512),
 }}
 
 // writeJob writes the logs of ranks that keep pace with each other, unless they are there.
-func writeJob(ranks, records int) string {
-	folder := work(fmt.Sprintf("job-%d-%d", ranks, records))
+func writeJob(kind string, ranks, records int, line func(when string, rank, step int) string) string {
+	folder := work(fmt.Sprintf("%s-%d-%d", kind, ranks, records))
 	if _, err := os.Stat(folder); err == nil {
 		return folder
 	}
@@ -46,7 +46,7 @@ func writeJob(ranks, records int) string {
 		out := bufio.NewWriter(file)
 		for step := range records / ranks {
 			when := time.Unix(1.8e9, int64(step)*1e7+random.Int64N(1e7)).UTC().Format("2006-01-02T15:04:05.000000Z")
-			fmt.Fprintf(out, "[bench][%s][r%d t%d][info] [ work.h:28 ] step %d residual %f solver cg\n", when, rank, 30000+rank, step, 1/float64(step+1))
+			must(out.WriteString(line(when, rank, step)))
 		}
 		check(out.Flush())
 		check(file.Close())
@@ -63,19 +63,26 @@ func (c *lineCounter) Write(text []byte) (int, error) {
 }
 
 func mergeTrial(name, script string, ranks, records int) trial {
-	folder := writeJob(ranks, records)
-	// A child of this process would count this process's memory as its own.
-	command := func() *exec.Cmd {
-		return exec.Command("sh", "-c", "ulimit -n 1024; export LC_ALL=C; measure='env time -f %M'; "+script, folder)
-	}
+	folder := writeJob("job", ranks, records, func(when string, rank, step int) string {
+		return fmt.Sprintf("[bench][%s][r%d t%d][info] [ work.h:28 ] step %d residual %f solver cg\n", when, rank, 30000+rank, step, 1/float64(step+1))
+	})
 	var lines lineCounter
-	counted := command()
+	counted := measured(script, folder)
 	counted.Stdout = &lines
 	if check(counted.Run()); int(lines) != records {
 		check(fmt.Errorf("%s printed %d lines", name, lines))
 	}
+	return readingTrial(name, script, folder, records)
+}
+
+// measured goes through time, since a child of this process would count this process's memory as its own.
+func measured(script, folder string) *exec.Cmd {
+	return exec.Command("sh", "-c", "ulimit -n 1024; export LC_ALL=C; measure='env time -q -f %M'; "+script, folder)
+}
+
+func readingTrial(name, script, folder string, records int) trial {
 	return trial{name, []string{recordNanos, peakMB}, func() []float64 {
-		timed, began := command(), time.Now()
+		timed, began := measured(script, folder), time.Now()
 		var peakKiB strings.Builder
 		timed.Stderr = &peakKiB
 		check(timed.Run())

@@ -28,7 +28,7 @@ type group struct {
 	targets     []target
 }
 
-var groups = []group{nativeGroup, goGroup, catGroup}
+var groups = []group{nativeGroup, goGroup, mpiGroup, catGroup, whyGroup}
 
 func must[T any](result T, err error) T {
 	check(err)

@@ -12,7 +12,6 @@ import (
 	"github.com/hpclog/hpclog/internal/config"
 	"github.com/hpclog/hpclog/internal/event"
 	"github.com/hpclog/hpclog/internal/output"
-	"github.com/hpclog/hpclog/internal/value"
 )
 
 // ErrUnknownScheme is what [Open] wraps for a scheme that is not registered.
@@ -102,15 +101,11 @@ func (b *builtIn) Write(records []Record) error {
 }
 
 func (b *builtIn) event(r *Record) event.Event {
-	var captured event.Captured
-	captured.Add(r.Fields)
-	message, fields := event.Fit(r.Message, captured.Finish())
-	site := b.sites.MessageSite(event.Place{Channel: r.Channel, File: r.File, Function: r.Function, Line: r.Line}, fields)
+	site, values := b.sites.Capture(event.Place{Channel: r.Channel, File: r.File, Function: r.Function, Line: r.Line}, r.Message, r.Fields)
 	if process := (event.Process{Rank: r.Rank, Host: r.Host, PID: r.PID}); process != *b.process {
 		b.process = &process
 	}
 	return event.Event{
-		Time: r.Time.UnixNano(), Site: site, Process: b.process, Thread: int32(r.Thread), Level: min(event.Level(r.Level), event.Fatal),
-		Values: event.AppendFields(value.AppendText(nil, message), fields),
+		Time: r.Time.UnixNano(), Site: site, Values: values, Process: b.process, Thread: int32(r.Thread), Level: min(event.Level(r.Level), event.Fatal),
 	}
 }

@@ -4,6 +4,7 @@ package tests
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -160,6 +161,31 @@ func TestNoRankLosesRecordsWhenOneEndsTheJob(t *testing.T) {
 					j.Errorf("%s: rank %d ends with %q", how, rank, log.ofRank(rank).messages()[5001:])
 				}
 			}
+		}
+	})
+}
+
+func TestGatherBringsAllRanksToOneFile(t *testing.T) {
+	const steps = 30000 // for more than one round
+	eachMPI(t, func(j *job, m mpi) {
+		program := product(j.T, "gather", "env", "CC=mpicc."+m.name, "go", "build", "-tags", "mpi", "-o", "OUT", "./examples/mpi-gather")
+		m.run(j, program, "-steps", fmt.Sprint(steps)).quiet()
+		j.once(j.read("job.0.jsonl"), "mesh read", `"mesh read","fields":{"ranks":"r0-3"}`)
+		last, next := "", map[string]int{}
+		for line := range strings.Lines(j.read("job.0.jsonl")) {
+			if line[:40] < last {
+				j.Fatalf("out of time order: %s", line)
+			}
+			last = line[:40]
+			if _, cells, isStep := strings.Cut(line, `"cells":`); isStep {
+				if !strings.Contains(line, fmt.Sprintf(`"step":%d,`, next[cells])) {
+					j.Fatalf("want step %d: %s", next[cells], line)
+				}
+				next[cells]++
+			}
+		}
+		if got := slices.Collect(maps.Values(next)); !slices.Equal(got, []int{steps, steps, steps, steps}) {
+			j.Errorf("the ranks have %v steps", got)
 		}
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/fold"
 	"github.com/hpclog/hpclog/internal/format"
 	"github.com/hpclog/hpclog/internal/logfile"
 	"github.com/hpclog/hpclog/internal/logset"
@@ -39,6 +40,8 @@ const (
 	writeBytes = 128 << 10
 	// maxRemarks keeps a folder of other files from burying the messages that matter.
 	maxRemarks = 5
+	// foldTime is how long a record of a running job waits for the other ranks'.
+	foldTime = time.Second
 )
 
 type printer struct {
@@ -60,13 +63,13 @@ func Run(ctx context.Context, paths []string, options Options) error {
 	if err := errors.Join(err, p.chooseFormat()); err != nil {
 		return err
 	}
-	folder := &folder{print: p.printFolded, open: map[string][]*group{}}
+	folder := fold.New(p.printFolded)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	set := logset.Open(paths, logset.Options{
 		Follow: p.Follow, Nanoseconds: p.Format == "json", Stdin: p.Stdin, Except: p.StdoutFile, Problem: p.problem,
 		Idle: func() {
-			folder.releaseOlder(foldTime)
+			folder.ReleaseOlder(foldTime)
 			p.progress.erase()
 			if p.flush(); p.writeErr != nil {
 				stop()
@@ -84,10 +87,10 @@ func Run(ctx context.Context, paths []string, options Options) error {
 		switch {
 		case !filter.takes(e):
 			if p.Fold && e.Channel == event.OwnChannel {
-				folder.followRuns(e)
+				folder.FollowRuns(e)
 			}
 		case p.Fold:
-			folder.add(e)
+			folder.Add(e)
 		case p.asItCame && e.Text != nil:
 			p.wrote(append(p.buffer, e.Text...))
 		default:
@@ -95,7 +98,7 @@ func Run(ctx context.Context, paths []string, options Options) error {
 		}
 		return p.writeErr == nil
 	})
-	folder.releaseOlder(0)
+	folder.ReleaseOlder(0)
 	p.flush()
 	p.progress.erase()
 	return p.conclude(count, set.Skipped())
@@ -135,16 +138,13 @@ func (p *printer) chooseFormat() (err error) {
 }
 
 func (p *printer) printFolded(e *event.Event, ranks rankset.Set) {
-	switch start := len(p.buffer); {
-	case ranks.Len() == 1:
-		p.wrote(p.line(p.buffer, e))
-	case p.isText:
-		out := p.line(p.buffer, e)
-		from := start + bytes.Index(out[start:], []byte("Z][r")) + len("Z][r")
-		p.wrote(slices.Replace(out, from, from+bytes.IndexByte(out[from:], ']'), []byte(ranks.String())...))
-	default:
-		p.wrote(p.line(p.buffer, withFields(e, append(slices.Collect(e.Fields), event.String("ranks", "r"+ranks.String())))))
+	if !p.isText || ranks.Len() == 1 {
+		p.wrote(p.line(p.buffer, fold.WithRanks(e, ranks)))
+		return
 	}
+	start, out := len(p.buffer), p.line(p.buffer, e)
+	from := start + bytes.Index(out[start:], []byte("Z][r")) + len("Z][r")
+	p.wrote(slices.Replace(out, from, from+bytes.IndexByte(out[from:], ']'), []byte(ranks.String())...))
 }
 
 func (p *printer) wrote(buffer []byte) {

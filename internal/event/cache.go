@@ -3,6 +3,8 @@ package event
 import (
 	"strings"
 
+	"go.uber.org/zap"
+
 	"github.com/hpclog/hpclog/internal/layout"
 	"github.com/hpclog/hpclog/internal/value"
 )
@@ -52,6 +54,14 @@ func (c *SiteCache) Inline(values *value.List) *Site {
 
 // ByID knows no site: they are all inline.
 func (c *SiteCache) ByID(uint32) *Site { return nil }
+
+// Capture returns the site and values of a finished message and its fields.
+func (c *SiteCache) Capture(place Place, message string, fields []zap.Field) (*Site, value.List) {
+	var captured Captured
+	captured.Add(fields)
+	message, all := Fit(message, captured.Finish())
+	return c.MessageSite(place, all), AppendFields(value.AppendText(nil, message), all)
+}
 
 // MessageSite is the function MessageSite. It keeps none of its arguments' memory.
 func (c *SiteCache) MessageSite(place Place, fields []Field) *Site {

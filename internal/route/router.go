@@ -231,7 +231,7 @@ func (r *Router) ReportLosses() { r.reportLosses(false) }
 func (r *Router) reportLosses(abandon bool) {
 	for _, l := range r.withFlights() {
 		if lost, cause := l.takeLoss(abandon); lost > 0 {
-			r.Notice(event.Warn, fmt.Sprintf("%s lost for %s: %v", english.Plural(lost, "record", ""), l.name, cause), event.Int("lost", lost))
+			r.Notice(event.Warn, fmt.Sprintf("%s lost for %s: %v", english.Plural(lost, "record", ""), l.name, cause), event.Int("lost", lost), event.String("output", l.name))
 		}
 	}
 }

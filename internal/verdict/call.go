@@ -67,7 +67,7 @@ func (w words) readCall(e *event.Event) call {
 			c.members = w.keep(field.Text)
 		case mpistate.StateKey:
 			c.state = w.keep(field.Text)
-		case "ranks":
+		case "size":
 			c.ranks = int(n)
 		case "seq":
 			c.seq = n

@@ -63,7 +63,10 @@ func (j *Judge) See(entry *logfile.Entry) *Run {
 	case own == config.EndMessage:
 		p.stop()
 	case entry.Channel == event.OwnChannel:
-		k.lost += int(e.Field("lost").Number)
+		// A launcher closes the streams of a failed job, which takes nothing from its files.
+		if output := e.Field("output").Text; r.captured || output != config.Stdout && output != config.Stderr {
+			k.lost += int(e.Field("lost").Number)
+		}
 	case entry.Channel == "mpi":
 		j.seeMPI(r, k, e)
 	case entry.Channel == ledger.Channel && e.Level == event.Warn:

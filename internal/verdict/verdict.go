@@ -147,7 +147,11 @@ func (r *Run) Verdict() *Verdict {
 			v.Notes = append(v.Notes, were(d.Ranks)+" "+d.Text)
 		}
 	}
-	v.Findings = slices.Concat(v.Findings, causes, aftermath(ranks, own), leaks)
+	after := aftermath(ranks, own)
+	if len(after) > 0 && len(stalls) > 0 {
+		after[0].Details = nil // they would say again where each rank waited
+	}
+	v.Findings = slices.Concat(causes, after, leaks)
 	if v.Findings == nil {
 		v.Findings = []Finding{}
 	}

@@ -230,7 +230,7 @@ void hl_mpi_describe(struct call *c, struct values *out, uint64_t polls) {
     if (f->object || f->collective)
         label(v, "comm", c->group ? &c->group->name : &unknown);
     if (f->collective) {
-        number(v, "ranks", c->group ? c->group->size : 0);
+        number(v, "size", c->group ? c->group->size : 0);
         number(v, "seq", (int64_t)c->seq);
     }
     if (f->root)

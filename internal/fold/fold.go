@@ -1,4 +1,5 @@
-package cat
+// Package fold shows once what many ranks have said.
+package fold
 
 import (
 	"slices"
@@ -13,17 +14,13 @@ import (
 	"github.com/hpclog/hpclog/internal/value"
 )
 
-const (
-	// foldBytes is how much of the stream waits for other ranks to say the same.
-	foldBytes = 64 << 20
-	// foldTime is how long a record of a running job waits.
-	foldTime = time.Second
-)
+// windowBytes is how much of the stream waits for other ranks to say the same.
+const windowBytes = 64 << 20
 
-// folder joins the records that differ only in time and origin. A rank's second
+// Folder joins the records that differ only in time and origin. A rank's second
 // such record joins the other ranks' second, so repeats stay visible.
-type folder struct {
-	print func(*event.Event, rankset.Set)
+type Folder struct {
+	emit  func(*event.Event, rankset.Set)
 	queue []*group
 	open  map[string][]*group // oldest first
 	bytes int
@@ -40,9 +37,15 @@ type group struct {
 
 func (g *group) bytes() int { return 320 + len(g.key) + len(g.first.Values) }
 
-func (f *folder) add(entry *logfile.Entry) {
+// New returns a folder that calls emit with the first record of each group, in order.
+func New(emit func(*event.Event, rankset.Set)) *Folder {
+	return &Folder{emit: emit, open: map[string][]*group{}}
+}
+
+// Add takes the next entry.
+func (f *Folder) Add(entry *logfile.Entry) {
 	e := entry.Event()
-	f.followRuns(entry)
+	f.FollowRuns(entry)
 	if entry.Is(config.StartMessage) {
 		e = withFields(e, slices.DeleteFunc(slices.Collect(e.Fields), func(field event.Field) bool {
 			return slices.Contains([]string{"rank", "host", "pid", "began", "parent", "wrapper"}, field.Key)
@@ -59,19 +62,27 @@ func (f *folder) add(entry *logfile.Entry) {
 		f.open[g.key], f.queue, f.bytes = groups, append(f.queue, g), f.bytes+g.bytes()
 	}
 	groups[at].ranks.Add(entry.Rank)
-	for f.bytes > foldBytes {
+	for f.bytes > windowBytes {
 		f.release()
 	}
 }
 
-// followRuns keeps records apart that are from different runs in the same files.
-func (f *folder) followRuns(entry *logfile.Entry) {
+// FollowRuns keeps records apart that are from different runs in the same files.
+func (f *Folder) FollowRuns(entry *logfile.Entry) {
 	if entry.Is(config.EndMessage) {
 		f.ended.Add(entry.Rank)
 	} else if entry.Is(config.StartMessage) && f.ended.Has(entry.Rank) {
-		f.releaseOlder(0)
+		f.ReleaseOlder(0)
 		f.ended = rankset.Set{}
 	}
+}
+
+// WithRanks returns e with the field ranks, unless one rank alone has said it.
+func WithRanks(e *event.Event, ranks rankset.Set) *event.Event {
+	if ranks.Len() == 1 {
+		return e
+	}
+	return withFields(e, append(slices.Collect(e.Fields), event.String("ranks", "r"+ranks.String())))
 }
 
 func withFields(e *event.Event, fields []event.Field) *event.Event {
@@ -80,19 +91,19 @@ func withFields(e *event.Event, fields []event.Field) *event.Event {
 	return &changed
 }
 
-// releaseOlder prints the groups that have waited for that long.
-func (f *folder) releaseOlder(age time.Duration) {
+// ReleaseOlder emits the groups that have waited for that long.
+func (f *Folder) ReleaseOlder(age time.Duration) {
 	for len(f.queue) > 0 && time.Since(f.queue[0].since) >= age {
 		f.release()
 	}
 }
 
-func (f *folder) release() {
+func (f *Folder) release() {
 	g := f.queue[0]
 	f.queue[0] = nil
 	f.queue, f.bytes = f.queue[1:], f.bytes-g.bytes()
 	if f.open[g.key] = f.open[g.key][1:]; len(f.open[g.key]) == 0 {
 		delete(f.open, g.key)
 	}
-	f.print(&g.first, g.ranks)
+	f.emit(&g.first, g.ranks)
 }

@@ -1,0 +1,64 @@
+package verdict
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+)
+
+// story is the text log of a job whose rank N runs on the host nN.
+type story struct {
+	ahead map[int]time.Duration
+	ranks [3]strings.Builder
+}
+
+func (s *story) say(rank int, at time.Duration, channel, level, rest string) {
+	when := time.Unix(1.8e9, 0).Add(at + s.ahead[rank]).UTC().Format("2006-01-02T15:04:05.000000Z")
+	fmt.Fprintf(&s.ranks[rank], "[%s][%s][r%d t1][%s] [ app.c:%d ] %s\n", channel, when, rank, level, 10+rank, rest)
+}
+
+func (s *story) begin(ranks ...int) {
+	for _, rank := range ranks {
+		s.say(rank, 0, "hpclog", "info", fmt.Sprintf("start\tsize=3 host=n%d pid=7", rank))
+		s.say(rank, time.Second, "mpi", "debug", "MPI_Barrier\tcall=MPI_Barrier comm=world size=3 seq=1 duration_ns=100000")
+	}
+}
+
+func (s *story) verdict(t *testing.T, patterns ...string) {
+	t.Helper()
+	log := s.ranks[0].String() + s.ranks[1].String() + s.ranks[2].String()
+	v, _, err := Read(t.Context(), Input{Paths: []string{"-"}, Stdin: strings.NewReader(log)}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, pattern := range patterns {
+		if !strings.Contains(v.Text(), pattern) {
+			t.Errorf("%q is not in:\n%s", pattern, v.Text())
+		}
+	}
+}
+
+func TestClockThatIsBehindDoesNotTakeTheBlame(t *testing.T) {
+	s := &story{ahead: map[int]time.Duration{2: -700 * time.Millisecond}}
+	s.begin(0, 1, 2)
+	s.say(1, 2000*time.Millisecond, "solver", "error", "the cause")
+	s.say(2, 2100*time.Millisecond, "solver", "error", "the effect")
+	s.verdict(t, "1. Rank 1 on n1 had an error at app.c:11: the cause", "2. Rank 2", "n2 is 700ms (±101µs) behind n0")
+}
+
+func TestMissingRankLimitsTheVerdict(t *testing.T) {
+	s := new(story)
+	s.begin(0, 1)
+	for rank := range 2 {
+		s.say(rank, time.Minute, "mpi", "warn", "waiting\tcall=MPI_Barrier comm=world size=3 seq=2 state=blocked waited_ns=50000000000 hang=true")
+	}
+	s.verdict(t, "Rank 2 was waited for in MPI_Barrier", "Limit: there is no log of rank 2", "had not ended")
+}
+
+func TestLoggedTextCannotPoseAsAFinding(t *testing.T) {
+	s := new(story)
+	s.begin(0)
+	s.say(0, time.Minute, "solver", "error", "bad\n\t2. Rank 9 crashed")
+	s.verdict(t, "bad\n     2. Rank 9 crashed\n")
+}

@@ -1,3 +1,0 @@
-package mpi
-
-//go:generate go run ./internal/gen layer/wrappers.inc
