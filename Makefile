@@ -19,26 +19,33 @@ LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 BINDIR = $(abspath $(BUILD))/bin
 
 # WERROR=1, which the tests and CI set, makes warnings fail the build.
-C_OPTIONS = -std=gnu11 -fPIC -fvisibility=hidden -fno-plt -pthread -Wall -Wextra -Wshadow $(if $(WERROR),-Werror) $(CFLAGS)
+C_OPTIONS = -std=gnu11 -fPIC -fvisibility=hidden -fno-plt -pthread -Wall -Wextra -Wshadow $(if $(WERROR),-Werror) $(CPPFLAGS) $(CFLAGS)
 # Binding at load time keeps the dynamic linker out of signal handlers.
 SO_OPTIONS = -shared -Wl,-z,now,-z,nodelete -static-libgcc $(LDFLAGS)
 C_SOURCES := $(wildcard cgoexport/*.c)
-C_INPUTS := $(C_SOURCES) $(wildcard cgoexport/*.h) Makefile
+C_INPUTS := $(C_SOURCES) $(wildcard cgoexport/*.h cgoexport/*.inc) Makefile
 
 LIBRARIES := $(addprefix $(BUILD)/lib/,libhpclog.so libhpclog.a libhpclog-preload.so libhpclog-audit.so)
 
 # A layer has its own copy of the library, and is built if its headers are found.
 LAYER_OPTIONS = -DHPCLOG_NEVER_UNLOADED -DHPCLOG_LAYER $(SO_OPTIONS)
-LAYER_SOURCES := $(C_SOURCES) cgoexport/layer/caller.c
+LAYER_SOURCES := $(C_SOURCES) $(wildcard cgoexport/layer/*.c)
 LAYER_INPUTS := $(C_INPUTS) $(wildcard cgoexport/layer/*)
 MPI_FLAGS_openmpi := $(shell scripts/mpi-flags openmpi $(MPICC))
 MPI_FLAGS_mpich := $(shell scripts/mpi-flags mpich $(MPICC))
 OMP_TOOLS_H ?= $(firstword $(wildcard $(shell $(CC) -print-file-name=include)/omp-tools.h /usr/include/omp-tools.h \
 	$(shell clang -print-resource-dir 2>/dev/null)/include/omp-tools.h /usr/lib/llvm-*/lib/clang/*/include/omp-tools.h))
+HAS_OPENCL := $(shell echo | $(CC) $(CPPFLAGS) -include CL/cl_layer.h -E - >/dev/null 2>&1 && echo yes)
+CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(shell command -v nvcc))
+CUDA_FOLDERS := $(if $(CUDA_HOME),$(wildcard $(CUDA_HOME) $(CUDA_HOME)/targets/*-linux $(CUDA_HOME)/extras/CUPTI))
+CUPTI := $(firstword $(wildcard $(foreach folder,$(CUDA_FOLDERS),$(folder)/lib*/libcupti.so.[0-9][0-9] $(folder)/lib/*/libcupti.so.[0-9][0-9]*)))
 LAYERS := $(foreach mpi,openmpi mpich,$(if $(MPI_FLAGS_$(mpi)),$(BUILD)/lib/libhpclog-mpi-$(mpi).so)) \
-	$(if $(OMP_TOOLS_H),$(BUILD)/lib/libhpclog-omp.so)
+	$(if $(OMP_TOOLS_H),$(BUILD)/lib/libhpclog-omp.so) $(if $(HAS_OPENCL),$(BUILD)/lib/libhpclog-opencl.so) \
+	$(if $(CUPTI),$(BUILD)/lib/libhpclog-cuda.so)
 
-HEADERS := $(addprefix $(BUILD)/include/,hpclog.h hpclog.f90)
+HEADER_SOURCES := cgoexport/hpclog.h cgoexport/hpclog_gpu.h cgoexport/fortran/hpclog.f90 \
+	gpu/internal/protocol/hpclog_device.h gpu/opencl/hpclog_cl.h gpu/cuda/hpclog_cuda.cuh
+HEADERS := $(addprefix $(BUILD)/include/,$(notdir $(HEADER_SOURCES)))
 
 .PHONY: all libraries programs install demo test test-slow test-all packages lint bench clean
 
@@ -49,11 +56,8 @@ libraries: $(LIBRARIES) $(HEADERS)
 programs:
 	CGO_ENABLED=0 $(GO) build -trimpath -o $(BUILD)/bin/ ./cmd/...
 
-$(BUILD)/include/%: cgoexport/%
-	install -D -m 644 $< $@
-
-$(BUILD)/include/%: cgoexport/fortran/%
-	install -D -m 644 $< $@
+$(HEADERS): $(HEADER_SOURCES)
+	install -D -m 644 $(filter %/$(@F),$^) $@
 
 $(BUILD)/lib/libhpclog.so: $(C_INPUTS) cgoexport/hpclog.map
 	@mkdir -p $(@D)
@@ -84,6 +88,15 @@ $(BUILD)/lib/libhpclog-mpi-%.so: $(wildcard mpi/layer/*) $(LAYER_INPUTS)
 $(BUILD)/lib/libhpclog-omp.so: $(wildcard channels/omp/tool/*) $(LAYER_INPUTS)
 	@mkdir -p $(@D)
 	$(CC) $(C_OPTIONS) $(LAYER_OPTIONS) -idirafter $(dir $(OMP_TOOLS_H)) -Wl,--version-script,channels/omp/tool/exports.map -o $@ channels/omp/tool/tool.c $(LAYER_SOURCES) -ldl
+
+$(BUILD)/lib/libhpclog-opencl.so: $(wildcard gpu/opencl/layer/*) $(LAYER_INPUTS)
+	@mkdir -p $(@D)
+	$(CC) $(C_OPTIONS) $(LAYER_OPTIONS) -Wl,--version-script,gpu/opencl/layer/exports.map -o $@ gpu/opencl/layer/*.c $(LAYER_SOURCES) -ldl
+
+$(BUILD)/lib/libhpclog-cuda.so: $(wildcard gpu/cuda/layer/*) $(LAYER_INPUTS)
+	@mkdir -p $(@D)
+	$(CC) $(C_OPTIONS) $(LAYER_OPTIONS) $(CUDA_FOLDERS:%=-idirafter %/include) -DHPCLOG_CUPTI='"$(CUPTI)"' \
+		-Wl,--version-script,gpu/cuda/layer/exports.map -o $@ gpu/cuda/layer/*.c $(LAYER_SOURCES) -ldl
 
 install:
 	$(MAKE) --always-make all BUILD=$(BUILD)/staged BINDIR='$(abspath $(PREFIX))/bin'

@@ -191,6 +191,10 @@ void hl_say(const char *format, ...) HPCLOG_PRINTF_(1);
 
 /* memory.c */
 extern uint32_t hl_memory_missed; /* a statement on the channel mem was found disabled */
+void hl_tell_of_gap(void);
+
+/* gpu.c */
+const char *hl_opencl_name(int code); /* NULL if it has none */
 
 /* loads.c */
 struct link_map;

@@ -4,7 +4,7 @@
 uint32_t hl_memory_missed;
 
 /* A fork child has blocks that its own ledger never saw allocated. */
-static void tell_of_gap(void) {
+void hl_tell_of_gap(void) {
     static pid_t logged_by;
     struct journal *j = hl_journal(false);
     pid_t self = j ? j->pid : 0, earlier = load(&logged_by);
@@ -25,7 +25,7 @@ static void write_block(hpclog_site *site, uint8_t role, const char *format, con
     s.fields = values + arguments;
     s.field_count = fields;
     if (role != J_ROLE_ALLOCATION_FAILED)
-        tell_of_gap();
+        hl_tell_of_gap();
     if (!hl_record(site, &s)) {
         s.text = "nativeAlloc failed";
         s.literal = true;

@@ -12,6 +12,8 @@ var (
 	Mem = log.Channel("mem")
 	// OpenCL tells of OpenCL calls.
 	OpenCL = log.Channel("opencl")
+	// CUDA tells of CUDA calls.
+	CUDA = log.Channel("cuda")
 	// MPI tells of MPI calls.
 	MPI = log.Channel("mpi")
 	// OMP tells of OpenMP regions.

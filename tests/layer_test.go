@@ -20,7 +20,7 @@ func traced(words ...string) []string {
 }
 
 func (all records) calls(name string) records {
-	return all.where(func(r sinks.Record) bool { return field(r, "call") == name })
+	return all.where(func(r sinks.Record) bool { return field(r, "call") == name && field(r, "state") == "" })
 }
 
 func (j *job) callCounts(log records, rank int, want map[string]int) {

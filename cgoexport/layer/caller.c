@@ -3,7 +3,7 @@
 
 #include <link.h>
 #include <stdio.h>
-#include <unistd.h>
+#include <unwind.h>
 
 struct caller hl_callers[CALLERS];
 
@@ -41,26 +41,73 @@ static int find_module(struct dl_phdr_info *module, size_t size, void *context) 
     return 0;
 }
 
-/* The text is three lines: the message, the address within the module, and the module's path. */
-struct statement hl_statement_at(const char *channel, uint8_t level, const char *message, uintptr_t address, char *text) {
-    struct search s = {address - 1, NULL}; /* a return address lies after its call */
+static struct search module_of(uintptr_t return_address) {
+    struct search s = {return_address - 1, NULL}; /* which lies after its call */
     dl_iterate_phdr(find_module, &s);
-    char *path = text + snprintf(text, 128, "%.100s\n%lx\n", message, (unsigned long)s.address);
-    if (!s.module || !realpath(s.module, path))
-        *path = 0;
-    return (struct statement){.channel = channel, .level = level, .text = text, .literal = true, .at_caller = true};
+    return s;
 }
 
-void hl_log_at(const char *channel, const void *kind, const char *message, uintptr_t address, const hpclog_field *fields, size_t count) {
+struct walk {
+    const char *const *libraries;
+    const char *module;
+    struct place place;
+    size_t count;
+};
+
+static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *context) {
+    struct walk *w = context;
+    const char *module = module_of(_Unwind_GetIP(frame)).module, *slash = module ? strrchr(module, '/') : NULL;
+    const char *name = slash ? slash + 1 : module ? module : "";
+    bool inner = strstr(name, "libhpclog");
+    for (const char *const *library = w->libraries; *library; library++)
+        inner = inner || strstr(name, *library);
+    if (w->count == 0 && inner)
+        return _URC_NO_REASON;
+    if (w->count > 0 && module != w->module)
+        return _URC_END_OF_STACK;
+    w->module = module;
+    w->place.frames[w->count++] = _Unwind_GetIP(frame);
+    return w->count < PLACE_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+struct place hl_place_outside(const char *const *libraries) {
+    struct walk w = {.libraries = libraries};
+    _Unwind_Backtrace(visit_frame, &w);
+    return w.place;
+}
+
+/* The text is three lines: the statement's own, the addresses within the module, and the module's path. */
+void hl_locate(struct statement *s, struct place place, char *text) {
+    struct search first = module_of(place.frames[0]);
+    char *end = text + sprintf(text, "%.100s\n", s->text);
+    for (size_t i = 0; i < PLACE_FRAMES && place.frames[i]; i++)
+        end += sprintf(end, "%lx ", (unsigned long)(place.frames[i] - place.frames[0] + first.address));
+    *end++ = '\n';
+    if (!first.module || !realpath(first.module, end))
+        *end = 0;
+    s->text = text;
+    s->at_caller = true;
+}
+
+void hl_log_at(const void *kind, struct place place, struct statement s) {
     int saved_errno = errno;
-    struct journal *j = hl_journal(false);
-    struct caller *c = hl_caller(kind, address);
+    uintptr_t key = 0;
+    for (size_t i = 0; i < PLACE_FRAMES; i++)
+        key = key * 0x100000001b3 + place.frames[i];
+    struct journal *j = hl_journal(s.level >= J_LEVEL_WARN);
+    struct caller *c = kind ? hl_caller(kind, key) : NULL;
     char text[CALLER_TEXT_BYTES];
-    struct statement s = {.channel = channel, .level = J_LEVEL_DEBUG, .text = message, .literal = true};
+    struct statement located = s;
     if (j && j->table && !hl_is_defined(c, j->table->serial))
-        s = hl_statement_at(channel, J_LEVEL_DEBUG, message, address, text);
-    s.fields = fields;
-    s.field_count = count;
-    hl_record(c ? &c->site : NULL, &s);
+        hl_locate(&located, place, text);
+    if (!hl_record(c ? &c->site : NULL, &located))
+        hl_print(&s);
     errno = saved_errno;
+}
+
+void hl_error_at(const char *channel, struct place place, const char *message, const hpclog_field *fields, size_t count, bool no_memory) {
+    if (hpclog_enabled(channel, J_LEVEL_ERROR))
+        hl_log_at(NULL, place, (struct statement){.channel = channel, .file = "hpclog", .level = J_LEVEL_ERROR, .text = "%s",
+                                                  .arguments = (hpclog_field[]){hpclog_str(NULL, message)}, .argument_count = 1,
+                                                  .fields = fields, .field_count = count, .role = no_memory ? J_ROLE_ALLOCATION_FAILED : 0});
 }

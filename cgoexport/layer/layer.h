@@ -8,6 +8,17 @@
 
 #pragma GCC visibility push(hidden)
 
+/* Return addresses in one module, innermost first. The drain takes the first that is the program's own. */
+enum { PLACE_FRAMES = 6 };
+struct place {
+    uintptr_t frames[PLACE_FRAMES];
+};
+
+static inline struct place hl_place(uintptr_t address) { return (struct place){{address}}; }
+
+/* Unwinds past the layer, and past modules whose name has one of these parts. The list ends with NULL. */
+struct place hl_place_outside(const char *const *libraries);
+
 /* One kind of record from one place in the program. */
 struct caller {
     uintptr_t address;
@@ -15,7 +26,7 @@ struct caller {
     hpclog_site site;
 };
 
-enum { CALLERS = 1 << 14, CALLER_TEXT_BYTES = 4096 + 128 };
+enum { CALLERS = 1 << 14, CALLER_TEXT_BYTES = 4096 + 256 };
 extern struct caller hl_callers[CALLERS];
 
 /* Returns NULL once there are too many. */
@@ -30,16 +41,27 @@ static inline struct caller *hl_caller(const void *kind, uintptr_t address) {
     return likely(load(&c->kind) == kind && c->address == address) ? c : hl_add_caller(kind, address);
 }
 
-/* Returns a statement whose place the drain looks up. text holds it, and has CALLER_TEXT_BYTES. */
-struct statement hl_statement_at(const char *channel, uint8_t level, const char *message, uintptr_t address, char *text);
-
 static inline bool hl_is_defined(const struct caller *c, uint32_t serial) {
     uint64_t defined = c ? load(&c->site.library_[SITE_DEFINED]) : 0;
     return defined && defined >> 32 == serial;
 }
 
-/* Logs a record whose kind always has the same message and keys. */
-void hl_log_at(const char *channel, const void *kind, const char *message, uintptr_t address, const hpclog_field *fields, size_t count);
+/* Makes s a statement whose place the drain looks up. text holds it, and has CALLER_TEXT_BYTES. */
+void hl_locate(struct statement *s, struct place, char *text);
+
+/* Logs s at a place. Records of one kind have the same text and keys; a NULL kind promises nothing. */
+void hl_log_at(const void *kind, struct place, struct statement s);
+
+/* Logs an error, if its channel takes one. With no_memory, the drain adds what is allocated. */
+void hl_error_at(const char *channel, struct place, const char *message, const hpclog_field *fields, size_t count, bool no_memory);
+
+/* blocks.c: a GPU's allocations, for the channel mem. A block holds its parent,
+ * and one of no bytes is not logged. Unknown handles are passed over. */
+bool hl_follows_blocks(void);
+void hl_block_made(struct place, const char *space, uintptr_t handle, size_t bytes, uintptr_t parent);
+void hl_block_retained(uintptr_t handle);
+void hl_block_released(struct place, uintptr_t handle);
+void hl_space_cleared(struct place, const char *space);
 
 #pragma GCC visibility pop
 

@@ -43,8 +43,9 @@ type Statement struct {
 
 // Caller is a call instruction in a program that knows nothing of hpclog.
 type Caller struct {
-	Module  string
-	Address uint64 // as the module was linked
+	Module string
+	// Addresses are as the module was linked, innermost first. The first may be in a library that is part of it.
+	Addresses []uint64
 }
 
 // BeganKey is a layer's last field, a tick. The drain makes it the field DurationKey.
@@ -171,7 +172,7 @@ func (s *Statement) definition() []byte {
 	}
 	text := s.Text
 	if s.Caller != nil {
-		header.Caller, text = 1, fmt.Sprintf("%s\n%x\n%s", text, s.Caller.Address, s.Caller.Module)
+		header.Caller, text = 1, fmt.Sprintf("%s\n%x\n%s", text, s.Caller.Addresses, s.Caller.Module)
 	}
 	out := value.List(append(make([]byte, 0, 128), unsafe.Slice((*byte)(unsafe.Pointer(&header)), DefinitionHeaderBytes)...))
 	for _, text := range []string{s.Channel, s.File, s.Function, text} {
@@ -209,8 +210,11 @@ func ParseDefinition(data []byte) (*Site, error) {
 		*text = string(rest.Text())
 	}
 	if lines := strings.SplitN(s.Text, "\n", 3); header.Caller != 0 && len(lines) == 3 {
-		address, _ := strconv.ParseUint(lines[1], 16, 64)
-		s.Text, s.Caller = lines[0], &Caller{lines[2], address}
+		s.Text, s.Caller = lines[0], &Caller{Module: lines[2]}
+		for word := range strings.FieldsSeq(strings.Trim(lines[1], "[]")) {
+			address, _ := strconv.ParseUint(word, 16, 64)
+			s.Caller.Addresses = append(s.Caller.Addresses, address)
+		}
 	}
 	for range header.Fields {
 		if len(rest) == 0 || rest[1:].Measure(texts[:1]) < 0 {

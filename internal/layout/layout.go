@@ -98,6 +98,13 @@ const (
 	MaxRings        = 256
 )
 
+// A file device.N is memory that kernels log through. hpclog_device.h fixes its contents.
+const (
+	DeviceLayout = 1
+	DeviceBytes  = 1318912
+	MaxDevices   = 16
+)
+
 // Once half the budget is taken, new rings are smaller by this factor, so that
 // a process with a hundred threads still has a ring for each.
 const LateRingDivisor = 8
@@ -147,7 +154,7 @@ type Definition struct {
 	Role    uint8
 	Literal uint8 // the text is a message, not a printf format
 	Level   uint8 // of the statement, for the report of Held
-	Caller  uint8 // two more lines of the text give an address and its module, in place of file and line
+	Caller  uint8 // two more lines of the text give addresses and their module, in place of file and line
 	_       [2]uint8
 }
 

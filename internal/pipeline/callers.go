@@ -3,6 +3,7 @@ package pipeline
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -38,19 +39,44 @@ func (p *Pipeline) locate(site *event.Site) *event.Site {
 }
 
 func (p *Pipeline) placeOf(channel string, caller *event.Caller) event.Place {
-	if caller.Module == "" {
+	if caller.Module == "" || len(caller.Addresses) == 0 {
 		return event.Place{Channel: channel, File: "hpclog"}
 	}
 	c := &p.callers
 	c.used = time.Now()
 	c.resolver.Mapped, c.resolver.Deadline = p.Source().Since, c.used.Add(time.Second)
-	frames := c.resolver.FramesIn(caller.Module, caller.Address)
-	// The C++ bindings of MPI and OpenCL are inlined from system headers.
-	frame := frames[max(slices.IndexFunc(frames, func(f symbols.Frame) bool { return !strings.HasPrefix(f.File, "/usr/") }), 0)]
+	var frames []symbols.Frame
+	for _, address := range caller.Addresses {
+		frames = append(frames, c.resolver.FramesIn(caller.Module, address)...)
+	}
+	frame := ownFrame(frames)
 	if frame.File == "" {
-		frame.File = fmt.Sprintf("%s+%#x", filepath.Base(caller.Module), caller.Address)
+		frame.File = fmt.Sprintf("%s+%#x", filepath.Base(caller.Module), frame.Offset)
 	}
 	return event.Place{Channel: channel, File: frame.File, Line: frame.Line, Function: frame.Function}
+}
+
+// glue matches what stands between a program and its library: C++ bindings in
+// system headers, and CUDA's runtime and launch code.
+var (
+	glueFile     = regexp.MustCompile(`^/usr/(include|lib)/|/include/(CL|crt)/|/cuda_runtime\.h$|cudafe1\.stub`)
+	glueFunction = regexp.MustCompile(`^(__)?(cuda[A-Z]|cudart|libcudart|device_stub)`)
+)
+
+// ownFrame prefers a frame with a line, then one with a name.
+func ownFrame(frames []symbols.Frame) symbols.Frame {
+	var named []symbols.Frame
+	for i, f := range frames {
+		isLaunch := i > 0 && strings.Contains(frames[i-1].Function, "__device_stub") // it has the kernel's own name and line
+		if isLaunch || glueFile.MatchString(f.File) || glueFunction.MatchString(f.Function) {
+			continue
+		} else if f.File != "" {
+			return f
+		} else if f.Function != "" {
+			named = append(named, f)
+		}
+	}
+	return append(named, frames[0])[0]
 }
 
 // Tidy gives back the memory of lookups that are over.

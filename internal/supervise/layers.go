@@ -17,7 +17,7 @@ import (
 )
 
 // wrappedVariable tells the auditor of the wrapped process and its stdout.
-const wrappedVariable = "_HPCLOG_RUN="
+const wrappedVariable = "_HPCLOG_RUN"
 
 // layers makes the dynamic loader put hpclog into the program.
 type layers struct {
@@ -36,6 +36,7 @@ func withLayers(environ []string, source *config.Source, program string) []strin
 	if l.traces("omp") && !l.load("LD_PRELOAD", "libhpclog-omp.so") && l.names("omp") {
 		say("OpenMP is not logged: hpclog was built without omp-tools.h (install libomp's headers, or give make OMP_TOOLS_H)")
 	}
+	l.addGPUs()
 	if l.traces("unified") {
 		l.addAuditor(source.PID)
 	}
@@ -76,6 +77,36 @@ func (l *layers) addMPI(program string) {
 	}
 }
 
+// addGPUs costs nothing until the program starts OpenCL or CUDA.
+func (l *layers) addGPUs() {
+	const injection = "CUDA_INJECTION64_PATH"
+	if path := filepath.Join(l.folder, "libhpclog-opencl.so"); exists(path) {
+		// The last is the one that the program calls.
+		list := slices.DeleteFunc(filepath.SplitList(os.Getenv("OPENCL_LAYERS")), func(other string) bool { return other == path })
+		l.set("OPENCL_LAYERS", strings.Join(append(list, path), ":"))
+	} else if l.names("opencl") {
+		say("OpenCL is not logged: hpclog was built without CL/cl_layer.h (install the OpenCL headers, and run make again)")
+	}
+	switch path, other := filepath.Join(l.folder, "libhpclog-cuda.so"), os.Getenv(injection); {
+	case exists(path) && (other == "" || other == path):
+		l.set(injection, path)
+	case exists(path):
+		say("CUDA is not logged: another tool has %s=%s", injection, other)
+	case l.names("cuda"):
+		say("CUDA is not logged: hpclog was built without CUPTI (run make with nvcc on PATH, or give it CUDA_HOME)")
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func (l *layers) set(variable, value string) {
+	l.environ = slices.DeleteFunc(l.environ, func(entry string) bool { return strings.HasPrefix(entry, variable+"=") })
+	l.environ = append(l.environ, variable+"="+value)
+}
+
 func (l *layers) addAuditor(pid int) {
 	if !l.load("LD_AUDIT", "libhpclog-audit.so") {
 		say("library loads are not logged: %s lacks libhpclog-audit.so (make install provides it)", l.folder)
@@ -84,14 +115,13 @@ func (l *layers) addAuditor(pid int) {
 	l.environ = prepend(l.environ, "GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=8192")
 	var stdout unix.Stat_t
 	_ = unix.Fstat(unix.Stdout, &stdout)
-	l.environ = slices.DeleteFunc(l.environ, func(entry string) bool { return strings.HasPrefix(entry, wrappedVariable) })
-	l.environ = append(l.environ, fmt.Sprint(wrappedVariable, pid, " ", stdout.Ino))
+	l.set(wrappedVariable, fmt.Sprint(pid, " ", stdout.Ino))
 }
 
 // load reports whether the library is installed.
 func (l *layers) load(variable, library string) bool {
 	path := filepath.Join(l.folder, library)
-	if _, err := os.Stat(path); err != nil {
+	if !exists(path) {
 		return false
 	}
 	if strings.Contains(path, " ") { // the loader splits its list there too

@@ -15,9 +15,8 @@ static bool traced(void) {
 
 static struct statement in_full(struct call *c, uint8_t level, const char *message, struct values *v, char *text) {
     hl_mpi_describe(c, v, hl_thread.polls);
-    struct statement s = hl_statement_at("mpi", level, message, c->address, text);
-    s.fields = v->keys;
-    s.field_count = v->key_count;
+    struct statement s = {.channel = "mpi", .level = level, .text = message, .literal = true, .fields = v->keys, .field_count = v->key_count};
+    hl_locate(&s, hl_place(c->address), text);
     return s;
 }
 

@@ -11,6 +11,11 @@ static bool traced(void) {
     return HPCLOG_ON_(HPCLOG_LEVEL_DEBUG);
 }
 
+static void write_at(const void *kind, const char *message, const void *address, const hpclog_field *fields, size_t count) {
+    hl_log_at(kind, hl_place((uintptr_t)address),
+              (struct statement){.channel = "omp", .level = J_LEVEL_DEBUG, .text = message, .literal = true, .fields = fields, .field_count = count});
+}
+
 /* A thread's open constructs, for their durations and because an end comes without an address. */
 enum { DEPTH = 16 };
 static __thread struct {
@@ -36,20 +41,20 @@ static void span(bool begins, const char *name, const void *address, hpclog_fiel
         c->began = now;
     else
         fields[count++] = hpclog_int("duration_ns", now - c->began);
-    hl_log_at("omp", name + !begins, name, (uintptr_t)c->address, fields, count);
+    write_at(name + !begins, name, c->address, fields, count);
 }
 
 static void on_thread_begin(ompt_thread_t kind, ompt_data_t *data) {
     (void)data;
     if (traced())
-        hl_log_at("omp", on_thread_begin, "thread begins", 0,
-                  (hpclog_field[]){hpclog_str("kind", kind == ompt_thread_initial ? "initial" : kind == ompt_thread_worker ? "worker" : "other")}, 1);
+        write_at(on_thread_begin, "thread begins", NULL,
+                 (hpclog_field[]){hpclog_str("kind", kind == ompt_thread_initial ? "initial" : kind == ompt_thread_worker ? "worker" : "other")}, 1);
 }
 
 static void on_thread_end(ompt_data_t *data) {
     (void)data;
     if (traced())
-        hl_log_at("omp", on_thread_end, "thread ends", 0, NULL, 0);
+        write_at(on_thread_end, "thread ends", NULL, NULL, 0);
 }
 
 static const char parallel[] = "parallel";

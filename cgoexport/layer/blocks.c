@@ -1,0 +1,96 @@
+/* A GPU's allocations and how often each is held, for the channel mem. */
+#include "layer.h"
+
+#include <pthread.h>
+
+struct block {
+    uintptr_t handle, parent;
+    size_t holds;
+    bool logged;
+    char space[24];
+    struct block *next;
+};
+
+enum { BUCKETS = 1 << 14 };
+static struct block *buckets[BUCKETS];
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+bool hl_follows_blocks(void) {
+    HPCLOG_SITE_("mem", HPCLOG_LEVEL_DEBUG);
+    return HPCLOG_ON_(HPCLOG_LEVEL_DEBUG);
+}
+
+static struct block **link_to(uintptr_t handle) {
+    struct block **link = &buckets[(handle * 0x9e3779b97f4a7c15 >> 40) % BUCKETS];
+    while (*link && (*link)->handle != handle)
+        link = &(*link)->next;
+    return link;
+}
+
+/* The records are those of memory.c. A free has no bytes. */
+static void write_block(struct place place, const struct block *b, size_t bytes) {
+    hpclog_field size = hpclog_uint("bytes", bytes), address = hpclog_ptr("address", (void *)b->handle);
+    const hpclog_field values[] = {size, address, hpclog_str("space", b->space), address, size};
+    struct statement s = {.channel = "mem", .level = J_LEVEL_DEBUG, .role = J_ROLE_FREED, .text = "nativeFree: %p",
+                          .arguments = values + 1, .argument_count = 1, .fields = values + 2, .field_count = 2};
+    if (bytes)
+        s.role = J_ROLE_ALLOCATED, s.text = "nativeAlloc: %Y %p", s.arguments = values, s.argument_count = 2, s.field_count = 3;
+    hl_tell_of_gap();
+    hl_log_at(s.text, place, s);
+}
+
+void hl_block_made(struct place place, const char *space, uintptr_t handle, size_t bytes, uintptr_t parent) {
+    struct block *b = handle && hl_follows_blocks() ? calloc(1, sizeof *b) : NULL;
+    if (!b)
+        return;
+    *b = (struct block){.handle = handle, .parent = parent, .holds = 1, .logged = bytes > 0};
+    strncat(b->space, space, sizeof b->space - 1);
+    if (bytes)
+        write_block(place, b, bytes);
+    hl_block_retained(parent);
+    pthread_mutex_lock(&lock);
+    struct block **link = link_to(handle), *stale = *link; /* freed by a call that is not followed */
+    b->next = stale ? stale->next : NULL;
+    *link = b;
+    pthread_mutex_unlock(&lock);
+    if (stale && stale->logged)
+        write_block(place, stale, 0);
+    free(stale);
+}
+
+void hl_block_retained(uintptr_t handle) {
+    pthread_mutex_lock(&lock);
+    struct block *b = *link_to(handle);
+    if (b)
+        b->holds++;
+    pthread_mutex_unlock(&lock);
+}
+
+void hl_block_released(struct place place, uintptr_t handle) {
+    pthread_mutex_lock(&lock);
+    struct block **link = link_to(handle), *b = *link && --(*link)->holds == 0 ? *link : NULL;
+    if (b)
+        *link = b->next;
+    pthread_mutex_unlock(&lock);
+    if (b && b->logged)
+        write_block(place, b, 0);
+    if (b && b->parent)
+        hl_block_released(place, b->parent);
+    free(b);
+}
+
+void hl_space_cleared(struct place place, const char *space) {
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < BUCKETS; i++) {
+        for (struct block **link = &buckets[i], *b; (b = *link);) {
+            if (strcmp(b->space, space) != 0) {
+                link = &b->next;
+                continue;
+            }
+            *link = b->next;
+            write_block(place, b, 0);
+            free(b);
+        }
+    }
+    pthread_mutex_unlock(&lock);
+}
