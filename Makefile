@@ -19,7 +19,9 @@ LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 BINDIR = $(abspath $(BUILD))/bin
 
 # WERROR=1, which the tests and CI set, makes warnings fail the build.
-C_OPTIONS = -std=gnu11 -fPIC -fvisibility=hidden -fno-plt -pthread -Wall -Wextra -Wshadow $(if $(WERROR),-Werror) $(CPPFLAGS) $(CFLAGS)
+# STRICT=1 is for compilers without GNU's dialect and inline assembly.
+DIALECT = $(if $(STRICT),-std=c11 -fno-asm,-std=gnu11)
+C_OPTIONS = $(DIALECT) -fPIC -fvisibility=hidden -fno-plt -pthread -Wall -Wextra -Wshadow $(if $(WERROR),-Werror) $(CPPFLAGS) $(CFLAGS)
 # Binding at load time keeps the dynamic linker out of signal handlers.
 SO_OPTIONS = -shared -Wl,-z,now,-z,nodelete -static-libgcc $(LDFLAGS)
 C_SOURCES := $(wildcard cgoexport/*.c)

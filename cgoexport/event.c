@@ -51,9 +51,9 @@ static void show_held(hpclog_site *site, uint64_t held) {
 static uint64_t nanos_of(double seconds) {
     uint64_t bits;
     memcpy(&bits, &seconds, sizeof bits);
-    int shift = 1075 - (int)(bits >> 52);
-    unsigned __int128 scaled = (unsigned __int128)((bits & ((1ull << 52) - 1)) | 1ull << 52) * 1000000000;
-    return shift < 22 ? 1ull << 61 : shift > 127 ? 0 : (uint64_t)(scaled >> shift);
+    int shift = 1053 - (int)(bits >> 52);
+    uint64_t scaled = (((bits & ((1ull << 52) - 1)) | 1ull << 52) >> 22) * 1000000000;
+    return shift < 0 ? 1ull << 61 : shift > 63 ? 0 : scaled >> shift;
 }
 
 int hpclog_site_admit(hpclog_site *site, uint64_t every, double seconds, hpclog_field *held) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -138,13 +137,4 @@ func TestMPIErrorsShowWithNoChannelNamed(t *testing.T) {
 		program := m.compile(j, data("mpi_bugs.c"))
 		m.run(j, hpclog(), "run", "--", program, "returned_error").exits(0).says("\n", `\[r2 .*mpi_bugs.c:\d+ \] MPI_Send failed: MPI_ERR_COUNT`)
 	})
-}
-
-func TestGeneratedWrappersAreCurrent(t *testing.T) {
-	j := newJob(t)
-	develop(t, "", "go", "run", "./mpi/internal/gen", j.path("fresh.inc"))
-	stored, err := os.ReadFile(filepath.Join(repository, "mpi", "layer", "wrappers.inc"))
-	if j.must(err); string(stored) != j.read("fresh.inc") {
-		t.Error("mpi/layer/wrappers.inc is stale: run go generate ./...")
-	}
 }

@@ -20,12 +20,16 @@ func develop(t *testing.T, env string, words ...string) {
 	}
 }
 
-func TestGeneratedHeaderIsCurrent(t *testing.T) {
+func TestGeneratedFilesAreCurrent(t *testing.T) {
 	j := newJob(t)
-	develop(t, "", "go", "run", "./internal/layout/gen", "internal/layout/layout.go", j.path("fresh.h"))
-	stored, err := os.ReadFile(filepath.Join(repository, "cgoexport", "journal_layout.h"))
-	if j.must(err); string(stored) != j.read("fresh.h") {
-		t.Error("cgoexport/journal_layout.h is stale: run go generate ./...")
+	j.write("mpi/layer/wrappers.inc", "")
+	develop(t, "", "go", "run", "./gpu/internal/codes/gen", j.dir)
+	develop(t, "", "go", "run", "./internal/layout/gen", "internal/layout/layout.go", j.path("cgoexport/journal_layout.h"))
+	develop(t, "", "go", "run", "./mpi/internal/gen", j.path("mpi/layer/wrappers.inc"))
+	for name := range strings.FieldsSeq(j.run("find", ".", "-type", "f").quiet().stdout) {
+		if stored, _ := os.ReadFile(filepath.Join(repository, name)); string(stored) != j.read(name) {
+			t.Errorf("%s is stale: run go generate ./...", name)
+		}
 	}
 }
 

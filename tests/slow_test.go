@@ -39,3 +39,12 @@ func TestSlowInstall(t *testing.T) {
 		j.once(j.shell(`cc -Iprefix/include "$1" `+library+` -pthread && ./a.out`, data("header.c")).quiet().stdout, "info text")
 	}
 }
+
+// Clang can refuse inline assembly, and deny that it is a GNU compiler.
+func TestSlowStrictBuild(t *testing.T) {
+	j := newJob(t, "HPCLOG_TRACE=test")
+	need(t, "clang")
+	develop(t, "", "make", "libraries", "STRICT=1", "CC=clang", "CFLAGS=-O2 -pedantic-errors", "BUILD="+j.dir)
+	j.once(j.run(compile(t, "clang", data("header.c"), append(shared(), "-std=c99", "-fgnuc-version=0", "-fno-gnu-inline-asm")...)).quiet().stdout, "info text")
+	develop(t, "STRICT=1 CC=clang CPPFLAGS=-fno-gnu-inline-asm", "go", "test", "-count=1", "-timeout=20m", "./tests")
+}

@@ -127,7 +127,7 @@ func TestLoggingAddsNoThreadChildHandlerOrDescriptor(t *testing.T) {
 	j.counts(j.log("run.log"), "record", 100)
 }
 
-func TestHeaderIsStrictlyValid(t *testing.T) {
+func TestHeadersAreStrictlyValid(t *testing.T) {
 	for compiler, standards := range map[string][]string{"gcc": {"c99", "c17"}, "clang": {"c99", "c17"}, "g++": {"c++11", "c++20"}, "clang++": {"c++11", "c++20"}} {
 		for _, standard := range standards {
 			t.Run(compiler+"_"+standard, func(t *testing.T) {
@@ -138,6 +138,8 @@ func TestHeaderIsStrictlyValid(t *testing.T) {
 				}
 				out := j.run(compile(t, compiler, data("header.c"), append(flags, shared()...)...)).quiet().stdout
 				j.equal("messages", j.parse(out).messages(), []string{"span", "info text", "warn", "once", "every", "at most", "bare", "event", "span"})
+				out = j.run(compile(t, compiler, data("gpu_headers.c"), slices.Concat(flags, shared(), []string{"-I" + data("mock_cuda"), "-lOpenCL"})...)).quiet().stdout
+				j.equal("messages", j.parse(out).messages(), []string{"(host): print", "(host): warn 1"})
 			})
 		}
 	}
@@ -164,8 +166,7 @@ func TestMisuseDoesNotCompile(t *testing.T) {
 
 func TestLibraryExportsWhatTheHeaderDeclares(t *testing.T) {
 	j := newJob(t)
-	header, err := os.ReadFile(built("include", "hpclog.h"))
-	j.must(err)
+	header := j.run("cat", built("include", "hpclog.h"), built("include", "hpclog_gpu.h")).quiet().stdout
 	names := func(pattern, text string) (found []string) {
 		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
 			if !strings.HasPrefix(match[1], "hpclog_private_") {
@@ -174,11 +175,11 @@ func TestLibraryExportsWhatTheHeaderDeclares(t *testing.T) {
 		}
 		return slices.Sorted(slices.Values(found))
 	}
-	declared := names(`(?m)^HPCLOG_API_ .*?(\w+)\(`, string(header))
+	declared := names(`(?m)^HPCLOG_API_ .*?(\w+)\(`, header)
 	j.equal("shared symbols", names(` [TDB] (\w+)@@HPCLOG_`, j.run("nm", "-D", built("lib", "libhpclog.so")).stdout), declared)
 	j.equal("static symbols", names(` [TDB] (\w+)`, j.run("nm", built("lib", "libhpclog.a")).stdout), declared)
 	j.once(j.run("readelf", "-d", built("lib", "libhpclog.so")).stdout, `soname: \[libhpclog.so.0\]`)
-	j.once(j.run(hpclog(), "--version").stdout, regexp.MustCompile(`HPCLOG_VERSION "(.*)"`).FindStringSubmatch(string(header))[1])
+	j.once(j.run(hpclog(), "--version").stdout, regexp.MustCompile(`HPCLOG_VERSION "(.*)"`).FindStringSubmatch(header)[1])
 }
 
 func TestGoAndNativeCodeShareOneStream(t *testing.T) {

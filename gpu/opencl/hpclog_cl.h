@@ -12,7 +12,8 @@
 #ifndef HPCLOG_CL_H
 #define HPCLOG_CL_H
 
-#ifdef __OPENCL_VERSION__
+#if defined(__OPENCL_VERSION__) || defined(__OPENCL_C_VERSION__)
+#define HPCLOG_CL_KERNEL_
 #define HPCLOG_ON_DEVICE_ static inline
 #define HPCLOG_WORDS_ __global volatile unsigned *
 #define HPCLOG_TEXT_ __constant const char *
@@ -21,11 +22,9 @@
 #define HPCLOG_FENCE_() mem_fence(CLK_GLOBAL_MEM_FENCE)
 #endif
 
-#ifndef HPCLOG_DEVICE_EMBEDDED_
 #include "hpclog_device.h"
-#endif
 
-#ifdef __OPENCL_VERSION__
+#ifdef HPCLOG_CL_KERNEL_
 
 #define HPCLOG_KERNEL_PARAM HPCLOG_WORDS_ hpclog_words_
 #define HPCLOG_KERNEL_ARG hpclog_words_
@@ -54,11 +53,8 @@ static inline void hpclog_cl_value_(unsigned *record, unsigned kind, ulong bits)
 /* One, in the type of x, has a half only if that is a floating type. x is evaluated once. */
 #define HPCLOG_CL_VALUE_(x) ((1 ? 1 : (x)) / 2 != 0 ? HPCLOG_CL_REAL_(x) : hpclog_cl_value_(hpclog_record_, HPCLOG_KIND_INTEGER_, (long)(x)))
 
-#ifdef __clang__
-#define HPCLOG_CL_TRAP_() __builtin_trap()
-#else
-#define HPCLOG_CL_TRAP_() (*(HPCLOG_WORDS_)0 = 0)
-#endif
+/* OpenCL C has no trap. PoCL removes the code that leads to __builtin_trap, and a compiler may do so for a null pointer. */
+#define HPCLOG_CL_TRAP_() (*(HPCLOG_WORDS_)(size_t)8 = 0)
 
 #define HPCLOG_CL_LOG_(level, condition, channel, format, values)                                       \
     do {                                                                                                \
@@ -149,7 +145,7 @@ static inline cl_int hpclog_cl_finish(cl_command_queue queue, cl_mem buffer) {
  * condition is false, and goes on. ERROR, and ASSERT if its condition is false,
  * log and trap. HPCLOG_KERNEL_NO_CHECKS removes CHECK and ASSERT, and
  * HPCLOG_KERNEL_NO_TRAP the trap. */
-#ifdef __OPENCL_VERSION__ /* hpclog_gpu.h has these five for the host */
+#ifdef HPCLOG_CL_KERNEL_ /* hpclog_gpu.h has these five for the host */
 #define HPCLOG_KERNEL_PRINT(channel, message) HPCLOG_CL_LOG0_(2, "", channel, message)
 #define HPCLOG_KERNEL_WARN(channel, message) HPCLOG_CL_LOG0_(3, "", channel, message)
 #define HPCLOG_KERNEL_CHECK(holds, channel, message) HPCLOG_KERNEL_UNLESS_(holds, HPCLOG_CL_LOG0_(4, #holds, channel, message))

@@ -45,6 +45,7 @@ type session struct {
 	journal *journal.Journal // nil once closed
 	definer *journal.Definer
 	common  *journal.Writer
+	devices []*deviceMemory
 	refused [maxProcs]atomic.Bool // Ps for which there is no ring
 }
 

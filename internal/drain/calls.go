@@ -158,8 +158,11 @@ func (d *Drain) reportLastCalls(at time.Time) {
 	d.calls.ended = true
 }
 
-// idlePause is short enough to see a hang in time.
+// idlePause is short enough to see a hang in time, and kernels, which cannot ring.
 func (d *Drain) idlePause() time.Duration {
+	if len(d.devices) > 0 {
+		return sampleEvery
+	}
 	if hang := d.pipeline.Config.Hang; hang > 0 {
 		return min(max(hang/4, sampleEvery), idlePoll)
 	}

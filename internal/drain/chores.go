@@ -104,11 +104,16 @@ func (d *Drain) doChores(w wishes, flush bool) {
 			d.pipeline.Open() // a bad output shows now, not when the job has ended
 		}
 		d.pipeline.Tidy()
+		d.reportDevices()
+		for _, reader := range d.devices {
+			reader.Rearm()
+		}
 		if d.pipeline.LossesDue() {
 			d.reportLosses()
 		}
 	}
 	if flush {
+		d.reportDevices()
 		d.pipeline.Flush()
 		d.reportLosses()
 	}
@@ -167,6 +172,7 @@ func (d *Drain) obey() {
 }
 
 func (d *Drain) reportLosses() {
+	d.reportDevices()
 	t := d.journal.Table
 	if dropped := atomic.LoadUint64(&d.control.Dropped); dropped > t.DropsReported && d.journal.GuardsHold() {
 		cause := "the drain stood still, or the journal had no room"

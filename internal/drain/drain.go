@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hpclog/hpclog/internal/config"
+	"github.com/hpclog/hpclog/internal/device"
 	"github.com/hpclog/hpclog/internal/event"
 	"github.com/hpclog/hpclog/internal/flight"
 	"github.com/hpclog/hpclog/internal/journal"
@@ -64,6 +65,8 @@ type Drain struct {
 	sites      *journal.Sites
 	rings      []*journal.Reader
 	waiting    []*journal.Reader
+	devices    []*device.Reader
+	passTime   int64 // no record that is written is newer
 	ringsAdded uint32
 	rescan     bool
 	events     []event.Event
@@ -131,6 +134,9 @@ func New(j *journal.Journal, options Options) (*Drain, error) {
 
 func (d *Drain) publish() {
 	d.journal.Publish(d.pipeline.Config)
+	for _, reader := range d.devices {
+		reader.Publish(d.pipeline.Config.WriterRules())
+	}
 	if d.onChange != nil {
 		d.onChange(d.pipeline.Config)
 	}

@@ -49,6 +49,7 @@ func (d *Drain) finish(status *syscall.WaitStatus) {
 	d.hostGone, d.rescan = true, true
 	d.checkGuards()
 	d.pass()
+	d.reportDevices()
 	if d.journal.Table.Ended != 0 && d.exited() {
 		d.pipeline.CloseSinks()
 	} else {

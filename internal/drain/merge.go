@@ -33,6 +33,7 @@ func (d *Drain) pass() (fullest float64) {
 	}
 	if added := atomic.LoadUint32(&d.control.RingsAdded); added != d.ringsAdded || d.rescan {
 		d.rings, d.ringsAdded, d.rescan = d.journal.OpenRings(d.rings, d.continued), added, false
+		d.openDevices()
 	}
 	waiting := d.waiting[:0]
 	for _, ring := range d.rings {
@@ -47,6 +48,8 @@ func (d *Drain) pass() (fullest float64) {
 		d.reopen()
 		d.merge(waiting, &window)
 	}
+	d.passTime = max(d.converter.Time(anchor.Tick), d.passTime)
+	fullest = max(fullest, d.takeDevices(d.passTime))
 	d.deliver()
 	d.journal.SaveAnchor(anchor)
 	d.waiting = waiting
@@ -87,6 +90,9 @@ func (d *Drain) merge(waiting []*journal.Reader, w *window) {
 				if !w.final || stamp < w.birth {
 					stamp = w.cutoff // no clock gave that
 				}
+			}
+			if len(d.devices) > 0 && ring.Level() >= layout.LevelError {
+				d.takeDevices(d.converter.Time(stamp)) // a kernel's last words come before the error that it caused
 			}
 			d.take(ring, d.converter.Time(stamp))
 			if !ring.Peek() {

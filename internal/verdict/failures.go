@@ -45,7 +45,7 @@ const maxErrorPlaces = 4
 
 func (k *rank) seeFailure(e *event.Event) {
 	text := func(key string) string { return strings.Clone(e.Field(key).Text) }
-	f := &failure{rank: k, time: e.Time, times: 1, undated: e.Field("recovered").Number != 0}
+	f := &failure{rank: k, time: e.Time, undated: e.Field("recovered").Number != 0}
 	f.cause = cause{Place{text("call"), e.Site.File, e.Site.Line}, erred, e.Site.Channel, text("signal"), text("error")}
 	fatal, message := e.Level == event.Fatal || e.Field("fatal").Number != 0, e.Message()
 	status, whole := e.Field("status"), e.Field("whole_task")
@@ -70,12 +70,21 @@ func (k *rank) seeFailure(e *event.Event) {
 		_, message, _ = strings.Cut(message, ": ") // the rank and host
 		fatal = true
 	}
-	f.message = message
+	if failed := text("failed"); failed != "" {
+		headline, rest, _ := strings.Cut(message, "\n")
+		message = fmt.Sprintf("%s (failed: %s)\n%s", headline, failed, rest)
+	}
+	f.message, f.times = message, 1+int(e.Field(event.HeldKey).Number)
+	if message == event.HeldMessage {
+		if f.times--; k.death != nil && k.death.cause == f.cause {
+			return // more threads that failed the same assertion
+		}
+	}
 	switch at := slices.IndexFunc(k.errors, func(other *failure) bool { return other.cause == f.cause }); {
 	case fatal:
 		k.death = cmp.Or(k.death, f)
 	case at >= 0:
-		k.errors[at].times++
+		k.errors[at].times += f.times
 	case len(k.errors) < maxErrorPlaces:
 		k.errors = append(k.errors, f)
 	}

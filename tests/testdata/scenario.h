@@ -1,6 +1,6 @@
 /* A test program holds scenarios, and runs the one that its first argument
  * names with its second as a number. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>

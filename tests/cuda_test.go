@@ -1,0 +1,64 @@
+//go:build linux && slow
+
+package tests
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+var cudaInstall sync.Mutex
+
+// cudaJob has nvcc, and the CUDA layer is built.
+func cudaJob(t *testing.T) (j *job, target string) {
+	j = newJob(t)
+	cudaInstall.Lock()
+	defer cudaInstall.Unlock()
+	home := conda(t, "cuda", "cuda-nvcc=13.2", "cuda-cupti-dev=13.2")
+	develop(t, "", "make", "WERROR=1", "BUILD="+build, "CUDA_HOME="+home, built("lib", "libhpclog-cuda.so"))
+	targets, _ := filepath.Glob(home + "/targets/*-linux")
+	return j.with("PATH="+os.Getenv("PATH")+":"+home+"/bin", "CUDA_HOME="+home), targets[0]
+}
+
+func TestSlowCUDAOnAGPU(t *testing.T) {
+	j, _ := cudaJob(t)
+	r := j.run(filepath.Join(repository, "scripts", "gpu-check"), build)
+	if r.status.ExitStatus() == 77 {
+		t.Skip("a GPU is missing; the CUDA programs compile")
+	}
+	t.Log(r.stdout, r.stderr)
+	r.exits(0)
+}
+
+func TestSlowHeadersCompileUnderNvcc(t *testing.T) {
+	j, target := cudaJob(t)
+	strict := []string{"nvcc", "-ccbin", "g++", "-x", "cu", "-Werror", "all-warnings", "-Xcompiler", "-Wall,-Wextra,-Werror", "-I" + built("include"), "-c"}
+	for _, flags := range []string{"-std=c++11", "-std=c++20 -rdc=true", "-DHPCLOG_KERNEL_NO_CHECKS -DHPCLOG_KERNEL_NO_TRAP"} {
+		for _, source := range []string{"header.c", "gpu_headers.c", "cuda_gpu.cu"} {
+			j.shell(`exec "$@"`, slices.Concat(strict, strings.Fields(flags), []string{data(source)})...).quiet()
+		}
+	}
+	for _, compiler := range []string{"gcc -std=c99", "clang -std=c17", "g++ -std=c++11 -x c++", "clang++ -std=c++20 -x c++"} {
+		j.shell(compiler+` -fsyntax-only -pedantic-errors -Wall -Wextra -Werror -I"$1" -isystem "$2" "$3"`, built("include"), target+"/include", data("gpu_headers.c")).quiet()
+	}
+}
+
+func TestSlowCUDALayerWithAStandInForCUPTI(t *testing.T) {
+	j, target := cudaJob(t)
+	names, _ := filepath.Glob(target + "/lib/libcupti.so.[0-9][0-9]")
+	name, source := filepath.Base(names[0]), data("mock_cupti.c")
+	library := compile(t, "cc", source, "-shared", "-fPIC", "-isystem", target+"/include", "-Wl,-soname,"+name)
+	j.must(os.Symlink(library, j.path(name)))
+	command := []string{hpclog(), "run", "--trace", "cuda,mem", "--", compile(t, "cc", source, "-DPROGRAM", "-isystem", target+"/include", library, "-Wl,-rpath,"+j.dir)}
+	out := j.run(command...).quiet().stdout
+	j.once(out, `kernel=_Z4coolPf grid=8x2x1 block=32x4x1`, `cuModuleLoad failed: CUDA_ERROR_FILE_NOT_FOUND`,
+		fmt.Sprintf(`mock_cupti.c:%d \] cudaDeviceSynchronize failed: cudaErrorIllegalAddress`, lineOf(t, source, "the error")),
+		fmt.Sprintf(`mock_cupti.c:%d \] leak: 4 KB .*device 2`, lineOf(t, source, "the leak")))
+	j.never(out, "cuInner", "NotReady")
+	j.once(j.with("TAKEN=1").run(command...).quiet().stdout, "\n", "another tool.* holds CUPTI")
+}
