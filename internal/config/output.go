@@ -116,7 +116,7 @@ func slip(item string, earlier []Output) error {
 	case !bare || strings.TrimSpace(target) == meant || target == "-":
 		return nil
 	case meant != "":
-		return fmt.Errorf("did you mean %s?", meant) //nolint:staticcheck // it is a question
+		return errors.New("did you mean " + meant + "?")
 	case target == "none" || target == "off":
 		return errors.New("to write nothing, name /dev/null")
 	case len(earlier) > 0 && len(earlier[len(earlier)-1].Channels) > 0:

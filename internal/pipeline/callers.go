@@ -68,11 +68,11 @@ func ownFrame(frames []symbols.Frame) symbols.Frame {
 	var named []symbols.Frame
 	for i, f := range frames {
 		isLaunch := i > 0 && strings.Contains(frames[i-1].Function, "__device_stub") // it has the kernel's own name and line
-		if isLaunch || glueFile.MatchString(f.File) || glueFunction.MatchString(f.Function) {
-			continue
-		} else if f.File != "" {
+		switch {
+		case isLaunch || glueFile.MatchString(f.File) || glueFunction.MatchString(f.Function):
+		case f.File != "":
 			return f
-		} else if f.Function != "" {
+		case f.Function != "":
 			named = append(named, f)
 		}
 	}
