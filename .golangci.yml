@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [slow]
+  build-tags: [slow, opencl]
 linters:
   enable: [errorlint, gocritic, ineffassign, makezero, misspell, nolintlint, predeclared, unconvert, unparam, usestdlibvars, wastedassign]
   settings:

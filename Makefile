@@ -1,4 +1,6 @@
 # make            fills build/ as make install would
+# make install    copies that to PREFIX, below DESTDIR if that is set
+# make dist       packs it, with the source, for another machine
 # make demo       runs a small job and shows its log
 # make test       runs the tests, after installing the packages that they need
 # make test-all   also runs the slow tests
@@ -12,6 +14,9 @@ GO ?= go
 OBJCOPY ?= objcopy
 
 VERSION := $(shell sed -n 's/^.define HPCLOG_VERSION "\(.*\)"/\1/p' cgoexport/hpclog.h)
+DIST := hpclog-$(VERSION)-linux-$(shell uname -m)
+# Not every shell expands the tilde in PREFIX=~/.local.
+TREE = $(if $(filter ~/%,$(firstword $(PREFIX))),$(subst ~/,$(HOME)/,$(PREFIX)),$(PREFIX))
 SONAME := libhpclog.so.0
 LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
@@ -48,12 +53,14 @@ LAYERS := $(foreach mpi,openmpi mpich,$(if $(MPI_FLAGS_$(mpi)),$(BUILD)/lib/libh
 HEADER_SOURCES := cgoexport/hpclog.h cgoexport/hpclog_gpu.h cgoexport/fortran/hpclog.f90 \
 	gpu/internal/protocol/hpclog_device.h gpu/opencl/hpclog_cl.h gpu/cuda/hpclog_cuda.cuh
 HEADERS := $(addprefix $(BUILD)/include/,$(notdir $(HEADER_SOURCES)))
+PACKAGING := $(addprefix $(BUILD)/lib/,pkgconfig/hpclog.pc cmake/hpclog/hpclog-config.cmake cmake/hpclog/hpclog-config-version.cmake)
+MODULES := . benchmarks tests/browser tests/collector
 
-.PHONY: all libraries programs install demo test test-slow test-all packages lint bench clean
+.PHONY: all libraries programs install dist demo test test-slow test-all packages lint bench clean
 
 all: programs libraries $(LAYERS)
 
-libraries: $(LIBRARIES) $(HEADERS)
+libraries: $(LIBRARIES) $(HEADERS) $(PACKAGING)
 
 programs:
 	CGO_ENABLED=0 $(GO) build -trimpath -o $(BUILD)/bin/ ./cmd/...
@@ -100,10 +107,24 @@ $(BUILD)/lib/libhpclog-cuda.so: $(wildcard gpu/cuda/layer/*) $(LAYER_INPUTS)
 	$(CC) $(C_OPTIONS) $(LAYER_OPTIONS) $(CUDA_FOLDERS:%=-idirafter %/include) -DHPCLOG_CUPTI='"$(CUPTI)"' \
 		-Wl,--version-script,gpu/cuda/layer/exports.map -o $@ gpu/cuda/layer/*.c $(LAYER_SOURCES) -ldl
 
-install:
-	$(MAKE) --always-make all BUILD=$(BUILD)/staged BINDIR='$(abspath $(PREFIX))/bin'
-	mkdir -p '$(DESTDIR)$(PREFIX)'
-	cp -R --remove-destination $(BUILD)/staged/. '$(DESTDIR)$(PREFIX)'
+$(PACKAGING): $(wildcard packaging/*) cgoexport/hpclog.h
+	@mkdir -p $(@D)
+	sed 's/@VERSION@/$(VERSION)/' packaging/$(@F).in >$@
+
+# Only the static library knows a path, so only that is built again.
+install: all
+	$(MAKE) --always-make $(BUILD)/staged/lib/libhpclog.a BUILD=$(BUILD)/staged BINDIR="$$(realpath -ms '$(TREE)')/bin"
+	umask 022 && mkdir -p '$(DESTDIR)$(TREE)' && cp -R --remove-destination $(BUILD)/bin $(BUILD)/lib $(BUILD)/include $(BUILD)/staged/lib '$(DESTDIR)$(TREE)'
+
+# An installed tree, with the source in it: for Go programs, and to build layers for another MPI.
+dist:
+	rm -rf $(BUILD)/dist
+	$(MAKE) install DESTDIR=$(BUILD)/dist PREFIX=/usr/local
+	mkdir -p $(BUILD)/dist/usr/local/src
+	tar -c --exclude=./build --exclude-vcs . | tar -x -C $(BUILD)/dist/usr/local/src
+	tar -czf $(BUILD)/$(DIST).tar.gz --owner=0 --group=0 -C $(BUILD)/dist/usr --transform 's/^local/$(DIST)/' local
+	rm -rf $(BUILD)/dist
+	@echo 'Wrote $(BUILD)/$(DIST).tar.gz'
 
 demo: all
 	@GO='$(GO)' CC='$(CC)' scripts/demo $(BUILD)
@@ -118,17 +139,14 @@ test: packages
 
 test-slow: packages
 	@scripts/packages slow
-	$(GO) test -count=1 -timeout 60m -tags slow -run Slow -v ./tests
+	$(GO) test -count=1 -timeout 60m -tags slow -run ^TestSlow -v ./tests
 
 test-all: test test-slow
 
-lint:
+lint: packages
 	test -z "$$(gofmt -l .)"
-	$(GO) vet -tags slow ./...
-	cd benchmarks && $(GO) vet ./...
 	GOBIN=$(abspath $(BUILD))/tools $(GO) install $(LINT)
-	$(BUILD)/tools/golangci-lint run
-	cd benchmarks && $(abspath $(BUILD))/tools/golangci-lint run
+	for module in $(MODULES); do (cd $$module && $(GO) vet -tags slow,opencl ./... && $(abspath $(BUILD))/tools/golangci-lint run) || exit; done
 
 bench: all
 	@scripts/packages bench

@@ -40,7 +40,7 @@ static struct device {
 
 /* Returns an errno. */
 static int map_device(struct journal *j, struct device *d) {
-    char name[16];
+    char name[24];
     int folder = hl_open_folder(j), file = -1, error = folder < 0 ? errno : hl_room(folder) < J_DEVICE_BYTES ? ENOSPC : EEXIST;
     for (int index = 0; error == EEXIST && index < J_MAX_DEVICES; index++) {
         snprintf(name, sizeof name, "device.%d", index);

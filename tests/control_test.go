@@ -37,7 +37,7 @@ func TestFlightRecorder(t *testing.T) {
 	})
 	t.Run("crash", func(t *testing.T) {
 		j := newJob(t)
-		j.run(hpclog(), "run", "--record", "all", linked(t, "crashes.c", "-DLINKED"), "null", "100").says(`\[crash\]`, "hpclog cat hpclog-logs")
+		j.run(hpclog(), "run", "--record", "all", linked(t, "crashes.c", "-DLINKED"), "null", "100").says(`\[crash\]`, "hpclog why hpclog-logs")
 		j.counts(j.log("hpclog-logs"), "record", 100)
 	})
 	t.Run("outlives_process_and_drain", func(t *testing.T) {

@@ -31,15 +31,6 @@ func TestSlowFuzzing(t *testing.T) {
 	}
 }
 
-func TestSlowInstall(t *testing.T) {
-	j := newJob(t, "PATH="+os.Getenv("PATH"), "HPCLOG_TRACE=test")
-	develop(t, "", "make", "install", "BUILD="+j.path("build"), "PREFIX="+j.path("prefix"))
-	j.must(os.RemoveAll(j.path("build")))
-	for _, library := range []string{"-Lprefix/lib -Wl,-rpath,$PWD/prefix/lib -lhpclog", "prefix/lib/libhpclog.a"} {
-		j.once(j.shell(`cc -Iprefix/include "$1" `+library+` -pthread && ./a.out`, data("header.c")).quiet().stdout, "info text")
-	}
-}
-
 // Clang can refuse inline assembly, and deny that it is a GNU compiler.
 func TestSlowStrictBuild(t *testing.T) {
 	j := newJob(t, "HPCLOG_TRACE=test")

@@ -23,8 +23,9 @@ import (
 // Options are the flags and surroundings of one command.
 type Options struct {
 	Selection
-	Format       string
-	Fold, Follow bool
+	Format        string
+	Run, Endpoint string // for perfetto, and for otlp
+	Fold, Follow  bool
 
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -49,6 +50,7 @@ type printer struct {
 	line format.Line
 	// isText is set for the standard text format, and asItCame if that has no colour.
 	isText, asItCame bool
+	shipper          *shipper // takes the records in place of stdout, if set
 	buffer           []byte
 	writeErr         error
 	progress         progress
@@ -63,14 +65,20 @@ func Run(ctx context.Context, paths []string, options Options) error {
 	if err := errors.Join(err, p.chooseFormat()); err != nil {
 		return err
 	}
+	if p.Format == "perfetto" {
+		return p.trace(ctx, paths, filter)
+	}
 	folder := fold.New(p.printFolded)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	set := logset.Open(paths, logset.Options{
-		Follow: p.Follow, Nanoseconds: p.Format == "json", Stdin: p.Stdin, Except: p.StdoutFile, Problem: p.problem,
+		Follow: p.Follow, Nanoseconds: p.Format == "json" || p.shipper != nil, Stdin: p.Stdin, Except: p.StdoutFile, Problem: p.problem,
 		Idle: func() {
 			folder.ReleaseOlder(foldTime)
 			p.progress.erase()
+			if p.shipper != nil {
+				p.settle(p.shipper.sink.Losses())
+			}
 			if p.flush(); p.writeErr != nil {
 				stop()
 			}
@@ -101,6 +109,9 @@ func Run(ctx context.Context, paths []string, options Options) error {
 	folder.ReleaseOlder(0)
 	p.flush()
 	p.progress.erase()
+	if p.shipper != nil {
+		p.settle(p.shipper.sink.Close())
+	}
 	return p.conclude(count, set.Skipped())
 }
 
@@ -124,7 +135,21 @@ func (p *printer) conclude(count int, skipped string) error {
 
 func (p *printer) chooseFormat() (err error) {
 	colour := p.Colour && p.StdoutTerminal
-	switch name := strings.ToLower(strings.TrimSpace(p.Format)); name {
+	p.Format = strings.ToLower(strings.TrimSpace(p.Format))
+	switch {
+	case p.Run != "" && p.Format != "perfetto":
+		return errors.New("--run is for --format perfetto")
+	case p.Endpoint != "" && p.Format != "otlp":
+		return errors.New("--endpoint is for --format otlp")
+	}
+	switch p.Format {
+	case "perfetto":
+		if p.Fold || p.Follow {
+			err = errors.New("a trace is of whole logs: leave out --fold and --follow")
+		}
+	case "otlp":
+		p.shipper, err = newShipper(p.Endpoint, p.Follow)
+		p.line = func(dst []byte, e *event.Event) []byte { p.shipper.ship(e); return dst }
 	case "text":
 		p.line, p.isText, p.asItCame = format.Text(colour), true, !colour
 	case "json", "jsonl":
@@ -132,7 +157,7 @@ func (p *printer) chooseFormat() (err error) {
 	case "af":
 		p.line, err = format.Pattern(format.ArrayFirePattern, colour)
 	default:
-		err = fmt.Errorf("--format: unknown format %q (choose text, json or af)", p.Format)
+		err = fmt.Errorf("--format: unknown format %q (choose text, json, af, perfetto or otlp)", p.Format)
 	}
 	return err
 }

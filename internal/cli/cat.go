@@ -30,7 +30,8 @@ over and counted.`,
   hpclog cat logs --level warn --fold
   hpclog cat logs --rank 0,4-7 --channel solver --field 'residual>1e3'
   hpclog cat logs --format json | jq .fields.step
-  hpclog cat -f logs`,
+  hpclog cat logs --format perfetto > trace.json
+  hpclog cat -f logs --format otlp --endpoint http://collector:4318`,
 		RunE: func(command *cobra.Command, paths []string) error { return runCat(command, paths, o) },
 	}
 	flags := command.Flags()
@@ -43,10 +44,12 @@ over and counted.`,
 	flags.StringVar(&o.Until, "until", "", "only before this `time`")
 	flags.StringVarP(&o.Pattern, "grep", "g", "", "only where message and fields match this regular `expression`")
 	flags.StringArrayVar(&o.Fields, "field", nil, "only where this `test` holds: KEY, KEY=VALUE, KEY!=VALUE, KEY>NUMBER, KEY<=NUMBER")
-	flags.StringVar(&o.Format, "format", "text", "`name` of the format to print: text, json or af")
+	flags.StringVar(&o.Format, "format", "text", "`name` of the format: text, json, af, perfetto for a trace, or otlp to send the records to a collector")
+	flags.StringVar(&o.Run, "run", "", "for perfetto, the "+runHelp)
+	flags.StringVar(&o.Endpoint, "endpoint", "", "for otlp, the collector's `URL` (default from the OTEL_* variables)")
 	flags.BoolVar(&o.Fold, "fold", false, "print what several ranks said once, with their ranks")
 	flags.BoolVarP(&o.Follow, "follow", "f", false, "follow a running job across rotations and new files")
-	offer(command, "format", "text", "json", "af")
+	offer(command, "format", "text", "json", "af", "perfetto", "otlp")
 	offer(command, "level", "trace", "debug", "info", "warn", "error", "fatal")
 	return command
 }

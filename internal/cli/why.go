@@ -35,7 +35,7 @@ logs could not be read.`,
 			}
 			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 2*catMemory))
 			in.Paths = orDefaultFolder(paths)
-			v, _, err := verdict.Read(command.Context(), in, nil)
+			v, err := verdict.Read(command.Context(), in)
 			if err == nil && layout == "json" {
 				err = json.NewEncoder(os.Stdout).Encode(v)
 			} else if err == nil {

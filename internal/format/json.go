@@ -41,6 +41,17 @@ func JSON() Line {
 	}
 }
 
+// AppendJSONValue adds a field's value as the JSON format writes it.
+func AppendJSONValue(dst []byte, field event.Field) []byte {
+	switch field.Kind {
+	case value.String:
+		return appendQuoted(dst, field.Text)
+	case value.JSON:
+		return appendRawJSON(dst, []byte(field.Text))
+	}
+	return appendNumber(dst, field.Kind, field.Number, `"`)
+}
+
 func appendJSONHead(dst []byte, e *event.Event, r *event.Rendered) []byte {
 	dst = append(append(append(dst, `","level":"`...), e.Level.String()...), r.JSONChannel...)
 	dst = printf.AppendInt(dst, int64(e.Process.Rank))

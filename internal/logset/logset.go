@@ -3,6 +3,7 @@
 package logset
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -232,4 +233,13 @@ func (s *Set) Bytes() (total int64) {
 		}
 	}
 	return total
+}
+
+// IsLog reports whether a file holds a record.
+func IsLog(path string) (found bool) {
+	Open([]string{path}, Options{Problem: func(error, bool) {}}).Merge(context.Background(), func(*logfile.Entry) bool {
+		found = true
+		return false
+	})
+	return found
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/dustin/go-humanize/english"
 	"golang.org/x/term"
 
 	"github.com/hpclog/hpclog/internal/config"
@@ -83,3 +84,15 @@ func NewEncoder(spec *config.Output, colour bool) format.Encoder {
 	}
 	return format.Text(colour) // no pattern; the settings refuse a bad one
 }
+
+// Loss is the error of a Flush or Close that has given up on records which Write had taken.
+type Loss struct {
+	Records int
+	Cause   error
+}
+
+func (l *Loss) Error() string {
+	return english.Plural(l.Records, "record", "") + " lost: " + l.Cause.Error()
+}
+
+func (l *Loss) Unwrap() error { return l.Cause }

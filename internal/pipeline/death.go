@@ -45,7 +45,7 @@ type Death struct {
 
 // Died explains an unclean end, and returns the fields for the end record.
 func (p *Pipeline) Died(d Death) (fields []event.Field) {
-	how, failed := "", d.Status == nil || *d.Status != 0
+	how, failed := "", d.Status == nil || d.Status.ExitStatus() != 0
 	if d.Status != nil {
 		var field event.Field
 		how, field = crash.Ending(*d.Status)

@@ -1,6 +1,7 @@
 package route
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -52,6 +53,7 @@ type lane struct {
 	open    func() (output.Writer, error)
 	writer  output.Writer
 	failing bool
+	closed  bool
 
 	unopenable atomic.Bool
 
@@ -119,8 +121,10 @@ func (l *lane) wait(patience time.Duration) bool {
 	}
 }
 
+func (l *lane) isSink() bool { return l.file == nil && l.stream == "" }
+
 func (l *lane) work(j job) {
-	if l.file == nil && l.stream == "" {
+	if l.isSink() {
 		defer enterOutput()()
 	}
 	for {
@@ -141,6 +145,9 @@ func (l *lane) work(j job) {
 }
 
 func (l *lane) do(j job) {
+	if l.closed { // only notices can come so late
+		return
+	}
 	if l.writer == nil && !l.unopenable.Load() && (len(j.events) > 0 || !l.onDemand) {
 		if err := guarded(func() (err error) { l.writer, err = l.open(); return err }); err != nil {
 			l.writer = nil
@@ -162,6 +169,7 @@ func (l *lane) do(j job) {
 	l.complain(guarded(l.writer.Flush), "flush")
 	if j.action == finish {
 		l.complain(guarded(l.writer.Close), "close")
+		l.closed = l.isSink()
 	}
 }
 
@@ -200,7 +208,11 @@ func countRecords(events []event.Event) int {
 
 // complain reports the lane's first failure. Counts follow from takeLoss.
 func (l *lane) complain(err error, verb string) {
-	if err != nil && !l.failing {
+	if loss, ok := errors.AsType[*output.Loss](err); ok {
+		l.mutex.Lock()
+		defer l.mutex.Unlock()
+		l.lost, l.cause = l.lost+loss.Records, loss.Cause
+	} else if err != nil && !l.failing {
 		l.failing = true
 		l.router.Notice(event.Warn, fmt.Sprintf("cannot %s %s: %v", verb, l.name, err))
 	}

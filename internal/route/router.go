@@ -238,8 +238,16 @@ func (r *Router) reportLosses(abandon bool) {
 
 // Close ends each file with the events given, and closes every output.
 func (r *Router) Close(last ...event.Event) {
+	// One at a time, so that the outputs still open can say what a sink gave up on.
 	r.complete(flush)
 	r.reportLosses(true)
+	for _, l := range r.lanes {
+		if l.isSink() {
+			l.offer(job{action: finish})
+			l.wait(r.longPatience())
+			r.reportLosses(false)
+		}
+	}
 	for _, l := range r.lanes {
 		if l.file != nil && !l.onDemand && len(last) > 0 {
 			l.offer(job{events: last})

@@ -87,6 +87,3 @@ func (c *clocks) settle(base *host) {
 
 // correct gives a rank's time on the clock of the lowest rank's host.
 func (r *Run) correct(k *rank, time int64) int64 { return time - r.clocks.offsets[k.host].estimate() }
-
-// Offset returns how far a host's clock is ahead, in nanoseconds. Call Verdict first.
-func (r *Run) Offset(name string) int64 { return r.clocks.offsets[r.hosts[name]].estimate() }

@@ -28,12 +28,12 @@ func NewJudge() *Judge {
 
 // rank is what is known of one.
 type rank struct {
-	number    int
-	host      *host
-	processes []*process
-	open      int
-	last      int64
-	lost      int
+	number      int
+	host        *host
+	processes   []*process
+	open        int
+	first, last int64
+	lost        int
 
 	usesMPI, finalized bool
 	reached            map[string]int64 // the last collective on each communicator

@@ -48,7 +48,7 @@ func (v *Verdict) Text() string {
 			line("%d more findings are in --format json.", len(v.Findings)-i)
 			break
 		}
-		line("%d. %s", i+1, capital(f.Summary))
+		line("%d. %s", i+1, Capital(f.Summary))
 		shown, width := f.Details[:min(len(f.Details), mostDetails)], 0
 		for _, d := range shown {
 			width = max(width, len(d.Ranks.Brief()))
@@ -74,8 +74,8 @@ func (v *Verdict) Text() string {
 	return out.String()
 }
 
-// Remarks returns a sentence for each correction of a clock, note and limit.
-func (v *Verdict) Remarks() (remarks []string) {
+// ClockRemarks returns a sentence for each correction of a clock.
+func (v *Verdict) ClockRemarks() (remarks []string) {
 	clocks := slices.SortedStableFunc(slices.Values(v.Clocks), func(a, b Clock) int { return int(b.Offset.Abs() - a.Offset.Abs()) })
 	for i, c := range clocks {
 		if i == mostClocks {
@@ -88,6 +88,12 @@ func (v *Verdict) Remarks() (remarks []string) {
 		}
 		remarks = append(remarks, fmt.Sprintf("Clock: %s is %v (±%v) %s %s, and its times were corrected.", c.Host, mpistate.Round(c.Offset.Abs()), mpistate.Round(c.Error), side, c.Base))
 	}
+	return remarks
+}
+
+// Remarks returns those, and one for each note and limit.
+func (v *Verdict) Remarks() []string {
+	remarks := v.ClockRemarks()
 	for _, note := range v.Notes[:min(len(v.Notes), mostDetails)] {
 		remarks = append(remarks, "Note: "+note+".")
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,23 +18,29 @@ import (
 type Input struct {
 	Paths []string
 	Stdin io.Reader
+	// Except, if set, is a file to leave out: the one that the result goes to.
+	Except fs.FileInfo
 	// Run is a number from 1, one from the end such as -2, or a job's id. Empty is the newest.
 	Run string
 }
 
-// Read calls each, unless it is nil, with every entry and its run.
-func Read(ctx context.Context, in Input, each func(*logfile.Entry, *Run)) (*Verdict, *Run, error) {
+// Read judges a run.
+func Read(ctx context.Context, in Input) (*Verdict, error) {
+	v, _, err := read(ctx, in, false)
+	return v, err
+}
+
+// read parses the records that cannot matter to the verdict only with all.
+func read(ctx context.Context, in Input, all bool) (*Verdict, *Run, error) {
 	judge, seen := NewJudge(), false
 	var problems []error
-	set := logset.Open(in.Paths, logset.Options{AllStarts: true, Stdin: in.Stdin, Problem: func(err error, failed bool) {
+	set := logset.Open(in.Paths, logset.Options{AllStarts: true, Stdin: in.Stdin, Except: in.Except, Problem: func(err error, failed bool) {
 		if failed {
 			problems = append(problems, err)
 		}
 	}})
 	set.Merge(ctx, func(e *logfile.Entry) bool {
-		if each != nil {
-			each(e, judge.See(e))
-		} else if Matters(e) || !seen {
+		if all || Matters(e) || !seen {
 			judge.See(e)
 		}
 		seen = true

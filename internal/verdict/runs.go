@@ -12,11 +12,13 @@ import (
 
 // Run is one launch of a job, and what its records have shown so far.
 type Run struct {
+	number               int // among all that the judge has begun
 	job, launch, command string
 	size                 int // 0 if it is not known
 	began, last          int64
 	// captured is set for records from a stream, which has no start records.
 	captured bool
+	named    bool // the command is that of a program, not of its child
 
 	ranks       map[int]*rank
 	hosts       map[string]*host
@@ -49,6 +51,9 @@ type start struct {
 	size, parent, wrapper int
 	began                 int64
 }
+
+// isWrapped tells the program of hpclog run, whose parent is the launcher, from its descendants.
+func (s *start) isWrapped() bool { return s.parent < s.wrapper }
 
 func readStart(e *event.Event) start {
 	text := func(key string) string { return strings.Clone(e.Field(key).Text) }
@@ -86,7 +91,7 @@ func (j *Judge) processOf(e *event.Event, own string) *process {
 			return r.captured && (p == nil || r.began > p.run.began) && r.ranks[e.Process.Rank] == nil
 		})
 		if at < 0 {
-			at, j.runs = len(j.runs), append(j.runs, newRun(&start{began: e.Time}))
+			at = j.addRun(&start{began: e.Time}).number
 			j.runs[at].captured = true
 		}
 		p = j.runs[at].add(start{Process: *e.Process, began: e.Time})
@@ -97,11 +102,12 @@ func (j *Judge) processOf(e *event.Event, own string) *process {
 	return p
 }
 
-func newRun(s *start) *Run {
-	return &Run{
-		job: s.job, launch: s.launch, command: s.command, size: s.size, began: s.began,
+func (j *Judge) addRun(s *start) *Run {
+	j.runs = append(j.runs, &Run{
+		number: len(j.runs), job: s.job, launch: s.launch, command: s.command, size: s.size, began: s.began,
 		ranks: map[int]*rank{}, hosts: map[string]*host{}, memory: map[memoryKey]*memoryFault{},
-	}
+	})
+	return j.runs[len(j.runs)-1]
 }
 
 // recentRuns is how many runs a process may still join.
@@ -127,19 +133,20 @@ func (j *Judge) runFor(s *start) *Run {
 		}
 	}
 	if possible == nil {
-		possible = newRun(s)
-		j.runs = append(j.runs, possible)
+		return j.addRun(s)
 	}
 	return possible
 }
 
 func (k *rank) hasChild(s *start) bool {
-	// In a container, each run has the same pids.
+	// In a container, each run has the same pids. A file begins with its first
+	// record, so a child may come and go before its parent is seen.
 	first := k.processes[0]
 	if s.wrapper != 0 || first.start.wrapper != 0 {
-		return s.wrapper == first.start.wrapper && s.PID != first.start.PID && k.open > 0
+		seenWrapped := slices.ContainsFunc(k.processes, func(p *process) bool { return p.start.isWrapped() })
+		return s.wrapper == first.start.wrapper && s.PID != first.start.PID && (k.open > 0 || s.began <= k.last || !seenWrapped)
 	}
-	return slices.ContainsFunc(k.processes, func(p *process) bool { return p.start.PID == s.parent }) ||
+	return slices.ContainsFunc(k.processes, func(p *process) bool { return p.start.PID == s.parent || p.start.parent == s.PID }) ||
 		!first.stopped && s.command != first.start.command && s.parent != first.start.parent
 }
 
@@ -149,11 +156,15 @@ func (r *Run) add(s start) *process {
 	}
 	h := r.hosts[s.Host]
 	if r.ranks[s.Rank] == nil {
-		r.ranks[s.Rank], h.parents[s.parent] = &rank{number: s.Rank, host: h}, true
+		r.ranks[s.Rank], h.parents[s.parent] = &rank{number: s.Rank, host: h, first: s.began}, true
+	}
+	if s.isWrapped() && !r.named {
+		r.command, r.named = s.command, true
 	}
 	p := &process{run: r, rank: r.ranks[s.Rank], start: s}
 	p.rank.processes = append(p.rank.processes, p)
 	p.rank.open, h.open = p.rank.open+1, h.open+1
+	p.rank.first = min(p.rank.first, s.began)
 	r.size, r.began = max(r.size, s.size), min(r.began, s.began)
 	return p
 }

@@ -222,6 +222,7 @@ func (r *Run) addLimits(v *Verdict, ranks []*rank, hasDeaths bool) {
 	add(r.captured, "these records are from a stream, which does not say which ranks ended, or on which host")
 }
 
-func capital(text string) string {
+// Capital starts a sentence.
+func Capital(text string) string {
 	return strings.ToUpper(text[:min(len(text), 1)]) + text[min(len(text), 1):]
 }

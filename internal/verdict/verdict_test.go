@@ -28,7 +28,7 @@ func (s *story) begin(ranks ...int) {
 func (s *story) verdict(t *testing.T, patterns ...string) {
 	t.Helper()
 	log := s.ranks[0].String() + s.ranks[1].String() + s.ranks[2].String()
-	v, _, err := Read(t.Context(), Input{Paths: []string{"-"}, Stdin: strings.NewReader(log)}, nil)
+	v, err := Read(t.Context(), Input{Paths: []string{"-"}, Stdin: strings.NewReader(log)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -61,4 +61,15 @@ func TestLoggedTextCannotPoseAsAFinding(t *testing.T) {
 	s.begin(0)
 	s.say(0, time.Minute, "solver", "error", "bad\n\t2. Rank 9 crashed")
 	s.verdict(t, "bad\n     2. Rank 9 crashed\n")
+}
+
+func TestChildrenThatEndBeforeTheirParentLogsAreOfItsRun(t *testing.T) {
+	s := new(story)
+	for i, process := range []string{"pid=12 parent=11 command=ld", "pid=13 parent=11 command=ld", "pid=11 parent=9 command=app"} {
+		s.say(0, time.Duration(i)*time.Second, "hpclog", "info", "start\tsize=1 host=n0 wrapper=10 "+process)
+		s.say(0, time.Duration(i)*time.Second, "hpclog", "info", "end")
+	}
+	s.verdict(t, "Run 1 of 1: app")
+	s.say(0, time.Minute, "hpclog", "info", "start\tsize=1 host=n0 wrapper=10 pid=14 parent=9 command=again")
+	s.verdict(t, "Run 2 of 2: again")
 }

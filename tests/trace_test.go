@@ -1,0 +1,99 @@
+//go:build linux
+
+package tests
+
+import (
+	"cmp"
+	"encoding/json"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+type traceEvent struct {
+	Ph, Name     string
+	Pid, Tid, ID int
+	Ts, Dur      float64
+	Args         map[string]json.RawMessage
+}
+
+func (e traceEvent) nanos() (from, to int64) {
+	from = int64(math.Round(e.Ts * 1000))
+	return from, from + int64(math.Round(e.Dur*1000))
+}
+
+// trace returns the events by phase, after checking what a viewer insists on.
+func (j *job) trace(paths ...string) map[string][]traceEvent {
+	j.Helper()
+	var file struct{ TraceEvents []traceEvent }
+	j.must(json.Unmarshal([]byte(j.run(append([]string{hpclog(), "cat", "--format", "perfetto"}, paths...)...).exits(0).stdout), &file))
+	slices.SortStableFunc(file.TraceEvents, func(a, b traceEvent) int { return cmp.Or(cmp.Compare(a.Ts, b.Ts), cmp.Compare(b.Dur, a.Dur)) })
+	phases, ends, begun := map[string][]traceEvent{}, map[int][]int64{}, map[int]bool{}
+	for _, e := range file.TraceEvents {
+		phases[e.Ph] = append(phases[e.Ph], e)
+		from, to := e.nanos()
+		open := slices.DeleteFunc(ends[e.Tid], func(end int64) bool { return end < from || end == from && e.Ph == "X" })
+		switch ends[e.Tid] = open; {
+		case e.Ph == "X" && (to < from || len(open) > 0 && to > open[len(open)-1]):
+			j.Fatalf("%v does not nest", e)
+		case e.Ph == "X":
+			ends[e.Tid] = append(open, to)
+		case (e.Ph == "s" || e.Ph == "f") && (len(open) == 0 || begun[e.ID] != (e.Ph == "f")):
+			j.Fatalf("the arrow %v is outside any slice, or runs backwards", e)
+		case e.Ph == "s":
+			begun[e.ID] = true
+		}
+	}
+	return phases
+}
+
+func named(events []traceEvent, name string) []traceEvent {
+	return slices.DeleteFunc(slices.Clone(events), func(e traceEvent) bool { return e.Name != name })
+}
+
+func TestTraceOfLAMMPSHasEveryCallAndMessage(t *testing.T) {
+	j := newJob(t)
+	j.melt(traced()...)
+	trace := j.trace("logs")
+	if ranks, waits, arrows := len(named(trace["M"], "process_name")), len(named(trace["X"], "MPI_Wait")), len(trace["f"]); ranks != 2 || waits != 2*1017 || arrows != 2*(1017+39) {
+		t.Errorf("%d ranks, %d waits and %d arrows", ranks, waits, arrows)
+	}
+}
+
+func TestTraceHasOpenMPAndGPUSlicesAndMemory(t *testing.T) {
+	j := openCLJob(t)
+	j.run(hpclog(), "run", "--trace", "omp", "--output", "omp.log", "--", compile(t, "clang", data("openmp.c"), "-fopenmp")).quiet()
+	if slices := j.trace("omp.log")["X"]; len(named(slices, "loop")) != 6 || len(named(slices, "parallel")) != 1 {
+		t.Errorf("the slices are %v", slices)
+	}
+	j.openCLBug("leaks", "--trace", "opencl,mem", "--output", "gpu.jsonl")
+	trace := j.trace("gpu.jsonl")
+	var bytes []string
+	for _, e := range trace["C"] {
+		bytes = append(bytes, string(e.Args["bytes"]))
+	}
+	if j.equal("live bytes", bytes, []string{"100", "0", "4096", "8192", "12288"}); len(named(trace["X"], "clCreateBuffer")) != 4 {
+		t.Errorf("the slices are %v", trace["X"])
+	}
+}
+
+func TestTraceAndReportCorrectClocks(t *testing.T) {
+	j := newJob(t)
+	for rank, ahead := range []time.Duration{0, -time.Hour} {
+		host := []string{"n0", "n1"}[rank]
+		j.write("logs/"+host+".log", logLine("hpclog", ahead, rank, "info", "start\tsize=2 pid=7 host="+host)+
+			logLine("mpi", ahead+1e9, rank, "debug", "MPI_Barrier\tcall=MPI_Barrier comm=world size=2 seq=1 duration_ns=1000")+
+			logLine("solver", ahead+2e9, rank, "info", "a\tspan=begin")+logLine("solver", ahead+3e9, rank, "info", "b\tspan=begin")+
+			logLine("solver", ahead+4e9, rank, "info", "a\tspan=end duration_ns=2000000000")+logLine("solver", ahead+5e9, rank, "info", `"quoted"`))
+	}
+	trace := j.trace("logs")
+	if open := named(trace["X"], "b (unfinished)"); len(open) != 2 || open[0].Ts != 3e6 || open[1].Ts != 3e6 || len(trace["b"]) != 2 || len(named(trace["i"], `"quoted"`)) != 2 {
+		t.Errorf("the trace is %v", trace)
+	}
+	page := j.run(hpclog(), "report", "logs", "-o", "-").quiet().stdout
+	if !strings.Contains(page, "UTC · 5s ·") || !strings.Contains(page, "n1 is 1h0m0s") {
+		t.Error("the report's times are not corrected")
+	}
+}
