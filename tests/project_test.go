@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -37,7 +38,7 @@ func TestLibraryBuildsWithOtherCompilers(t *testing.T) {
 	for _, tools := range [][]string{{"clang", "objcopy"}, {"aarch64-linux-gnu-gcc", "aarch64-linux-gnu-objcopy"}} {
 		t.Run(tools[0], func(t *testing.T) {
 			need(t, tools...)
-			develop(t, "", "make", "libraries", "WERROR=1", "BUILD="+newJob(t).dir, "CC="+tools[0], "OBJCOPY="+tools[1])
+			develop(t, "", "make", "libraries", "WERROR=1", "CPPFLAGS=", "BUILD="+newJob(t).dir, "CC="+tools[0], "OBJCOPY="+tools[1])
 		})
 	}
 }
@@ -46,4 +47,29 @@ func TestGoProgramsAndTheDrainAreStatic(t *testing.T) {
 	j := newJob(t)
 	develop(t, "CGO_ENABLED=0", "go", "build", "-o", j.path("program"), "./examples/go-solver")
 	j.times(2, j.run("readelf", "-d", "program", built("bin", "hpclog-drain")).stdout, "no dynamic section")
+}
+
+// Each layer may import only those after it.
+func TestImportsRunOneWay(t *testing.T) {
+	layers := [][]string{{"cmd"}, {"channels", "gpu", "mpi", "cgoexport"}, {"log"}, {"internal/drain"}, {"sinks", "internal/journal"}}
+	layerOf := func(path string) int {
+		return slices.IndexFunc(layers, func(roots []string) bool {
+			return slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(path+"/", "github.com/hpclog/hpclog/"+root+"/") })
+		})
+	}
+	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")
+	list.Dir = repository
+	out, err := list.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(out)) {
+		paths := strings.Fields(line)
+		lean := strings.HasSuffix(paths[0], "/log") || strings.HasSuffix(paths[0], "/hpclog-drain")
+		for _, imported := range paths[1:] {
+			if at := layerOf(imported); at >= 0 && at < layerOf(paths[0]) || lean && (strings.Contains(imported, "opentelemetry") || strings.Contains(imported, "purego")) {
+				t.Errorf("%s imports %s", paths[0], imported)
+			}
+		}
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/hpclog/hpclog/internal/config"
 	"github.com/hpclog/hpclog/internal/event"
 )
 
@@ -51,12 +50,4 @@ func (e *Entry) Bytes() int { return 192 + len(e.Text) + len(e.event.Values) }
 // as config.StartMessage.
 func (e *Entry) Is(message string) bool {
 	return e.Channel == event.OwnChannel && e.Event().Message() == message
-}
-
-// learnOrigin takes the host and pid, which text records lack, from a start record.
-func (s *Scanner) learnOrigin(e *Entry) {
-	if e.Is(config.StartMessage) {
-		s.process = &event.Process{Rank: e.Rank, Host: strings.Clone(e.event.Field("host").Text), PID: int(e.event.Field("pid").Number)}
-		e.event.Process = s.process
-	}
 }

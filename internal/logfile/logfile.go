@@ -77,7 +77,8 @@ type Scanner struct {
 	skipped Skipped
 	found   bool // a record
 	problem error
-	process *event.Process
+	process *event.Process           // of the last record
+	running map[int][]*event.Process // of each rank, oldest first
 
 	lines
 	blocks
@@ -85,7 +86,7 @@ type Scanner struct {
 
 // NewScanner returns a scanner that reads about bufferBytes at a time.
 func NewScanner(reading *Reading, name string, source io.Reader, bufferBytes int) *Scanner {
-	s := &Scanner{reading: reading, name: name, in: window{source: source, size: bufferBytes}, process: new(event.Process)}
+	s := &Scanner{reading: reading, name: name, in: window{source: source, size: bufferBytes}, process: new(event.Process), running: map[int][]*event.Process{}}
 	s.decoder.Shared = &reading.blockSites
 	return s
 }
@@ -132,12 +133,4 @@ func (s *Scanner) Close() error {
 		return fmt.Errorf("%s: %w", s.name, s.problem)
 	}
 	return nil
-}
-
-// processOf returns the origin of a text record, which gives only its rank.
-func (s *Scanner) processOf(rank int) *event.Process {
-	if s.process.Rank != rank {
-		s.process = &event.Process{Rank: rank}
-	}
-	return s.process
 }

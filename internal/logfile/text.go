@@ -76,7 +76,7 @@ func (s *Scanner) parseHead(line []byte, e *Entry) bool {
 	level := levelByInitial[line[end+2]] - 1
 	if name := level.String(); level <= event.Fatal && hasAt(line, end+2, name) && hasAt(line, end+2+len(name), "] [ ") {
 		e.Time, e.Channel, e.Rank, e.Thread, e.Level = nanos, view(line[1:at]), rank, int32(thread), level
-		e.placeAt, e.reading, e.event.Site, e.event.Process = end+2+len(name)+len("] [ "), s.reading, nil, s.processOf(rank)
+		e.placeAt, e.reading, e.event.Site, e.event.Process = end+2+len(name)+len("] [ "), s.reading, nil, s.processOf(rank, thread)
 		return true
 	}
 	return false

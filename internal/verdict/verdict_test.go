@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -72,4 +73,15 @@ func TestChildrenThatEndBeforeTheirParentLogsAreOfItsRun(t *testing.T) {
 	s.verdict(t, "Run 1 of 1: app")
 	s.say(0, time.Minute, "hpclog", "info", "start\tsize=1 host=n0 wrapper=10 pid=14 parent=9 command=again")
 	s.verdict(t, "Run 2 of 2: again")
+}
+
+func TestLogsThatCatHasMergedGiveTheSameVerdict(t *testing.T) {
+	s := new(story)
+	s.begin(0, 1, 2)
+	s.say(1, time.Minute, "solver", "error", "the cause")
+	lines := slices.Collect(strings.Lines(s.ranks[0].String() + s.ranks[1].String() + s.ranks[2].String()))
+	slices.SortStableFunc(lines, func(a, b string) int { return strings.Compare(a[strings.Index(a, "]"):], b[strings.Index(b, "]"):]) })
+	merged := new(story)
+	merged.ranks[0].WriteString(strings.Join(lines, ""))
+	merged.verdict(t, "Run 1 of 1", "1. Rank 1 on n1 had an error")
 }

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.13)
+project(stencil C)
+find_package(hpclog 0.1 REQUIRED)
+find_package(MPI REQUIRED)
+find_package(Threads REQUIRED)
+add_executable(stencil stencil.c)
+target_link_libraries(stencil hpclog::hpclog MPI::MPI_C Threads::Threads m)
