@@ -149,10 +149,12 @@ extern "C" {
 #define HPCLOG_API_ __attribute__((visibility("default")))
 #define HPCLOG_PRINTF_(at) __attribute__((format(printf, at, at + 1)))
 #define HPCLOG_LIKELY_(condition) __builtin_expect(condition, 1)
+#define HPCLOG_INLINE_ __attribute__((always_inline))
 #else
 #define HPCLOG_API_
 #define HPCLOG_PRINTF_(at)
 #define HPCLOG_LIKELY_(condition) (condition)
+#define HPCLOG_INLINE_
 #endif
 
 /* A key and a typed value. Make one with the functions below. */
@@ -291,7 +293,7 @@ static inline void *hpclog_dlsym_(void *handle, const char *symbol, const char *
 #define HPCLOG_LOAD_(type, place) (*HPCLOG_CAST_(type const volatile *, place))
 #endif
 
-static inline int hpclog_site_enabled_(hpclog_site *site) {
+static inline HPCLOG_INLINE_ int hpclog_site_enabled_(hpclog_site *site) {
     uint32_t state = HPCLOG_LOAD_(uint32_t, &site->state);
     uint32_t epoch = HPCLOG_LOAD_(uint32_t, HPCLOG_LOAD_(const uint32_t *, &site->epoch));
     if (HPCLOG_LIKELY_(state == epoch))

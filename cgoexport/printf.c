@@ -190,7 +190,7 @@ void hpclog_site_printf(hpclog_site *site, const char *format, ...) {
     if (likely(w->serial == defined >> 32 && signature && defined && !load(&w->busy))) {
         store(&w->busy, 1);
         __atomic_signal_fence(__ATOMIC_SEQ_CST); /* the cursor is read only once no handler can move it */
-        uint8_t *out = likely(w->room >= SIGNATURE_ROOM) ? w->cursor + J_HEADER_BYTES : NULL;
+        uint8_t *out = likely(w->room >= SIGNATURE_ROOM) || hl_make_room(w, SIGNATURE_ROOM) ? w->cursor + J_HEADER_BYTES : NULL;
         va_start(list, format);
         for (; signature > 1 && out; signature >>= 2) {
             union {

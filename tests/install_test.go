@@ -25,7 +25,7 @@ func newcomer(t *testing.T) (j *job, run func(script string, arguments ...string
 		cd "$0/origin"; git init -q -b main; git add -A; git -c user.name=test -c user.email=test@localhost commit -qm test`, home)
 	j.dir, j.journals = home, filepath.Join(home, "journals")
 	j.env = append(slices.Clone(mpis[0].env), "PATH="+os.Getenv("PATH"), "HOME="+home, "TMPDIR="+home, "HPCLOG_JOURNAL_DIR="+j.journals,
-		"GOPROXY=file://"+home+"/modules", "GONOSUMDB=*", "GOSUMDB=off", "GOFLAGS=-mod=mod")
+		"GOPROXY=file://"+home+"/modules", "GONOSUMDB=*", "GOSUMDB=off")
 	var drop []string
 	if os.Getuid() == 0 {
 		develop(t, "", "chown", "-R", "65534:65534", home)

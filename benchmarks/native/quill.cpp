@@ -4,18 +4,32 @@
 #include <quill/Logger.h>
 #include <quill/sinks/FileSink.h>
 
-static quill::Logger *logger;
+// A queue that blocks loses nothing, and is faster than the default one, which grows.
+struct Options : quill::FrontendOptions {
+    static constexpr quill::QueueType queue_type = quill::QueueType::BoundedBlocking;
+};
+using Frontend = quill::FrontendImpl<Options>;
+
+static quill::LoggerImpl<Options> *logger;
 
 #define LOG(...) LOG_INFO(logger, "step {} residual {:f} solver {}", __VA_ARGS__)
 #define LOG_DISABLED(...) LOG_DEBUG(logger, "step {} residual {:f} solver {}", __VA_ARGS__)
 
-static void open_log(const char *path) {
-    quill::Backend::start();
-    logger = quill::Frontend::create_or_get_logger(
-        "bench", quill::Frontend::create_or_get_sink<quill::FileSink>(path),
+static void open_log(const char *path, const char *) {
+    quill::BackendOptions backend;
+    quill::FileSinkConfig file;
+    backend.check_printable_char = {};
+    backend.error_notifier = [](const std::string &) {}; // it reports each wait
+    backend.log_timestamp_ordering_grace_period = {};
+    backend.transit_events_soft_limit = 256;
+    backend.transit_events_hard_limit = 1024;
+    file.set_write_buffer_size(256 << 10);
+    quill::Backend::start(backend);
+    logger = Frontend::create_or_get_logger(
+        "bench", Frontend::create_or_get_sink<quill::FileSink>(path, file),
         quill::PatternFormatterOptions{"[%(logger)][%(time)][t%(thread_id)][%(log_level)] [ %(short_source_location) ] %(message)",
                                        "%Y-%m-%dT%H:%M:%S.%QusZ", quill::Timezone::GmtTime});
-    quill::Frontend::preallocate();
+    Frontend::preallocate();
     logger->flush_log(); // the backend calibrates its clock first
 }
 
