@@ -171,7 +171,12 @@ static inline void hl_commit(struct writer *w, size_t bytes, uint32_t site_and_l
     w->head += bytes + J_RECORD_UNIT;
     /* Pairs with the drain's load of head, after which it sees every byte below. */
     store(&w->shared->head, w->head);
-    __builtin_prefetch(w->cursor + 128, 1);
+    /* The drain has these lines in its cache. gcc would only ask to share them. */
+#if defined(__x86_64__) && !defined(__STRICT_ANSI__)
+    __asm__("prefetchw 512(%0)" : : "r"(w->cursor));
+#else
+    __builtin_prefetch(w->cursor + 512, 1);
+#endif
 }
 
 /* site.c */

@@ -71,11 +71,12 @@ type Drain struct {
 	rescan     bool
 	events     []event.Event
 	values     []byte
+	lastRun    int // bytes
 
 	chores
 	calls calls
 
-	wake       chan struct{}
+	wake, bell chan struct{}
 	mutex      sync.Mutex
 	request    request
 	progressed chan struct{} // closed at the next progress
@@ -93,7 +94,7 @@ type request struct {
 func New(j *journal.Journal, options Options) (*Drain, error) {
 	d := &Drain{
 		journal: j, control: j.Control, onChange: options.OnChange, sites: j.NewSites(), rescan: true,
-		events: make([]event.Event, 0, batchEvents), wake: make(chan struct{}, 1),
+		events: make([]event.Event, 0, batchEvents), wake: make(chan struct{}, 1), bell: make(chan struct{}),
 	}
 	source, err := j.Source()
 	if options.Source != nil {
@@ -163,6 +164,7 @@ func (d *Drain) run(stop func() bool) {
 		timer.Reset(pause)
 		select {
 		case <-d.wake:
+		case <-d.bell:
 		case <-timer.C:
 		}
 	}
@@ -222,18 +224,23 @@ func (d *Drain) serve() (fullest float64) {
 // relayDoorbell turns the futex into a channel. If the drain's own goroutine
 // slept in a system call, it would keep a P from a Go host after every pass.
 func (d *Drain) relayDoorbell() (stop func()) {
-	var stopping atomic.Bool
+	stopping := make(chan struct{})
 	var relay sync.WaitGroup
 	seen := atomic.LoadUint32(&d.control.Doorbell)
 	relay.Go(func() {
-		for !stopping.Load() {
+		for {
 			journal.Await(&d.control.Doorbell, seen, time.Minute)
 			seen = atomic.LoadUint32(&d.control.Doorbell)
-			d.Wake()
+			// While the drain is busy this waits here, and writers have no thread to wake.
+			select {
+			case d.bell <- struct{}{}:
+			case <-stopping:
+				return
+			}
 		}
 	})
 	return func() {
-		stopping.Store(true)
+		close(stopping)
 		journal.Signal(&d.control.Doorbell)
 		relay.Wait()
 	}

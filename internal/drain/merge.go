@@ -10,13 +10,15 @@ import (
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/layout"
 	"github.com/hpclog/hpclog/internal/tick"
+	"github.com/hpclog/hpclog/internal/value"
 )
 
 // A batch is large enough to spread the cost of a write, and small enough to
 // stay in the processor's cache.
 const (
-	batchEvents = 4096
-	batchBytes  = 256 << 10
+	batchEvents = 8192
+	batchBytes  = 320 << 10
+	runBytes    = 16 << 10
 )
 
 // visibleNanos is longer than a store takes to reach other cores.
@@ -94,7 +96,12 @@ func (d *Drain) merge(waiting []*journal.Reader, w *window) {
 			if len(d.devices) > 0 && ring.Level() >= layout.LevelError {
 				d.takeDevices(d.converter.Time(stamp)) // a kernel's last words come before the error that it caused
 			}
-			d.take(ring, d.converter.Time(stamp))
+			if !d.takeRun(ring, w.birth, min(w.cutoff-1, next)) {
+				d.take(ring, d.converter.Time(stamp))
+			}
+			if len(d.events) == batchEvents || len(d.values) >= batchBytes {
+				d.deliver()
+			}
 			if !ring.Peek() {
 				break
 			}
@@ -104,6 +111,52 @@ func (d *Drain) merge(waiting []*journal.Reader, w *window) {
 			}
 		}
 	}
+}
+
+// setDuration replaces the tick at which a call began.
+func (d *Drain) setDuration(e *event.Event) {
+	last := e.Values[len(e.Values)-8:]
+	binary.LittleEndian.PutUint64(last, uint64(max(e.Time-d.converter.Time(binary.LittleEndian.Uint64(last)), 0)))
+}
+
+// takeRun is take for a row of ordinary records with ticks from first to last.
+// It stops before any other, and reports whether it took one.
+func (d *Drain) takeRun(ring *journal.Reader, first, last uint64) bool {
+	// One large copy fetches the writer's cache lines far sooner than many small ones.
+	// How much of it will be of use is guessed from the last run.
+	start, run := len(d.values), ring.Run()
+	d.values = append(d.values, run[:min(len(run), 2*d.lastRun+128, runBytes)]...)
+	var (
+		rest          = d.values[start:]
+		events, count = d.events[:min(batchEvents, len(d.events)+ring.Waiting())], len(d.events)
+		site          *event.Site
+		siteID        = ^uint32(0)
+		process       = d.pipeline.Process
+	)
+	for ; count < len(events) && len(rest) >= layout.HeaderBytes; count++ {
+		header, stamp := binary.LittleEndian.Uint64(rest), binary.LittleEndian.Uint64(rest[8:])
+		bytes, level := int(header&(1<<layout.LevelShift-1))*8, event.Level(header>>layout.LevelShift&7)
+		if id := uint32(header>>layout.SiteShift) & layout.SitePadding; id != siteID {
+			site, siteID = d.sites.Known(id), id
+		}
+		if site == nil || stamp < first || stamp > last || level >= event.Error || bytes < layout.HeaderBytes || bytes > len(rest) {
+			break
+		}
+		values := value.List(rest[layout.HeaderBytes:bytes])
+		size := values.MeasureGaps(site.Gaps)
+		if uint(len(values)-size) >= 8 {
+			break
+		}
+		e := &events[count]
+		e.Time, e.Site, e.Process, e.Values, e.Thread, e.Level = d.converter.Time(stamp), site, process, values[:size], int32(header>>layout.ThreadShift), level
+		if rest = rest[bytes:]; site.Timed {
+			d.setDuration(e)
+		}
+	}
+	d.lastRun = len(d.values) - start - len(rest)
+	ring.Skip(d.lastRun, count-len(d.events))
+	d.events, d.values = events[:count], d.values[:start+d.lastRun]
+	return d.lastRun > 0
 }
 
 // take copies a record before it checks it: the host could change the original.
@@ -127,14 +180,8 @@ func (d *Drain) take(ring *journal.Reader, time int64) {
 	if size < 0 || len(e.Values)-size >= 8 {
 		ring.Lost++
 		d.events = d.events[:n]
-	} else {
-		if e.Values = e.Values[:size]; e.Site.Timed {
-			last := e.Values[size-8:]
-			binary.LittleEndian.PutUint64(last, uint64(max(time-d.converter.Time(binary.LittleEndian.Uint64(last)), 0)))
-		}
-	}
-	if n+1 == batchEvents || len(d.values) >= batchBytes {
-		d.deliver()
+	} else if e.Values = e.Values[:size]; e.Site.Timed {
+		d.setDuration(e)
 	}
 }
 

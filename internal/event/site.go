@@ -62,6 +62,7 @@ type Site struct {
 	Statement
 	// Kinds lists all values of a record: the format's, then the fields'.
 	Kinds []value.Kind
+	Gaps  []int // of those kinds
 	// Definition is the statement as the journal stores it.
 	Definition []byte
 	// ID finds the definition in the journal; layout.SiteInline if it is not there.
@@ -84,7 +85,25 @@ type Rendered struct {
 	JSONChannel          string
 	TextPlace, JSONPlace string
 	TextKeys, JSONKeys   []printf.Constant
+	Text, JSON           Recipe
 }
+
+// Recipe is how package format makes a site's lines quickly. It may have no steps.
+type Recipe struct {
+	Constants []byte
+	Steps     []Step
+	Lead      int // the bytes of Constants that belong to no step
+	Room      int // for a line, but for its strings and its origin
+}
+
+// Step is a stretch of Constants, and the value after it.
+type Step struct {
+	From, Bytes, Index uint16
+	Op                 uint8
+}
+
+// Plan returns the parsed Text.
+func (s *Site) Plan() *printf.Plan { return s.plan }
 
 // Thresholds are the lowest levels to write and to record, valid for one
 // version of the rules.
@@ -112,7 +131,7 @@ func NewSite(s Statement) (*Site, error) {
 		}
 		site.Kinds = append(site.Kinds, key.Kind)
 	}
-	site.Definition = s.definition()
+	site.Gaps, site.Definition = value.Gaps(site.Kinds), s.definition()
 	site.Timed = s.Caller != nil && len(s.Keys) > 0 && s.Keys[len(s.Keys)-1] == Key{BeganKey, value.Int}
 	return site, nil
 }

@@ -37,10 +37,12 @@ func (Line) Reset() {}
 // clockText formats times in UTC, and keeps the part that changes once a second.
 type clockText struct {
 	second int64 // in nanoseconds, plus 1 once it is set
-	prefix printf.Constant
+	block  [block]byte
 }
 
-// fraction makes the prefix that of nanos, and returns the rest.
+const secondBytes = len("2006-01-02T15:04:05.")
+
+// fraction makes the block that of nanos, and returns the rest.
 func (c *clockText) fraction(nanos int64) uint32 {
 	if uint64(nanos-c.second+1) >= 1e9 || c.second == 0 {
 		c.set(nanos)
@@ -50,17 +52,18 @@ func (c *clockText) fraction(nanos int64) uint32 {
 
 func (c *clockText) set(nanos int64) {
 	t := time.Unix(0, nanos).UTC()
-	c.second, c.prefix = nanos-int64(t.Nanosecond())+1, printf.NewConstant(t.Format("2006-01-02T15:04:05")+".")
+	c.second = nanos - int64(t.Nanosecond()) + 1
+	copy(c.block[:], t.Format("2006-01-02T15:04:05")+".")
 }
 
 func (c *clockText) appendMicros(dst []byte, nanos int64) []byte {
 	micros := c.fraction(nanos) / 1000
-	return append(printf.AppendSix(c.prefix.Append(dst), micros), 'Z')
+	return append(printf.AppendSix(append(dst, c.block[:secondBytes]...), micros), 'Z')
 }
 
 func (c *clockText) appendNanos(dst []byte, nanos int64) []byte {
 	fraction := c.fraction(nanos)
-	return append(printf.AppendDigits(c.prefix.Append(dst), uint64(fraction), 9), 'Z')
+	return append(printf.AppendDigits(append(dst, c.block[:secondBytes]...), uint64(fraction), 9), 'Z')
 }
 
 // lineHead is the text between an event's time and its message. Runs of
@@ -93,6 +96,7 @@ func render(site *event.Site) *event.Rendered {
 	r := new(event.Rendered)
 	renderText(site, r)
 	renderJSON(site, r)
+	r.Text, r.JSON = textRecipe(site, r), jsonRecipe(site, r)
 	site.Rendered.Store(r)
 	return r
 }

@@ -1,7 +1,10 @@
 package format
 
 import (
+	"bytes"
 	"math"
+	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/hpclog/hpclog/internal/event"
@@ -10,27 +13,57 @@ import (
 
 // Package logfile tests the formats by reading them back.
 
-func benchmark(b *testing.B, line Line, statement event.Statement) {
-	statement.Place = event.Place{Channel: "bench", File: "work.h", Line: 28}
-	site, _ := event.NewSite(statement)
-	events, process := make([]event.Event, 1000), &event.Process{Host: "n01", PID: 37730}
-	for i := range events {
-		step := 2000000 + i
-		values := value.AppendNumber(value.AppendNumber(nil, uint64(step)), math.Float64bits(1/float64(step)))
-		events[i] = event.Event{Time: 1.8e18 + int64(i)*100, Site: site, Process: process, Thread: 37734, Values: value.AppendText(values, "cg")}
+var (
+	texts       = []string{"", "", "a", "step ", "\n", "\t", `"`, `\`, "é", "\xc3", "\xa9", "\x00", "12", "true", strings.Repeat("long ", 15), strings.Repeat("\x01", 900)}
+	conversions = strings.Fields("%d %ld %hhd %i %u %#lx %f %100.100f %g %-8s %s %s %c %p %*d %.*e %9999d %Y %%")
+)
+
+func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
+
+func randomSite(random *rand.Rand) *event.Site {
+	s := event.Statement{Place: event.Place{Channel: pick(random, texts...), File: pick(random, texts...)}, Literal: random.IntN(5) == 0}
+	for range random.IntN(4) {
+		s.Text += pick(random, texts...) + pick(random, conversions...)
 	}
-	var buffer []byte
-	for b.Loop() {
-		buffer, _ = line.Encode(buffer[:0], events, math.MaxInt)
+	s.Text += pick(random, texts...)
+	for range random.IntN(4) {
+		s.Keys = append(s.Keys, event.Key{Name: pick(random, texts...), Kind: value.Kind(1 + random.IntN(9))})
 	}
-	b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(events)), "ns/record")
+	site, _ := event.NewSite(s)
+	return site
 }
 
-func BenchmarkText(b *testing.B) {
-	benchmark(b, Text(false), event.Statement{Text: "step %d residual %f solver %s"})
+func randomValues(random *rand.Rand, site *event.Site) (values value.List) {
+	for _, kind := range site.Kinds {
+		switch {
+		case kind.IsText():
+			values = value.AppendText(values, pick(random, texts...)+pick(random, "", "cg", `{"a":1}`))
+		case strings.Contains(site.Text, "*"):
+			values = value.AppendNumber(values, random.Uint64N(2000))
+		default:
+			values = value.AppendNumber(values, pick(random, random.Uint64()>>random.IntN(65), math.Float64bits(random.NormFloat64()*100), math.Float64bits(-math.MaxFloat64)))
+		}
+	}
+	return values
 }
 
-func BenchmarkJSON(b *testing.B) {
-	keys := []event.Key{{Name: "step", Kind: value.Int}, {Name: "residual", Kind: value.Float}, {Name: "solver", Kind: value.String}}
-	benchmark(b, JSON(), event.Statement{Text: "step done", Literal: true, Keys: keys})
+func TestQuickEncodersWriteTheSameBytes(t *testing.T) {
+	random := rand.New(rand.NewPCG(8, 8))
+	processes := []*event.Process{{Host: "n01", PID: 7}, {Rank: 4095, Host: strings.Repeat("\"", 200), PID: 8}}
+	for quick, plain := range map[Encoder]Line{QuickText(): Text(false), QuickJSON(): JSON()} {
+		for round := range 10000 {
+			site, events := randomSite(random), make([]event.Event, 3)
+			for i := range events {
+				events[i] = event.Event{
+					Time: 18e17 + int64(round)*1e7 + random.Int64N(1e9), Site: site, Process: pick(random, processes...), Values: randomValues(random, site),
+					Thread: random.Int32N(200), Level: event.Level(random.IntN(6)),
+				}
+			}
+			limit := pick(random, 300, math.MaxInt)
+			got, n := quick.Encode([]byte("before"), events, limit)
+			if want, count := plain.Encode([]byte("before"), events, limit); !bytes.Equal(got, want) || n != count {
+				t.Fatalf("format %q:\n got %q\nwant %q", site.Text, got, want)
+			}
+		}
+	}
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/hpclog/hpclog/internal/value"
 )
 
+const jsonStart = `{"time":"`
+
 // JSON returns the JSON Lines format.
 func JSON() Line {
 	var clock clockText
@@ -16,9 +18,9 @@ func JSON() Line {
 	return func(dst []byte, e *event.Event) []byte {
 		r := rendered(e.Site)
 		if head.stale(e) {
-			head.text = appendJSONHead(head.text, e, r)
+			head.text = append(appendJSONOrigin(append(appendJSONLevel(head.text, e), r.JSONChannel...), e), r.JSONPlace...)
 		}
-		dst = clock.appendNanos(append(dst, `{"time":"`...), e.Time)
+		dst = clock.appendNanos(append(dst, jsonStart...), e.Time)
 		dst = append(dst, head.text...)
 		start := len(dst)
 		dst, values := e.AppendMessage(dst)
@@ -52,13 +54,15 @@ func AppendJSONValue(dst []byte, field event.Field) []byte {
 	return appendNumber(dst, field.Kind, field.Number, `"`)
 }
 
-func appendJSONHead(dst []byte, e *event.Event, r *event.Rendered) []byte {
-	dst = append(append(append(dst, `","level":"`...), e.Level.String()...), r.JSONChannel...)
+func appendJSONLevel(dst []byte, e *event.Event) []byte {
+	return append(append(dst, `","level":"`...), e.Level.String()...)
+}
+
+func appendJSONOrigin(dst []byte, e *event.Event) []byte {
 	dst = printf.AppendInt(dst, int64(e.Process.Rank))
 	dst = appendQuoted(append(dst, `,"host":`...), e.Process.Host)
 	dst = printf.AppendInt(append(dst, `,"pid":`...), int64(e.Process.PID))
-	dst = printf.AppendInt(append(dst, `,"tid":`...), int64(e.Thread))
-	return append(dst, r.JSONPlace...)
+	return printf.AppendInt(append(dst, `,"tid":`...), int64(e.Thread))
 }
 
 // appendRawJSON trusts nothing: the text may come from a user's MarshalJSON, a

@@ -28,10 +28,7 @@ func Text(colour bool) Line {
 	return func(dst []byte, e *event.Event) []byte {
 		r := rendered(e.Site)
 		if head.stale(e) {
-			head.text = printf.AppendInt(append(head.text, "][r"...), int64(e.Process.Rank))
-			head.text = printf.AppendInt(append(head.text, " t"...), int64(e.Thread))
-			head.text = appendLevel(append(head.text, "]["...), e.Level, colour)
-			head.text = append(head.text, r.TextPlace...)
+			head.text = append(appendTextOrigin(head.text, e, colour), r.TextPlace...)
 		}
 		dst = clock.appendMicros(r.TextChannel.Append(dst), e.Time)
 		dst, values := appendTextMessage(append(dst, head.text...), e)
@@ -40,6 +37,12 @@ func Text(colour bool) Line {
 		}
 		return append(dst, '\n')
 	}
+}
+
+func appendTextOrigin(dst []byte, e *event.Event, colour bool) []byte {
+	dst = printf.AppendInt(append(dst, "][r"...), int64(e.Process.Rank))
+	dst = printf.AppendInt(append(dst, " t"...), int64(e.Thread))
+	return appendLevel(append(dst, "]["...), e.Level, colour)
 }
 
 // AppendBody adds an event's message and fields as the text format shows them.

@@ -66,10 +66,18 @@ type Sites struct {
 // NewSites returns a reader, which is not safe for concurrent use.
 func (j *Journal) NewSites() *Sites { return &Sites{journal: j} }
 
+// Known returns nil unless ByID has found the site before.
+func (s *Sites) Known(id uint32) *event.Site {
+	if int(id) < len(s.byID) {
+		return s.byID[id]
+	}
+	return nil
+}
+
 // ByID returns nil if id names no valid definition.
 func (s *Sites) ByID(id uint32) *event.Site {
-	if int(id) < len(s.byID) && s.byID[id] != nil {
-		return s.byID[id]
+	if site := s.Known(id); site != nil {
+		return site
 	}
 	return s.load(id)
 }

@@ -147,6 +147,17 @@ func (r *Reader) Take() []byte {
 	return r.data[at+layout.HeaderBytes : at+int(bytes)]
 }
 
+// Run returns the bytes from the record that Peek found to the head or the ring's end.
+func (r *Reader) Run() []byte {
+	rest := r.data[int(r.tail)&(len(r.data)-1):]
+	return rest[:min(len(rest), int(uint32(r.head-r.tail)))]
+}
+
+// Skip passes whole records at the start of Run, at most Waiting of them.
+func (r *Reader) Skip(bytes, records int) {
+	r.tail += uint64(bytes) + uint64(records)*layout.RecordUnit
+}
+
 // Release gives the writer the room of the records taken. Until then, a drain
 // that takes over finds them still there.
 func (r *Reader) Release() {

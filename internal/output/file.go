@@ -21,6 +21,7 @@ type file struct {
 	options Options
 	encoder format.Encoder
 	buffer  []byte
+	ahead   ahead
 
 	log      *lumberjack.Logger
 	locked   *os.File
@@ -85,6 +86,40 @@ func (f *file) Write(events []event.Event) (int, error) {
 			return 0, err
 		}
 	}
+	first := f.ahead.begin(f.spec, events)
+	if first == len(events) {
+		return f.write(events)
+	}
+	done, err := f.writeBefore(events[:first])
+	if err == nil && f.ahead.count > 0 && f.size+int64(len(f.ahead.buffer)) <= f.spec.MaxBytes {
+		if err = f.put(f.ahead.buffer); err == nil {
+			done += f.ahead.count
+		}
+	}
+	if err != nil {
+		return done, err
+	}
+	rest, err := f.write(events[done:])
+	return done + rest, err
+}
+
+func (f *file) writeBefore(events []event.Event) (int, error) {
+	defer f.ahead.wait()
+	return f.write(events)
+}
+
+func (f *file) put(records []byte) error {
+	if _, err := f.log.Write(records); err != nil {
+		// Take back a part that fitted, so that the file ends at a whole record.
+		_ = f.locked.Truncate(f.size)
+		f.encoder.Reset()
+		return err
+	}
+	f.size += int64(len(records))
+	return nil
+}
+
+func (f *file) write(events []event.Event) (int, error) {
 	for done := 0; done < len(events); {
 		n := f.encode(events[done:])
 		if n == 0 {
@@ -93,16 +128,12 @@ func (f *file) Write(events []event.Event) (int, error) {
 			}
 			continue
 		}
-		if _, err := f.log.Write(f.buffer); err != nil {
-			// Take back a part that fitted, so that the file ends at a whole record.
-			_ = f.locked.Truncate(f.size)
-			f.encoder.Reset()
+		if err := f.put(f.buffer); err != nil {
 			return done, err
 		}
 		if !f.hasBody {
 			f.periodOf = events[done].Time
 		}
-		f.size += int64(len(f.buffer))
 		f.started, f.hasBody = true, true
 		done += n
 	}

@@ -73,7 +73,7 @@ func NewEncoder(spec *config.Output, colour bool) format.Encoder {
 	pattern := spec.Pattern
 	switch spec.Format {
 	case config.JSON:
-		return format.JSON()
+		return format.QuickJSON()
 	case config.Binary:
 		return hlog.NewEncoder()
 	case config.ArrayFire:
@@ -82,7 +82,10 @@ func NewEncoder(spec *config.Output, colour bool) format.Encoder {
 	if line, err := format.Pattern(pattern, colour); err == nil {
 		return line
 	}
-	return format.Text(colour) // no pattern; the settings refuse a bad one
+	if colour { // no pattern; the settings refuse a bad one
+		return format.Text(true)
+	}
+	return format.QuickText()
 }
 
 // Loss is the error of a Flush or Close that has given up on records which Write had taken.

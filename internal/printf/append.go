@@ -24,7 +24,7 @@ func (p *Plan) Append(dst []byte, args *value.List) []byte {
 		case c.plain && c.verb == 's' && c.precision == absent:
 			dst = append(dst, args.Text()...)
 		case c.plain && c.verb == 'f' && c.precision == absent:
-			dst = appendDefaultFixed(dst, args.Number())
+			dst = AppendFixed(dst, args.Number())
 		default:
 			dst = c.appendPadded(dst, args)
 			dst = dst[:min(len(dst), limit+1)]

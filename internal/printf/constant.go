@@ -20,6 +20,8 @@ func (c *Constant) Append(dst []byte) []byte {
 	if len(c.text) > len(c.block) || cap(dst)-at < len(c.block) {
 		return append(dst, c.text...)
 	}
-	*(*[32]byte)(dst[at : at+32]) = c.block
+	to := (*[32]byte)(dst[at : at+32]) // by halves, or the compiler would call memmove
+	*(*[16]byte)(to[:]) = [16]byte(c.block[:])
+	*(*[16]byte)(to[16:]) = [16]byte(c.block[16:])
 	return dst[:at+len(c.text)]
 }

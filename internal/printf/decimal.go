@@ -14,15 +14,25 @@ var triples = func() (table [1024]uint32) {
 	return table
 }()
 
-// sixDigits takes n < 1e6.
-func sixDigits(n uint32) uint64 {
+// SixDigits returns those of n < 1e6, the first in the lowest byte.
+func SixDigits(n uint32) uint64 {
 	high := n / 1000
 	return uint64(triples[high&1023]) | uint64(triples[(n-high*1000)&1023])<<24
 }
 
+// Digits returns those of n < 1e8 in the same way, without zeros before them, and how many they are.
+func Digits(n uint32) (digits uint64, count int) {
+	high := n / 1e6
+	digits = uint64(triples[high&1023]>>8) | SixDigits(n-high*1e6)<<16
+	for count = 8; count > 1 && uint64(n) < powersOfTen[count-1]; {
+		count--
+	}
+	return digits >> ((64 - 8*count) & 63), count
+}
+
 // AppendSix adds n < 1e6 as exactly six digits.
 func AppendSix(dst []byte, n uint32) []byte {
-	return binary.LittleEndian.AppendUint64(dst, sixDigits(n))[:len(dst)+6]
+	return binary.LittleEndian.AppendUint64(dst, SixDigits(n))[:len(dst)+6]
 }
 
 // AppendDigits adds n < 1e9 as exactly width digits, 1 to 9.
@@ -33,7 +43,7 @@ func AppendDigits(dst []byte, n uint64, width int) []byte {
 		dst = binary.LittleEndian.AppendUint32(dst, triples[high&1023]>>(uint(72-8*width)&31))[:len(dst)+width-6]
 		low, width = low-high*1e6, 6
 	}
-	return binary.LittleEndian.AppendUint64(dst, sixDigits(low)>>(uint(48-8*width)&63))[:len(dst)+width]
+	return binary.LittleEndian.AppendUint64(dst, SixDigits(low)>>(uint(48-8*width)&63))[:len(dst)+width]
 }
 
 // AppendUint is strconv.AppendUint in base 10. It finds the width by branches,

@@ -15,7 +15,8 @@ const (
 
 var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
 
-func appendDefaultFixed(dst []byte, floatBits uint64) []byte {
+// AppendFixed is %f.
+func AppendFixed(dst []byte, floatBits uint64) []byte {
 	x := math.Float64frombits(floatBits)
 	// Below 1e3 the product is off by less than 1e-6, so it decides the rounding unless that is close.
 	if floatBits < math.Float64bits(999) {

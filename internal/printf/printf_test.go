@@ -18,7 +18,7 @@ func TestFastPathsMatchStrconv(t *testing.T) {
 		if got, want := string(appendFixed(nil, x, precision)), strconv.FormatFloat(x, 'f', precision, 64); got != want {
 			t.Fatalf("%%.%df of %b: got %s, want %s", precision, x, got, want)
 		}
-		if got, want := string(appendDefaultFixed(nil, math.Float64bits(x))), strconv.FormatFloat(x, 'f', 6, 64); got != want {
+		if got, want := string(AppendFixed(nil, math.Float64bits(x))), strconv.FormatFloat(x, 'f', 6, 64); got != want {
 			t.Fatalf("%%f of %b: got %s, want %s", x, got, want)
 		}
 		n := int64(random.Uint64()) >> random.IntN(64)

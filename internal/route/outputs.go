@@ -31,7 +31,7 @@ const (
 
 // How many events make one write.
 const (
-	fileStep   = 4096
+	fileStep   = 8192
 	sinkStep   = 512
 	streamStep = 128
 )

@@ -100,9 +100,9 @@ func (c *Converter) Advance(next layout.Anchor) {
 
 // Time returns nanoseconds since 1970.
 func (c *Converter) Time(tick uint64) int64 {
-	since := int64(tick - c.from.Tick)
+	since, rate := int64(tick-c.from.Tick), c.nanosPerTick
 	if since < 0 {
-		return c.from.Wall + int64(float64(since)*c.lifetimeRate)
+		rate = c.lifetimeRate
 	}
-	return c.from.Wall + int64(float64(since)*c.nanosPerTick)
+	return c.from.Wall + int64(float64(since)*rate)
 }

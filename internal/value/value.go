@@ -72,6 +72,31 @@ func (l List) Measure(kinds []Kind) int {
 	return size
 }
 
+// Gaps returns the bytes of the numbers before each string, and after the last.
+func Gaps(kinds []Kind) []int {
+	gaps := []int{0}
+	for _, kind := range kinds {
+		if kind.IsText() {
+			gaps = append(gaps, 0)
+		} else {
+			gaps[len(gaps)-1] += 8
+		}
+	}
+	return gaps
+}
+
+// MeasureGaps is a quicker Measure. If l does not hold the values, it returns more than its length.
+func (l List) MeasureGaps(gaps []int) int {
+	size := gaps[0]
+	for _, gap := range gaps[1:] {
+		if size+4 > len(l) {
+			return size + 4
+		}
+		size += 4 + int(binary.LittleEndian.Uint32(l[size:])) + gap
+	}
+	return size
+}
+
 // AppendNumber adds 8 bytes.
 func AppendNumber(l List, n uint64) List { return binary.LittleEndian.AppendUint64(l, n) }
 

@@ -1,0 +1,36 @@
+package output
+
+import (
+	"math"
+	"testing"
+
+	"github.com/hpclog/hpclog/internal/config"
+	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/value"
+)
+
+func BenchmarkEncode(b *testing.B) {
+	place := event.Place{Channel: "bench", File: "work.h", Line: 30}
+	native, _ := event.NewSite(event.Statement{Place: place, Text: "step %d residual %f solver %s"})
+	fields, _ := event.NewSite(event.Statement{Place: place, Text: "step done", Literal: true,
+		Keys: []event.Key{{Name: "step", Kind: value.Int}, {Name: "residual", Kind: value.Float}, {Name: "solver", Kind: value.String}}})
+	for _, c := range []struct {
+		name string
+		spec config.Output
+		site *event.Site
+	}{{"text", config.Output{}, native}, {"binary", config.Output{Format: config.Binary}, native}, {"json", config.Output{Format: config.JSON}, fields}} {
+		b.Run(c.name, func(b *testing.B) {
+			events, process := make([]event.Event, 1000), &event.Process{Host: "n01", PID: 37730}
+			for i := range events {
+				step := uint64(1e6 + 2999*i)
+				values := value.AppendNumber(value.AppendNumber(make([]byte, 0, 64), step), math.Float64bits(1/float64(step)))
+				events[i] = event.Event{Time: 18e17 + int64(i)*70, Site: c.site, Process: process, Thread: 37734, Level: event.Info, Values: value.AppendText(values, "cg")}
+			}
+			encoder, buffer := NewEncoder(&c.spec, false), []byte(nil)
+			for b.Loop() {
+				buffer, _ = encoder.Encode(buffer[:0], events, math.MaxInt)
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(events)), "ns/record")
+		})
+	}
+}
