@@ -24,14 +24,21 @@ const (
 )
 
 var nativeGroup = group{"native", "C and C++", prepareNative, []target{
-	atMost("hpclog", callerP50, 1.2, "Quill"),
-	atLeast("hpclog", sustained, 2, "Quill", "spdlog"),
+	atMost("hpclog", disabled, 1, "Quill"),
+	atMost("hpclog", callerP50, 0.7, "Quill"),
+	atMost("hpclog", callerP999, 1, "Quill"),
+	atLeast("hpclog", sustained, 5, "Quill", "spdlog"),
+	atLeast("hpclog, binary", sustained, 15, "Quill", "spdlog"),
 	atMost("hpclog, binary", recordBytes, 24),
 }}
 
 var goGroup = group{"go", "Go", prepareGo, []target{
-	atMost("hpclog", callerP50, 0.1, "zap"),
+	atMost("hpclog", disabled, 0.25, "zap"),
+	atMost("hpclog", guarded, 0.3, "zap"),
+	atMost("hpclog", callerP50, 0.1, "phuslu/log"),
 	atMost("hpclog", allocations, 0),
+	atLeast("hpclog", sustained, 5, "phuslu/log"),
+	atLeast("hpclog", sustained, 10, "zap"),
 }}
 
 // logger is a program that takes a mode, a count and a path.
@@ -67,23 +74,33 @@ func (l logger) written() (records, size int) {
 	return records, size
 }
 
+// verify returns the bytes of a record, after counting them all.
+func (l logger) verify(count int) float64 {
+	records, size := l.written()
+	if records != count {
+		check(fmt.Errorf("%s wrote %d of %d records", l.name, records, count))
+	}
+	return float64(size) / float64(records)
+}
+
+// sustain has a run that does not count. It leaves the kernel pages that are in use,
+// which a virtual machine otherwise has to get from its host while the clock runs.
+func (l logger) sustain(mode string, count int) []float64 {
+	l.run(mode, count)
+	emptyLogs()
+	return append(l.run(mode, count), l.verify(count))
+}
+
 // trials returns the measurements of each logger, those of one kind next to each other.
-func trials(loggers []logger, sustainedRecords int) (all []trial) {
+func trials(loggers []logger, disabledCalls, sustainedRecords int) (all []trial) {
 	add := func(run func(logger) []float64, figures ...string) {
 		for _, l := range loggers {
 			all = append(all, trial{l.name, figures, func() []float64 { return run(l) }})
 		}
 	}
-	add(func(l logger) []float64 { return l.run("disabled", 20e6) }, disabled)
+	add(func(l logger) []float64 { return l.run("disabled", disabledCalls) }, disabled)
 	add(func(l logger) []float64 { return l.run("caller", 100e3) }, callerP50, callerP999, allocations)
-	add(func(l logger) []float64 {
-		figures := l.run("sustained", sustainedRecords)
-		records, size := l.written()
-		if records != sustainedRecords {
-			check(fmt.Errorf("%s wrote %d of %d records", l.name, records, sustainedRecords))
-		}
-		return append(figures, float64(size)/float64(records))
-	}, sustained, recordBytes)
+	add(func(l logger) []float64 { return l.sustain("sustained", sustainedRecords) }, sustained, recordBytes)
 	add(func(l logger) []float64 {
 		l.run("killed", 1000)
 		records, _ := l.written()
@@ -105,24 +122,27 @@ func condaPackage(name string) (string, error) {
 	return prefix, attempt("micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", name)
 }
 
-func prepareNative() []trial {
-	check(attempt(append([]string{"cc", "-O3", "-o", work("hpclog"), "native/hpclog.c"}, linkHpclog()...)...))
+func prepareNative() []trial { return trials(nativeLoggers("FEW_THREADS"), 200e6, 4e6) }
+
+// nativeLoggers builds the peers with a macro that says what they are for.
+func nativeLoggers(purpose string) []logger {
+	check(attempt(append([]string{"cc", "-O3", "-pthread", "-o", work("hpclog"), "native/hpclog.c"}, linkHpclog()...)...))
 	loggers := []logger{{"hpclog", ".log", []string{work("hpclog")}}, {"hpclog, binary", ".hlog", []string{work("hpclog")}}}
 	addPeer := func(name string, err error, flags ...string) {
 		program := strings.ToLower(name)
 		if err == nil {
-			err = attempt(append([]string{"c++", "-std=c++17", "-O3", "-DNDEBUG", "-pthread", "-o", work(program), "native/" + program + ".cpp"}, flags...)...)
+			err = attempt(append([]string{"c++", "-std=c++17", "-O3", "-DNDEBUG", "-D" + purpose, "-pthread", "-o", work(program + purpose), "native/" + program + ".cpp"}, flags...)...)
 		}
 		if err != nil {
 			fmt.Printf("%s is left out: %v\n\n", name, err)
 		} else {
-			loggers = append(loggers, logger{name, ".log", []string{work(program)}})
+			loggers = append(loggers, logger{name, ".log", []string{work(program + purpose)}})
 		}
 	}
 	prefix, err := condaPackage("quill")
 	addPeer("Quill", err, "-I"+filepath.Join(prefix, "include"))
 	addPeer("spdlog", nil, "-DFMT_HEADER_ONLY")
-	return trials(loggers, 4e6)
+	return loggers
 }
 
 func prepareGo() []trial {
@@ -131,7 +151,7 @@ func prepareGo() []trial {
 	for _, name := range []string{"hpclog", "zap", "slog", "zerolog", "phuslu/log"} {
 		loggers = append(loggers, logger{name, ".jsonl", []string{work("golog"), name}})
 	}
-	all := trials(loggers, 1e6)
+	all := trials(loggers, 20e6, 1e6)
 	for _, l := range loggers[:2] {
 		all = append(all, trial{l.name, []string{guarded}, func() []float64 { return l.run("guarded", 100e6) }})
 	}

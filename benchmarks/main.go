@@ -28,7 +28,7 @@ type group struct {
 	targets     []target
 }
 
-var groups = []group{nativeGroup, goGroup, mpiGroup, catGroup, whyGroup}
+var groups = []group{nativeGroup, goGroup, mpiGroup, catGroup, drainGroup, threadsGroup, shapesGroup, whyGroup}
 
 func must[T any](result T, err error) T {
 	check(err)
@@ -68,13 +68,16 @@ func main() {
 
 	processor := regexp.MustCompile(`model name\s*: (.*)|$`).FindSubmatch(must(os.ReadFile("/proc/cpuinfo")))[1]
 	fmt.Printf("%d cores of %s; %s; median of %d rounds, with the least and the most.\n", runtime.NumCPU(), processor, runtime.Version(), *rounds)
+	measured := map[string]*results{}
 	for _, g := range groups {
 		if must(regexp.MatchString(*only, g.name)) {
 			fmt.Printf("\n### %s\n\n", g.title)
 			results := measure(g.prepare())
 			results.print()
 			results.judge(g.targets)
+			measured[g.name] = results
 		}
 	}
+	drawChart(work("performance.svg"), measured)
 	check(os.RemoveAll(work("logs")))
 }

@@ -21,6 +21,7 @@ const (
 
 var mpiGroup = group{"mpi", "MPI", prepareMPI, []target{
 	atMost(tracing, addedNanos, 0.1, "EZTrace"),
+	atMost(recorded, addedNanos, 0.1, "EZTrace"),
 	atMost(recorded, loopMillis, 1.01, unwatched),
 }}
 

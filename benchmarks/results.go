@@ -27,8 +27,7 @@ func measure(trials []trial) *results {
 	r := &results{samples: map[cell][]float64{}}
 	for range *rounds {
 		for _, t := range trials {
-			check(os.RemoveAll(work("logs")))
-			check(os.Mkdir(work("logs"), 0o777))
+			emptyLogs()
 			r.contenders = appendNew(r.contenders, t.contender)
 			for i, sample := range t.run() {
 				r.figures = appendNew(r.figures, t.figures[i])
@@ -40,6 +39,11 @@ func measure(trials []trial) *results {
 		slices.Sort(samples)
 	}
 	return r
+}
+
+func emptyLogs() {
+	check(os.RemoveAll(work("logs")))
+	check(os.Mkdir(work("logs"), 0o777))
 }
 
 func appendNew(list []string, item string) []string {
@@ -103,6 +107,9 @@ func atLeast(contender, figure string, limit float64, peers ...string) target {
 }
 
 func (r *results) judge(targets []target) {
+	if len(targets) == 0 {
+		return
+	}
 	fmt.Println()
 	header("Target", "Wanted", "Measured", "")
 	for _, t := range targets {

@@ -4,9 +4,11 @@
 #include <quill/Logger.h>
 #include <quill/sinks/FileSink.h>
 
-// A queue that blocks loses nothing, and is faster than the default one, which grows.
+// A queue that blocks is faster than the default one, which grows, unless threads outnumber cores.
 struct Options : quill::FrontendOptions {
+#ifndef MANY_THREADS
     static constexpr quill::QueueType queue_type = quill::QueueType::BoundedBlocking;
+#endif
 };
 using Frontend = quill::FrontendImpl<Options>;
 

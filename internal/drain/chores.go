@@ -4,6 +4,7 @@ package drain
 
 import (
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -25,6 +26,7 @@ const (
 type chores struct {
 	image                        uint32
 	commands                     uint32
+	largestBatch                 int // since the last tidying
 	sampled, tidied              time.Time
 	opened, overwritten, pending bool
 	endedAtExit, summed, damaged bool
@@ -104,6 +106,7 @@ func (d *Drain) doChores(w wishes, flush bool) {
 			d.pipeline.Open() // a bad output shows now, not when the job has ended
 		}
 		d.pipeline.Tidy()
+		d.shrink()
 		d.reportDevices()
 		for _, reader := range d.devices {
 			reader.Rearm()
@@ -124,6 +127,15 @@ func (d *Drain) doChores(w wishes, flush bool) {
 		d.end(nil, false)
 	}
 	d.endedAtExit = w.exited
+}
+
+// shrink gives back the memory of a burst that is over. A node has a drain for each rank.
+func (d *Drain) shrink() {
+	if d.largestBatch < batchEvents/16 && cap(d.events) > batchEvents/8 && d.host != nil {
+		d.events, d.values = nil, nil
+		debug.FreeOSMemory()
+	}
+	d.largestBatch = 0
 }
 
 func (d *Drain) change(edit func(*config.Source)) {

@@ -94,7 +94,7 @@ type request struct {
 func New(j *journal.Journal, options Options) (*Drain, error) {
 	d := &Drain{
 		journal: j, control: j.Control, onChange: options.OnChange, sites: j.NewSites(), rescan: true,
-		events: make([]event.Event, 0, batchEvents), wake: make(chan struct{}, 1), bell: make(chan struct{}),
+		wake: make(chan struct{}, 1), bell: make(chan struct{}),
 	}
 	source, err := j.Source()
 	if options.Source != nil {

@@ -4,6 +4,7 @@ package drain
 
 import (
 	"encoding/binary"
+	"slices"
 	"sync/atomic"
 
 	"github.com/hpclog/hpclog/internal/event"
@@ -124,6 +125,7 @@ func (d *Drain) setDuration(e *event.Event) {
 func (d *Drain) takeRun(ring *journal.Reader, first, last uint64) bool {
 	// One large copy fetches the writer's cache lines far sooner than many small ones.
 	// How much of it will be of use is guessed from the last run.
+	d.events = slices.Grow(d.events, min(ring.Waiting(), batchEvents-len(d.events)))
 	start, run := len(d.values), ring.Run()
 	d.values = append(d.values, run[:min(len(run), 2*d.lastRun+128, runBytes)]...)
 	var (
@@ -164,7 +166,7 @@ func (d *Drain) take(ring *journal.Reader, time int64) {
 	start := len(d.values)
 	d.values = append(d.values, ring.Take()...)
 	n := len(d.events)
-	d.events = d.events[:n+1]
+	d.events = append(d.events, event.Event{})
 	e := &d.events[n]
 	e.Time, e.Process, e.Values = time, d.pipeline.Process, d.values[start:]
 	e.Thread, e.Level = ring.Thread(), event.Level(ring.Level())
@@ -188,8 +190,9 @@ func (d *Drain) take(ring *journal.Reader, time int64) {
 // deliver frees the rings' room only once the outputs have the batch.
 func (d *Drain) deliver() {
 	moved := len(d.events) > 0
+	d.largestBatch = max(d.largestBatch, len(d.events))
 	if d.pipeline.Handle(d.events) {
-		d.events, d.values = make([]event.Event, 0, batchEvents), nil
+		d.events, d.values = nil, nil
 	}
 	d.events, d.values = d.events[:0], d.values[:0]
 	if d.pipeline.Ledger.Used() {

@@ -7,7 +7,6 @@ import (
 	"unsafe"
 
 	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/value"
 )
 
 // Encoder implements format.Encoder.
@@ -67,7 +66,7 @@ func (e *Encoder) appendPayload(dst []byte, events []event.Event, limit int) ([]
 		process *event.Process
 		thread  int32
 		time    int64
-		recent  [repeatSlots][]byte
+		recent  [repeatSlots]text
 	)
 	for i := range events {
 		ev, before, defines := &events[i], len(dst), false
@@ -86,7 +85,13 @@ func (e *Encoder) appendPayload(dst []byte, events []event.Event, limit int) ([]
 			thread = ev.Thread
 			dst = binary.AppendVarint(append(dst, tagThread), int64(thread))
 		}
-		dst = appendRecord(dst, tagRecord+state.number<<3+uint64(ev.Level), ev.Time-time, site.Kinds, ev.Values, &recent)
+		// No value grows by more than half.
+		if room := 2*binary.MaxVarintLen64 + 2*len(ev.Values); cap(dst)-len(dst) < room {
+			dst = slices.Grow(dst, room)
+		}
+		out := unsafe.Pointer(unsafe.SliceData(dst))
+		at := putUvarint(out, putUvarint(out, len(dst), tagRecord+state.number<<3+uint64(ev.Level)), zigzag(ev.Time-time))
+		dst = dst[:putValues(out, at, site.Kinds, unsafe.Pointer(unsafe.SliceData(ev.Values)), &recent)]
 		if time = ev.Time; len(dst) > limit || len(dst) > full && i > 0 {
 			return dst[:before], i
 		}
@@ -124,64 +129,4 @@ func appendSite(dst []byte, number uint64, site *event.Site) []byte {
 		dst = appendText(append(dst, byte(key.Kind)), key.Name)
 	}
 	return dst
-}
-
-// putUvarint is binary.PutUvarint without its bounds checks. It returns the end.
-func putUvarint(out unsafe.Pointer, at int, n uint64) int {
-	for ; n >= 0x80; n, at = n>>7, at+1 {
-		*(*byte)(unsafe.Add(out, at)) = byte(n) | 0x80
-	}
-	*(*byte)(unsafe.Add(out, at)) = byte(n)
-	return at + 1
-}
-
-func zigzag(n int64) uint64 { return uint64(n<<1 ^ n>>63) }
-
-// same spares short strings the call that == makes.
-func same(a, b []byte) bool {
-	if len(a) != len(b) || len(a) > 4 {
-		return len(a) <= maxRepeatBytes && string(a) == string(b)
-	}
-	for i := range a {
-		if a[i] != b[i] {
-			return false
-		}
-	}
-	return true
-}
-
-func appendRecord(dst []byte, tag uint64, delta int64, kinds []value.Kind, values value.List, recent *[repeatSlots][]byte) []byte {
-	// No value grows by more than half.
-	if room := 2*binary.MaxVarintLen64 + 2*len(values); cap(dst)-len(dst) < room {
-		dst = slices.Grow(dst, room)
-	}
-	out := unsafe.Pointer(unsafe.SliceData(dst))
-	at := putUvarint(out, putUvarint(out, len(dst), tag), zigzag(delta))
-	for i, kind := range kinds {
-		if kind.IsText() {
-			end := 4 + int(binary.LittleEndian.Uint32(values))
-			text, slot := values[4:end], &recent[uint(i)%repeatSlots]
-			if values = values[end:]; same(text, *slot) {
-				at = putUvarint(out, at, 0)
-			} else {
-				at = putUvarint(out, at, uint64(len(text))+1)
-				at, *slot = at+copy(dst[at:cap(dst)], text), text
-			}
-			continue
-		}
-		n := binary.LittleEndian.Uint64(values)
-		switch values = values[8:]; kind {
-		case value.Int, value.Duration:
-			at = putUvarint(out, at, zigzag(int64(n)))
-		case value.Float:
-			binary.LittleEndian.PutUint64((*[8]byte)(unsafe.Add(out, at))[:], n)
-			at += 8
-		case value.Float32:
-			binary.LittleEndian.PutUint32((*[4]byte)(unsafe.Add(out, at))[:], uint32(n))
-			at += 4
-		default:
-			at = putUvarint(out, at, n)
-		}
-	}
-	return dst[:at]
 }

@@ -56,7 +56,7 @@ static void remember(struct known *place, struct known found) {
     }
 }
 
-static struct known ask_type(struct known *place, MPI_Datatype type) {
+__attribute__((noinline)) static struct known ask_type(struct known *place, MPI_Datatype type) {
     struct known found = {(word)type, LABEL("derived"), -1};
     int integers, addresses, types, combiner, length;
     MPI_Count size;
@@ -92,7 +92,7 @@ static void describe_data(const struct call *c, struct values *v) {
     number(v, "bytes", found->size < 0 ? -1 : found->size * count);
 }
 
-static struct known name_op(struct known *place, MPI_Op op) {
+__attribute__((noinline)) static struct known name_op(struct known *place, MPI_Op op) {
 #define OP(name) {(word)name, LABEL(#name), 0}
     const struct known all[] = {OP(MPI_SUM), OP(MPI_MAX),  OP(MPI_MIN),  OP(MPI_PROD),   OP(MPI_LAND),   OP(MPI_BAND),    OP(MPI_LOR),
                                 OP(MPI_BOR), OP(MPI_LXOR), OP(MPI_BXOR), OP(MPI_MINLOC), OP(MPI_MAXLOC), OP(MPI_REPLACE), OP(MPI_NO_OP)};
@@ -200,7 +200,7 @@ static void describe_peer(struct call *c, struct values *v, uint8_t peer_at, con
         c->peer = peer_value, c->tag = tag_value, c->peer_group = c->group;
 }
 
-static void describe_the_rest(struct call *c, struct values *v, uint64_t polls) {
+__attribute__((noinline)) static void describe_the_rest(struct call *c, struct values *v, uint64_t polls) {
     const struct function *f = c->f;
     if (f->source)
         describe_peer(c, v, f->source, "source", f->source_tag, "source_tag");
@@ -222,9 +222,9 @@ static void describe_the_rest(struct call *c, struct values *v, uint64_t polls) 
     }
 }
 
-void hl_mpi_describe(struct call *c, struct values *out, uint64_t polls) {
+static inline void describe(struct call *restrict c, struct values *restrict out, hpclog_field *keys, uint64_t polls) {
     const struct function *f = c->f;
-    struct values *v = &(struct values){out->at, out->keys, 0};
+    struct values *v = &(struct values){out->at, keys, 0};
     c->peer = c->done = NULL;
     label(v, "call", &f->name);
     if (f->object || f->collective)
@@ -244,4 +244,13 @@ void hl_mpi_describe(struct call *c, struct values *out, uint64_t polls) {
     *out = *v;
     if (f->source | f->request | f->requests | f->offset | f->path | f->code | f->flag)
         describe_the_rest(c, out, polls);
+}
+
+void hl_mpi_describe(struct call *c, struct values *v, uint64_t polls) { describe(c, v, v->keys, polls); }
+
+/* As one function that knows it has no keys, this takes half the time. */
+__attribute__((flatten)) size_t hl_mpi_put_values(struct call *c, uint8_t *values, uint64_t polls) {
+    struct values v = {values, NULL, 0};
+    describe(c, &v, NULL, polls);
+    return (size_t)(v.at - values);
 }

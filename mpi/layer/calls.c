@@ -70,6 +70,7 @@ __attribute__((noinline)) static bool prepare(struct call *c) {
 __attribute__((noinline)) static void write_slowly(struct call *c) {
     int saved_errno = errno;
     struct journal *j = hl_journal(false);
+    memcpy(c->slot->values + c->bytes, &c->began, 8);
     if (j && j->control && hl_is_defined(c->caller, j->table->serial)) {
         hl_record(&c->caller->site, &(struct statement){.level = J_LEVEL_DEBUG, .raw = c->slot->values, .raw_bytes = c->bytes + 8});
         store(&c->slot->ended, hl_tick(j->table->clock));
@@ -77,16 +78,18 @@ __attribute__((noinline)) static void write_slowly(struct call *c) {
     errno = saved_errno;
 }
 
-static inline void write_record(struct call *c) {
+__attribute__((always_inline)) static inline void write_record(struct call *c) {
+    enum { BLOCK = 64 }; /* a slot is a whole number of them */
     struct writer *w = hl_writer;
     size_t bytes = (J_HEADER_BYTES + c->bytes + 8 + 7) & ~(size_t)7;
     uint64_t defined = load(&c->caller->site.library_[SITE_DEFINED]);
-    memcpy(c->slot->values + c->bytes, &c->began, 8);
     store(&w->busy, 1);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    if (likely(w->room >= bytes && w->serial == defined >> 32 && w->sync_level > J_LEVEL_DEBUG && !load(w->attention))) {
+    if (likely(w->room >= bytes + BLOCK && w->serial == defined >> 32 && w->sync_level > J_LEVEL_DEBUG && !load(w->attention))) {
         uint8_t *record = w->cursor;
-        memcpy(record + J_HEADER_BYTES, c->slot->values, c->bytes + 8);
+        for (size_t at = 0; at < c->bytes; at += BLOCK)
+            memcpy(record + J_HEADER_BYTES + at, c->slot->values + at, BLOCK);
+        memcpy(record + J_HEADER_BYTES + c->bytes, &c->began, 8);
         hl_commit(w, bytes, (uint32_t)defined);
         memcpy(&c->slot->ended, record + 8, 8);
         store(&w->busy, 0);
@@ -118,9 +121,7 @@ static void find_group(struct call *c) {
 
 static void open_slot(struct call *c) {
     struct j_call *slot = c->slot;
-    struct values v = {slot->values, NULL, 0};
-    hl_mpi_describe(c, &v, hl_thread.polls);
-    slot->bytes = (uint32_t)(c->bytes = (size_t)(v.at - slot->values));
+    slot->bytes = (uint32_t)(c->bytes = hl_mpi_put_values(c, slot->values, hl_thread.polls));
     slot->site = (uint32_t)load(&c->caller->site.library_[SITE_DEFINED]) >> 3;
     /* Pairs with the drain's loads before and after it copies the slot. */
     store(&slot->began, c->began);

@@ -115,6 +115,7 @@ struct values {
 };
 enum { MAX_KEYS = 20 };
 void hl_mpi_describe(struct call *, struct values *, uint64_t polls);
+size_t hl_mpi_put_values(struct call *, uint8_t *values, uint64_t polls); /* returns their bytes */
 void hl_mpi_note_request(const struct call *);
 word hl_mpi_handle_at(const struct call *, enum kind, word pointer);
 
