@@ -4,6 +4,7 @@ package tests
 
 import (
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -167,4 +168,11 @@ func TestMPIWithOpenCLExample(t *testing.T) {
 		m.run(j.with("POCL_CACHE_DIR="+built("pocl")), hpclog(), "run", "--record", "all", "--", program, built("include")).exits(0)
 		j.once(j.run(hpclog(), "why", "hpclog-logs").exits(1).stdout, `1\. Rank 2 .* slabs.cl:3: \(1\|4\)-\(5\|16\): no root of -1`, `(?m)^\d\. `)
 	})
+}
+
+func TestGoStartsCUDALoggingThroughTheDriver(t *testing.T) {
+	j := newJob(t, "LD_LIBRARY_PATH=.")
+	j.must(os.Symlink(compile(t, "c++", data("mock_driver.cpp"), append(shared(), "-shared", "-fPIC", "-I"+data("mock_cuda"))...), j.path("libcuda.so.1")))
+	r := j.run(goBuild(t, "tests/testdata/gocuda")).exits(0).says(`\[r5 .*\(0\|1\)-\(0\|1\): from the module`)
+	j.once(r.stdout, "call log.Start first", "cuModuleGetGlobal failed: CUDA_ERROR_NOT_FOUND")
 }

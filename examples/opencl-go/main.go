@@ -40,6 +40,7 @@ func main() {
 	log.Close()
 }
 
+//nolint:gocritic // it finds fault with the code that cgo generates
 func run() error {
 	var platform C.cl_platform_id
 	var device C.cl_device_id

@@ -4,6 +4,8 @@ package event
 
 import (
 	"bytes"
+	"math"
+	"strconv"
 	"unsafe"
 
 	"github.com/hpclog/hpclog/internal/value"
@@ -84,6 +86,18 @@ func Bool(key string, holds bool) Field {
 
 // String returns a string field.
 func String(key, text string) Field { return Field{Key: key, Kind: value.String, Text: text} }
+
+// Int returns the field as an integer, also if a tool that rewrote the log has made it 2.0 or "2".
+func (f Field) Int() int64 {
+	switch {
+	case f.Kind == value.Float:
+		return int64(math.Float64frombits(f.Number))
+	case f.Kind.IsText():
+		n, _ := strconv.ParseFloat(f.Text, 64)
+		return int64(n)
+	}
+	return int64(f.Number)
+}
 
 // Fields yields the fields. Their text shares the memory of e.Values.
 func (e *Event) Fields(yield func(Field) bool) {

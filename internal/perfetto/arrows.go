@@ -46,7 +46,7 @@ func (t *Trace) followMessages(r *rank, e *event.Event, on *track, call timeline
 	if r.whole = r.whole || strings.HasPrefix(call.Name, "MPI_Init"); !r.whole {
 		return
 	}
-	number := func(key string) int { return int(int64(e.Field(key).Number)) }
+	number := func(key string) int { return int(e.Field(key).Int()) }
 	// Within the slice, whichever way a viewer rounds.
 	inset := min((call.End-call.Began)/2, 2)
 	start, end := point{on, call.Began + inset}, point{on, call.End - inset}

@@ -32,7 +32,7 @@ func (t *Trace) followSpan(r *rank, e *event.Event, on *track, time int64) bool 
 		return true
 	}
 
-	began := time - int64(e.Field(event.DurationKey).Number)
+	began := time - e.Field(event.DurationKey).Int()
 	s := r.takeSpan(key, on, began)
 	if s == nil { // its first record has left the flight recorder
 		s = &span{key, began, on, nil}

@@ -31,7 +31,7 @@ func (c *Calls) See(e *event.Event, time int64) (call Call, completed bool) {
 		case "call":
 			call.Name = field.Text
 		case event.DurationKey, mpistate.WaitedKey:
-			call.Began, call.End = time-max(int64(field.Number), 0), time
+			call.Began, call.End = time-max(field.Int(), 0), time
 		case mpistate.StateKey:
 			state = field.Text
 		}

@@ -50,7 +50,7 @@ func (w words) readCall(e *event.Event) call {
 	c := call{peer: mpistate.Nobody, source: mpistate.Nobody, tag: mpistate.Unknown, time: e.Time, thread: e.Thread}
 	c.root, c.bytes, c.file, c.line = mpistate.Unknown, -1, e.Site.File, e.Site.Line
 	for field := range e.Fields {
-		switch n := int64(field.Number); field.Key {
+		switch field.Key {
 		case "call":
 			c.name = w.keep(field.Text)
 		case "comm":
@@ -68,29 +68,29 @@ func (w words) readCall(e *event.Event) call {
 		case mpistate.StateKey:
 			c.state = w.keep(field.Text)
 		case "size":
-			c.ranks = int(n)
+			c.ranks = int(field.Int())
 		case "seq":
-			c.seq = n
+			c.seq = field.Int()
 		case "root":
-			c.root = int(n)
+			c.root = int(field.Int())
 		case "count":
-			c.count = n
+			c.count = field.Int()
 		case "bytes":
-			c.bytes = n
+			c.bytes = field.Int()
 		case "peer":
-			c.peer = int(n)
+			c.peer = int(field.Int())
 		case "tag":
-			c.tag = int(n)
+			c.tag = int(field.Int())
 		case "source":
-			c.source = int(n)
+			c.source = int(field.Int())
 		case "source_tag":
-			c.sourceTag = int(n)
+			c.sourceTag = int(field.Int())
 		case event.DurationKey:
-			c.took, c.timed = n, true
+			c.took, c.timed = field.Int(), true
 		case mpistate.WaitedKey:
-			c.took = n
+			c.took = field.Int()
 		case mpistate.HangKey:
-			c.hang = n != 0
+			c.hang = field.Number != 0
 		}
 	}
 	return c

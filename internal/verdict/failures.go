@@ -51,16 +51,16 @@ func (k *rank) seeFailure(e *event.Event) {
 	status, whole := e.Field("status"), e.Field("whole_task")
 	switch {
 	case f.channel != event.CrashChannel && f.Call == "MPI_Abort":
-		f.kind, fatal, message = aborted, true, fmt.Sprintf("with code %d", int64(e.Field("code").Number))
+		f.kind, fatal, message = aborted, true, fmt.Sprintf("with code %d", e.Field("code").Int())
 	case f.channel != event.CrashChannel:
 		// Programs ask in this way whether a file exists.
 		if !fatal && (f.code == "MPI_ERR_NO_SUCH_FILE" || f.code == "MPI_ERR_FILE_EXISTS") {
 			f.kind = ""
 		}
-	case status.Key != "" && status.Number == 0:
+	case status.Key != "" && status.Int() == 0:
 		return
 	case status.Key != "":
-		f.kind, f.code = exited, fmt.Sprint(status.Number)
+		f.kind, f.code = exited, fmt.Sprint(status.Int())
 	case slices.Contains(endsJobs, f.signal) || f.signal == "" && !fatal:
 		f.kind, f.alone, f.Place = killed, whole.Key != "" && whole.Number == 0, Place{}
 	default:
@@ -74,7 +74,7 @@ func (k *rank) seeFailure(e *event.Event) {
 		headline, rest, _ := strings.Cut(message, "\n")
 		message = fmt.Sprintf("%s (failed: %s)\n%s", headline, failed, rest)
 	}
-	f.message, f.times = message, 1+int(e.Field(event.HeldKey).Number)
+	f.message, f.times = message, 1+int(e.Field(event.HeldKey).Int())
 	if message == event.HeldMessage {
 		if f.times--; k.death != nil && k.death.cause == f.cause {
 			return // more threads that failed the same assertion

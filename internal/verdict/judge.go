@@ -65,7 +65,7 @@ func (j *Judge) See(entry *logfile.Entry) *Run {
 	case entry.Channel == event.OwnChannel:
 		// A launcher closes the streams of a failed job, which takes nothing from its files.
 		if output := e.Field("output").Text; r.captured || output != config.Stdout && output != config.Stderr {
-			k.lost += int(e.Field("lost").Number)
+			k.lost += int(e.Field("lost").Int())
 		}
 	case entry.Channel == "mpi":
 		j.seeMPI(r, k, e)

@@ -41,7 +41,7 @@ func (r *Run) seeMemory(k *rank, e *event.Event) {
 	}
 	if f := r.memory[key]; f != nil {
 		f.Ranks.Add(k.number)
-		f.blocks, f.bytes = f.blocks+int(e.Field("blocks").Number), f.bytes+e.Field(ledger.BytesKey).Number
+		f.blocks, f.bytes = f.blocks+int(e.Field("blocks").Int()), f.bytes+e.Field(ledger.BytesKey).Number
 	}
 }
 

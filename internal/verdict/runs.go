@@ -57,7 +57,7 @@ func (s *start) isWrapped() bool { return s.parent < s.wrapper }
 
 func readStart(e *event.Event) start {
 	text := func(key string) string { return strings.Clone(e.Field(key).Text) }
-	number := func(key string) int { return int(e.Field(key).Number) }
+	number := func(key string) int { return int(e.Field(key).Int()) }
 	s := start{*e.Process, text("job"), text("launch"), text("command"), number("size"), number("parent"), number("wrapper"), e.Time}
 	if began, err := time.Parse(time.RFC3339Nano, text("began")); err == nil {
 		s.began = began.UnixNano()

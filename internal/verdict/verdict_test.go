@@ -80,8 +80,17 @@ func TestLogsThatCatHasMergedGiveTheSameVerdict(t *testing.T) {
 	s.begin(0, 1, 2)
 	s.say(1, time.Minute, "solver", "error", "the cause")
 	lines := slices.Collect(strings.Lines(s.ranks[0].String() + s.ranks[1].String() + s.ranks[2].String()))
-	slices.SortStableFunc(lines, func(a, b string) int { return strings.Compare(a[strings.Index(a, "]"):], b[strings.Index(b, "]"):]) })
+	slices.SortStableFunc(lines, func(a, b string) int { return strings.Compare(strings.Split(a, "]")[1], strings.Split(b, "]")[1]) })
 	merged := new(story)
 	merged.ranks[0].WriteString(strings.Join(lines, ""))
 	merged.verdict(t, "Run 1 of 1", "1. Rank 1 on n1 had an error")
+}
+
+func TestNumbersThatAnotherToolHasRewrittenStillCount(t *testing.T) {
+	s := new(story)
+	s.begin(0, 1, 2)
+	for rank, rest := range []string{`size=3 seq=2 op=MPI_SUM`, `size=3.0 seq=2.0 op=MPI_SUM`, `size="3" seq="2" op=MPI_MAX`} {
+		s.say(rank, time.Minute, "mpi", "debug", "MPI_Allreduce\tcall=MPI_Allreduce comm=world duration_ns=100 "+rest)
+	}
+	s.verdict(t, "1. Rank 2 called MPI_Allreduce with MPI_MAX")
 }
