@@ -27,8 +27,8 @@ var nativeGroup = group{"native", "C and C++", prepareNative, []target{
 	atMost("hpclog", disabled, 1, "Quill"),
 	atMost("hpclog", callerP50, 0.7, "Quill"),
 	atMost("hpclog", callerP999, 1, "Quill"),
-	atLeast("hpclog", sustained, 5, "Quill", "spdlog"),
-	atLeast("hpclog, binary", sustained, 15, "Quill", "spdlog"),
+	sustainsAtLeast("hpclog", 5, "Quill", "spdlog"),
+	sustainsAtLeast("hpclog, binary", 15, "Quill", "spdlog"),
 	atMost("hpclog, binary", recordBytes, 24),
 }}
 
@@ -37,8 +37,8 @@ var goGroup = group{"go", "Go", prepareGo, []target{
 	atMost("hpclog", guarded, 0.3, "zap"),
 	atMost("hpclog", callerP50, 0.1, "phuslu/log"),
 	atMost("hpclog", allocations, 0),
-	atLeast("hpclog", sustained, 5, "phuslu/log"),
-	atLeast("hpclog", sustained, 10, "zap"),
+	sustainsAtLeast("hpclog", 5, "phuslu/log"),
+	sustainsAtLeast("hpclog", 10, "zap"),
 }}
 
 // logger is a program that takes a mode, a count and a path.

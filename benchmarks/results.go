@@ -102,8 +102,8 @@ func atMost(contender, figure string, limit float64, peers ...string) target {
 	return target{contender, figure, false, limit, peers}
 }
 
-func atLeast(contender, figure string, limit float64, peers ...string) target {
-	return target{contender, figure, true, limit, peers}
+func sustainsAtLeast(contender string, limit float64, peers ...string) target {
+	return target{contender, sustained, true, limit, peers}
 }
 
 func (r *results) judge(targets []target) {
