@@ -1,23 +1,7 @@
-/* What a call's record says of its arguments. */
-#include "mpi_layer.h"
+/* Arguments that are rarer, or take more work: requests, paths, and types not seen before. */
+#include "arguments.h"
 
-static inline void key(struct values *v, const char *name, uint32_t kind) {
-    if (unlikely(v->keys))
-        v->keys[v->key_count++] = hpclog_field_(name, kind);
-}
-
-/* Returns where the value stands. */
-static inline uint8_t *number(struct values *v, const char *name, int64_t value) {
-    key(v, name, J_KIND_INT);
-    memcpy(v->at, &value, 8);
-    return (v->at += 8) - 8;
-}
-
-static inline void label(struct values *v, const char *name, const struct label *value) {
-    key(v, name, J_KIND_STRING);
-    memcpy(v->at, value, sizeof *value);
-    v->at += 4 + value->length;
-}
+struct known hl_mpi_types[KNOWN], hl_mpi_ops[KNOWN];
 
 static void text(struct values *v, const char *name, const char *value, uint32_t length) {
     key(v, name, J_KIND_STRING);
@@ -25,9 +9,6 @@ static void text(struct values *v, const char *name, const char *value, uint32_t
     memcpy(v->at + 4, value, length);
     v->at += 4 + length;
 }
-
-#define LABEL(words) {sizeof(words) - 1, words}
-static const struct label unknown = LABEL("unknown");
 
 word hl_mpi_handle_at(const struct call *c, enum kind kind, word pointer) {
     if (!pointer)
@@ -39,16 +20,6 @@ word hl_mpi_handle_at(const struct call *c, enum kind kind, word pointer) {
     return (word)(c->fortran ? FROM_FORTRAN(Comm, *(MPI_Fint *)pointer) : *(MPI_Comm *)pointer);
 }
 
-/* Predefined types and operations are remembered, each by the first to take its place. */
-struct known {
-    word handle;
-    struct label name;
-    int64_t size;
-};
-enum { KNOWN = 256, BEING_FILLED = 1 };
-
-static struct known *place_of(struct known *table, word handle) { return &table[(handle * 0x9e3779b97f4a7c15 >> 40) % KNOWN]; }
-
 static void remember(struct known *place, struct known found) {
     if (replace(&place->handle, 0, BEING_FILLED)) {
         place->name = found.name, place->size = found.size;
@@ -56,7 +27,7 @@ static void remember(struct known *place, struct known found) {
     }
 }
 
-__attribute__((noinline)) static struct known ask_type(struct known *place, MPI_Datatype type) {
+struct known hl_mpi_ask_type(struct known *place, MPI_Datatype type) {
     struct known found = {(word)type, LABEL("derived"), -1};
     int integers, addresses, types, combiner, length;
     MPI_Count size;
@@ -73,26 +44,7 @@ __attribute__((noinline)) static struct known ask_type(struct known *place, MPI_
     return found;
 }
 
-static void describe_data(const struct call *c, struct values *v) {
-    static struct known types[KNOWN];
-    const struct function *f = c->f;
-    /* Across an intercommunicator, some ranks pass a count and type that mean nothing. */
-    bool significant = !f->collective || (c->group && !c->group->inter);
-    bool on_root = f->root_count && significant && hl_mpi_integer(c, f->root) == c->group->rank;
-    uint8_t at = on_root ? f->root_type : f->type;
-    int count = significant ? hl_mpi_integer(c, on_root ? f->root_count : f->count) : 0;
-    MPI_Datatype type = !significant ? 0 : c->fortran ? FROM_FORTRAN(Type, hl_mpi_integer(c, at)) : (MPI_Datatype)c->arguments[at];
-    struct known *found = place_of(types, (word)type), asked;
-    if (unlikely(!type || load(&found->handle) != (word)type)) {
-        asked = ask_type(found, type);
-        found = &asked;
-    }
-    number(v, "count", count);
-    label(v, "type", &found->name);
-    number(v, "bytes", found->size < 0 ? -1 : found->size * count);
-}
-
-__attribute__((noinline)) static struct known name_op(struct known *place, MPI_Op op) {
+struct known hl_mpi_name_op(struct known *place, MPI_Op op) {
 #define OP(name) {(word)name, LABEL(#name), 0}
     const struct known all[] = {OP(MPI_SUM), OP(MPI_MAX),  OP(MPI_MIN),  OP(MPI_PROD),   OP(MPI_LAND),   OP(MPI_BAND),    OP(MPI_LOR),
                                 OP(MPI_BOR), OP(MPI_LXOR), OP(MPI_BXOR), OP(MPI_MINLOC), OP(MPI_MAXLOC), OP(MPI_REPLACE), OP(MPI_NO_OP)};
@@ -100,17 +52,6 @@ __attribute__((noinline)) static struct known name_op(struct known *place, MPI_O
         if (all[i].handle == (word)op)
             return remember(place, all[i]), all[i];
     return (struct known){0, LABEL("user"), 0};
-}
-
-static void describe_op(const struct call *c, struct values *v) {
-    static struct known ops[KNOWN];
-    MPI_Op op = c->fortran ? FROM_FORTRAN(Op, hl_mpi_integer(c, c->f->op)) : (MPI_Op)c->arguments[c->f->op];
-    struct known *found = place_of(ops, (word)op), asked;
-    if (unlikely(!op || load(&found->handle) != (word)op)) {
-        asked = name_op(found, op);
-        found = &asked;
-    }
-    label(v, "op", &found->name);
 }
 
 /* A request keeps its place until another takes it. Threads can race for one,
@@ -121,8 +62,6 @@ static struct request requests[REQUESTS];
 static word request_at(const struct call *c, word variable) { return (word)(c->fortran ? FROM_FORTRAN(Request, *(MPI_Fint *)variable) : *(MPI_Request *)variable); }
 
 static struct request *request_place(word handle) { return &requests[(handle * 0x9e3779b97f4a7c15 >> 40) % REQUESTS]; }
-
-static int tag_of(const struct call *c, uint8_t at) { return hl_mpi_integer(c, at) == MPI_ANY_TAG ? ANY : hl_mpi_integer(c, at); }
 
 void hl_mpi_note_request(const struct call *c) {
     const struct function *f = c->f;
@@ -193,14 +132,7 @@ static void describe_path(const struct call *c, struct values *v) {
     text(v, "path", path + length - least(length, KEPT), (uint32_t)least(length, KEPT));
 }
 
-static void describe_peer(struct call *c, struct values *v, uint8_t peer_at, const char *peer_key, uint8_t tag_at, const char *tag_key) {
-    int peer = hl_mpi_world_rank(c->group, hl_mpi_integer(c, peer_at)), tag = tag_at ? tag_of(c, tag_at) : 0;
-    uint8_t *peer_value = number(v, peer_key, peer), *tag_value = tag_at ? number(v, tag_key, tag) : NULL;
-    if (tag_at && (peer == ANY || tag == ANY))
-        c->peer = peer_value, c->tag = tag_value, c->peer_group = c->group;
-}
-
-__attribute__((noinline)) static void describe_the_rest(struct call *c, struct values *v, uint64_t polls) {
+void hl_mpi_describe_the_rest(struct call *c, struct values *v, uint64_t polls) {
     const struct function *f = c->f;
     if (f->source)
         describe_peer(c, v, f->source, "source", f->source_tag, "source_tag");
@@ -222,35 +154,4 @@ __attribute__((noinline)) static void describe_the_rest(struct call *c, struct v
     }
 }
 
-static inline void describe(struct call *restrict c, struct values *restrict out, hpclog_field *keys, uint64_t polls) {
-    const struct function *f = c->f;
-    struct values *v = &(struct values){out->at, keys, 0};
-    c->peer = c->done = NULL;
-    label(v, "call", &f->name);
-    if (f->object || f->collective)
-        label(v, "comm", c->group ? &c->group->name : &unknown);
-    if (f->collective) {
-        number(v, "size", c->group ? c->group->size : 0);
-        number(v, "seq", (int64_t)c->seq);
-    }
-    if (f->root)
-        number(v, "root", c->group && !c->group->inter ? hl_mpi_world_rank(c->group, hl_mpi_integer(c, f->root)) : UNKNOWN);
-    if (f->op)
-        describe_op(c, v);
-    if (f->count)
-        describe_data(c, v);
-    if (f->peer)
-        describe_peer(c, v, f->peer, "peer", f->tag, "tag");
-    *out = *v;
-    if (f->source | f->request | f->requests | f->offset | f->path | f->code | f->flag)
-        describe_the_rest(c, out, polls);
-}
-
-void hl_mpi_describe(struct call *c, struct values *v, uint64_t polls) { describe(c, v, v->keys, polls); }
-
-/* As one function that knows it has no keys, this takes half the time. */
-__attribute__((flatten)) size_t hl_mpi_put_values(struct call *c, uint8_t *values, uint64_t polls) {
-    struct values v = {values, NULL, 0};
-    describe(c, &v, NULL, polls);
-    return (size_t)(v.at - values);
-}
+void hl_mpi_describe(struct call *c, struct values *v, uint64_t polls) { describe(c->f, c, v, v->keys, polls); }

@@ -1,14 +1,8 @@
-/* The way of every call. Its values go into the thread's slot in the journal
- * before it starts, so that the drain knows of one that never returns. */
-#include "mpi_layer.h"
+/* The steps that only some calls take. */
+#include "calls.h"
 
 __thread struct thread hl_thread __attribute__((tls_model("initial-exec")));
 bool hl_mpi_running;
-
-static bool traced(void) {
-    HPCLOG_SITE_("mpi", HPCLOG_LEVEL_DEBUG);
-    return HPCLOG_ON_(HPCLOG_LEVEL_DEBUG);
-}
 
 /* The drain turns this last value from the tick of the start into nanoseconds. */
 #define BEGAN_KEY "began_tick"
@@ -36,7 +30,7 @@ void hl_mpi_log_in_full(struct call *c, uint8_t level, const char *message, cons
         hl_print(&(struct statement){.channel = "mpi", .file = "hpclog", .level = level, .text = message, .literal = true});
 }
 
-__attribute__((noinline)) static void define(struct call *c, struct journal *j) {
+static void define(struct call *c, struct journal *j) {
     char text[CALLER_TEXT_BYTES];
     uint8_t values[sizeof c->slot->values];
     hpclog_field keys[MAX_KEYS + 1];
@@ -46,7 +40,7 @@ __attribute__((noinline)) static void define(struct call *c, struct journal *j) 
 }
 
 /* Returns false if the record cannot be had: the journal is gone or has no room for its site. */
-__attribute__((noinline)) static bool prepare(struct call *c) {
+bool hl_mpi_prepare(struct call *c) {
     int saved_errno = errno;
     struct journal *j = hl_journal(false);
     bool ready = j && j->control;
@@ -67,7 +61,7 @@ __attribute__((noinline)) static bool prepare(struct call *c) {
     return ready;
 }
 
-__attribute__((noinline)) static void write_slowly(struct call *c) {
+void hl_mpi_write_slowly(struct call *c) {
     int saved_errno = errno;
     struct journal *j = hl_journal(false);
     memcpy(c->slot->values + c->bytes, &c->began, 8);
@@ -78,81 +72,14 @@ __attribute__((noinline)) static void write_slowly(struct call *c) {
     errno = saved_errno;
 }
 
-__attribute__((always_inline)) static inline void write_record(struct call *c) {
-    enum { BLOCK = 64 }; /* a slot is a whole number of them */
-    struct writer *w = hl_writer;
-    size_t bytes = (J_HEADER_BYTES + c->bytes + 8 + 7) & ~(size_t)7;
-    uint64_t defined = load(&c->caller->site.library_[SITE_DEFINED]);
-    store(&w->busy, 1);
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    if (likely(w->room >= bytes + BLOCK && w->serial == defined >> 32 && w->sync_level > J_LEVEL_DEBUG && !load(w->attention))) {
-        uint8_t *record = w->cursor;
-        for (size_t at = 0; at < c->bytes; at += BLOCK)
-            memcpy(record + J_HEADER_BYTES + at, c->slot->values + at, BLOCK);
-        memcpy(record + J_HEADER_BYTES + c->bytes, &c->began, 8);
-        hl_commit(w, bytes, (uint32_t)defined);
-        memcpy(&c->slot->ended, record + 8, 8);
-        store(&w->busy, 0);
-    } else {
-        store(&w->busy, 0);
-        write_slowly(c);
-    }
-}
-
-static bool is_poll(const struct function *f) { return f->flag | f->completed; }
-
 /* Unsuccessful polls in a row are one record, with the arguments of the last. */
-__attribute__((noinline)) static void end_polling(void) {
+void hl_mpi_end_polling(void) {
     struct call *c = &hl_thread.last_poll;
     if (c->slot == &hl_thread.spare || (hl_writer->shared && c->slot == &hl_writer->shared->call)) {
         write_record(c);
         store(&c->slot->polling_since, 0);
     }
     hl_thread.polls = 0;
-}
-
-static void find_group(struct call *c) {
-    const struct function *f = c->f;
-    word argument = c->arguments[f->object];
-    /* Where a handle is an int, the rest of its word is not set. */
-    word handle = c->fortran || f->frees ? hl_mpi_handle_at(c, f->kind, argument) : f->kind == FILE_HANDLE ? argument : (word)(MPI_Comm)argument;
-    c->group = likely(handle == hl_world.handle && f->kind == COMMUNICATOR) ? &hl_world : hl_mpi_find_group(f->kind, handle);
-}
-
-static void open_slot(struct call *c) {
-    struct j_call *slot = c->slot;
-    slot->bytes = (uint32_t)(c->bytes = hl_mpi_put_values(c, slot->values, hl_thread.polls));
-    slot->site = (uint32_t)load(&c->caller->site.library_[SITE_DEFINED]) >> 3;
-    /* Pairs with the drain's loads before and after it copies the slot. */
-    store(&slot->began, c->began);
-    if (unlikely(c->peer) && c->f->status && !c->fortran && (MPI_Status *)c->arguments[c->f->status] == MPI_STATUS_IGNORE)
-        c->arguments[c->f->status] = (word)&c->own_status;
-}
-
-void hl_mpi_begin(struct call *c) {
-    const struct function *f = c->f;
-    hl_thread.inside = true;
-    c->group = f->special == FINALIZE ? &hl_world : NULL;
-    if (f->object)
-        find_group(c);
-    /* MPI lets only one thread at a time make a collective call on a group. */
-    c->seq = f->collective && c->group ? ++c->group->collectives : 0;
-    if (unlikely(hl_thread.polls) && !is_poll(f))
-        end_polling();
-    if ((c->traced = traced())) {
-        struct writer *w = hl_writer;
-        c->caller = hl_caller(f, c->address);
-        if (likely(hl_is_defined(c->caller, w->serial) && (!c->group || c->group->told == w->serial) && !load(&w->journal->table->retired))) {
-            c->slot = &w->shared->call;
-            c->began = hl_tick(w->clock);
-        } else {
-            c->traced = prepare(c);
-        }
-    }
-    if (c->traced)
-        open_slot(c);
-    if (unlikely(f->special == ABORT))
-        hl_mpi_log_in_full(c, J_LEVEL_ERROR, "MPI_Abort", NULL, 0);
 }
 
 static bool ignores_status(const struct call *c, const void *status) {
@@ -168,7 +95,7 @@ static bool ignores_status(const struct call *c, const void *status) {
 }
 
 /* A Fortran status has the layout of C's in both MPIs. */
-static void resolve_wildcards(const struct call *c) {
+void hl_mpi_resolve_wildcards(const struct call *c) {
     const MPI_Status *status = c->f->status ? (const MPI_Status *)c->arguments[c->f->status] : NULL;
     if (status && !ignores_status(c, status)) {
         memcpy(c->peer, &(int64_t){hl_mpi_world_rank(c->peer_group, status->MPI_SOURCE)}, 8);
@@ -177,7 +104,7 @@ static void resolve_wildcards(const struct call *c) {
 }
 
 /* Returns whether the poll found something. */
-static bool end_poll(struct call *c) {
+bool hl_mpi_end_poll(struct call *c) {
     bool done = *(const int *)c->arguments[c->f->flag ?: c->f->completed] != 0;
     uint64_t now = c->began;
     hl_thread.polling_since = c->began = hl_thread.polls ? hl_thread.polling_since : now;
@@ -202,7 +129,7 @@ static void start_running(void) {
     store(&hl_mpi_running, true);
 }
 
-static void follow_objects(struct call *c) {
+void hl_mpi_follow_objects(struct call *c) {
     const struct function *f = c->f;
     int saved_errno = errno;
     if (f->new_request && c->traced)
@@ -225,24 +152,6 @@ static void follow_objects(struct call *c) {
     errno = saved_errno;
 }
 
-int hl_mpi_end(struct call *c, int result) {
-    const struct function *f = c->f;
-    if (unlikely(result != MPI_SUCCESS)) {
-        hl_mpi_report_error(c, result);
-    } else {
-        if (unlikely(f->special == INIT))
-            follow_objects(c); /* first, so that the record has the right rank */
-        if (c->traced && (!is_poll(f) || end_poll(c))) {
-            if (unlikely(c->peer))
-                resolve_wildcards(c);
-            write_record(c);
-        }
-        if (unlikely(f->new_request | f->made | f->frees | (f->special == FINALIZE)))
-            follow_objects(c);
-    }
-    if (c->traced)
-        store(&c->slot->began, 0);
-    hl_thread.fatal_code = MPI_SUCCESS;
-    hl_thread.inside = false;
-    return result;
-}
+void hl_mpi_begin(const struct function *f, struct call *c) { begin(f, c); }
+
+int hl_mpi_end(const struct function *f, struct call *c, int result) { return end(f, c, result); }

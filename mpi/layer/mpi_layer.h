@@ -14,6 +14,9 @@
  * right even if the program turns out to use another MPI. */
 typedef uintptr_t word;
 
+/* Such steps take the call's function apart from the call. Where it is a constant, what does not apply to it falls away. */
+#define INLINE __attribute__((always_inline)) static inline
+
 /* library.c */
 void *hl_mpi_find(void **known, const char *name, bool required);
 bool hl_mpi_is_ours(void);
@@ -115,7 +118,6 @@ struct values {
 };
 enum { MAX_KEYS = 20 };
 void hl_mpi_describe(struct call *, struct values *, uint64_t polls);
-size_t hl_mpi_put_values(struct call *, uint8_t *values, uint64_t polls); /* returns their bytes */
 void hl_mpi_note_request(const struct call *);
 word hl_mpi_handle_at(const struct call *, enum kind, word pointer);
 
@@ -136,8 +138,8 @@ struct thread {
 };
 extern __thread struct thread hl_thread __attribute__((tls_model("initial-exec")));
 extern bool hl_mpi_running;
-void hl_mpi_begin(struct call *);
-int hl_mpi_end(struct call *, int result);
+void hl_mpi_begin(const struct function *, struct call *);
+int hl_mpi_end(const struct function *, struct call *, int result);
 void hl_mpi_log_in_full(struct call *, uint8_t level, const char *message, const hpclog_field *more, size_t count);
 
 /* errors.c */

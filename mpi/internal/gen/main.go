@@ -8,6 +8,7 @@ import (
 	"log"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -29,6 +30,10 @@ var extras = map[rune]string{
 
 var special = map[string]string{"Init": "INIT", "Init_thread": "INIT", "Finalize": "FINALIZE", "Abort": "ABORT", "Intercomm_create": "JOIN"}
 
+// frequent lists the calls of inner loops, whose speed is worth the code of a wrapper made for each.
+var frequent = strings.Fields(`Send Isend Recv Irecv Sendrecv Iprobe Start Startall Wait Waitall Waitany Test Testall Testany
+	Barrier Bcast Reduce Allreduce Iallreduce Allgather Alltoall Put Get`)
+
 func line(name, letters, marks string) string {
 	var parts []string
 	for i, letter := range letters + marks {
@@ -46,7 +51,11 @@ func line(name, letters, marks string) string {
 	errorAt := len(letters) - strings.Count(letters, "-") + 1
 	parts = append(parts, fmt.Sprintf(".fortran_error = %d", errorAt))
 	words := errorAt + strings.Count(strings.ToLower(letters), "x")
-	return fmt.Sprintf("WRAP(%s, %s, %d, %d, %s)\n", name, strings.ToLower(name), len(letters), words, strings.Join(parts, ", "))
+	way := "SHARED"
+	if slices.Contains(frequent, name) {
+		way = "OWN"
+	}
+	return fmt.Sprintf("WRAP(%s, %s, %d, %d, %s, %s)\n", name, strings.ToLower(name), len(letters), words, way, strings.Join(parts, ", "))
 }
 
 func main() {

@@ -1,0 +1,106 @@
+/* What a call's record says of its arguments. */
+#ifndef HPCLOG_MPI_ARGUMENTS_H
+#define HPCLOG_MPI_ARGUMENTS_H
+
+#include "mpi_layer.h"
+
+#pragma GCC visibility push(hidden)
+
+#define LABEL(words) {sizeof(words) - 1, words}
+static const struct label unknown = LABEL("unknown");
+
+INLINE void key(struct values *v, const char *name, uint32_t kind) {
+    if (unlikely(v->keys))
+        v->keys[v->key_count++] = hpclog_field_(name, kind);
+}
+
+/* Returns where the value stands. */
+INLINE uint8_t *number(struct values *v, const char *name, int64_t value) {
+    key(v, name, J_KIND_INT);
+    memcpy(v->at, &value, 8);
+    return (v->at += 8) - 8;
+}
+
+INLINE void label(struct values *v, const char *name, const struct label *value) {
+    key(v, name, J_KIND_STRING);
+    memcpy(v->at, value, sizeof *value);
+    v->at += 4 + value->length;
+}
+
+/* Predefined types and operations are remembered, each by the first to take its place. */
+struct known {
+    word handle;
+    struct label name;
+    int64_t size;
+};
+enum { KNOWN = 256, BEING_FILLED = 1 };
+
+extern struct known hl_mpi_types[KNOWN], hl_mpi_ops[KNOWN];
+struct known hl_mpi_ask_type(struct known *place, MPI_Datatype);
+struct known hl_mpi_name_op(struct known *place, MPI_Op);
+void hl_mpi_describe_the_rest(struct call *, struct values *, uint64_t polls);
+
+INLINE struct known *place_of(struct known *table, word handle) { return &table[(handle * 0x9e3779b97f4a7c15 >> 40) % KNOWN]; }
+
+INLINE void describe_data(const struct function *f, const struct call *c, struct values *v) {
+    /* Across an intercommunicator, some ranks pass a count and type that mean nothing. */
+    bool significant = !f->collective || (c->group && !c->group->inter);
+    bool on_root = f->root_count && significant && hl_mpi_integer(c, f->root) == c->group->rank;
+    uint8_t at = on_root ? f->root_type : f->type;
+    int count = significant ? hl_mpi_integer(c, on_root ? f->root_count : f->count) : 0;
+    MPI_Datatype type = !significant ? 0 : c->fortran ? FROM_FORTRAN(Type, hl_mpi_integer(c, at)) : (MPI_Datatype)c->arguments[at];
+    struct known *found = place_of(hl_mpi_types, (word)type), asked;
+    if (unlikely(!type || load(&found->handle) != (word)type)) {
+        asked = hl_mpi_ask_type(found, type);
+        found = &asked;
+    }
+    number(v, "count", count);
+    label(v, "type", &found->name);
+    number(v, "bytes", found->size < 0 ? -1 : found->size * count);
+}
+
+INLINE void describe_op(const struct function *f, const struct call *c, struct values *v) {
+    MPI_Op op = c->fortran ? FROM_FORTRAN(Op, hl_mpi_integer(c, f->op)) : (MPI_Op)c->arguments[f->op];
+    struct known *found = place_of(hl_mpi_ops, (word)op), asked;
+    if (unlikely(!op || load(&found->handle) != (word)op)) {
+        asked = hl_mpi_name_op(found, op);
+        found = &asked;
+    }
+    label(v, "op", &found->name);
+}
+
+INLINE int tag_of(const struct call *c, uint8_t at) { return hl_mpi_integer(c, at) == MPI_ANY_TAG ? ANY : hl_mpi_integer(c, at); }
+
+INLINE void describe_peer(struct call *c, struct values *v, uint8_t peer_at, const char *peer_key, uint8_t tag_at, const char *tag_key) {
+    int peer = hl_mpi_world_rank(c->group, hl_mpi_integer(c, peer_at)), tag = tag_at ? tag_of(c, tag_at) : 0;
+    uint8_t *peer_value = number(v, peer_key, peer), *tag_value = tag_at ? number(v, tag_key, tag) : NULL;
+    if (tag_at && (peer == ANY || tag == ANY))
+        c->peer = peer_value, c->tag = tag_value, c->peer_group = c->group;
+}
+
+INLINE void describe(const struct function *f, struct call *restrict c, struct values *restrict out, hpclog_field *keys, uint64_t polls) {
+    struct values *v = &(struct values){out->at, keys, 0};
+    c->peer = c->done = NULL;
+    label(v, "call", &f->name);
+    if (f->object || f->collective)
+        label(v, "comm", c->group ? &c->group->name : &unknown);
+    if (f->collective) {
+        number(v, "size", c->group ? c->group->size : 0);
+        number(v, "seq", (int64_t)c->seq);
+    }
+    if (f->root)
+        number(v, "root", c->group && !c->group->inter ? hl_mpi_world_rank(c->group, hl_mpi_integer(c, f->root)) : UNKNOWN);
+    if (f->op)
+        describe_op(f, c, v);
+    if (f->count)
+        describe_data(f, c, v);
+    if (f->peer)
+        describe_peer(c, v, f->peer, "peer", f->tag, "tag");
+    *out = *v;
+    if (f->source | f->request | f->requests | f->offset | f->path | f->code | f->flag)
+        hl_mpi_describe_the_rest(c, out, polls);
+}
+
+#pragma GCC visibility pop
+
+#endif

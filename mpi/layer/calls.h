@@ -1,0 +1,112 @@
+/* The way of every call. Its values go into the thread's slot in the journal
+ * before it starts, so that the drain knows of one that never returns. */
+#ifndef HPCLOG_MPI_CALLS_H
+#define HPCLOG_MPI_CALLS_H
+
+#include "arguments.h"
+
+#pragma GCC visibility push(hidden)
+
+bool hl_mpi_prepare(struct call *);
+void hl_mpi_write_slowly(struct call *);
+void hl_mpi_end_polling(void);
+bool hl_mpi_end_poll(struct call *);
+void hl_mpi_resolve_wildcards(const struct call *);
+void hl_mpi_follow_objects(struct call *);
+
+INLINE bool traced(void) {
+    HPCLOG_SITE_("mpi", HPCLOG_LEVEL_DEBUG);
+    return HPCLOG_ON_(HPCLOG_LEVEL_DEBUG);
+}
+
+INLINE void write_record(struct call *c) {
+    enum { BLOCK = 64 }; /* a slot is a whole number of them */
+    struct writer *w = hl_writer;
+    size_t bytes = (J_HEADER_BYTES + c->bytes + 8 + 7) & ~(size_t)7;
+    uint64_t defined = load(&c->caller->site.library_[SITE_DEFINED]);
+    store(&w->busy, 1);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (likely(w->room >= bytes + BLOCK && w->serial == defined >> 32 && w->sync_level > J_LEVEL_DEBUG && !load(w->attention))) {
+        uint8_t *record = w->cursor;
+        for (size_t at = 0; at < c->bytes; at += BLOCK)
+            memcpy(record + J_HEADER_BYTES + at, c->slot->values + at, BLOCK);
+        memcpy(record + J_HEADER_BYTES + c->bytes, &c->began, 8);
+        hl_commit(w, bytes, (uint32_t)defined);
+        memcpy(&c->slot->ended, record + 8, 8);
+        store(&w->busy, 0);
+    } else {
+        store(&w->busy, 0);
+        hl_mpi_write_slowly(c);
+    }
+}
+
+INLINE bool is_poll(const struct function *f) { return f->flag | f->completed; }
+
+INLINE void find_group(const struct function *f, struct call *c) {
+    word argument = c->arguments[f->object];
+    /* Where a handle is an int, the rest of its word is not set. */
+    word handle = c->fortran || f->frees ? hl_mpi_handle_at(c, f->kind, argument) : f->kind == FILE_HANDLE ? argument : (word)(MPI_Comm)argument;
+    c->group = likely(handle == hl_world.handle && f->kind == COMMUNICATOR) ? &hl_world : hl_mpi_find_group(f->kind, handle);
+}
+
+INLINE void open_slot(const struct function *f, struct call *c) {
+    struct j_call *slot = c->slot;
+    struct values v = {slot->values, NULL, 0};
+    describe(f, c, &v, NULL, hl_thread.polls);
+    slot->bytes = (uint32_t)(c->bytes = (size_t)(v.at - slot->values));
+    slot->site = (uint32_t)load(&c->caller->site.library_[SITE_DEFINED]) >> 3;
+    /* Pairs with the drain's loads before and after it copies the slot. */
+    store(&slot->began, c->began);
+    if (unlikely(c->peer) && f->status && !c->fortran && (MPI_Status *)c->arguments[f->status] == MPI_STATUS_IGNORE)
+        c->arguments[f->status] = (word)&c->own_status;
+}
+
+INLINE void begin(const struct function *f, struct call *c) {
+    hl_thread.inside = true;
+    c->group = f->special == FINALIZE ? &hl_world : NULL;
+    if (f->object)
+        find_group(f, c);
+    /* MPI lets only one thread at a time make a collective call on a group. */
+    c->seq = f->collective && c->group ? ++c->group->collectives : 0;
+    if (unlikely(hl_thread.polls) && !is_poll(f))
+        hl_mpi_end_polling();
+    if ((c->traced = traced())) {
+        struct writer *w = hl_writer;
+        c->caller = hl_caller(f, c->address);
+        if (likely(hl_is_defined(c->caller, w->serial) && (!c->group || c->group->told == w->serial) && !load(&w->journal->table->retired))) {
+            c->slot = &w->shared->call;
+            c->began = hl_tick(w->clock);
+        } else {
+            c->traced = hl_mpi_prepare(c);
+        }
+    }
+    if (c->traced)
+        open_slot(f, c);
+    if (unlikely(f->special == ABORT))
+        hl_mpi_log_in_full(c, J_LEVEL_ERROR, "MPI_Abort", NULL, 0);
+}
+
+INLINE int end(const struct function *f, struct call *c, int result) {
+    if (unlikely(result != MPI_SUCCESS)) {
+        hl_mpi_report_error(c, result);
+    } else {
+        if (unlikely(f->special == INIT))
+            hl_mpi_follow_objects(c); /* first, so that the record has the right rank */
+        if (c->traced && (!is_poll(f) || hl_mpi_end_poll(c))) {
+            if (unlikely(c->peer))
+                hl_mpi_resolve_wildcards(c);
+            write_record(c);
+        }
+        if (unlikely(f->new_request | f->made | f->frees | (f->special == FINALIZE)))
+            hl_mpi_follow_objects(c);
+    }
+    if (c->traced)
+        store(&c->slot->began, 0);
+    hl_thread.fatal_code = MPI_SUCCESS;
+    hl_thread.inside = false;
+    return result;
+}
+
+#pragma GCC visibility pop
+
+#endif
