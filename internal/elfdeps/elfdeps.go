@@ -5,6 +5,7 @@ package elfdeps
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -60,7 +61,8 @@ type walk struct {
 	main   *link
 	links  []*link
 	byName map[string]*module
-	loaded []*module
+	// Paths of what the process has loaded.
+	loaded, unread []string
 }
 
 // Diagnose examines name as dlopen would take it. With symbols it also looks
@@ -78,7 +80,10 @@ func (p *Process) Diagnose(name string, symbols bool) Diagnosis {
 		return w.Diagnosis
 	}
 	w.Path = found.module.path
-	w.readLoaded()
+	if p.Loaded != nil {
+		w.loaded = p.Loaded()
+		w.unread = slices.Clone(w.loaded)
+	}
 	w.add(&link{module: found.module, name: name, parent: caller, root: true})
 	for i := 0; i < len(w.links); i++ { // breadth first, as the loader goes
 		w.followNeeds(w.links[i])
@@ -92,15 +97,23 @@ func (p *Process) Diagnose(name string, symbols bool) Diagnosis {
 	return w.Diagnosis
 }
 
-func (w *walk) readLoaded() {
-	if w.Loaded == nil {
-		return
+// known returns the module that the process or this load already has under a name.
+// A process can have hundreds, and the one that is wanted mostly has that file name.
+func (w *walk) known(name string) *module {
+	if i := slices.IndexFunc(w.unread, func(path string) bool { return filepath.Base(path) == name }); i >= 0 {
+		w.readLoaded(i)
 	}
-	for _, path := range w.Loaded() {
-		if m, err := read(w.absolute(path)); err == nil {
-			w.loaded, w.byName[m.soname] = append(w.loaded, m), m
-		}
+	for w.byName[name] == nil && len(w.unread) > 0 {
+		w.readLoaded(0)
 	}
+	return w.byName[name]
+}
+
+func (w *walk) readLoaded(i int) {
+	if m, err := read(w.absolute(w.unread[i])); err == nil && w.byName[m.soname] == nil {
+		w.byName[m.soname] = m
+	}
+	w.unread = slices.Delete(w.unread, i, i+1)
 }
 
 func (w *walk) add(l *link) {
@@ -112,7 +125,7 @@ func (w *walk) add(l *link) {
 
 func (w *walk) followNeeds(l *link) {
 	for _, name := range l.needed {
-		if known := w.byName[name]; known != nil {
+		if known := w.known(name); known != nil {
 			w.Dependencies[name] = known.path
 		} else if found := w.search(name, l); found.module != nil {
 			w.Dependencies[name] = found.module.path
@@ -137,7 +150,7 @@ func (w *walk) hint(name string, needer *link, found outcome) string {
 
 func (w *walk) checkVersions(l *link) {
 	for _, need := range l.versionNeeds {
-		provider := w.byName[need.library]
+		provider := w.known(need.library)
 		if provider != nil && len(provider.versions) > 0 && !slices.Contains(provider.versions, need.version) {
 			w.Problems = append(w.Problems, fmt.Sprintf("%s: %s does not have it", l.needs("version "+need.version+" of "+need.library), provider.path))
 		}
@@ -148,18 +161,23 @@ func (w *walk) checkVersions(l *link) {
 const maxSymbols = 5
 
 func (w *walk) checkSymbols() {
-	defined := map[string]bool{}
+	missing := missingSymbols{}
 	undefined := make([][]symbol, len(w.links))
+	var paths []string
 	for i, l := range w.links {
-		undefined[i] = l.readSymbols(defined)
+		undefined[i], paths = missing.add(l.path), append(paths, l.path)
 	}
-	for _, m := range append(w.loaded, w.main.module) {
-		m.readSymbols(defined)
+	// The likeliest come first, so that a sound library is cleared after a few files.
+	paths = slices.Concat(paths, slices.Sorted(maps.Values(w.Dependencies)), []string{w.main.path}, w.loaded)
+	for i := 0; i < len(paths) && len(missing) > 0; i++ {
+		if slices.Index(paths, paths[i]) == i {
+			missing.resolve(w.absolute(paths[i]))
+		}
 	}
 	for i, l := range w.links {
 		var names []string
 		for _, s := range undefined[i] {
-			if !s.isIn(defined) {
+			if slices.Contains(missing[s.name], s.version) {
 				names = append(names, s.String())
 			}
 		}

@@ -107,3 +107,19 @@ func FuzzCache(f *testing.F) {
 		}
 	})
 }
+
+func TestWhatTheProcessHasLoadedServesALibrary(t *testing.T) {
+	folder := t.TempDir()
+	script := exec.Command("sh", "-ec", `
+		echo 'int needed;' | cc -shared -o renamed.so -Wl,-soname,libbase.so.1 -xc -
+		echo 'int global;' | cc -shared -o libglobal.so -xc -
+		echo 'extern int needed, global, absent; int sum(void) { return needed + global + absent; }' | cc -shared -fPIC -o plugin.so -xc - -xnone renamed.so`)
+	script.Dir = folder
+	if out, err := script.CombinedOutput(); err != nil {
+		t.Fatal(err, string(out))
+	}
+	p := &Process{Dir: folder, Loaded: func() []string { return []string{"libglobal.so", "renamed.so"} }}
+	if cause := p.Diagnose("./plugin.so", true).Cause(); !strings.HasSuffix(cause, "needs symbol absent: no library defines it") {
+		t.Error(cause)
+	}
+}

@@ -10,8 +10,6 @@ import (
 	"regexp"
 	"runtime"
 	"strings"
-
-	"github.com/ianlancetaylor/demangle"
 )
 
 // module is what the loader reads of an ELF file.
@@ -148,34 +146,4 @@ func describe(path string, file *elf.File) *module {
 		}
 	}
 	return m
-}
-
-type symbol struct{ name, version string }
-
-func (s symbol) String() string {
-	return strings.TrimSuffix(demangle.Filter(s.name)+"@"+s.version, "@")
-}
-
-// A definition without a version serves every version, and any serves a use without one.
-func (s symbol) isIn(defined map[string]bool) bool {
-	return s.version == "" && defined[s.name] || defined[s.name+"@"+s.version] || defined[s.name+"@"]
-}
-
-// readSymbols adds what the module defines, and returns what it must have from others.
-func (m *module) readSymbols(defined map[string]bool) (undefined []symbol) {
-	defer func() { _ = recover() }()
-	file, err := elf.Open(m.path)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	symbols, _ := file.DynamicSymbols()
-	for _, s := range symbols {
-		if s.Section != elf.SHN_UNDEF {
-			defined[s.Name], defined[s.Name+"@"+s.Version] = true, true
-		} else if elf.ST_BIND(s.Info) == elf.STB_GLOBAL {
-			undefined = append(undefined, symbol{s.Name, s.Version})
-		}
-	}
-	return undefined
 }
