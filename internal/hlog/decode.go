@@ -36,7 +36,7 @@ type Decoder struct {
 // until Next has returned an error.
 func (d *Decoder) Begin(block []byte) {
 	// No writer lets a stream's definitions grow that large.
-	if stream := ParseHeader(block).stream; d.sites == nil || stream != d.stream || d.siteBytes > 4*streamTarget {
+	if stream := ParseHeader(block).stream; d.sites == nil || stream != d.stream || d.siteBytes > siteTarget+MaxPayload {
 		d.stream, d.sites, d.siteBytes = stream, map[uint64]*event.Site{}, 0
 	}
 	d.rest, d.failed, d.thread, d.time, d.recent = block[HeaderBytes:], false, 0, 0, [repeatSlots][]byte{}

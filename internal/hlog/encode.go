@@ -13,6 +13,7 @@ import (
 type Encoder struct {
 	stream      uint32
 	streamBytes int
+	siteBytes   int
 	blocks      int
 	sites       map[*event.Site]*siteState
 }
@@ -40,7 +41,7 @@ func (e *Encoder) Reset() {
 func (e *Encoder) Encode(dst []byte, events []event.Event, limit int) ([]byte, int) {
 	done := 0
 	for done < len(events) {
-		if e.streamBytes > streamTarget {
+		if e.streamBytes > max(streamTarget, recordShare*e.siteBytes) || e.siteBytes > siteTarget {
 			e.Reset()
 		}
 		start := len(dst)
@@ -69,11 +70,12 @@ func (e *Encoder) appendPayload(dst []byte, events []event.Event, limit int) ([]
 		recent  [repeatSlots]text
 	)
 	for i := range events {
-		ev, before, defines := &events[i], len(dst), false
+		ev, before, defined := &events[i], len(dst), 0
 		if ev.Site != site {
 			site, state = ev.Site, e.stateOf(ev.Site)
-			if defines = state.copies < 2 && state.lastBlock != e.blocks; defines {
+			if state.copies < 2 && state.lastBlock != e.blocks {
 				dst = appendSite(dst, state.number, site)
+				defined = len(dst) - before
 			}
 		}
 		if ev.Process != process {
@@ -95,8 +97,8 @@ func (e *Encoder) appendPayload(dst []byte, events []event.Event, limit int) ([]
 		if time = ev.Time; len(dst) > limit || len(dst) > full && i > 0 {
 			return dst[:before], i
 		}
-		if defines {
-			state.copies, state.lastBlock = state.copies+1, e.blocks
+		if defined > 0 {
+			state.copies, state.lastBlock, e.siteBytes = state.copies+1, e.blocks, e.siteBytes+defined
 		}
 	}
 	return dst, len(events)

@@ -24,8 +24,11 @@ const (
 
 	// blockTarget is what damage costs at most, but for one large record.
 	blockTarget = 32 << 10
-	// streamTarget bounds the definitions that a reader has to keep.
-	streamTarget = 1 << 20
+	// streamTarget is how far the loss of a site's two definitions reaches. A stream
+	// with many sites goes on until they are a small share of it.
+	streamTarget, recordShare = 1 << 20, 16
+	// siteTarget bounds the definitions that a reader has to keep.
+	siteTarget = 4 << 20
 )
 
 // Each entry of a payload starts with a tag. From tagRecord on, the tag holds a

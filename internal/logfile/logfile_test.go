@@ -321,3 +321,21 @@ func FuzzBlock(f *testing.F) {
 		checkScan(t, append([]byte(hlog.Magic+"\x01\x00\x00\x10........"), payload...))
 	})
 }
+
+func TestManySitesDoNotCrowdOutRecords(t *testing.T) {
+	const sites, rounds = 12000, 20
+	var events []event.Event
+	for line := range sites {
+		e := event.New(event.Place{Channel: "solver", File: "generated/kernels/assembly.c", Line: line}, event.Info, "a term of the stiffness matrix is assembled")
+		e.Process = &event.Process{}
+		events = append(events, e)
+	}
+	events = slices.Repeat(events, rounds)
+	data := encode(hlog.NewEncoder(), events)
+	if each := len(data) / len(events); each > 24 {
+		t.Errorf("a record takes %d bytes", each)
+	}
+	if got, _, err := scan(bytes.NewReader(data), format.Text(false)); len(got) != len(events) || err != nil {
+		t.Errorf("read %d of %d records: %v", len(got), len(events), err)
+	}
+}
