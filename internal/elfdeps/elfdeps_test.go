@@ -119,7 +119,7 @@ func TestWhatTheProcessHasLoadedServesALibrary(t *testing.T) {
 		t.Fatal(err, string(out))
 	}
 	p := &Process{Dir: folder, Loaded: func() []string { return []string{"libglobal.so", "renamed.so"} }}
-	if cause := p.Diagnose("./plugin.so", true).Cause(); !strings.HasSuffix(cause, "needs symbol absent: no library defines it") {
-		t.Error(cause)
+	if d := p.Diagnose("./plugin.so", true); !strings.HasSuffix(d.Cause(), "needs symbol absent: no library defines it") {
+		t.Error(d.Cause())
 	}
 }
