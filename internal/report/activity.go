@@ -163,7 +163,7 @@ func (s *survey) activity(ranks []*rank, findings []verdict.Finding) activityVie
 		if guilty.Has(r.number) {
 			notes[r] = kind
 			p.oddness[r] += 4 * columns // more than any other can have
-		} else if p.oddness[r] > threshold && len(ranks) > 2 {
+		} else if p.oddness[r] > threshold && len(ranks) > max(2, 2*guilty.Len()) { // or the typical rank is a guilty one
 			notes[r] = "unlike the others"
 		}
 	}
