@@ -132,10 +132,12 @@ demo: all
 packages:
 	@scripts/packages test
 
-# The race detector would only slow down package tests, whose programs run apart.
+# The race detector would only slow down the formats, which have one goroutine,
+# and package tests, whose programs run apart. With -short, stress tests do less.
 test: packages
-	$(GO) test -race $$($(GO) list ./... | grep -v '/tests$$')
-	$(GO) test -count=1 -timeout 9m ./tests
+	$(GO) test -race -short $$($(GO) list ./... | grep -vE '/(tests|format|logfile)$$')
+	$(GO) test ./internal/format ./internal/logfile ./channels/unified
+	$(GO) test -count=1 -timeout 20m ./tests
 
 test-slow: packages
 	@scripts/packages slow

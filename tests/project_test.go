@@ -34,15 +34,6 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 	}
 }
 
-func TestLibraryBuildsWithOtherCompilers(t *testing.T) {
-	for _, tools := range [][]string{{"clang", "objcopy"}, {"aarch64-linux-gnu-gcc", "aarch64-linux-gnu-objcopy"}} {
-		t.Run(tools[0], func(t *testing.T) {
-			need(t, tools...)
-			develop(t, "", "make", "libraries", "WERROR=1", "CPPFLAGS=", "BUILD="+newJob(t).dir, "CC="+tools[0], "OBJCOPY="+tools[1])
-		})
-	}
-}
-
 func TestGoProgramsAndTheDrainAreStatic(t *testing.T) {
 	j := newJob(t)
 	develop(t, "CGO_ENABLED=0", "go", "build", "-o", j.path("program"), "./examples/go-solver")

@@ -16,6 +16,15 @@ func TestSlowCrossBuilds(t *testing.T) {
 	}
 }
 
+func TestSlowLibraryBuildsWithOtherCompilers(t *testing.T) {
+	for _, tools := range [][]string{{"clang", "objcopy"}, {"aarch64-linux-gnu-gcc", "aarch64-linux-gnu-objcopy"}} {
+		t.Run(tools[0], func(t *testing.T) {
+			need(t, tools...)
+			develop(t, "", "make", "libraries", "WERROR=1", "CPPFLAGS=", "BUILD="+newJob(t).dir, "CC="+tools[0], "OBJCOPY="+tools[1])
+		})
+	}
+}
+
 func TestSlowFuzzing(t *testing.T) {
 	files, _ := filepath.Glob(filepath.Join(repository, "internal", "*", "*_test.go"))
 	targets := 0

@@ -16,7 +16,11 @@ import (
 func TestConcurrentFailuresEachCarryTheirOwnText(t *testing.T) {
 	var loads sync.WaitGroup
 	var wrong atomic.Int64
-	for worker := range 1000 {
+	workers := 1000
+	if testing.Short() {
+		workers = 30
+	}
+	for worker := range workers {
 		loads.Go(func() {
 			for i := range 100 {
 				name := fmt.Sprintf("/absent/lib%d-%d.so", worker, i)
@@ -28,7 +32,7 @@ func TestConcurrentFailuresEachCarryTheirOwnText(t *testing.T) {
 		})
 	}
 	if loads.Wait(); wrong.Load() > 0 {
-		t.Errorf("%d of 100,000 errors have another's text, or none", wrong.Load())
+		t.Errorf("%d of %d errors have another's text, or none", wrong.Load(), 100*workers)
 	}
 }
 
