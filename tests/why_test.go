@@ -55,6 +55,7 @@ func TestWhyNamesTheGuiltyRank(t *testing.T) {
 		{"spin", "absence", "2", "MPI_Barrier", "the last barrier", "never reached"},
 		{"segfault", "crash", "2", "", "the fault", "SIGSEGV"},
 		{"kill", "kill", "2", "MPI_Barrier", "the first barrier", "SIGKILL"},
+		{"leave", "exit", "2", "MPI_Barrier", "the first barrier", "without MPI_Finalize"},
 		{"abort", "abort", "2", "MPI_Abort", "the abort", "code 5"},
 		{"error", "error", "2", "MPI_Send", "the bad rank", "MPI_ERR_RANK"},
 		{"op", "mismatch", "2", "MPI_Allreduce", "the odd operation", "with MPI_MAX"},
@@ -90,6 +91,13 @@ func TestWhyBlamesNeitherSlownessNorAnEarlierRun(t *testing.T) {
 		j.run(hpclog(), "why", "--run", "3").exits(2).says(`there is no run "3"`)
 		j.run(hpclog(), "why", "absent").exits(2).says("absent")
 	})
+}
+
+func TestWhyTellsOfAProgramThatDidNotStart(t *testing.T) {
+	j := newJob(t, "HPCLOG_OUTPUT=run.log")
+	j.run(hpclog(), "run", "--trace", "hpclog", "--record", "mpi", "--", "true").quiet()
+	j.run(hpclog(), "run", "--record", "mpi", "--", "./absent").exits(127)
+	j.once(j.run(hpclog(), "why", "run.log").exits(1).stdout, `: \./absent`, "status 127, as when a program or a library is not found")
 }
 
 func TestWhyReportsLeaks(t *testing.T) {

@@ -22,6 +22,7 @@ type program struct {
 	Path                   string
 	Arguments, Environment []string
 	Signals                signalState
+	Refusal                int // the status to end with, in place of starting
 }
 
 // heldProcess waits to become the program. A journal is named by its process,
@@ -69,6 +70,9 @@ func Exec(descriptor string) int {
 		return cannotRun
 	}
 	_ = orders.Close()
+	if p.Refusal != 0 {
+		return p.Refusal
+	}
 	p.Signals.apply()
 	err := syscall.Exec(p.Path, p.Arguments, p.Environment)
 	if errors.Is(err, unix.ENOEXEC) && !isBinary(p.Path) { // a script without #!

@@ -36,13 +36,7 @@ func say(text string, arguments ...any) {
 // Run returns the program's exit status, or dies of the signal that killed it.
 func Run(command []string) int {
 	path, err := exec.LookPath(command[0])
-	if err != nil && !errors.Is(err, exec.ErrDot) {
-		say("cannot run %s: %v", command[0], rootCause(err))
-		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-			return notFound
-		}
-		return cannotRun
-	}
+	refusal := refuse(command[0], err) // still a run, or hpclog why would judge the one before
 	ownFolder := prepareSettings()
 	// The kernel kills the program when the thread that started it ends.
 	runtime.LockOSThread()
@@ -57,7 +51,7 @@ func Run(command []string) int {
 	source := config.NewSource(os.Environ(), dir, child.Process.Pid, command)
 	source.Parent = os.Getppid() // the launcher, which the ranks of a node share
 	j, drained := openJournal(source)
-	child.release(program{path, command, withLayers(os.Environ(), source, path), inheritedSignals()})
+	child.release(program{path, command, withLayers(os.Environ(), source, path), inheritedSignals(), refusal})
 	_ = child.Wait() // the status says it all
 	status := child.ProcessState.Sys().(syscall.WaitStatus)
 
@@ -76,6 +70,18 @@ func Run(command []string) int {
 		return 128 + int(status.Signal())
 	}
 	return status.ExitStatus()
+}
+
+// refuse returns the status for a program that cannot start, or 0.
+func refuse(name string, lookup error) int {
+	if lookup == nil || errors.Is(lookup, exec.ErrDot) {
+		return 0
+	}
+	say("cannot run %s: %v", name, rootCause(lookup))
+	if errors.Is(lookup, exec.ErrNotFound) || errors.Is(lookup, fs.ErrNotExist) {
+		return notFound
+	}
+	return cannotRun
 }
 
 func rootCause(err error) error {

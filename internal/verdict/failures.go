@@ -28,6 +28,7 @@ type failure struct {
 	message string
 	times   int
 	// alone is set if a signal spared the rank's hpclog run, which a launcher's would not.
+	// undated is set if the time does not tell which rank went first.
 	alone, undated bool
 }
 
@@ -60,7 +61,9 @@ func (k *rank) seeFailure(e *event.Event) {
 	case status.Key != "" && status.Int() == 0:
 		return
 	case status.Key != "":
-		f.kind, f.code = exited, fmt.Sprint(status.Int())
+		if f.kind, f.code = exited, fmt.Sprint(status.Int()); f.code == "127" {
+			message += ", as when a program or a library is not found"
+		}
 	case slices.Contains(endsJobs, f.signal) || f.signal == "" && !fatal:
 		f.kind, f.alone, f.Place = killed, whole.Key != "" && whole.Number == 0, Place{}
 	default:
@@ -102,7 +105,33 @@ func (r *Run) deaths(ranks []*rank) (deaths []*failure) {
 		}
 	}
 	slices.SortStableFunc(deaths, byTime)
+	excuseOrphans(deaths)
 	return deaths
+}
+
+// excuseOrphans is for a launcher that has died: MPI then makes each rank exit,
+// with one status and wherever it is.
+func excuseOrphans(deaths []*failure) {
+	at := slices.IndexFunc(deaths, func(f *failure) bool {
+		c := f.rank.whereabouts()
+		return f.kind == exited && c != nil && c.waits() && c.took >= int64(longWait)
+	})
+	if at < 0 {
+		return
+	}
+	alike := slices.DeleteFunc(slices.Clone(deaths), func(f *failure) bool { return f.kind != exited || f.code != deaths[at].code })
+	if len(alike) > 1 && alike[len(alike)-1].time-alike[0].time < int64(longWait) {
+		for _, f := range alike {
+			f.kind, f.signal, f.undated = killed, "status "+f.code, true
+		}
+	}
+}
+
+// seeEnd blames a process that says all went well, and has left its peers in MPI.
+func (k *rank) seeEnd(p *process, e *event.Event) {
+	if status := e.Field("status"); p.usesMPI && !k.finalized && len(k.states) > 0 && status.Key != "" && status.Int() == 0 {
+		k.death = cmp.Or(k.death, &failure{cause: cause{kind: exited}, rank: k, time: e.Time, times: 1, message: "ended without MPI_Finalize"})
+	}
 }
 
 func byTime(a, b *failure) int { return cmp.Compare(a.time, b.time) }

@@ -61,6 +61,7 @@ func (j *Judge) See(entry *logfile.Entry) *Run {
 	r.last, k.last, k.host.last = max(r.last, e.Time), max(k.last, e.Time), max(k.host.last, e.Time)
 	switch {
 	case own == config.EndMessage:
+		k.seeEnd(p, e)
 		p.stop()
 	case entry.Channel == event.OwnChannel:
 		// A launcher closes the streams of a failed job, which takes nothing from its files.
@@ -68,6 +69,7 @@ func (j *Judge) See(entry *logfile.Entry) *Run {
 			k.lost += int(e.Field("lost").Int())
 		}
 	case entry.Channel == "mpi":
+		p.usesMPI = true
 		j.seeMPI(r, k, e)
 	case entry.Channel == ledger.Channel && e.Level == event.Warn:
 		r.seeMemory(k, e)
@@ -88,7 +90,7 @@ func (j *Judge) seeMPI(r *Run, k *rank, e *event.Event) {
 	}
 	k.usesMPI = true
 	if c.comm == "world" {
-		r.size = max(r.size, c.ranks)
+		r.size, r.apart = max(r.size, c.ranks), r.apart || c.ranks == 1 && k.number > 0
 	}
 	if c.ranks > 1 && c.seq > k.reached[c.comm] {
 		if k.reached == nil {

@@ -27,6 +27,8 @@ type Run struct {
 	memory      map[memoryKey]*memoryFault
 	// passed counts the hangs that ended by themselves.
 	passed int
+	// apart is set if the launcher's ranks are each a world of their own.
+	apart bool
 }
 
 type host struct {
@@ -38,6 +40,7 @@ type host struct {
 
 // process is one of a rank's: the program, a script around it, or a child.
 type process struct {
+	usesMPI bool
 	run     *Run
 	rank    *rank
 	start   start

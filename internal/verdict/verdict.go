@@ -161,6 +161,9 @@ func (r *Run) Verdict() *Verdict {
 	if r.passed > 0 {
 		v.Notes = append(v.Notes, english.Plural(r.passed, "call", "")+" outlasted HPCLOG_HANG and then returned")
 	}
+	if r.apart {
+		v.Notes = append(v.Notes, "each rank had an MPI_COMM_WORLD of size 1, as when the launcher is from another MPI than the program")
+	}
 	r.addClocks(v, ranks[0].host)
 	r.addLimits(v, ranks, len(deaths) > 0)
 	return v
@@ -217,7 +220,7 @@ func (r *Run) addLimits(v *Verdict, ranks []*rank, hasDeaths bool) {
 	add(unended.Len() > 0 && !hasDeaths, "%s on %s had not ended at the last record", named(unended), hosts)
 	add(unended.Len() > 0 && !hasDeaths && !hasState && r.size > 1, "to see where ranks wait, run hpclog dump --all on each node, or start with --hang")
 	add(lost > 0, "%s lost %s", named(lossy), english.Plural(lost, "record", ""))
-	add(untraced.Len() > 0 && r.size > 1, "no MPI call of %s is logged: --trace mpi has every call, and --record mpi those before a failure", named(untraced))
+	add(untraced.Len() > 0 && r.size > 1, "no MPI call of %s is logged: --trace mpi writes every call; --record mpi and --hang write them only at a failure", named(untraced))
 	add(r.collectives.partly > 0 && untraced.Len()+missing.Len() == 0, "%d collectives were compared on some of their ranks only", r.collectives.partly)
 	add(r.captured, "these records are from a stream, which does not say which ranks ended, or on which host")
 }

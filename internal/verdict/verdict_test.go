@@ -94,3 +94,24 @@ func TestNumbersThatAnotherToolHasRewrittenStillCount(t *testing.T) {
 	}
 	s.verdict(t, "1. Rank 2 called MPI_Allreduce with MPI_MAX")
 }
+
+func TestRanksThatLostTheirLauncherDoNotHideAHang(t *testing.T) {
+	s := new(story)
+	s.begin(0, 1, 2)
+	for _, rank := range []int{0, 2} {
+		s.say(rank, time.Minute, "mpi", "warn", "waiting\tcall=MPI_Barrier comm=world size=3 seq=2 state=blocked waited_ns=50000000000 hang=true")
+	}
+	for rank := range 3 {
+		s.say(rank, 2*time.Minute+time.Duration(rank)*400*time.Millisecond, "crash", "error", "rank on node: ended with status 195\tstatus=195")
+	}
+	s.verdict(t, "1. Rank 1 never reached MPI_Barrier", "2. Ranks 0-2 were ended from outside")
+}
+
+func TestLauncherOfAnotherMPIIsNoted(t *testing.T) {
+	s := new(story)
+	for rank := range 2 {
+		s.say(rank, 0, "hpclog", "info", fmt.Sprintf("start\tsize=2 host=n%d pid=7", rank))
+		s.say(rank, time.Second, "mpi", "debug", "MPI_Barrier\tcall=MPI_Barrier comm=world size=1 seq=1 duration_ns=100")
+	}
+	s.verdict(t, "launcher is from another MPI")
+}

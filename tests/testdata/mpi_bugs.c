@@ -84,6 +84,13 @@ SCENARIO(kill) {
     end();
 }
 
+SCENARIO(leave) {
+    begin();
+    if (rank == 2)
+        usleep(200000), exit(0);
+    end();
+}
+
 SCENARIO(abort) {
     begin();
     if (rank == 2)
