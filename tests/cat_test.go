@@ -75,6 +75,13 @@ func TestCatFilters(t *testing.T) {
 	j.once(j.shell(`gzip <logs/0.log | hpclog cat - logs/deep logs/deep/1.log`).quiet().stdout, `(?s)^[^\n]* a\t.* b\t.* c\t.* d\n$`, " d\n")
 }
 
+func TestCatHintsAtAMistypedChannel(t *testing.T) {
+	j := newJob(t)
+	j.write("run.log", textLine("solver", 1, 0, "info", "step"))
+	j.run(hpclog(), "cat", "run.log", "--channel", "solvr").exits(0).says(`no channel is called "solvr": did you mean "solver"`)
+	j.run(hpclog(), "cat", "run.log", "--channel", "all,-solver,mpi").quiet()
+}
+
 func TestCatFolds(t *testing.T) {
 	j := newJob(t)
 	for rank := range 6 {

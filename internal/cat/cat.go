@@ -87,10 +87,13 @@ func Run(ctx context.Context, paths []string, options Options) error {
 	if p.StderrTerminal {
 		p.progress = progress{terminal: p.Stderr, total: set.Bytes(), due: time.Now().Add(progressDelay)}
 	}
-	count := 0
+	count, channels := 0, channelNames{}
 	set.Merge(ctx, func(e *logfile.Entry) bool {
 		if count++; count%4096 == 0 {
 			p.progress.update(set.BytesRead())
+		}
+		if len(p.Channels) > 0 {
+			channels.add(e.Channel)
 		}
 		switch {
 		case !filter.takes(e):
@@ -111,6 +114,9 @@ func Run(ctx context.Context, paths []string, options Options) error {
 	p.progress.erase()
 	if p.shipper != nil {
 		p.settle(p.shipper.sink.Close())
+	}
+	for _, hint := range channels.hints(p.Channels) {
+		p.say(hint)
 	}
 	return p.conclude(count, set.Skipped())
 }

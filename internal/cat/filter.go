@@ -79,10 +79,14 @@ func threadTest(text string) (func(*logfile.Entry) bool, error) {
 	return func(e *logfile.Entry) bool { return threads.Has(int(e.Thread)) }, err
 }
 
+func channelRules(text string) (rules config.Rules, err error) {
+	err = rules.Add(strings.ReplaceAll(text, "+", ","))
+	return rules, err
+}
+
 // channelTest reads HPCLOG_TRACE's grammar. A list that only turns channels off leaves the others on.
 func channelTest(text string) (func(*logfile.Entry) bool, error) {
-	var rules config.Rules
-	err := rules.Add(strings.ReplaceAll(text, "+", ","))
+	rules, err := channelRules(text)
 	unnamed := event.Trace
 	if slices.ContainsFunc(rules, func(r config.Rule) bool { return r.Level != config.Off }) {
 		unnamed = config.Off

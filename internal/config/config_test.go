@@ -91,7 +91,7 @@ func TestBadItemsAreNamed(t *testing.T) {
 		"TRACE=" + strings.Repeat("x", 1<<20): "longer than", "RANKS=7-4": `"7-4"`, "BUFFER=1,5MB": "not a size", "BUFFER=2GiB": "outside",
 		"ON_FULL=block=5": "not a duration", "OUTPUT=a,a": "named twice", "OUTPUT=a.%x": "unknown placeholder", "OUTPUT=?level=warn": "without an output",
 		"OUTPUT=stdout?format=binary": "only for files", "OUTPUT=a?max_age=5h": "whole number of days", "OUTPUT=a?pattern={mgs}": `"{mgs}"`,
-		"OUTPUT=a.json?pattern={msg}": "only for text",
+		"OUTPUT=a.json?pattern={msg}": "only for text", "OUTPUT=a.log.GZ": "does not make it compressed",
 	} {
 		name, _, _ := strings.Cut(setting, "=")
 		if _, err := compile("HPCLOG_" + setting); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "HPCLOG_"+name+": ") {

@@ -169,6 +169,9 @@ func parseOutput(item string, source *Source) (Output, []error) {
 		if output.Path, err = resolvePath(target, source); err != nil {
 			problems = append(problems, err)
 		}
+		if strings.EqualFold(filepath.Ext(output.Path), ".gz") {
+			problems = append(problems, errors.New("the name does not make it compressed (the option compress gzips rotated files)"))
+		}
 		output.Format = formatsByExtension[strings.ToLower(filepath.Ext(output.Path))]
 	}
 
