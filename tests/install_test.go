@@ -52,9 +52,9 @@ func TestSlowUsersBuildAgainstAnInstallation(t *testing.T) {
 		t.Run(how, func(t *testing.T) {
 			j, run := newcomer(t)
 			run(script)
-			for _, program := range []string{"stencil", "newton", "solver"} {
+			for program, channel := range map[string]string{"stencil": "solver", "newton": "newton", "solver": "solver"} {
 				for rank := range 4 {
-					if log := j.log(fmt.Sprintf("logs/%s.%d.log", program, rank)); len(log.ofRank(rank).on("solver")) == 0 || log[len(log)-1].Message != "end" {
+					if log := j.log(fmt.Sprintf("logs/%s.%d.log", program, rank)); len(log.ofRank(rank).on(channel)) == 0 || log[len(log)-1].Message != "end" {
 						t.Errorf("rank %d of %s logged %q", rank, program, clip(strings.Join(log.messages(), "|")))
 					}
 				}
