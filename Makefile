@@ -9,7 +9,8 @@
 
 PREFIX ?= /usr/local
 BUILD ?= build
-CFLAGS ?= -O2 -g
+# Valgrind 3.19 gives up on a program whose library has clang's DWARF 5.
+CFLAGS ?= -O2 -gdwarf-4
 GO ?= go
 OBJCOPY ?= objcopy
 
