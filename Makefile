@@ -41,13 +41,14 @@ LAYER_SOURCES := $(C_SOURCES) $(wildcard cgoexport/layer/*.c)
 LAYER_INPUTS := $(C_INPUTS) $(wildcard cgoexport/layer/*)
 MPI_FLAGS_openmpi := $(shell scripts/mpi-flags openmpi $(MPICC))
 MPI_FLAGS_mpich := $(shell scripts/mpi-flags mpich $(MPICC))
+MPI_FLAGS_abi := $(shell scripts/mpi-flags abi $(MPICC))
 OMP_TOOLS_H ?= $(firstword $(wildcard $(shell $(CC) -print-file-name=include)/omp-tools.h /usr/include/omp-tools.h \
 	$(shell clang -print-resource-dir 2>/dev/null)/include/omp-tools.h /usr/lib/llvm-*/lib/clang/*/include/omp-tools.h))
 HAS_OPENCL := $(shell echo | $(CC) $(CPPFLAGS) -include CL/cl_layer.h -E - >/dev/null 2>&1 && echo yes)
 CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(shell command -v nvcc))
 CUDA_FOLDERS := $(if $(CUDA_HOME),$(wildcard $(CUDA_HOME) $(CUDA_HOME)/targets/*-linux $(CUDA_HOME)/extras/CUPTI))
 CUPTI := $(firstword $(wildcard $(foreach folder,$(CUDA_FOLDERS),$(folder)/lib*/libcupti.so.[0-9][0-9] $(folder)/lib/*/libcupti.so.[0-9][0-9]*)))
-LAYERS := $(foreach mpi,openmpi mpich,$(if $(MPI_FLAGS_$(mpi)),$(BUILD)/lib/libhpclog-mpi-$(mpi).so)) \
+LAYERS := $(foreach mpi,openmpi mpich abi,$(if $(MPI_FLAGS_$(mpi)),$(BUILD)/lib/libhpclog-mpi-$(mpi).so)) \
 	$(if $(OMP_TOOLS_H),$(BUILD)/lib/libhpclog-omp.so) $(if $(HAS_OPENCL),$(BUILD)/lib/libhpclog-opencl.so) \
 	$(if $(CUPTI),$(BUILD)/lib/libhpclog-cuda.so)
 
@@ -90,9 +91,10 @@ $(BUILD)/lib/libhpclog-audit.so: cgoexport/audit/audit.c $(C_INPUTS)
 	@mkdir -p $(@D)
 	$(CC) $(C_OPTIONS) $(LAYER_OPTIONS) -o $@ $< $(C_SOURCES)
 
+# The older kind of hash table has the number of symbols, which absent.c needs.
 $(BUILD)/lib/libhpclog-mpi-%.so: $(wildcard mpi/layer/*) $(LAYER_INPUTS)
 	@mkdir -p $(@D)
-	$(CC) $(C_OPTIONS) $(LAYER_OPTIONS) $(MPI_FLAGS_$*) -Wl,-soname,$(@F),--version-script,mpi/layer/exports.map -o $@ mpi/layer/*.c $(LAYER_SOURCES) -ldl
+	$(CC) $(C_OPTIONS) $(LAYER_OPTIONS) $(MPI_FLAGS_$*) -Wl,-soname,$(@F),--hash-style=both,--version-script,mpi/layer/exports.map -o $@ mpi/layer/*.c $(LAYER_SOURCES) -ldl
 
 # The header's folder comes last, since it may hold another compiler's stddef.h.
 $(BUILD)/lib/libhpclog-omp.so: $(wildcard channels/omp/tool/*) $(LAYER_INPUTS)

@@ -155,15 +155,21 @@ _Static_assert(sizeof(struct j_control) == 160, "differs from Go");
 
 struct j_call {
     uint64_t began;
-    uint64_t ended;
-    uint64_t polling_since;
     uint32_t site;
     uint32_t bytes;
-    uint32_t finalized;
-    uint32_t padding6[7];
-    uint8_t values[448];
+    uint8_t values[320];
 };
-_Static_assert(sizeof(struct j_call) == 512, "differs from Go");
+_Static_assert(sizeof(struct j_call) == 336, "differs from Go");
+
+struct j_calls {
+    uint32_t changes;
+    uint32_t finalized;
+    uint64_t ended;
+    uint64_t polling_since;
+    uint64_t padding4;
+    struct j_call copies[2];
+};
+_Static_assert(sizeof(struct j_calls) == 704, "differs from Go");
 
 struct j_ring {
     uint64_t head;
@@ -171,8 +177,8 @@ struct j_ring {
     uint64_t tail;
     uint64_t padding3[15];
     uint64_t owner;
-    uint64_t padding5[31];
-    struct j_call call;
+    uint64_t padding5[7];
+    struct j_calls calls;
 };
 _Static_assert(sizeof(struct j_ring) == 1024, "differs from Go");
 

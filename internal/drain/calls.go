@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/layout"
 	"github.com/hpclog/hpclog/internal/mpistate"
 	"github.com/hpclog/hpclog/internal/tick"
 	"github.com/hpclog/hpclog/internal/value"
@@ -45,8 +44,8 @@ func (d *Drain) readCalls(at time.Time) (inside []threadCall) {
 	now := d.converter.Time(tick.Now(d.clock)) - int64(time.Since(at))
 	age := func(tick uint64) time.Duration { return time.Duration(max(now-d.converter.Time(tick), 0)) }
 	for _, ring := range d.rings {
-		slot, thread, ok := ring.Call(atomic.LoadUint32(&d.control.Image))
-		if slot.Finalized == layout.Marker {
+		slot, ok := ring.Call(atomic.LoadUint32(&d.control.Image))
+		if slot.Finalized {
 			return nil
 		}
 		site := d.sites.ByID(slot.Site)
@@ -54,7 +53,7 @@ func (d *Drain) readCalls(at time.Time) (inside []threadCall) {
 		if !ok || site == nil || !site.Timed || values.Measure(site.Kinds) != len(values) {
 			continue
 		}
-		c := threadCall{Event: event.Event{Time: at.UnixNano(), Site: site, Values: values, Thread: cmp.Or(thread, int32(d.journal.ID.PID))}}
+		c := threadCall{Event: event.Event{Time: at.UnixNano(), Site: site, Values: values, Thread: cmp.Or(slot.Thread, int32(d.journal.ID.PID))}}
 		switch {
 		case slot.PollingSince != 0 && (slot.Began != 0 || age(slot.Ended) < pollGap):
 			c.state, c.since = mpistate.Polling, slot.PollingSince

@@ -8,20 +8,31 @@ import (
 	"github.com/hpclog/hpclog/internal/layout"
 )
 
-// Call copies the current or last MPI call of the ring's thread. It reports
-// false if there is none of this image, or if one call follows another too fast.
-func (r *Reader) Call(image uint32) (call layout.Call, thread int32, ok bool) {
-	shared, owner := &r.shared.Call, atomic.LoadUint64(&r.shared.Owner)
-	if atomic.LoadUint32(&shared.Site) == 0 || owner != 0 && uint32(owner>>32) != image {
-		return call, 0, false
+// ThreadCall is the current or last MPI call of a ring's thread.
+type ThreadCall struct {
+	layout.Call
+	Thread              int32
+	Ended, PollingSince uint64
+	Finalized           bool
+}
+
+// Call reports false if there is none of this image, or if the thread overtook each try.
+func (r *Reader) Call(image uint32) (call ThreadCall, ok bool) {
+	shared, owner := &r.shared.Calls, atomic.LoadUint64(&r.shared.Owner)
+	if atomic.LoadUint32(&shared.Changes) == 0 || owner != 0 && uint32(owner>>32) != image {
+		return call, false
 	}
-	for range 100 {
-		began, ended := atomic.LoadUint64(&shared.Began), atomic.LoadUint64(&shared.Ended)
-		call = *shared
-		// Polls may never pause, and one is much like the next.
-		if call.PollingSince != 0 || atomic.LoadUint64(&shared.Began) == began && atomic.LoadUint64(&shared.Ended) == ended {
-			return call, int32(owner), true
+	call.Thread, call.Finalized = int32(owner), atomic.LoadUint32(&shared.Finalized) == layout.Marker
+	for range 1000 {
+		// Pairs with the stores of Changes in the layer's open_slot.
+		changes := atomic.LoadUint32(&shared.Changes) &^ 1
+		call.Call = shared.Copies[changes/2%2]
+		call.Ended, call.PollingSince = atomic.LoadUint64(&shared.Ended), atomic.LoadUint64(&shared.PollingSince)
+		// The next call fills the other copy, and only the one after it this one.
+		// Unlike a load, an addition also keeps the reads above from coming later.
+		if atomic.AddUint32(&shared.Changes, 0)-changes <= 2 {
+			return call, true
 		}
 	}
-	return call, int32(owner), false
+	return call, false
 }

@@ -7,8 +7,9 @@ package layout
 
 //go:generate go run ./gen layout.go ../../cgoexport/journal_layout.h
 
-// Version changes with any change to this file. A drain leaves a journal of
-// another version alone.
+// Version changes with any change to what a program's own copy of the library
+// reads or writes. A drain leaves a journal of another version alone. Calls is
+// not part of that: only the MPI layer writes it, which comes with its drain.
 const Version = 1
 
 // Levels.
@@ -237,16 +238,25 @@ type Control struct {
 	EndGuard    uint32 // Marker
 }
 
-// Call is a thread's current or last MPI call, in the values of its record.
+// Call is an MPI call, in the values of its record.
 type Call struct {
-	Began        uint64 // tick; 0 outside a call
-	Ended        uint64 // tick at which the last one returned
-	PollingSince uint64 // tick of the first in a row of unsuccessful polls, or 0
-	Site         uint32
-	Bytes        uint32
+	Began  uint64 // tick; 0 once it has returned
+	Site   uint32
+	Bytes  uint32
+	Values [320]uint8
+}
+
+// Calls holds a thread's current or last MPI call. The thread fills one copy
+// while the drain may read the other, so a whole one is there even if the
+// thread never pauses, or is killed as it writes.
+type Calls struct {
+	// Changes is odd while a copy is being filled. Copy Changes/2%2 is the newest whole one.
+	Changes      uint32
 	Finalized    uint32 // Marker after MPI_Finalize
-	_            [7]uint32
-	Values       [448]uint8
+	Ended        uint64 // tick at which the last call returned
+	PollingSince uint64 // tick of the first in a row of unsuccessful polls, or 0
+	_            uint64
+	Copies       [2]Call
 }
 
 // Ring heads a ring's file; the records follow it. Each cursor has a pair of
@@ -257,6 +267,6 @@ type Ring struct {
 	Tail  uint64
 	_     [15]uint64
 	Owner uint64 // image << 32 | thread id, or 0
-	_     [31]uint64
-	Call  Call
+	_     [7]uint64
+	Calls Calls
 }

@@ -43,7 +43,7 @@ func (r *traffic) seeOwn(e *event.Event, text string) {
 }
 
 func (t *Trace) followMessages(r *rank, e *event.Event, on *track, call timeline.Call) {
-	if r.whole = r.whole || strings.HasPrefix(call.Name, "MPI_Init"); !r.whole {
+	if r.whole = r.whole || strings.HasPrefix(call.Name, "MPI_Init") || call.Name == "MPI_Session_init"; !r.whole {
 		return
 	}
 	number := func(key string) int { return int(e.Field(key).Int()) }
@@ -52,10 +52,16 @@ func (t *Trace) followMessages(r *rank, e *event.Event, on *track, call timeline
 	start, end := point{on, call.Began + inset}, point{on, call.End - inset}
 	comm := strings.Clone(e.Field("comm").Text)
 	out, in := route{comm, r.number, number("peer"), number("tag")}, route{comm, number("peer"), r.number, number("tag")}
+	fromSource, of := route{comm, number("source"), r.number, number("source_tag")}, e.Field("of").Text
 	switch name := strings.ToLower(strings.TrimPrefix(call.Name, "MPI_")); {
 	case strings.HasPrefix(name, "sendrecv"):
 		t.send(out, start)
-		t.arrive(t.post(route{comm, number("source"), r.number, number("source_tag")}), end)
+		t.arrive(t.post(fromSource), end)
+	case strings.HasPrefix(name, "isendrecv"):
+		t.send(out, start)
+		if m := t.post(fromSource); m != nil {
+			r.posted = append(r.posted, m)
+		}
 	case strings.HasSuffix(name, "send"):
 		t.send(out, start)
 	case name == "recv":
@@ -65,7 +71,10 @@ func (t *Trace) followMessages(r *rank, e *event.Event, on *track, call timeline
 			r.posted = append(r.posted, m)
 		}
 	case e.Field("done").Key != "" && e.Field("done").Number == 0:
-	case e.Field("of").Text == "MPI_Irecv" && (name == "wait" || name == "test"):
+	case (of == "MPI_Irecv" || strings.HasPrefix(of, "MPI_Isendrecv")) && (name == "wait" || name == "test"):
+		if of != "MPI_Irecv" {
+			in = fromSource
+		}
 		if at := slices.IndexFunc(r.posted, func(m *message) bool { return m.route == in }); at >= 0 {
 			t.arrive(r.posted[at], end)
 			r.posted = slices.Delete(r.posted, at, at+1)

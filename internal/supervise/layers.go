@@ -54,17 +54,20 @@ func (l *layers) names(channel string) bool {
 }
 
 // mpiLibraries gives the layer for each name that an MPI goes by.
-var mpiLibraries = map[string]string{"libmpi.so.40": "openmpi", "libmpich.so.12": "mpich", "libmpi.so.12": "mpich", "libmpi_cray.so.12": "mpich"}
+var mpiLibraries = map[string]string{
+	"libmpi.so.40": "openmpi", "libmpich.so.12": "mpich", "libmpi.so.12": "mpich", "libmpi_cray.so.12": "mpich", "libmpi_abi.so.1": "abi",
+}
 
-// addMPI loads both layers for a script, or a program that loads MPI late. The
-// one for another MPI passes each call on.
+// addMPI loads every layer for a script, or a program that loads MPI late.
+// One for another MPI passes each call on.
 func (l *layers) addMPI(program string) {
-	flavours := []string{"mpich", "openmpi"}
+	flavours := []string{"abi", "mpich", "openmpi"}
 	path, _ := filepath.Abs(program)
 	dir, _ := os.Getwd()
 	process := elfdeps.Process{Executable: path, LibraryPath: os.Getenv("LD_LIBRARY_PATH"), Dir: dir}
 	for name := range process.Diagnose(path, false).Dependencies {
-		if mpiLibraries[name] != "" {
+		// A library with the standard ABI may itself need its maker's own.
+		if mpiLibraries[name] != "" && !slices.Equal(flavours, []string{"abi"}) {
 			flavours = []string{mpiLibraries[name]}
 		}
 	}

@@ -54,8 +54,8 @@ func (k *rank) seeFailure(e *event.Event) {
 	case f.channel != event.CrashChannel && f.Call == "MPI_Abort":
 		f.kind, fatal, message = aborted, true, fmt.Sprintf("with code %d", e.Field("code").Int())
 	case f.channel != event.CrashChannel:
-		// Programs ask in this way whether a file exists.
-		if !fatal && (f.code == "MPI_ERR_NO_SUCH_FILE" || f.code == "MPI_ERR_FILE_EXISTS") {
+		// Programs ask in this way whether a file or a service exists.
+		if !fatal && (f.code == "MPI_ERR_NO_SUCH_FILE" || f.code == "MPI_ERR_FILE_EXISTS" || f.code == "MPI_ERR_NAME") {
 			f.kind = ""
 		}
 	case status.Key != "" && status.Int() == 0:

@@ -85,7 +85,11 @@ func (j *Judge) See(entry *logfile.Entry) *Run {
 
 func (j *Judge) seeMPI(r *Run, k *rank, e *event.Event) {
 	c := j.words.readCall(e)
-	if c.name == "" {
+	// The start of a persistent collective has a record beside that of MPI_Start.
+	started := c.name == "" && c.of != ""
+	if started {
+		c.name = c.of
+	} else if c.name == "" {
 		return
 	}
 	k.usesMPI = true
@@ -99,11 +103,14 @@ func (j *Judge) seeMPI(r *Run, k *rank, e *event.Event) {
 		k.reached[c.comm] = c.seq
 		r.collectives.add(k, &c, &r.clocks)
 	}
+	if started {
+		return
+	}
 	if c.state == "" {
 		if k.lastCall == nil {
 			k.lastCall = new(call)
 		}
-		*k.lastCall, k.finalized = c, k.finalized || c.name == "MPI_Finalize"
+		*k.lastCall, k.finalized = c, k.finalized || c.name == "MPI_Finalize" || c.name == "MPI_Session_finalize"
 		if c.name == "MPI_Comm_free" || c.name == "MPI_Win_free" || c.name == "MPI_File_close" {
 			delete(k.reached, c.comm)
 		}

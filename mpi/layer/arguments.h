@@ -27,6 +27,13 @@ INLINE void label(struct values *v, const char *name, const struct label *value)
     v->at += 4 + value->length;
 }
 
+INLINE void text(struct values *v, const char *name, const char *value, uint32_t length) {
+    key(v, name, J_KIND_STRING);
+    memcpy(v->at, &length, 4);
+    memcpy(v->at + 4, value, length);
+    v->at += 4 + length;
+}
+
 /* Predefined types and operations are remembered, each by the first to take its place. */
 struct known {
     word handle;
@@ -42,21 +49,28 @@ void hl_mpi_describe_the_rest(struct call *, struct values *, uint64_t polls);
 
 INLINE struct known *place_of(struct known *table, word handle) { return &table[(handle * 0x9e3779b97f4a7c15 >> 40) % KNOWN]; }
 
+INLINE int64_t count_at(const struct function *f, const struct call *c, uint8_t at) {
+    return !f->large ? hl_mpi_integer(c, at) : c->fortran ? *(const int64_t *)c->arguments[at] : (int64_t)c->arguments[at];
+}
+
 INLINE void describe_data(const struct function *f, const struct call *c, struct values *v) {
     /* Across an intercommunicator, some ranks pass a count and type that mean nothing. */
     bool significant = !f->collective || (c->group && !c->group->inter);
     bool on_root = f->root_count && significant && hl_mpi_integer(c, f->root) == c->group->rank;
     uint8_t at = on_root ? f->root_type : f->type;
-    int count = significant ? hl_mpi_integer(c, on_root ? f->root_count : f->count) : 0;
+    /* Unsigned, since the product of bad arguments may overflow. */
+    uint64_t count = significant ? (uint64_t)count_at(f, c, on_root ? f->root_count : f->count) : 0;
+    if (f->partitions)
+        count *= (uint64_t)hl_mpi_integer(c, f->partitions);
     MPI_Datatype type = !significant ? 0 : c->fortran ? FROM_FORTRAN(Type, hl_mpi_integer(c, at)) : (MPI_Datatype)c->arguments[at];
     struct known *found = place_of(hl_mpi_types, (word)type), asked;
     if (unlikely(!type || load(&found->handle) != (word)type)) {
         asked = hl_mpi_ask_type(found, type);
         found = &asked;
     }
-    number(v, "count", count);
+    number(v, "count", (int64_t)count);
     label(v, "type", &found->name);
-    number(v, "bytes", found->size < 0 ? -1 : found->size * count);
+    number(v, "bytes", found->size < 0 ? -1 : (int64_t)((uint64_t)found->size * count));
 }
 
 INLINE void describe_op(const struct function *f, const struct call *c, struct values *v) {
@@ -82,7 +96,7 @@ INLINE void describe(const struct function *f, struct call *restrict c, struct v
     struct values *v = &(struct values){out->at, keys, 0};
     c->peer = c->done = NULL;
     label(v, "call", &f->name);
-    if (f->object || f->collective)
+    if ((f->object && f->kind != REQUEST) || f->collective)
         label(v, "comm", c->group ? &c->group->name : &unknown);
     if (f->collective) {
         number(v, "size", c->group ? c->group->size : 0);

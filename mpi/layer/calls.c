@@ -2,7 +2,6 @@
 #include "calls.h"
 
 __thread struct thread hl_thread __attribute__((tls_model("initial-exec")));
-bool hl_mpi_running;
 
 /* The drain turns this last value from the tick of the start into nanoseconds. */
 #define BEGAN_KEY "began_tick"
@@ -46,9 +45,9 @@ bool hl_mpi_prepare(struct call *c) {
     bool ready = j && j->control;
     if (ready) {
         struct writer *w = hl_own_writer(j);
-        c->slot = w ? &w->shared->call : &hl_thread.spare;
+        c->calls = w ? &w->shared->calls : &hl_thread.spare;
         if (!c->caller) /* too many places: this one goes without */
-            c->caller = hl_caller(c->f, c->address = 0);
+            c->caller = hl_caller(kind_of(c->f, c), c->address = 0);
         if (c->caller && !hl_is_defined(c->caller, j->table->serial))
             define(c, j);
         if (c->group && c->group->told != j->table->serial)
@@ -67,7 +66,7 @@ void hl_mpi_write_slowly(struct call *c) {
     memcpy(c->slot->values + c->bytes, &c->began, 8);
     if (j && j->control && hl_is_defined(c->caller, j->table->serial)) {
         hl_record(&c->caller->site, &(struct statement){.level = J_LEVEL_DEBUG, .raw = c->slot->values, .raw_bytes = c->bytes + 8});
-        store(&c->slot->ended, hl_tick(j->table->clock));
+        store(&c->calls->ended, hl_tick(j->table->clock));
     }
     errno = saved_errno;
 }
@@ -75,9 +74,9 @@ void hl_mpi_write_slowly(struct call *c) {
 /* Unsuccessful polls in a row are one record, with the arguments of the last. */
 void hl_mpi_end_polling(void) {
     struct call *c = &hl_thread.last_poll;
-    if (c->slot == &hl_thread.spare || (hl_writer->shared && c->slot == &hl_writer->shared->call)) {
+    if (c->calls == &hl_thread.spare || (hl_writer->shared && c->calls == &hl_writer->shared->calls)) {
         write_record(c);
-        store(&c->slot->polling_since, 0);
+        store(&c->calls->polling_since, 0);
     }
     hl_thread.polls = 0;
 }
@@ -109,49 +108,53 @@ bool hl_mpi_end_poll(struct call *c) {
     uint64_t now = c->began;
     hl_thread.polling_since = c->began = hl_thread.polls ? hl_thread.polling_since : now;
     hl_thread.polls = done ? 0 : hl_thread.polls + 1;
-    store(&c->slot->polling_since, done ? 0 : c->began);
+    store(&c->calls->polling_since, done ? 0 : c->began);
     if (done) {
         *c->done = 1;
     } else {
         memcpy(c->done + 8, &hl_thread.polls, 8);
-        store(&c->slot->ended, now);
+        store(&c->calls->ended, now);
         hl_thread.last_poll = *c;
     }
     return done;
 }
 
-static void start_running(void) {
-    hl_mpi_begin_groups();
-    hl_mpi_watch_errors(COMMUNICATOR, (word)MPI_COMM_WORLD);
-    hl_mpi_watch_errors(COMMUNICATOR, (word)MPI_COMM_SELF);
-    if (hl_world.size > 1)
-        hpclog_set_rank(hl_world.rank, hl_world.size);
-    store(&hl_mpi_running, true);
-}
-
 void hl_mpi_follow_objects(struct call *c) {
     const struct function *f = c->f;
     int saved_errno = errno;
-    if (f->new_request && c->traced)
-        hl_mpi_note_request(c);
     word made = f->made ? hl_mpi_handle_at(c, f->made_kind, c->arguments[f->made]) : 0;
+    struct group *group = NULL;
     if (made && made != (word)MPI_COMM_NULL) {
-        hl_mpi_add_group(f, made, c->group, c->seq, f->tag ? hl_mpi_integer(c, f->tag) : 0);
-        if (f->made_kind == WINDOW)
-            hl_mpi_watch_errors(WINDOW, made);
+        group = hl_mpi_add_group(c, made);
+        if (f->made_kind == WINDOW || f->special == PARENT)
+            hl_mpi_watch_errors(f->made_kind, made);
     }
+    if (f->new_request)
+        hl_mpi_note_request(c, f->made_kind == REQUEST ? group : NULL);
     if (f->frees && c->group)
         hl_mpi_remove_group(c->group);
-    if (f->special == INIT)
-        start_running();
-    if (f->special == FINALIZE) {
-        store(&hl_mpi_running, false);
-        if (c->traced)
-            store(&c->slot->finalized, J_MARKER);
-    }
+    if (f->special == FINALIZE && add(&hl_mpi_users, (uint32_t)-1) == 0 && c->traced)
+        store(&c->calls->finalized, J_MARKER);
     errno = saved_errno;
 }
 
-void hl_mpi_begin(const struct function *f, struct call *c) { begin(f, c); }
+/* The caller cleans up, so a function takes no harm from more words than it has parameters. */
+int hl_mpi_pass_on(const struct function *f, void *real, word *a, bool fortran) {
+    int (*function)(word, word, word, word, word, word, word, word, word, word, word, word, word, word) = real;
+    int own_code = MPI_SUCCESS; /* mpi_f08 may leave it out */
+    word given = a[f->fortran_error];
+    if (fortran && !given)
+        a[f->fortran_error] = (word)&own_code;
+    int result = function(a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13], a[14]);
+    a[f->fortran_error] = given;
+    return !fortran ? result : given ? *(int *)given : own_code;
+}
 
-int hl_mpi_end(const struct function *f, struct call *c, int result) { return end(f, c, result); }
+int hl_mpi_call(const struct function *f, void *real, word *arguments, bool fortran, uintptr_t address) {
+    struct call c;
+    begin(f, &c, arguments, fortran, address);
+    hl_thread.in_fortran = fortran ? f : NULL;
+    int result = end(f, &c, hl_mpi_pass_on(f, real, arguments, fortran));
+    hl_thread.in_fortran = NULL;
+    return result;
+}

@@ -32,7 +32,7 @@ INLINE void write_record(struct call *c) {
             memcpy(record + J_HEADER_BYTES + at, c->slot->values + at, BLOCK);
         memcpy(record + J_HEADER_BYTES + c->bytes, &c->began, 8);
         hl_commit(w, bytes, (uint32_t)defined);
-        memcpy(&c->slot->ended, record + 8, 8);
+        memcpy(&c->calls->ended, record + 8, 8);
         store(&w->busy, 0);
     } else {
         store(&w->busy, 0);
@@ -42,6 +42,11 @@ INLINE void write_record(struct call *c) {
 
 INLINE bool is_poll(const struct function *f) { return f->flag | f->completed; }
 
+INLINE bool has_requests(const struct function *f) { return f->request | f->requests; }
+
+/* One call site gives records with other fields for an exchange. */
+INLINE const void *kind_of(const struct function *f, const struct call *c) { return (const char *)f + (f->request && c->exchange); }
+
 INLINE void find_group(const struct function *f, struct call *c) {
     word argument = c->arguments[f->object];
     /* Where a handle is an int, the rest of its word is not set. */
@@ -49,33 +54,47 @@ INLINE void find_group(const struct function *f, struct call *c) {
     c->group = likely(handle == hl_world.handle && f->kind == COMMUNICATOR) ? &hl_world : hl_mpi_find_group(f->kind, handle);
 }
 
+/* Fills the copy that the drain is not reading. See Calls in package layout. */
 INLINE void open_slot(const struct function *f, struct call *c) {
-    struct j_call *slot = c->slot;
+    uint32_t changes = c->calls->changes & ~1u;
+    store(&c->calls->changes, changes + 1);
+    /* Pairs with the drain's second load of changes: if it has copied a byte from below, it sees that number. */
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    struct j_call *slot = c->slot = &c->calls->copies[(changes / 2 + 1) % 2];
     struct values v = {slot->values, NULL, 0};
     describe(f, c, &v, NULL, hl_thread.polls);
     slot->bytes = (uint32_t)(c->bytes = (size_t)(v.at - slot->values));
     slot->site = (uint32_t)load(&c->caller->site.library_[SITE_DEFINED]) >> 3;
-    /* Pairs with the drain's loads before and after it copies the slot. */
-    store(&slot->began, c->began);
+    slot->began = c->began;
+    /* Pairs with the drain's first load, after which it sees the whole copy. */
+    store(&c->calls->changes, changes + 2);
     if (unlikely(c->peer) && f->status && !c->fortran && (MPI_Status *)c->arguments[f->status] == MPI_STATUS_IGNORE)
         c->arguments[f->status] = (word)&c->own_status;
 }
 
-INLINE void begin(const struct function *f, struct call *c) {
-    hl_thread.inside = true;
-    c->group = f->special == FINALIZE ? &hl_world : NULL;
+INLINE void begin(const struct function *f, struct call *c, word *arguments, bool fortran, uintptr_t address) {
+    c->f = f, c->arguments = arguments, c->fortran = fortran, c->address = address;
+    c->exchange = c->failed = c->traced = false;
+    hl_thread.call = c;
+    c->group = f->special == FINALIZE && !f->session ? &hl_world : NULL;
     if (f->object)
         find_group(f, c);
     /* MPI lets only one thread at a time make a collective call on a group. */
     c->seq = f->collective && c->group ? ++c->group->collectives : 0;
     if (unlikely(hl_thread.polls) && !is_poll(f))
         hl_mpi_end_polling();
-    if ((c->traced = traced())) {
+    if (f->special == START)
+        hl_mpi_count_starts(c);
+    c->requests = NULL;
+    if (traced()) {
         struct writer *w = hl_writer;
-        c->caller = hl_caller(f, c->address);
+        if (has_requests(f))
+            hl_mpi_hold_requests(c);
+        c->caller = hl_caller(kind_of(f, c), c->address);
         if (likely(hl_is_defined(c->caller, w->serial) && (!c->group || c->group->told == w->serial) && !load(&w->journal->table->retired))) {
-            c->slot = &w->shared->call;
+            c->calls = &w->shared->calls;
             c->began = hl_tick(w->clock);
+            c->traced = true;
         } else {
             c->traced = hl_mpi_prepare(c);
         }
@@ -84,14 +103,18 @@ INLINE void begin(const struct function *f, struct call *c) {
         open_slot(f, c);
     if (unlikely(f->special == ABORT))
         hl_mpi_log_in_full(c, J_LEVEL_ERROR, "MPI_Abort", NULL, 0);
+    if (unlikely(f->special == FINALIZE))
+        hl_mpi_user_ends(c);
 }
 
+/* From MPICH 4.3 on, a call whose error handler has run returns MPI_SUCCESS. */
 INLINE int end(const struct function *f, struct call *c, int result) {
-    if (unlikely(result != MPI_SUCCESS)) {
-        hl_mpi_report_error(c, result);
+    if (unlikely(result != MPI_SUCCESS || c->failed)) {
+        if (!c->failed)
+            hl_mpi_log_error(c, NULL, result, false);
     } else {
         if (unlikely(f->special == INIT))
-            hl_mpi_follow_objects(c); /* first, so that the record has the right rank */
+            hl_mpi_user_began(c); /* first, so that the record has the right rank */
         if (c->traced && (!is_poll(f) || hl_mpi_end_poll(c))) {
             if (unlikely(c->peer))
                 hl_mpi_resolve_wildcards(c);
@@ -99,11 +122,12 @@ INLINE int end(const struct function *f, struct call *c, int result) {
         }
         if (unlikely(f->new_request | f->made | f->frees | (f->special == FINALIZE)))
             hl_mpi_follow_objects(c);
+        if (c->traced)
+            store(&c->slot->began, 0);
     }
-    if (c->traced)
-        store(&c->slot->began, 0);
-    hl_thread.fatal_code = MPI_SUCCESS;
-    hl_thread.inside = false;
+    if (has_requests(f) && c->requests)
+        hl_mpi_forget_finished(c);
+    hl_thread.call = NULL;
     return result;
 }
 

@@ -1,10 +1,7 @@
-/* Errors by class name. MPI's fatal handler never returns to a wrapper, so one
- * of ours stands in for it, and hands over once the error is logged. */
+/* The record of a failed call. It may be made inside an error handler, where only MPI_Error_* are safe to call. */
 #include "mpi_layer.h"
 
 #include <stdio.h>
-
-static MPI_Errhandler stand_ins[2];
 
 static const char *class_name(int code) {
 #define CLASS(name) {MPI_ERR_##name, "MPI_ERR_" #name}
@@ -20,9 +17,12 @@ static const char *class_name(int code) {
         CLASS(NO_SPACE), CLASS(NO_SUCH_FILE), CLASS(PORT), CLASS(QUOTA), CLASS(READ_ONLY), CLASS(RMA_CONFLICT), CLASS(RMA_SYNC),
         CLASS(SERVICE), CLASS(SIZE), CLASS(SPAWN), CLASS(UNSUPPORTED_DATAREP), CLASS(UNSUPPORTED_OPERATION), CLASS(WIN),
         CLASS(RMA_RANGE), CLASS(RMA_ATTACH), CLASS(RMA_FLAVOR), CLASS(RMA_SHARED),
+#if MPI_VERSION >= 4 || defined(MPI_ERR_SESSION)
+        CLASS(SESSION), CLASS(PROC_ABORTED), CLASS(VALUE_TOO_LARGE),
+#endif
     };
     int class = MPI_ERR_UNKNOWN;
-    if (load(&hl_mpi_running))
+    if (load(&hl_mpi_users))
         PMPI(Error_class)(code, &class); /* MPICH's codes are not classes */
     for (size_t i = 0; i < count_of(classes); i++)
         if (classes[i].number == class)
@@ -30,82 +30,35 @@ static const char *class_name(int code) {
     return "MPI_ERR_UNKNOWN";
 }
 
-static void be_fatal(enum kind kind, word handle, int code) {
-    hpclog_flush();
-    if (kind == WINDOW) {
-        PMPI(Win_set_errhandler)((MPI_Win)handle, MPI_ERRORS_ARE_FATAL);
-        PMPI(Win_call_errhandler)((MPI_Win)handle, code);
-    } else {
-        PMPI(Comm_set_errhandler)((MPI_Comm)handle, MPI_ERRORS_ARE_FATAL);
-        PMPI(Comm_call_errhandler)((MPI_Comm)handle, code);
-    }
+static void log_unwrapped(const char *name, const char *error, const hpclog_field *more, size_t count) {
+    /* MPICH passes no name, but has it in the detail. */
+    const char *stack = strstr(more[count - 1].value.text, ": MPI_");
+    name = name ?: stack ? stack + 2 : "an MPI call";
+    char message[128];
+    snprintf(message, sizeof message, "%.*s failed: %s", (int)least(strcspn(name, "("), 64), name, error);
+    hl_error_at("mpi", hl_place_outside((const char *const[]){"libmpi", "mca_", NULL}), message, more, count, false);
 }
 
-void hl_mpi_report_error(struct call *c, int code) {
-    int saved_errno = errno, fatal_code = hl_thread.fatal_code, length;
-    code = fatal_code ?: code; /* that of the request, where Waitall only says that one failed */
+void hl_mpi_log_error(struct call *c, const char *name, int code, bool fatal) {
+    int saved_errno = errno, length;
     char message[96], detail[MPI_MAX_ERROR_STRING] = "";
-    if (load(&hl_mpi_running))
+    hl_thread.asking = true; /* the program may have made the code up */
+    if (load(&hl_mpi_users))
         PMPI(Error_string)(code, detail, &length);
-    snprintf(message, sizeof message, "%s failed: %s", c->f->name.text, class_name(code));
-    const hpclog_field more[] = {hpclog_str("error", class_name(code)), hpclog_bool("fatal", fatal_code), hpclog_str("detail", detail)};
-    hl_mpi_log_in_full(c, J_LEVEL_ERROR, message, more, count_of(more));
-    if (fatal_code)
-        be_fatal(hl_thread.fatal_kind, hl_thread.fatal_handle, code);
+    const char *error = class_name(code);
+    hl_thread.asking = false;
+    const hpclog_field more[] = {hpclog_str("error", error), hpclog_bool("fatal", fatal), hpclog_str("detail", detail)};
+    if (c) {
+        snprintf(message, sizeof message, "%s failed: %s", c->f->name.text, error);
+        hl_mpi_log_in_full(c, J_LEVEL_ERROR, message, more, count_of(more));
+        c->failed = true;
+    } else {
+        log_unwrapped(name, error, more, count_of(more));
+    }
+    if (c && c->traced && !fatal) { /* a handler of the program's may never come back */
+        struct journal *j = hl_current();
+        store(&c->calls->ended, j && j->table ? hl_tick(j->table->clock) : c->began);
+        store(&c->slot->began, 0);
+    }
     errno = saved_errno;
-}
-
-/* Inside a wrapper this only takes note: MPICH holds a lock here that other calls need. */
-static void stand_in(enum kind kind, word handle, int code) {
-    if (hl_thread.inside) {
-        hl_thread.fatal_code = code, hl_thread.fatal_kind = kind, hl_thread.fatal_handle = handle;
-        return;
-    }
-    char message[96];
-    snprintf(message, sizeof message, "an MPI call failed: %s", class_name(code));
-    const hpclog_field fields[] = {hpclog_str("error", class_name(code)), hpclog_bool("fatal", true)};
-    hpclog_write_event("mpi", J_LEVEL_ERROR, "hpclog", 0, message, fields, count_of(fields));
-    be_fatal(kind, handle, code);
-}
-
-static void on_communicator(MPI_Comm *comm, int *code, ...) { stand_in(COMMUNICATOR, (word)*comm, *code); }
-static void on_window(MPI_Win *window, int *code, ...) { stand_in(WINDOW, (word)*window, *code); }
-
-/* New communicators inherit their parent's handler, and windows start with the fatal one. */
-void hl_mpi_watch_errors(enum kind kind, word handle) {
-    if (!stand_ins[COMMUNICATOR]) {
-        PMPI(Comm_create_errhandler)(on_communicator, &stand_ins[COMMUNICATOR]);
-        PMPI(Win_create_errhandler)(on_window, &stand_ins[WINDOW]);
-    }
-    if (kind == WINDOW) {
-        PMPI(Win_set_errhandler)((MPI_Win)handle, stand_ins[WINDOW]);
-        return;
-    }
-    MPI_Errhandler now;
-    PMPI(Comm_get_errhandler)((MPI_Comm)handle, &now);
-    if (now == MPI_ERRORS_ARE_FATAL)
-        PMPI(Comm_set_errhandler)((MPI_Comm)handle, stand_ins[COMMUNICATOR]);
-    PMPI(Errhandler_free)(&now);
-}
-
-/* The program sees and sets the fatal handler as ever. */
-HPCLOG_API_ int set_handler(word comm, word handler) __asm__("MPI_Comm_set_errhandler");
-int set_handler(word comm, word handler) {
-    int (*real)(word, word) = FIND("MPI_Comm_set_errhandler", true);
-    bool fatal = load(&hl_mpi_running) && (MPI_Errhandler)handler == MPI_ERRORS_ARE_FATAL;
-    return real(comm, fatal ? (word)stand_ins[COMMUNICATOR] : handler);
-}
-
-HPCLOG_API_ int get_handler(word comm, MPI_Errhandler *handler) __asm__("MPI_Comm_get_errhandler");
-int get_handler(word comm, MPI_Errhandler *handler) {
-    int (*real)(word, MPI_Errhandler *) = FIND("MPI_Comm_get_errhandler", true);
-    int result = real(comm, handler);
-    if (result == MPI_SUCCESS && load(&hl_mpi_running) && *handler == stand_ins[COMMUNICATOR]) {
-        /* The program frees what it gets, so MPI has to count the reference. */
-        PMPI(Errhandler_free)(handler);
-        PMPI(Comm_set_errhandler)((MPI_Comm)comm, MPI_ERRORS_ARE_FATAL);
-        result = real(comm, handler);
-        PMPI(Comm_set_errhandler)((MPI_Comm)comm, stand_ins[COMMUNICATOR]);
-    }
-    return result;
 }

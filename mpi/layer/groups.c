@@ -1,11 +1,11 @@
-/* Communicators, windows and files. Each has an id that all its members work
- * out alike, from its parent's, the call that made it, and who they are. */
+/* Communicators, windows, files and persistent collectives. Each has an id that
+ * all its members work out alike, from its parent's, the call that made it, and who they are. */
 #include "mpi_layer.h"
 
 #include <pthread.h>
 #include <stdio.h>
 
-struct group hl_world;
+struct group hl_world = {.id = 1, .used = true, .name = {sizeof "world" - 1, "world"}};
 
 /* Readers take no lock: a group is never freed, only marked unused and taken again. */
 enum { BUCKETS = 1024 };
@@ -26,6 +26,14 @@ struct group *hl_mpi_find_group(enum kind kind, word handle) {
     return NULL;
 }
 
+void hl_mpi_each_group(void (*visit)(struct group *, word), word context) {
+    visit(&hl_world, context);
+    for (size_t i = 0; i < BUCKETS; i++)
+        for (struct group *g = load(&buckets[i]); g; g = g->next)
+            if (load(&g->used))
+                visit(g, context);
+}
+
 static struct group *insert(struct group made) {
     pthread_mutex_lock(&lock);
     struct group *g = *bucket(made.handle);
@@ -43,33 +51,28 @@ static struct group *insert(struct group made) {
     return g;
 }
 
-static void name(struct group *g, const char *text) { g->name.length = (uint32_t)snprintf(g->name.text, sizeof g->name.text, "%s", text); }
-
-void hl_mpi_begin_groups(void) {
-    hl_world = (struct group){.handle = (word)MPI_COMM_WORLD, .id = 1, .used = true};
-    name(&hl_world, "world");
-    PMPI(Comm_rank)(MPI_COMM_WORLD, &hl_world.rank);
-    PMPI(Comm_size)(MPI_COMM_WORLD, &hl_world.size);
-    hl_world.peer_count = hl_world.size;
-    struct group self = {.handle = (word)MPI_COMM_SELF, .id = 2, .size = 1, .peer_count = 1, .members = &hl_world.rank};
-    name(&self, "self");
+void hl_mpi_add_self(void) {
+    struct group self = {.handle = (word)MPI_COMM_SELF, .id = 2, .size = 1, .peer_count = 1, .members = &hl_world.rank,
+                         .name = {sizeof "self" - 1, "self"}};
     insert(self);
 }
 
 /* Returns a hash of the members. */
 static uint64_t translate(MPI_Group group, int count, int *members) {
-    MPI_Group world;
+    MPI_Group world = hl_mpi_world_group();
     int *ranks = malloc(sizeof *ranks * (size_t)count);
     uint64_t hash = 1;
-    PMPI(Comm_group)(MPI_COMM_WORLD, &world);
     for (int i = 0; i < count; i++)
-        members[i] = ranks ? (ranks[i] = i) : MPI_UNDEFINED;
-    if (ranks)
+        members[i] = MPI_UNDEFINED;
+    for (int i = 0; ranks && i < count; i++)
+        ranks[i] = i;
+    if (ranks && world != MPI_GROUP_NULL)
         PMPI(Group_translate_ranks)(group, count, ranks, world, members);
     for (int i = 0; i < count; i++)
         hash = mix(hash, (uint64_t)(members[i] = members[i] == MPI_UNDEFINED ? UNKNOWN : members[i]));
     free(ranks);
-    PMPI(Group_free)(&world);
+    if (world != MPI_GROUP_NULL)
+        PMPI(Group_free)(&world);
     PMPI(Group_free)(&group);
     return hash;
 }
@@ -116,13 +119,28 @@ static uint64_t occurrence(uint64_t key) {
     return count;
 }
 
-struct group *hl_mpi_add_group(const struct function *f, word handle, const struct group *parent, uint64_t seq, int tag) {
-    struct group *stale = hl_mpi_find_group(f->made_kind, handle); /* freed behind our back */
-    if (stale)
-        hl_mpi_remove_group(stale);
-    if (!parent)
+/* Threads that make communicators at once tell them apart by a tag. */
+static uint64_t tag_hash(const struct call *c) {
+    size_t length = 0;
+    const char *string = c->f->string_tag ? hl_mpi_string(c, c->f->string_tag, &length) : "";
+    uint64_t hash = c->f->tag ? (uint64_t)hl_mpi_integer(c, c->f->tag) : 0;
+    for (size_t i = 0; i < length; i++)
+        hash = mix(hash, (uint8_t)string[i]);
+    return hash;
+}
+
+struct group *hl_mpi_add_group(const struct call *c, word handle) {
+    const struct function *f = c->f;
+    const struct group *parent = c->group;
+    const bool joins = f->special == JOIN || f->special == PARENT;
+    struct group *known = hl_mpi_find_group(f->made_kind, handle);
+    if (known && f->special == PARENT) /* each call gives the same one */
+        return known;
+    if (known) /* freed behind our back */
+        hl_mpi_remove_group(known);
+    if (!parent && !joins)
         return NULL;
-    struct group g = {.handle = handle, .kind = f->made_kind};
+    struct group g = {.handle = handle, .kind = f->made_kind, .made_by = f, .follows = f->made_kind == COMMUNICATOR && parent && parent->follows};
     uint64_t members = 0;
     if (f->same_members) { /* which may not be asked yet, after Comm_idup */
         g.inter = parent->inter, g.rank = parent->rank, g.size = parent->size, g.peer_count = parent->peer_count;
@@ -133,9 +151,9 @@ struct group *hl_mpi_add_group(const struct function *f, word handle, const stru
     } else {
         members = ask_members(&g);
     }
-    uint64_t key = mix(mix(f->special == JOIN ? 3 : parent->id, (uint64_t)tag), members);
-    g.id = mix(key, f->collective && f->special != JOIN ? seq : occurrence(key));
-    g.name.length = (uint32_t)snprintf(g.name.text, sizeof g.name.text, "%c%012llx", "cwf"[g.kind], (unsigned long long)(g.id >> 16));
+    uint64_t key = mix(mix(joins ? 3 : parent->id, tag_hash(c)), members);
+    g.id = mix(key, f->collective && !joins ? c->seq : occurrence(key));
+    g.name.length = (uint32_t)snprintf(g.name.text, sizeof g.name.text, "%c%012llx", "cwfp"[g.kind], (unsigned long long)(g.id >> 16));
     return insert(g);
 }
 

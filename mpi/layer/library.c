@@ -6,29 +6,29 @@
 
 static bool in_a_layer(void *address) {
     Dl_info info;
-    return address && dladdr(address, &info) && strstr(info.dli_fname, "libhpclog-mpi");
+    return address && dladdr(address, &info) && strstr(info.dli_fname, LAYER_NAME);
 }
 
 struct nth_module {
     int left;
-    const char *name;
+    struct dl_phdr_info *found;
 };
 
 static int count_down(struct dl_phdr_info *module, size_t size, void *context) {
-    (void)size;
     struct nth_module *n = context;
-    n->name = module->dlpi_name;
+    memcpy(n->found, module, least(size, sizeof *module));
     return n->left-- == 0;
 }
+
+/* One at a time, since dlopen and dlsym must not be called during the loader's own walk. */
+bool hl_mpi_module(int index, struct dl_phdr_info *found) { return dl_iterate_phdr(count_down, &(struct nth_module){index, found}); }
 
 /* RTLD_NEXT does not see a library that came with RTLD_LOCAL, as Python's do. */
 static void *search_modules(const char *name) {
     void *address = NULL;
-    for (int i = 1; !address; i++) {
-        struct nth_module n = {i, NULL};
-        if (!dl_iterate_phdr(count_down, &n))
-            break;
-        void *module = dlopen(n.name, RTLD_LAZY | RTLD_NOLOAD);
+    struct dl_phdr_info loaded;
+    for (int i = 1; !address && hl_mpi_module(i, &loaded); i++) {
+        void *module = dlopen(loaded.dlpi_name, RTLD_LAZY | RTLD_NOLOAD);
         address = module ? dlsym(module, name) : NULL;
         address = in_a_layer(address) ? NULL : address;
         if (module && !address) /* the one that has it stays, since we keep its addresses */
@@ -44,11 +44,22 @@ static void *find_unwrapped(const char *name) {
     return address && !in_a_layer(address) ? address : search_modules(name);
 }
 
+static const char *library_path(void) {
+    Dl_info info;
+    void *start = find_unwrapped("PMPI_Init");
+    return start && dladdr(start, &info) ? info.dli_fname : "";
+}
+
+/* A library with the standard ABI may also have, or load, the names of its maker's own. */
 static bool matches(void) {
-#ifdef OPEN_MPI
-    return find_unwrapped("ompi_mpi_comm_world");
+    const char *path = library_path(), *slash = strrchr(path, '/');
+    bool standard = strstr(slash ?: path, "libmpi_abi");
+#if defined(HPCLOG_MPI_ABI)
+    return standard && find_unwrapped("PMPI_Abi_get_version");
+#elif defined(OPEN_MPI)
+    return !standard && find_unwrapped("ompi_mpi_comm_world");
 #else
-    return find_unwrapped("MPIR_Dup_fn");
+    return !standard && find_unwrapped("MPIR_Dup_fn");
 #endif
 }
 
@@ -72,10 +83,29 @@ void *hl_mpi_find(void **known, const char *name, bool required) {
     return address;
 }
 
+/* Asked as MPI starts. */
 bool hl_mpi_is_ours(void) {
+    static enum { NOT_ASKED, OURS, ANOTHER } answer;
+    if (load(&answer) != NOT_ASKED)
+        return load(&answer) == OURS;
+    int saved_errno = errno;
     bool ours = matches();
     if (!ours && !in_a_layer(dlsym(RTLD_NEXT, "MPI_Init")) && hpclog_enabled("mpi", J_LEVEL_DEBUG))
         hl_say("MPI calls are not logged: this layer is for " HPCLOG_MPI_SONAME ", and the program has another MPI");
+    hl_mpi_withdraw_absent(library_path());
     dlerror();
+    store(&answer, ours ? OURS : ANOTHER);
+    errno = saved_errno;
     return ours;
+}
+
+bool hl_mpi_is_mpich(void) {
+#if defined(HPCLOG_MPI_ABI)
+    static void *open_mpi;
+    return !hl_mpi_find(&open_mpi, "ompi_mpi_comm_world", false);
+#elif defined(OPEN_MPI)
+    return false;
+#else
+    return true;
+#endif
 }

@@ -13,13 +13,21 @@
 /* Every argument of an MPI function fits one. Passing words on untouched is
  * right even if the program turns out to use another MPI. */
 typedef uintptr_t word;
+enum { MAX_ARGUMENTS = 14 };
 
 /* Such steps take the call's function apart from the call. Where it is a constant, what does not apply to it falls away. */
 #define INLINE __attribute__((always_inline)) static inline
 
 /* library.c */
+#define LAYER_NAME "libhpclog-mpi"
+struct dl_phdr_info;
 void *hl_mpi_find(void **known, const char *name, bool required);
+bool hl_mpi_module(int index, struct dl_phdr_info *); /* the program is 0 */
 bool hl_mpi_is_ours(void);
+bool hl_mpi_is_mpich(void); /* or derived from it */
+
+/* absent.c */
+void hl_mpi_withdraw_absent(const char *library);
 
 #define FIND(name, required)                                          \
     ({                                                                \
@@ -28,41 +36,62 @@ bool hl_mpi_is_ours(void);
     })
 #define PMPI(name) ((__typeof__(&PMPI_##name))FIND("PMPI_" #name, true))
 
-#ifdef OPEN_MPI
+#if defined(HPCLOG_MPI_ABI)
+#define FROM_FORTRAN(Kind, number) PMPI(Kind##_fromint)(number)
+#define TO_FORTRAN(Kind, handle) PMPI(Kind##_toint)(handle)
+#define FILE_FROM_FORTRAN(number) FROM_FORTRAN(File, number)
+#elif defined(OPEN_MPI)
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, global) ((type)FIND(#global, true))
 #define FROM_FORTRAN(Kind, number) PMPI(Kind##_f2c)(number)
+#define TO_FORTRAN(Kind, handle) PMPI(Kind##_c2f)(handle)
+#define FILE_FROM_FORTRAN(number) FROM_FORTRAN(File, number)
 #else
 #define FROM_FORTRAN(Kind, number) (number)
+#define TO_FORTRAN(Kind, handle) (handle)
+#define FILE_FROM_FORTRAN(number) PMPI(File_f2c)(number)
 #endif
 
 /* A string as a record holds it, padded so that it is copied as one block. */
 struct label {
     uint32_t length;
-    char text[32];
+    char text[36];
 };
 
-enum kind { COMMUNICATOR, WINDOW, FILE_HANDLE };
-enum special { ORDINARY, INIT, FINALIZE, ABORT, JOIN };
+enum kind { COMMUNICATOR, WINDOW, FILE_HANDLE, REQUEST };
+enum special {
+    ORDINARY,
+    INIT,
+    FINALIZE,
+    ABORT,
+    START,
+    JOIN, /* makes a communicator whose members share no parent */
+    PARENT,
+    NEW_HANDLER,
+    SET_HANDLER,
+    GET_HANDLER
+};
 
 /* The numbers are positions among the arguments, from 1, or 0 for "has none". */
 struct function {
     struct label name;
-    uint8_t object, count, type, root_count, root_type, peer, tag, source, source_tag, op, root, status, offset, path, code;
-    uint8_t new_request, request, request_count, requests, flag, completed, made, fortran_error;
+    uint8_t object, count, type, root_count, root_type, partitions, peer, tag, source, source_tag, op, root, status, offset, path, code;
+    uint8_t new_request, request, request_count, requests, flag, completed, made, string_tag, session, handler, fortran_error;
     uint8_t kind, made_kind, special;
-    bool collective, frees, same_members;
+    bool collective, frees, same_members, large, request_by_value;
 };
 
 /* What records say in place of a rank. */
 enum { ANY = -1, NOBODY = -2, UNKNOWN = -3 };
 
-/* groups.c: a communicator, or a window or file with the members of one. */
+/* A communicator; or a window, file or persistent collective with the members of one. */
 struct group {
     word handle;
     struct group *next;
+    const struct function *made_by;
     uint8_t kind;
     bool used, inter;
+    bool follows;  /* its error handler is not its own: see handlers.c */
     uint32_t told; /* the serial of the journal that has its definition */
     uint64_t id, collectives;
     struct label name;
@@ -70,10 +99,38 @@ struct group {
     int *members;               /* world ranks, peers first; NULL if they are 0, 1, ... */
 };
 
+/* One call, from its begin to its end. */
+struct call {
+    const struct function *f;
+    word *arguments; /* from 1 */
+    uintptr_t address;
+    bool fortran, traced;
+    bool exchange; /* its request is that of an Isendrecv, so it has two peers */
+    bool failed;   /* an error handler has run, and the error is logged */
+    struct group *group;
+    uint64_t seq, began;
+    struct caller *caller;
+    struct j_calls *calls;
+    struct j_call *slot;
+    /* Values that the call's outcome changes, or NULL. */
+    uint8_t *peer, *tag, *done;
+    const struct group *peer_group;
+    size_t bytes;
+    MPI_Status own_status;
+    /* The handles of the requests that it may finish, as they were before it. */
+    word *requests, few_requests[16];
+};
+
+static inline int hl_mpi_integer(const struct call *c, uint8_t at) {
+    return c->fortran ? *(const int *)c->arguments[at] : (int)c->arguments[at];
+}
+
+/* groups.c */
 extern struct group hl_world;
-void hl_mpi_begin_groups(void);
 struct group *hl_mpi_find_group(enum kind, word handle);
-struct group *hl_mpi_add_group(const struct function *, word handle, const struct group *parent, uint64_t seq, int tag);
+void hl_mpi_each_group(void (*visit)(struct group *, word), word);
+void hl_mpi_add_self(void);
+struct group *hl_mpi_add_group(const struct call *, word handle);
 void hl_mpi_remove_group(struct group *);
 void hl_mpi_tell_group(struct group *, uint32_t serial);
 
@@ -83,32 +140,11 @@ static inline int hl_mpi_world_rank(const struct group *g, int rank) {
     return !g ? UNKNOWN : g->members && rank < g->peer_count ? g->members[rank] : rank;
 }
 
-/* What a request is for. */
-struct request {
-    word handle, variable;
-    const struct function *of;
-    const struct group *group;
-    uint64_t group_id, seq;
-    int peer, tag;
-    bool awaited, shared;
-};
-
-/* One call, from hl_mpi_begin to hl_mpi_end. */
-struct call {
-    const struct function *f;
-    word *arguments; /* from 1 */
-    uintptr_t address;
-    bool fortran, traced;
-    struct group *group;
-    uint64_t seq, began;
-    struct caller *caller;
-    struct j_call *slot;
-    /* Values that the call's outcome changes, or NULL. */
-    uint8_t *peer, *tag, *done;
-    const struct group *peer_group;
-    size_t bytes;
-    MPI_Status own_status;
-};
+/* world.c */
+extern uint32_t hl_mpi_users; /* MPI_Init and each session count, until they are finalized */
+void hl_mpi_user_began(const struct call *);
+void hl_mpi_user_ends(const struct call *);
+MPI_Group hl_mpi_world_group(void); /* the caller frees it, unless it is MPI_GROUP_NULL */
 
 /* arguments.c */
 struct values {
@@ -118,33 +154,48 @@ struct values {
 };
 enum { MAX_KEYS = 20 };
 void hl_mpi_describe(struct call *, struct values *, uint64_t polls);
-void hl_mpi_note_request(const struct call *);
 word hl_mpi_handle_at(const struct call *, enum kind, word pointer);
+const char *hl_mpi_string(const struct call *, uint8_t at, size_t *length);
+void hl_mpi_learn_common_types(void);
 
-static inline int hl_mpi_integer(const struct call *c, uint8_t at) {
-    return c->fortran ? *(const int *)c->arguments[at] : (int)c->arguments[at];
-}
+/* requests.c */
+void hl_mpi_note_request(const struct call *, const struct group *made);
+void hl_mpi_hold_requests(struct call *);
+void hl_mpi_forget_finished(struct call *);
+void hl_mpi_count_starts(const struct call *);
+void hl_mpi_describe_request(struct call *, struct values *);
+void hl_mpi_describe_requests(const struct call *, struct values *);
 
 /* calls.c */
 struct thread {
-    bool inside; /* what MPI calls in its turn is not the program's */
+    struct call *call;                 /* the one that the thread is in */
+    const struct function *in_fortran; /* its function, if Fortran has called that */
+    bool asking;                       /* an error is about a call of ours */
+    bool in_handler;                   /* MPICH may hold a lock that our calls need */
     uint64_t polls, polling_since;
     struct call last_poll;
-    /* Set by the handler that stands in for the fatal one. */
-    int fatal_code;
-    enum kind fatal_kind;
-    word fatal_handle;
-    struct j_call spare; /* for a thread without a ring of its own */
+    struct j_calls spare; /* for a thread without a ring of its own */
 };
 extern __thread struct thread hl_thread __attribute__((tls_model("initial-exec")));
-extern bool hl_mpi_running;
-void hl_mpi_begin(const struct function *, struct call *);
-int hl_mpi_end(const struct function *, struct call *, int result);
+int hl_mpi_pass_on(const struct function *, void *real, word *arguments, bool fortran);
+int hl_mpi_call(const struct function *, void *real, word *arguments, bool fortran, uintptr_t address);
 void hl_mpi_log_in_full(struct call *, uint8_t level, const char *message, const hpclog_field *more, size_t count);
 
+/* nesting.c */
+bool hl_mpi_call_was_left(const struct function *in_c, uintptr_t frame);
+
 /* errors.c */
+/* For a function without a wrapper, the call is NULL, and its name may be known. */
+void hl_mpi_log_error(struct call *, const char *name, int code, bool fatal);
+
+/* fatal.c */
+void hl_mpi_begin_fatal(void);
+void hl_mpi_be_fatal(enum kind, void *handle, int code, const char *name);
+
+/* handlers.c */
+void hl_mpi_begin_handlers(void);
 void hl_mpi_watch_errors(enum kind, word handle);
-void hl_mpi_report_error(struct call *, int code);
+int hl_mpi_handler_call(const struct function *, void *real, word *arguments, bool fortran);
 
 #pragma GCC visibility pop
 

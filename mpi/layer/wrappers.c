@@ -4,53 +4,80 @@
 #define PARAMETER(i) word a##i
 #define ARGUMENT(i) a##i
 #define STORED(i) arguments[i]
+#define RETURN_ADDRESS (uintptr_t) __builtin_return_address(0)
 
-static inline bool watches(const struct function *f) {
-    return !hl_thread.inside && (likely(load(&hl_mpi_running)) || (f->special == INIT && hl_mpi_is_ours()));
+INLINE bool is_ours(const struct function *f) {
+    return likely(load(&hl_mpi_users)) || ((f->special == INIT || f->special == NEW_HANDLER) && hl_mpi_is_ours());
 }
 
-/* Passing a call on is a jump, so that a layer behind this one sees the program's return address. */
-#define WRAPPER(result, own_name, symbol, description, words, is_fortran, call_it, way)     \
-    HPCLOG_API_ result own_name(LIST_##words(PARAMETER)) __asm__(symbol);                   \
-    result own_name(LIST_##words(PARAMETER)) {                                              \
-        result (*real)(LIST_##words(PARAMETER)) = FIND(symbol, true);                       \
-        if (watches(&description)) {                                                        \
-            word arguments[] = {0, LIST_##words(ARGUMENT)};                                 \
-            struct call c;                                                                  \
-            c.f = &description, c.arguments = arguments, c.fortran = is_fortran;            \
-            c.address = (uintptr_t)__builtin_return_address(0);                             \
-            way(begin)(&description, &c);                                                   \
-            call_it(way(end), &description, real, LIST_##words(STORED));                    \
-        }                                                                                   \
-        return real(LIST_##words(ARGUMENT));                                                \
+/* What MPI calls in its turn is not the program's. */
+INLINE bool watches(const struct function *f, bool fortran) {
+    return is_ours(f) && (likely(!hl_thread.call) || hl_mpi_call_was_left(fortran ? NULL : f, (uintptr_t)__builtin_dwarf_cfa()));
+}
+
+/* A frequent call in C has a copy of the steps that is made for it alone. In
+ * the wrapper itself, they would keep the compiler from making its jump. */
+#define STEPS_OWN(f, words)                                                                               \
+    __attribute__((noinline)) static int steps_##f(LIST_##words(PARAMETER), void *real, uintptr_t from) { \
+        word arguments[] = {0, LIST_##words(ARGUMENT)};                                                   \
+        struct call c;                                                                                    \
+        begin(&f, &c, arguments, false, from);                                                            \
+        return end(&f, &c, ((int (*)(LIST_##words(PARAMETER)))real)(LIST_##words(STORED)));               \
+    }
+#define STEPS_SHARED(f, words)
+#define STEPS_HANDLER(f, words)
+
+#define OWN(f, words, is_fortran) \
+    if (watches(&f, is_fortran))  \
+        return steps_##f(LIST_##words(ARGUMENT), real, RETURN_ADDRESS);
+#define SHARED(f, words, is_fortran) \
+    if (watches(&f, is_fortran))     \
+        return hl_mpi_call(&f, real, (word[1 + MAX_ARGUMENTS]){0, LIST_##words(ARGUMENT)}, is_fortran, RETURN_ADDRESS);
+#define HANDLER(f, words, is_fortran) \
+    if (is_ours(&f))                  \
+        return hl_mpi_handler_call(&f, real, (word[1 + MAX_ARGUMENTS]){0, LIST_##words(ARGUMENT)}, is_fortran);
+
+/* Passing a call on is a jump, so that a layer behind this one sees the
+ * program's return address. Fortran ignores the result. */
+#define WRAPPER(own_name, symbol, f, words, is_fortran, way)           \
+    HPCLOG_API_ int own_name(LIST_##words(PARAMETER)) __asm__(symbol); \
+    int own_name(LIST_##words(PARAMETER)) {                            \
+        int (*real)(LIST_##words(PARAMETER)) = FIND(symbol, true);     \
+        way(f, words, is_fortran)                                      \
+        return real(LIST_##words(ARGUMENT));                           \
     }
 
-/* A frequent call has a copy of the steps that is made for it alone. */
-#define OWN(step) step
-#define SHARED(step) hl_mpi_##step
-
-#define CALL_C(end_it, f, real, ...) return end_it(f, &c, real(__VA_ARGS__))
-
-/* mpi_f08 may leave the error code out. */
-#define CALL_FORTRAN(end_it, f, real, ...)               \
-    int own_code = MPI_SUCCESS;                          \
-    word *code = &arguments[(f)->fortran_error];         \
-    *code = *code ?: (word)&own_code;                    \
-    real(__VA_ARGS__);                                   \
-    end_it(f, &c, *(int *)*code);                        \
-    return
-
-#ifdef OPEN_MPI
-#define WRAP_DESCRIPTORS(Name, lower, words)
-#else /* MPICH's mpi_f08 has these names for calls with a buffer */
-#define WRAP_DESCRIPTORS(Name, lower, words) WRAPPER(void, f08ts_##lower, "mpi_" #lower "_f08ts_", function_##Name, words, true, CALL_FORTRAN, SHARED)
+#define FORTRAN_OWN SHARED
+#define FORTRAN_SHARED SHARED
+#define FORTRAN_HANDLER HANDLER
+#ifdef HPCLOG_MPI_ABI /* which has no Fortran */
+#define FORTRAN(lower, suffix, f, words, way)
+#else
+#define FORTRAN(lower, suffix, f, words, way) WRAPPER(fortran_##lower##suffix, "mpi_" #lower #suffix, f, words, true, way)
 #endif
 
-#define WRAP(Name, lower, c_words, fortran_words, way, ...)                                                       \
-    static const struct function function_##Name = {{sizeof("MPI_" #Name) - 1, "MPI_" #Name}, __VA_ARGS__};       \
-    WRAPPER(int, c_##lower, "MPI_" #Name, function_##Name, c_words, false, CALL_C, way)                           \
-    WRAPPER(void, f77_##lower, "mpi_" #lower "_", function_##Name, fortran_words, true, CALL_FORTRAN, SHARED)     \
-    WRAPPER(void, f08_##lower, "mpi_" #lower "_f08_", function_##Name, fortran_words, true, CALL_FORTRAN, SHARED) \
-    WRAP_DESCRIPTORS(Name, lower, fortran_words)
+/* MPICH's mpi_f08 has names of its own for calls with a buffer, and with large counts. */
+#ifdef OPEN_MPI
+#define MPICH_FORTRAN(...)
+#else
+#define MPICH_FORTRAN FORTRAN
+#endif
+
+#define DESCRIBE(f, Name, ...) static const struct function f = {{sizeof("MPI_" #Name) - 1, "MPI_" #Name}, __VA_ARGS__};
+
+#define WRAP(Name, lower, c_words, fortran_words, way, ...)                 \
+    DESCRIBE(function_##Name, Name, __VA_ARGS__)                            \
+    STEPS_##way(function_##Name, c_words)                                   \
+    WRAPPER(c_##lower, "MPI_" #Name, function_##Name, c_words, false, way)  \
+    FORTRAN(lower, _, function_##Name, fortran_words, FORTRAN_##way)        \
+    FORTRAN(lower, _f08_, function_##Name, fortran_words, FORTRAN_##way)    \
+    MPICH_FORTRAN(lower, _f08ts_, function_##Name, fortran_words, FORTRAN_##way)
+
+/* It is logged under the plain name: MPI lets one rank's MPI_Bcast_c meet another's MPI_Bcast. */
+#define WRAP_LARGE(Name, lower, c_words, fortran_words, ...)                           \
+    DESCRIBE(large_##Name, Name, __VA_ARGS__)                                          \
+    WRAPPER(c_large_##lower, "MPI_" #Name "_c", large_##Name, c_words, false, SHARED)  \
+    MPICH_FORTRAN(lower, _f08_large_, large_##Name, fortran_words, SHARED)             \
+    MPICH_FORTRAN(lower, _f08ts_large_, large_##Name, fortran_words, SHARED)
 
 #include "wrappers.inc"

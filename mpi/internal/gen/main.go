@@ -12,50 +12,76 @@ import (
 	"strings"
 )
 
-var entry = regexp.MustCompile(`([A-Z][a-z_]+)(?: ([-.A-Za-z]+))?(?: ([*+=]+))?(?: +|\n)`)
+var entry = regexp.MustCompile(`([A-Z][a-z_]+)(?: ([-.A-Za-z]+))?(?: ([*+=~^$]+))?(?: +|\n)`)
 
-// members gives the member of struct function that holds each letter's position.
+// members gives the members of struct function that hold each letter's position.
 var members = map[rune]string{
-	'c': "count", 't': "type", 'd': "root_count", 'u': "root_type", 'p': "peer", 'g': "tag", 'P': "source", 'G': "source_tag",
-	'o': "op", 'r': "root", 's': "status", 'O': "offset", 'x': "path", 'e': "code", 'q': "new_request", 'Q': "request",
-	'n': "request_count", 'A': "requests", 'f': "flag", 'z': "completed",
+	'c': "count", 't': "type", 'd': "root_count", 'u': "root_type", 'm': "partitions", 'p': "peer", 'g': "tag", 'P': "source", 'G': "source_tag",
+	'o': "op", 'r': "root", 's': "status", 'O': "offset", 'x': "path", 'T': "string_tag", 'e': "code",
+	'q': "new_request", 'y': "new_request made", 'Q': "request", 'R': "request object", 'V': "request",
+	'n': "request_count", 'A': "requests", 'f': "flag", 'z': "completed", 'S': "session", 'H': "handler",
 	'C': "object", 'W': "object", 'F': "object", 'K': "object", 'k': "object", 'j': "object", 'N': "made", 'w': "made", 'h': "made",
 }
 
 var extras = map[rune]string{
 	'W': ".kind = WINDOW", 'F': ".kind = FILE_HANDLE", 'K': ".frees = true", 'k': ".kind = WINDOW, .frees = true",
 	'j': ".kind = FILE_HANDLE, .frees = true", 'w': ".made_kind = WINDOW", 'h': ".made_kind = FILE_HANDLE",
-	'*': ".collective = true", '=': ".same_members = true",
+	'y': ".made_kind = REQUEST, .same_members = true", 'R': ".kind = REQUEST, .frees = true", 'V': ".request_by_value = true",
+	'*': ".collective = true", '=': ".same_members = true", '$': ".large = true",
 }
 
-var special = map[string]string{"Init": "INIT", "Init_thread": "INIT", "Finalize": "FINALIZE", "Abort": "ABORT", "Intercomm_create": "JOIN"}
+// specials gives the functions that each value of enum special stands for.
+var specials = map[string]string{
+	"INIT": "Init Init_thread Session_init", "FINALIZE": "Finalize Session_finalize", "ABORT": "Abort", "START": "Start Startall",
+	"JOIN":        "Intercomm_create Comm_create_from_group Intercomm_create_from_groups Comm_accept Comm_connect Comm_join",
+	"PARENT":      "Comm_get_parent",
+	"NEW_HANDLER": "Comm_create_errhandler Win_create_errhandler File_create_errhandler Session_create_errhandler Errhandler_create",
+	"SET_HANDLER": "Comm_set_errhandler Win_set_errhandler Errhandler_set",
+	"GET_HANDLER": "Comm_get_errhandler Win_get_errhandler Errhandler_get",
+}
 
 // frequent lists the calls of inner loops, whose speed is worth the code of a wrapper made for each.
 var frequent = strings.Fields(`Send Isend Recv Irecv Sendrecv Iprobe Start Startall Wait Waitall Waitany Test Testall Testany
 	Barrier Bcast Reduce Allreduce Iallreduce Allgather Alltoall Put Get`)
 
-func line(name, letters, marks string) string {
+func description(name, letters, marks string) string {
 	var parts []string
 	for i, letter := range letters + marks {
-		if member := members[letter]; member != "" {
+		for member := range strings.FieldsSeq(members[letter]) {
 			parts = append(parts, fmt.Sprintf(".%s = %d", member, i+1))
 		}
 		if extra := extras[letter]; extra != "" {
 			parts = append(parts, extra)
 		}
 	}
-	if special[name] != "" {
-		parts = append(parts, ".special = "+special[name])
+	for special, names := range specials {
+		if slices.Contains(strings.Fields(names), name) {
+			parts = append(parts, ".special = "+special)
+		}
 	}
-	// Fortran adds the error code, and then the length of each string.
-	errorAt := len(letters) - strings.Count(letters, "-") + 1
-	parts = append(parts, fmt.Sprintf(".fortran_error = %d", errorAt))
-	words := errorAt + strings.Count(strings.ToLower(letters), "x")
+	return strings.Join(append(parts, fmt.Sprintf(".fortran_error = %d", fortranError(letters))), ", ")
+}
+
+// Fortran adds the error code, and then the length of each string.
+func fortranError(letters string) int { return len(letters) - strings.Count(letters, "-") + 1 }
+
+func fortranWords(letters string) int {
+	return fortranError(letters) + strings.Count(letters, "x") + strings.Count(letters, "X") + strings.Count(letters, "T")
+}
+
+func lines(name, letters, marks string) string {
 	way := "SHARED"
 	if slices.Contains(frequent, name) {
 		way = "OWN"
+	} else if strings.Contains(letters, "H") {
+		way = "HANDLER"
 	}
-	return fmt.Sprintf("WRAP(%s, %s, %d, %d, %s, %s)\n", name, strings.ToLower(name), len(letters), words, way, strings.Join(parts, ", "))
+	head := fmt.Sprintf("%s, %s, %d, %d", name, strings.ToLower(name), len(letters), fortranWords(letters))
+	text := fmt.Sprintf("WRAP(%s, %s, %s)\n", head, way, description(name, letters, marks))
+	if strings.Contains(marks, "^") {
+		text += fmt.Sprintf("WRAP_LARGE(%s, %s)\n", head, description(name, letters, marks+"$"))
+	}
+	return text
 }
 
 func main() {
@@ -72,9 +98,12 @@ func main() {
 	out.WriteString("#define LIST_0(each) each(1) /* an unused word does no harm */\n\n")
 	for _, match := range entry.FindAllStringSubmatch(table, -1) {
 		name, letters, marks := match[1], match[2], match[3]
-		out.WriteString(line(name, letters, marks))
+		out.WriteString(lines(name, letters, marks))
 		if strings.Contains(marks, "+") {
-			out.WriteString(line("I"+strings.ToLower(name), letters+"q", marks))
+			out.WriteString(lines("I"+strings.ToLower(name), letters+"q", marks))
+		}
+		if strings.Contains(marks, "~") {
+			out.WriteString(lines(name+"_init", letters+".y", marks))
 		}
 	}
 	if err := os.WriteFile(os.Args[1], []byte(out.String()), 0o666); err != nil {

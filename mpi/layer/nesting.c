@@ -1,0 +1,40 @@
+/* Whether a thread is still in its last call. An exception or a longjmp can leave one without a word. */
+#include "mpi_layer.h"
+
+#include <unwind.h>
+
+struct search {
+    uintptr_t call, holder;
+    bool passed;
+};
+
+/* For each frame, the unwinder gives the lowest address that is its own. */
+static _Unwind_Reason_Code find_holder(struct _Unwind_Context *frame, void *context) {
+    struct search *s = context;
+    if ((s->passed = _Unwind_GetCFA(frame) > s->call))
+        return _URC_END_OF_STACK;
+    s->holder = _Unwind_GetIP(frame);
+    return _URC_NO_REASON;
+}
+
+/* The call was left if the memory that held it is now part of another function's frame. */
+static bool is_left(uintptr_t call, uintptr_t frame) {
+    extern const char __ehdr_start[], __etext[];
+    if (call < frame)
+        return true;
+    struct search s = {.call = call};
+    _Unwind_Backtrace(find_holder, &s);
+    return s.passed && (s.holder < (uintptr_t)__ehdr_start || s.holder > (uintptr_t)__etext);
+}
+
+/* in_c is the function that is now called, unless Fortran calls it. frame is the top of its wrapper's. */
+bool hl_mpi_call_was_left(const struct function *in_c, uintptr_t frame) {
+    if (in_c && in_c == hl_thread.in_fortran) /* MPICH's way to C, which is too frequent for unwinding */
+        return false;
+    if (!is_left((uintptr_t)hl_thread.call, frame))
+        return false;
+    hl_thread.call = NULL, hl_thread.in_fortran = NULL;
+    for (int copy = 0; copy < 2 && hl_writer->shared; copy++)
+        store(&hl_writer->shared->calls.copies[copy].began, 0);
+    return true;
+}

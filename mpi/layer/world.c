@@ -1,0 +1,72 @@
+/* MPI's start and end. A program may use MPI_Init, sessions, or both. */
+#include "mpi_layer.h"
+
+#include <execinfo.h>
+
+uint32_t hl_mpi_users;
+
+static bool initialized; /* by MPI_Init */
+/* As words, since the mpi.h that this was built with may be older than the program's MPI. */
+static word sessions[16];
+
+static word session_of(const struct call *c) {
+    word pointer = c->arguments[c->f->session];
+#ifdef OPEN_MPI
+    if (pointer && c->fortran)
+        return ((word(*)(int))FIND("PMPI_Session_f2c", true))(*(int *)pointer);
+#endif
+    return pointer ? (word)*(MPI_Comm *)pointer : 0; /* which is as large as a session */
+}
+
+MPI_Group hl_mpi_world_group(void) {
+    MPI_Group group = MPI_GROUP_NULL;
+    if (load(&initialized))
+        PMPI(Comm_group)(MPI_COMM_WORLD, &group);
+    for (size_t i = 0; i < count_of(sessions) && group == MPI_GROUP_NULL; i++)
+        if (load(&sessions[i]))
+            ((int (*)(word, const char *, MPI_Group *))FIND("PMPI_Group_from_session_pset", true))(sessions[i], "mpi://WORLD", &group);
+    return group;
+}
+
+static void learn_world(void) {
+    MPI_Group group = hl_mpi_world_group();
+    if (group == MPI_GROUP_NULL)
+        return;
+    PMPI(Group_rank)(group, &hl_world.rank);
+    PMPI(Group_size)(group, &hl_world.size);
+    PMPI(Group_free)(&group);
+    hl_world.handle = (word)MPI_COMM_WORLD, hl_world.peer_count = hl_world.size;
+    hl_mpi_add_self();
+    if (hl_world.size > 1)
+        hpclog_set_rank(hl_world.rank, hl_world.size);
+}
+
+void hl_mpi_user_began(const struct call *c) {
+    int saved_errno = errno;
+    if (c->f->session) {
+        for (size_t i = 0; i < count_of(sessions) && !replace(&sessions[i], 0, session_of(c)); i++)
+            continue;
+    } else {
+        store(&initialized, true);
+        hl_mpi_begin_handlers();
+        hl_mpi_learn_common_types();
+    }
+    if (!hl_world.size)
+        learn_world();
+#ifdef OPEN_MPI
+    /* Its signal handler calls this, whose first call needs malloc: that never returns after a crash in malloc. */
+    backtrace(&(void *){NULL}, 1);
+#endif
+    if (c->traced)
+        store(&c->calls->finalized, 0);
+    add(&hl_mpi_users, 1);
+    errno = saved_errno;
+}
+
+/* Before the call, which overwrites the handle. */
+void hl_mpi_user_ends(const struct call *c) {
+    if (!c->f->session)
+        store(&initialized, false);
+    for (size_t i = 0; i < count_of(sessions) && c->f->session && !replace(&sessions[i], session_of(c), 0); i++)
+        continue;
+}
