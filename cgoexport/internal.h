@@ -67,7 +67,7 @@ struct journal {
     uint32_t orphaned; /* the drain died, and no other would start */
     uint64_t unwritten;
 
-    uint32_t next_definition, allocated;
+    uint32_t next_definition, allocated, has_ring;
     uint64_t announced[256]; /* hashes of channel names */
     uint32_t common_lock, common_writes;
     struct writer *common;
@@ -161,6 +161,7 @@ struct writer *hl_own_writer(struct journal *);
 struct writer *hl_common_writer(struct journal *);
 bool hl_make_room(struct writer *, size_t bytes);
 void hl_release_rings(struct journal *);
+void hl_unmap_rings(struct journal *);
 
 /* Publishes the record at the cursor, whose values are in place. */
 static inline void hl_commit(struct writer *w, size_t bytes, uint32_t site_and_level) {
@@ -182,6 +183,7 @@ static inline void hl_commit(struct writer *w, size_t bytes, uint32_t site_and_l
 /* site.c */
 int hl_kept_level(struct journal *, const char *channel);
 void hl_put_definition(struct buffer *, const struct statement *);
+size_t hl_definition_bytes(const struct statement *);
 uint32_t hl_site_id(struct journal *, hpclog_site *, const struct statement *);
 
 /* record.c */
@@ -211,17 +213,34 @@ void hl_describe_load(struct statement, const char *library, const char *caller,
 bool hl_catches_signals(void);
 void hl_catch_from_environment(void);
 void hl_release_signals(void);
-void hl_give_signal_stack(void **stack);
+bool hl_wraps_threads(void); /* libhpclog-preload gives them their signal stacks */
+void hl_own_signals(void);   /* for a fork child */
 void hl_report_fault(int role, const siginfo_t *, void *context);
 void hl_escape_if_unwinding(void);
 bool hl_is_in_handler(uintptr_t stack_pointer, const sigset_t *mask);
+
+/* stacks.c */
+enum { SIGNAL_STACK_BYTES = 1 << 20 };
+void hl_give_signal_stack(void **stack);
+void hl_free_signal_stack(void *stack);
+
+/* unload.c */
+bool hl_can_be_unloaded(void);
+bool hl_is_being_unloaded(void);
+void *hl_table_place(void);
 
 #pragma GCC visibility pop
 
 /* For libhpclog-preload, which is always of the same release. */
 typedef int sigaction_function(int, const struct sigaction *, struct sigaction *);
 HPCLOG_API_ int hpclog_private_sigaction(sigaction_function *real, int signal, const struct sigaction *, struct sigaction *old);
-HPCLOG_API_ void hpclog_private_signal_stack(void **stack, int release);
+struct signal_stack {
+    char *start; /* NULL if the thread gets none */
+    size_t bytes;
+    bool counted;
+};
+HPCLOG_API_ struct signal_stack hpclog_private_make_stack(size_t thread_bytes);
+HPCLOG_API_ void hpclog_private_free_stack(struct signal_stack);
 HPCLOG_API_ int hpclog_private_catches(int signal);
 HPCLOG_API_ void hpclog_private_exiting(void);
 

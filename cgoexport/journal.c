@@ -64,10 +64,9 @@ static int map_control(struct journal *j, int create) {
     if (folder < 0)
         return errno;
     int file = hl_open(folder, "control", O_RDWR | create);
-    int error = file < 0 ? errno : hl_allocate(file, J_CONTROL_GROWTH);
-    /* The mapping keeps the lock, which tells others that the process lives. */
-    if (!error && flock(file, LOCK_SH) != 0)
-        error = errno;
+    /* The mapping keeps the lock, which tells others that the process lives. They
+     * take a journal for complete once the file has its size, so the lock comes first. */
+    int error = file < 0 || flock(file, LOCK_SH) != 0 ? errno : hl_allocate(file, J_CONTROL_GROWTH);
     struct j_control *c = error ? MAP_FAILED : mmap(NULL, J_CONTROL_LIMIT, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (c == MAP_FAILED) {
         error = error ? error : errno;
@@ -131,7 +130,7 @@ static int find_journal(struct journal *j, bool create) {
 static bool map_table(struct journal *j) {
     int folder = hl_open_folder(j), file = folder < 0 ? -1 : hl_open(folder, "table", O_RDONLY);
     if (file >= 0) {
-        void *table = mmap(NULL, sizeof *j->table, PROT_READ, MAP_SHARED, file, 0);
+        void *place = hl_table_place(), *table = mmap(place, sizeof *j->table, PROT_READ, MAP_SHARED | (place ? MAP_FIXED : 0), file, 0);
         j->table = table == MAP_FAILED ? NULL : table;
         close(file);
     }
@@ -185,17 +184,8 @@ static void publish_rank(struct journal *j) {
     }
 }
 
-static bool can_be_unloaded(void) {
-#ifdef HPCLOG_NEVER_UNLOADED
-    return false;
-#else
-    extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden")));
-    return (uintptr_t)&__ehdr_start + __ehdr_start.e_phoff != getauxval(AT_PHDR);
-#endif
-}
-
 static void take_leave(struct j_control *c) {
-    if (can_be_unloaded())
+    if (hl_can_be_unloaded())
         replace(&c->farewell, 0, J_FAREWELL_UNLOAD);
     else
         store(&c->farewell, J_FAREWELL_EXIT);
@@ -243,14 +233,27 @@ static void connect_drain(struct journal *j, int error) {
     hl_say("no drain: %s%s; warnings and above go to stderr", failure, detail);
 }
 
-static bool any_setting(void) {
-    static const char *const names[] = {"HPCLOG_TRACE",  "AF_TRACE",      "HPCLOG_RECORD", "HPCLOG_OUTPUT",  "HPCLOG_RANKS",
-                                        "HPCLOG_SYNC",   "HPCLOG_BUFFER", "HPCLOG_ON_FULL", "HPCLOG_RECORD_SIZE", "HPCLOG_HANG"};
-    char text[1];
-    for (size_t i = 0; i < count_of(names); i++)
-        if (hl_setting(names[i], text, sizeof text))
+/* Those that say nothing of what to log, and those that environment modules set. Package config has the same list. */
+static bool is_passive(const char *name) {
+    static const char *const starts[] = {"JOURNAL_DIR=", "DRAIN=", "SIGNALS=", "ROOT", "HOME", "DIR", "PREFIX", "PATH", "BASE", "INSTALL",
+                                         "VERSION",      "BIN",    "LIB",      "INC",  "MAN",  "CFLAGS", "LDFLAGS"};
+    for (size_t i = 0; i < count_of(starts); i++)
+        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
             return true;
-    return hl_catches_signals();
+    return false;
+}
+
+/* A name that is no setting counts too, so that the drain can say so. */
+static bool any_setting(void) {
+    char text[1], name[64];
+    for (char **entry = environ; entry && *entry; entry++) {
+        if (strncmp(*entry, "HPCLOG_", 7) != 0 || is_passive(*entry + 7))
+            continue;
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry);
+        if (hl_setting(name, text, sizeof text))
+            return true;
+    }
+    return hl_setting("AF_TRACE", text, sizeof text) || hl_catches_signals();
 }
 
 static struct journal *attach(bool needed) {
@@ -276,7 +279,7 @@ static struct journal *attach(bool needed) {
 
     /* Every site looks again: those that watch the quiet epoch, and after a
      * fork those that watch the parent's table. */
-    if (last_table && !current->pid)
+    if (last_table && current && !current->pid)
         mmap((void *)last_table, sizeof *j->table, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
     last_table = j->table;
     store(&current, j);
@@ -321,6 +324,7 @@ void hpclog_set_rank(int rank, int size) {
 const char *hpclog_version(void) { return HPCLOG_VERSION; }
 
 static void forget_parent(void) {
+    hl_own_signals();
     if (current && current->pid) /* kernels before 4.14 do not wipe it */
         memset(current, 0, sizeof *current);
 }
@@ -345,6 +349,16 @@ static void report_undrained(struct journal *j) {
            (unsigned long long)dropped, (unsigned long long)waiting, j->path);
 }
 
+/* Without this, each load and unload of a plugin would use up address space. A later destructor that logs attaches anew. */
+static void detach(struct journal *j) {
+    store(&current, NULL);
+    if (j->control) {
+        hl_unmap_rings(j);
+        munmap(j->control, J_CONTROL_LIMIT);
+    }
+    munmap(j, sizeof *j);
+}
+
 /* Runs at exit, and at dlclose of a library that holds this copy. Records that
  * still come are each waited for. */
 __attribute__((destructor(101))) static void finalize(void) {
@@ -361,7 +375,9 @@ __attribute__((destructor(101))) static void finalize(void) {
     } else if (j && load(&j->unwritten)) {
         hl_say("up to %llu records below warn were lost, since there was no drain", (unsigned long long)load(&j->unwritten));
     }
-    if (can_be_unloaded())
+    if (hl_can_be_unloaded())
         hl_release_signals();
+    if (j && j != &without_memory && hl_is_being_unloaded())
+        detach(j);
     errno = saved_errno;
 }

@@ -111,7 +111,8 @@ struct j_table {
     uint32_t serial;
     uint32_t writing;
     uint32_t allocations;
-    uint32_t padding14[2];
+    uint32_t postponed;
+    uint32_t padding15;
     struct j_anchor birth;
     struct j_anchor anchors[2];
     uint32_t current_anchor;

@@ -1,6 +1,8 @@
 /* Writing any record: the way that every statement can take. */
 #include "internal.h"
 
+#include <unistd.h>
+
 #define CUT_MARK " [cut]"
 enum { SHORT_STRING = 48 }; /* is never cut, whatever came before it */
 
@@ -57,6 +59,32 @@ static enum outcome try_ring(struct writer *w, uint32_t id, const struct stateme
     }
 }
 
+static void touch_strings(const hpclog_field *values, size_t count) {
+    enum { SMALLEST_PAGE = 4096 };
+    for (const hpclog_field *f = values; f < values + count; f++) {
+        const volatile char *text = f->kind == J_KIND_STRING || f->kind == J_KIND_JSON ? f->value.text : NULL;
+        size_t length = !text ? 0 : f->length == SIZE_MAX ? strnlen(f->value.text, J_MAX_STRING_BYTES) : least(f->length, J_MAX_STRING_BYTES);
+        for (size_t at = 0; at < length; at += SMALLEST_PAGE)
+            (void)text[at], (void)text[least(at + SMALLEST_PAGE, length) - 1];
+    }
+}
+
+/* A fault while signals are blocked kills at once, with no report and no handler
+ * of the program's. So what a bad pointer can be is read before they are. */
+static void touch(uint32_t id, const struct statement *s) {
+    if (id == J_SITE_INLINE)
+        (void)*(volatile size_t *)&(size_t){hl_definition_bytes(s)};
+    if (s->argument_count)
+        touch_strings(s->arguments, s->argument_count);
+    if (s->field_count)
+        touch_strings(s->fields + s->raw_fields, s->field_count - s->raw_fields);
+}
+
+/* A drain has not seen a ring that was removed first, and never will. */
+static bool is_orphan(struct journal *j, const struct j_ring *ring) {
+    return load(&ring->tail) == 0 && access(j->path, F_OK) != 0 && errno == ENOENT && hl_sync(j, false) && load(&ring->tail) == 0;
+}
+
 struct position {
     const struct j_ring *ring;
     uint64_t head;
@@ -75,6 +103,7 @@ static enum outcome try_rings(struct journal *j, uint32_t id, const struct state
     if (likely(outcome != NO_RING))
         return outcome;
 
+    touch(id, s);
     struct shelter shelter;
     hl_shelter(&shelter);
     hl_lock(&j->common_lock);
@@ -107,7 +136,7 @@ static enum outcome write_to(struct journal *j, hpclog_site *site, const struct 
     uint32_t id = site ? hl_site_id(j, site, s) : J_SITE_INLINE;
     struct position end;
     enum outcome outcome = try_rings(j, id, s, &end);
-    if (unlikely(outcome == FULL) && (j->table->block || s->level >= j->table->sync_level)) {
+    if (unlikely(outcome == FULL) && (j->table->block || s->level >= j->table->sync_level) && !is_orphan(j, end.ring)) {
         struct patience patience = hl_begin_wait(j);
         if (load(&j->stalled) != (1ull << 32 | patience.progress))
             hl_ring_doorbell(j);

@@ -120,11 +120,16 @@ struct writer *hl_own_writer(struct journal *j) {
     if ((w = hl_writer)->journal != j) { /* a signal handler may have been quicker */
         w = claim(j, 0, J_FIRST_COMMON_RING, hl_thread_id());
         hl_writer = w ? w : &refused;
-        if (w && hl_catches_signals())
+        if (w && hl_catches_signals() && !hl_wraps_threads())
             hl_give_signal_stack(&w->signal_stack);
     }
     hl_unlock(&hl_setup_lock);
     hl_unshelter(&shelter);
+    /* The drain finds a ring by its name, which someone may remove. The first is worth waiting for. */
+    if (w && !exchange(&j->has_ring, 1) && j->table->block)
+        hl_sync(j, false);
+    else if (w && load(&w->shared->head) == 0)
+        hl_ring_doorbell(j);
     return w;
 }
 
@@ -178,4 +183,18 @@ void hl_release_rings(struct journal *j) {
     j->common = NULL;
     hl_unlock(&j->common_lock);
     hl_unshelter(&shelter);
+}
+
+/* Only once no thread can run this copy's code. One that lives keeps its signal stack. */
+void hl_unmap_rings(struct journal *j) {
+    for (struct writer *w = j->writers; w < j->writers + J_MAX_RINGS; w++) {
+        pid_t thread = (pid_t)(w->thread >> J_THREAD_SHIFT);
+        if (w->signal_stack && thread && !is_alive(j, thread))
+            hl_free_signal_stack(w->signal_stack);
+        if (thread)
+            replace(&w->shared->owner, (uint64_t)j->image << 32 | (uint32_t)thread, 0);
+        if (w->shared)
+            munmap(w->shared, sizeof *w->shared + w->size);
+    }
+    hl_writer = &unasked;
 }

@@ -2,17 +2,19 @@
 #include "internal.h"
 
 #include <strings.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { SIGNALS = 32, LAYERS = 4, STACK_BYTES = 1 << 20, GUARD_BYTES = 64 << 10 };
+enum { SIGNALS = 32, LAYERS = 4 };
 
 /* Each time that hpclog takes a signal back from another handler, it uses a new
  * function with its own earlier action. The other handler may call or restore
  * the one before, and would otherwise be called again without end. */
 static struct sigaction earlier[LAYERS][SIGNALS];
-static uint32_t layers_used[SIGNALS], catching;
+static uint32_t earlier_lock, layers_used[SIGNALS], catching;
+
+/* The process that earlier is about. A vfork child shares that memory, but has handlers of its own. */
+static pid_t owner;
 
 /* Under hpclog run, sigaction is wrapped, and this is the one behind it. */
 static sigaction_function *set_action = sigaction;
@@ -36,7 +38,7 @@ static bool on_signal_stack(void) {
 
 /* A handler that has jumped away has left its stack and, as a rule, its signal mask. */
 bool hl_is_in_handler(uintptr_t stack_pointer, const sigset_t *mask) {
-    return load(&suspect.thread) == hl_thread_id() && suspect.frame - stack_pointer < STACK_BYTES &&
+    return load(&suspect.thread) == hl_thread_id() && suspect.frame - stack_pointer < SIGNAL_STACK_BYTES &&
            (suspect.on_signal_stack || sigismember(mask, suspect.signal));
 }
 
@@ -59,20 +61,36 @@ static void die(siginfo_t *info, void *context) {
         syscall(SYS_tgkill, getpid(), hl_thread_id(), info->si_signo);
 }
 
-static void call_earlier(struct sigaction *place, siginfo_t *info, void *context) {
-    struct sigaction action = *place;
+/* Reads the action for a signal that has come. Another thread may be setting it. */
+static struct sigaction take_earlier(int layer, int signal, bool serving) {
+    struct shelter shelter;
+    bool own = getpid() == load(&owner);
+    hl_shelter(&shelter);
+    if (own)
+        hl_lock(&earlier_lock);
+    const struct sigaction action = earlier[layer][signal], by_default = {.sa_handler = SIG_DFL};
+    bool resets = serving && is_function(&action) && (action.sa_flags & SA_RESETHAND);
+    if (resets && own)
+        earlier[layer][signal] = by_default;
+    else if (resets)
+        load(&set_action)(signal, &by_default, NULL);
+    if (own)
+        hl_unlock(&earlier_lock);
+    hl_unshelter(&shelter);
+    return action;
+}
+
+static void call_earlier(const struct sigaction *action, siginfo_t *info, void *context) {
     int signal = info->si_signo;
-    if (action.sa_flags & SA_RESETHAND)
-        *place = (struct sigaction){.sa_handler = SIG_DFL};
     sigset_t mask, before;
-    sigorset(&mask, &((ucontext_t *)context)->uc_sigmask, &action.sa_mask);
-    if (!(action.sa_flags & SA_NODEFER))
+    sigorset(&mask, &((ucontext_t *)context)->uc_sigmask, &action->sa_mask);
+    if (!(action->sa_flags & SA_NODEFER))
         sigaddset(&mask, signal);
     pthread_sigmask(SIG_SETMASK, &mask, &before);
-    if (action.sa_flags & SA_SIGINFO)
-        action.sa_sigaction(signal, info, context);
+    if (action->sa_flags & SA_SIGINFO)
+        action->sa_sigaction(signal, info, context);
     else
-        action.sa_handler(signal);
+        action->sa_handler(signal);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
@@ -84,9 +102,9 @@ static bool is_pending(int signal) {
 static void handle(int layer, int signal, siginfo_t *info, void *context) {
     hl_escape_if_unwinding();
     int saved_errno = errno;
-    struct sigaction *action = &earlier[layer][signal];
-    if (!is_function(action)) {
-        if (action->sa_handler == SIG_DFL || repeats(info))
+    const struct sigaction action = take_earlier(layer, signal, true);
+    if (!is_function(&action)) {
+        if (action.sa_handler == SIG_DFL || repeats(info))
             die(info, context);
         errno = saved_errno;
         return;
@@ -102,11 +120,11 @@ static void handle(int layer, int signal, siginfo_t *info, void *context) {
         hl_report_fault(J_ROLE_FAULT_RECOVERED, NULL, NULL); /* or the last one would stay suspected */
     }
     errno = saved_errno;
-    call_earlier(action, info, context);
+    call_earlier(&action, info, context);
     saved_errno = errno;
     struct sigaction now;
     load(&set_action)(signal, NULL, &now);
-    bool now_default = now.sa_handler == SIG_DFL || action->sa_handler == SIG_DFL;
+    bool now_default = now.sa_handler == SIG_DFL || take_earlier(layer, signal, false).sa_handler == SIG_DFL;
     if (now_default && is_pending(signal))
         die(info, context); /* it has raised the signal again, as Open MPI's does */
     else if (now.sa_handler == SIG_DFL && repeats(info))
@@ -139,6 +157,7 @@ static bool is_ours(const struct sigaction *action) {
     return false;
 }
 
+/* Only under earlier_lock. */
 static int install(int signal, uint32_t layer, const struct sigaction *behind) {
     earlier[layer][signal] = *behind;
     if (behind->sa_handler == SIG_IGN && signal != SIGSEGV && signal != SIGBUS && signal != SIGFPE && signal != SIGILL)
@@ -157,8 +176,19 @@ static void catch_signal(int signal) {
     if (is_ours(&now) || layers_used[signal] == LAYERS)
         return;
     uint32_t layer = load(&wrapped) ? 0 : layers_used[signal];
+    hl_lock(&earlier_lock);
     install(signal, layer, &now);
+    hl_unlock(&earlier_lock);
     store(&layers_used[signal], layer + 1);
+}
+
+static int swap_action(int signal, const struct sigaction *action, struct sigaction *old, bool in_front) {
+    int result = load(&set_action)(signal, NULL, old);
+    if (is_ours(old))
+        *old = earlier[0][signal];
+    if (result != 0 || !action || is_ours(action))
+        return result;
+    return in_front ? install(signal, 0, action) : load(&set_action)(signal, action, NULL);
 }
 
 /* The program's handlers go behind ours, and it sees only its own. */
@@ -167,32 +197,27 @@ int hpclog_private_sigaction(sigaction_function *real, int signal, const struct 
     store(&wrapped, 1);
     if (!hpclog_private_catches(signal))
         return real(signal, action, old);
-    struct sigaction before = earlier[0][signal];
-    int result = action && !is_ours(action) ? install(signal, 0, action) : 0;
+    /* A bad pointer must fault while signals can still be handled. */
+    struct sigaction wanted = action ? *action : (struct sigaction){0}, before = {0};
+    int result;
+    if (getpid() == load(&owner)) {
+        struct shelter shelter;
+        hl_shelter(&shelter);
+        hl_lock(&earlier_lock);
+        result = swap_action(signal, action ? &wanted : NULL, &before, true);
+        hl_unlock(&earlier_lock);
+        hl_unshelter(&shelter);
+    } else {
+        result = swap_action(signal, action ? &wanted : NULL, &before, false);
+    }
     if (old)
         *old = before;
     return result;
 }
 
-/* A stack overflow can only be handled on another stack. */
-void hl_give_signal_stack(void **stack) {
-    stack_t now;
-    if (sigaltstack(NULL, &now) != 0 || !(now.ss_flags & SS_DISABLE))
-        return;
-    if (!*stack && (*stack = hl_map_private(GUARD_BYTES + STACK_BYTES)))
-        mprotect(*stack, GUARD_BYTES, PROT_NONE);
-    if (*stack)
-        sigaltstack(&(stack_t){.ss_sp = (char *)*stack + GUARD_BYTES, .ss_size = STACK_BYTES}, NULL);
-}
+bool hl_wraps_threads(void) { return load(&wrapped); }
 
-void hpclog_private_signal_stack(void **stack, int release) {
-    stack_t now;
-    if (!release && hl_catches_signals())
-        hl_give_signal_stack(stack);
-    else if (release && *stack && sigaltstack(NULL, &now) == 0 &&
-             (now.ss_sp != (char *)*stack + GUARD_BYTES || sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0))
-        munmap(*stack, GUARD_BYTES + STACK_BYTES);
-}
+void hl_own_signals(void) { store(&owner, getpid()); }
 
 static bool is_named(const char *item, size_t length, const char *name) {
     return length == strlen(name) && strncasecmp(item, name, length) == 0;
@@ -235,6 +260,7 @@ static int catch_list(const char *origin, const char *list) {
     hl_shelter(&shelter);
     hl_lock(&hl_setup_lock);
     hl_give_signal_stack(&(void *){NULL});
+    hl_own_signals();
     store(&catching, 1);
     for (int signal = 1; signal < SIGNALS; signal++)
         if (wanted >> signal & 1)

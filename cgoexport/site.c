@@ -59,6 +59,12 @@ void hl_put_definition(struct buffer *b, const struct statement *s) {
         memcpy(b->start + start, &header, sizeof header);
 }
 
+size_t hl_definition_bytes(const struct statement *s) {
+    struct buffer measured = {0};
+    hl_put_definition(&measured, s);
+    return measured.size;
+}
+
 static bool grow(struct journal *j, size_t end) {
     if (end <= j->allocated)
         return true;
@@ -77,15 +83,13 @@ static bool grow(struct journal *j, size_t end) {
 }
 
 /* Only under the setup lock, though other copies of the library define beside this one. */
-static uint32_t define(struct journal *j, const struct statement *s) {
-    struct buffer measured = {0};
-    hl_put_definition(&measured, s);
-    while (grow(j, j->next_definition + measured.size)) {
+static uint32_t define(struct journal *j, const struct statement *s, size_t bytes) {
+    while (grow(j, j->next_definition + bytes)) {
         uint32_t at = j->next_definition;
         struct j_definition *place = (struct j_definition *)((uint8_t *)j->control + at);
-        if (replace(&place->bytes, 0, (uint32_t)measured.size)) {
-            hl_put_definition(&(struct buffer){(uint8_t *)place, 0, measured.size}, s);
-            j->next_definition += (uint32_t)measured.size;
+        if (replace(&place->bytes, 0, (uint32_t)bytes)) {
+            hl_put_definition(&(struct buffer){(uint8_t *)place, 0, bytes}, s);
+            j->next_definition += (uint32_t)bytes;
             return at / J_DEFINITION_ALIGN;
         }
         uint32_t taken = load(&place->bytes);
@@ -100,12 +104,13 @@ uint32_t hl_site_id(struct journal *j, hpclog_site *site, const struct statement
     /* Serials are odd. A site that got no id keeps the even number below, which the fast path does not match. */
     uint64_t *word = &site->library_[SITE_DEFINED], serial = j->table->serial;
     if (unlikely((load(word) >> 32 | 1) != serial || !load(word))) {
+        size_t bytes = hl_definition_bytes(s); /* a bad pointer must fault while signals can still be handled */
         struct shelter shelter;
         hl_shelter(&shelter);
         hl_lock(&hl_setup_lock);
         uint64_t defined = load(word);
         if ((defined >> 32 | 1) != serial || !defined) {
-            uint32_t id = define(j, s);
+            uint32_t id = define(j, s, bytes);
             store(word, defined = (serial - (id == J_SITE_INLINE)) << 32 | id << 3 | s->level);
         }
         hl_unlock(&hl_setup_lock);

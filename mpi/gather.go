@@ -54,7 +54,9 @@ func (b *Buffer) Gather(comm Comm, root sinks.Sink) error {
 			if all = make([]byte, 1); comm.Rank() == 0 {
 				all = make([]byte, size*comm.Size())
 			}
-			err = comm.GatherU8(0, all, append(sent, bytes.Repeat([]byte("\n"), size-len(sent))...))
+			sent = append(sent, bytes.Repeat([]byte("\n"), size-len(sent))...)
+			err = comm.GatherU8(0, all, sent)
+			copyIfAlone(comm, all, sent)
 		}
 		if err != nil {
 			b.putBack(lines)
@@ -65,6 +67,13 @@ func (b *Buffer) Gather(comm Comm, root sinks.Sink) error {
 		}
 	}
 	return out.finish(comm)
+}
+
+// copyIfAlone is for empi without MPI, which has one rank and collectives that do nothing.
+func copyIfAlone(comm Comm, dest, orig []byte) {
+	if comm.Size() == 1 {
+		copy(dest, orig)
+	}
 }
 
 // agree finds the time up to which each rank can send all that it has, and the
@@ -81,6 +90,9 @@ func agree(comm Comm, lines []line) (horizon int64, size int, err error) {
 	offer := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, uint64(horizon)), uint64(size))
 	offers := make([]byte, len(offer)*comm.Size())
 	err = comm.AllGatherU8(offers, offer)
+	if copyIfAlone(comm, offers, offer); err == nil && !bytes.Contains(offers, offer) {
+		err = errors.New("AllGatherU8 did not deliver this rank's own part")
+	}
 	for offer := range slices.Chunk(offers, len(offer)) {
 		horizon, size = min(horizon, int64(binary.LittleEndian.Uint64(offer))), max(size, int(binary.LittleEndian.Uint64(offer[8:])))
 	}

@@ -50,3 +50,22 @@ func TestFailedGatherKeepsItsRecords(t *testing.T) {
 		t.Fatalf("got %v and %v", err, root.Records())
 	}
 }
+
+// idle is like empi's default build, whose collectives do nothing.
+type idle struct{ size int }
+
+func (idle) Rank() int                          { return 0 }
+func (i idle) Size() int                        { return i.size }
+func (idle) GatherU8(int, []byte, []byte) error { return nil }
+func (idle) AllGatherU8([]byte, []byte) error   { return nil }
+
+func TestGatherEndsThoughCollectivesDoNothing(t *testing.T) {
+	buffer, root := mpi.NewBuffer(1000), new(sinks.Memory)
+	write(buffer, "first", "second")
+	if err := buffer.Gather(idle{2}, root); err == nil || !strings.Contains(err.Error(), "did not deliver") {
+		t.Fatalf("with two ranks: %v", err)
+	}
+	if err := buffer.Gather(idle{1}, root); err != nil || len(root.Records()) != 2 {
+		t.Fatalf("with one rank: %v and %v", err, root.Records())
+	}
+}

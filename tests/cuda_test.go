@@ -54,11 +54,33 @@ func TestSlowCUDALayerWithAStandInForCUPTI(t *testing.T) {
 	name, source := filepath.Base(names[0]), data("mock_cupti.c")
 	library := compile(t, "cc", source, "-shared", "-fPIC", "-isystem", target+"/include", "-Wl,-soname,"+name)
 	j.must(os.Symlink(library, j.path(name)))
-	command := []string{hpclog(), "run", "--trace", "cuda,mem", "--", compile(t, "cc", source, "-DPROGRAM", "-isystem", target+"/include", library, "-Wl,-rpath,"+j.dir)}
-	out := j.run(command...).quiet().stdout
+	program := compile(t, "cc", source, "-DPROGRAM", `-DCUPTI_NAME="`+name+`"`, "-isystem", target+"/include", library, "-Wl,-rpath,"+j.dir)
+	run := func(j *job, channels string, scenario ...string) result {
+		return j.run(append([]string{hpclog(), "run", "--trace", channels, "--", program}, scenario...)...)
+	}
+	out := run(j, "cuda,mem", "calls").quiet().stdout
 	j.once(out, `kernel=_Z4coolPf grid=8x2x1 block=32x4x1`, `cuModuleLoad failed: CUDA_ERROR_FILE_NOT_FOUND`,
 		fmt.Sprintf(`mock_cupti.c:%d \] cudaDeviceSynchronize failed: cudaErrorIllegalAddress`, lineOf(t, source, "the error")),
 		fmt.Sprintf(`mock_cupti.c:%d \] leak: 4 KB .*device 2`, lineOf(t, source, "the leak")))
 	j.never(out, "cuInner", "NotReady")
-	j.once(j.with("TAKEN=1").run(command...).quiet().stdout, "\n", "another tool.* holds CUPTI")
+	j.once(run(j.with("TAKEN=1"), "cuda,mem", "calls").quiet().stdout, "\n", "another tool.* holds CUPTI")
+
+	leaks := func(scenario string) (found []string) {
+		for _, r := range j.parse(run(j, "mem", scenario).quiet().stdout) {
+			if strings.HasPrefix(r.Message, "leak: ") {
+				found = append(found, field(r, "space")+": "+field(r, "bytes"))
+			}
+		}
+		return found
+	}
+	j.equal("shapes", leaks("shapes"), []string{
+		"device 1: 3072", "device 5: 777", "device 1: 504", "device 1: 288", "device 1: 256", "device 1: 240", "device 1: 56",
+	})
+	j.equal("what outlives a reset", leaks("resets"), []string{"device 3: 40", "device 3: 30"})
+
+	out = run(j, "mem", "profiler").quiet().stdout
+	j.once(out, "a profiler has asked for CUPTI", `at exit: .*partial: a profiler took CUPTI`)
+	j.never(out, "leak: ")
+	j.times(2, out+run(j, "-cuda", "profiler", "by itself").quiet().stdout, "profiled cuMemFree_v2\nprofiled cuMemFree_v2\n")
+	run(j, "cuda", "profiler", "by itself").exits(39)
 }

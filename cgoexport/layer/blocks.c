@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 struct block {
-    uintptr_t handle, parent;
+    uintptr_t handle, parent, owner;
     size_t holds;
     bool logged;
     char space[24];
@@ -39,17 +39,17 @@ static void write_block(struct place place, const struct block *b, size_t bytes)
     hl_log_at(s.text, place, s);
 }
 
-void hl_block_made(struct place place, const char *space, uintptr_t handle, size_t bytes, uintptr_t parent) {
-    struct block *b = handle && hl_follows_blocks() ? calloc(1, sizeof *b) : NULL;
+void hl_block_made(struct place place, struct allocation made) {
+    struct block *b = made.handle && hl_follows_blocks() ? calloc(1, sizeof *b) : NULL;
     if (!b)
         return;
-    *b = (struct block){.handle = handle, .parent = parent, .holds = 1, .logged = bytes > 0};
-    strncat(b->space, space, sizeof b->space - 1);
-    if (bytes)
-        write_block(place, b, bytes);
-    hl_block_retained(parent);
+    *b = (struct block){.handle = made.handle, .parent = made.parent, .owner = made.owner, .holds = 1, .logged = made.bytes > 0};
+    strncat(b->space, made.space, sizeof b->space - 1);
+    if (b->logged)
+        write_block(place, b, made.bytes);
+    hl_block_retained(made.parent);
     pthread_mutex_lock(&lock);
-    struct block **link = link_to(handle), *stale = *link; /* freed by a call that is not followed */
+    struct block **link = link_to(made.handle), *stale = *link; /* freed by a call that is not followed */
     b->next = stale ? stale->next : NULL;
     *link = b;
     pthread_mutex_unlock(&lock);
@@ -79,16 +79,17 @@ void hl_block_released(struct place place, uintptr_t handle) {
     free(b);
 }
 
-void hl_space_cleared(struct place place, const char *space) {
+void hl_owner_gone(struct place place, uintptr_t owner) {
     pthread_mutex_lock(&lock);
     for (size_t i = 0; i < BUCKETS; i++) {
         for (struct block **link = &buckets[i], *b; (b = *link);) {
-            if (strcmp(b->space, space) != 0) {
+            if (!owner || b->owner != owner) {
                 link = &b->next;
                 continue;
             }
             *link = b->next;
-            write_block(place, b, 0);
+            if (b->logged)
+                write_block(place, b, 0);
             free(b);
         }
     }

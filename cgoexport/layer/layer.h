@@ -55,13 +55,19 @@ void hl_log_at(const void *kind, struct place, struct statement s);
 /* Logs an error, if its channel takes one. With no_memory, the drain adds what is allocated. */
 void hl_error_at(const char *channel, struct place, const char *message, const hpclog_field *fields, size_t count, bool no_memory);
 
-/* blocks.c: a GPU's allocations, for the channel mem. A block holds its parent,
- * and one of no bytes is not logged. Unknown handles are passed over. */
+/* blocks.c: a GPU's allocations, for the channel mem. Unknown handles are passed over. */
+struct allocation {
+    const char *space;
+    uintptr_t handle;
+    size_t bytes;     /* with none, it is not logged */
+    uintptr_t parent; /* which it holds, or 0 */
+    uintptr_t owner;  /* whose end frees it, or 0 */
+};
 bool hl_follows_blocks(void);
-void hl_block_made(struct place, const char *space, uintptr_t handle, size_t bytes, uintptr_t parent);
+void hl_block_made(struct place, struct allocation);
 void hl_block_retained(uintptr_t handle);
 void hl_block_released(struct place, uintptr_t handle);
-void hl_space_cleared(struct place, const char *space);
+void hl_owner_gone(struct place, uintptr_t owner);
 
 #pragma GCC visibility pop
 

@@ -47,33 +47,50 @@ HPCLOG_API_ sighandler_t __sysv_signal(int number, sighandler_t handler) {
     return set_handler(number, handler, (int)SA_RESETHAND | SA_NODEFER);
 }
 
+/* It is passed on the thread's signal stack. Memory from malloc would have to be
+ * freed by the thread, which would so get an arena of 64 MiB. */
 struct start {
     thread_function *function;
     void *argument;
+    struct signal_stack stack;
 };
 
-static void release_stack(void *stack) { hpclog_private_signal_stack(stack, 1); }
+static void release_stack(void *start) { hpclog_private_free_stack(((struct start *)start)->stack); }
+
+static struct start *start_on(struct signal_stack stack) { return (struct start *)(stack.start + stack.bytes) - 1; }
 
 static void *run_thread(void *pointer) {
     struct start start = *(struct start *)pointer;
-    free(pointer);
-    void *stack = NULL, *result;
-    hpclog_private_signal_stack(&stack, 0);
-    pthread_cleanup_push(release_stack, &stack);
+    stack_t now;
+    void *result;
+    if (sigaltstack(NULL, &now) == 0 && (now.ss_flags & SS_DISABLE)) /* a sanitizer may have given it one */
+        sigaltstack(&(stack_t){.ss_sp = start.stack.start, .ss_size = start.stack.bytes}, NULL);
+    pthread_cleanup_push(release_stack, &start);
     result = start.function(start.argument);
     pthread_cleanup_pop(1);
     return result;
 }
 
+static size_t stack_bytes(const pthread_attr_t *attributes) {
+    pthread_attr_t defaults;
+    size_t bytes = 0;
+    pthread_attr_init(&defaults);
+    pthread_attr_getstacksize(attributes ? attributes : &defaults, &bytes);
+    pthread_attr_destroy(&defaults);
+    return bytes;
+}
+
 HPCLOG_API_ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, thread_function *function, void *argument) {
     static void *real;
     create_function *create = (create_function *)next(&real, "pthread_create");
-    struct start *start = malloc(sizeof *start);
-    if (!start)
-        return create(thread, attributes, function, argument);
-    *start = (struct start){function, argument};
-    int error = create(thread, attributes, run_thread, start);
-    if (error)
-        free(start);
-    return error;
+    struct signal_stack stack = hpclog_private_make_stack(stack_bytes(attributes));
+    if (stack.start) {
+        *start_on(stack) = (struct start){function, argument, stack};
+        int error = create(thread, attributes, run_thread, start_on(stack));
+        if (error)
+            hpclog_private_free_stack(stack);
+        if (error != EAGAIN) /* otherwise ours may have taken the last room */
+            return error;
+    }
+    return create(thread, attributes, function, argument);
 }

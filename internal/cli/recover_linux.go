@@ -19,7 +19,8 @@ func recoverCommand() *cobra.Command {
 		Long: `Write out and remove the journals of dead processes on this node.
 
 The records go where their process would have written them. Those for stdout
-and stderr appear on this command's.`,
+and stderr appear on this command's. If an output does not take them, as on a
+full disk, the journal is kept and the status is 1.`,
 		Example: "  srun --ntasks-per-node=1 hpclog recover",
 		RunE: func(command *cobra.Command, named []string) error {
 			paths := named

@@ -46,8 +46,14 @@ const (
 )
 
 // Compile applies the program's own settings and then the environment's. It
-// returns one error for each item that it had to leave out.
+// returns one error for each item that it had to leave out, or that it has
+// applied and doubts.
 func Compile(source *Source) (*Config, []error) {
+	c, problems := compileSettings(source)
+	return c, append(problems, doubts(source)...)
+}
+
+func compileSettings(source *Source) (*Config, []error) {
 	c := &Config{SyncLevel: event.Error, RingBytes: DefaultRingBytes, RecordBytes: DefaultRingBytes, Block: true, Wait: DefaultWait}
 	var problems []error
 	apply := func(name, text string, parse func(string) error) {
@@ -260,6 +266,6 @@ func ParseDuration(text string) (time.Duration, error) {
 func CheckOptions(source Source) error {
 	source.Env = nil
 	source.Dir = cmp.Or(source.Dir, ".")
-	_, problems := Compile(&source)
+	_, problems := compileSettings(&source)
 	return errors.Join(problems...)
 }

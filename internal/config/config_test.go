@@ -133,3 +133,19 @@ func FuzzCompile(f *testing.F) {
 		}
 	})
 }
+
+func TestSettingsThatHardlyDoWhatWasMeantGetAMessage(t *testing.T) {
+	for setting, want := range map[string]string{
+		"TRACE=true": "write all", "TRACE= ON\r": "write all", "RECORD=yes": "write all", "TRACE=mem,solver:info": "did you mean solver=info?",
+		"LEVEL=debug": "go in HPCLOG_TRACE", "LOG_FILE=x": "go in HPCLOG_OUTPUT", "trace=all": "did you mean HPCLOG_TRACE?", "OTHER=1": "no setting",
+		"OUTPUT=a.log?max_files=3& Max_Size = 100": "is 100 bytes", "OUTPUT=a.log?max_size=2000,stderr": "write a unit", "OUTPUT=a?max_size=200B": "is 200 bytes",
+		"TRACE=mesh::info,a:b,online": "", "ROOT=/opt/hpclog": "", "LIBDIR=/opt": "", "LEVEL=": "", "OUTPUT=a?max_size=8KB": "", "OUTPUT=a?max_size=1000000": "",
+	} {
+		if _, err := compile("HPCLOG_" + setting); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", setting, err, want)
+		}
+	}
+	if err := CheckOptions(Source{Output: "a.log?max_size=100"}); err != nil {
+		t.Errorf("a doubt keeps a program from starting: %v", err)
+	}
+}

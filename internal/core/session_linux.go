@@ -90,9 +90,6 @@ func startJournal(source *config.Source, sinks []route.Sink) error {
 
 func (s *session) open(source *config.Source, sinks []route.Sink) (err error) {
 	j := s.journal
-	if err := j.JoinAsWriter(); err != nil {
-		return err
-	}
 	if err := j.JoinAsDrain(); err != nil {
 		return err
 	}

@@ -14,6 +14,11 @@ import (
 // us. The zero Faults is ready.
 type Faults struct {
 	suspected map[int32]event.Event // by thread
+	// returned is the last fault whose handler returned. That is no recovery if
+	// abort raised it, which then raises it again past all handlers.
+	returned   event.Event
+	returnedAt int64
+	watches    map[int32]*handlerWatch
 	// Reported is set once the death has its report.
 	Reported bool
 }
@@ -35,6 +40,9 @@ func (f *Faults) See(e *event.Event) (fatal event.Event, report bool) {
 			f.suspected[e.Thread] = e.Clone()
 		}
 	case layout.RoleFaultRecovered:
+		if suspected {
+			f.returned, f.returnedAt = earlier, e.Time
+		}
 		delete(f.suspected, e.Thread)
 	case layout.RoleFaultFatal:
 		if fatal = *e; inHandler && (signalOf(e) == 0 || int32(e.Field("code").Number) <= 0) {
@@ -50,9 +58,9 @@ func (f *Faults) See(e *event.Event) (fatal event.Event, report bool) {
 func signalOf(e *event.Event) syscall.Signal { return syscall.Signal(int32(e.Field("signal").Number)) }
 
 // Unsettled returns the fault whose handler may have ended a process that has
-// just died without exit. The status is nil if it is not known. With
+// died without exit at that time. The status is nil if it is not known. With
 // exitsAreSeen, a handler that calls _exit has said so.
-func (f *Faults) Unsettled(status *syscall.WaitStatus, exitsAreSeen bool) (fault event.Event, found bool) {
+func (f *Faults) Unsettled(status *syscall.WaitStatus, died int64, exitsAreSeen bool) (fault event.Event, found bool) {
 	for _, e := range f.suspected {
 		killedByIt := status != nil && status.Signaled() && status.Signal() == signalOf(&e)
 		otherCause := status != nil && (status.Signaled() && status.Signal() != syscall.SIGABRT || status.ExitStatus() == 0 || status.Exited() && exitsAreSeen)
@@ -60,5 +68,19 @@ func (f *Faults) Unsettled(status *syscall.WaitStatus, exitsAreSeen bool) (fault
 			fault, found = e, true
 		}
 	}
+	if !found && f.returned.Site != nil {
+		// It died of that signal at once, but for the time that a core dump takes.
+		if fault = f.returned; status != nil {
+			found = status.Signaled() && status.Signal() == signalOf(&fault) && (status.CoreDump() || died-f.returnedAt < int64(handlerTime))
+		} else {
+			found = signalOf(&fault) == syscall.SIGABRT && died-f.returnedAt < int64(time.Second)
+		}
+	}
 	return fault, found && !f.Reported
+}
+
+// Suspects reports whether the handler for the thread's last fault has yet to return.
+func (f *Faults) Suspects(thread int32) bool {
+	_, suspected := f.suspected[thread]
+	return suspected
 }

@@ -118,15 +118,6 @@ func (s *Setup) checkSettings(source *config.Source) {
 			s.Problems = append(s.Problems, fmt.Sprintf("%s: %s needs a program or a drain (%s) that registers its scheme", config.OutputVar, output.Name(), config.DrainVar))
 		}
 	}
-	known := make([]string, len(config.Variables))
-	for i, v := range config.Variables {
-		known[i] = v.Name
-	}
-	for _, name := range slices.Sorted(maps.Keys(source.Env)) {
-		if meant := config.Closest(name, known); meant != "" && !slices.Contains(known, name) {
-			s.Problems = append(s.Problems, fmt.Sprintf("%s is no setting: did you mean %s?", name, meant))
-		}
-	}
 }
 
 // checkWritable judges a file or folder that may not exist yet, without making it.

@@ -30,6 +30,7 @@ type chores struct {
 	sampled, tidied              time.Time
 	opened, overwritten, pending bool
 	endedAtExit, summed, damaged bool
+	removed                      bool
 }
 
 func newChores(c *layout.Control) chores {
@@ -105,8 +106,12 @@ func (d *Drain) doChores(w wishes, flush bool) {
 			d.opened = true
 			d.pipeline.Open() // a bad output shows now, not when the job has ended
 		}
+		if d.host != nil && !d.host.isGone() && d.pipeline.ReportDeadlockedHandler(d.host.proc) {
+			d.host.kill()
+		}
 		d.pipeline.Tidy()
 		d.shrink()
+		d.reportRemoval()
 		d.reportDevices()
 		for _, reader := range d.devices {
 			reader.Rearm()
@@ -188,7 +193,9 @@ func (d *Drain) reportLosses() {
 	t := d.journal.Table
 	if dropped := atomic.LoadUint64(&d.control.Dropped); dropped > t.DropsReported && d.journal.GuardsHold() {
 		cause := "the drain stood still, or the journal had no room"
-		if !d.pipeline.Config.Block {
+		if d.reportRemoval(); d.removed {
+			cause = "the journal was removed"
+		} else if !d.pipeline.Config.Block {
 			cause = fmt.Sprintf("a ring was full and %s=drop (raise %s)", config.OnFullVar, config.BufferVar)
 		}
 		d.reportLoss(int64(dropped-t.DropsReported), "dropped: "+cause)
@@ -203,6 +210,20 @@ func (d *Drain) reportLosses() {
 		d.reportLoss(int64(lost), "lost: the program wrote over them in the journal")
 	}
 	d.pipeline.ReportLosses()
+}
+
+// reportRemoval is for a journal that was deleted while in use. The rings that are mapped live on.
+func (d *Drain) reportRemoval() {
+	if d.removed || !d.journal.Removed() {
+		return
+	}
+	d.removed = true
+	message := fmt.Sprintf("the journal %s was removed (by a clean-up, or systemd's RemoveIPC): threads that have not logged yet lose their records", d.journal.Path)
+	if d.journal.HasUnseenRings(d.rings) {
+		d.damaged = true
+		message += ", and an unknown number of records are lost already"
+	}
+	d.pipeline.Notice(event.Warn, message)
 }
 
 // lossy reports whether any record has failed to come through the journal.

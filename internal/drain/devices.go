@@ -27,7 +27,9 @@ func (d *Drain) takeDevices(time int64) (fullest float64) {
 		events, fullness := reader.Read(d.hostGone)
 		fullest = max(fullest, fullness)
 		d.addOwn(events, time)
-		reader.Release()
+		if !d.recovery.Unsaved() {
+			reader.Release()
+		}
 	}
 	return fullest
 }

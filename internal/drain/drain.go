@@ -47,6 +47,8 @@ type Options struct {
 	Ledger *ledger.Ledger
 	// OnChange, if set, learns of the settings at first and after each change.
 	OnChange func(*config.Config)
+	// Recovery, if set, keeps the journal unless all its records get written.
+	Recovery *route.Recovery
 }
 
 // Drain is the active drain of one journal.
@@ -55,6 +57,7 @@ type Drain struct {
 	control  *layout.Control
 	pipeline *pipeline.Pipeline
 	onChange func(*config.Config)
+	recovery *route.Recovery
 	host     *host // nil inside the host
 	hostGone bool
 	// continued is set if another drain had the journal before.
@@ -93,7 +96,7 @@ type request struct {
 // New returns the drain of a journal whose lock the caller holds.
 func New(j *journal.Journal, options Options) (*Drain, error) {
 	d := &Drain{
-		journal: j, control: j.Control, onChange: options.OnChange, sites: j.NewSites(), rescan: true,
+		journal: j, control: j.Control, onChange: options.OnChange, recovery: options.Recovery, sites: j.NewSites(), rescan: true,
 		wake: make(chan struct{}, 1), bell: make(chan struct{}),
 	}
 	source, err := j.Source()
@@ -118,8 +121,8 @@ func New(j *journal.Journal, options Options) (*Drain, error) {
 	t := j.Table
 	d.clock, d.converter = t.Clock, tick.NewConverter(t.Birth, t.Anchors[t.CurrentAnchor&1])
 	d.pipeline = pipeline.New(pipeline.Options{
-		Source: source, Sinks: options.Sinks, Continued: d.continued || options.Continued, Interrupted: t.Writing != 0,
-		Quiet: d.continued || options.Quiet, Beat: d.progress, Ledger: options.Ledger,
+		Source: source, Sinks: options.Sinks, Continued: d.continued || options.Continued, Interrupted: t.Writing != 0 || t.Postponed != 0,
+		Quiet: d.continued || options.Quiet, Beat: d.progress, Ledger: options.Ledger, Store: j.Backlog(), Recovery: options.Recovery,
 		NewRecorder: func(size int) *flight.Recorder { return flight.New(j.FlightMemory(flight.MemoryBytes(size)), d.sites) },
 	})
 	t.Writing = 1
@@ -130,6 +133,9 @@ func New(j *journal.Journal, options Options) (*Drain, error) {
 	d.chores = newChores(d.control)
 	d.publish()
 	d.progress()
+	if len(j.Backlog().Names()) > 0 {
+		d.pipeline.Open()
+	}
 	return d, nil
 }
 

@@ -31,6 +31,7 @@ func (d *Drain) end(channels []string, last bool, fields ...event.Field) {
 			d.pipeline.Notice(event.Warn, fmt.Sprintf("the program wrote over the cursor of ring %d: an unknown number of its records are lost", ring.Index))
 		}
 	}
+	d.reportRemoval()
 	d.reportLosses()
 	if !d.summed {
 		d.summed = true
@@ -41,16 +42,19 @@ func (d *Drain) end(channels []string, last bool, fields ...event.Field) {
 		d.pipeline.Hint(channels)
 	}
 	d.pipeline.End(last, fields...)
-	d.journal.Table.Ended, d.journal.Table.Writing = 1, 0
+	if !d.recovery.Unsaved() {
+		d.journal.Table.Ended, d.journal.Table.Writing = 1, 0
+	}
 }
 
-// finish empties and removes the journal of a host that is gone.
+// finish empties the journal of a host that is gone.
 func (d *Drain) finish(status *syscall.WaitStatus) {
 	d.hostGone, d.rescan = true, true
 	d.checkGuards()
 	d.pass()
 	d.reportDevices()
-	if d.journal.Table.Ended != 0 && d.exited() {
+	if t := d.journal.Table; t.Ended != 0 && (d.exited() || t.Postponed != 0) {
+		d.pipeline.Suspend()
 		d.pipeline.CloseSinks()
 	} else {
 		at := time.Now()
@@ -67,7 +71,6 @@ func (d *Drain) finish(status *syscall.WaitStatus) {
 		})
 		d.end(nil, true, fields...)
 	}
-	d.remove()
 }
 
 // signalled reports whether hpclog run got the host's last signal too, or died of it.

@@ -76,6 +76,12 @@ func (h *host) isGone() bool {
 	}
 }
 
+func (h *host) kill() {
+	if alive(h.id, h.proc) {
+		_ = unix.Kill(h.id.PID, unix.SIGKILL)
+	}
+}
+
 // exitStatus asks /proc while the process is a zombie, and afterwards the
 // pidfd, which knows from Linux 6.15 on.
 func (h *host) exitStatus(pidfd int) *syscall.WaitStatus {

@@ -187,7 +187,7 @@ func (d *Drain) take(ring *journal.Reader, time int64) {
 	}
 }
 
-// deliver frees the rings' room only once the outputs have the batch.
+// deliver frees the rings' room only once the outputs have the batch, or the journal's backlog has.
 func (d *Drain) deliver() {
 	moved := len(d.events) > 0
 	d.largestBatch = max(d.largestBatch, len(d.events))
@@ -198,8 +198,10 @@ func (d *Drain) deliver() {
 	if d.pipeline.Ledger.Used() {
 		d.journal.Table.Allocations = 1
 	}
-	for _, ring := range d.rings {
-		ring.Release()
+	if !d.recovery.Unsaved() {
+		for _, ring := range d.rings {
+			ring.Release()
+		}
 	}
 	if moved {
 		d.progress()

@@ -4,6 +4,7 @@ package drain
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"slices"
@@ -11,20 +12,27 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/hpclog/hpclog/internal/config"
 	"github.com/hpclog/hpclog/internal/journal"
+	"github.com/hpclog/hpclog/internal/route"
 )
 
 // ErrInUse means that a journal's process or drain is still alive.
 var ErrInUse = errors.New("in use")
 
+// ErrKept means that an output did not take all of a journal's records.
+var ErrKept = errors.New("the journal is kept for hpclog recover")
+
 // Recover writes out and removes the journal of a dead process. It returns the
 // process's settings, nil if it had none yet, and how many records waited.
 func Recover(path string) (*config.Source, int, error) {
-	return recoverJournal(path, func(*config.Source) bool { return true })
+	return recoverJournal(path, new(route.Recovery), func(*config.Source) bool { return true })
 }
 
-func recoverJournal(path string, wanted func(*config.Source) bool) (source *config.Source, records int, err error) {
+// recoverJournal gives up on what outputs do not take if recovery is nil.
+func recoverJournal(path string, recovery *route.Recovery, wanted func(*config.Source) bool) (source *config.Source, records int, err error) {
 	j, err := journal.Open(path)
 	if errors.Is(err, fs.ErrNotExist) && age(path) > time.Minute {
 		return nil, 0, os.RemoveAll(path) // its process died while making it
@@ -47,14 +55,14 @@ func recoverJournal(path string, wanted func(*config.Source) bool) (source *conf
 		ring.Refresh()
 		records += ring.Waiting()
 	}
-	if finished(j) || j.Table.Ended != 0 && records == 0 {
+	if finished(j) || j.Table.Ended != 0 && records == 0 && len(j.Backlog().Names()) == 0 {
 		j.Remove()
 		return source, 0, nil
 	}
 	if !wanted(source) {
 		return source, records, nil
 	}
-	d, err := New(j, Options{Source: source})
+	d, err := New(j, Options{Source: source, Recovery: recovery})
 	if err != nil {
 		return source, records, err
 	}
@@ -63,7 +71,24 @@ func recoverJournal(path string, wanted func(*config.Source) bool) (source *conf
 		status = new(syscall.WaitStatus(reported - 1))
 	}
 	d.finish(status)
+	if recovery != nil {
+		restored, kept, causes := recovery.Result()
+		if records += restored; len(causes) > 0 {
+			j.Table.Postponed = j.Table.Ended
+			d.detach()
+			return source, records, keptError(path, kept, causes, recovery.Unsaved())
+		}
+	}
+	d.remove()
 	return source, records, nil
+}
+
+func keptError(path string, kept int, causes []error, unsaved bool) error {
+	err := fmt.Errorf("%w\n%s not written, and %w: %s", errors.Join(causes...), english.Plural(kept, "record is", "records are"), ErrKept, path)
+	if unsaved {
+		return err
+	}
+	return fmt.Errorf("%w (hpclog cat reads its files %s*)", err, journal.BacklogPrefix)
 }
 
 func age(path string) time.Duration {
@@ -82,7 +107,8 @@ const (
 )
 
 // Sweep keeps journals from piling up. It removes those that have nothing left
-// to say, and recovers the old ones.
+// to say, and recovers the old ones. One that an output does not take goes only
+// when there are too many.
 func Sweep(folderSetting string) {
 	var dead []string
 	for _, path := range journal.List(journal.Folders(folderSetting)) {
@@ -90,12 +116,15 @@ func Sweep(folderSetting string) {
 		if id := journal.IdentityOf(path); id.Visible() && alive(id, journal.ProcPath(id.PID)) {
 			continue
 		}
-		_, _, _ = recoverJournal(path, func(*config.Source) bool { dead = append(dead, path); return false })
+		_, _, _ = recoverJournal(path, nil, func(*config.Source) bool { dead = append(dead, path); return false })
 	}
 	slices.SortFunc(dead, func(a, b string) int { return int(age(a) - age(b)) })
 	for i, path := range dead {
-		if i >= keepDead || age(path) > keepDeadFor {
-			_, _, _ = recoverJournal(path, func(source *config.Source) bool { source.Unattended = true; return true })
+		unattended := func(source *config.Source) bool { source.Unattended = true; return true }
+		if i >= keepDead {
+			_, _, _ = recoverJournal(path, nil, unattended)
+		} else if age(path) > keepDeadFor {
+			_, _, _ = recoverJournal(path, new(route.Recovery), unattended)
 		}
 	}
 }

@@ -60,6 +60,7 @@ func Serve(path string, own Own) error {
 		d.run(func() bool { return h.isGone() || wantedByHost(j) })
 		if h.isGone() {
 			d.finish(d.waitStatus())
+			d.remove()
 			return nil
 		}
 		d.serve()

@@ -5,6 +5,7 @@ package event
 import (
 	"bytes"
 	"math"
+	"regexp"
 	"strconv"
 	"unsafe"
 
@@ -33,6 +34,18 @@ const (
 	OwnChannel   = "hpclog"
 	CrashChannel = "crash"
 )
+
+var crashHead = regexp.MustCompile(`^rank .*?on \S*: `)
+
+// IsCrashReport tells hpclog's own from what a program logs on the same channel.
+func (e *Event) IsCrashReport() bool {
+	if e.Site.Channel != CrashChannel {
+		return false
+	}
+	// Only the report of a signal or a panic has a place in the program.
+	return e.Site.File == "hpclog" ||
+		crashHead.MatchString(e.Message()) && (e.Level == Fatal || e.Field("status").Key != "" || e.Field("signal").Key != "")
+}
 
 // What a limited statement says of the calls that it held back: a field on its
 // next record, or a last record at the end.

@@ -150,3 +150,20 @@ func (d *Decoder) readValues(kinds []value.Kind) {
 	}
 	d.values = values
 }
+
+// DecodeAll returns the events of the whole blocks that data starts with.
+func DecodeAll(data []byte) (events []event.Event) {
+	decoder := Decoder{Shared: new(event.SiteCache)}
+	for len(data) >= HeaderBytes {
+		size := HeaderBytes + ParseHeader(data).Payload
+		if size > len(data) || !Intact(data[:size]) {
+			break
+		}
+		decoder.Begin(data[:size])
+		for e := (event.Event{}); decoder.Next(&e) == nil; {
+			events = append(events, e.Clone())
+		}
+		data = data[size:]
+	}
+	return events
+}

@@ -8,6 +8,7 @@
 package journal
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -55,6 +56,8 @@ type Journal struct {
 	// A Go host's writers and its drain both map rings.
 	mappingsMutex sync.Mutex
 	mappings      [][]byte
+	// ownRings lets the drain find the rings of this process even if their files are removed.
+	ownRings map[int]ring
 }
 
 // Folders lists where journals may be, in order of preference.
@@ -67,10 +70,11 @@ func Folders(setting string) []string {
 }
 
 // Create opens the journal of a process, or makes it in the first of folders
-// that has room. With a journal it may return an error about the first folder.
+// that has room. The caller counts as a writer, until Leave or Close. With a
+// journal it may return an error about the first folder.
 func Create(id Identity, folders []string) (*Journal, error) {
 	for _, folder := range folders {
-		if j, err := Open(filepath.Join(folder, id.String())); err == nil {
+		if j, err := Open(filepath.Join(folder, id.String())); err == nil && j.joinAsWriter() == nil {
 			return j, nil
 		}
 	}
@@ -134,7 +138,7 @@ func (e *VersionError) Error() string {
 func Open(path string) (*Journal, error) { return open(path, 0) }
 
 func open(path string, create int) (_ *Journal, err error) {
-	j := &Journal{Path: path}
+	j := &Journal{Path: path, ownRings: map[int]ring{}}
 	defer func() {
 		if err != nil {
 			j.Close()
@@ -151,7 +155,8 @@ func open(path string, create int) (_ *Journal, err error) {
 		return nil, err
 	}
 	if create != 0 {
-		if err := allocate(j.control, layout.ControlGrowth); err != nil {
+		// A sweep takes a journal for complete once the file has its size, so the lock comes first.
+		if err := cmp.Or(j.joinAsWriter(), allocate(j.control, layout.ControlGrowth)); err != nil {
 			_ = j.root.Remove(controlFile)
 			return nil, err
 		}
@@ -301,7 +306,11 @@ func (j *Journal) Remove() {
 	}
 	_ = j.root.Remove(controlFile)
 	_ = j.root.Remove(tableFile)
-	_ = os.RemoveAll(j.Path)
+	// If someone else has removed it, the name may be another journal's by now.
+	ours, _ := j.folder.Stat()
+	if named, err := os.Lstat(j.Path); err == nil && os.SameFile(ours, named) {
+		_ = os.RemoveAll(j.Path)
+	}
 }
 
 // Close unmaps the journal and lets go of its locks.

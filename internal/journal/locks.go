@@ -37,8 +37,10 @@ func (j *Journal) lockedByOthers(name string) bool {
 	return flock(file, unix.LOCK_EX|unix.LOCK_NB) != nil
 }
 
-// JoinAsWriter marks the journal as in use until Close.
-func (j *Journal) JoinAsWriter() error { return flock(j.control, unix.LOCK_SH) }
+func (j *Journal) joinAsWriter() error { return flock(j.control, unix.LOCK_SH) }
+
+// Leave says that the caller of Create no longer counts as a writer.
+func (j *Journal) Leave() { _ = flock(j.control, unix.LOCK_UN) }
 
 // HasWriter reports whether a live process has the journal mapped to write.
 func (j *Journal) HasWriter() bool { return j.lockedByOthers(controlFile) }

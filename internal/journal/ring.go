@@ -66,6 +66,20 @@ func (j *Journal) OpenRings(readers []*Reader, continued bool) []*Reader {
 	for _, r := range readers {
 		open[r.Index] = true
 	}
+	add := func(index int, mapped ring) {
+		var tail uint64
+		if continued {
+			tail = atomic.LoadUint64(&mapped.shared.Tail)
+		}
+		open[index], readers = true, append(readers, &Reader{ring: mapped, Index: index, tail: tail, head: tail, trusted: !continued})
+	}
+	j.mappingsMutex.Lock()
+	for index, mapped := range j.ownRings {
+		if !open[index] {
+			add(index, mapped)
+		}
+	}
+	j.mappingsMutex.Unlock()
 	for _, name := range j.names() {
 		number, isRing := strings.CutPrefix(name, ringPrefix)
 		index, err := strconv.ParseUint(number, 10, 8)
@@ -77,15 +91,22 @@ func (j *Journal) OpenRings(readers []*Reader, continued bool) []*Reader {
 			continue
 		}
 		if mapped, ok := j.mapRing(file, 0); ok {
-			var tail uint64
-			if continued {
-				tail = atomic.LoadUint64(&mapped.shared.Tail)
-			}
-			readers = append(readers, &Reader{ring: mapped, Index: int(index), tail: tail, head: tail, trusted: !continued})
+			add(int(index), mapped)
 		}
 		_ = file.Close()
 	}
 	return readers
+}
+
+// HasUnseenRings reports whether threads have made more rings than there are readers for.
+func (j *Journal) HasUnseenRings(readers []*Reader) bool {
+	kib := int(atomic.LoadUint32(&j.Control.RingKiB))
+	for _, r := range readers {
+		if r.Index < layout.FirstCommonRing {
+			kib -= len(r.data) >> 10
+		}
+	}
+	return kib > 0
 }
 
 // Refresh looks at how far the writer has come, and returns the share of the

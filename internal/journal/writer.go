@@ -26,7 +26,7 @@ type Writer struct {
 
 // NewWriter makes a ring and owns it for the life of the journal. It returns
 // nil if the budget or the file system has no room.
-func (j *Journal) NewWriter(common bool) *Writer {
+func (j *Journal) NewWriter(common bool) (w *Writer) {
 	first, end, bytes := layout.FirstCommonRing, layout.MaxRings, atomic.LoadUint32(&j.Table.CommonBytes)
 	needed := int64(bytes)
 	if !common {
@@ -35,8 +35,12 @@ func (j *Journal) NewWriter(common bool) *Writer {
 		if atomic.LoadUint32(&j.Control.RingKiB) >= budget/2 {
 			bytes = max(bytes/layout.LateRingDivisor, layout.MinRingBytes)
 		}
+		defer func() {
+			if w == nil {
+				atomic.AddUint32(&j.Control.RingKiB, -(bytes >> 10))
+			}
+		}()
 		if needed += int64(bytes); atomic.AddUint32(&j.Control.RingKiB, bytes>>10) > budget {
-			atomic.AddUint32(&j.Control.RingKiB, -(bytes >> 10))
 			return nil
 		}
 	}
@@ -60,6 +64,9 @@ func (j *Journal) NewWriter(common bool) *Writer {
 		}
 		// The main thread's id stands for "as long as the process lives".
 		if atomic.CompareAndSwapUint64(&mapped.shared.Owner, 0, uint64(Image())<<32|uint64(j.ID.PID)) {
+			j.mappingsMutex.Lock()
+			j.ownRings[index] = mapped
+			j.mappingsMutex.Unlock()
 			atomic.AddUint32(&j.Control.RingsAdded, 1)
 			return &Writer{ring: mapped}
 		}

@@ -28,7 +28,7 @@ var launchers = []struct {
 	{"torchrun", "TORCHELASTIC_RUN_ID", "RANK", "WORLD_SIZE", []string{"TORCHELASTIC_RUN_ID"}},
 	{OpenMPI, "", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", []string{"PMIX_NAMESPACE"}},
 	{"MVAPICH", "", "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", nil},
-	{"PMI", "", "PMI_RANK", "PMI_SIZE", nil},
+	{"PMI", "", "PMI_RANK", "PMI_SIZE", []string{"I_MPI_HYDRA_UUID"}},
 	{"PMI", "", "PMI_ID", "", nil},
 	{"PMIx", "", "PMIX_RANK", "", []string{"PMIX_NAMESPACE"}},
 	{"PALS", "", "PALS_RANKID", "", []string{"PALS_APID"}},
@@ -57,9 +57,14 @@ func Detect(getenv func(string) string) Job {
 			job = Job{Launcher: l.name, Rank: rank, Launch: joinSet(getenv, l.launch)}
 		}
 		// srun --mpi=pmix and jsrun give the size only under their own names.
-		if sized && rank == job.Rank && size > rank && (job.Launcher == l.name || job.Launcher == "PMIx") {
+		if sized && job.Size == 0 && rank == job.Rank && size > rank && (job.Launcher == l.name || job.Launcher == "PMIx") {
 			job.Size = size
-			break
+		}
+		// srun --mpi=pmi2 gives the launch's id only under its own, as do Flux and PALS.
+		// Hydra has none, and the step around it is not its launch.
+		sameTasks := rank == job.Rank && (l.size == "" || sized && size == job.Size)
+		if job.Launcher == "PMI" && job.Launch == "" && sameTasks && getenv("MPI_LOCALRANKID") == "" {
+			job.Launch = joinSet(getenv, l.launch)
 		}
 	}
 	job.ID = job.Launch

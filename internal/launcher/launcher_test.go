@@ -6,6 +6,15 @@ import (
 	"testing"
 )
 
+func detect(environment string) Job {
+	env := map[string]string{}
+	for entry := range strings.FieldsSeq(environment) {
+		name, text, _ := strings.Cut(entry, "=")
+		env[name] = text
+	}
+	return Detect(func(name string) string { return env[name] })
+}
+
 func TestDetectTakesTheInnermostLauncher(t *testing.T) {
 	const batch = "SLURM_PROCID=0 SLURM_JOB_ID=9 "
 	for environment, want := range map[string]string{
@@ -23,13 +32,25 @@ func TestDetectTakesTheInnermostLauncher(t *testing.T) {
 		"FLUX_TASK_RANK=3 FLUX_JOB_SIZE=4 FLUX_JOB_ID=ƒ2 SLURM_PROCID=0":              "Flux 3/4 ƒ2",
 		batch + "SLURM_PROCID=3 SLURM_STEP_NUM_TASKS=4":                               "Slurm 3/4 9",
 	} {
-		env := map[string]string{}
-		for entry := range strings.FieldsSeq(environment) {
-			name, text, _ := strings.Cut(entry, "=")
-			env[name] = text
-		}
-		job := Detect(func(name string) string { return env[name] })
+		job := detect(environment)
 		if got := fmt.Sprintf("%s %d/%d %s", job.Launcher, job.Rank, job.Size, job.ID); got != want {
+			t.Errorf("%s: got %q, want %q", environment, got, want)
+		}
+	}
+}
+
+func TestLaunchIsFoundBehindPMI(t *testing.T) {
+	const step = "SLURM_JOB_ID=9 SLURM_STEP_ID=2 SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=3 "
+	for environment, want := range map[string]string{
+		step + "PMI_RANK=3 PMI_SIZE=4":                                                  "9.2",
+		step + "PMI_RANK=3 PMI_SIZE=8":                                                  "",
+		step + "PMI_RANK=3 PMI_SIZE=4 MPI_LOCALRANKID=0":                                "",
+		step + "PMI_RANK=3 PMI_SIZE=4 MPI_LOCALRANKID=0 I_MPI_HYDRA_UUID=u":             "u",
+		"SLURM_JOB_ID=9 SLURM_PROCID=0 PMI_RANK=0 PMI_SIZE=4":                           "",
+		"PMI_RANK=3 PMI_SIZE=4 FLUX_TASK_RANK=3 FLUX_JOB_SIZE=4 FLUX_JOB_ID=f":          "f",
+		"PMI_RANK=3 PMI_SIZE=4 PALS_RANKID=3 PALS_APID=a SLURM_JOB_ID=9 SLURM_PROCID=0": "a",
+	} {
+		if got := detect(environment).Launch; got != want {
 			t.Errorf("%s: got %q, want %q", environment, got, want)
 		}
 	}

@@ -48,7 +48,7 @@ const (
 	RoleAllocated
 	RoleFreed
 	RoleAllocationFailed
-	RoleLedgerGap  // earlier allocations were not logged
+	RoleLedgerGap  // some allocations or frees are not logged; the text may say why
 	RoleLoadBegun  // the loader looks for a library
 	RoleLoadDone   // it has found all that the library needs
 	RoleLoadUndone // it has let go of the library again
@@ -191,7 +191,8 @@ type Table struct {
 	Serial      uint32 // never 0; tells this journal from the process's earlier ones
 	Writing     uint32 // a drain has the outputs open
 	Allocations uint32 // a drain has had some in its ledger
-	_           [2]uint32
+	Postponed   uint32 // all is done but for the backlog, which an output did not take
+	_           uint32
 
 	// What a drain leaves to the one that takes over.
 	Birth         Anchor

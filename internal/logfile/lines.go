@@ -33,6 +33,7 @@ type lines struct {
 	searched     int  // bytes of the window that are known to hold no newline
 	overlong     bool // the window starts inside a line that is being dropped
 	sawZero      bool
+	sawTab       bool // before the fields of a record
 }
 
 func (s *Scanner) nextInLines(e *Entry) error {
@@ -70,14 +71,34 @@ func (s *Scanner) nextIfClean(e *Entry) bool {
 		return false
 	}
 	end := format.PlainPrefix(data)
-	if end < len(data) && data[end] == '\t' {
+	hasTab := end < len(data) && data[end] == '\t'
+	if hasTab {
 		end += 1 + format.PlainPrefix(data[end+1:])
 	}
 	if !hasAt(data, end, "\n[") || !s.parseHead(data[:end], e) || e.Channel == event.OwnChannel {
 		return false
 	}
+	if !hasTab && (s.skipped.lostTabs || !s.sawTab && mayShowLostTab(e.Channel)) || s.isSpliced(data[e.placeAt:end]) {
+		return false
+	}
+	s.sawTab = s.sawTab || hasTab
 	e.Text, s.searched = s.in.take(end+1), 0
 	return true
+}
+
+// SplicedKey is the field that marks a record with a piece of another inside it.
+const SplicedKey = "spliced"
+
+// isSpliced looks at what follows a record's head. A launcher forwards output in
+// chunks, and may put another rank's into a line. In a file that hpclog wrote,
+// which has start records, a head in mid-line is only part of a message.
+func (s *Scanner) isSpliced(rest []byte) bool {
+	if len(s.running) > 0 || !bytes.Contains(rest, []byte("Z][r")) || bytes.HasSuffix(rest, []byte(SplicedKey+"=true")) {
+		return false
+	}
+	process := s.process // which parsing a head changes
+	defer func() { s.process = process }()
+	return s.findHead(rest) >= 0
 }
 
 // launcherPrefix matches what Open MPI's --tag-output and --timestamp-output,
@@ -117,6 +138,9 @@ func (s *Scanner) continues(line []byte) bool {
 	// Fields come last, so a line that has some ends its record.
 	last := s.held[bytes.LastIndexByte(s.held, '\n')+1:]
 	rest, found := bytes.CutPrefix(line, s.prefix)
+	if found && len(rest) > 0 && rest[0] == ' ' {
+		rest = s.restoreIndent(rest)
+	}
 	if !found || !bytes.HasPrefix(rest, []byte("\t")) || bytes.IndexByte(last[1:], '\t') >= 0 || len(s.held) > maxLineBytes {
 		return false
 	}
@@ -128,7 +152,13 @@ func (s *Scanner) continues(line []byte) bool {
 func (s *Scanner) release(e *Entry) {
 	s.holding = false
 	s.parseHead(s.held, e)
-	e.parseText(s.held)
+	s.restoreFields(e.placeAt)
+	if s.isSpliced(s.held[e.placeAt:]) {
+		s.skipped.spliced++
+		e.parseText(s.held, event.Bool(SplicedKey, true))
+	} else {
+		e.parseText(s.held)
+	}
 	e.fromEvent()
 	s.learnOrigin(e)
 	if cap(s.held) > s.in.size {

@@ -100,8 +100,8 @@ func (s *Scanner) findHead(line []byte) int {
 	}
 }
 
-// parseText reads what follows the head of a record.
-func (e *Entry) parseText(text []byte) {
+// parseText reads what follows the head of a record, and adds more to its fields.
+func (e *Entry) parseText(text []byte, more ...event.Field) {
 	rest := strings.TrimSuffix(view(text[e.placeAt:]), "\n")
 	where, body, found := strings.Cut(rest, " ] ")
 	if !found {
@@ -122,6 +122,7 @@ func (e *Entry) parseText(text []byte) {
 			r.fields = r.fields[:0] // it stays part of the message
 		}
 	}
+	r.fields = append(r.fields, more...)
 	e.event.Time, e.event.Thread, e.event.Level = e.Time, e.Thread, e.Level
 	r.build(&e.event, place, strings.ReplaceAll(body, "\n\t", "\n"))
 }

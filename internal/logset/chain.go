@@ -30,6 +30,12 @@ type chain struct {
 	scanner *logfile.Scanner
 	// start is the last start record, unless an end record has followed.
 	start string
+	// last is the open file's last record, and when its process began.
+	last struct {
+		time  int64
+		rank  int
+		began string
+	}
 }
 
 func (c *chain) files() *outputFiles { return c.folder.outputs[c.name] }
@@ -55,6 +61,9 @@ func (c *chain) next(e *logfile.Entry) error {
 			continue
 		}
 		err := c.scanner.Next(e)
+		if err == nil {
+			c.noteJoin(e)
+		}
 		switch {
 		case err == nil && !c.set.options.AllStarts && c.repeatsStart(e):
 		case err == nil || errors.Is(err, logfile.ErrPending):
@@ -63,6 +72,17 @@ func (c *chain) next(e *logfile.Entry) error {
 			c.close()
 		}
 	}
+}
+
+// noteJoin finds files that were put one after another: the start record of
+// another rank, or of the same process again, then goes back in time.
+func (c *chain) noteJoin(e *logfile.Entry) {
+	if e.Is(config.StartMessage) {
+		began := e.Event().Field("began").Text
+		c.set.joined = c.set.joined || e.Time < c.last.time && (e.Rank != c.last.rank || began == c.last.began)
+		c.last.began = strings.Clone(began)
+	}
+	c.last.time, c.last.rank = e.Time, e.Rank
 }
 
 // repeatsStart finds the start records that only make a rotated or flight file
@@ -130,5 +150,5 @@ func (c *chain) close() {
 		c.finished = c.content.file.info
 	}
 	c.content.file.close()
-	c.content, c.scanner = nil, nil
+	c.content, c.scanner, c.last.time = nil, nil, 0
 }

@@ -52,6 +52,7 @@ type Set struct {
 	spareDescriptors int
 	bytesRead        int64
 	live             bool // an input has had nothing to read
+	joined           bool // an input is several files in a row
 	lookTime         time.Duration
 	latest, late     int64
 }

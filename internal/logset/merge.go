@@ -15,7 +15,7 @@ const (
 	// A follower leaves the newest records to its next round, by when other
 	// ranks have written theirs of the same moment.
 	settleTime = 50 * time.Millisecond
-	// disorder is how late a record must be to be worth a message.
+	// disorder is how late a record must be to be worth a message, unless files were joined.
 	disorder = 10 * time.Second
 )
 
@@ -126,7 +126,7 @@ func (s *Set) round(ctx context.Context, cutoff int64, yield func(*logfile.Entry
 	for count := 0; len(slots) > 0 && slots[0].key <= cutoff; count++ {
 		index := int(uint32(slots[0].tie))
 		in := s.inputs[index]
-		if s.latest = max(s.latest, slots[0].key); slots[0].key < s.latest-int64(disorder) && !s.live {
+		if s.latest = max(s.latest, slots[0].key); slots[0].key < s.latest && (s.joined || slots[0].key < s.latest-int64(disorder)) && !s.live {
 			s.late++
 		}
 		if !yield(&in.entry) || count%1024 == 0 && ctx.Err() != nil {

@@ -87,7 +87,7 @@ func (r *reorder) next(e *logfile.Entry) error {
 
 func (r *reorder) hold(e *logfile.Entry) {
 	// A crash report goes to both streams, which the launcher may have joined.
-	if e.Channel == event.CrashChannel {
+	if e.Channel == event.CrashChannel && e.Event().IsCrashReport() {
 		id := [3]int64{e.Time, int64(e.Rank), int64(e.Thread)}
 		if r.crashes[id] {
 			return

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net/http/httptrace"
 	"net/url"
 	"os"
 	"regexp"
@@ -22,12 +23,20 @@ import (
 	"github.com/hpclog/hpclog/sinks"
 )
 
-const firstRetry, longestRetry = 200 * time.Millisecond, 5 * time.Second
+const (
+	firstRetry, longestRetry = 200 * time.Millisecond, 5 * time.Second
+	// retryFor is how long a collector may say that it is busy before a batch is given up.
+	retryFor       = 5 * time.Minute
+	defaultTimeout = 10 * time.Second
+)
+
+var errNoAnswer = errors.New("the collector did not answer in time")
 
 type client struct {
 	exporter *otlploghttp.Exporter
 	provider *sdk.LoggerProvider
 	batch    batch
+	timeout  time.Duration // for one request
 }
 
 // setting prefers the variable for logs.
@@ -59,9 +68,13 @@ func newClient(endpoint string) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, ctx := new(client), context.Background()
-	retry := otlploghttp.RetryConfig{Enabled: true, InitialInterval: firstRetry, MaxInterval: longestRetry, MaxElapsedTime: time.Minute}
-	if c.exporter, err = otlploghttp.New(ctx, otlploghttp.WithEndpointURL(endpoint), otlploghttp.WithRetry(retry)); err != nil {
+	c, ctx := &client{timeout: defaultTimeout}, context.Background()
+	if millis, err := strconv.Atoi(setting("TIMEOUT")); err == nil && millis > 0 {
+		c.timeout = time.Duration(millis) * time.Millisecond
+	}
+	retry := otlploghttp.RetryConfig{Enabled: true, InitialInterval: firstRetry, MaxInterval: longestRetry, MaxElapsedTime: retryFor}
+	// The exporter's own timeout would also cut short the pauses that a collector asks for.
+	if c.exporter, err = otlploghttp.New(ctx, otlploghttp.WithEndpointURL(endpoint), otlploghttp.WithRetry(retry), otlploghttp.WithTimeout(0)); err != nil {
 		return nil, err
 	}
 	origin, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "hpclog")), resource.WithFromEnv())
@@ -87,24 +100,40 @@ func (c *client) send(ctx context.Context, records []sinks.Record, failed func(e
 		c.provider.Logger(records[i].Channel).Emit(ctx, convert(&records[i]))
 	}
 	for pause := firstRetry; ctx.Err() == nil; pause = min(2*pause, longestRetry) {
-		if err = c.exporter.Export(ctx, c.batch); err == nil {
+		if err = c.export(ctx); err == nil {
 			return 0, nil
 		}
 		if match := rejected.FindStringSubmatch(err.Error()); match != nil {
 			lost, _ = strconv.Atoi(match[1])
 			return min(lost, len(records)), err
 		}
-		connection, isConnection := errors.AsType[*url.Error](err)
-		if !isConnection {
+		if connection, isConnection := errors.AsType[*url.Error](err); isConnection {
+			failed(connection)
+		} else if !errors.Is(err, errNoAnswer) {
 			break
 		}
-		failed(connection)
 		select {
 		case <-time.After(pause/2 + rand.N(pause)):
 		case <-ctx.Done():
 		}
 	}
 	return len(records), err
+}
+
+// export gives each request its own time to be answered.
+func (c *client) export(ctx context.Context) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timer := time.AfterFunc(c.timeout, func() { cancel(errNoAnswer) })
+	defer timer.Stop()
+	err := c.exporter.Export(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn:              func(string) { timer.Reset(c.timeout) },
+		GotFirstResponseByte: func() { timer.Reset(retryFor) },
+	}), c.batch)
+	if err != nil && errors.Is(context.Cause(ctx), errNoAnswer) {
+		return errNoAnswer
+	}
+	return err
 }
 
 // batch is a processor that only collects. The SDK's own drops records without counting them.

@@ -2,6 +2,7 @@ package output
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -31,6 +32,9 @@ type file struct {
 	hasBody  bool  // and something else, so that rotating makes room
 	periodOf int64 // time of the first event in the file
 	rotated  time.Time
+	// limit is the size at which to rotate. It moves on when that fails.
+	limit  int64
+	warned bool
 }
 
 func openFile(spec *config.Output, options Options) (Writer, error) {
@@ -66,7 +70,7 @@ func (f *file) open() error {
 	}
 	f.locked, f.log = locked, loggerFor(locked.Name(), f.spec)
 	f.size, f.started, f.periodOf = f.identity.Size(), false, f.identity.ModTime().UnixNano()
-	f.hasBody = f.size > 0
+	f.hasBody, f.limit = f.size > 0, f.spec.MaxBytes
 	f.encoder.Reset()
 	return nil
 }
@@ -91,7 +95,7 @@ func (f *file) Write(events []event.Event) (int, error) {
 		return f.write(events)
 	}
 	done, err := f.writeBefore(events[:first])
-	if err == nil && f.ahead.count > 0 && f.size+int64(len(f.ahead.buffer)) <= f.spec.MaxBytes {
+	if err == nil && f.ahead.count > 0 && f.size+int64(len(f.ahead.buffer)) <= f.limit {
 		if err = f.put(f.ahead.buffer); err == nil {
 			done += f.ahead.count
 		}
@@ -164,7 +168,7 @@ func (f *file) encode(events []event.Event) int {
 		start.Time = events[0].Time
 		f.buffer, _ = f.encoder.Encode(f.buffer, []event.Event{start}, math.MaxInt)
 	}
-	room := f.spec.MaxBytes - f.size
+	room := f.limit - f.size
 	var n int
 	if f.buffer, n = f.encoder.Encode(f.buffer, events, int(min(room, fileBytes))); n > 0 {
 		return n
@@ -181,12 +185,28 @@ func (f *file) rotate() error {
 	time.Sleep(time.Until(f.rotated.Add(time.Millisecond)))
 	err := f.log.Rotate()
 	f.rotated = time.Now()
-	if err != nil {
-		f.encoder.Reset()
-		return err
+	if err != nil && !f.displaced() {
+		f.postponeRotation(err)
+		return nil
 	}
 	// Opening anew takes the lock, and gets O_APPEND, which Rotate leaves out.
 	return f.open()
+}
+
+// postponeRotation writes on in the same file, until the next rotation is due.
+func (f *file) postponeRotation(cause error) {
+	f.encoder.Reset()
+	f.limit, f.hasBody = f.size+f.spec.MaxBytes, false
+	if f.warned {
+		return
+	}
+	f.warned = true
+	message := fmt.Sprintf("cannot rotate %s, so it grows on: %v", f.spec.Path, cause)
+	if f.options.Warn != nil {
+		f.options.Warn(message)
+	} else {
+		fmt.Fprintln(os.Stderr, "hpclog:", format.OneLine(message))
+	}
 }
 
 func (f *file) Flush() error { return nil }

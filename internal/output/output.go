@@ -32,6 +32,8 @@ type Options struct {
 	Continued bool
 	// Interrupted is set if their last writer died, perhaps in mid-line.
 	Interrupted bool
+	// Warn tells of trouble that costs no record. If it is nil, stderr does.
+	Warn func(message string)
 }
 
 // Open opens a stream or a path.

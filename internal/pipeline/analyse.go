@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -40,7 +41,7 @@ func (p *Pipeline) analyse(e *event.Event) (shown bool, then func()) {
 		delete(p.members, e.Field("comm").Text)
 		return false, nil
 	case layout.RoleLedgerGap:
-		p.Ledger.MarkPartial("it started late")
+		p.Ledger.MarkPartial(cmp.Or(e.Message(), "it started late"))
 		return false, nil
 	case layout.RoleLoadBegun, layout.RoleLoadDone, layout.RoleLoadUndone, layout.RoleLoadFailed:
 		return false, p.following(e, p.loads.See(e)...)

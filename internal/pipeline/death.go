@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -22,6 +23,18 @@ func (p *Pipeline) reportCrash(report crash.Report, level event.Level, thread in
 	p.Dump("crash")
 	p.outputs().Broadcast(e, level >= event.Error)
 	p.reportMemory(ledger.Crash)
+}
+
+// ReportDeadlockedHandler reports a crash that a signal handler keeps from ending
+// the process, whose folder in /proc is given. It returns whether there is one.
+func (p *Pipeline) ReportDeadlockedHandler(proc string) bool {
+	fault, found := p.faults.Deadlocked(proc)
+	if found {
+		report := crash.Fault(&fault)
+		report.Message += "\nIts signal handler waits for a lock of malloc's that the thread itself holds, so hpclog ends the process."
+		p.reportCrash(report, event.Fatal, fault.Thread, time.Now().UnixNano())
+	}
+	return found
 }
 
 // Death is what is known of a process that is gone.
@@ -56,19 +69,24 @@ func (p *Pipeline) Died(d Death) (fields []event.Field) {
 
 	// Go never runs exit handlers, nor do shells and static programs under hpclog run.
 	source := p.Source()
-	needsNoExit := !source.Started && (source.GoHost || d.Supervised || d.Unloaded) && (d.Status == nil || d.Status.Exited())
-	fault, faulted := p.faults.Unsettled(d.Status, d.Supervised)
+	isHelper := source.Wrapper != "" && !d.Supervised
+	needsNoExit := !source.Started && (source.GoHost || d.Supervised || isHelper || d.Unloaded) && (d.Status == nil || d.Status.Exited())
+	fault, faulted := p.faults.Unsettled(d.Status, d.Time, d.Supervised)
 	switch {
 	case p.faults.Reported:
 	case d.Panic != "":
 		p.reportCrash(crash.Panic(d.Panic), event.Fatal, 0, d.Time)
 	case faulted && !d.Exited:
 		report := crash.Fault(&fault)
-		if d.Status == nil || d.Status.Exited() {
+		if (d.Status == nil || d.Status.Exited()) && p.faults.Suspects(fault.Thread) {
 			report.Message += "\nIts handler did not return, and the process ended soon after. If the handler jumped away, this is not why."
 		}
 		p.reportCrash(report, event.Fatal, fault.Thread, d.Time)
+	case isHelper && d.Status != nil && d.Status.Signaled() && d.Status.Signal() == syscall.SIGPIPE: // as in "yes | head"
 	case d.Exited || needsNoExit:
+		if isHelper && !d.Exited && d.Status != nil && failed {
+			p.Dump("an end without exit")
+		}
 		p.reportMemory(ledger.Exit)
 		if d.Status != nil && failed && (d.Supervised || d.Status.Signaled()) {
 			p.reportCrash(crash.Report{Message: fmt.Sprintf("process %d %s", source.PID, how), Fields: fields}, event.Error, 0, d.Time)

@@ -38,6 +38,9 @@ type Options struct {
 	Ledger *ledger.Ledger
 	// Beat, if set, is called from any goroutine when a long write gets further.
 	Beat func()
+	// Store and Recovery, if set, are those of route.Options.
+	Store    route.Store
+	Recovery *route.Recovery
 }
 
 // Pipeline is not safe for concurrent use.
@@ -49,6 +52,7 @@ type Pipeline struct {
 	options        Options
 	rulesVersion   uint64
 	router         *route.Router // nil while the outputs are closed
+	restored       bool          // a router has taken on the store's backlog
 	sinks          []*keptSink
 	recorder       *flight.Recorder
 	unrecorded     int
@@ -116,8 +120,9 @@ func (p *Pipeline) outputs() *route.Router {
 			Options: output.Options{Source: o.Source, Start: o.Source.StartEvent(), Continued: o.Continued, Interrupted: o.Interrupted},
 			Outputs: p.Config.Outputs, Sinks: o.Sinks, SinksDied: o.Source.HasSinks && len(o.Sinks) == 0,
 			Process: p.Process, Wait: p.Config.Wait, Beat: o.Beat,
+			Store: o.Store, Restore: o.Store != nil && !p.restored, Recovery: o.Recovery,
 		})
-		o.Continued, o.Interrupted = true, false
+		o.Continued, o.Interrupted, p.restored = true, false, true
 	}
 	return p.router
 }
@@ -195,7 +200,9 @@ func (p *Pipeline) Dump(reason string) int {
 	if len(events) > 0 {
 		p.outputs().Dump(events, reason)
 	}
-	p.recorder.Clear()
+	if !p.options.Recovery.Unsaved() {
+		p.recorder.Clear()
+	}
 	if p.unrecorded > 0 {
 		p.Notice(event.Warn, fmt.Sprintf("%d records were larger than the flight recorder (raise %s)", p.unrecorded, config.RecordSizeVar), event.Int("lost", p.unrecorded))
 		p.unrecorded = 0

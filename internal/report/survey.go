@@ -70,7 +70,7 @@ func (s *survey) see(entry *logfile.Entry, time int64) {
 	if space := r.memory.See(e); space != nil {
 		r.follow(space, s.column(time))
 	}
-	if entry.Channel == event.CrashChannel {
+	if e.IsCrashReport() {
 		s.crashes.addCrash(e, time-s.from)
 	}
 	s.messages.add(e, time-s.from, completed)

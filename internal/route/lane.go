@@ -30,6 +30,9 @@ type job struct {
 	action action
 	events []event.Event
 	bytes  int // that it holds of the backlog
+	// file holds its first saved events in the store, or is empty.
+	file  string
+	saved int
 }
 
 // lane runs one output in a goroutine that lives while there is work, so that
@@ -48,19 +51,24 @@ type lane struct {
 	// onDemand lanes stay unopened unless a record of the program comes.
 	onDemand bool
 	flight   *lane
+	// isOutput is set for all but a stderr that only takes notices.
+	isOutput bool
 
 	// The worker's own.
 	open    func() (output.Writer, error)
 	writer  output.Writer
 	failing bool
 	closed  bool
+	// keptFile holds what a recovery could not write.
+	keptFile string
 
-	unopenable atomic.Bool
+	unopenable, refused atomic.Bool
 
 	mutex        sync.Mutex
 	idle         chan struct{} // nil unless a worker runs; it closes it
 	moved        time.Time
-	queue        []job
+	current      *job
+	queue        []*job
 	backlogBytes int
 	unwritten    int // events in the queue and in the worker's hands
 	lost         int
@@ -73,8 +81,7 @@ func (l *lane) offer(j job) (borrowed bool) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if l.idle == nil {
-		l.idle, l.moved, l.unwritten = make(chan struct{}), time.Now(), len(j.events)
-		go l.work(j)
+		l.enqueue(&j)
 		return true
 	}
 	if j.action == flush && len(l.queue) > 0 && l.queue[len(l.queue)-1].action == flush {
@@ -93,21 +100,43 @@ func (l *lane) offer(j job) (borrowed bool) {
 		l.backlogBytes += size
 	}
 	last := len(l.queue) - 1
-	switch l.unwritten += len(j.events); {
+	switch {
 	case j.action == write && last >= 0 && l.queue[last].action == write:
+		l.unwritten += len(j.events)
 		l.queue[last].events = append(l.queue[last].events, j.events...)
 		l.queue[last].bytes += j.bytes
 	case j.action != write || len(j.events) > 0:
-		l.queue = append(l.queue, j)
+		l.enqueue(&j)
 	}
 	return false
 }
 
+// push is offer for a job that owns its events, and may lose none.
+func (l *lane) push(j *job) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.enqueue(j)
+}
+
+// enqueue is called with the mutex held.
+func (l *lane) enqueue(j *job) {
+	if l.idle != nil {
+		l.queue, l.unwritten = append(l.queue, j), l.unwritten+len(j.events)
+		return
+	}
+	l.idle, l.moved, l.current, l.unwritten = make(chan struct{}), time.Now(), j, len(j.events)
+	go l.work(j)
+}
+
 // wait reports whether the lane finished before it stood still for patience.
+// If not, what it has yet to write is in the store.
 func (l *lane) wait(patience time.Duration) bool {
 	for {
 		l.mutex.Lock()
 		idle, left := l.idle, patience-time.Since(l.moved)
+		if idle != nil && left <= 0 {
+			l.save()
+		}
 		l.mutex.Unlock()
 		if idle == nil || left <= 0 {
 			return idle == nil
@@ -123,28 +152,29 @@ func (l *lane) wait(patience time.Duration) bool {
 
 func (l *lane) isSink() bool { return l.file == nil && l.stream == "" }
 
-func (l *lane) work(j job) {
+func (l *lane) work(j *job) {
 	if l.isSink() {
 		defer enterOutput()()
 	}
 	for {
 		l.do(j)
 		l.mutex.Lock()
+		l.discard(j)
 		l.backlogBytes -= j.bytes
 		l.moved = time.Now()
 		if len(l.queue) == 0 {
 			close(l.idle)
-			l.idle, l.queue = nil, nil
+			l.idle, l.current, l.queue = nil, nil, nil
 			l.mutex.Unlock()
 			return
 		}
-		j, l.queue[0] = l.queue[0], job{}
-		l.queue = l.queue[1:]
+		j, l.queue[0] = l.queue[0], nil
+		l.current, l.queue = j, l.queue[1:]
 		l.mutex.Unlock()
 	}
 }
 
-func (l *lane) do(j job) {
+func (l *lane) do(j *job) {
 	if l.closed { // only notices can come so late
 		return
 	}
@@ -152,7 +182,11 @@ func (l *lane) do(j job) {
 		if err := guarded(func() (err error) { l.writer, err = l.open(); return err }); err != nil {
 			l.writer = nil
 			l.unopenable.Store(true)
-			l.router.Notice(event.Warn, fmt.Sprintf("cannot open %s: %v; its records go to stderr", l.name, err))
+			if l.keeps() {
+				l.refuse(err)
+			} else {
+				l.router.Notice(event.Warn, fmt.Sprintf("cannot open %s: %v; its records go to stderr", l.name, err))
+			}
 		}
 	}
 	for rest := j.events; len(rest) > 0; {
@@ -174,16 +208,22 @@ func (l *lane) do(j job) {
 }
 
 func (l *lane) write(events []event.Event) {
-	written, err := len(events), error(nil)
-	if l.writer == nil {
-		l.router.spill(events, event.Trace)
-	} else {
-		written = 0
-		if err = guarded(func() (err error) { written, err = l.writer.Write(events); return err }); err != nil {
-			l.complain(err, "write")
-			if l != l.router.stderr {
-				l.router.spill(events[written:], event.Warn)
-			}
+	written, err := 0, error(nil)
+	if l.writer != nil && !l.refused.Load() {
+		err = guarded(func() (err error) { written, err = l.writer.Write(events); return err })
+	}
+	switch rest := events[written:]; {
+	case l.keeps() && (err != nil || l.refused.Load()):
+		l.refuse(err)
+		l.store(&l.keptFile, rest)
+		l.countKept(countRecords(rest))
+		err = nil
+	case l.writer == nil:
+		l.router.spill(rest, event.Trace)
+	case err != nil:
+		l.complain(err, "write")
+		if l != l.router.stderr {
+			l.router.spill(rest, event.Warn)
 		}
 	}
 
@@ -218,15 +258,30 @@ func (l *lane) complain(err error, verb string) {
 	}
 }
 
-// takeLoss returns the losses since its last call. With abandon, what is still
-// unwritten counts as well.
-func (l *lane) takeLoss(abandon bool) (lost int, cause error) {
+// abandon gives up on what the lane has not written. That is lost, unless it is kept.
+func (l *lane) abandon() {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if abandon && l.unwritten > 0 {
+	switch {
+	case l.unwritten <= 0:
+	case l.keeps():
+		l.save()
+		l.refuse(errStalled)
+		l.countKept(l.unwritten)
+		l.current.file = "" // so that it stays
+	default:
 		l.lost, l.cause = l.lost+l.unwritten, errStalled
-		l.queue, l.unwritten = nil, 0
+		for _, j := range l.jobs() {
+			l.discard(j)
+		}
 	}
+	l.queue, l.unwritten = nil, 0
+}
+
+// takeLoss returns the losses since its last call.
+func (l *lane) takeLoss() (lost int, cause error) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
 	lost, l.lost = l.lost, 0
 	return lost, l.cause
 }

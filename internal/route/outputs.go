@@ -50,11 +50,10 @@ func (r *Router) addLanes() {
 		r.lanes = append(r.lanes, &lane{router: r, name: s.Name, filter: s.Filter, patience: sinkPatience, step: sinkStep, open: open})
 	}
 	if o.SinksDied {
-		l := r.outputLane(r.recoveryOutput())
-		l.onDemand = true
-		r.lanes = append(r.lanes, l)
+		r.lanes = append(r.lanes, r.recoveryLane())
 	}
 	for _, l := range r.lanes {
+		l.isOutput = true
 		if len(r.lanes) == 1 || l.patience > r.longPatience() {
 			l.patience = r.longPatience()
 		}
@@ -78,6 +77,12 @@ func (r *Router) recoveryOutput() *config.Output {
 	return &config.Output{Path: filepath.Join(source.Dir, name), Format: config.JSON, MaxBytes: 1 << 40}
 }
 
+func (r *Router) recoveryLane() *lane {
+	l := r.outputLane(r.recoveryOutput())
+	l.onDemand, l.isOutput = true, true
+	return l
+}
+
 func (r *Router) outputLane(spec *config.Output) *lane {
 	l := &lane{router: r, name: spec.Name(), stream: spec.Stream, filter: spec.Filter, patience: streamPatience, step: streamStep}
 	l.open = func() (output.Writer, error) { return output.Open(spec, r.options.Options) }
@@ -97,9 +102,9 @@ func (r *Router) outputLane(spec *config.Output) *lane {
 // flightLane ignores the file's level: the recorder is there for what lies below it.
 func (r *Router) flightLane(spec config.Output) *lane {
 	spec.Path, spec.Level = config.WithSuffix(spec.Path, ".flight"), event.Trace
-	options := output.Options{Source: r.options.Source, Start: r.options.Start}
+	options := output.Options{Source: r.options.Source, Start: r.options.Start, Warn: r.options.Warn}
 	return &lane{
-		router: r, name: spec.Path, filter: spec.Filter, patience: r.longPatience(), step: fileStep, onDemand: true,
+		router: r, name: spec.Path, filter: spec.Filter, patience: r.longPatience(), step: fileStep, onDemand: true, isOutput: true,
 		open: func() (output.Writer, error) { return output.Open(&spec, options) },
 	}
 }

@@ -34,6 +34,11 @@ type Options struct {
 	Wait time.Duration
 	// Beat is called, from any goroutine, when a long write gets further.
 	Beat func()
+	// Store, if set, holds the backlog of outputs. With Restore, it may have an earlier router's.
+	Store   Store
+	Restore bool
+	// Recovery, if set, makes outputs leave what they cannot write in Store.
+	Recovery *Recovery
 }
 
 // Router is not safe for concurrent use, but for Notice.
@@ -43,6 +48,8 @@ type Router struct {
 	// stderr takes what must not be missed. It is in lanes only if it is an output.
 	stderr         *lane
 	stderrIsOutput bool
+	// orphans, if set, writes the backlog of outputs that are gone.
+	orphans *lane
 	// sameStreams is set if stdout and stderr lead to the same place.
 	sameStreams bool
 	// latest is the time of the last event, for notices to keep outputs in order.
@@ -52,10 +59,14 @@ type Router struct {
 // New returns a router. Each output is opened when it is first needed.
 func New(options Options) *Router {
 	r := &Router{options: options}
+	r.options.Warn = func(message string) { r.Notice(event.Warn, message) }
 	r.addLanes()
 	out, outErr := os.Stdout.Stat()
 	err, errErr := os.Stderr.Stat()
 	r.sameStreams = outErr == nil && errErr == nil && os.SameFile(out, err)
+	if options.Restore {
+		r.restore()
+	}
 	return r
 }
 
@@ -113,7 +124,7 @@ func (r *Router) spill(events []event.Event, level event.Level) {
 	for i := range events {
 		e := &events[i]
 		onStderr := r.stderrIsOutput && e.Level >= r.stderr.filter.Level && r.stderr.filter.TakesChannel(e.Site.Channel)
-		own := e.Site.Channel == event.OwnChannel || e.Site.Channel == event.CrashChannel
+		own := e.Site.Channel == event.OwnChannel || e.IsCrashReport()
 		if e.Level >= level && !onStderr && !own {
 			spilled = append(spilled, e.Clone())
 		}
@@ -206,17 +217,24 @@ func (r *Router) Flush() {
 	r.stderr.wait(r.stderr.patience)
 }
 
-func (r *Router) complete(last action) {
+// complete returns the lanes that stand still.
+func (r *Router) complete(last action) (stalled []*lane) {
 	for _, l := range r.withFlights() {
 		l.offer(job{action: last})
 	}
 	for _, l := range r.withFlights() {
-		l.wait(r.longPatience())
+		if !l.wait(r.longPatience()) {
+			stalled = append(stalled, l)
+		}
 	}
+	return stalled
 }
 
 func (r *Router) withFlights() []*lane {
 	lanes := slices.Clone(r.lanes)
+	if r.orphans != nil {
+		lanes = append(lanes, r.orphans)
+	}
 	for _, l := range r.lanes {
 		if l.flight != nil {
 			lanes = append(lanes, l.flight)
@@ -226,11 +244,9 @@ func (r *Router) withFlights() []*lane {
 }
 
 // ReportLosses says what each output has lost since the last report.
-func (r *Router) ReportLosses() { r.reportLosses(false) }
-
-func (r *Router) reportLosses(abandon bool) {
+func (r *Router) ReportLosses() {
 	for _, l := range r.withFlights() {
-		if lost, cause := l.takeLoss(abandon); lost > 0 {
+		if lost, cause := l.takeLoss(); lost > 0 {
 			r.Notice(event.Warn, fmt.Sprintf("%s lost for %s: %v", english.Plural(lost, "record", ""), l.name, cause), event.Int("lost", lost), event.String("output", l.name))
 		}
 	}
@@ -239,13 +255,15 @@ func (r *Router) reportLosses(abandon bool) {
 // Close ends each file with the events given, and closes every output.
 func (r *Router) Close(last ...event.Event) {
 	// One at a time, so that the outputs still open can say what a sink gave up on.
-	r.complete(flush)
-	r.reportLosses(true)
+	for _, l := range r.complete(flush) {
+		l.abandon()
+	}
+	r.ReportLosses()
 	for _, l := range r.lanes {
 		if l.isSink() {
 			l.offer(job{action: finish})
 			l.wait(r.longPatience())
-			r.reportLosses(false)
+			r.ReportLosses()
 		}
 	}
 	for _, l := range r.lanes {
@@ -253,6 +271,8 @@ func (r *Router) Close(last ...event.Event) {
 			l.offer(job{events: last})
 		}
 	}
-	r.complete(finish)
+	for _, l := range r.complete(finish) {
+		l.abandon() // by now only notices and the last events
+	}
 	r.stderr.wait(r.longPatience())
 }

@@ -80,7 +80,7 @@ func (l *layers) addMPI(program string) {
 	}
 }
 
-// addGPUs costs nothing until the program starts OpenCL or CUDA.
+// addGPUs does nothing until the program starts OpenCL or CUDA.
 func (l *layers) addGPUs() {
 	const injection = "CUDA_INJECTION64_PATH"
 	if path := filepath.Join(l.folder, "libhpclog-opencl.so"); exists(path) {
@@ -93,6 +93,7 @@ func (l *layers) addGPUs() {
 	switch path, other := filepath.Join(l.folder, "libhpclog-cuda.so"), os.Getenv(injection); {
 	case exists(path) && (other == "" || other == path):
 		l.set(injection, path)
+		l.load("LD_PRELOAD", filepath.Base(path)) // so that it can make way for a profiler
 	case exists(path):
 		say("CUDA is not logged: another tool has %s=%s", injection, other)
 	case l.names("cuda"):

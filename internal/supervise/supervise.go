@@ -147,12 +147,16 @@ func startDrain(j *journal.Journal, source *config.Source) (<-chan struct{}, err
 // how the program ended.
 func finishJournal(j *journal.Journal, drained <-chan struct{}, status syscall.WaitStatus) bool {
 	atomic.StoreUint32(&j.Control.WaitStatus, 1+uint32(status))
+	j.Leave()
 	patience := time.Duration(atomic.LoadUint32(&j.Table.WaitMillis)) * time.Millisecond
 	progress, movedAt := atomic.LoadUint32(&j.Control.Progress), time.Now()
 	for atomic.LoadUint32(&j.Table.Finished) == 0 {
 		select {
 		case <-drained: // it was killed; the program may have started another
 			if _, _, err := drain.Recover(j.Path); !errors.Is(err, drain.ErrInUse) {
+				if errors.Is(err, drain.ErrKept) {
+					say("%v", err)
+				}
 				return (err == nil || atomic.LoadUint32(&j.Table.Finished) != 0) && atomic.LoadUint32(&j.Table.Retired) == 0
 			}
 		default:

@@ -27,6 +27,8 @@ type failure struct {
 	time    int64
 	message string
 	times   int
+	// helper is the command of the process, if the rank has outlived it.
+	helper string
 	// alone is set if a signal spared the rank's hpclog run, which a launcher's would not.
 	// undated is set if the time does not tell which rank went first.
 	alone, undated bool
@@ -44,16 +46,18 @@ var endsJobs = []string{"SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SI
 // maxErrorPlaces bounds what is kept of each rank.
 const maxErrorPlaces = 4
 
-func (k *rank) seeFailure(e *event.Event) {
+// seeFailure takes an error record, or with isReport one of hpclog's crash reports.
+func (p *process) seeFailure(e *event.Event, isReport bool) {
+	k := p.rank
 	text := func(key string) string { return strings.Clone(e.Field(key).Text) }
 	f := &failure{rank: k, time: e.Time, undated: e.Field("recovered").Number != 0}
 	f.cause = cause{Place{text("call"), e.Site.File, e.Site.Line}, erred, e.Site.Channel, text("signal"), text("error")}
 	fatal, message := e.Level == event.Fatal || e.Field("fatal").Number != 0, e.Message()
 	status, whole := e.Field("status"), e.Field("whole_task")
 	switch {
-	case f.channel != event.CrashChannel && f.Call == "MPI_Abort":
+	case !isReport && f.Call == "MPI_Abort":
 		f.kind, fatal, message = aborted, true, fmt.Sprintf("with code %d", e.Field("code").Int())
-	case f.channel != event.CrashChannel:
+	case !isReport:
 		// Programs ask in this way whether a file or a service exists.
 		if !fatal && (f.code == "MPI_ERR_NO_SUCH_FILE" || f.code == "MPI_ERR_FILE_EXISTS" || f.code == "MPI_ERR_NAME") {
 			f.kind = ""
@@ -69,7 +73,7 @@ func (k *rank) seeFailure(e *event.Event) {
 	default:
 		f.kind = crashed
 	}
-	if f.channel == event.CrashChannel {
+	if isReport {
 		_, message, _ = strings.Cut(message, ": ") // the rank and host
 		fatal = true
 	}
@@ -79,13 +83,13 @@ func (k *rank) seeFailure(e *event.Event) {
 	}
 	f.message, f.times = message, 1+int(e.Field(event.HeldKey).Int())
 	if message == event.HeldMessage {
-		if f.times--; k.death != nil && k.death.cause == f.cause {
+		if f.times--; p.death != nil && p.death.cause == f.cause {
 			return // more threads that failed the same assertion
 		}
 	}
 	switch at := slices.IndexFunc(k.errors, func(other *failure) bool { return other.cause == f.cause }); {
 	case fatal:
-		k.death = cmp.Or(k.death, f)
+		p.death = cmp.Or(p.death, f)
 	case at >= 0:
 		k.errors[at].times += f.times
 	case len(k.errors) < maxErrorPlaces:
@@ -96,6 +100,7 @@ func (k *rank) seeFailure(e *event.Event) {
 // deaths returns how the ranks ended, earliest first, and moves each failure to the common clock.
 func (r *Run) deaths(ranks []*rank) (deaths []*failure) {
 	for _, k := range ranks {
+		k.settleDeath()
 		for _, f := range k.errors {
 			f.time = r.correct(k, f.time)
 		}
@@ -124,13 +129,6 @@ func excuseOrphans(deaths []*failure) {
 		for _, f := range alike {
 			f.kind, f.signal, f.undated = killed, "status "+f.code, true
 		}
-	}
-}
-
-// seeEnd blames a process that says all went well, and has left its peers in MPI.
-func (k *rank) seeEnd(p *process, e *event.Event) {
-	if status := e.Field("status"); p.usesMPI && !k.finalized && len(k.states) > 0 && status.Key != "" && status.Int() == 0 {
-		k.death = cmp.Or(k.death, &failure{cause: cause{kind: exited}, rank: k, time: e.Time, times: 1, message: "ended without MPI_Finalize"})
 	}
 }
 
@@ -185,6 +183,9 @@ func (f *failure) describe(finding *Finding, times int) {
 		who += fmt.Sprintf(" (first %d)", f.rank.number)
 	} else if f.rank.host.name != "" {
 		who += " on " + f.rank.host.name
+	}
+	if f.helper != "" {
+		who = fmt.Sprintf("a helper (%s) of %s", f.helper, who)
 	}
 	headline, rest, _ := strings.Cut(f.message, "\n")
 	switch where := at(f.File, f.Line); {

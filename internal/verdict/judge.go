@@ -41,6 +41,7 @@ type rank struct {
 	states             []*call // of its threads, as far as they still hold
 
 	// death is the first sign of the rank's end, and errors those that it outlived.
+	// Until settleDeath, each process has its own.
 	death  *failure
 	errors []*failure
 }
@@ -61,7 +62,7 @@ func (j *Judge) See(entry *logfile.Entry) *Run {
 	r.last, k.last, k.host.last = max(r.last, e.Time), max(k.last, e.Time), max(k.host.last, e.Time)
 	switch {
 	case own == config.EndMessage:
-		k.seeEnd(p, e)
+		p.seeEnd(e)
 		p.stop()
 	case entry.Channel == event.OwnChannel:
 		// A launcher closes the streams of a failed job, which takes nothing from its files.
@@ -69,22 +70,22 @@ func (j *Judge) See(entry *logfile.Entry) *Run {
 			k.lost += int(e.Field("lost").Int())
 		}
 	case entry.Channel == "mpi":
-		p.usesMPI = true
-		j.seeMPI(r, k, e)
+		j.seeMPI(p, e)
 	case entry.Channel == ledger.Channel && e.Level == event.Warn:
 		r.seeMemory(k, e)
 	}
-	if entry.Channel == event.CrashChannel || e.Level >= event.Error {
-		k.seeFailure(e)
+	isReport := e.IsCrashReport()
+	if isReport || e.Level >= event.Error {
+		p.seeFailure(e, isReport)
 	}
-	if r.captured && entry.Channel == event.CrashChannel {
+	if r.captured && isReport {
 		p.stop()
 	}
 	return r
 }
 
-func (j *Judge) seeMPI(r *Run, k *rank, e *event.Event) {
-	c := j.words.readCall(e)
+func (j *Judge) seeMPI(p *process, e *event.Event) {
+	r, k, c := p.run, p.rank, j.words.readCall(e)
 	// The start of a persistent collective has a record beside that of MPI_Start.
 	started := c.name == "" && c.of != ""
 	if started {
@@ -92,7 +93,7 @@ func (j *Judge) seeMPI(r *Run, k *rank, e *event.Event) {
 	} else if c.name == "" {
 		return
 	}
-	k.usesMPI = true
+	p.usesMPI, k.usesMPI = true, true
 	if c.comm == "world" {
 		r.size, r.apart = max(r.size, c.ranks), r.apart || c.ranks == 1 && k.number > 0
 	}
@@ -130,8 +131,8 @@ func (j *Judge) seeMPI(r *Run, k *rank, e *event.Event) {
 }
 
 // isOver reports whether e, in a job's captured output, must be from a later run.
-func (k *rank) isOver(e *event.Event) bool {
+func (p *process) isOver(e *event.Event) bool {
 	const lastWords = 2e9
-	return k.death != nil && e.Time-k.death.time > lastWords ||
-		k.usesMPI && e.Site.Channel == "mpi" && strings.HasPrefix(e.Field("call").Text, "MPI_Init") && e.Field(mpistate.StateKey).Text == ""
+	return p.death != nil && e.Time-p.death.time > lastWords ||
+		p.usesMPI && e.Site.Channel == "mpi" && strings.HasPrefix(e.Field("call").Text, "MPI_Init") && e.Field(mpistate.StateKey).Text == ""
 }

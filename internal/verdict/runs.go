@@ -45,6 +45,8 @@ type process struct {
 	rank    *rank
 	start   start
 	stopped bool
+	ended   int64 // the time of its end record, or 0
+	death   *failure
 }
 
 // start is what a start record says.
@@ -89,7 +91,7 @@ func (j *Judge) processOf(e *event.Event, own string) *process {
 		}
 		p = j.runFor(&s).add(s)
 		j.lives[life] = p
-	case p == nil || p.run.captured && p.rank.isOver(e):
+	case p == nil || p.run.captured && p.isOver(e):
 		at := slices.IndexFunc(j.runs, func(r *Run) bool {
 			return r.captured && (p == nil || r.began > p.run.began) && r.ranks[e.Process.Rank] == nil
 		})

@@ -64,9 +64,9 @@ static void follow_after(const struct function *f, const word *a, word result) {
         hl_next.clGetMemObjectInfo((cl_mem)result, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof parent, &parent, NULL);
         if (!parent)
             hl_next.clGetMemObjectInfo((cl_mem)result, CL_MEM_SIZE, sizeof bytes, &bytes, NULL);
-        hl_block_made(caller(), "opencl", result, bytes, (word)parent);
+        hl_block_made(caller(), (struct allocation){"opencl", result, bytes, .parent = (word)parent});
     } else if (f->effect == MAKES_SVM) {
-        hl_block_made(caller(), "svm", result, a[2], 0);
+        hl_block_made(caller(), (struct allocation){"svm", result, .bytes = a[2]});
     } else if (f->effect == RETAINS) {
         hl_block_retained(a[0]);
     }
@@ -129,9 +129,10 @@ HPCLOG_API_ cl_int clGetLayerInfo(cl_layer_info name, size_t room, void *value, 
     return CL_SUCCESS;
 }
 
+static bool in_use; /* by a loader, whose table we must keep from another copy of it */
+
 /* The loader passes on the calls that have no entry in our table. */
 HPCLOG_API_ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *next, cl_uint *our_entries, const cl_icd_dispatch **dispatch) {
-    static bool in_use; /* by another copy of the loader, whose table we must keep */
     if (exchange(&in_use, true))
         return CL_INVALID_VALUE;
     *our_entries = least(entries, (cl_uint)(sizeof ours / sizeof(void *)));
@@ -140,5 +141,17 @@ HPCLOG_API_ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *next, cl_
 #define WRAP(name, ...) memcpy(&ours.name, &(void *){hl_next.name ? (void *)wrap_##name : NULL}, sizeof(void *));
 #include "wrappers.inc"
     *dispatch = &ours;
+    return CL_SUCCESS;
+}
+
+/* The Khronos loader asks for these two, and passes over a layer without them. No property is defined yet. */
+HPCLOG_API_ cl_int clInitLayerWithProperties(cl_uint entries, const cl_icd_dispatch *next, cl_uint *our_entries,
+                                             const cl_icd_dispatch **dispatch, const cl_ulong *properties) {
+    (void)properties;
+    return clInitLayer(entries, next, our_entries, dispatch);
+}
+
+HPCLOG_API_ cl_int clDeinitLayer(void) {
+    store(&in_use, false);
     return CL_SUCCESS;
 }

@@ -1,0 +1,108 @@
+/* The way of every call. */
+#include "cuda_layer.h"
+
+#include <stdio.h>
+
+static const char *runtime_name(int code) {
+    switch (code) {
+#include "runtime_codes.inc"
+    }
+    return NULL;
+}
+
+static const char *driver_name(int code) {
+    switch (code) {
+#include "driver_codes.inc"
+    }
+    return NULL;
+}
+
+static bool traced(void) {
+    HPCLOG_SITE_("cuda", HPCLOG_LEVEL_DEBUG);
+    return HPCLOG_ON_(HPCLOG_LEVEL_DEBUG);
+}
+
+static __thread struct {
+    unsigned depth; /* the runtime calls the driver in its turn */
+    bool destroys; /* the program has asked for the end of a context */
+    int64_t began;
+} thread;
+
+/* These give no code, repeat an earlier call's, or ask what there is. */
+static bool is_no_error(const char *call, int code) {
+    return code == CUDA_ERROR_NOT_READY || code == CUDA_ERROR_DEINITIALIZED || code == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED ||
+           (code == CUDA_ERROR_NO_DEVICE && IS_ANY(call, "cudaGetDeviceCount", "cuInit")) ||
+           IS_ANY(call, "cudaGetLastError", "cudaPeekAtLastError", "cudaGetErrorName", "cudaGetErrorString", "cudaCreateChannelDesc",
+                  "cuGetProcAddress", "cuGetExportTable", "cuPointerGetAttribute", "cuCtxGetDevice");
+}
+
+/* Returns the grid and the block, three numbers each, or NULL for a call that is no launch. */
+static const unsigned *launch_sizes(const char *call, const void *parameters) {
+    if (IS_ANY(call, "cudaLaunchKernelExC", "cuLaunchKernelEx"))
+        return *(const unsigned *const *)parameters;
+    if (IS_ANY(call, "cudaLaunchKernel", "cudaLaunchCooperativeKernel", "cuLaunchKernel", "cuLaunchCooperativeKernel"))
+        return (const unsigned *)((const void *const *)parameters + 1);
+    return NULL;
+}
+
+static void write_call(const CUpti_CallbackData *data, bool runtime, int code) {
+    const char *call = data->functionName + strspn(data->functionName, "_");
+    const unsigned *n = data->functionParams ? launch_sizes(call, data->functionParams) : NULL;
+    char grid[40], block[40], number[24], message[200];
+    hpclog_field fields[6] = {hpclog_str("call", call)};
+    size_t count = 1;
+    if (n) {
+        snprintf(grid, sizeof grid, "%ux%ux%u", n[0], n[1], n[2]);
+        snprintf(block, sizeof block, "%ux%ux%u", n[3], n[4], n[5]);
+        fields[count++] = hpclog_str("kernel", data->symbolName ?: "unknown");
+        fields[count++] = hpclog_str("grid", grid);
+        fields[count++] = hpclog_str("block", block);
+    }
+    if (code == 0) {
+        fields[count++] = hpclog_int("duration_ns", hl_nanos(CLOCK_MONOTONIC) - thread.began);
+        hl_log_at(n ? NULL : call, caller(),
+                  (struct statement){.channel = "cuda", .level = J_LEVEL_DEBUG, .text = call, .literal = true, .fields = fields, .field_count = count});
+        return;
+    }
+    snprintf(number, sizeof number, "code %d", code);
+    const char *name = (runtime ? runtime_name(code) : driver_name(code)) ?: number;
+    snprintf(message, sizeof message, "%s failed: %s", call, name);
+    fields[count++] = hpclog_str("error", name);
+    fields[count++] = hpclog_int("code", code);
+    hl_error_at("cuda", caller(), message, fields, count, code == CUDA_ERROR_OUT_OF_MEMORY);
+}
+
+/* CUDA also destroys its contexts at exit, which frees no leak. The runtime then
+ * lets go of the primary context, so in a program that uses it no other release is the last. */
+static bool destroys_context(const char *call, CUpti_CallbackDomain domain) {
+    static bool uses_runtime;
+    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && !load(&uses_runtime))
+        store(&uses_runtime, true);
+    return IS_ANY(call, "cudaDeviceReset", "cudaThreadExit", "cuCtxDestroy", "cuDevicePrimaryCtxReset") ||
+           (is(call, "cuDevicePrimaryCtxRelease") && !load(&uses_runtime));
+}
+
+static void on_call(CUpti_CallbackDomain domain, const CUpti_CallbackData *data) {
+    const bool entering = data->callbackSite == CUPTI_API_ENTER;
+    if (entering ? thread.depth++ > 0 : thread.depth > 0 && --thread.depth > 0)
+        return;
+    const char *call = data->functionName;
+    int code = entering || !data->functionReturnValue ? 0 : *(const int *)data->functionReturnValue;
+    thread.destroys = entering && hl_follows_blocks() && destroys_context(call, domain);
+    if (code == 0 && hl_follows_blocks())
+        hl_cuda_follow_memory(data);
+    if (entering)
+        thread.began = traced() ? hl_nanos(CLOCK_MONOTONIC) : 0;
+    else if (code ? !is_no_error(call, code) : thread.began != 0)
+        write_call(data, domain == CUPTI_CB_DOMAIN_RUNTIME_API, code);
+}
+
+void CUPTIAPI hl_cuda_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *details) {
+    (void)unused;
+    int saved_errno = errno;
+    if (domain != CUPTI_CB_DOMAIN_RESOURCE)
+        on_call(domain, details);
+    else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING && thread.destroys)
+        hl_owner_gone(caller(), (uintptr_t)((const CUpti_ResourceData *)details)->context);
+    errno = saved_errno;
+}

@@ -1,0 +1,62 @@
+package logfile
+
+import (
+	"bytes"
+	"regexp"
+)
+
+// A terminal turns tabs into spaces. In a record, a tab comes before the fields
+// and starts each further line. Once a log shows that it has lost them, they are
+// put back where they most likely were.
+
+// lostTab matches what only hpclog's own records say, with spaces in place of their tab.
+var lostTab = regexp.MustCompile(` \] (?:start +version=|.*? +call=(?:MPI_|cl|cu)\w+ |rank \d+ on \S+: .*? +(?:signal|status)=|rank \d+ on \S+: thread \d+ .*\n +#0 )`)
+
+var indent = regexp.MustCompile(`^ {2,8}`)
+
+// mayShowLostTab is the quick test for a line that has no tab.
+func mayShowLostTab(channel string) bool {
+	return channel == "mpi" || channel == "crash" || channel == "opencl" || channel == "cuda"
+}
+
+// restoreIndent returns a line that may continue the held record, with its tab.
+func (s *Scanner) restoreIndent(line []byte) []byte {
+	spaces := indent.Find(line)
+	if spaces == nil || bytes.IndexByte(line, '\t') >= 0 {
+		return line
+	}
+	s.noteLostTab(s.held, line)
+	if !s.skipped.lostTabs || s.findHead(line) >= 0 {
+		return line
+	}
+	return append([]byte("\t"), line[len(spaces):]...)
+}
+
+func (s *Scanner) noteLostTab(lines ...[]byte) {
+	if !s.skipped.lostTabs && !s.sawTab {
+		s.skipped.lostTabs = lostTab.Match(bytes.Join(lines, []byte("\n")))
+	}
+}
+
+// restoreFields takes the longest end of the held record that reads as fields.
+func (s *Scanner) restoreFields(placeAt int) {
+	last := bytes.LastIndexByte(s.held, '\n') + 1
+	if bytes.IndexByte(s.held[min(last+1, len(s.held)):], '\t') >= 0 {
+		s.sawTab = true
+		return
+	}
+	if s.noteLostTab(s.held); !s.skipped.lostTabs {
+		return
+	}
+	const mostTries = 64 // which keeps a long line of near misses quick
+	from := max(last, placeAt+bytes.Index(s.held[placeAt:], []byte(" ] "))+len(" ]"))
+	for _, key := range fieldStart.FindAllSubmatchIndex(s.held[from:], mostTries) {
+		start := from + key[3]
+		if s.reading.fields = s.reading.fields[:0]; s.reading.parseLogfmt(view(s.held[start:])) {
+			s.held = append(append(s.held[:min(max(from+key[0], from+1), start-1)], '\t'), s.held[start:]...)
+			return
+		}
+	}
+}
+
+var fieldStart = regexp.MustCompile(`( +)[^\s="]+=`)

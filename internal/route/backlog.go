@@ -1,0 +1,144 @@
+package route
+
+import (
+	"fmt"
+	"hash/fnv"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/hlog"
+)
+
+// Store holds files that outlive the router's process. What an output has yet to
+// write is kept there, as binary logs, so that the next router can write it.
+type Store interface {
+	Names() []string
+	Append(name string, data []byte) error
+	Read(name string) ([]byte, error)
+	Remove(name string)
+}
+
+// Recovery is the account of a router that may give up no record. What an output
+// does not take stays in the store.
+type Recovery struct {
+	mutex          sync.Mutex
+	restored, kept int
+	causes         []error
+	unsaved        bool
+}
+
+// Result returns how many records came from the store, how many are left in it, and why.
+func (r *Recovery) Result() (restored, kept int, causes []error) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.restored, r.kept, r.causes
+}
+
+// Unsaved reports whether the store has refused records too, so that they must
+// stay where they came from. A nil Recovery has none.
+func (r *Recovery) Unsaved() bool {
+	if r == nil {
+		return false
+	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.unsaved
+}
+
+func (r *Recovery) update(change func()) {
+	if r != nil {
+		r.mutex.Lock()
+		defer r.mutex.Unlock()
+		change()
+	}
+}
+
+// fileSuffix tells one output's files from another's.
+func (l *lane) fileSuffix() string {
+	hash := fnv.New32a()
+	hash.Write([]byte(l.name))
+	return fmt.Sprintf(".%08x.hlog", hash.Sum32())
+}
+
+// store appends events to a file, which it names if it has no name yet. Names sort by age.
+func (l *lane) store(file *string, events []event.Event) {
+	o := &l.router.options
+	if *file == "" {
+		*file = fmt.Sprintf("%016x%s", time.Now().UnixNano(), l.fileSuffix())
+	}
+	data, _ := hlog.NewEncoder().Encode(nil, events, math.MaxInt)
+	if o.Store.Append(*file, data) != nil {
+		o.Recovery.update(func() { o.Recovery.unsaved = true })
+	}
+}
+
+// jobs is called with the mutex held, as are save and discard.
+func (l *lane) jobs() []*job {
+	if l.current == nil {
+		return nil
+	}
+	return append([]*job{l.current}, l.queue...)
+}
+
+// save stores what the lane holds in memory only. The caller is about to go on without it.
+func (l *lane) save() {
+	if l.router.options.Store == nil || !l.isOutput {
+		return
+	}
+	for _, j := range l.jobs() {
+		if j.saved < len(j.events) {
+			l.store(&j.file, j.events[j.saved:])
+			j.saved = len(j.events)
+		}
+	}
+}
+
+// discard removes a job's file, and keeps it from getting another.
+func (l *lane) discard(j *job) {
+	if o := &l.router.options; j.file != "" && !o.Recovery.Unsaved() {
+		o.Store.Remove(j.file)
+	}
+	j.file, j.saved = "", len(j.events)
+}
+
+// keeps reports whether the lane's failures leave records in the store.
+func (l *lane) keeps() bool { return l.isOutput && l.router.options.Recovery != nil }
+
+// refuse notes why the lane leaves its records in the store from now on.
+func (l *lane) refuse(cause error) {
+	if r := l.router.options.Recovery; !l.refused.Swap(true) {
+		r.update(func() { r.causes = append(r.causes, fmt.Errorf("cannot write %s: %w", l.name, cause)) })
+	}
+}
+
+func (l *lane) countKept(records int) {
+	r := l.router.options.Recovery
+	r.update(func() { r.kept += records })
+}
+
+// restore gives each output what an earlier router has left for it. What was for
+// an output that is gone goes to the recovery file.
+func (r *Router) restore() {
+	for _, name := range r.options.Store.Names() {
+		lanes := r.withFlights()
+		at := slices.IndexFunc(lanes, func(l *lane) bool { return strings.HasSuffix(name, l.fileSuffix()) })
+		if at < 0 {
+			at = slices.IndexFunc(lanes, func(l *lane) bool { return l.name == r.recoveryOutput().Path })
+		}
+		if at < 0 {
+			r.orphans = r.recoveryLane()
+			at, lanes = len(lanes), append(lanes, r.orphans)
+		}
+		data, err := r.options.Store.Read(name)
+		if err != nil {
+			continue
+		}
+		events := hlog.DecodeAll(data)
+		r.options.Recovery.update(func() { r.options.Recovery.restored += countRecords(events) })
+		lanes[at].push(&job{events: events, file: name, saved: len(events)})
+	}
+}
