@@ -136,10 +136,11 @@ packages:
 	@scripts/packages test
 
 # The race detector would only slow down the formats, which have one goroutine,
-# and package tests, whose programs run apart. With -short, stress tests do less.
+# and package tests, whose programs run apart. It cannot judge the journal's
+# shared memory. With -short, stress tests do less.
 test: packages
-	$(GO) test -race -short $$($(GO) list ./... | grep -vE '/(tests|format|logfile)$$')
-	$(GO) test ./internal/format ./internal/logfile ./channels/unified
+	$(GO) test -race -short $$($(GO) list ./... | grep -vE '/(tests|format|logfile|journal)$$')
+	$(GO) test ./internal/format ./internal/logfile ./internal/journal ./channels/unified
 	$(GO) test -count=1 -timeout 20m ./tests
 
 test-slow: packages

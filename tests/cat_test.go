@@ -211,3 +211,11 @@ func TestCommandsHaveHelpAndCompletion(t *testing.T) {
 	j.shell(`hpclog completion bash | bash -n`).quiet()
 	j.run(hpclog(), "cta").exits(2).says("cta")
 }
+
+func TestCatTellsOfFilesThatWereJoined(t *testing.T) {
+	j := newJob(t, "HPCLOG_TRACE=all", "HPCLOG_OUTPUT=logs/")
+	j.shell(`PMI_RANK=0 "$1" slowly 1000 & PMI_RANK=1 "$1" slowly 1000; wait; cat logs/* >all.log`, linked(t, "lives.c")).quiet()
+	j.cat("all.log").exits(0).says(`\d+ records are out of time order`)
+	j.equal("sorted", lines(j.shell("hpclog cat - <all.log").quiet().stdout), lines(j.cat("logs").quiet().stdout))
+	j.shell("hpclog cat logs >merged.log && hpclog cat merged.log").quiet()
+}

@@ -3,36 +3,16 @@
 package tests
 
 import (
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
-
-// conda returns a prefix with packages from conda-forge. It stays in build/ for the next run.
-func conda(t *testing.T, name string, packages ...string) string {
-	t.Helper()
-	prefix := filepath.Join(repository, "build", "conda", name)
-	if _, err := os.Stat(filepath.Join(prefix, "include")); err != nil {
-		need(t, "micromamba")
-		develop(t, "", append([]string{"micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"}, packages...)...)
-	}
-	return prefix
-}
 
 // cluster runs a script of testdata in a network of its own.
 func (j *job) cluster(script string, words ...string) result {
 	j.Helper()
-	need(j.T, "ip")
-	flags := "-nmu"
-	if os.Getuid() != 0 {
-		flags = "-Urnmu"
-	}
-	if exec.Command("unshare", flags, "true").Run() != nil {
-		missing(j.T, "unshare with network namespaces")
-	}
-	return j.run(slices.Concat([]string{"unshare", flags, data(script)}, words)...)
+	return j.run(slices.Concat(j.inOwnNetwork("mu"), []string{data(script)}, words)...)
 }
 
 func (j *job) reductions(ranks, steps int) records {
@@ -74,6 +54,7 @@ func TestSlowJobCancelledBySlurm(t *testing.T) {
 	const script = `srun --mpi=pmi2 -n 4 "$@" & until [ -e ready ]; do sleep 0.1; done; sleep 2; scancel --partition all; wait`
 	j.cluster("slurm", append([]string{"sh", "-c", script, "sh"}, traced(m.compile(j, data("mpi_bugs.c")), "steps", "200", "ready")...)...).exits(0)
 	j.reductions(4, 200)
+	j.once(j.read("logs/run.3.log"), `\] start\t.* launch="\d+\.0"`)
 	j.once(j.run(hpclog(), "why", "logs").exits(1).stdout, "1. Ranks 0-3 were ended from outside", "r0-3 +SIGTERM, outside MPI since MPI_Allreduce")
 }
 
@@ -82,4 +63,24 @@ func TestSlowOpenMPOnANewRuntime(t *testing.T) {
 	j := newJob(t, "LD_PRELOAD="+filepath.Join(prefix, "lib", "libomp.so"))
 	openMPIsLogged(j, "static", "dynamic", "guided")
 	develop(t, "", "make", "WERROR=1", "BUILD="+j.dir, "OMP_TOOLS_H="+filepath.Join(prefix, "include", "omp-tools.h"), j.path("lib/libhpclog-omp.so"))
+}
+
+func TestSlowLayersBuildForTheNewestMPIs(t *testing.T) {
+	eachOf(t, newestMPIs[:2], func(j *job, m mpi) {
+		layer := j.path("lib/libhpclog-mpi-" + strings.TrimSuffix(m.name, "5") + ".so")
+		develop(j.T, "MPICH_CC=cc OMPI_CC=cc", "make", "WERROR=1", "BUILD="+j.dir, "MPICC="+m.home+"/bin/mpicc", layer)
+		program := m.compile(j, data("mpi_newer.c"))
+		m.run(j.with("HPCLOG_TRACE=mpi", "HPCLOG_OUTPUT=logs/"), "env", "LD_PRELOAD="+layer, program, "tour").exits(0)
+		j.callCounts(j.log("logs"), 1, map[string]int{"Isendrecv": 1, "Session_init": 1})
+	})
+}
+
+func TestSlowEveryFatalMPIErrorEndsTheJobAsItDoesBare(t *testing.T) {
+	everyMPI(t, func(j *job, m mpi) {
+		program := m.compile(j, data("mpi_errors.c"))
+		for i, name := range strings.Fields(j.run(program, "list").quiet().stdout) {
+			// Half of them with threads, since MPICH then takes another way.
+			m.behavesAsBare(j, "1", [][]string{{"--"}}, append([]string{program, "fatal"}, []string{"multiple", name}[i%2:]...)...)
+		}
+	})
 }

@@ -34,17 +34,19 @@ func TestCrashReports(t *testing.T) {
 		signal  syscall.Signal
 		pattern string
 	}{
-		"null":            {syscall.SIGSEGV, null + `\n\t#1 scenario_null at (?s:.*)signal=SIGSEGV si_code=SEGV_MAPERR si_errno=0 address=0x8`},
-		"read_only":       {syscall.SIGSEGV, `SEGV_ACCERR \(no permission`},
-		"past_the_file":   {syscall.SIGBUS, `BUS_ADRERR \(`},
-		"bad_call":        {syscall.SIGSEGV, `at address 0x0\n\t#0 \?\? at address 0x0\n\t#1 scenario_bad_call at`},
-		"wrecked_stack":   {syscall.SIGSEGV, null},
-		"overflow":        {syscall.SIGSEGV, `a stack overflow.*\n\t#0 recurse at (?s:.*)the same \d+ more times`},
-		"abort_in_malloc": {syscall.SIGABRT, `sent by the process itself\n(?s:.*)malloc(?s:.*)scenario_abort_in_malloc at`},
-		"in_threads 1":    {syscall.SIGSEGV, null + `\n\t#1 fault_together`},
-		"in_threads 8":    {syscall.SIGSEGV, null},
-		"own_handler 0":   {syscall.SIGSEGV, `own handler\n(?s:.*)` + null},
-		"own_handler 3":   {syscall.SIGABRT, null},
+		"null":                     {syscall.SIGSEGV, null + `\n\t#1 scenario_null at (?s:.*)signal=SIGSEGV si_code=SEGV_MAPERR si_errno=0 address=0x8`},
+		"read_only":                {syscall.SIGSEGV, `SEGV_ACCERR \(no permission`},
+		"past_the_file":            {syscall.SIGBUS, `BUS_ADRERR \(`},
+		"bad_call":                 {syscall.SIGSEGV, `at address 0x0\n\t#0 \?\? at address 0x0\n\t#1 scenario_bad_call at`},
+		"wrecked_stack":            {syscall.SIGSEGV, null},
+		"overflow":                 {syscall.SIGSEGV, `a stack overflow.*\n\t#0 recurse at (?s:.*)the same \d+ more times`},
+		"abort_in_malloc":          {syscall.SIGABRT, `sent by the process itself\n(?s:.*)malloc(?s:.*)scenario_abort_in_malloc at`},
+		"handler_deadlocks":        {syscall.SIGKILL, `scenario_abort_in_malloc at (?s:.*)waits for a lock of malloc's`},
+		"handler_returns_to_abort": {syscall.SIGABRT, `SIGABRT(?s:.*)scenario_handler_returns_to_abort at`},
+		"in_threads 1":             {syscall.SIGSEGV, null + `\n\t#1 fault_together`},
+		"in_threads 8":             {syscall.SIGSEGV, null},
+		"own_handler 0":            {syscall.SIGSEGV, `own handler\n(?s:.*)` + null},
+		"own_handler 3":            {syscall.SIGABRT, null},
 	} {
 		t.Run(scenario, func(t *testing.T) {
 			eachWayToCatch(t, func(j *job, command func(...string) []string) {
@@ -92,6 +94,11 @@ func TestCrashReportReachesEveryOutputAfterTheLastRecord(t *testing.T) {
 	if reports := j.log("run.hlog").on("crash"); len(reports) != 1 || field(reports[0], "function") != "write_through_null" {
 		t.Errorf("reports: %v", reports)
 	}
+}
+
+func TestBadStringOnTheCommonRingGetsItsReport(t *testing.T) {
+	j := newJob(t, "HPCLOG_SIGNALS=default", "HPCLOG_BUFFER=4KiB")
+	j.run(linked(t, "crashes.c", "-DLINKED"), "bad_string").diesOf(syscall.SIGSEGV).says(`SEGV_ACCERR \((?s:.*)scenario_bad_string at`)
 }
 
 func TestReportNamesTheSender(t *testing.T) {

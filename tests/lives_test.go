@@ -73,7 +73,9 @@ func TestUnloadingALibraryThatLogged(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			j := newJob(t, append(toFile, "HPCLOG_SIGNALS=default")...)
 			plugin := compile(t, "cc", data("plugin.c"), append(flags(), "-shared", "-fPIC", "-Wl,-Bsymbolic")...)
-			j.run(linked(t, "lives.c"), "plugin", "300", plugin).quiet()
+			if grown := number(j.run(linked(t, "lives.c"), "plugin", "300", plugin).quiet().stdout); grown > 300 {
+				t.Errorf("the address space has grown by %d KiB", grown)
+			}
 			j.counts(j.log("run.log"), "record", 601)
 			j.once(j.read("run.log"), `\] start`, `\] end`)
 		})

@@ -14,40 +14,6 @@ import (
 	"github.com/hpclog/hpclog/sinks"
 )
 
-// mpi is one MPI library, kept on this machine's loopback.
-type mpi struct {
-	name      string
-	env, flag []string
-}
-
-var mpis = []mpi{
-	{"openmpi", []string{
-		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_MCA_btl=self,vader", "OMPI_MCA_oob_tcp_if_include=lo",
-		"OMPI_MCA_mpi_yield_when_idle=1",
-	}, []string{"--oversubscribe"}},
-	{"mpich", []string{"UCX_TLS=self,sm"}, []string{"-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo"}},
-}
-
-func eachMPI(t *testing.T, test func(j *job, m mpi)) {
-	t.Parallel()
-	for _, m := range mpis {
-		t.Run(m.name, func(t *testing.T) {
-			need(t, "mpirun."+m.name, "mpicc."+m.name)
-			// Open MPI's sockets need a short path, and a folder that no other mpirun is removing.
-			test(newJob(t, append(slices.Clone(m.env), "TMPDIR="+shortFolder(t))...), m)
-		})
-	}
-}
-
-func (m mpi) compile(j *job, source string, flags ...string) string {
-	return compile(j.T, "mpicc."+m.name, source, append([]string{"-Wno-stringop-overflow"}, flags...)...)
-}
-
-func (m mpi) run(j *job, words ...string) result {
-	j.Helper()
-	return j.run(slices.Concat([]string{"mpirun." + m.name}, m.flag, []string{"-n", "4"}, words)...)
-}
-
 var mainJob = []string{"HPCLOG_TRACE=all", "HPCLOG_OUTPUT=logs/run.%r.log?max_size=1MB", "SLURM_PROCID=0"}
 
 // rankLog returns what the files of one rank hold, which must be several and within their size.
@@ -143,6 +109,17 @@ func TestCrashOfAnUnmodifiedRankIsNamed(t *testing.T) {
 		}
 		if r = m.run(j, hpclog(), "run", "--", program, "early"); !strings.Contains(r.stderr, "#0 fill_halo at") {
 			j.Errorf("a fault before MPI_Init:\n%s", r.stderr)
+		}
+	})
+}
+
+// The libraries' own handlers stand between the abort and the end.
+func TestAbortOfARankIsReportedAndEndsTheJob(t *testing.T) {
+	source := data("mpi_fault.c")
+	eachMPI(t, func(j *job, m mpi) {
+		for how, line := range map[string]string{"assert": "the assertion", "heap": "the allocation"} {
+			m.run(j, hpclog(), "run", "--record", "mpi", "--", m.compile(j, source), how)
+			j.findsFirst(finding{"crash", "2", "", "mpi_fault.c", "SIGABRT", lineOf(t, source, line)})
 		}
 	})
 }

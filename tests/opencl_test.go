@@ -64,3 +64,8 @@ func TestClinfoIsUnchanged(t *testing.T) {
 	j.equal("outputs", []string{changing.ReplaceAllString(j.run(hpclog(), "run", "--", "clinfo").quiet().stdout, "")}, []string{plain})
 	j.once(plain, "Number of platforms +1")
 }
+
+func TestLayerHasWhatTheKhronosLoaderAsksFor(t *testing.T) {
+	j := openCLJob(t)
+	j.times(2, j.run(hpclog(), "run", compile(t, "cc", data("opencl_loader.c"))).exits(0).stderr, "clFinish failed: CL_INVALID_COMMAND_QUEUE")
+}

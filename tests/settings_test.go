@@ -189,3 +189,21 @@ func TestColourIsOnlyForAPerson(t *testing.T) {
 		})
 	}
 }
+
+func TestNameThatIsNoSettingGetsAMessage(t *testing.T) {
+	eachLanguage(t, "lives.c", func(t *testing.T, program string) {
+		j := newJob(t)
+		j.with("HPCLOG_LEVEL=debug").run(program, "count", "1").exits(0).says("\n", "HPCLOG_LEVEL is no setting")
+		j.with("HPCLOG_TRACE=true").run(program, "count", "1").exits(0).says("\n", "write all")
+	})
+}
+
+// If the C library took one for a setting, it would look for a drain.
+func TestVariablesOfAnInstallationAreLeftAlone(t *testing.T) {
+	j := newJob(t, "HPCLOG_DRAIN=/nowhere")
+	for name := range strings.SplitSeq(captures(t, "internal/config/doubts.go", `\^HPCLOG_\((.*)\)`)[0], "|") {
+		j = j.with("HPCLOG_" + name + "=/opt")
+	}
+	j.run(linked(t, "lives.c"), "count", "1").quiet()
+	j.with("HPCLOG_OTHER=1").run(linked(t, "lives.c"), "count", "1").says("no drain")
+}

@@ -26,11 +26,16 @@ func (j *job) why(words ...string) []finding {
 	return verdict.Findings
 }
 
-// failing runs a scenario of mpi_bugs.c. A job that hangs is cancelled once all ranks have said so.
+// failing runs a scenario of mpi_bugs.c.
 func (m mpi) failing(j *job, scenario string) {
 	j.Helper()
-	p := j.start(slices.Concat([]string{"mpirun." + m.name}, m.flag,
-		[]string{"-n", "4", hpclog(), "run", "--record", "mpi", "--hang", "2s", "--", m.compile(j, data("mpi_bugs.c")), scenario})...)
+	m.untilItHangs(j, "--record", "mpi", "--", m.compile(j, data("mpi_bugs.c")), scenario)
+}
+
+// untilItHangs runs hpclog run with more words. A job that hangs is cancelled once all ranks have said so.
+func (m mpi) untilItHangs(j *job, words ...string) {
+	j.Helper()
+	p := m.launch(j, "4", append([]string{hpclog(), "run", "--hang", "2s"}, words...)...)
 	j.eventually("the job hangs or ends", func() bool {
 		hung, ended := 0, 0
 		for rank := range 4 {
@@ -45,6 +50,18 @@ func (m mpi) failing(j *job, scenario string) {
 		return ended == 4
 	})
 	p.wait()
+}
+
+// findsFirst takes a part of the summary.
+func (j *job) findsFirst(want finding) {
+	j.Helper()
+	findings, text := j.why(), j.run(hpclog(), "why").stdout
+	if len(findings) > 0 && strings.Contains(findings[0].Summary, want.Summary) {
+		want.Summary = findings[0].Summary
+	}
+	if len(findings) == 0 || findings[0] != want {
+		j.Errorf("want first %+v; got %+v\n%s", want, findings, text)
+	}
 }
 
 func TestWhyNamesTheGuiltyRank(t *testing.T) {
@@ -68,14 +85,7 @@ func TestWhyNamesTheGuiltyRank(t *testing.T) {
 					j = j.with("HPCLOG_TRACE=mpi")
 				}
 				m.failing(j, c.scenario)
-				findings, text := j.why(), j.run(hpclog(), "why").stdout
-				want := finding{Kind: c.kind, Ranks: c.ranks, Call: c.call, File: "mpi_bugs.c", Line: lineOf(t, data("mpi_bugs.c"), c.line+" */")}
-				if len(findings) > 0 && strings.Contains(findings[0].Summary, c.says) {
-					want.Summary = findings[0].Summary
-				}
-				if len(findings) == 0 || findings[0] != want {
-					j.Errorf("want first %+v, saying %q; got %+v\n%s", want, c.says, findings, text)
-				}
+				j.findsFirst(finding{c.kind, c.ranks, c.call, "mpi_bugs.c", c.says, lineOf(t, data("mpi_bugs.c"), c.line+" */")})
 			})
 		})
 	}
@@ -104,4 +114,34 @@ func TestWhyReportsLeaks(t *testing.T) {
 	j := newJob(t, "HPCLOG_TRACE=mem", "HPCLOG_OUTPUT=run.jsonl")
 	j.run(compile(t, "cc", "examples/leaks/leaks.c", shared()...), "exit")
 	j.once(j.run(hpclog(), "why", "run.jsonl").exits(1).stdout, "Rank 0 leaked 1.01 MB", "8 KB in 2 blocks allocated at leaks.c")
+}
+
+func TestHelpersEndIsNotItsRanksEnd(t *testing.T) {
+	const script = `which nope; yes | head -n 1 >/dev/null; sleep 9 & kill $!; exec "$@"`
+	eachMPI(t, func(j *job, m mpi) {
+		source := data("mpi_bugs.c")
+		wrapped := []string{hpclog(), "run", "--record", "all", "--", "sh", "-c", script, "sh", m.compile(j, source)}
+		m.run(j, append(wrapped, "steps", "3")...).exits(0)
+		j.findsNothing()
+		m.run(j, append(wrapped, "segfault")...)
+		j.findsFirst(finding{"crash", "2", "", "mpi_bugs.c", "SIGSEGV", lineOf(t, source, "the fault */")})
+
+		p := m.launch(j.with("HPCLOG_HANG=1s"), "4", append(wrapped, "cycle")...)
+		j.eventually("all ranks hang", func() bool { return strings.Count(contents(p.err), "hang=true") >= 4 })
+		j.must(p.Process.Signal(syscall.SIGTERM))
+		p.wait()
+		j.findsFirst(finding{"deadlock", "1-3", "MPI_Recv", "mpi_bugs.c", "1 -> 2 -> 3 -> 1", lineOf(t, source, "the cycle */")})
+	})
+}
+
+func TestScriptThatEndsOfItsProgramsCrashIsNotBlamed(t *testing.T) {
+	j, program := newJob(t), compile(t, "cc", data("crashes.c"))
+	for script, want := range map[string]string{`"$0" null; exit $?`: "crash", `"$0" null; exit 0`: "crash", `"$0" null; exit 4`: "crash exit"} {
+		j.run(hpclog(), "run", "--record", "all", "--", "sh", "-c", script, program)
+		var kinds []string
+		for _, f := range j.why() {
+			kinds = append(kinds, f.Kind)
+		}
+		j.equal(script, kinds, strings.Fields(want))
+	}
 }

@@ -339,3 +339,42 @@ func TestManySitesDoNotCrowdOutRecords(t *testing.T) {
 		t.Errorf("read %d of %d records: %v", len(got), len(events), err)
 	}
 }
+
+func TestTabsThatBecameSpacesArePutBack(t *testing.T) {
+	const head = "[%s][2026-12-25T16:32:21.123456Z][r2 t7][warn] [ a.c:5 ] %s\n"
+	records := []string{
+		fmt.Sprintf(head, "crash", "rank 2 on n1: thread 7 got SIGSEGV\n\t#0 f at a.c:5\n\t   the same 9 more times\tsignal=SIGSEGV si_errno=0"),
+		fmt.Sprintf(head, "mpi", "MPI_Recv has not returned for 2s\tcall=MPI_Recv peer=1 path=\"a b=c\""),
+		fmt.Sprintf(head, "solver", "x=1 is odd\tstep=7"),
+		fmt.Sprintf(head, "solver", "no fields"),
+	}
+	for first := range 2 {
+		for _, spaces := range []string{"    ", "        "} {
+			text := strings.ReplaceAll(strings.ReplaceAll(strings.Join(records[first:], ""), "\n\t", "\n"+"        "), "\t", spaces)
+			got, skipped, err := scan(strings.NewReader(text), format.Text(false))
+			if mustEqual(t, got, records[first:]); !strings.Contains(skipped, "tabs have become spaces") || err != nil {
+				t.Errorf("%s; %v", skipped, err)
+			}
+		}
+	}
+	// Where a log has its tabs, such words are a message's.
+	sound := []string{records[2], fmt.Sprintf(head, "mpi", "about to call=MPI_Recv peer=1")}
+	got, skipped, _ := scan(strings.NewReader(strings.Join(sound, "")), format.Text(false))
+	if mustEqual(t, got, sound); skipped != "" {
+		t.Error(skipped)
+	}
+}
+
+func TestSplicedLinesAreMarked(t *testing.T) {
+	const head = "[a][2026-12-25T16:32:21.123456Z][r%d t7][info] [ a.c:5 ] "
+	spliced, sound := fmt.Sprintf(head+"first half "+head+"another rank's\n", 1, 2), fmt.Sprintf(head+"sound\n", 3)
+	got, skipped, _ := scan(strings.NewReader(spliced+sound+sound), format.Text(false))
+	if mustEqual(t, got, []string{strings.TrimSpace(spliced) + "\tspliced=true\n", sound, sound}); !strings.Contains(skipped, "1 record holds the start of another") {
+		t.Error(skipped)
+	}
+	start := "[hpclog][2026-12-25T16:32:21.123456Z][r1 t7][info] [ hpclog:0 ] start\tpid=7\n"
+	got, skipped, _ = scan(strings.NewReader(start+spliced+sound), format.Text(false))
+	if mustEqual(t, got, []string{start, spliced, sound}); skipped != "" {
+		t.Errorf("in a file of hpclog's: %s", skipped)
+	}
+}

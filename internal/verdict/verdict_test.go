@@ -115,3 +115,25 @@ func TestLauncherOfAnotherMPIIsNoted(t *testing.T) {
 	}
 	s.verdict(t, "launcher is from another MPI")
 }
+
+func TestProgramsOwnRecordsOnOurChannelsAreNoReports(t *testing.T) {
+	s := new(story)
+	s.begin(0, 1, 2)
+	s.say(1, time.Minute, "crash", "warn", "two cars collided\tstatus=3")
+	s.say(2, time.Minute, "crash", "warn", "rank 2 on the left: a near miss")
+	s.verdict(t, "No fault found")
+	s.say(0, time.Minute, "crash", "error", "the solver: it diverged")
+	s.verdict(t, "1. Rank 0 on n0 had an error at app.c:10: the solver: it diverged")
+}
+
+func TestHelperThatCrashedEarlyHidesNoHang(t *testing.T) {
+	s := new(story)
+	s.begin(0, 1, 2)
+	for _, rank := range []int{0, 2} {
+		s.say(rank, time.Minute, "mpi", "warn", "waiting\tcall=MPI_Barrier comm=world size=3 seq=2 state=blocked waited_ns=50000000000 hang=true")
+	}
+	s.say(2, 2*time.Second, "hpclog", "info", "start\tsize=3 host=n2 pid=8 parent=7 command=probe")
+	s.say(2, 3*time.Second, "crash", "fatal", "rank 2 on n2: thread 8 got SIGSEGV\tsignal=SIGSEGV")
+	s.say(2, 3*time.Second, "hpclog", "info", "end")
+	s.verdict(t, "1. A helper (probe) of rank 2 on n2 crashed", "2. Rank 1 never reached MPI_Barrier")
+}

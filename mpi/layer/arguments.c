@@ -43,10 +43,7 @@ static struct known ask_type(struct known *place, MPI_Datatype type) {
 
 /* The type may be a bad one. That error is for the program's call to raise, not for ours. */
 struct known hl_mpi_ask_type(struct known *place, MPI_Datatype type) {
-#ifndef OPEN_MPI
-    type = hl_thread.in_handler ? 0 : type;
-#endif
-    if (!type || type == MPI_DATATYPE_NULL)
+    if (!type || type == MPI_DATATYPE_NULL || (hl_thread.in_handler && load(&hl_mpi_locks)))
         return (struct known){0, unknown, -1};
     hl_thread.asking = true;
     struct known found = ask_type(place, type);

@@ -112,6 +112,7 @@ INLINE int end(const struct function *f, struct call *c, int result) {
     if (unlikely(result != MPI_SUCCESS || c->failed)) {
         if (!c->failed)
             hl_mpi_log_error(c, NULL, result, false);
+        hl_mpi_end_if_doomed();
     } else {
         if (unlikely(f->special == INIT))
             hl_mpi_user_began(c); /* first, so that the record has the right rank */

@@ -1,9 +1,11 @@
-/* Ending the job as MPI's fatal handler does, from inside a handler of ours. */
+/* Ending the job as MPI's fatal handler does, with its message and status. */
 #include "mpi_layer.h"
 
-#ifdef OPEN_MPI
+#include <stdio.h>
 
-void hl_mpi_begin_fatal(void) {}
+bool hl_mpi_locks;
+
+#ifdef OPEN_MPI
 
 void hl_mpi_be_fatal(enum kind kind, void *handle, int code, const char *name) {
     void (*fatal)(void *, int *, ...) =
@@ -11,43 +13,43 @@ void hl_mpi_be_fatal(enum kind kind, void *handle, int code, const char *name) {
     fatal(handle, &code, name, NULL);
 }
 
+void hl_mpi_end_if_doomed(void) {}
+
 #else
 
-static int thread_level;
-
-void hl_mpi_begin_fatal(void) { PMPI(Query_thread)(&thread_level); }
-
-/* With threads, MPICH 4 and later hold a lock in a handler. Setting a handler needs
- * that lock, and making a session with one does not. The calls are taken as words,
- * since this may have been built with an older mpi.h. */
-static void through_a_session(int code) {
-    int (*make)(MPI_Info, MPI_Errhandler, word *) = FIND("PMPI_Session_init", false);
-    int (*call)(word, int) = FIND("PMPI_Session_call_errhandler", false);
-    word session = 0;
-    if (make && call && make(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session) == MPI_SUCCESS)
-        call(session, code);
-}
-
-/* This way the message names the function that failed, which heads the error stack. */
-static void as_the_failed_function(int code) {
+/* MPI_Comm_call_errhandler would not do: it names itself in the message, and
+ * exits without telling the launcher, which then has another status. */
+static void end_job(int code, bool locked) {
     int (*raise_error)(void *comm, const char *name, int code) = FIND("MPIR_Err_return_comm", false), length;
-    char text[MPI_MAX_ERROR_STRING] = "", *name;
+    char text[MPI_MAX_ERROR_STRING] = "", name[64] = "MPI";
+    hl_thread.asking = true;
     PMPI(Error_string)(code, text, &length);
-    if (raise_error && (name = strstr(text, "error stack:\n"))) {
-        name = strchr(name, '\n') + 1;
-        name[strcspn(name, "(")] = 0;
+    const char *stack = strstr(text, "error stack:\n");
+    if (stack)
+        sscanf(strchr(stack, '\n'), " %63[^(]", name);
+    if (!locked && raise_error && !hl_mpi_self_leads) {
+        PMPI(Comm_set_errhandler)(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
         raise_error(NULL, name, code);
     }
+    fprintf(stderr, "Fatal error in %s: %s\n", name, text);
+    if (!locked)
+        PMPI(Abort)(MPI_COMM_WORLD, code);
+    exit(code);
 }
 
+/* With threads, MPICH holds a lock in a handler which these calls need. So the
+ * wrapper ends the job, once the call has returned to it. */
 void hl_mpi_be_fatal(enum kind kind, void *handle, int code, const char *name) {
     (void)kind, (void)handle, (void)name;
-    if (hl_mpi_is_mpich() && (thread_level == MPI_THREAD_MULTIPLE || load(&hl_mpi_users) > 1))
-        through_a_session(code);
-    PMPI(Comm_set_errhandler)(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
-    PMPI(Comm_set_errhandler)(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
-    as_the_failed_function(code);
-    PMPI(Comm_call_errhandler)(MPI_COMM_WORLD, code);
+    if (load(&hl_mpi_locks) && (hl_thread.call || hl_thread.in_local))
+        hl_thread.doomed_by = hl_thread.doomed_by ?: code;
+    else
+        end_job(code, load(&hl_mpi_locks));
+}
+
+void hl_mpi_end_if_doomed(void) {
+    if (hl_thread.doomed_by)
+        end_job(exchange(&hl_thread.doomed_by, 0), false);
 }
 
 #endif

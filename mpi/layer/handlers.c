@@ -28,11 +28,10 @@ static void log_in_handler(const char *name, int code, bool fatal) {
 }
 
 static void stand_in(enum kind kind, void *handle, int *code, const char *name) {
-    if (hl_thread.asking)
+    if (hl_thread.asking || hl_thread.doomed_by)
         return;
     log_in_handler(name_if_passed(name), *code, true);
     hpclog_flush();
-    hl_thread.asking = true;
     hl_mpi_be_fatal(kind, handle, *code, name);
 }
 
@@ -48,8 +47,9 @@ static void call_own(size_t index, void *handle, int *code, const char *name, vo
     log_in_handler(NULL, *code, false);
     struct call *c = exchange(&hl_thread.call, NULL); /* what it calls is the program's */
     const struct function *in_fortran = exchange(&hl_thread.in_fortran, NULL);
+    bool in_local = exchange(&hl_thread.in_local, false);
     ((void (*)(void *, int *, ...))(void *)own_handlers[index])(handle, code, name, end);
-    hl_thread.call = c, hl_thread.in_fortran = in_fortran;
+    hl_thread.call = c, hl_thread.in_fortran = in_fortran, hl_thread.in_local = in_local;
 }
 
 #define EIGHT(each, high) each(high, 0) each(high, 1) each(high, 2) each(high, 3) each(high, 4) each(high, 5) each(high, 6) each(high, 7)
@@ -89,7 +89,8 @@ static bool replace_fatal(enum kind kind, word handle) {
 /* In MPICH, an object on which no handler was set follows MPI_COMM_WORLD, or from
  * MPI 4.1 on MPI_COMM_SELF if that has one. So only MPI_COMM_WORLD needs ours.
  * Communicators inherit that, and we have to make them follow. */
-static bool objects_follow, self_may_lead, self_leads;
+static bool objects_follow, self_may_lead;
+bool hl_mpi_self_leads;
 
 /* For an object that has not inherited a handler. */
 void hl_mpi_watch_errors(enum kind kind, word handle) {
@@ -101,7 +102,6 @@ void hl_mpi_begin_handlers(void) {
     int version, subversion;
     PMPI(Get_version)(&version, &subversion);
     objects_follow = hl_mpi_is_mpich();
-    hl_mpi_begin_fatal();
     self_may_lead = 100 * version + subversion >= 401;
     PMPI(Comm_create_errhandler)((void *)on_communicator, &stand_ins[COMMUNICATOR]);
     PMPI(Win_create_errhandler)((void *)on_window, &stand_ins[WINDOW]);
@@ -116,9 +116,9 @@ static void follow(struct group *g, word handler) {
 
 static void lead(struct group *g, MPI_Errhandler handler) {
     g->follows = false;
-    self_leads = self_leads || (self_may_lead && g->handle == (word)MPI_COMM_SELF);
+    hl_mpi_self_leads = hl_mpi_self_leads || (self_may_lead && g->handle == (word)MPI_COMM_SELF);
     hl_thread.asking = true; /* another thread may be freeing one */
-    if (g->handle == (word)(self_leads ? MPI_COMM_SELF : MPI_COMM_WORLD))
+    if (g->handle == (word)(hl_mpi_self_leads ? MPI_COMM_SELF : MPI_COMM_WORLD))
         hl_mpi_each_group(follow, (word)handler);
     hl_thread.asking = false;
 }
@@ -149,7 +149,7 @@ static int set_or_get(struct call *c, void *real) {
         return result;
     }
     int result = hl_mpi_pass_on(c->f, real, c->arguments, c->fortran);
-    if (result != MPI_SUCCESS || !*argument)
+    if (result != MPI_SUCCESS || !*argument || hl_thread.doomed_by)
         return result;
     MPI_Errhandler got = c->fortran ? FROM_FORTRAN(Errhandler, *(int *)*argument) : *(MPI_Errhandler *)*argument;
     if (got != stand_ins[kind] && !(g && g->follows && got != MPI_ERRORS_ARE_FATAL))
@@ -165,7 +165,7 @@ static int set_or_get(struct call *c, void *real) {
 int hl_mpi_handler_call(const struct function *f, void *real, word *arguments, bool fortran) {
     if (f->special == NEW_HANDLER)
         arguments[f->handler] = (word)front_for((handler_function *)arguments[f->handler]);
-    else if (stand_ins[f->kind])
-        return set_or_get(&(struct call){.f = f, .arguments = arguments, .fortran = fortran}, real);
-    return hl_mpi_pass_on(f, real, arguments, fortran);
+    struct call c = {.f = f, .arguments = arguments, .fortran = fortran};
+    bool before = hl_mpi_enter_local();
+    return hl_mpi_leave_local(before, f->special != NEW_HANDLER && stand_ins[f->kind] ? set_or_get(&c, real) : hl_mpi_pass_on(f, real, arguments, fortran));
 }

@@ -172,6 +172,8 @@ struct thread {
     const struct function *in_fortran; /* its function, if Fortran has called that */
     bool asking;                       /* an error is about a call of ours */
     bool in_handler;                   /* MPICH may hold a lock that our calls need */
+    bool in_local;                     /* it is in the wrapper of a call that is not logged */
+    int doomed_by;                     /* the fatal error for which that wrapper or call has to end the job */
     uint64_t polls, polling_since;
     struct call last_poll;
     struct j_calls spare; /* for a thread without a ring of its own */
@@ -189,10 +191,26 @@ bool hl_mpi_call_was_left(const struct function *in_c, uintptr_t frame);
 void hl_mpi_log_error(struct call *, const char *name, int code, bool fatal);
 
 /* fatal.c */
-void hl_mpi_begin_fatal(void);
+extern bool hl_mpi_locks; /* MPI may hold a lock in an error handler */
 void hl_mpi_be_fatal(enum kind, void *handle, int code, const char *name);
+void hl_mpi_end_if_doomed(void);
+
+/* Around a call that is not logged. */
+static inline bool hl_mpi_enter_local(void) {
+    bool before = hl_thread.in_local;
+    hl_thread.in_local = true;
+    return before;
+}
+
+static inline int hl_mpi_leave_local(bool before, int result) {
+    hl_thread.in_local = before;
+    if (unlikely(hl_thread.doomed_by))
+        hl_mpi_end_if_doomed();
+    return result;
+}
 
 /* handlers.c */
+extern bool hl_mpi_self_leads; /* errors without a communicator go to MPI_COMM_SELF's handler */
 void hl_mpi_begin_handlers(void);
 void hl_mpi_watch_errors(enum kind, word handle);
 int hl_mpi_handler_call(const struct function *, void *real, word *arguments, bool fortran);

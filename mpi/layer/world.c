@@ -51,6 +51,11 @@ void hl_mpi_user_began(const struct call *c) {
         hl_mpi_begin_handlers();
         hl_mpi_learn_common_types();
     }
+    int level = MPI_THREAD_MULTIPLE; /* which a session has unless it is told otherwise */
+    if (!c->f->session)
+        PMPI(Query_thread)(&level);
+    if (level == MPI_THREAD_MULTIPLE && hl_mpi_is_mpich())
+        store(&hl_mpi_locks, true);
     if (!hl_world.size)
         learn_world();
 #ifdef OPEN_MPI

@@ -80,4 +80,18 @@ INLINE bool watches(const struct function *f, bool fortran) {
     MPICH_FORTRAN(lower, _f08_large_, large_##Name, fortran_words, SHARED)             \
     MPICH_FORTRAN(lower, _f08ts_large_, large_##Name, fortran_words, SHARED)
 
+#ifdef OPEN_MPI
+#define WRAP_LOCAL(Name, words)
+#else
+#define WRAP_LOCAL(Name, words)                                                   \
+    HPCLOG_API_ int local_##Name(LIST_##words(PARAMETER)) __asm__("MPI_" #Name);  \
+    int local_##Name(LIST_##words(PARAMETER)) {                                   \
+        int (*real)(LIST_##words(PARAMETER)) = FIND("MPI_" #Name, true);          \
+        if (!load(&hl_mpi_locks))                                                 \
+            return real(LIST_##words(ARGUMENT));                                  \
+        bool before = hl_mpi_enter_local();                                       \
+        return hl_mpi_leave_local(before, real(LIST_##words(ARGUMENT)));          \
+    }
+#endif
+
 #include "wrappers.inc"

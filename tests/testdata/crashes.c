@@ -12,6 +12,12 @@ __attribute__((noinline)) static void write_through_null(void) {
     nowhere[2] = 1; /* the faulting line */
 }
 
+static void catch_again(void) {
+#ifdef LINKED
+    REQUIRE(hpclog_catch_signals(NULL) == 0);
+#endif
+}
+
 SCENARIO(null) {
 #ifdef LINKED
     COUNT("record", 0, n);
@@ -49,6 +55,22 @@ SCENARIO(abort_in_malloc) {
     block = malloc(4000);
 }
 
+static void allocate(int number) { nowhere = malloc(5000 * (size_t)number); }
+
+SCENARIO(handler_deadlocks) {
+    signal(SIGABRT, allocate);
+    catch_again();
+    scenario_abort_in_malloc(0);
+}
+
+static void only_return(int number) { (void)number; }
+
+SCENARIO(handler_returns_to_abort) {
+    signal(SIGABRT, only_return);
+    catch_again();
+    abort();
+}
+
 static pthread_barrier_t together;
 static void *fault_together(void *unused) {
     pthread_barrier_wait(&together);
@@ -73,12 +95,6 @@ static void exit_properly(int number) { exit(number + 30); }
 static void call_abort(int number) {
     if (number)
         abort();
-}
-
-static void catch_again(void) {
-#ifdef LINKED
-    REQUIRE(hpclog_catch_signals(NULL) == 0);
-#endif
 }
 
 SCENARIO(own_handler) {
@@ -109,6 +125,15 @@ SCENARIO(after_opencl) {
 }
 
 #ifdef LINKED
+/* With small rings, a record of this size goes to the common one, which is written with signals blocked. */
+SCENARIO(bad_string) {
+    static char large[100000];
+    memset(large, 'x', sizeof large - 1);
+    char *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const hpclog_field fields[] = {hpclog_str("first", large), hpclog_strn("second", page, 10)};
+    hpclog_write_event("test", HPCLOG_LEVEL_WARN, "", 0, "large", fields, 2);
+}
+
 SCENARIO(catch_list) { exit(-hpclog_catch_signals(arguments[2])); }
 
 SCENARIO(print_caught) {

@@ -1,7 +1,9 @@
 /* The ways in which a process lives and ends. */
 #include "scenario.h"
 
+#include <glob.h>
 #include <hpclog.h>
+#include <libgen.h>
 #include <sys/time.h>
 
 SCENARIO(count) { COUNT("record", 0, n); }
@@ -27,6 +29,14 @@ SCENARIO(unflushed_halves) {
     COUNT("record", 0, n / 2);
     pause_for_test();
     COUNT("record", n / 2, n);
+    pause_for_test();
+}
+
+SCENARIO(late_records) {
+    HPCLOG_INFO("test", "first");
+    hpclog_flush();
+    pause_for_test();
+    COUNT("record", 0, n);
     pause_for_test();
 }
 
@@ -169,8 +179,11 @@ SCENARIO(closefrom) {
     REQUIRE(own == 0 && dup(own) == 1);
 }
 
+/* Prints by how much the address space has grown since the second round. */
 SCENARIO(plugin) {
+    long before = 0;
     for (int round = 0; round < n; round++) {
+        before = round == 2 ? address_space_kib() : before;
         void *plugin = dlopen(arguments[3], RTLD_NOW);
         REQUIRE(plugin);
         HPCLOG_INFO("test", "record %d", 2 * round);
@@ -178,6 +191,20 @@ SCENARIO(plugin) {
         REQUIRE(dlclose(plugin) == 0 && !dlopen(arguments[3], RTLD_NOW | RTLD_NOLOAD));
     }
     HPCLOG_INFO("test", "record %d", 2 * n);
+    printf("%ld\n", address_space_kib() - before);
+}
+
+/* Its arguments end with a pattern for the journal's files. */
+SCENARIO(removes_journal) {
+    glob_t files;
+    COUNT("record", 0, 1);
+    REQUIRE(glob(arguments[3], 0, NULL, &files) == 0);
+    for (size_t i = 0; i < files.gl_pathc; i++)
+        unlink(files.gl_pathv[i]);
+    REQUIRE(rmdir(dirname(files.gl_pathv[0])) == 0);
+    COUNT("record", 1, n);
+    per_thread = 5;
+    in_threads(1, log_some);
 }
 
 static int at_both_ends;

@@ -40,6 +40,13 @@ static inline void in_threads(int count, void *(*function)(void *)) {
         pthread_join(threads[i], NULL);
 }
 
+static inline long address_space_kib(void) {
+    long pages = 0;
+    FILE *sizes = fopen("/proc/self/statm", "r");
+    REQUIRE(sizes && fscanf(sizes, "%ld", &pages) == 1 && fclose(sizes) == 0);
+    return pages * getpagesize() / 1024;
+}
+
 /* Logs "word from" up to "word to-1". */
 #define COUNT(word, from, to)                       \
     for (int number = from; number < to; number++)  \

@@ -106,6 +106,9 @@ func main() {
 			out.WriteString(lines(name+"_init", letters+".y", marks))
 		}
 	}
+	for item := range strings.FieldsSeq(local) {
+		fmt.Fprintf(&out, "WRAP_LOCAL(%s)\n", strings.Replace(item, "/", ", ", 1))
+	}
 	if err := os.WriteFile(os.Args[1], []byte(out.String()), 0o666); err != nil {
 		log.Fatal(err)
 	}

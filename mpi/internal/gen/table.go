@@ -24,7 +24,7 @@ package main
 //     ^  each form also exists with _c after it, for large counts
 //     $  its count is always large
 //
-// tests/testdata/mpi_local_calls.txt lists the functions that are left out.
+// tests/testdata/mpi_local_calls.txt lists the functions that are not logged.
 const table = `
 Init --                  Init_thread --..          Finalize *               Abort Ce
 Session_init ..S         Session_finalize S
@@ -103,4 +103,31 @@ Comm_create_errhandler H.                          Comm_set_errhandler CH   Comm
 Win_create_errhandler H.                           Win_set_errhandler WH    Win_get_errhandler WH
 Errhandler_create H.                               Errhandler_set CH        Errhandler_get CH
 File_create_errhandler H.                          Session_create_errhandler H.
+`
+
+// local lists, with their numbers of parameters, functions that are not logged
+// and may fail while MPICH holds its lock. fatal.c says why they need a wrapper.
+const local = `
+Alloc_mem/3 Buffer_attach/2 Buffer_attach_c/2 Cart_coords/4 Cart_get/5 Cart_map/5 Cart_rank/3 Cart_shift/5 Cartdim_get/2
+Comm_attach_buffer/3 Comm_attach_buffer_c/3 Comm_call_errhandler/2 Comm_compare/3 Comm_create_keyval/4 Comm_delete_attr/2
+Comm_free_keyval/1 Comm_get_attr/4 Comm_get_info/2 Comm_get_name/3 Comm_group/2 Comm_rank/2 Comm_remote_group/2 Comm_remote_size/2
+Comm_set_attr/3 Comm_set_name/2 Comm_size/2 Comm_test_inter/2 Dims_create/3 Dist_graph_neighbors/7 Dist_graph_neighbors_count/4
+Errhandler_free/1 Free_mem/1 Get_count/3 Get_count_c/3 Get_elements/3 Get_elements_c/3 Get_elements_x/3 Graph_get/5 Graph_map/5
+Graph_neighbors/4 Graph_neighbors_count/3 Graphdims_get/3 Group_compare/3 Group_difference/3 Group_excl/4 Group_free/1
+Group_from_session_pset/3 Group_incl/4 Group_intersection/3 Group_range_excl/4 Group_range_incl/4 Group_rank/2 Group_size/2
+Group_translate_ranks/5 Group_union/3 Info_create/1 Info_create_env/3 Info_delete/2 Info_dup/2 Info_free/1 Info_get/5
+Info_get_nkeys/2 Info_get_nthkey/3 Info_get_string/5 Info_get_valuelen/4 Info_set/3 Op_commutative/2 Op_create/3 Op_create_c/3
+Op_free/1 Pack/7 Pack_c/7 Pack_external/7 Pack_external_c/7 Pack_external_size/4 Pack_external_size_c/4 Pack_size/4 Pack_size_c/4
+Reduce_local/5 Reduce_local_c/5 Test_cancelled/2 Topo_test/2 Type_commit/1 Type_contiguous/3 Type_contiguous_c/3
+Type_create_darray/10 Type_create_darray_c/10 Type_create_f90_complex/3 Type_create_f90_integer/2 Type_create_f90_real/3
+Type_create_hindexed/5 Type_create_hindexed_block/5 Type_create_hindexed_block_c/5 Type_create_hindexed_c/5 Type_create_hvector/5
+Type_create_hvector_c/5 Type_create_indexed_block/5 Type_create_indexed_block_c/5 Type_create_keyval/4 Type_create_resized/4
+Type_create_resized_c/4 Type_create_struct/5 Type_create_struct_c/5 Type_create_subarray/7 Type_create_subarray_c/7
+Type_delete_attr/2 Type_dup/2 Type_free/1 Type_free_keyval/1 Type_get_attr/4 Type_get_contents/7 Type_get_contents_c/9
+Type_get_envelope/5 Type_get_envelope_c/6 Type_get_extent/3 Type_get_extent_c/3 Type_get_extent_x/3 Type_get_name/3
+Type_get_true_extent/3 Type_get_true_extent_c/3 Type_get_true_extent_x/3 Type_get_value_index/3 Type_indexed/5 Type_indexed_c/5
+Type_match_size/3 Type_set_attr/3 Type_set_name/2 Type_size/2 Type_size_c/2 Type_size_x/2 Type_vector/5 Type_vector_c/5 Unpack/7
+Unpack_c/7 Unpack_external/7 Unpack_external_c/7 Win_attach/3 Win_call_errhandler/2 Win_create_keyval/4 Win_delete_attr/2
+Win_detach/2 Win_free_keyval/1 Win_get_attr/4 Win_get_group/2 Win_get_info/2 Win_get_name/3 Win_set_attr/3 Win_set_name/2
+Win_shared_query/5 Win_shared_query_c/5
 `
