@@ -213,8 +213,7 @@ void hl_describe_load(struct statement, const char *library, const char *caller,
 bool hl_catches_signals(void);
 void hl_catch_from_environment(void);
 void hl_release_signals(void);
-bool hl_wraps_threads(void); /* libhpclog-preload gives them their signal stacks */
-void hl_own_signals(void);   /* for a fork child */
+void hl_own_signals(void); /* for a fork child */
 void hl_report_fault(int role, const siginfo_t *, void *context);
 void hl_escape_if_unwinding(void);
 bool hl_is_in_handler(uintptr_t stack_pointer, const sigset_t *mask);
@@ -236,8 +235,7 @@ typedef int sigaction_function(int, const struct sigaction *, struct sigaction *
 HPCLOG_API_ int hpclog_private_sigaction(sigaction_function *real, int signal, const struct sigaction *, struct sigaction *old);
 struct signal_stack {
     char *start; /* NULL if the thread gets none */
-    size_t bytes;
-    bool counted;
+    size_t bytes, charge;
 };
 HPCLOG_API_ struct signal_stack hpclog_private_make_stack(size_t thread_bytes);
 HPCLOG_API_ void hpclog_private_free_stack(struct signal_stack);

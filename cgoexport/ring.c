@@ -120,7 +120,7 @@ struct writer *hl_own_writer(struct journal *j) {
     if ((w = hl_writer)->journal != j) { /* a signal handler may have been quicker */
         w = claim(j, 0, J_FIRST_COMMON_RING, hl_thread_id());
         hl_writer = w ? w : &refused;
-        if (w && hl_catches_signals() && !hl_wraps_threads())
+        if (w && hl_catches_signals())
             hl_give_signal_stack(&w->signal_stack);
     }
     hl_unlock(&hl_setup_lock);

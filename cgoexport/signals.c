@@ -215,8 +215,6 @@ int hpclog_private_sigaction(sigaction_function *real, int signal, const struct 
     return result;
 }
 
-bool hl_wraps_threads(void) { return load(&wrapped); }
-
 void hl_own_signals(void) { store(&owner, getpid()); }
 
 static bool is_named(const char *item, size_t length, const char *name) {

@@ -51,7 +51,8 @@ time.sleep(5)`
 		"fork_child_sets_its_own": {[]string{habits, "fork"}, "the child's\nhandled"},
 		"handler_serves_once":     {[]string{habits, "once"}, "^handled\n$"},
 		"handler_set_in_a_race":   {[]string{habits, "race", "200000"}, "whole"},
-		"handler_in_small_thread": {[]string{habits, "small_thread"}, "handled"},
+		"handler_in_small_thread": {[]string{habits, "small_thread", "64"}, "handled"},
+		"handler_in_2MiB_thread":  {[]string{habits, "small_thread", "2048"}, "handled"},
 		"abort_is_handled":        {[]string{habits, "abort_handled"}, "handled"},
 		"raise_is_handled":        {[]string{habits, "raise_handled"}, "handled\ngoes on"},
 		"fault_is_recovered":      {[]string{crashes, "recovers", "100"}, ""},
@@ -70,6 +71,12 @@ time.sleep(5)`
 			}
 		})
 	}
+}
+
+func TestHandlerThatWaitsForOtherWorkIsLeftToIt(t *testing.T) {
+	j := newJob(t)
+	r := j.run(hpclog(), "run", compile(t, "cc", data("habits.c")), "slow_handler").exits(int(syscall.SIGABRT))
+	j.once(r.says("has not ended the process yet").stdout, "checkpoint written")
 }
 
 func TestSmallThreadsTakeLittleMoreAddressSpace(t *testing.T) {
@@ -105,14 +112,17 @@ func (m mpi) behavesAsBare(j *job, ranks string, settings [][]string, command ..
 	return wrapped
 }
 
-func lastWords(stderr string) string { return strings.Join(mpiLastWords.FindAllString(ownWords(stderr), -1), "\n") }
+func lastWords(stderr string) string {
+	return strings.Join(mpiLastWords.FindAllString(ownWords(stderr), -1), "\n")
+}
 
 func TestMPIErrorsThatReturnAreAsTheyAreBare(t *testing.T) {
 	everyMPI(t, func(j *job, m mpi) {
 		program := m.compile(j, data("mpi_errors.c"))
 		for _, how := range []string{"return", "own multiple", "world_returns", "self_returns"} {
-			wrapped := m.behavesAsBare(j.with("HPCLOG_SYNC=fatal"), "2", plainAndTraced, append([]string{program}, strings.Fields(how)...)...)
-			if !strings.HasSuffix(how, "returns") { // the others are fatal in some MPIs
+			ranks := map[bool]string{true: "1", false: "2"}[strings.HasSuffix(how, "returns")] // two would race to end the job
+			wrapped := m.behavesAsBare(j.with("HPCLOG_OUTPUT=plain/"), ranks, plainAndTraced, append([]string{program}, strings.Fields(how)...)...)
+			if ranks == "2" { // the others are fatal in some MPIs
 				j.once(wrapped.exits(0).stdout, "send_buffer gives", "handler_comm gives")
 			}
 		}

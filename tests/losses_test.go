@@ -52,8 +52,9 @@ func TestBacklogOutlivesItsDrain(t *testing.T) {
 	j.must(write.Close())
 	before, _ := io.ReadAll(read)
 	numbers := j.parse(string(before) + j.run(hpclog(), "recover").exits(0).stderr).numbered("record")
-	if slices.Sort(numbers); len(slices.Compact(numbers)) != 10000 {
-		t.Errorf("%d records have reached stderr", len(slices.Compact(numbers)))
+	slices.Sort(numbers)
+	if distinct := len(slices.Compact(slices.Clone(numbers))); distinct != 10000 {
+		t.Errorf("%d of the records have reached stderr, in %d lines", distinct, len(numbers))
 	}
 }
 

@@ -100,6 +100,7 @@ func TestCallsOfMPI4AreDescribed(t *testing.T) {
 		j.findsNothing("logs")
 		m.run(j, traced(m.compile(j, source), "sessions")...).quiet()
 		j.findsNothing("logs")
+		m.launch(j, "1", traced(m.compile(j, source), "session_returns")...).wait().quiet()
 	})
 }
 

@@ -136,7 +136,10 @@ func TestHelpersEndIsNotItsRanksEnd(t *testing.T) {
 
 func TestScriptThatEndsOfItsProgramsCrashIsNotBlamed(t *testing.T) {
 	j, program := newJob(t), compile(t, "cc", data("crashes.c"))
-	for script, want := range map[string]string{`"$0" null; exit $?`: "crash", `"$0" null; exit 0`: "crash", `"$0" null; exit 4`: "crash exit"} {
+	for script, want := range map[string]string{
+		`"$0" null; exit $?`: "crash", `"$0" null; exit 0`: "crash", `"$0" null; exit 4`: "crash exit",
+		`sh -c 'kill -9 $$'; echo done`: "kill", `sh -c 'kill -9 $$'; exit $?`: "kill", `sleep 9 & sleep 0.3; sleep 0.3; kill -9 $!; wait; exit 0`: "",
+	} {
 		j.run(hpclog(), "run", "--record", "all", "--", "sh", "-c", script, program)
 		var kinds []string
 		for _, f := range j.why() {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/procmaps"
 	"github.com/hpclog/hpclog/internal/symbols"
 )
 
@@ -24,12 +25,14 @@ type handlerWatch struct {
 	judged   bool
 }
 
-// Deadlocked returns a fault inside malloc whose handler will never return: it
-// has called malloc, or printf, and waits for the lock that its own thread holds.
-// Call it now and then, with the process's folder in /proc.
-func (f *Faults) Deadlocked(proc string) (fault event.Event, found bool) {
+// Stuck returns a fault inside malloc whose handler has long been waiting for a
+// lock. With forEver, that lock is the C library's own: the handler has called
+// malloc, or printf, and its thread holds the lock already. Call it now and
+// then, with the process's folder in /proc.
+func (f *Faults) Stuck(proc string) (fault event.Event, found, forEver bool) {
 	for thread, e := range f.suspected {
-		w, switches := f.watches[thread], sleepInHandler(filepath.Join(proc, "task", strconv.Itoa(int(thread))), &e)
+		task := filepath.Join(proc, "task", strconv.Itoa(int(thread)))
+		w, switches := f.watches[thread], sleepInHandler(task, &e)
 		if w == nil || w.fault != e.Time || w.switches != switches {
 			if f.watches == nil {
 				f.watches = map[int32]*handlerWatch{}
@@ -37,11 +40,11 @@ func (f *Faults) Deadlocked(proc string) (fault event.Event, found bool) {
 			f.watches[thread] = &handlerWatch{fault: e.Time, switches: switches, since: time.Now()}
 		} else if switches != "" && !w.judged && time.Since(w.since) > stuckAfter {
 			if w.judged = true; slices.ContainsFunc(backtrace(&e), isAllocator) {
-				return e, !f.Reported
+				return e, true, waitsForArena(task)
 			}
 		}
 	}
-	return fault, false
+	return fault, false, false
 }
 
 var threadStatus = regexp.MustCompile(`(?s)\nSigBlk:\s*(\w+).*\nvoluntary_ctxt_switches:\s*(\d+)`)
@@ -61,8 +64,31 @@ func sleepInHandler(task string, fault *event.Event) string {
 	return string(match[2])
 }
 
+// lockWait is how glibc waits for a plain lock: FUTEX_WAIT_PRIVATE, on the value 2, without a timeout.
+var lockWait = regexp.MustCompile(`^\d+ 0x(\w+) 0x80 0x2 0x0 `)
+
+// waitsForArena reports false where ptrace is restricted, since the kernel then does not tell.
+func waitsForArena(task string) bool {
+	call, _ := os.ReadFile(task + "/syscall")
+	match := lockWait.FindSubmatch(call)
+	if match == nil {
+		return false
+	}
+	// The main arena is in the library's data, and each other heads a heap of this alignment.
+	const heapAlign, heapHeader = 64 << 20, 128
+	lock, _ := strconv.ParseUint(string(match[1]), 16, 64)
+	maps, _ := os.ReadFile(task + "/maps")
+	return lock%heapAlign < heapHeader || slices.ContainsFunc(procmaps.Parse(string(maps)), func(m procmaps.Mapping) bool {
+		return m.Start <= lock && lock < m.End && isLibc(m.Path)
+	})
+}
+
+func isLibc(path string) bool { return libcName.MatchString(filepath.Base(path)) }
+
+var libcName = regexp.MustCompile(`^libc(\.so|-2\.)`)
+
 var allocator = regexp.MustCompile(`(^|_)(malloc|calloc|realloc|c?free|memalign|aligned_alloc)$`)
 
 func isAllocator(frame symbols.Frame) bool {
-	return strings.HasPrefix(filepath.Base(frame.Module), "libc.so") && allocator.MatchString(frame.Function)
+	return isLibc(frame.Module) && allocator.MatchString(frame.Function)
 }

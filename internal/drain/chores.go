@@ -106,7 +106,7 @@ func (d *Drain) doChores(w wishes, flush bool) {
 			d.opened = true
 			d.pipeline.Open() // a bad output shows now, not when the job has ended
 		}
-		if d.host != nil && !d.host.isGone() && d.pipeline.ReportDeadlockedHandler(d.host.proc) {
+		if d.host != nil && !d.host.isGone() && d.pipeline.ReportStuckHandler(d.host.proc) {
 			d.host.kill()
 		}
 		d.pipeline.Tidy()

@@ -357,6 +357,10 @@ func TestTabsThatBecameSpacesArePutBack(t *testing.T) {
 			}
 		}
 	}
+	pasted := strings.ReplaceAll(strings.Join(records, ""), "\t", "    ")
+	for cut := range len(pasted) {
+		checkScan(t, []byte(pasted[:cut]+"\n"+records[3]))
+	}
 	// Where a log has its tabs, such words are a message's.
 	sound := []string{records[2], fmt.Sprintf(head, "mpi", "about to call=MPI_Recv peer=1")}
 	got, skipped, _ := scan(strings.NewReader(strings.Join(sound, "")), format.Text(false))

@@ -45,11 +45,12 @@ func (s *Scanner) restoreFields(placeAt int) {
 		s.sawTab = true
 		return
 	}
-	if s.noteLostTab(s.held); !s.skipped.lostTabs {
+	place := bytes.Index(s.held[placeAt:], []byte(" ] "))
+	if s.noteLostTab(s.held); !s.skipped.lostTabs || place < 0 {
 		return
 	}
 	const mostTries = 64 // which keeps a long line of near misses quick
-	from := max(last, placeAt+bytes.Index(s.held[placeAt:], []byte(" ] "))+len(" ]"))
+	from := max(last, placeAt+place+len(" ]"))
 	for _, key := range fieldStart.FindAllSubmatchIndex(s.held[from:], mostTries) {
 		start := from + key[3]
 		if s.reading.fields = s.reading.fields[:0]; s.reading.parseLogfmt(view(s.held[start:])) {

@@ -25,16 +25,20 @@ func (p *Pipeline) reportCrash(report crash.Report, level event.Level, thread in
 	p.reportMemory(ledger.Crash)
 }
 
-// ReportDeadlockedHandler reports a crash that a signal handler keeps from ending
-// the process, whose folder in /proc is given. It returns whether there is one.
-func (p *Pipeline) ReportDeadlockedHandler(proc string) bool {
-	fault, found := p.faults.Deadlocked(proc)
-	if found {
+// ReportStuckHandler reports a crash that a signal handler keeps from ending the
+// process, whose folder in /proc is given. It returns whether that will last for ever.
+func (p *Pipeline) ReportStuckHandler(proc string) (forEver bool) {
+	fault, found, forEver := p.faults.Stuck(proc)
+	if found && !p.faults.Reported {
 		report := crash.Fault(&fault)
-		report.Message += "\nIts signal handler waits for a lock of malloc's that the thread itself holds, so hpclog ends the process."
+		if forEver {
+			report.Message += "\nIts signal handler waits for a lock of malloc's that the thread itself holds, so hpclog ends the process."
+		} else {
+			report.Message += "\nIts signal handler is waiting, and has not ended the process yet."
+		}
 		p.reportCrash(report, event.Fatal, fault.Thread, time.Now().UnixNano())
 	}
-	return found
+	return forEver
 }
 
 // Death is what is known of a process that is gone.

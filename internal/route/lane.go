@@ -15,6 +15,9 @@ import (
 // maxBacklogBytes bounds what is kept for an output that has fallen behind.
 const maxBacklogBytes = 8 << 20
 
+// joinedEvents bounds a job made of several, since a router that takes over repeats the one that was begun.
+const joinedEvents = 1024
+
 // eventBytes is about the size of an event without its values.
 const eventBytes = 64
 
@@ -101,7 +104,7 @@ func (l *lane) offer(j job) (borrowed bool) {
 	}
 	last := len(l.queue) - 1
 	switch {
-	case j.action == write && last >= 0 && l.queue[last].action == write:
+	case j.action == write && last >= 0 && l.queue[last].action == write && len(l.queue[last].events) < joinedEvents:
 		l.unwritten += len(j.events)
 		l.queue[last].events = append(l.queue[last].events, j.events...)
 		l.queue[last].bytes += j.bytes

@@ -63,11 +63,20 @@ func (k *rank) settleDeath() {
 				k.errors = append(k.errors, k.death)
 			}
 			k.death, f.alone = f, true
-		} else if f.kind != killed { // scripts end their helpers with signals
+		} else if f.kind != killed || p.wasKilledUnasked(k.death) {
 			f.helper = p.start.command
 			k.errors = append(k.errors, f)
 		}
 	}
+}
+
+// wasKilledUnasked holds for what the OOM killer does to a script's program.
+// Scripts end their own helpers with other signals, or have run something beside them.
+func (p *process) wasKilledUnasked(rankDeath *failure) bool {
+	withItsRank := rankDeath != nil && rankDeath.kind == killed && rankDeath.time-p.death.time < int64(scriptLag)
+	return p.death.signal == "SIGKILL" && !withItsRank && !slices.ContainsFunc(p.rank.processes, func(other *process) bool {
+		return other.start.began > p.start.began && other.start.parent == p.start.parent && other.ended != 0 && other.ended < p.death.time
+	})
 }
 
 // endsOf reports whether the process's end may follow from a helper's failure.

@@ -111,7 +111,7 @@ func (j *Judge) seeMPI(p *process, e *event.Event) {
 		if k.lastCall == nil {
 			k.lastCall = new(call)
 		}
-		*k.lastCall, k.finalized = c, k.finalized || c.name == "MPI_Finalize" || c.name == "MPI_Session_finalize"
+		*k.lastCall, k.finalized = c, k.finalized || c.name == "MPI_Finalize"
 		if c.name == "MPI_Comm_free" || c.name == "MPI_Win_free" || c.name == "MPI_File_close" {
 			delete(k.reached, c.comm)
 		}

@@ -1,7 +1,7 @@
 /* A layer defines every call that any MPI has. A program such as mpi4py asks
  * whether its MPI has one, by a weak reference or with dlsym, and must not find
- * ours in its place. Which MPI it is shows only at its start, so the answers
- * that the loader has given by then are taken back. */
+ * ours in its place. Which MPI it is shows only once that is loaded, so the
+ * answers that the loader has given by then are taken back. */
 #include "mpi_layer.h"
 
 #include <link.h>

@@ -41,9 +41,18 @@ static struct known ask_type(struct known *place, MPI_Datatype type) {
     return found;
 }
 
+/* Open MPI raises no error for a type that is not null. */
+static bool may_ask(void) {
+#ifdef OPEN_MPI
+    return true;
+#else
+    return load(&hl_mpi_hears_all) && !(hl_thread.in_handler && load(&hl_mpi_locks));
+#endif
+}
+
 /* The type may be a bad one. That error is for the program's call to raise, not for ours. */
 struct known hl_mpi_ask_type(struct known *place, MPI_Datatype type) {
-    if (!type || type == MPI_DATATYPE_NULL || (hl_thread.in_handler && load(&hl_mpi_locks)))
+    if (!type || type == MPI_DATATYPE_NULL || !may_ask())
         return (struct known){0, unknown, -1};
     hl_thread.asking = true;
     struct known found = ask_type(place, type);
@@ -51,11 +60,12 @@ struct known hl_mpi_ask_type(struct known *place, MPI_Datatype type) {
     return found;
 }
 
-/* For the record of an error, when it is too late to ask. */
+/* For when it is not safe to ask. */
 void hl_mpi_learn_common_types(void) {
-    const MPI_Datatype common[] = {MPI_DOUBLE, MPI_INT, MPI_BYTE, MPI_CHAR, MPI_FLOAT, MPI_LONG};
+    const MPI_Datatype common[] = {MPI_DOUBLE,   MPI_INT,           MPI_BYTE,    MPI_CHAR,    MPI_FLOAT,   MPI_LONG,    MPI_LONG_LONG,
+                                   MPI_UNSIGNED, MPI_UNSIGNED_LONG, MPI_INT32_T, MPI_INT64_T, MPI_UINT8_T, MPI_UINT64_T};
     for (size_t i = 0; i < count_of(common); i++)
-        hl_mpi_ask_type(place_of(hl_mpi_types, (word)common[i]), common[i]);
+        ask_type(place_of(hl_mpi_types, (word)common[i]), common[i]);
 }
 
 struct known hl_mpi_name_op(struct known *place, MPI_Op op) {

@@ -90,7 +90,7 @@ static bool replace_fatal(enum kind kind, word handle) {
  * MPI 4.1 on MPI_COMM_SELF if that has one. So only MPI_COMM_WORLD needs ours.
  * Communicators inherit that, and we have to make them follow. */
 static bool objects_follow, self_may_lead;
-bool hl_mpi_self_leads;
+bool hl_mpi_self_leads, hl_mpi_hears_all;
 
 /* For an object that has not inherited a handler. */
 void hl_mpi_watch_errors(enum kind kind, word handle) {
@@ -105,7 +105,8 @@ void hl_mpi_begin_handlers(void) {
     self_may_lead = 100 * version + subversion >= 401;
     PMPI(Comm_create_errhandler)((void *)on_communicator, &stand_ins[COMMUNICATOR]);
     PMPI(Win_create_errhandler)((void *)on_window, &stand_ins[WINDOW]);
-    hl_world.follows = replace_fatal(COMMUNICATOR, (word)MPI_COMM_WORLD) && objects_follow;
+    hl_mpi_hears_all = replace_fatal(COMMUNICATOR, (word)MPI_COMM_WORLD);
+    hl_world.follows = hl_mpi_hears_all && objects_follow;
     hl_mpi_watch_errors(COMMUNICATOR, (word)MPI_COMM_SELF);
 }
 
@@ -120,6 +121,10 @@ static void lead(struct group *g, MPI_Errhandler handler) {
     hl_thread.asking = true; /* another thread may be freeing one */
     if (g->handle == (word)(hl_mpi_self_leads ? MPI_COMM_SELF : MPI_COMM_WORLD))
         hl_mpi_each_group(follow, (word)handler);
+#if MPI_VERSION >= 4
+    if (handler == MPI_ERRORS_ABORT && (g == &hl_world || g->handle == (word)MPI_COMM_SELF))
+        store(&hl_mpi_hears_all, false);
+#endif
     hl_thread.asking = false;
 }
 

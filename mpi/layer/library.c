@@ -83,6 +83,17 @@ void *hl_mpi_find(void **known, const char *name, bool required) {
     return address;
 }
 
+static bool withdrawn;
+
+/* A program may ask for MPI_Session_init before any call. One that loads its MPI later has to wait for that. */
+__attribute__((constructor)) static void withdraw_early(void) {
+    int saved_errno = errno;
+    if ((withdrawn = dlsym(RTLD_DEFAULT, "PMPI_Init")))
+        hl_mpi_withdraw_absent(library_path());
+    dlerror();
+    errno = saved_errno;
+}
+
 /* Asked as MPI starts. */
 bool hl_mpi_is_ours(void) {
     static enum { NOT_ASKED, OURS, ANOTHER } answer;
@@ -92,7 +103,8 @@ bool hl_mpi_is_ours(void) {
     bool ours = matches();
     if (!ours && !in_a_layer(dlsym(RTLD_NEXT, "MPI_Init")) && hpclog_enabled("mpi", J_LEVEL_DEBUG))
         hl_say("MPI calls are not logged: this layer is for " HPCLOG_MPI_SONAME ", and the program has another MPI");
-    hl_mpi_withdraw_absent(library_path());
+    if (!withdrawn)
+        hl_mpi_withdraw_absent(library_path());
     dlerror();
     store(&answer, ours ? OURS : ANOTHER);
     errno = saved_errno;

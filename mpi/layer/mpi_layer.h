@@ -210,6 +210,7 @@ static inline int hl_mpi_leave_local(bool before, int result) {
 }
 
 /* handlers.c */
+extern bool hl_mpi_hears_all;  /* an error without a communicator cannot end the job past our handlers */
 extern bool hl_mpi_self_leads; /* errors without a communicator go to MPI_COMM_SELF's handler */
 void hl_mpi_begin_handlers(void);
 void hl_mpi_watch_errors(enum kind, word handle);

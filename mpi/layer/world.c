@@ -49,8 +49,8 @@ void hl_mpi_user_began(const struct call *c) {
     } else {
         store(&initialized, true);
         hl_mpi_begin_handlers();
-        hl_mpi_learn_common_types();
     }
+    hl_mpi_learn_common_types();
     int level = MPI_THREAD_MULTIPLE; /* which a session has unless it is told otherwise */
     if (!c->f->session)
         PMPI(Query_thread)(&level);

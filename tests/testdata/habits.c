@@ -1,6 +1,7 @@
 /* What programs do with signals and threads. They know nothing of hpclog. */
 #include "scenario.h"
 
+#include <semaphore.h>
 #include <setjmp.h>
 
 static void say(const char *text) { REQUIRE(write(STDOUT_FILENO, text, strlen(text)) > 0); }
@@ -74,11 +75,29 @@ SCENARIO(raise_handled) {
     say("goes on\n");
 }
 
+/* A crash in malloc, whose handler waits for other work. */
+static void wait_for_checkpoint(int number) {
+    sem_t written;
+    sem_init(&written, 0, 0);
+    sem_timedwait(&written, &(struct timespec){time(NULL) + 7, 0});
+    say("checkpoint written\n");
+    _exit(number);
+}
+
+SCENARIO(slow_handler) {
+    void *volatile block = malloc(8);
+    signal(SIGABRT, wait_for_checkpoint);
+    for (;;)
+        free(block);
+}
+
+static size_t stack_bytes = 64 << 10;
+
 static pthread_t start_small(void *(*function)(void *)) {
     pthread_attr_t small;
     pthread_t thread;
     pthread_attr_init(&small);
-    pthread_attr_setstacksize(&small, 64 << 10);
+    pthread_attr_setstacksize(&small, stack_bytes);
     REQUIRE(pthread_create(&thread, &small, function, NULL) == 0);
     return thread;
 }
@@ -86,7 +105,7 @@ static pthread_t start_small(void *(*function)(void *)) {
 static sigjmp_buf safety;
 
 static void handle_with_large_frame(int number) {
-    volatile char room[40 << 10];
+    volatile char room[stack_bytes / 3];
     for (size_t i = sizeof room; i > 0; i--)
         room[i - 1] = 0;
     handle(number);
@@ -96,6 +115,7 @@ static void handle_with_large_frame(int number) {
 static void *fault(void *nowhere) { return sigsetjmp(safety, 1) ? NULL : *(void *volatile *)nowhere; }
 
 SCENARIO(small_thread) {
+    stack_bytes = (size_t)n << 10;
     signal(SIGSEGV, handle_with_large_frame);
     pthread_join(start_small(fault), NULL);
 }

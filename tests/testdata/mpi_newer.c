@@ -103,9 +103,10 @@ int MPI_Isendrecv_replace(void *, int, MPI_Datatype, int, int, int, int, MPI_Com
 extern int any_large_call(void) __asm__("MPI_Bsend_c") __attribute__((weak));
 
 SCENARIO(ask) {
+    int has[] = {!!MPI_Isendrecv_replace, !!any_large_call, !!dlsym(RTLD_DEFAULT, "MPI_Buffer_flush")};
     begin();
     if (rank == 0)
-        printf("%d %d %d\n", !!MPI_Isendrecv_replace, !!any_large_call, !!dlsym(RTLD_DEFAULT, "MPI_Buffer_flush"));
+        printf("%d %d %d\n", has[0], has[1], has[2]);
     end();
 }
 
@@ -167,6 +168,15 @@ SCENARIO(sessions) {
         usleep(1000);
     end_session(first, one);
     end_session(second, other);
+}
+
+/* The error belongs to the communicator, whatever would become of one about the type alone. */
+SCENARIO(session_returns) {
+    MPI_Session session;
+    MPI_Comm comm = begin_session(&session);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    REQUIRE(MPI_Send(in, 1, sizeof comm == sizeof(int) ? (MPI_Datatype)comm : MPI_DATATYPE_NULL, 0, 0, comm) != MPI_SUCCESS);
+    end_session(session, comm);
 }
 
 SCENARIO(tour) {
