@@ -22,7 +22,7 @@ var (
 )
 
 func ownWords(stream string) string {
-	return changing.ReplaceAllString(ownRecord.ReplaceAllString(stream, ""), "")
+	return strings.TrimSpace(changing.ReplaceAllString(ownRecord.ReplaceAllString(stream, ""), ""))
 }
 
 func (j *job) sameAs(bare, wrapped result, what []string) {
@@ -90,7 +90,7 @@ func TestSmallThreadsTakeLittleMoreAddressSpace(t *testing.T) {
 
 var (
 	plainAndTraced = [][]string{{"--"}, {"--trace", "mpi", "--output", "logs/", "--"}}
-	// Open MPI sends its last words to mpirun, which can end first.
+	// A launcher can end before it has passed all of these on, also in a bare job.
 	mpiLastWords = regexp.MustCompile(`(?m)\*\*\* (An error occurred in|MPI_ERR_).*|Fatal error in .*\n.*`)
 )
 
@@ -103,7 +103,7 @@ func (m mpi) behavesAsBare(j *job, ranks string, settings [][]string, command ..
 		left, right := bare, wrapped
 		if bare.status != 0 {
 			left.stderr, right.stderr = lastWords(bare.stderr), lastWords(wrapped.stderr)
-			if m.isOpenMPI() && (strings.HasPrefix(left.stderr, right.stderr) || strings.HasPrefix(right.stderr, left.stderr)) {
+			if strings.HasPrefix(left.stderr, right.stderr) || strings.HasPrefix(right.stderr, left.stderr) {
 				left.stderr = right.stderr
 			}
 		}
@@ -154,6 +154,16 @@ func TestFatalMPIErrorsEndTheJobAsTheyDoBare(t *testing.T) {
 			j.once(j.run(hpclog(), "why", "logs").exits(1).stdout,
 				fmt.Sprintf(`1\. Rank 0 on \S+ had a fatal error at mpi_errors.c:%d: %s`, lineOf(t, source, "CASE("+c.line+","), c.message))
 		}
+	})
+}
+
+func TestFortranSeesErrorHandlersAsItDoesBare(t *testing.T) {
+	eachMPI(t, func(j *job, m mpi) {
+		for _, binding := range []string{"MODULE", "F08"} {
+			program := product(j.T, "errors", "mpif90."+m.name, "-g", "-w", "-fallow-argument-mismatch", "-D"+binding, "-o", "OUT", data("mpi_errors.F90"))
+			j.times(5, m.behavesAsBare(j, "1", plainAndTraced[1:], program).stdout, " T")
+		}
+		j.times(2, j.read("logs/hpclog.r0.log"), "failed: MPI_ERR_COUNT", "failed: MPI_ERR_TAG", "failed: MPI_ERR_RANK.*fatal=true")
 	})
 }
 

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
 #define NO_STATUS MPI_STATUS_IGNORE
@@ -174,6 +175,7 @@ int main(int argc, char **argv) {
     if (strcmp(how, "self_returns") == 0)
         MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     print_handlers();
+    usleep(50000); /* a launcher that is ending the job drops output */
     /* One rank is enough for a fatal error, and two would race to end the job. */
     if (rank == 0 || !only || strstr(only, "truncate"))
         try_all(is_wanted, print_class);
