@@ -52,7 +52,7 @@ struct writer {
 
     size_t size;
     struct journal *journal;
-    void *signal_stack;
+    char *signal_stack;
 } __attribute__((aligned(64)));
 
 enum { PATH_BYTES = 1024 };
@@ -218,11 +218,6 @@ void hl_report_fault(int role, const siginfo_t *, void *context);
 void hl_escape_if_unwinding(void);
 bool hl_is_in_handler(uintptr_t stack_pointer, const sigset_t *mask);
 
-/* stacks.c */
-enum { SIGNAL_STACK_BYTES = 1 << 20 };
-void hl_give_signal_stack(void **stack);
-void hl_free_signal_stack(void *stack);
-
 /* unload.c */
 bool hl_can_be_unloaded(void);
 bool hl_is_being_unloaded(void);
@@ -230,15 +225,9 @@ void *hl_table_place(void);
 
 #pragma GCC visibility pop
 
-/* For libhpclog-preload, which is always of the same release. */
+/* For libhpclog-preload. Add none: a program may bring the libhpclog of an earlier release, which it then gets. */
 typedef int sigaction_function(int, const struct sigaction *, struct sigaction *);
 HPCLOG_API_ int hpclog_private_sigaction(sigaction_function *real, int signal, const struct sigaction *, struct sigaction *old);
-struct signal_stack {
-    char *start; /* NULL if the thread gets none */
-    size_t bytes, charge;
-};
-HPCLOG_API_ struct signal_stack hpclog_private_make_stack(size_t thread_bytes);
-HPCLOG_API_ void hpclog_private_free_stack(struct signal_stack);
 HPCLOG_API_ int hpclog_private_catches(int signal);
 HPCLOG_API_ void hpclog_private_exiting(void);
 

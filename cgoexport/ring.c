@@ -1,5 +1,5 @@
 /* Rings: who owns which, and where the next record goes. */
-#include "internal.h"
+#include "stacks.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -121,7 +121,7 @@ struct writer *hl_own_writer(struct journal *j) {
         w = claim(j, 0, J_FIRST_COMMON_RING, hl_thread_id());
         hl_writer = w ? w : &refused;
         if (w && hl_catches_signals())
-            hl_give_signal_stack(&w->signal_stack);
+            hl_give_signal_stack(&w->signal_stack, SIGNAL_STACK_BYTES);
     }
     hl_unlock(&hl_setup_lock);
     hl_unshelter(&shelter);
@@ -190,7 +190,7 @@ void hl_unmap_rings(struct journal *j) {
     for (struct writer *w = j->writers; w < j->writers + J_MAX_RINGS; w++) {
         pid_t thread = (pid_t)(w->thread >> J_THREAD_SHIFT);
         if (w->signal_stack && thread && !is_alive(j, thread))
-            hl_free_signal_stack(w->signal_stack);
+            hl_unmap_stack(w->signal_stack, SIGNAL_STACK_BYTES);
         if (thread)
             replace(&w->shared->owner, (uint64_t)j->image << 32 | (uint32_t)thread, 0);
         if (w->shared)

@@ -1,5 +1,5 @@
 /* Which signals get a crash report, and what runs after it. */
-#include "internal.h"
+#include "stacks.h"
 
 #include <strings.h>
 #include <sys/syscall.h>
@@ -257,7 +257,7 @@ static int catch_list(const char *origin, const char *list) {
     struct shelter shelter;
     hl_shelter(&shelter);
     hl_lock(&hl_setup_lock);
-    hl_give_signal_stack(&(void *){NULL});
+    hl_give_signal_stack(&(char *){NULL}, SIGNAL_STACK_BYTES);
     hl_own_signals();
     store(&catching, 1);
     for (int signal = 1; signal < SIGNALS; signal++)

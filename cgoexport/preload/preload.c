@@ -1,7 +1,7 @@
 /* What hpclog run preloads. It keeps hpclog's signal handlers in front of those
  * that libraries install later, and gives each thread a stack to handle an
  * overflow on. libhpclog, which it loads, does the rest. */
-#include "../internal.h"
+#include "../stacks.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -47,25 +47,45 @@ HPCLOG_API_ sighandler_t __sysv_signal(int number, sighandler_t handler) {
     return set_handler(number, handler, (int)SA_RESETHAND | SA_NODEFER);
 }
 
+/* The program's own handler runs there too, so a thread's signal stack is as large
+ * as its own, up to SIGNAL_STACK_BYTES. Thousands of small threads would so double
+ * the address space. What exceeds an eighth of a thread's own stack therefore comes
+ * from one budget, and once that is spent such threads get none. */
+enum { STEP_BYTES = 64 << 10, FREE_SHARE = 8, BUDGET_BYTES = 16 << 20 };
+static size_t spent;
+
 /* It is passed on the thread's signal stack. Memory from malloc would have to be
  * freed by the thread, which would so get an arena of 64 MiB. */
 struct start {
     thread_function *function;
     void *argument;
-    struct signal_stack stack;
+    char *stack;
+    size_t bytes, charge;
 };
 
-static void release_stack(void *start) { hpclog_private_free_stack(((struct start *)start)->stack); }
+/* Returns NULL if the thread gets no signal stack. */
+static struct start *prepare(struct start s, size_t thread_bytes) {
+    s.bytes = least(thread_bytes + -thread_bytes % STEP_BYTES, SIGNAL_STACK_BYTES);
+    s.charge = s.bytes - least(s.bytes, thread_bytes / FREE_SHARE);
+    if ((add(&spent, s.charge) <= BUDGET_BYTES || !s.charge) && s.bytes && hpclog_private_catches(SIGSEGV) && (s.stack = hl_map_stack(s.bytes)))
+        return memcpy(s.stack + s.bytes - sizeof s, &s, sizeof s);
+    add(&spent, -s.charge);
+    return NULL;
+}
 
-static struct start *start_on(struct signal_stack stack) { return (struct start *)(stack.start + stack.bytes) - 1; }
+static void release(void *start) {
+    struct start s = *(struct start *)start;
+    stack_t now;
+    if (sigaltstack(NULL, &now) == 0 && (now.ss_sp != s.stack || sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0))
+        hl_unmap_stack(s.stack, s.bytes);
+    add(&spent, -s.charge);
+}
 
 static void *run_thread(void *pointer) {
     struct start start = *(struct start *)pointer;
-    stack_t now;
     void *result;
-    if (sigaltstack(NULL, &now) == 0 && (now.ss_flags & SS_DISABLE)) /* a sanitizer may have given it one */
-        sigaltstack(&(stack_t){.ss_sp = start.stack.start, .ss_size = start.stack.bytes}, NULL);
-    pthread_cleanup_push(release_stack, &start);
+    hl_give_signal_stack(&start.stack, start.bytes);
+    pthread_cleanup_push(release, &start);
     result = start.function(start.argument);
     pthread_cleanup_pop(1);
     return result;
@@ -83,12 +103,11 @@ static size_t stack_bytes(const pthread_attr_t *attributes) {
 HPCLOG_API_ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, thread_function *function, void *argument) {
     static void *real;
     create_function *create = (create_function *)next(&real, "pthread_create");
-    struct signal_stack stack = hpclog_private_make_stack(stack_bytes(attributes));
-    if (stack.start) {
-        *start_on(stack) = (struct start){function, argument, stack};
-        int error = create(thread, attributes, run_thread, start_on(stack));
+    struct start *start = prepare((struct start){.function = function, .argument = argument}, stack_bytes(attributes));
+    if (start) {
+        int error = create(thread, attributes, run_thread, start);
         if (error)
-            hpclog_private_free_stack(stack);
+            release(start);
         if (error != EAGAIN) /* otherwise ours may have taken the last room */
             return error;
     }

@@ -28,7 +28,7 @@ var launchers = []struct {
 	{"torchrun", "TORCHELASTIC_RUN_ID", "RANK", "WORLD_SIZE", []string{"TORCHELASTIC_RUN_ID"}},
 	{OpenMPI, "", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", []string{"PMIX_NAMESPACE"}},
 	{"MVAPICH", "", "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", nil},
-	{"PMI", "", "PMI_RANK", "PMI_SIZE", []string{"I_MPI_HYDRA_UUID"}},
+	{"PMI", "", "PMI_RANK", "PMI_SIZE", nil},
 	{"PMI", "", "PMI_ID", "", nil},
 	{"PMIx", "", "PMIX_RANK", "", []string{"PMIX_NAMESPACE"}},
 	{"PALS", "", "PALS_RANKID", "", []string{"PALS_APID"}},

@@ -45,7 +45,6 @@ func TestLaunchIsFoundBehindPMI(t *testing.T) {
 		step + "PMI_RANK=3 PMI_SIZE=4":                                                  "9.2",
 		step + "PMI_RANK=3 PMI_SIZE=8":                                                  "",
 		step + "PMI_RANK=3 PMI_SIZE=4 MPI_LOCALRANKID=0":                                "",
-		step + "PMI_RANK=3 PMI_SIZE=4 MPI_LOCALRANKID=0 I_MPI_HYDRA_UUID=u":             "u",
 		"SLURM_JOB_ID=9 SLURM_PROCID=0 PMI_RANK=0 PMI_SIZE=4":                           "",
 		"PMI_RANK=3 PMI_SIZE=4 FLUX_TASK_RANK=3 FLUX_JOB_SIZE=4 FLUX_JOB_ID=f":          "f",
 		"PMI_RANK=3 PMI_SIZE=4 PALS_RANKID=3 PALS_APID=a SLURM_JOB_ID=9 SLURM_PROCID=0": "a",
