@@ -98,6 +98,17 @@ func TestTaggedOutputOfAJobReadsBack(t *testing.T) {
 	})
 }
 
+func TestRecordsThatALauncherSplicedAreNotTakenForSound(t *testing.T) {
+	eachMPI(t, func(j *job, m mpi) {
+		j.write("out", m.launch(j.with("HPCLOG_TRACE=all"), "16", linked(j.T, "lives.c"), "long_records", "50").wait().quiet().stdout)
+		for _, r := range j.parse(j.cat("out").exits(0).stdout) {
+			if field(r, "spliced") == "" && len(r.Message) > 1024 && r.Message != strings.Repeat(string(rune('a'+r.Rank)), 5000) {
+				j.Fatalf("rank %d: %s", r.Rank, clip(r.Message))
+			}
+		}
+	})
+}
+
 func TestCrashOfAnUnmodifiedRankIsNamed(t *testing.T) {
 	eachMPI(t, func(j *job, m mpi) {
 		program, line := m.compile(j, data("mpi_fault.c")), lineOf(j.T, data("mpi_fault.c"), "the faulting line")

@@ -78,27 +78,12 @@ func (s *Scanner) nextIfClean(e *Entry) bool {
 	if !hasAt(data, end, "\n[") || !s.parseHead(data[:end], e) || e.Channel == event.OwnChannel {
 		return false
 	}
-	if !hasTab && (s.skipped.lostTabs || !s.sawTab && mayShowLostTab(e.Channel)) || s.isSpliced(data[e.placeAt:end]) {
+	if !hasTab && (s.skipped.lostTabs || !s.sawTab && mayShowLostTab(e.Channel)) || s.mayBeSpliced(data[e.placeAt:end]) {
 		return false
 	}
 	s.sawTab = s.sawTab || hasTab
 	e.Text, s.searched = s.in.take(end+1), 0
 	return true
-}
-
-// SplicedKey is the field that marks a record with a piece of another inside it.
-const SplicedKey = "spliced"
-
-// isSpliced looks at what follows a record's head. A launcher forwards output in
-// chunks, and may put another rank's into a line. In a file that hpclog wrote,
-// which has start records, a head in mid-line is only part of a message.
-func (s *Scanner) isSpliced(rest []byte) bool {
-	if len(s.running) > 0 || !bytes.Contains(rest, []byte("Z][r")) || bytes.HasSuffix(rest, []byte(SplicedKey+"=true")) {
-		return false
-	}
-	process := s.process // which parsing a head changes
-	defer func() { s.process = process }()
-	return s.findHead(rest) >= 0
 }
 
 // launcherPrefix matches what Open MPI's --tag-output and --timestamp-output,
@@ -153,12 +138,7 @@ func (s *Scanner) release(e *Entry) {
 	s.holding = false
 	s.parseHead(s.held, e)
 	s.restoreFields(e.placeAt)
-	if s.isSpliced(s.held[e.placeAt:]) {
-		s.skipped.spliced++
-		e.parseText(s.held, event.Bool(SplicedKey, true))
-	} else {
-		e.parseText(s.held)
-	}
+	e.parseText(s.held, s.markSplice(s.held[e.placeAt:])...)
 	e.fromEvent()
 	s.learnOrigin(e)
 	if cap(s.held) > s.in.size {

@@ -28,9 +28,10 @@ type Reading struct {
 
 // Skipped counts what was passed over, or could not be read for certain.
 type Skipped struct {
-	lines, blocks, cutFiles, openLines, spliced int
-	lostTabs                                    bool
-	first                                       string
+	lines, blocks, cutFiles, openLines int
+	spliced, doubtful                  int
+	lostTabs                           bool
+	first                              string
 }
 
 func (s *Skipped) add(other Skipped, name string) {
@@ -42,7 +43,7 @@ func (s *Skipped) add(other Skipped, name string) {
 	}
 	s.lines, s.blocks = s.lines+other.lines, s.blocks+other.blocks
 	s.cutFiles, s.openLines = s.cutFiles+other.cutFiles, s.openLines+other.openLines
-	s.spliced, s.lostTabs = s.spliced+other.spliced, s.lostTabs || other.lostTabs
+	s.spliced, s.doubtful, s.lostTabs = s.spliced+other.spliced, s.doubtful+other.doubtful, s.lostTabs || other.lostTabs
 }
 
 // String is empty if nothing was passed over.
@@ -62,8 +63,9 @@ func (s *Skipped) String() string {
 		parts = append(parts, "passed over "+strings.Join(passed, ", "))
 	}
 	count(&parts, s.openLines, "1 last line has no newline and may be cut", "%d last lines have no newline and may be cut")
-	const splicing = " the start of another, as when a launcher splices long lines (they have the field " + SplicedKey + "; log to files)"
+	const splicing = " the start of another, as when a launcher splices long lines (they have the field " + splicedKey + "; log to files)"
 	count(&parts, s.spliced, "1 record holds"+splicing, "%d records hold"+splicing)
+	count(&parts, s.doubtful, "1 more may have another's end", "%d more may have another's end")
 	if s.lostTabs {
 		parts = append(parts, "tabs have become spaces, so where a message ends and its fields begin is a guess")
 	}

@@ -376,6 +376,11 @@ func TestSplicedLinesAreMarked(t *testing.T) {
 	if mustEqual(t, got, []string{strings.TrimSpace(spliced) + "\tspliced=true\n", sound, sound}); !strings.Contains(skipped, "1 record holds the start of another") {
 		t.Error(skipped)
 	}
+	long := fmt.Sprintf(head+"%s\n", 4, strings.Repeat("x", 5000))
+	got, skipped, _ = scan(strings.NewReader(long+spliced+long+sound), format.Text(false))
+	if mustEqual(t, got, []string{long, got[1], strings.TrimSpace(long) + "\tspliced=maybe\n", sound}); !strings.Contains(skipped, "1 more may have another's end") {
+		t.Error(skipped)
+	}
 	start := "[hpclog][2026-12-25T16:32:21.123456Z][r1 t7][info] [ hpclog:0 ] start\tpid=7\n"
 	got, skipped, _ = scan(strings.NewReader(start+spliced+sound), format.Text(false))
 	if mustEqual(t, got, []string{start, spliced, sound}); skipped != "" {

@@ -40,6 +40,13 @@ SCENARIO(late_records) {
     pause_for_test();
 }
 
+SCENARIO(long_records) {
+    static char text[5001];
+    memset(text, 'a' + atoi(getenv("PMI_RANK") ? getenv("PMI_RANK") : getenv("OMPI_COMM_WORLD_RANK")), 5000);
+    for (int i = 0; i < n; i++)
+        HPCLOG_INFO("test", "%s", text);
+}
+
 SCENARIO(warn) {
     COUNT("record", 0, n);
     for (int i = 0; i < n; i++)
