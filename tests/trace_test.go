@@ -97,3 +97,18 @@ func TestTraceAndReportCorrectClocks(t *testing.T) {
 		t.Error("the report's times are not corrected")
 	}
 }
+
+// Thread 1 was delayed before its first record, so by its duration its span began when that of thread 2 did.
+func TestTracePairsSpansByThreadButInGo(t *testing.T) {
+	j := newJob(t)
+	for file, nested := range map[string]int{"solver.c": 2, "solver.go": 0} {
+		j.write("spans.log", strings.ReplaceAll(`[omp][2026-01-01T00:00:00.001000Z][r0 t2][debug] [ FILE:1 ] loop	span=begin
+[omp][2026-01-01T00:00:00.002000Z][r0 t1][debug] [ FILE:1 ] loop	span=begin
+[omp][2026-01-01T00:00:00.003000Z][r0 t1][debug] [ FILE:1 ] loop	span=end duration_ns=2000000
+[omp][2026-01-01T00:00:00.004000Z][r0 t2][debug] [ FILE:1 ] loop	span=end duration_ns=3000000
+`, "FILE", file))
+		if trace := j.trace("spans.log"); len(trace["X"]) != nested || len(trace["b"]) != 2-nested {
+			t.Errorf("%s: the trace is %v", file, trace)
+		}
+	}
+}

@@ -2,7 +2,9 @@ package perfetto
 
 import (
 	"fmt"
+	"math"
 	"slices"
+	"strings"
 
 	"github.com/hpclog/hpclog/internal/event"
 	"github.com/hpclog/hpclog/internal/timeline"
@@ -33,7 +35,7 @@ func (t *Trace) followSpan(r *rank, e *event.Event, on *track, time int64) bool 
 	}
 
 	began := time - e.Field(event.DurationKey).Int()
-	s := r.takeSpan(key, on, began)
+	s := r.takeSpan(key, on, began, strings.HasSuffix(e.Site.File, ".go"))
 	if s == nil { // its first record has left the flight recorder
 		s = &span{key, began, on, nil}
 	}
@@ -61,13 +63,18 @@ func (t *Trace) followSpan(r *rank, e *event.Event, on *track, time int64) bool 
 }
 
 // takeSpan goes by the time at which it began, since a goroutine changes threads.
-// Where that does not decide, it is the thread's innermost.
-func (r *rank) takeSpan(key spanKey, on *track, began int64) *span {
+// Where that does not decide, it is the thread's innermost. In other languages a
+// thread's own spans always come first: a delay before a record shifts that time.
+func (r *rank) takeSpan(key spanKey, on *track, began int64, isGo bool) *span {
 	open, best := r.spans[key], -1
+	otherThread := int64(math.MaxInt64 / 2)
+	if isGo {
+		otherThread = 50 * blur
+	}
 	distance := func(s *span) int64 {
 		d := max(s.began-began, began-s.began)
 		if s.on != on {
-			d += 50 * blur
+			d += otherThread
 		}
 		return d / blur
 	}
