@@ -50,9 +50,8 @@ int mock_call(const char *name, const void *parameters, int code) {
 }
 #else
 #include <cuda_runtime_api.h>
+#include <cupti.h>
 #include <dlfcn.h>
-#include <generated_cuda_meta.h>
-#include <generated_cuda_runtime_api_meta.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -86,7 +85,7 @@ static void shapes(void) {
     mock_call("cuArrayCreate_v2", &(cuArrayCreate_v2_params){MADE(CUarray), &(CUDA_ARRAY_DESCRIPTOR){7, 2, CU_AD_FORMAT_FLOAT, 1}}, 0);
     mock_call("cuArray3DCreate_v2", &(cuArray3DCreate_v2_params){MADE(CUarray), &cube}, 0);
     mock_call("cuMipmappedArrayCreate", &(cuMipmappedArrayCreate_params){MADE(CUmipmappedArray), &cube, 2}, 0);
-    mock_call("cuMemCreate", &(cuMemCreate_params){MADE(CUmemGenericAllocationHandle), 777, &(CUmemAllocationProp){.location = {CU_MEM_LOCATION_TYPE_DEVICE, 5}}, 0}, 0);
+    mock_call("cuMemCreate", &(cuMemCreate_params){MADE(CUmemGenericAllocationHandle), 777, &(CUmemAllocationProp){.location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = 5}}, 0}, 0);
 }
 
 static void resets(void) {
