@@ -82,6 +82,16 @@ func product(t *testing.T, name string, command ...string) string {
 	return path
 }
 
+// addLayer builds a layer in a folder of its own, and then links it into the shared build.
+// Jobs of other tests load every layer there, so they must never find one half written.
+func addLayer(t *testing.T, name string, variables ...string) {
+	t.Helper()
+	command := slices.Concat([]string{"env"}, variables, []string{"make", "WERROR=1", "BUILD=OUTDIR", "OUT"})
+	if err := os.Link(product(t, "lib/"+name, command...), built("lib", name)); err != nil && !os.IsExist(err) {
+		t.Fatal(err)
+	}
+}
+
 func data(name string) string { return filepath.Join(repository, "tests", "testdata", name) }
 
 // compile builds a program that knows nothing of hpclog.

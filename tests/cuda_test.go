@@ -8,19 +8,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 )
-
-var cudaInstall sync.Mutex
 
 // cudaJob has nvcc, and the CUDA layer is built.
 func cudaJob(t *testing.T) (j *job, target string) {
 	j = newJob(t)
-	cudaInstall.Lock()
-	defer cudaInstall.Unlock()
 	home := conda(t, "cuda", "cuda-nvcc=13.2", "cuda-cupti-dev=13.2")
-	develop(t, "", "make", "WERROR=1", "BUILD="+build, "CUDA_HOME="+home, built("lib", "libhpclog-cuda.so"))
+	addLayer(t, "libhpclog-cuda.so", "CUDA_HOME="+home)
 	targets, _ := filepath.Glob(home + "/targets/*-linux")
 	return j.with("PATH="+os.Getenv("PATH")+":"+home+"/bin", "CUDA_HOME="+home), targets[0]
 }

@@ -58,7 +58,7 @@ func eachOf(t *testing.T, all []mpi, test func(j *job, m mpi)) {
 				m.home = conda(t, name, m.conda, "mpi4py")
 			}
 			if m.name == "abi" {
-				product(t, "layer", "env", "MPICH_CC=cc", "make", "WERROR=1", "BUILD="+build, "MPICC="+m.home+"/bin/mpicc", built("lib", "libhpclog-mpi-abi.so"))
+				addLayer(t, "libhpclog-mpi-abi.so", "MPICH_CC=cc", "MPICC="+m.home+"/bin/mpicc")
 			}
 			test(j, m)
 		})
