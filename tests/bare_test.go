@@ -97,9 +97,9 @@ var (
 // behavesAsBare returns the last run under hpclog.
 func (m mpi) behavesAsBare(j *job, ranks string, settings [][]string, command ...string) (wrapped result) {
 	j.Helper()
-	bare := m.launch(j, ranks, command...).wait()
+	bare := m.runToItsOwnEnd(j, ranks, command)
 	for _, flags := range settings {
-		wrapped = m.launch(j, ranks, slices.Concat([]string{hpclog(), "run"}, flags, command)...).wait()
+		wrapped = m.runToItsOwnEnd(j, ranks, slices.Concat([]string{hpclog(), "run"}, flags, command))
 		left, right := bare, wrapped
 		if bare.status != 0 {
 			left.stderr, right.stderr = lastWords(bare.stderr), lastWords(wrapped.stderr)
@@ -110,6 +110,18 @@ func (m mpi) behavesAsBare(j *job, ranks string, settings [][]string, command ..
 		j.sameAs(left, right, append(flags, command[1:]...))
 	}
 	return wrapped
+}
+
+// runToItsOwnEnd repeats a job whose status Hydra lost. On a busy machine, Hydra may see a rank's
+// socket close before it has read the rank's abort, and then reports a hangup. Bare jobs have that too.
+func (m mpi) runToItsOwnEnd(j *job, ranks string, command []string) (r result) {
+	j.Helper()
+	for range 3 {
+		if r = m.launch(j, ranks, command...).wait(); !strings.Contains(r.stdout, "EXIT STRING: Hangup") {
+			break
+		}
+	}
+	return r
 }
 
 func lastWords(stderr string) string {
