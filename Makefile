@@ -140,7 +140,7 @@ packages:
 # shared memory. With -short, stress tests do less.
 test: packages
 	$(GO) test -race -short $$($(GO) list ./... | grep -vE '/(tests|format|logfile|journal)$$')
-	$(GO) test ./internal/format ./internal/logfile ./internal/journal ./channels/unified
+	$(GO) test ./internal/sink/format ./internal/read/logfile ./internal/journal ./channels/unified
 	$(GO) test -count=1 -timeout 20m ./tests
 
 test-slow: packages

@@ -9,6 +9,8 @@
 // The same sources, built by a C compiler, are libhpclog.
 package cgoexport
 
+//go:generate go run ./internal/gen ..
+
 // #cgo CFLAGS: -std=gnu11 -O2
 // #cgo LDFLAGS: -pthread
 import "C"

@@ -122,17 +122,17 @@ static void record_details(struct statement s, const siginfo_t *info, ucontext_t
     };
     s.fields = fields;
     s.field_count = count_of(fields);
-    if (!hl_record(NULL, &s) && s.role == J_ROLE_FAULT_FATAL) {
+    if (!hl_record(NULL, &s) && s.kind == J_RECORD_FAULT_FATAL) {
         s.field_count = 4; /* the others need a drain */
         hl_print(&s);
     }
 }
 
 /* Without info, the record says how the thread's last fault turned out. */
-void hl_report_fault(int role, const siginfo_t *info, void *context) {
-    /* Only a fatal record is waited for. Other roles pass any rule whatever their level. */
-    struct statement s = {.channel = "crash", .file = "hpclog", .text = "fatal signal", .literal = true, .role = (uint8_t)role,
-                          .level = role == J_ROLE_FAULT_FATAL ? J_LEVEL_FATAL : J_LEVEL_WARN};
+void hl_report_fault(int kind, const siginfo_t *info, void *context) {
+    /* Only a fatal record is waited for. Other kinds pass any rule whatever their level. */
+    struct statement s = {.channel = "crash", .file = "hpclog", .text = "fatal signal", .literal = true, .kind = (uint8_t)kind,
+                          .level = kind == J_RECORD_FAULT_FATAL ? J_LEVEL_FATAL : J_LEVEL_WARN};
     if (!stack_suffices())
         return;
     if (!info) {
@@ -145,7 +145,7 @@ void hl_report_fault(int role, const siginfo_t *info, void *context) {
     /* A second thread has waited here until the first report was written. */
     if (report.dying != getpid())
         record_details(s, info, context);
-    if (role == J_ROLE_FAULT_FATAL)
+    if (kind == J_RECORD_FAULT_FATAL)
         report.dying = getpid();
     hl_unlock(&report.lock);
     hl_unshelter(&shelter);

@@ -79,7 +79,7 @@ struct journal {
 struct statement {
     const char *channel, *file, *function, *text;
     uint32_t line;
-    uint8_t level, role;
+    uint8_t level, kind;
     bool literal, at_caller;
     const hpclog_field *arguments, *fields; /* of the format, and with keys */
     size_t argument_count, field_count;
@@ -214,7 +214,7 @@ bool hl_catches_signals(void);
 void hl_catch_from_environment(void);
 void hl_release_signals(void);
 void hl_own_signals(void); /* for a fork child */
-void hl_report_fault(int role, const siginfo_t *, void *context);
+void hl_report_fault(int kind, const siginfo_t *, void *context);
 void hl_escape_if_unwinding(void);
 bool hl_is_in_handler(uintptr_t stack_pointer, const sigset_t *mask);
 

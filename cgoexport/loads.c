@@ -63,7 +63,7 @@ static int find_caller(struct dl_phdr_info *module, size_t size, void *context) 
 static int describe_failure(struct dl_phdr_info *module, size_t size, void *context) {
     (void)module, (void)size;
     const struct failure *f = context;
-    struct statement s = {.file = f->file, .line = (uint32_t)f->line, .role = J_ROLE_LOAD_FAILED};
+    struct statement s = {.file = f->file, .line = (uint32_t)f->line, .kind = J_RECORD_LOAD_REFUSED};
     hl_describe_load(s, f->library, f->caller, f->error, _r_debug.r_map);
     return 1;
 }

@@ -11,20 +11,20 @@ void hl_tell_of_gap(void) {
     if (likely(earlier == self && !load(&hl_memory_missed)))
         return;
     if (load(&hl_memory_missed) || earlier)
-        hl_record(NULL, &(struct statement){.channel = "mem", .literal = true, .level = J_LEVEL_DEBUG, .role = J_ROLE_LEDGER_GAP});
+        hl_record(NULL, &(struct statement){.channel = "mem", .literal = true, .level = J_LEVEL_DEBUG, .kind = J_RECORD_LEDGER_GAP});
     store(&hl_memory_missed, 0);
     store(&logged_by, self);
 }
 
-static void write_block(hpclog_site *site, uint8_t role, const char *format, const hpclog_field *values, size_t arguments, size_t fields) {
+static void write_block(hpclog_site *site, uint8_t kind, const char *format, const hpclog_field *values, size_t arguments, size_t fields) {
     int saved_errno = errno;
     struct statement s = hl_statement(site, format);
-    s.role = role;
+    s.kind = kind;
     s.arguments = values;
     s.argument_count = arguments;
     s.fields = values + arguments;
     s.field_count = fields;
-    if (role != J_ROLE_ALLOCATION_FAILED)
+    if (kind != J_RECORD_ALLOCATION_FAILED)
         hl_tell_of_gap();
     if (!hl_record(site, &s)) {
         s.text = "nativeAlloc failed";
@@ -38,13 +38,13 @@ static void write_block(hpclog_site *site, uint8_t role, const char *format, con
 void hpclog_site_allocated(hpclog_site *site, const char *space, uintptr_t address, size_t bytes) {
     hpclog_field size = hpclog_uint("bytes", bytes), where = hpclog_str("space", space), block = hpclog_ptr("address", (void *)address);
     if (address)
-        write_block(site, J_ROLE_ALLOCATED, "nativeAlloc: %Y %p", (hpclog_field[]){size, block, where, block, size}, 2, 3);
+        write_block(site, J_RECORD_ALLOCATED, "nativeAlloc: %Y %p", (hpclog_field[]){size, block, where, block, size}, 2, 3);
     else if (bytes)
-        write_block(site, J_ROLE_ALLOCATION_FAILED, "nativeAlloc failed: %Y", (hpclog_field[]){size, where, size}, 1, 2);
+        write_block(site, J_RECORD_ALLOCATION_FAILED, "nativeAlloc failed: %Y", (hpclog_field[]){size, where, size}, 1, 2);
 }
 
 void hpclog_site_freed(hpclog_site *site, const char *space, uintptr_t address) {
     hpclog_field block = hpclog_ptr("address", (void *)address);
     if (address)
-        write_block(site, J_ROLE_FREED, "nativeFree: %p", (hpclog_field[]){block, hpclog_str("space", space), block}, 1, 2);
+        write_block(site, J_RECORD_FREED, "nativeFree: %p", (hpclog_field[]){block, hpclog_str("space", space), block}, 1, 2);
 }

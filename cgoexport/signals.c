@@ -55,7 +55,7 @@ static bool repeats(const siginfo_t *info) {
 
 /* Lets the default action end the process, with the status and core that it would have had. */
 static void die(siginfo_t *info, void *context) {
-    hl_report_fault(J_ROLE_FAULT_FATAL, info, context);
+    hl_report_fault(J_RECORD_FAULT_FATAL, info, context);
     load(&set_action)(info->si_signo, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     if (!repeats(info))
         syscall(SYS_tgkill, getpid(), hl_thread_id(), info->si_signo);
@@ -113,11 +113,11 @@ static void handle(int layer, int signal, siginfo_t *info, void *context) {
     /* The earlier handler may recover, or end the process in a way that we do not see. */
     bool suspected = load(&suspicions_left) && (int32_t)add(&suspicions_left, (uint32_t)-1) >= 0;
     if (suspected) {
-        hl_report_fault(J_ROLE_FAULT, info, context);
+        hl_report_fault(J_RECORD_FAULT, info, context);
         suspect.signal = signal, suspect.frame = (uintptr_t)__builtin_frame_address(0), suspect.on_signal_stack = on_signal_stack();
         store(&suspect.thread, hl_thread_id());
     } else if (load(&suspect.thread) && exchange(&suspect.thread, 0)) {
-        hl_report_fault(J_ROLE_FAULT_RECOVERED, NULL, NULL); /* or the last one would stay suspected */
+        hl_report_fault(J_RECORD_FAULT_RECOVERED, NULL, NULL); /* or the last one would stay suspected */
     }
     errno = saved_errno;
     call_earlier(&action, info, context);
@@ -128,9 +128,9 @@ static void handle(int layer, int signal, siginfo_t *info, void *context) {
     if (now_default && is_pending(signal))
         die(info, context); /* it has raised the signal again, as Open MPI's does */
     else if (now.sa_handler == SIG_DFL && repeats(info))
-        hl_report_fault(J_ROLE_FAULT_FATAL, info, context);
+        hl_report_fault(J_RECORD_FAULT_FATAL, info, context);
     else if (suspected)
-        hl_report_fault(J_ROLE_FAULT_RECOVERED, NULL, NULL);
+        hl_report_fault(J_RECORD_FAULT_RECOVERED, NULL, NULL);
     if (suspected)
         store(&suspect.thread, 0);
     errno = saved_errno;
@@ -140,7 +140,7 @@ static void handle(int layer, int signal, siginfo_t *info, void *context) {
 void hpclog_private_exiting(void) {
     sigset_t mask;
     if (load(&suspect.thread) && pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 && hl_is_in_handler((uintptr_t)__builtin_frame_address(0), &mask))
-        hl_report_fault(J_ROLE_FAULT_FATAL, NULL, NULL);
+        hl_report_fault(J_RECORD_FAULT_FATAL, NULL, NULL);
 }
 
 int hpclog_private_catches(int signal) { return signal > 0 && signal < SIGNALS && load(&layers_used[signal]); }

@@ -40,7 +40,7 @@ static void put_text(struct buffer *b, const char *text, size_t limit) {
 void hl_put_definition(struct buffer *b, const struct statement *s) {
     size_t start = b->size;
     struct j_definition header = {
-        .line = s->line, .fields = (uint16_t)s->field_count, .role = s->role, .literal = s->literal, .level = s->level, .caller = s->at_caller};
+        .line = s->line, .fields = (uint16_t)s->field_count, .kind = s->kind, .literal = s->literal, .level = s->level, .caller = s->at_caller};
     b->size += sizeof header;
     const char *slash = s->file ? strrchr(s->file, '/') : NULL;
     put_text(b, s->channel, J_MAX_NAME_BYTES);
@@ -132,7 +132,7 @@ static void announce(struct journal *j, const char *channel) {
             return;
         if (!load(slot) && replace(slot, 0, hash)) {
             hpclog_site site = {0};
-            hl_site_id(j, &site, &(struct statement){.channel = channel, .role = J_ROLE_CHANNEL, .literal = true});
+            hl_site_id(j, &site, &(struct statement){.channel = channel, .kind = J_RECORD_CHANNEL, .literal = true});
             return;
         }
     }

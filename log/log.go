@@ -30,7 +30,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/hpclog/hpclog/internal/core"
-	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/sinks"
 )
 
@@ -61,43 +61,43 @@ func (l *Logger) Name() string { return l.core.Name }
 
 // Enabled reports whether a record of this level would be written or recorded.
 // Use it around fields that are costly to make.
-func (l *Logger) Enabled(level Level) bool { return l.core.Enabled(event.Level(level)) }
+func (l *Logger) Enabled(level Level) bool { return l.core.Enabled(record.Level(level)) }
 
 // The next methods spell out the check, which keeps them small enough to inline.
 
 // Trace logs the finest detail.
 func (l *Logger) Trace(message string, fields ...zap.Field) {
-	if atomic.LoadUint32(&l.core.Kept) <= uint32(event.Trace) {
-		l.core.Log(event.Trace, message, fields)
+	if atomic.LoadUint32(&l.core.Kept) <= uint32(record.Trace) {
+		l.core.Log(record.Trace, message, fields)
 	}
 }
 
 // Debug logs detail for whoever looks into a problem.
 func (l *Logger) Debug(message string, fields ...zap.Field) {
-	if atomic.LoadUint32(&l.core.Kept) <= uint32(event.Debug) {
-		l.core.Log(event.Debug, message, fields)
+	if atomic.LoadUint32(&l.core.Kept) <= uint32(record.Debug) {
+		l.core.Log(record.Debug, message, fields)
 	}
 }
 
 // Info logs the normal course of the program.
 func (l *Logger) Info(message string, fields ...zap.Field) {
-	if atomic.LoadUint32(&l.core.Kept) <= uint32(event.Info) {
-		l.core.Log(event.Info, message, fields)
+	if atomic.LoadUint32(&l.core.Kept) <= uint32(record.Info) {
+		l.core.Log(record.Info, message, fields)
 	}
 }
 
 // Warn logs what is shown unless it is turned off.
 func (l *Logger) Warn(message string, fields ...zap.Field) {
-	if atomic.LoadUint32(&l.core.Kept) <= uint32(event.Warn) {
-		l.core.Log(event.Warn, message, fields)
+	if atomic.LoadUint32(&l.core.Kept) <= uint32(record.Warn) {
+		l.core.Log(record.Warn, message, fields)
 	}
 }
 
 // Error logs a failure. By default it returns only once the record is written,
 // and it writes out the flight recorder.
 func (l *Logger) Error(message string, fields ...zap.Field) {
-	if atomic.LoadUint32(&l.core.Kept) <= uint32(event.Error) {
-		l.core.Log(event.Error, message, fields)
+	if atomic.LoadUint32(&l.core.Kept) <= uint32(record.Error) {
+		l.core.Log(record.Error, message, fields)
 	}
 }
 
@@ -106,7 +106,7 @@ func (l *Logger) Error(message string, fields ...zap.Field) {
 func (l *Logger) Fatal(message string, fields ...zap.Field) {
 	unlimited := l.core
 	unlimited.Limit = core.Limit{}
-	unlimited.Log(event.Fatal, message, fields)
+	unlimited.Log(record.Fatal, message, fields)
 	core.Close()
 	os.Exit(1)
 }

@@ -9,7 +9,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/hpclog/hpclog/internal/core"
-	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/record"
 )
 
 // Slog returns a standard logger that feeds the channel. Levels below
@@ -23,18 +23,18 @@ type slogHandler struct {
 	groups []zap.Field
 }
 
-func fromSlogLevel(level slog.Level) event.Level {
+func fromSlogLevel(level slog.Level) record.Level {
 	switch {
 	case level >= slog.LevelError:
-		return event.Error
+		return record.Error
 	case level >= slog.LevelWarn:
-		return event.Warn
+		return record.Warn
 	case level >= slog.LevelInfo:
-		return event.Info
+		return record.Info
 	case level >= slog.LevelDebug:
-		return event.Debug
+		return record.Debug
 	}
-	return event.Trace
+	return record.Trace
 }
 
 func (h *slogHandler) Enabled(_ context.Context, level slog.Level) bool {

@@ -6,14 +6,14 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/hpclog/hpclog/internal/core"
-	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/record"
 )
 
 // Span is a stretch of work that [Logger.Span] has begun.
 type Span struct {
 	logger core.Logger
 	place  *core.Place // nil if the level was not enabled
-	level  event.Level
+	level  record.Level
 	name   string
 	began  time.Time
 }
@@ -27,9 +27,9 @@ func (l *Logger) Span(level Level, name string, fields ...zap.Field) Span {
 	if !l.Enabled(level) {
 		return Span{}
 	}
-	s := Span{logger: l.core, place: core.Caller(), level: event.Level(level), name: name}
+	s := Span{logger: l.core, place: core.Caller(), level: record.Level(level), name: name}
 	s.logger.Limit = core.Limit{}
-	s.logger.LogAt(s.place, s.level, name, fields, event.String("span", "begin"))
+	s.logger.LogAt(s.place, s.level, name, fields, record.String("span", "begin"))
 	s.began = time.Now()
 	return s
 }
@@ -37,6 +37,6 @@ func (l *Logger) Span(level Level, name string, fields ...zap.Field) Span {
 // End logs the end of the span, at the place of its beginning.
 func (s Span) End(fields ...zap.Field) {
 	if s.place != nil {
-		s.logger.LogAt(s.place, s.level, s.name, fields, event.String("span", "end"), event.Int("duration_ns", int64(time.Since(s.began))))
+		s.logger.LogAt(s.place, s.level, s.name, fields, record.String("span", "end"), record.Int("duration_ns", int64(time.Since(s.began))))
 	}
 }

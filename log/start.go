@@ -8,11 +8,11 @@ import (
 	"runtime/debug"
 	"strings"
 
-	"github.com/hpclog/hpclog/internal/config"
 	"github.com/hpclog/hpclog/internal/core"
-	"github.com/hpclog/hpclog/internal/crash"
-	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/route"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/watch"
 	"github.com/hpclog/hpclog/sinks"
 )
 
@@ -50,9 +50,9 @@ func WithFilteredSink(sink sinks.Sink, level Level, channels ...string) Option {
 		if sink == nil {
 			return errors.New("hpclog: the sink is nil")
 		}
-		filter := config.Filter{Level: event.Level(level)}
+		filter := settings.Filter{Level: record.Level(level)}
 		for _, name := range channels {
-			filter.Channels = append(filter.Channels, config.Lower(event.CleanChannel(name)))
+			filter.Channels = append(filter.Channels, settings.Lower(record.CleanChannel(name)))
 		}
 		o.Sinks = append(o.Sinks, route.Sink{Name: fmt.Sprintf("sink %d (%T)", len(o.Sinks)+1, sink), Sink: sink, Filter: filter})
 		return nil
@@ -100,7 +100,7 @@ func Close() {
 	}
 	// Only a function that is deferred directly gets the value.
 	cause := recover()
-	core.Crashed(crash.DeferredPanic(cause, debug.Stack()))
+	core.Crashed(watch.DeferredPanic(cause, debug.Stack()))
 	core.Close()
 	if cause != nil {
 		panic(cause)

@@ -7,7 +7,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/hpclog/hpclog/internal/core"
-	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/record"
 )
 
 // Zap returns a zap logger that feeds the channel. A name given with Named
@@ -26,7 +26,7 @@ func (closeAndExit) OnWrite(*zapcore.CheckedEntry, []zap.Field) {
 type zapCore struct{ logger core.Logger }
 
 func (c *zapCore) Enabled(level zapcore.Level) bool {
-	return c.logger.Enabled(event.FromZapLevel(level))
+	return c.logger.Enabled(record.FromZapLevel(level))
 }
 
 func (c *zapCore) With(fields []zap.Field) zapcore.Core { return &zapCore{c.logger.With(fields)} }
@@ -39,18 +39,18 @@ func (c *zapCore) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zap
 }
 
 func (c *zapCore) Write(entry zapcore.Entry, fields []zap.Field) error {
-	var own []event.Field
+	var own []record.Field
 	if entry.LoggerName != "" {
-		own = append(own, event.String("logger", entry.LoggerName))
+		own = append(own, record.String("logger", entry.LoggerName))
 	}
 	if entry.Stack != "" {
-		own = append(own, event.String("stacktrace", entry.Stack))
+		own = append(own, record.String("stacktrace", entry.Stack))
 	}
 	var returnPC uintptr
 	if entry.Caller.PC != 0 {
 		returnPC = entry.Caller.PC + 1 // zap gives an address inside the call
 	}
-	c.logger.LogAt(core.PlaceAt(returnPC), event.FromZapLevel(entry.Level), entry.Message, fields, own...)
+	c.logger.LogAt(core.PlaceAt(returnPC), record.FromZapLevel(entry.Level), entry.Message, fields, own...)
 	// zap panics or exits next, and does not call Sync.
 	if entry.Level > zapcore.ErrorLevel {
 		core.Flush()

@@ -10,8 +10,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"go.uber.org/zap"
 
-	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/format"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/sink/format"
 	"github.com/hpclog/hpclog/sinks"
 )
 
@@ -25,7 +25,7 @@ type Buffer struct {
 	lost         int
 	newest       sinks.Record // gives the warning its origin and time
 
-	sites event.SiteCache
+	sites record.SiteCache
 	json  format.Line
 }
 
@@ -40,9 +40,9 @@ type line struct {
 func NewBuffer(maxBytes int) *Buffer { return &Buffer{limit: maxBytes, json: format.JSON()} }
 
 func (b *Buffer) encode(r *sinks.Record) line {
-	e := event.Event{Time: r.Time.UnixNano(), Process: &event.Process{Rank: r.Rank, Host: r.Host, PID: r.PID}, Thread: int32(r.Thread)}
-	e.Level = min(event.Level(r.Level), event.Fatal)
-	e.Site, e.Values = b.sites.Capture(event.Place{Channel: r.Channel, File: r.File, Line: r.Line}, r.Message, r.Fields)
+	e := record.Event{Time: r.Time.UnixNano(), Process: &record.Process{Rank: r.Rank, Host: r.Host, PID: r.PID}, Thread: int32(r.Thread)}
+	e.Level = min(record.Level(r.Level), record.Fatal)
+	e.Site, e.Values = b.sites.Capture(record.Place{Channel: r.Channel, File: r.File, Line: r.Line}, r.Message, r.Fields)
 	return line{e.Time, b.json(nil, &e)}
 }
 
@@ -69,7 +69,7 @@ func (b *Buffer) take() []line {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if r := b.newest; b.lost > 0 {
-		r.Channel, r.Level, r.File, r.Line, r.Fields = event.OwnChannel, sinks.Warn, "hpclog", 0, []zap.Field{zap.Int("lost", b.lost)}
+		r.Channel, r.Level, r.File, r.Line, r.Fields = record.OwnChannel, sinks.Warn, "hpclog", 0, []zap.Field{zap.Int("lost", b.lost)}
 		r.Message = fmt.Sprintf("%s lost: the buffer for rank 0 holds %d bytes", english.Plural(b.lost, "record", ""), b.limit)
 		b.lines = append(b.lines, b.encode(&r))
 	}

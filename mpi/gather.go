@@ -10,12 +10,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/fold"
-	"github.com/hpclog/hpclog/internal/logfile"
-	"github.com/hpclog/hpclog/internal/logset"
-	"github.com/hpclog/hpclog/internal/rankset"
+	"github.com/hpclog/hpclog/internal/read"
+	"github.com/hpclog/hpclog/internal/read/logfile"
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sink/custom"
 	"github.com/hpclog/hpclog/log"
 	"github.com/hpclog/hpclog/sinks"
 )
@@ -102,16 +101,16 @@ func agree(comm Comm, lines []line) (horizon int64, size int, err error) {
 // receiver is rank 0's part. It goes on after an error, since the others do.
 type receiver struct {
 	root    sinks.Sink
-	folder  *fold.Folder
+	folder  *read.Folder
 	records []sinks.Record
 	err     error
 }
 
 func newReceiver(root sinks.Sink) *receiver {
 	r := &receiver{root: root}
-	r.folder = fold.New(func(e *event.Event, ranks rankset.Set) {
+	r.folder = read.NewFolder(func(e *record.Event, ranks settings.Ranks) {
 		const batch = 512
-		if r.records = append(r.records, record.From(fold.WithRanks(e, ranks))); len(r.records) == batch {
+		if r.records = append(r.records, custom.RecordOf(read.WithRanks(e, ranks))); len(r.records) == batch {
 			r.write()
 		}
 	})
@@ -122,7 +121,7 @@ func (r *receiver) take(round []byte) {
 	lines := bytes.FieldsFunc(round, func(c rune) bool { return c == '\n' })
 	const timeEnd = len(`{"time":"2006-01-02T15:04:05.000000000`)
 	slices.SortStableFunc(lines, func(a, b []byte) int { return bytes.Compare(a[:min(len(a), timeEnd)], b[:min(len(b), timeEnd)]) })
-	logset.Open([]string{logset.Stdin}, logset.Options{
+	read.Open([]string{read.Stdin}, read.Options{
 		Stdin: bytes.NewReader(bytes.Join(append(lines, nil), []byte("\n"))), Nanoseconds: true,
 		Problem: func(err error, _ bool) { r.err = cmp.Or(r.err, err) },
 	}).Merge(context.Background(), func(e *logfile.Entry) bool { r.folder.Add(e); return true })

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hpclog/hpclog/internal/config"
-	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/output"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sink"
 )
 
 // ErrUnknownScheme is what [Open] wraps for a scheme that is not registered.
@@ -37,29 +37,29 @@ func Register(scheme string, open func(*url.URL) (Sink, error)) {
 // Open returns the sink for one output, written as in HPCLOG_OUTPUT: "stdout",
 // "logs/run.%r.jsonl?max_size=10MB" or a registered scheme.
 func Open(spec string) (Sink, error) {
-	source := config.OwnSource()
-	outputs, err := config.ParseOutputs(spec, source)
+	origin := settings.OwnOrigin()
+	outputs, err := settings.ParseOutputs(spec, origin)
 	if err != nil {
 		return nil, err
 	}
 	if len(outputs) != 1 {
 		return nil, fmt.Errorf("%q names %d outputs, not one", spec, len(outputs))
 	}
-	var sink Sink
+	var opened Sink
 	if o := &outputs[0]; o.URL != nil {
-		sink, err = openScheme(o.URL)
+		opened, err = openScheme(o.URL)
 	} else {
-		var writer output.Writer
-		writer, err = output.Open(o, output.Options{Source: source, Start: source.StartEvent()})
-		sink = &builtIn{Writer: writer, process: new(event.Process)}
+		var writer sink.Writer
+		writer, err = sink.Open(o, sink.Options{Origin: origin, Start: origin.StartEvent()})
+		opened = &builtIn{Writer: writer, process: new(record.Process)}
 	}
 	if err != nil {
 		return nil, err
 	}
-	if filter := outputs[0].Filter; filter.Level > event.Trace || len(filter.Channels) > 0 {
-		return filtered{sink, filter}, nil
+	if filter := outputs[0].Filter; filter.Level > record.Trace || len(filter.Channels) > 0 {
+		return filtered{opened, filter}, nil
 	}
-	return sink, nil
+	return opened, nil
 }
 
 func openScheme(target *url.URL) (Sink, error) {
@@ -75,24 +75,24 @@ func openScheme(target *url.URL) (Sink, error) {
 
 type filtered struct {
 	Sink
-	filter config.Filter
+	filter settings.Filter
 }
 
 func (f filtered) Write(records []Record) error {
 	return f.Sink.Write(slices.DeleteFunc(slices.Clone(records), func(r Record) bool {
-		return event.Level(r.Level) < f.filter.Level || !f.filter.TakesChannel(r.Channel)
+		return record.Level(r.Level) < f.filter.Level || !f.filter.TakesChannel(r.Channel)
 	}))
 }
 
 // builtIn lets records reach the streams and files, which take events.
 type builtIn struct {
-	output.Writer
-	sites   event.SiteCache
-	process *event.Process
+	sink.Writer
+	sites   record.SiteCache
+	process *record.Process
 }
 
 func (b *builtIn) Write(records []Record) error {
-	events := make([]event.Event, len(records))
+	events := make([]record.Event, len(records))
 	for i := range records {
 		events[i] = b.event(&records[i])
 	}
@@ -100,12 +100,12 @@ func (b *builtIn) Write(records []Record) error {
 	return err
 }
 
-func (b *builtIn) event(r *Record) event.Event {
-	site, values := b.sites.Capture(event.Place{Channel: r.Channel, File: r.File, Function: r.Function, Line: r.Line}, r.Message, r.Fields)
-	if process := (event.Process{Rank: r.Rank, Host: r.Host, PID: r.PID}); process != *b.process {
+func (b *builtIn) event(r *Record) record.Event {
+	site, values := b.sites.Capture(record.Place{Channel: r.Channel, File: r.File, Function: r.Function, Line: r.Line}, r.Message, r.Fields)
+	if process := (record.Process{Rank: r.Rank, Host: r.Host, PID: r.PID}); process != *b.process {
 		b.process = &process
 	}
-	return event.Event{
-		Time: r.Time.UnixNano(), Site: site, Values: values, Process: b.process, Thread: int32(r.Thread), Level: min(event.Level(r.Level), event.Fatal),
+	return record.Event{
+		Time: r.Time.UnixNano(), Site: site, Values: values, Process: b.process, Thread: int32(r.Thread), Level: min(record.Level(r.Level), record.Fatal),
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/record"
 )
 
 // Level is how much a record matters.
@@ -19,16 +19,16 @@ type Level uint8
 
 // The levels, from least to most severe.
 const (
-	Trace = Level(event.Trace)
-	Debug = Level(event.Debug)
-	Info  = Level(event.Info)
-	Warn  = Level(event.Warn)
-	Error = Level(event.Error)
-	Fatal = Level(event.Fatal)
+	Trace = Level(record.Trace)
+	Debug = Level(record.Debug)
+	Info  = Level(record.Info)
+	Warn  = Level(record.Warn)
+	Error = Level(record.Error)
+	Fatal = Level(record.Fatal)
 )
 
 // String returns the level's name in lower case.
-func (l Level) String() string { return event.Level(l).String() }
+func (l Level) String() string { return record.Level(l).String() }
 
 // Record is one logged statement. Later releases may add fields.
 type Record struct {

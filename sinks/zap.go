@@ -8,7 +8,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/record"
 )
 
 // Zap returns a sink that writes to core. The channel becomes the logger's
@@ -22,7 +22,7 @@ func (z zapSink) Write(records []Record) error {
 	var failure writeFailure
 	for _, r := range records {
 		checked := z.core.Check(zapcore.Entry{
-			Level: event.ZapLevel(event.Level(r.Level)), Time: r.Time, LoggerName: r.Channel, Message: r.Message,
+			Level: record.ZapLevel(record.Level(r.Level)), Time: r.Time, LoggerName: r.Channel, Message: r.Message,
 			Caller: zapcore.EntryCaller{Defined: r.File != "", File: r.File, Line: r.Line, Function: r.Function},
 		}, nil)
 		if checked == nil {

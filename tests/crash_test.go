@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/hpclog/hpclog/internal/crash"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // eachWayToCatch gives test the command that runs a scenario of crashes.c with crash reports.
@@ -149,10 +149,10 @@ func TestSignalListsMeanTheSameInCAndGo(t *testing.T) {
 	j, program := newJob(t), linked(t, "crashes.c", "-DLINKED")
 	lists := []string{"8,11", " sigsegv; Fpe\r", "default,TERM", "SEGV none", "KILL,0,BUS", "32,-1,011", "SIG", "sigdefault", "'USR1'", "18446744073709551627"}
 	for signal := range 32 {
-		lists = append(lists, fmt.Sprint(signal), crash.SignalName(syscall.Signal(signal+1)))
+		lists = append(lists, fmt.Sprint(signal), sys.SignalName(syscall.Signal(signal+1)))
 	}
 	for _, list := range lists {
-		names, err := crash.ParseSignals(list)
+		names, err := sys.ParseSignals(list)
 		r := j.with("HPCLOG_SIGNALS="+list).run(program, "print_caught").exits(0)
 		j.equal(list, slices.Sorted(slices.Values(strings.Fields(strings.ReplaceAll(r.stdout, "SIG", "")))), names)
 		if (err != nil) != (r.stderr != "") {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpclog/hpclog/internal/doctor"
+	"github.com/hpclog/hpclog/internal/command/doctor"
 )
 
 // makeBackend builds lib/libbackend.so, which needs librt2.so, which needs two

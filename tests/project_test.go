@@ -25,7 +25,7 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 	j := newJob(t)
 	j.write("mpi/layer/wrappers.inc", "")
 	develop(t, "", "go", "run", "./gpu/internal/codes/gen", j.dir)
-	develop(t, "", "go", "run", "./internal/layout/gen", "internal/layout/layout.go", j.path("cgoexport/journal_layout.h"))
+	develop(t, "", "go", "run", "./cgoexport/internal/gen", j.dir)
 	develop(t, "", "go", "run", "./mpi/internal/gen", j.path("mpi/layer/wrappers.inc"))
 	for name := range strings.FieldsSeq(j.run("find", ".", "-type", "f").quiet().stdout) {
 		if stored, _ := os.ReadFile(filepath.Join(repository, name)); string(stored) != j.read(name) {

@@ -23,13 +23,13 @@ static bool enabled(bool at_start) {
     return hpclog_enabled("unified", J_LEVEL_DEBUG);
 }
 
-static void tell(uint8_t role) {
-    hl_record(NULL, &(struct statement){.channel = "unified", .literal = true, .level = J_LEVEL_DEBUG, .role = role});
+static void tell(uint8_t kind) {
+    hl_record(NULL, &(struct statement){.channel = "unified", .literal = true, .level = J_LEVEL_DEBUG, .kind = kind});
 }
 
 static void begin(const char *library, const struct link_map *caller) {
     const char *name = *caller->l_name ? caller->l_name : program_invocation_name;
-    hl_describe_load((struct statement){.file = name, .role = J_ROLE_LOAD_BEGUN}, library, caller->l_name, "", library ? caller : NULL);
+    hl_describe_load((struct statement){.file = name, .kind = J_RECORD_LOAD_BEGUN}, library, caller->l_name, "", library ? caller : NULL);
     hl_log_load(name, 0, "Attempting: %s", library ? library : name);
 }
 
@@ -59,14 +59,14 @@ HPCLOG_API_ unsigned la_objopen(struct link_map *module, Lmid_t space, uintptr_t
 HPCLOG_API_ void la_activity(uintptr_t *cookie, unsigned flag) {
     (void)cookie;
     if (flag == LA_ACT_CONSISTENT && adding && watching)
-        tell(J_ROLE_LOAD_DONE);
+        tell(J_RECORD_LOAD_DONE);
     started = started || flag == LA_ACT_CONSISTENT;
     adding = flag == LA_ACT_ADD;
 }
 
 HPCLOG_API_ unsigned la_objclose(uintptr_t *cookie) {
     if (!adding && asked_for == (const struct link_map *)*cookie)
-        tell(J_ROLE_LOAD_UNDONE);
+        tell(J_RECORD_LOAD_UNDONE);
     adding = false;
     asked_for = NULL;
     return 0;

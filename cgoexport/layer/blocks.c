@@ -31,10 +31,10 @@ static struct block **link_to(uintptr_t handle) {
 static void write_block(struct place place, const struct block *b, size_t bytes) {
     hpclog_field size = hpclog_uint("bytes", bytes), address = hpclog_ptr("address", (void *)b->handle);
     const hpclog_field values[] = {size, address, hpclog_str("space", b->space), address, size};
-    struct statement s = {.channel = "mem", .level = J_LEVEL_DEBUG, .role = J_ROLE_FREED, .text = "nativeFree: %p",
+    struct statement s = {.channel = "mem", .level = J_LEVEL_DEBUG, .kind = J_RECORD_FREED, .text = "nativeFree: %p",
                           .arguments = values + 1, .argument_count = 1, .fields = values + 2, .field_count = 2};
     if (bytes)
-        s.role = J_ROLE_ALLOCATED, s.text = "nativeAlloc: %Y %p", s.arguments = values, s.argument_count = 2, s.field_count = 3;
+        s.kind = J_RECORD_ALLOCATED, s.text = "nativeAlloc: %Y %p", s.arguments = values, s.argument_count = 2, s.field_count = 3;
     hl_tell_of_gap();
     hl_log_at(s.text, place, s);
 }

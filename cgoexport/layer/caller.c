@@ -109,5 +109,5 @@ void hl_error_at(const char *channel, struct place place, const char *message, c
     if (hpclog_enabled(channel, J_LEVEL_ERROR))
         hl_log_at(NULL, place, (struct statement){.channel = channel, .file = "hpclog", .level = J_LEVEL_ERROR, .text = "%s",
                                                   .arguments = (hpclog_field[]){hpclog_str(NULL, message)}, .argument_count = 1,
-                                                  .fields = fields, .field_count = count, .role = no_memory ? J_ROLE_ALLOCATION_FAILED : 0});
+                                                  .fields = fields, .field_count = count, .kind = no_memory ? J_RECORD_ALLOCATION_FAILED : 0});
 }

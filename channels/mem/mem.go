@@ -12,10 +12,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/hpclog/hpclog/internal/core"
-	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/layout"
-	"github.com/hpclog/hpclog/internal/ledger"
-	"github.com/hpclog/hpclog/internal/printf"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/record/printf"
 )
 
 // Space names a kind of memory. Each has its own addresses and totals.
@@ -31,25 +29,25 @@ const (
 func Device(index int) Space { return Space("device " + strconv.Itoa(index)) }
 
 var (
-	channel = core.Named(ledger.Channel)
+	channel = core.Named(record.MemoryChannel)
 	// missed is set by a call that came while the channel was off.
 	missed atomic.Bool
 )
 
-func write(role uint8, level event.Level, message string, fields ...zap.Field) {
-	logger := core.Logger{Channel: channel, Role: role}
+func write(kind record.Kind, level record.Level, message string, fields ...zap.Field) {
+	logger := core.Logger{Channel: channel, Kind: kind}
 	logger.Log(level, message, fields)
 }
 
 func enabled() bool {
-	if !channel.Enabled(event.Debug) {
+	if !channel.Enabled(record.Debug) {
 		if !missed.Load() {
 			missed.Store(true)
 		}
 		return false
 	}
 	if missed.Load() && missed.Swap(false) {
-		write(layout.RoleLedgerGap, event.Debug, "")
+		write(record.KindLedgerGap, record.Debug, "")
 	}
 	return true
 }
@@ -60,13 +58,13 @@ func hex(address uintptr) string { return "0x" + strconv.FormatUint(uint64(addre
 // The address 0 logs a failed allocation, as an error.
 func Allocated(space Space, address uintptr, bytes int) {
 	if address == 0 {
-		if bytes != 0 && channel.Enabled(event.Error) {
-			write(layout.RoleAllocationFailed, event.Error, "nativeAlloc failed: "+printf.Size(uint64(bytes)),
-				zap.String(ledger.SpaceKey, string(space)), zap.Int(ledger.BytesKey, bytes))
+		if bytes != 0 && channel.Enabled(record.Error) {
+			write(record.KindAllocationFailed, record.Error, "nativeAlloc failed: "+printf.Size(uint64(bytes)),
+				zap.String(record.SpaceKey, string(space)), zap.Int(record.BytesKey, bytes))
 		}
 	} else if enabled() {
-		write(layout.RoleAllocated, event.Debug, "nativeAlloc: "+printf.Size(uint64(bytes))+" "+hex(address),
-			zap.String(ledger.SpaceKey, string(space)), zap.Uintptr(ledger.AddressKey, address), zap.Int(ledger.BytesKey, bytes))
+		write(record.KindAllocated, record.Debug, "nativeAlloc: "+printf.Size(uint64(bytes))+" "+hex(address),
+			zap.String(record.SpaceKey, string(space)), zap.Uintptr(record.AddressKey, address), zap.Int(record.BytesKey, bytes))
 	}
 }
 
@@ -74,6 +72,6 @@ func Allocated(space Space, address uintptr, bytes int) {
 // again. It ignores the address 0.
 func Freed(space Space, address uintptr) {
 	if address != 0 && enabled() {
-		write(layout.RoleFreed, event.Debug, "nativeFree: "+hex(address), zap.String(ledger.SpaceKey, string(space)), zap.Uintptr(ledger.AddressKey, address))
+		write(record.KindFreed, record.Debug, "nativeFree: "+hex(address), zap.String(record.SpaceKey, string(space)), zap.Uintptr(record.AddressKey, address))
 	}
 }

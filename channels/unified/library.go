@@ -8,7 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/hpclog/hpclog/channels"
-	"github.com/hpclog/hpclog/internal/dl"
+	"github.com/hpclog/hpclog/internal/elf/dl"
 )
 
 // Library is a loaded library. It is safe for concurrent use.

@@ -20,7 +20,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/hpclog/hpclog/channels"
-	"github.com/hpclog/hpclog/internal/dl"
+	"github.com/hpclog/hpclog/internal/elf/dl"
 )
 
 // Backend is a library that may drive some devices.

@@ -5,7 +5,7 @@ package main
 import (
 	"os"
 
-	"github.com/hpclog/hpclog/internal/cli"
+	"github.com/hpclog/hpclog/internal/command"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:])) }
+func main() { os.Exit(command.Main(os.Args[1:])) }

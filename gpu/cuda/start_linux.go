@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/hpclog/hpclog/internal/core"
-	"github.com/hpclog/hpclog/internal/dl"
+	"github.com/hpclog/hpclog/internal/elf/dl"
 )
 
 type driver struct {

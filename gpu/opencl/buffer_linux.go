@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/hpclog/hpclog/internal/core"
-	"github.com/hpclog/hpclog/internal/dl"
+	"github.com/hpclog/hpclog/internal/elf/dl"
 )
 
 // Buffer is what the kernels of one device log through. Handles are given as

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/record"
 )
 
 // Limit lets a statement through every so many calls, or after so long. The
@@ -20,7 +20,7 @@ type Limit struct {
 type limiter struct {
 	channel *Channel
 	place   *Place
-	level   event.Level
+	level   record.Level
 
 	calls, held atomic.Uint64
 	next        atomic.Int64 // time since began at which the next may pass
@@ -28,8 +28,8 @@ type limiter struct {
 
 // statement tells apart those on one line too, unless they are alike.
 type statement struct {
-	event.Place
-	level       event.Level
+	record.Place
+	level       record.Level
 	once, timed bool
 }
 
@@ -40,7 +40,7 @@ var (
 	began         = time.Now()
 )
 
-func (p *Place) limiter(channel *Channel, level event.Level, limit Limit) *limiter {
+func (p *Place) limiter(channel *Channel, level record.Level, limit Limit) *limiter {
 	if l := p.limit.Load(); l != nil && l.channel == channel {
 		return l
 	}
@@ -80,7 +80,7 @@ func reportHeld() {
 	for _, l := range all {
 		if held := l.held.Swap(0); held > 0 && l.channel.Enabled(l.level) {
 			logger := Logger{Channel: l.channel}
-			logger.LogAt(l.place, l.level, event.HeldMessage, nil, event.Int(event.HeldKey, int64(held)))
+			logger.LogAt(l.place, l.level, record.HeldMessage, nil, record.Int(record.HeldKey, int64(held)))
 		}
 	}
 }

@@ -9,10 +9,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/hpclog/hpclog/internal/crash"
-	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/goruntime"
-	"github.com/hpclog/hpclog/internal/layout"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/sys"
+	"github.com/hpclog/hpclog/internal/watch"
 )
 
 // Channel is a name and the lowest level that is kept for it.
@@ -24,23 +23,23 @@ type Channel struct {
 // Logger adds to a channel what its records have in common.
 type Logger struct {
 	*Channel
-	Context *event.Captured // nil if there is none
+	Context *record.Captured // nil if there is none
 	Limit   Limit
-	Role    uint8
+	Kind    record.Kind
 }
 
 // Enabled reports whether a record of this level would be kept.
-func (c *Channel) Enabled(level event.Level) bool {
+func (c *Channel) Enabled(level record.Level) bool {
 	return uint32(level) >= atomic.LoadUint32(&c.Kept)
 }
 
 // Log writes a record for the nearest caller outside hpclog. The level must be enabled.
 //
 //go:noinline
-func (l *Logger) Log(level event.Level, message string, fields []zap.Field) {
-	place := placeAt(goruntime.ReturnPC(0))
+func (l *Logger) Log(level record.Level, message string, fields []zap.Field) {
+	place := placeAt(sys.ReturnPC(0))
 	for depth := 1; place.own; depth++ {
-		place = placeAt(goruntime.ReturnPC(depth))
+		place = placeAt(sys.ReturnPC(depth))
 	}
 	if l.Context != nil || l.Limit != (Limit{}) || !l.logPlain(place, level, message, fields) {
 		l.LogAt(place, level, message, fields)
@@ -49,16 +48,16 @@ func (l *Logger) Log(level event.Level, message string, fields []zap.Field) {
 
 // scratch is the memory that one call needs beyond its arguments.
 type scratch struct {
-	captured event.Captured
+	captured record.Captured
 	payload  []byte
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
-var noContext event.Captured
+var noContext record.Captured
 
 // LogAt writes any record. Own fields of hpclog stay outside the context's namespace.
-func (l *Logger) LogAt(place *Place, level event.Level, message string, fields []zap.Field, own ...event.Field) {
+func (l *Logger) LogAt(place *Place, level record.Level, message string, fields []zap.Field, own ...record.Field) {
 	var held uint64
 	if l.Limit != (Limit{}) {
 		var pass bool
@@ -77,10 +76,10 @@ func (l *Logger) LogAt(place *Place, level event.Level, message string, fields [
 		s.captured.AddOutside(field)
 	}
 	if held > 0 {
-		s.captured.AddOutside(event.Int(event.HeldKey, int64(held)))
+		s.captured.AddOutside(record.Int(record.HeldKey, int64(held)))
 	}
-	message, captured := event.Fit(message, s.captured.Finish())
-	r := record{level: level, shape: place.shapeOf(l, message, captured), message: message, fields: captured}
+	message, captured := record.Fit(message, s.captured.Finish())
+	r := call{level: level, shape: place.shapeOf(l, message, captured), message: message, fields: captured}
 	// Start or Close may come between looking and writing.
 	for !writeJournal(&r, s) && !writeDirect(&r) {
 		continue
@@ -90,7 +89,7 @@ func (l *Logger) LogAt(place *Place, level event.Level, message string, fields [
 
 // With returns a logger whose records begin with fields.
 func (l Logger) With(fields []zap.Field) Logger {
-	var context event.Captured
+	var context record.Captured
 	if l.Context != nil {
 		context = l.Context.Clone()
 	}
@@ -102,8 +101,8 @@ func (l Logger) With(fields []zap.Field) Logger {
 }
 
 // Crashed logs the report of a panic that has not ended the program yet.
-func Crashed(report crash.Report) {
-	logger := Logger{Channel: Named(event.CrashChannel), Role: layout.RolePanic}
+func Crashed(report watch.CrashReport) {
+	logger := Logger{Channel: Named(record.CrashChannel), Kind: record.KindPanic}
 	place := &Place{file: report.Place.File, line: report.Place.Line, function: report.Place.Function}
-	logger.LogAt(place, event.Fatal, report.Message, nil, report.Fields...)
+	logger.LogAt(place, record.Fatal, report.Message, nil, report.Fields...)
 }

@@ -6,7 +6,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/hpclog/hpclog/internal/procmaps"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // epochSection holds, in each copy of the C library, the word that its sites
@@ -24,7 +24,7 @@ func wakeNativeSites() {
 	}
 	defer memory.Close()
 	isCode := map[string]bool{}
-	for _, m := range procmaps.Parse(string(text)) {
+	for _, m := range sys.ParseMaps(string(text)) {
 		isCode[m.Path] = isCode[m.Path] || strings.Contains(m.Permissions, "x")
 		if m.Permissions != "rw-p" || !isCode[m.Path] || m.Deleted || !strings.HasPrefix(m.Path, "/") || strings.HasPrefix(m.Path, "/dev/") {
 			continue

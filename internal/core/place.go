@@ -6,10 +6,10 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/goruntime"
-	"github.com/hpclog/hpclog/internal/layout"
-	"github.com/hpclog/hpclog/internal/value"
+	"github.com/hpclog/hpclog/internal/journal"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/record/value"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // Place is a call in the program's code. Places are never freed.
@@ -57,7 +57,7 @@ func PlaceAt(pc uintptr) *Place {
 //go:noinline
 func Caller() *Place {
 	for depth := 0; ; depth++ {
-		if place := placeAt(goruntime.ReturnPC(depth)); !place.own {
+		if place := placeAt(sys.ReturnPC(depth)); !place.own {
 			return place
 		}
 	}
@@ -90,12 +90,12 @@ func resolve(pc uintptr) *Place {
 // shape is what is constant in some records of a place: as a rule, in all.
 type shape struct {
 	channel *Channel
-	site    *event.Site
-	keys    []event.Key
+	site    *record.Site
+	keys    []record.Key
 	// text is the message, if that is constant.
 	text    string
 	literal bool
-	role    uint8
+	kind    record.Kind
 	// passing is set if the place has too many shapes to remember this one.
 	passing bool
 	// defined holds a journal's serial number and the site's id in it.
@@ -109,54 +109,54 @@ const maxShapes = 32
 // maxLiteral keeps a long message that was made at run time out of the definitions.
 const maxLiteral = 512
 
-func (p *Place) shapeOf(l *Logger, message string, fields []event.Field) *shape {
+func (p *Place) shapeOf(l *Logger, message string, fields []record.Field) *shape {
 	for {
 		first, count, varies := p.shapes.Load(), 0, false
 		for s := first; s != nil; s, count = s.next, count+1 {
-			if s.channel != l.Channel || s.role != l.Role {
+			if s.channel != l.Channel || s.kind != l.Kind {
 				continue
 			}
-			if (!s.literal || s.text == message) && slices.EqualFunc(s.keys, fields, func(k event.Key, f event.Field) bool {
+			if (!s.literal || s.text == message) && slices.EqualFunc(s.keys, fields, func(k record.Key, f record.Field) bool {
 				return k.Kind == f.Kind && k.Name == f.Key
 			}) {
 				return s
 			}
 			varies = varies || s.text != message
 		}
-		s := &shape{channel: l.Channel, role: l.Role, keys: event.KeysOf(fields), next: first, passing: count >= maxShapes}
-		statement := event.Statement{Place: p.on(l.Channel), Text: event.AnyMessage, Keys: s.keys, Role: l.Role}
+		s := &shape{channel: l.Channel, kind: l.Kind, keys: record.KeysOf(fields), next: first, passing: count >= maxShapes}
+		statement := record.Statement{Place: p.on(l.Channel), Text: record.AnyMessage, Keys: s.keys, Kind: l.Kind}
 		if s.literal = !varies && !s.passing && len(message) <= maxLiteral; s.literal {
 			s.text = message
 			statement.Text, statement.Literal = s.text, true
 		}
-		s.site, _ = event.NewSite(statement) // it fails only on formats and kinds from outside
+		s.site, _ = record.NewSite(statement) // it fails only on formats and kinds from outside
 		if s.passing || p.shapes.CompareAndSwap(first, s) {
 			return s
 		}
 	}
 }
 
-func (p *Place) on(channel *Channel) event.Place {
-	return event.Place{Channel: channel.Name, File: p.file, Function: p.function, Line: p.line}
+func (p *Place) on(channel *Channel) record.Place {
+	return record.Place{Channel: channel.Name, File: p.file, Function: p.function, Line: p.line}
 }
 
-// record is a call whose fields are captured and within the limits.
-type record struct {
-	level   event.Level
+// call is a call whose fields are captured and within the limits.
+type call struct {
+	level   record.Level
 	shape   *shape
 	message string
-	fields  []event.Field
+	fields  []record.Field
 }
 
-func (r *record) appendValues(values value.List) value.List {
+func (r *call) appendValues(values value.List) value.List {
 	if !r.shape.literal {
 		values = value.AppendText(values, r.message)
 	}
-	return event.AppendFields(values, r.fields)
+	return record.AppendFields(values, r.fields)
 }
 
 // idIn returns the site's id in the journal with that serial number.
 func (s *shape) idIn(serial uint32) (id uint32, defined bool) {
 	both := s.defined.Load()
-	return uint32(both) & layout.SitePadding, uint32(both>>32) == serial
+	return uint32(both) & journal.SitePadding, uint32(both>>32) == serial
 }

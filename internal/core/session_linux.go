@@ -10,14 +10,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hpclog/hpclog/internal/config"
 	"github.com/hpclog/hpclog/internal/drain"
-	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/goruntime"
 	"github.com/hpclog/hpclog/internal/journal"
-	"github.com/hpclog/hpclog/internal/layout"
-	"github.com/hpclog/hpclog/internal/ledger"
+	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/route"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
+	"github.com/hpclog/hpclog/internal/watch"
 )
 
 // maxProcs is how many Ps can have a ring.
@@ -29,9 +28,9 @@ const maxProcs = 1024
 // after finding the session current, or under mutex after finding it open.
 type session struct {
 	serial, clock uint32
-	syncLevel     event.Level
+	syncLevel     record.Level
 	block         bool
-	control       *layout.Control
+	control       *journal.Control
 	drain         *drain.Drain
 	writers       [maxProcs]atomic.Pointer[journal.Writer]
 
@@ -53,32 +52,32 @@ var current atomic.Pointer[session]
 
 func hasJournal() bool { return current.Load() != nil }
 
-func startJournal(source *config.Source, sinks []route.Sink) error {
-	j, folderErr := journal.Create(journal.Identify(source.PID), journal.Folders(source.Env[config.JournalDirVar]))
+func startJournal(origin *settings.Origin, sinks []route.Sink) error {
+	j, folderErr := journal.Create(journal.Identify(origin.PID), journal.Folders(origin.Env[settings.JournalDirVar]))
 	if j == nil {
 		return folderErr
 	}
 	hasStandby := j.HasDrain()
 	s := &session{journal: j, control: j.Control, definer: j.NewDefiner(), stop: make(chan []string, 1), stopped: make(chan struct{})}
-	if err := s.open(source, sinks); err != nil {
+	if err := s.open(origin, sinks); err != nil {
 		if !hasStandby {
 			j.Remove()
 		}
 		j.Close()
 		return err
 	}
-	if folderErr != nil && config.Clean(source.Env[config.JournalDirVar]) != "" {
-		s.drain.Notice(fmt.Sprintf("%s: %v; using %s", config.JournalDirVar, folderErr, j.Path))
+	if folderErr != nil && settings.Clean(origin.Env[settings.JournalDirVar]) != "" {
+		s.drain.Notice(fmt.Sprintf("%s: %v; using %s", settings.JournalDirVar, folderErr, j.Path))
 	}
 	if !hasStandby {
-		s.startStandby(source.Env[config.DrainVar])
+		s.startStandby(origin.Env[settings.DrainVar])
 	}
 	if file, err := j.OpenFile(journal.PanicFile, os.O_WRONLY|os.O_CREATE); err == nil {
 		_ = debug.SetCrashOutput(file, debug.CrashOptions{})
 		_ = file.Close()
 	}
-	goruntime.Calibrate()
-	go drain.Sweep(source.Env[config.JournalDirVar])
+	sys.CalibrateThreadID()
+	go drain.Sweep(origin.Env[settings.JournalDirVar])
 	go func() {
 		s.drain.RunInHost(s.stop)
 		close(s.stopped)
@@ -88,12 +87,12 @@ func startJournal(source *config.Source, sinks []route.Sink) error {
 	return nil
 }
 
-func (s *session) open(source *config.Source, sinks []route.Sink) (err error) {
+func (s *session) open(origin *settings.Origin, sinks []route.Sink) (err error) {
 	j := s.journal
 	if err := j.JoinAsDrain(); err != nil {
 		return err
 	}
-	if err := drain.TakeOver(j, config.DefaultWait); err != nil {
+	if err := drain.TakeOver(j, settings.DefaultWait); err != nil {
 		return err
 	}
 	if atomic.SwapUint32(&j.Control.Image, journal.Image()) != journal.Image() {
@@ -101,13 +100,13 @@ func (s *session) open(source *config.Source, sinks []route.Sink) (err error) {
 		atomic.StoreUint32(&j.Control.Exited, 0)
 	}
 	s.drain, err = drain.New(j, drain.Options{
-		Source: source, Sinks: sinks, Ledger: sharedLedger(), Continued: state.written, Quiet: alreadyReported(source), OnChange: applySettings,
+		Origin: origin, Sinks: sinks, Ledger: sharedLedger(), Continued: state.written, Quiet: alreadyReported(origin), OnChange: applySettings,
 	})
 	if err != nil {
 		return err
 	}
 	t := j.Table
-	s.serial, s.clock, s.syncLevel, s.block = t.Serial, t.Clock, event.Level(t.SyncLevel), t.Block != 0
+	s.serial, s.clock, s.syncLevel, s.block = t.Serial, t.Clock, record.Level(t.SyncLevel), t.Block != 0
 	s.patience = time.Duration(t.WaitMillis) * time.Millisecond
 	return nil
 }
@@ -121,7 +120,7 @@ func (s *session) startStandby(setting string) {
 			go func() { _ = standby.Wait() }()
 		}
 	}
-	if err != nil && config.Clean(setting) != "" {
+	if err != nil && settings.Clean(setting) != "" {
 		s.drain.Notice(fmt.Sprintf("no standby drain (%v); if the program dies, run hpclog recover", err))
 	}
 }
@@ -168,7 +167,7 @@ func setJournalRank(rank, size int) bool {
 	s.await(s.drain.Request(false))
 	atomic.StoreInt32(&s.control.Rank, int32(rank))
 	atomic.StoreInt32(&s.control.Size, int32(size))
-	atomic.StoreUint32(&s.control.RankSet, layout.Marker)
+	atomic.StoreUint32(&s.control.RankSet, journal.Marker)
 	s.await(s.drain.Request(false))
 	return true
 }
@@ -192,7 +191,7 @@ func closeJournal() bool {
 		_ = debug.SetCrashOutput(nil, debug.CrashOptions{})
 		j.Close()
 	} else {
-		state.ledger = new(ledger.Ledger) // the drain that is stuck still has the other
+		state.ledger = new(watch.Ledger) // the drain that is stuck still has the other
 		state.ledger.MarkPartial("records were lost")
 	}
 	return true

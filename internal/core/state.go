@@ -10,13 +10,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hpclog/hpclog/internal/config"
-	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/goruntime"
-	"github.com/hpclog/hpclog/internal/ledger"
-	"github.com/hpclog/hpclog/internal/output"
 	"github.com/hpclog/hpclog/internal/pipeline"
+	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/route"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sink"
+	"github.com/hpclog/hpclog/internal/sys"
+	"github.com/hpclog/hpclog/internal/watch"
 )
 
 // Options are the program's own settings.
@@ -38,65 +38,65 @@ var state struct {
 	rank, size int
 	rankSet    bool
 	// ledger passes from each pipeline to the next.
-	ledger *ledger.Ledger
+	ledger *watch.Ledger
 }
 
 // channels has a lock of its own, since the drain changes levels at any time.
 var channels struct {
 	sync.Mutex
-	byName   map[string]*Channel
-	settings *config.Config
+	byName map[string]*Channel
+	config *settings.Config
 	// reported is the environment whose faults the user has been told.
 	reported map[string]string
 }
 
 // Named returns the one channel of that name.
 func Named(name string) *Channel {
-	name = event.CleanChannel(name)
+	name = record.CleanChannel(name)
 	channels.Lock()
 	defer channels.Unlock()
-	if channels.settings == nil {
+	if channels.config == nil {
 		// Here and not at the first record: a typo may mean that none comes.
-		source := config.OwnSource()
+		origin := settings.OwnOrigin()
 		var problems []error
-		channels.settings, problems = config.Compile(source)
-		channels.reported = source.Env
+		channels.config, problems = settings.Compile(origin)
+		channels.reported = origin.Env
 		for _, problem := range problems {
-			complain(source, problem)
+			complain(origin, problem)
 		}
 	}
 	if channels.byName == nil {
 		channels.byName = map[string]*Channel{}
 	}
 	if channels.byName[name] == nil {
-		channels.byName[name] = &Channel{Name: name, Kept: uint32(channels.settings.Kept(name))}
+		channels.byName[name] = &Channel{Name: name, Kept: uint32(channels.config.Kept(name))}
 	}
 	return channels.byName[name]
 }
 
 // toStderr returns a router without any output.
-func toStderr(source *config.Source) *route.Router {
-	return route.New(route.Options{Process: source.Process(), Wait: config.DefaultWait, Beat: func() {}, Options: output.Options{Source: source}})
+func toStderr(origin *settings.Origin) *route.Router {
+	return route.New(route.Options{Process: origin.Process(), Wait: settings.DefaultWait, Beat: func() {}, Options: sink.Options{Origin: origin}})
 }
 
-func (r *record) event(process *event.Process) event.Event {
-	return event.Event{
-		Time: time.Now().UnixNano(), Site: r.shape.site, Process: process, Values: r.appendValues(nil), Thread: goruntime.ThreadID(), Level: r.level,
+func (r *call) event(process *record.Process) record.Event {
+	return record.Event{
+		Time: time.Now().UnixNano(), Site: r.shape.site, Process: process, Values: r.appendValues(nil), Thread: sys.ThreadID(), Level: r.level,
 	}
 }
 
-func complain(source *config.Source, problem error) {
-	router := toStderr(source)
-	router.Notice(event.Warn, problem.Error())
+func complain(origin *settings.Origin, problem error) {
+	router := toStderr(origin)
+	router.Notice(record.Warn, problem.Error())
 	router.Settle()
 }
 
-func applySettings(settings *config.Config) {
+func applySettings(config *settings.Config) {
 	channels.Lock()
 	defer channels.Unlock()
-	channels.settings = settings
+	channels.config = config
 	for name, channel := range channels.byName {
-		atomic.StoreUint32(&channel.Kept, uint32(settings.Kept(name)))
+		atomic.StoreUint32(&channel.Kept, uint32(config.Kept(name)))
 	}
 }
 
@@ -108,41 +108,41 @@ func channelNames() []string {
 
 // alreadyReported reports whether the faults of this environment are known to
 // the user, and notes that from now on they are.
-func alreadyReported(source *config.Source) bool {
+func alreadyReported(origin *settings.Origin) bool {
 	channels.Lock()
 	defer channels.Unlock()
-	known := channels.reported != nil && maps.Equal(channels.reported, source.Env)
-	channels.reported = source.Env
+	known := channels.reported != nil && maps.Equal(channels.reported, origin.Env)
+	channels.reported = origin.Env
 	return known
 }
 
-func newSource(options *Options) *config.Source {
-	source := config.OwnSource()
-	source.Trace, source.Record, source.Output = options.Trace, options.Record, options.Output
-	source.HasSinks, source.GoHost, source.Since = len(options.Sinks) > 0, true, began
+func newOrigin(options *Options) *settings.Origin {
+	origin := settings.OwnOrigin()
+	origin.Trace, origin.Record, origin.Output = options.Trace, options.Record, options.Output
+	origin.HasSinks, origin.GoHost, origin.Since = len(options.Sinks) > 0, true, began
 	if state.rankSet {
-		source.SetRank(state.rank, state.size)
+		origin.SetRank(state.rank, state.size)
 	}
-	return source
+	return origin
 }
 
-func sharedLedger() *ledger.Ledger {
+func sharedLedger() *watch.Ledger {
 	if state.ledger == nil {
-		state.ledger = new(ledger.Ledger)
+		state.ledger = new(watch.Ledger)
 	}
 	return state.ledger
 }
 
-func startDirect(source *config.Source, sinks []route.Sink) {
-	state.direct = pipeline.New(pipeline.Options{Source: source, Sinks: sinks, Ledger: sharedLedger(), Continued: state.written, Quiet: alreadyReported(source)})
+func startDirect(origin *settings.Origin, sinks []route.Sink) {
+	state.direct = pipeline.New(pipeline.Options{Origin: origin, Sinks: sinks, Ledger: sharedLedger(), Continued: state.written, Quiet: alreadyReported(origin)})
 	applySettings(state.direct.Config)
 }
 
 // writeDirect reports false if there is a journal to write to.
-func writeDirect(r *record) bool {
+func writeDirect(r *call) bool {
 	if route.InOutput() { // whoever is writing to that sink holds the lock
-		source := config.OwnSource()
-		toStderr(source).Broadcast(r.event(source.Process()), true)
+		origin := settings.OwnOrigin()
+		toStderr(origin).Broadcast(r.event(origin.Process()), true)
 		return true
 	}
 	state.Lock()
@@ -151,10 +151,10 @@ func writeDirect(r *record) bool {
 		return false
 	}
 	if state.direct == nil {
-		startDirect(newSource(new(Options)), nil)
+		startDirect(newOrigin(new(Options)), nil)
 	}
 	p := state.direct
-	p.Handle([]event.Event{r.event(p.Process)})
+	p.Handle([]record.Event{r.event(p.Process)})
 	// No later call may come to do this.
 	if p.Buffers() {
 		p.Flush()
@@ -173,8 +173,8 @@ func Start(options Options) error {
 	if state.started {
 		return errors.New("hpclog: log.Start was called twice without log.Close")
 	}
-	source := newSource(&options)
-	if err := config.CheckOptions(*source); err != nil {
+	origin := newOrigin(&options)
+	if err := settings.CheckOptions(*origin); err != nil {
 		return fmt.Errorf("hpclog: %w", err)
 	}
 	if state.direct != nil {
@@ -182,11 +182,11 @@ func Start(options Options) error {
 		state.direct.Suspend()
 		state.direct = nil
 	}
-	source.Started, state.started = true, true
-	if err := startJournal(source, options.Sinks); err != nil {
-		startDirect(source, options.Sinks)
+	origin.Started, state.started = true, true
+	if err := startJournal(origin, options.Sinks); err != nil {
+		startDirect(origin, options.Sinks)
 		if !errors.Is(err, errors.ErrUnsupported) {
-			state.direct.Notice(event.Warn, fmt.Sprintf("%v; each record is written before its call returns", err))
+			state.direct.Notice(record.Warn, fmt.Sprintf("%v; each record is written before its call returns", err))
 		}
 	}
 	return nil
@@ -212,17 +212,17 @@ func Close() {
 	defer state.Unlock()
 	if closeJournal() {
 		state.written = true
-	} else if state.direct != nil || !state.written && os.Getenv(config.TraceVar) != "" {
+	} else if state.direct != nil || !state.written && os.Getenv(settings.TraceVar) != "" {
 		if state.direct == nil {
-			startDirect(newSource(new(Options)), nil)
+			startDirect(newOrigin(new(Options)), nil)
 		}
 		state.direct.Hint(channelNames())
 		state.direct.End(true)
 		state.written = true
 	}
 	state.direct, state.started = nil, false
-	settings, _ := config.Compile(newSource(new(Options)))
-	applySettings(settings)
+	config, _ := settings.Compile(newOrigin(new(Options)))
+	applySettings(config)
 }
 
 // SetRank replaces what the launcher said.
@@ -233,12 +233,12 @@ func SetRank(rank, size int) {
 	switch {
 	case setJournalRank(rank, size):
 	case state.direct != nil:
-		source := *state.direct.Source()
-		source.SetRank(rank, size)
-		state.direct.Change(&source)
+		origin := *state.direct.Origin()
+		origin.SetRank(rank, size)
+		state.direct.Change(&origin)
 		applySettings(state.direct.Config)
 	default:
-		settings, _ := config.Compile(newSource(new(Options)))
-		applySettings(settings)
+		config, _ := settings.Compile(newOrigin(new(Options)))
+		applySettings(config)
 	}
 }

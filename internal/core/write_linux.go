@@ -6,12 +6,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/goruntime"
 	"github.com/hpclog/hpclog/internal/journal"
-	"github.com/hpclog/hpclog/internal/layout"
-	"github.com/hpclog/hpclog/internal/tick"
-	"github.com/hpclog/hpclog/internal/value"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/record/value"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // logPlain is the fast path: numbers and strings in a shape that the place has
@@ -20,18 +18,18 @@ import (
 //
 //go:norace
 //go:nocheckptr
-func (l *Logger) logPlain(place *Place, level event.Level, message string, fields []zap.Field) bool {
+func (l *Logger) logPlain(place *Place, level record.Level, message string, fields []zap.Field) bool {
 	shape, size := place.shapes.Load(), 0
 	for ; shape != nil; shape = shape.next {
 		if size = shape.measure(l, message, fields); size > 0 {
 			break
 		}
 	}
-	if shape == nil || size > layout.MaxStringBytes {
+	if shape == nil || size > value.MaxStringBytes {
 		return false
 	}
 
-	p := goruntime.Pin()
+	p := sys.Pin()
 	s := current.Load()
 	var out unsafe.Pointer
 	var w *journal.Writer
@@ -39,17 +37,17 @@ func (l *Logger) logPlain(place *Place, level event.Level, message string, field
 	if s != nil && p < maxProcs {
 		var defined bool
 		id, defined = shape.idIn(s.serial)
-		if w = s.writers[p].Load(); w != nil && defined && id != layout.SiteInline {
+		if w = s.writers[p].Load(); w != nil && defined && id != record.SiteInline {
 			out = w.Reserve(size)
 		}
 	}
 	if out == nil {
-		goruntime.Unpin()
+		sys.Unpin()
 		return false
 	}
-	*(*uint64)(out) = journal.Header(size, uint8(level), id, goruntime.ThreadID())
-	*(*uint64)(unsafe.Add(out, 8)) = tick.Now(s.clock)
-	at := layout.HeaderBytes
+	*(*uint64)(out) = journal.Header(size, uint8(level), id, sys.ThreadID())
+	*(*uint64)(unsafe.Add(out, 8)) = sys.Tick(s.clock)
+	at := journal.HeaderBytes
 	if !shape.literal {
 		at += putText(unsafe.Add(out, at), message)
 	}
@@ -63,7 +61,7 @@ func (l *Logger) logPlain(place *Place, level event.Level, message string, field
 	}
 	w.Commit(size)
 	wake := atomic.LoadUint32(&s.control.Attention) != 0
-	goruntime.Unpin()
+	sys.Unpin()
 	if wake || level >= s.syncLevel {
 		s.written(level, wake)
 	}
@@ -79,16 +77,16 @@ func putText(out unsafe.Pointer, text string) int {
 
 // measure returns the size of the record, or 0 if the call has another shape.
 func (s *shape) measure(l *Logger, message string, fields []zap.Field) int {
-	if s.channel != l.Channel || s.role != l.Role || len(s.keys) != len(fields) || s.literal && !same(s.text, message) {
+	if s.channel != l.Channel || s.kind != l.Kind || len(s.keys) != len(fields) || s.literal && !same(s.text, message) {
 		return 0
 	}
-	size := layout.HeaderBytes
+	size := journal.HeaderBytes
 	if !s.literal {
 		size += 4 + len(message)
 	}
 	for i := range fields {
 		field, key := &fields[i], &s.keys[i]
-		if event.PlainKinds[field.Type] != key.Kind || !same(key.Name, field.Key) {
+		if record.PlainKinds[field.Type] != key.Kind || !same(key.Name, field.Key) {
 			return 0
 		}
 		if size += 8; key.Kind == value.String {
@@ -103,7 +101,7 @@ func same(a, b string) bool {
 	return len(a) == len(b) && (unsafe.StringData(a) == unsafe.StringData(b) || a == b)
 }
 
-func (s *session) written(level event.Level, wake bool) {
+func (s *session) written(level record.Level, wake bool) {
 	if level >= s.syncLevel {
 		s.await(s.drain.Request(false))
 	} else if wake {
@@ -123,14 +121,14 @@ const (
 )
 
 // writeJournal reports false if there is no journal.
-func writeJournal(r *record, scratch *scratch) bool {
+func writeJournal(r *call, scratch *scratch) bool {
 	s := current.Load()
 	if s == nil {
 		return false
 	}
 	id := s.define(r.shape)
 	payload := scratch.payload[:0]
-	if id == layout.SiteInline {
+	if id == record.SiteInline {
 		payload = append(payload, r.shape.site.Definition...)
 	}
 	payload = r.appendValues(payload)
@@ -185,23 +183,23 @@ func (s *session) define(shape *shape) uint32 {
 	return id
 }
 
-func (s *session) tryOwnRing(level event.Level, id uint32, payload []byte) outcome {
+func (s *session) tryOwnRing(level record.Level, id uint32, payload []byte) outcome {
 	for {
-		p := goruntime.Pin()
+		p := sys.Pin()
 		if current.Load() != s {
-			goruntime.Unpin()
+			sys.Unpin()
 			return closed
 		}
 		if p >= maxProcs || s.refused[p].Load() {
-			goruntime.Unpin()
+			sys.Unpin()
 			return noRing
 		}
 		if w := s.writers[p].Load(); w != nil {
 			result := s.put(w, level, id, payload)
-			goruntime.Unpin()
+			sys.Unpin()
 			return result
 		}
-		goruntime.Unpin()
+		sys.Unpin()
 		s.whileOpen(func() {
 			if s.writers[p].Load() == nil && !s.refused[p].Load() {
 				w := s.journal.NewWriter(false)
@@ -212,7 +210,7 @@ func (s *session) tryOwnRing(level event.Level, id uint32, payload []byte) outco
 	}
 }
 
-func (s *session) tryCommonRing(level event.Level, id uint32, payload []byte) outcome {
+func (s *session) tryCommonRing(level record.Level, id uint32, payload []byte) outcome {
 	result := closed
 	s.whileOpen(func() {
 		if s.common == nil {
@@ -227,8 +225,8 @@ func (s *session) tryCommonRing(level event.Level, id uint32, payload []byte) ou
 
 //go:norace
 //go:nocheckptr
-func (s *session) put(w *journal.Writer, level event.Level, id uint32, payload []byte) outcome {
-	size := (layout.HeaderBytes + len(payload) + 7) &^ 7
+func (s *session) put(w *journal.Writer, level record.Level, id uint32, payload []byte) outcome {
+	size := (journal.HeaderBytes + len(payload) + 7) &^ 7
 	if !w.Fits(size) {
 		return noRing
 	}
@@ -240,9 +238,9 @@ func (s *session) put(w *journal.Writer, level event.Level, id uint32, payload [
 		}
 	}
 	out := w.Reserve(size)
-	*(*uint64)(out) = journal.Header(size, uint8(level), id, goruntime.ThreadID())
-	*(*uint64)(unsafe.Add(out, 8)) = tick.Now(s.clock)
-	copy(unsafe.Slice((*byte)(out), size)[layout.HeaderBytes:], payload)
+	*(*uint64)(out) = journal.Header(size, uint8(level), id, sys.ThreadID())
+	*(*uint64)(unsafe.Add(out, 8)) = sys.Tick(s.clock)
+	copy(unsafe.Slice((*byte)(out), size)[journal.HeaderBytes:], payload)
 	w.Commit(size)
 	if crowded || atomic.LoadUint32(&s.control.Attention) != 0 {
 		return doneWake

@@ -9,10 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/mpistate"
-	"github.com/hpclog/hpclog/internal/tick"
-	"github.com/hpclog/hpclog/internal/value"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/record/value"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // calls is what the drain has told of the threads' MPI calls.
@@ -23,7 +22,7 @@ type calls struct {
 
 // threadCall is a thread's current call or, if it is outside MPI, its last.
 type threadCall struct {
-	event.Event
+	record.Event
 	state string
 	since uint64 // tick
 	age   time.Duration
@@ -41,7 +40,7 @@ const pollGap = 2 * time.Second
 // MPI last. After MPI_Finalize there is none.
 func (d *Drain) readCalls(at time.Time) (inside []threadCall) {
 	var last threadCall
-	now := d.converter.Time(tick.Now(d.clock)) - int64(time.Since(at))
+	now := d.converter.Time(sys.Tick(d.clock)) - int64(time.Since(at))
 	age := func(tick uint64) time.Duration { return time.Duration(max(now-d.converter.Time(tick), 0)) }
 	for _, ring := range d.rings {
 		slot, ok := ring.Call(atomic.LoadUint32(&d.control.Image))
@@ -50,19 +49,19 @@ func (d *Drain) readCalls(at time.Time) (inside []threadCall) {
 		}
 		site := d.sites.ByID(slot.Site)
 		values := value.AppendNumber(slices.Clone(slot.Values[:min(int(slot.Bytes), len(slot.Values))]), 0)
-		if !ok || site == nil || !site.Timed || values.Measure(site.Kinds) != len(values) {
+		if !ok || site == nil || !site.Timed || values.Measure(site.ValueKinds) != len(values) {
 			continue
 		}
-		c := threadCall{Event: event.Event{Time: at.UnixNano(), Site: site, Values: values, Thread: cmp.Or(slot.Thread, int32(d.journal.ID.PID))}}
+		c := threadCall{Event: record.Event{Time: at.UnixNano(), Site: site, Values: values, Thread: cmp.Or(slot.Thread, int32(d.journal.ID.PID))}}
 		switch {
 		case slot.PollingSince != 0 && (slot.Began != 0 || age(slot.Ended) < pollGap):
-			c.state, c.since = mpistate.Polling, slot.PollingSince
+			c.state, c.since = record.Polling, slot.PollingSince
 		case slot.Began != 0:
-			c.state, c.since = mpistate.Blocked, slot.Began
+			c.state, c.since = record.Blocked, slot.Began
 		default:
-			c.state, c.since = mpistate.Outside, slot.Ended
+			c.state, c.since = record.Outside, slot.Ended
 		}
-		if c.age = age(c.since); c.state != mpistate.Outside {
+		if c.age = age(c.since); c.state != record.Outside {
 			inside = append(inside, c)
 		} else if c.since > last.since {
 			last = c
@@ -76,25 +75,25 @@ func (d *Drain) readCalls(at time.Time) (inside []threadCall) {
 
 func (d *Drain) tell(c threadCall) {
 	var message string
-	switch name, age := c.Site.Text, mpistate.Round(c.age); c.state {
-	case mpistate.Blocked:
+	switch name, age := c.Site.Text, record.RoundAge(c.age); c.state {
+	case record.Blocked:
 		message = fmt.Sprintf("%s has not returned for %v", name, age)
-	case mpistate.Polling:
+	case record.Polling:
 		message = fmt.Sprintf("%s has found nothing for %v", name, age)
-	case mpistate.Outside:
+	case record.Outside:
 		message = fmt.Sprintf("no MPI call for %v; the last was %s", age, name)
-	case mpistate.Resumed:
+	case record.Resumed:
 		message = "going on after " + name
 	}
-	if c.Level = event.Info; c.hung && c.state != mpistate.Outside {
-		c.Level = event.Warn
+	if c.Level = record.Info; c.hung && c.state != record.Outside {
+		c.Level = record.Warn
 	}
-	fields := []event.Field{event.String(mpistate.StateKey, c.state)}
-	if c.state != mpistate.Resumed {
-		fields = append(fields, event.Int(mpistate.WaitedKey, int64(c.age)))
+	fields := []record.Field{record.String(record.StateKey, c.state)}
+	if c.state != record.Resumed {
+		fields = append(fields, record.Int(record.WaitedKey, int64(c.age)))
 	}
-	if c.hung && c.state != mpistate.Resumed {
-		fields = append(fields, event.Bool(mpistate.HangKey, true))
+	if c.hung && c.state != record.Resumed {
+		fields = append(fields, record.Bool(record.HangKey, true))
 	}
 	d.pipeline.ReportCall(c.Event, message, fields...)
 }
@@ -121,7 +120,7 @@ func (d *Drain) takeBack(current []threadCall, now time.Time) {
 	d.calls.told = slices.DeleteFunc(d.calls.told, func(told threadCall) bool {
 		over := !slices.ContainsFunc(current, told.same)
 		if over {
-			told.state, told.Time = mpistate.Resumed, now.UnixNano()
+			told.state, told.Time = record.Resumed, now.UnixNano()
 			d.tell(told)
 		}
 		return over

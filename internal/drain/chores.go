@@ -11,10 +11,9 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/hpclog/hpclog/internal/config"
-	"github.com/hpclog/hpclog/internal/event"
 	"github.com/hpclog/hpclog/internal/journal"
-	"github.com/hpclog/hpclog/internal/layout"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
 )
 
 const (
@@ -33,7 +32,7 @@ type chores struct {
 	removed                      bool
 }
 
-func newChores(c *layout.Control) chores {
+func newChores(c *journal.Control) chores {
 	// pending picks up the commands that an earlier drain left undone.
 	return chores{image: atomic.LoadUint32(&c.Image), tidied: time.Now(), pending: true}
 }
@@ -50,12 +49,12 @@ func (d *Drain) readWishes() wishes {
 	c := d.control
 	return wishes{
 		image: atomic.LoadUint32(&c.Image), commands: atomic.LoadUint32(&c.Commands),
-		rankSet: atomic.LoadUint32(&c.RankSet) == layout.Marker, exited: d.exited(),
+		rankSet: atomic.LoadUint32(&c.RankSet) == journal.Marker, exited: d.exited(),
 		rank: int(atomic.LoadInt32(&c.Rank)), size: int(atomic.LoadInt32(&c.Size)),
 	}
 }
 
-func (d *Drain) exited() bool { return atomic.LoadUint32(&d.control.Exited) == layout.Marker }
+func (d *Drain) exited() bool { return atomic.LoadUint32(&d.control.Exited) == journal.Marker }
 
 // checkGuards discards what a stray write may have put into Control.
 func (d *Drain) checkGuards() {
@@ -72,7 +71,7 @@ func (d *Drain) checkGuards() {
 	d.journal.SetGuards()
 	if d.rescan = true; !d.overwritten {
 		d.overwritten = true
-		d.pipeline.Notice(event.Warn, "the program wrote over its journal, probably through a wild pointer")
+		d.pipeline.Notice(record.Warn, "the program wrote over its journal, probably through a wild pointer")
 	}
 }
 
@@ -84,8 +83,8 @@ func (d *Drain) doChores(w wishes, flush bool) {
 		d.image = w.image
 		d.followExec()
 	}
-	if job := d.pipeline.Source().Job; w.rankSet && (job.Launcher == "" || w.rank != job.Rank || w.size != job.Size) {
-		d.change(func(s *config.Source) { s.SetRank(w.rank, w.size) })
+	if job := d.pipeline.Origin().Job; w.rankSet && (job.Launcher == "" || w.rank != job.Rank || w.size != job.Size) {
+		d.change(func(s *settings.Origin) { s.SetRank(w.rank, w.size) })
 	}
 	if w.commands != d.commands || d.pending {
 		d.commands, d.pending = w.commands, false
@@ -143,12 +142,12 @@ func (d *Drain) shrink() {
 	d.largestBatch = 0
 }
 
-func (d *Drain) change(edit func(*config.Source)) {
-	source := *d.pipeline.Source()
-	edit(&source)
-	d.pipeline.Change(&source)
-	if err := d.journal.SaveSource(&source); err != nil {
-		d.pipeline.Notice(event.Warn, fmt.Sprintf("a drain that takes over will use the earlier settings: %v", err))
+func (d *Drain) change(edit func(*settings.Origin)) {
+	origin := *d.pipeline.Origin()
+	edit(&origin)
+	d.pipeline.Change(&origin)
+	if err := d.journal.SaveOrigin(&origin); err != nil {
+		d.pipeline.Notice(record.Warn, fmt.Sprintf("a drain that takes over will use the earlier settings: %v", err))
 	}
 	d.publish()
 }
@@ -158,13 +157,13 @@ func (d *Drain) followExec() {
 	if d.host == nil {
 		return
 	}
-	if next := d.host.source(); next != nil {
-		d.change(func(s *config.Source) {
+	if next := d.host.origin(); next != nil {
+		d.change(func(s *settings.Origin) {
 			if !s.Started {
 				next.Trace, next.Record, next.Output, next.HasSinks = s.Trace, s.Record, s.Output, s.HasSinks
 			}
 			// Relative outputs stay where they are, whatever folder it is in now.
-			if next.Env[config.OutputVar] == s.Env[config.OutputVar] {
+			if next.Env[settings.OutputVar] == s.Env[settings.OutputVar] {
 				next.Dir = s.Dir
 			}
 			next.LiveTrace, next.LiveRecord, next.Since, next.Parent = s.LiveTrace, s.LiveRecord, s.Since, s.Parent
@@ -176,10 +175,10 @@ func (d *Drain) followExec() {
 func (d *Drain) obey() {
 	for command := range d.journal.Commands {
 		if command.Trace != nil {
-			d.change(func(s *config.Source) { s.LiveTrace = command.Trace })
+			d.change(func(s *settings.Origin) { s.LiveTrace = command.Trace })
 		}
 		if command.Record != nil {
-			d.change(func(s *config.Source) { s.LiveRecord = command.Record })
+			d.change(func(s *settings.Origin) { s.LiveRecord = command.Record })
 		}
 		if command.Dump {
 			d.pipeline.Dump("hpclog dump")
@@ -196,7 +195,7 @@ func (d *Drain) reportLosses() {
 		if d.reportRemoval(); d.removed {
 			cause = "the journal was removed"
 		} else if !d.pipeline.Config.Block {
-			cause = fmt.Sprintf("a ring was full and %s=drop (raise %s)", config.OnFullVar, config.BufferVar)
+			cause = fmt.Sprintf("a ring was full and %s=drop (raise %s)", settings.OnFullVar, settings.BufferVar)
 		}
 		d.reportLoss(int64(dropped-t.DropsReported), "dropped: "+cause)
 		atomic.StoreUint64(&t.DropsReported, dropped)
@@ -223,7 +222,7 @@ func (d *Drain) reportRemoval() {
 		d.damaged = true
 		message += ", and an unknown number of records are lost already"
 	}
-	d.pipeline.Notice(event.Warn, message)
+	d.pipeline.Notice(record.Warn, message)
 }
 
 // lossy reports whether any record has failed to come through the journal.
@@ -233,5 +232,5 @@ func (d *Drain) lossy() bool {
 }
 
 func (d *Drain) reportLoss(count int64, what string) {
-	d.pipeline.Notice(event.Warn, english.Plural(int(count), "record", "")+" "+what, event.Int("lost", count))
+	d.pipeline.Notice(record.Warn, english.Plural(int(count), "record", "")+" "+what, record.Int("lost", count))
 }

@@ -3,14 +3,14 @@
 package drain
 
 import (
-	"github.com/hpclog/hpclog/internal/device"
-	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/layout"
+	"github.com/hpclog/hpclog/internal/journal"
+	"github.com/hpclog/hpclog/internal/journal/device"
+	"github.com/hpclog/hpclog/internal/record"
 )
 
 // openDevices relies on writers taking the lowest free number.
 func (d *Drain) openDevices() {
-	for len(d.devices) < layout.MaxDevices {
+	for len(d.devices) < journal.MaxDevices {
 		memory := d.journal.MapDevice(len(d.devices))
 		if memory == nil {
 			return
@@ -34,7 +34,7 @@ func (d *Drain) takeDevices(time int64) (fullest float64) {
 	return fullest
 }
 
-func (d *Drain) addOwn(events []event.Event, time int64) {
+func (d *Drain) addOwn(events []record.Event, time int64) {
 	if len(events) == 0 {
 		return
 	}

@@ -12,16 +12,14 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hpclog/hpclog/internal/config"
-	"github.com/hpclog/hpclog/internal/device"
-	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/flight"
 	"github.com/hpclog/hpclog/internal/journal"
-	"github.com/hpclog/hpclog/internal/layout"
-	"github.com/hpclog/hpclog/internal/ledger"
+	"github.com/hpclog/hpclog/internal/journal/device"
 	"github.com/hpclog/hpclog/internal/pipeline"
+	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/route"
-	"github.com/hpclog/hpclog/internal/tick"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
+	"github.com/hpclog/hpclog/internal/watch"
 )
 
 // A drain that watched the rings closely would take their cache lines from the
@@ -36,17 +34,17 @@ const (
 
 // Options describes a drain.
 type Options struct {
-	// Source replaces the settings that the journal holds. It may be nil if
+	// Origin replaces the settings that the journal holds. It may be nil if
 	// there are some.
-	Source *config.Source
+	Origin *settings.Origin
 	Sinks  []route.Sink
 	// Continued is set if the program has written its files without a drain,
 	// and Quiet if it has reported on the settings.
 	Continued, Quiet bool
 	// Ledger, if set, holds what the program allocated before.
-	Ledger *ledger.Ledger
+	Ledger *watch.Ledger
 	// OnChange, if set, learns of the settings at first and after each change.
-	OnChange func(*config.Config)
+	OnChange func(*settings.Config)
 	// Recovery, if set, keeps the journal unless all its records get written.
 	Recovery *route.Recovery
 }
@@ -54,9 +52,9 @@ type Options struct {
 // Drain is the active drain of one journal.
 type Drain struct {
 	journal  *journal.Journal
-	control  *layout.Control
+	control  *journal.Control
 	pipeline *pipeline.Pipeline
-	onChange func(*config.Config)
+	onChange func(*settings.Config)
 	recovery *route.Recovery
 	host     *host // nil inside the host
 	hostGone bool
@@ -64,7 +62,7 @@ type Drain struct {
 	continued bool
 
 	clock      uint32
-	converter  *tick.Converter
+	converter  *sys.TickConverter
 	sites      *journal.Sites
 	rings      []*journal.Reader
 	waiting    []*journal.Reader
@@ -72,7 +70,7 @@ type Drain struct {
 	passTime   int64 // no record that is written is newer
 	ringsAdded uint32
 	rescan     bool
-	events     []event.Event
+	events     []record.Event
 	values     []byte
 	lastRun    int // bytes
 
@@ -99,12 +97,12 @@ func New(j *journal.Journal, options Options) (*Drain, error) {
 		journal: j, control: j.Control, onChange: options.OnChange, recovery: options.Recovery, sites: j.NewSites(), rescan: true,
 		wake: make(chan struct{}, 1), bell: make(chan struct{}),
 	}
-	source, err := j.Source()
-	if options.Source != nil {
+	origin, err := j.Origin()
+	if options.Origin != nil {
 		if err == nil {
-			options.Source.Since = source.Since
+			options.Origin.Since = origin.Since
 		}
-		source, err = options.Source, j.SaveSource(options.Source)
+		origin, err = options.Origin, j.SaveOrigin(options.Origin)
 	}
 	if err != nil {
 		return nil, err
@@ -112,18 +110,20 @@ func New(j *journal.Journal, options Options) (*Drain, error) {
 	err = j.OpenTable()
 	d.continued = err == nil
 	if errors.Is(err, fs.ErrNotExist) {
-		settings, _ := config.Compile(source)
-		err = j.CreateTable(settings)
+		config, _ := settings.Compile(origin)
+		err = j.CreateTable(config)
 	}
 	if err != nil {
 		return nil, err
 	}
 	t := j.Table
-	d.clock, d.converter = t.Clock, tick.NewConverter(t.Birth, t.Anchors[t.CurrentAnchor&1])
+	d.clock, d.converter = t.Clock, sys.NewTickConverter(t.Birth, t.Anchors[t.CurrentAnchor&1])
 	d.pipeline = pipeline.New(pipeline.Options{
-		Source: source, Sinks: options.Sinks, Continued: d.continued || options.Continued, Interrupted: t.Writing != 0 || t.Postponed != 0,
+		Origin: origin, Sinks: options.Sinks, Continued: d.continued || options.Continued, Interrupted: t.Writing != 0 || t.Postponed != 0,
 		Quiet: d.continued || options.Quiet, Beat: d.progress, Ledger: options.Ledger, Store: j.Backlog(), Recovery: options.Recovery,
-		NewRecorder: func(size int) *flight.Recorder { return flight.New(j.FlightMemory(flight.MemoryBytes(size)), d.sites) },
+		NewRecorder: func(size int) *journal.Recorder {
+			return journal.NewRecorder(j.FlightMemory(journal.RecorderBytes(size)), d.sites)
+		},
 	})
 	t.Writing = 1
 	d.pipeline.Ledger.Lossy = d.lossy
@@ -150,7 +150,7 @@ func (d *Drain) publish() {
 }
 
 // Notice tells the user about hpclog itself. Call it before Run.
-func (d *Drain) Notice(message string) { d.pipeline.Notice(event.Warn, message) }
+func (d *Drain) Notice(message string) { d.pipeline.Notice(record.Warn, message) }
 
 // run drains until stop, which it asks before each pass, says so.
 func (d *Drain) run(stop func() bool) {
@@ -180,9 +180,9 @@ func (d *Drain) run(stop func() bool) {
 func (d *Drain) pause(fullest float64, quiet time.Duration) time.Duration {
 	var attention uint32
 	if d.exited() {
-		attention = layout.AttentionAlways
+		attention = journal.AttentionAlways
 	} else if quiet > idleAfter {
-		attention = layout.AttentionOnce
+		attention = journal.AttentionOnce
 	}
 	// A writer that read the flag just before it was set is found one short
 	// pause later. That spares every record a fence.

@@ -10,10 +10,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hpclog/hpclog/internal/event"
 	"github.com/hpclog/hpclog/internal/journal"
-	"github.com/hpclog/hpclog/internal/layout"
 	"github.com/hpclog/hpclog/internal/pipeline"
+	"github.com/hpclog/hpclog/internal/record"
 )
 
 // reopen notes that records have come after the end record.
@@ -25,10 +24,10 @@ func (d *Drain) reopen() {
 
 // end writes the closing reports and the end record. The channels are those
 // that the journal does not know of.
-func (d *Drain) end(channels []string, last bool, fields ...event.Field) {
+func (d *Drain) end(channels []string, last bool, fields ...record.Field) {
 	for _, ring := range d.rings {
 		if ring.Damaged() {
-			d.pipeline.Notice(event.Warn, fmt.Sprintf("the program wrote over the cursor of ring %d: an unknown number of its records are lost", ring.Index))
+			d.pipeline.Notice(record.Warn, fmt.Sprintf("the program wrote over the cursor of ring %d: an unknown number of its records are lost", ring.Index))
 		}
 	}
 	d.reportRemoval()
@@ -65,7 +64,7 @@ func (d *Drain) finish(status *syscall.WaitStatus) {
 		fields := d.pipeline.Died(pipeline.Death{
 			Time:   at.UnixNano(),
 			Exited: d.exited(), Status: status, Supervised: atomic.LoadUint32(&d.control.Supervisor) != 0,
-			Unloaded:      atomic.LoadUint32(&d.control.Farewell) == layout.FarewellUnload && atomic.LoadUint32(&d.control.Writers) == 0,
+			Unloaded:      atomic.LoadUint32(&d.control.Farewell) == journal.FarewellUnload && atomic.LoadUint32(&d.control.Writers) == 0,
 			Signalled:     d.signalled(),
 			ResidentBytes: d.journal.Table.ResidentBytes, Panic: d.readPanic(), Recovered: d.host == nil,
 		})
@@ -75,7 +74,7 @@ func (d *Drain) finish(status *syscall.WaitStatus) {
 
 // signalled reports whether hpclog run got the host's last signal too, or died of it.
 func (d *Drain) signalled() bool {
-	return atomic.LoadUint32(&d.control.Signalled) == layout.Marker || atomic.LoadUint32(&d.control.WaitStatus) == 0
+	return atomic.LoadUint32(&d.control.Signalled) == journal.Marker || atomic.LoadUint32(&d.control.WaitStatus) == 0
 }
 
 func (d *Drain) readPanic() string {
@@ -103,7 +102,7 @@ func (d *Drain) RunInHost(stop <-chan []string) {
 	channels := <-stop
 
 	atomic.StoreUint32(&d.journal.Table.Retired, 1)
-	atomic.StoreUint32(&d.control.Attention, layout.AttentionAlways)
+	atomic.StoreUint32(&d.control.Attention, journal.AttentionAlways)
 	d.journal.NextEpoch()
 	if atomic.LoadUint32(&d.control.Writers) > 0 {
 		// A native writer that missed the flag has published its record by

@@ -13,8 +13,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hpclog/hpclog/internal/config"
 	"github.com/hpclog/hpclog/internal/journal"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // host is the process whose journal another process drains.
@@ -27,9 +28,9 @@ type host struct {
 	status *syscall.WaitStatus
 }
 
-// watch calls onGone once the process has ended.
-func watch(id journal.Identity, onGone func()) *host {
-	h := &host{id: id, proc: journal.ProcPath(id.PID), gone: make(chan struct{})}
+// watchHost calls onGone once the process has ended.
+func watchHost(id journal.Identity, onGone func()) *host {
+	h := &host{id: id, proc: sys.ProcPath(id.PID), gone: make(chan struct{})}
 	pidfd, err := unix.PidfdOpen(id.PID, 0)
 	go func() {
 		if err == nil {
@@ -54,17 +55,17 @@ func watch(id journal.Identity, onGone func()) *host {
 func Alive(j *journal.Journal) bool {
 	// The lock is the only sign from another PID namespace. It is not held
 	// between an exec and the new program's first statement.
-	return j.ID.Visible() && alive(j.ID, journal.ProcPath(j.ID.PID)) || j.HasWriter()
+	return j.ID.Visible() && alive(j.ID, sys.ProcPath(j.ID.PID)) || j.HasWriter()
 }
 
 func alive(id journal.Identity, proc string) bool {
 	if id.Start == 0 { // it had no /proc
 		return !errors.Is(unix.Kill(id.PID, 0), unix.ESRCH)
 	}
-	stat := journal.ReadStat(proc)
+	stat := sys.ReadStat(proc)
 	// A main thread that has ended alone shows as a zombie too.
-	ended := strings.ContainsAny(stat.Field(journal.StatState), "ZX") && stat.Field(journal.StatThreads) == "1"
-	return !ended && stat.Field(journal.StatStart) == strconv.FormatUint(id.Start, 10)
+	ended := strings.ContainsAny(stat.Field(sys.StatState), "ZX") && stat.Field(sys.StatThreads) == "1"
+	return !ended && stat.Field(sys.StatStart) == strconv.FormatUint(id.Start, 10)
 }
 
 func (h *host) isGone() bool {
@@ -85,10 +86,10 @@ func (h *host) kill() {
 // exitStatus asks /proc while the process is a zombie, and afterwards the
 // pidfd, which knows from Linux 6.15 on.
 func (h *host) exitStatus(pidfd int) *syscall.WaitStatus {
-	stat := journal.ReadStat(h.proc)
-	code, err := strconv.ParseUint(stat.Field(journal.StatExitCode), 10, 32)
+	stat := sys.ReadStat(h.proc)
+	code, err := strconv.ParseUint(stat.Field(sys.StatExitCode), 10, 32)
 	// 0 is also what /proc shows when it may not tell.
-	if err == nil && code != 0 && stat.Field(journal.StatStart) == strconv.FormatUint(h.id.Start, 10) {
+	if err == nil && code != 0 && stat.Field(sys.StatStart) == strconv.FormatUint(h.id.Start, 10) {
 		return new(syscall.WaitStatus(code))
 	}
 	const infoExit = 1 << 3
@@ -96,7 +97,7 @@ func (h *host) exitStatus(pidfd int) *syscall.WaitStatus {
 	if unix.IoctlPidfdInfo(pidfd, &info) == nil && info.Mask&infoExit != 0 {
 		return new(syscall.WaitStatus(info.Exit_code))
 	}
-	if err == nil && stat.Field(journal.StatState) == "Z" {
+	if err == nil && stat.Field(sys.StatState) == "Z" {
 		return new(syscall.WaitStatus(0))
 	}
 	return nil
@@ -108,7 +109,7 @@ func residentBytes(h *host) uint64 {
 	if h != nil {
 		proc = h.proc
 	}
-	pages, _ := strconv.ParseUint(journal.ReadStat(proc).Field(journal.StatResident), 10, 64)
+	pages, _ := strconv.ParseUint(sys.ReadStat(proc).Field(sys.StatResident), 10, 64)
 	return pages * uint64(os.Getpagesize())
 }
 
@@ -120,8 +121,8 @@ func (h *host) readList(name string) []string {
 	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00")
 }
 
-// source describes the host as /proc shows it, or returns nil.
-func (h *host) source() *config.Source {
+// origin describes the host as /proc shows it, or returns nil.
+func (h *host) origin() *settings.Origin {
 	dir, err := os.Readlink(h.proc + "/cwd")
 	if err != nil {
 		return nil
@@ -129,10 +130,10 @@ func (h *host) source() *config.Source {
 	return h.sourceFrom(h.readList("environ"), dir)
 }
 
-func (h *host) sourceFrom(environ []string, dir string) *config.Source {
-	source := config.NewSource(environ, dir, h.id.PID, h.readList("cmdline"))
-	source.Parent, _ = strconv.Atoi(journal.ReadStat(h.proc).Field(journal.StatParent))
+func (h *host) sourceFrom(environ []string, dir string) *settings.Origin {
+	origin := settings.NewOrigin(environ, dir, h.id.PID, h.readList("cmdline"))
+	origin.Parent, _ = strconv.Atoi(sys.ReadStat(h.proc).Field(sys.StatParent))
 	_, err := buildinfo.ReadFile(h.proc + "/exe")
-	source.GoHost = err == nil
-	return source
+	origin.GoHost = err == nil
+	return origin
 }

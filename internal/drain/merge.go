@@ -7,11 +7,10 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/hpclog/hpclog/internal/event"
 	"github.com/hpclog/hpclog/internal/journal"
-	"github.com/hpclog/hpclog/internal/layout"
-	"github.com/hpclog/hpclog/internal/tick"
-	"github.com/hpclog/hpclog/internal/value"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/record/value"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // A batch is large enough to spread the cost of a write, and small enough to
@@ -30,8 +29,8 @@ const visibleNanos = 1000
 func (d *Drain) pass() (fullest float64) {
 	// A goroutine moves between rings. Were a record newer than the cutoff
 	// taken, an earlier one in a ring already looked at could be missed.
-	anchor := tick.NewAnchor(d.clock)
-	for tick.Monotonic() < anchor.Monotonic+visibleNanos {
+	anchor := sys.NewAnchor(d.clock)
+	for sys.Monotonic() < anchor.Monotonic+visibleNanos {
 		continue
 	}
 	if added := atomic.LoadUint32(&d.control.RingsAdded); added != d.ringsAdded || d.rescan {
@@ -46,7 +45,7 @@ func (d *Drain) pass() (fullest float64) {
 		}
 	}
 	d.converter.Advance(anchor)
-	window := window{cutoff: anchor.Tick, now: tick.Now(d.clock), birth: d.journal.Table.Birth.Tick, final: d.hostGone}
+	window := window{cutoff: anchor.Tick, now: sys.Tick(d.clock), birth: d.journal.Table.Birth.Tick, final: d.hostGone}
 	if len(waiting) > 0 {
 		d.reopen()
 		d.merge(waiting, &window)
@@ -94,7 +93,7 @@ func (d *Drain) merge(waiting []*journal.Reader, w *window) {
 					stamp = w.cutoff // no clock gave that
 				}
 			}
-			if len(d.devices) > 0 && ring.Level() >= layout.LevelError {
+			if len(d.devices) > 0 && ring.Level() >= record.Error {
 				d.takeDevices(d.converter.Time(stamp)) // a kernel's last words come before the error that it caused
 			}
 			if !d.takeRun(ring, w.birth, min(w.cutoff-1, next)) {
@@ -115,7 +114,7 @@ func (d *Drain) merge(waiting []*journal.Reader, w *window) {
 }
 
 // setDuration replaces the tick at which a call began.
-func (d *Drain) setDuration(e *event.Event) {
+func (d *Drain) setDuration(e *record.Event) {
 	last := e.Values[len(e.Values)-8:]
 	binary.LittleEndian.PutUint64(last, uint64(max(e.Time-d.converter.Time(binary.LittleEndian.Uint64(last)), 0)))
 }
@@ -131,26 +130,26 @@ func (d *Drain) takeRun(ring *journal.Reader, first, last uint64) bool {
 	var (
 		rest          = d.values[start:]
 		events, count = d.events[:min(batchEvents, len(d.events)+ring.Waiting())], len(d.events)
-		site          *event.Site
+		site          *record.Site
 		siteID        = ^uint32(0)
 		process       = d.pipeline.Process
 	)
-	for ; count < len(events) && len(rest) >= layout.HeaderBytes; count++ {
+	for ; count < len(events) && len(rest) >= journal.HeaderBytes; count++ {
 		header, stamp := binary.LittleEndian.Uint64(rest), binary.LittleEndian.Uint64(rest[8:])
-		bytes, level := int(header&(1<<layout.LevelShift-1))*8, event.Level(header>>layout.LevelShift&7)
-		if id := uint32(header>>layout.SiteShift) & layout.SitePadding; id != siteID {
+		bytes, level := int(header&(1<<journal.LevelShift-1))*8, record.Level(header>>journal.LevelShift&7)
+		if id := uint32(header>>journal.SiteShift) & journal.SitePadding; id != siteID {
 			site, siteID = d.sites.Known(id), id
 		}
-		if site == nil || stamp < first || stamp > last || level >= event.Error || bytes < layout.HeaderBytes || bytes > len(rest) {
+		if site == nil || stamp < first || stamp > last || level >= record.Error || bytes < journal.HeaderBytes || bytes > len(rest) {
 			break
 		}
-		values := value.List(rest[layout.HeaderBytes:bytes])
+		values := value.List(rest[journal.HeaderBytes:bytes])
 		size := values.MeasureGaps(site.Gaps)
 		if uint(len(values)-size) >= 8 {
 			break
 		}
 		e := &events[count]
-		e.Time, e.Site, e.Process, e.Values, e.Thread, e.Level = d.converter.Time(stamp), site, process, values[:size], int32(header>>layout.ThreadShift), level
+		e.Time, e.Site, e.Process, e.Values, e.Thread, e.Level = d.converter.Time(stamp), site, process, values[:size], int32(header>>journal.ThreadShift), level
 		if rest = rest[bytes:]; site.Timed {
 			d.setDuration(e)
 		}
@@ -166,18 +165,18 @@ func (d *Drain) take(ring *journal.Reader, time int64) {
 	start := len(d.values)
 	d.values = append(d.values, ring.Take()...)
 	n := len(d.events)
-	d.events = append(d.events, event.Event{})
+	d.events = append(d.events, record.Event{})
 	e := &d.events[n]
 	e.Time, e.Process, e.Values = time, d.pipeline.Process, d.values[start:]
-	e.Thread, e.Level = ring.Thread(), event.Level(ring.Level())
-	if id := ring.Site(); id == layout.SiteInline {
+	e.Thread, e.Level = ring.Thread(), ring.Level()
+	if id := ring.Site(); id == record.SiteInline {
 		e.Site = d.sites.Inline(&e.Values)
 	} else {
 		e.Site = d.sites.ByID(id)
 	}
 	size := -1
-	if e.Site != nil && e.Level <= event.Fatal {
-		size = e.Values.Measure(e.Site.Kinds)
+	if e.Site != nil && e.Level <= record.Fatal {
+		size = e.Values.Measure(e.Site.ValueKinds)
 	}
 	if size < 0 || len(e.Values)-size >= 8 {
 		ring.Lost++

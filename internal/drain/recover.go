@@ -14,9 +14,10 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/hpclog/hpclog/internal/config"
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/route"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // ErrInUse means that a journal's process or drain is still alive.
@@ -27,12 +28,12 @@ var ErrKept = errors.New("the journal is kept for hpclog recover")
 
 // Recover writes out and removes the journal of a dead process. It returns the
 // process's settings, nil if it had none yet, and how many records waited.
-func Recover(path string) (*config.Source, int, error) {
-	return recoverJournal(path, new(route.Recovery), func(*config.Source) bool { return true })
+func Recover(path string) (*settings.Origin, int, error) {
+	return recoverJournal(path, new(route.Recovery), func(*settings.Origin) bool { return true })
 }
 
 // recoverJournal gives up on what outputs do not take if recovery is nil.
-func recoverJournal(path string, recovery *route.Recovery, wanted func(*config.Source) bool) (source *config.Source, records int, err error) {
+func recoverJournal(path string, recovery *route.Recovery, wanted func(*settings.Origin) bool) (origin *settings.Origin, records int, err error) {
 	j, err := journal.Open(path)
 	if errors.Is(err, fs.ErrNotExist) && age(path) > time.Minute {
 		return nil, 0, os.RemoveAll(path) // its process died while making it
@@ -47,7 +48,7 @@ func recoverJournal(path string, recovery *route.Recovery, wanted func(*config.S
 	if locked, err := j.Lock(false); !locked {
 		return nil, 0, errors.Join(ErrInUse, err)
 	}
-	if source, err = j.Source(); err != nil || j.OpenTable() != nil {
+	if origin, err = j.Origin(); err != nil || j.OpenTable() != nil {
 		j.Remove() // no record is written before both exist
 		return nil, 0, nil
 	}
@@ -57,14 +58,14 @@ func recoverJournal(path string, recovery *route.Recovery, wanted func(*config.S
 	}
 	if finished(j) || j.Table.Ended != 0 && records == 0 && len(j.Backlog().Names()) == 0 {
 		j.Remove()
-		return source, 0, nil
+		return origin, 0, nil
 	}
-	if !wanted(source) {
-		return source, records, nil
+	if !wanted(origin) {
+		return origin, records, nil
 	}
-	d, err := New(j, Options{Source: source, Recovery: recovery})
+	d, err := New(j, Options{Origin: origin, Recovery: recovery})
 	if err != nil {
-		return source, records, err
+		return origin, records, err
 	}
 	var status *syscall.WaitStatus
 	if reported := atomic.LoadUint32(&j.Control.WaitStatus); reported != 0 {
@@ -76,11 +77,11 @@ func recoverJournal(path string, recovery *route.Recovery, wanted func(*config.S
 		if records += restored; len(causes) > 0 {
 			j.Table.Postponed = j.Table.Ended
 			d.detach()
-			return source, records, keptError(path, kept, causes, recovery.Unsaved())
+			return origin, records, keptError(path, kept, causes, recovery.Unsaved())
 		}
 	}
 	d.remove()
-	return source, records, nil
+	return origin, records, nil
 }
 
 func keptError(path string, kept int, causes []error, unsaved bool) error {
@@ -113,14 +114,14 @@ func Sweep(folderSetting string) {
 	var dead []string
 	for _, path := range journal.List(journal.Folders(folderSetting)) {
 		// Most belong to the job's other ranks, and need no closer look.
-		if id := journal.IdentityOf(path); id.Visible() && alive(id, journal.ProcPath(id.PID)) {
+		if id := journal.IdentityOf(path); id.Visible() && alive(id, sys.ProcPath(id.PID)) {
 			continue
 		}
-		_, _, _ = recoverJournal(path, nil, func(*config.Source) bool { dead = append(dead, path); return false })
+		_, _, _ = recoverJournal(path, nil, func(*settings.Origin) bool { dead = append(dead, path); return false })
 	}
 	slices.SortFunc(dead, func(a, b string) int { return int(age(a) - age(b)) })
 	for i, path := range dead {
-		unattended := func(source *config.Source) bool { source.Unattended = true; return true }
+		unattended := func(origin *settings.Origin) bool { origin.Unattended = true; return true }
 		if i >= keepDead {
 			_, _, _ = recoverJournal(path, nil, unattended)
 		} else if age(path) > keepDeadFor {

@@ -15,10 +15,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hpclog/hpclog/internal/config"
 	"github.com/hpclog/hpclog/internal/journal"
-	"github.com/hpclog/hpclog/internal/layout"
 	"github.com/hpclog/hpclog/internal/route"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // Own is what a drain program adds to the settings of the programs it serves.
@@ -46,17 +46,17 @@ func Serve(path string, own Own) error {
 		return err
 	}
 	closeInherited()
-	h := watch(j.ID, func() { journal.Signal(&j.Control.Doorbell) })
+	h := watchHost(j.ID, func() { journal.Signal(&j.Control.Doorbell) })
 	for {
 		if err := becomeActive(j, h); err != nil || finished(j) {
 			return ignoreGone(err)
 		}
-		d, err := New(j, Options{Source: ownSource(j, h, own), Sinks: own.Sinks})
+		d, err := New(j, Options{Origin: ownOrigin(j, h, own), Sinks: own.Sinks})
 		if err != nil {
 			return err
 		}
 		d.host = h
-		go Sweep(d.pipeline.Source().Env[config.JournalDirVar])
+		go Sweep(d.pipeline.Origin().Env[settings.JournalDirVar])
 		d.run(func() bool { return h.isGone() || wantedByHost(j) })
 		if h.isGone() {
 			d.finish(d.waitStatus())
@@ -84,7 +84,7 @@ func finished(j *journal.Journal) bool {
 }
 
 func wantedByHost(j *journal.Journal) bool {
-	return atomic.LoadUint32(&j.Control.DrainInHost) == layout.Marker
+	return atomic.LoadUint32(&j.Control.DrainInHost) == journal.Marker
 }
 
 func becomeActive(j *journal.Journal, h *host) error {
@@ -99,18 +99,18 @@ func becomeActive(j *journal.Journal, h *host) error {
 	}
 }
 
-// ownSource returns nil if the journal has settings. Otherwise the host has
+// ownOrigin returns nil if the journal has settings. Otherwise the host has
 // just started this process, which so has its environment and folder.
-func ownSource(j *journal.Journal, h *host, own Own) *config.Source {
-	source, err := j.Source()
+func ownOrigin(j *journal.Journal, h *host, own Own) *settings.Origin {
+	origin, err := j.Origin()
 	if err != nil {
 		dir, _ := os.Getwd()
-		source = h.sourceFrom(os.Environ(), dir)
-	} else if source.Started || j.OpenTable() == nil {
+		origin = h.sourceFrom(os.Environ(), dir)
+	} else if origin.Started || j.OpenTable() == nil {
 		return nil
 	}
-	source.Trace, source.Record, source.Output, source.HasSinks = own.Trace, own.Record, own.Output, len(own.Sinks) > 0
-	return source
+	origin.Trace, origin.Record, origin.Output, origin.HasSinks = own.Trace, own.Record, own.Output, len(own.Sinks) > 0
+	return origin
 }
 
 // waitStatus prefers what hpclog run reports, which is there on every kernel.
@@ -120,7 +120,7 @@ func (d *Drain) waitStatus() *syscall.WaitStatus {
 		if status := atomic.LoadUint32(&d.control.WaitStatus); status != 0 {
 			return new(syscall.WaitStatus(status - 1))
 		}
-		if os.Getppid() != supervisor && !alive(journal.Identify(supervisor), journal.ProcPath(supervisor)) {
+		if os.Getppid() != supervisor && !alive(journal.Identify(supervisor), sys.ProcPath(supervisor)) {
 			break
 		}
 	}

@@ -14,9 +14,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hpclog/hpclog/internal/config"
 	"github.com/hpclog/hpclog/internal/journal"
-	"github.com/hpclog/hpclog/internal/layout"
+	"github.com/hpclog/hpclog/internal/settings"
 )
 
 const programName = "hpclog-drain"
@@ -24,10 +23,10 @@ const programName = "hpclog-drain"
 // Find returns the drain program: the one that setting names, the one beside
 // the running program, or the one on PATH.
 func Find(setting string) (string, error) {
-	if setting = config.Clean(setting); setting != "" {
+	if setting = settings.Clean(setting); setting != "" {
 		path, err := exec.LookPath(setting)
 		if err != nil {
-			return "", fmt.Errorf("%s: %w", config.DrainVar, err)
+			return "", fmt.Errorf("%s: %w", settings.DrainVar, err)
 		}
 		return path, nil
 	}
@@ -54,7 +53,7 @@ func Spawn(program string, j *journal.Journal, environ []string) (*exec.Cmd, err
 // TakeOver makes the host itself the active drain. A drain that its native
 // code has started writes what it has, and then stands by.
 func TakeOver(j *journal.Journal, patience time.Duration) error {
-	atomic.StoreUint32(&j.Control.DrainInHost, layout.Marker)
+	atomic.StoreUint32(&j.Control.DrainInHost, journal.Marker)
 	defer atomic.StoreUint32(&j.Control.DrainInHost, 0)
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		if locked, err := j.Lock(false); locked || err != nil {

@@ -4,13 +4,11 @@ package journal
 
 import (
 	"sync/atomic"
-
-	"github.com/hpclog/hpclog/internal/layout"
 )
 
 // ThreadCall is the current or last MPI call of a ring's thread.
 type ThreadCall struct {
-	layout.Call
+	Call
 	Thread              int32
 	Ended, PollingSince uint64
 	Finalized           bool
@@ -22,7 +20,7 @@ func (r *Reader) Call(image uint32) (call ThreadCall, ok bool) {
 	if atomic.LoadUint32(&shared.Changes) == 0 || owner != 0 && uint32(owner>>32) != image {
 		return call, false
 	}
-	call.Thread, call.Finalized = int32(owner), atomic.LoadUint32(&shared.Finalized) == layout.Marker
+	call.Thread, call.Finalized = int32(owner), atomic.LoadUint32(&shared.Finalized) == Marker
 	for range 1000 {
 		// Pairs with the stores of Changes in the layer's open_slot.
 		changes := atomic.LoadUint32(&shared.Changes) &^ 1

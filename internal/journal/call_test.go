@@ -6,12 +6,10 @@ import (
 	"bytes"
 	"sync/atomic"
 	"testing"
-
-	"github.com/hpclog/hpclog/internal/layout"
 )
 
 // write is what the MPI layer does for each call. With whole unset, the thread is killed half way.
-func write(calls *layout.Calls, n uint8, whole bool) {
+func write(calls *Calls, n uint8, whole bool) {
 	changes := atomic.AddUint32(&calls.Changes, 1)
 	call := &calls.Copies[(changes/2+1)%2]
 	call.Site = uint32(n)
@@ -24,7 +22,7 @@ func write(calls *layout.Calls, n uint8, whole bool) {
 }
 
 func TestCallIsNeverReadHalfWritten(t *testing.T) {
-	r, done := &Reader{ring: ring{shared: new(layout.Ring)}}, make(chan struct{})
+	r, done := &Reader{ring: ring{shared: new(Ring)}}, make(chan struct{})
 	write(&r.shared.Calls, 0, true)
 	go func() {
 		for n := range 1 << 20 {

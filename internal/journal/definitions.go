@@ -6,8 +6,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/layout"
+	"github.com/hpclog/hpclog/internal/record"
 )
 
 // Definer adds site definitions to the control file, beside other writers.
@@ -19,10 +18,10 @@ type Definer struct {
 
 // NewDefiner returns a definer, which is not safe for concurrent use.
 func (j *Journal) NewDefiner() *Definer {
-	return &Definer{j, layout.DefinitionsStart, layout.ControlGrowth}
+	return &Definer{j, DefinitionsStart, ControlGrowth}
 }
 
-// Define returns the id of a new definition, or layout.SiteInline if there is no room.
+// Define returns the id of a new definition, or record.SiteInline if there is no room.
 func (d *Definer) Define(definition []byte) uint32 {
 	bytes := int64(len(definition))
 	for d.grow(d.next + bytes) {
@@ -33,23 +32,23 @@ func (d *Definer) Define(definition []byte) uint32 {
 		if atomic.CompareAndSwapUint32(claim, 0, uint32(bytes)) {
 			copy(d.journal.memory[at+4:], definition[4:])
 			d.next += bytes
-			return uint32(at / layout.DefinitionAlign)
+			return uint32(at / record.DefinitionAlign)
 		}
 		taken := atomic.LoadUint32(claim)
-		if taken == 0 || taken%layout.DefinitionAlign != 0 {
+		if taken == 0 || taken%record.DefinitionAlign != 0 {
 			break // a stray write
 		}
 		d.next += int64(taken)
 	}
-	return layout.SiteInline
+	return record.SiteInline
 }
 
 func (d *Definer) grow(end int64) bool {
 	if end <= d.allocated {
 		return true
 	}
-	end += -end & (layout.ControlGrowth - 1)
-	if room, _ := Room(d.journal.Path); end > layout.ControlLimit || room < layout.ControlGrowth || allocate(d.journal.control, end) != nil {
+	end += -end & (ControlGrowth - 1)
+	if room, _ := Room(d.journal.Path); end > ControlLimit || room < ControlGrowth || allocate(d.journal.control, end) != nil {
 		return false
 	}
 	d.allocated = end
@@ -58,16 +57,16 @@ func (d *Definer) grow(end int64) bool {
 
 // Sites reads definitions for a drain. It trusts none of them.
 type Sites struct {
-	event.SiteCache
+	record.SiteCache
 	journal *Journal
-	byID    []*event.Site
+	byID    []*record.Site
 }
 
 // NewSites returns a reader, which is not safe for concurrent use.
 func (j *Journal) NewSites() *Sites { return &Sites{journal: j} }
 
 // Known returns nil unless ByID has found the site before.
-func (s *Sites) Known(id uint32) *event.Site {
+func (s *Sites) Known(id uint32) *record.Site {
 	if int(id) < len(s.byID) {
 		return s.byID[id]
 	}
@@ -75,42 +74,42 @@ func (s *Sites) Known(id uint32) *event.Site {
 }
 
 // ByID returns nil if id names no valid definition.
-func (s *Sites) ByID(id uint32) *event.Site {
+func (s *Sites) ByID(id uint32) *record.Site {
 	if site := s.Known(id); site != nil {
 		return site
 	}
 	return s.load(id)
 }
 
-func (s *Sites) load(id uint32) *event.Site {
-	site, _ := s.read(int64(id) * layout.DefinitionAlign)
+func (s *Sites) load(id uint32) *record.Site {
+	site, _ := s.read(int64(id) * record.DefinitionAlign)
 	if site != nil {
-		s.byID = append(s.byID, make([]*event.Site, max(0, int(id)+1-len(s.byID)))...)
+		s.byID = append(s.byID, make([]*record.Site, max(0, int(id)+1-len(s.byID)))...)
 		site.ID, s.byID[id] = id, site
 	}
 	return site
 }
 
 // read uses the file and not its mapping, which would fault past the file's end.
-func (s *Sites) read(at int64) (site *event.Site, header layout.Definition) {
+func (s *Sites) read(at int64) (site *record.Site, header record.Definition) {
 	const maxBytes = 1 << 20
-	data := make([]byte, event.DefinitionHeaderBytes)
-	if _, err := s.journal.control.ReadAt(data, at); err != nil || at < layout.DefinitionsStart {
-		return nil, layout.Definition{}
+	data := make([]byte, record.DefinitionHeaderBytes)
+	if _, err := s.journal.control.ReadAt(data, at); err != nil || at < DefinitionsStart {
+		return nil, record.Definition{}
 	}
-	if header = event.ReadDefinitionHeader(data); header.Bytes%layout.DefinitionAlign != 0 || header.Bytes > maxBytes {
-		return nil, layout.Definition{}
+	if header = record.ReadDefinitionHeader(data); header.Bytes%record.DefinitionAlign != 0 || header.Bytes > maxBytes {
+		return nil, record.Definition{}
 	}
 	data = make([]byte, header.Bytes)
 	if _, err := s.journal.control.ReadAt(data, at); err == nil {
-		site, _ = event.ParseDefinition(data)
+		site, _ = record.ParseDefinition(data)
 	}
 	return site, header
 }
 
 // All yields every site with the records that its limit is holding back.
-func (s *Sites) All(yield func(site *event.Site, held uint64) bool) {
-	for at := int64(layout.DefinitionsStart); ; {
+func (s *Sites) All(yield func(site *record.Site, held uint64) bool) {
+	for at := int64(DefinitionsStart); ; {
 		site, header := s.read(at)
 		if header.Bytes == 0 || site != nil && !yield(site, header.Held) {
 			return

@@ -11,8 +11,6 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/hpclog/hpclog/internal/layout"
 )
 
 const devicePrefix = "device."
@@ -24,8 +22,8 @@ func (j *Journal) MapDevice(index int) (memory []byte) {
 		return nil
 	}
 	defer file.Close()
-	if size(file) == layout.DeviceBytes {
-		memory, _ = j.mapFile(file, layout.DeviceBytes, 0)
+	if size(file) == DeviceBytes {
+		memory, _ = j.mapFile(file, DeviceBytes, 0)
 	}
 	return memory
 }
@@ -33,10 +31,10 @@ func (j *Journal) MapDevice(index int) (memory []byte) {
 // NewDevice returns memory for kernels to log through. It stays mapped after
 // Close, when they may still run.
 func (j *Journal) NewDevice() (memory []byte, err error) {
-	if room, _ := Room(j.Path); room < layout.DeviceBytes {
+	if room, _ := Room(j.Path); room < DeviceBytes {
 		return nil, unix.ENOSPC
 	}
-	for index := range layout.MaxDevices {
+	for index := range MaxDevices {
 		name := devicePrefix + strconv.Itoa(index)
 		file, err := j.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL)
 		if errors.Is(err, fs.ErrExist) {
@@ -44,8 +42,8 @@ func (j *Journal) NewDevice() (memory []byte, err error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if err = allocate(file, layout.DeviceBytes); err == nil {
-			memory, err = unix.Mmap(int(file.Fd()), 0, layout.DeviceBytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_POPULATE)
+		if err = allocate(file, DeviceBytes); err == nil {
+			memory, err = unix.Mmap(int(file.Fd()), 0, DeviceBytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_POPULATE)
 		}
 		if _ = file.Close(); err != nil {
 			_ = j.root.Remove(name)
@@ -53,5 +51,5 @@ func (j *Journal) NewDevice() (memory []byte, err error) {
 		atomic.AddUint32(&j.Control.RingsAdded, 1)
 		return memory, err
 	}
-	return nil, fmt.Errorf("%d buffers are open, which is the limit", layout.MaxDevices)
+	return nil, fmt.Errorf("%d buffers are open, which is the limit", MaxDevices)
 }

@@ -22,8 +22,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hpclog/hpclog/internal/config"
-	"github.com/hpclog/hpclog/internal/layout"
+	"github.com/hpclog/hpclog/internal/settings"
 )
 
 // The files of a journal.
@@ -43,9 +42,9 @@ const (
 type Journal struct {
 	Path    string
 	ID      Identity
-	Control *layout.Control
+	Control *Control
 	// Table is nil until OpenTable or CreateTable succeeds.
-	Table *layout.Table
+	Table *Table
 
 	root    *os.Root
 	folder  *os.File
@@ -63,7 +62,7 @@ type Journal struct {
 // Folders lists where journals may be, in order of preference.
 func Folders(setting string) []string {
 	folders := []string{"/dev/shm", "/tmp"}
-	if chosen, err := filepath.Abs(config.Clean(setting)); err == nil && config.Clean(setting) != "" {
+	if chosen, err := filepath.Abs(settings.Clean(setting)); err == nil && settings.Clean(setting) != "" {
 		folders = slices.Insert(slices.DeleteFunc(folders, func(f string) bool { return f == chosen }), 0, chosen)
 	}
 	return folders
@@ -93,7 +92,7 @@ func create(folder string, id Identity) (*Journal, error) {
 	_ = os.Mkdir(folder, 0o700) // what matters shows below
 	if room, err := Room(folder); err != nil {
 		return nil, err
-	} else if room < layout.MinJournalBytes {
+	} else if room < MinJournalBytes {
 		return nil, unix.ENOSPC
 	}
 	path := filepath.Join(folder, id.String())
@@ -114,12 +113,12 @@ func Room(folder string) (int64, error) {
 		return 0, err
 	}
 	if info.Blocks == 0 {
-		return layout.DiskReserveBytes, nil // a file system without a limit
+		return DiskReserveBytes, nil // a file system without a limit
 	}
 	blockBytes := int64(info.Bsize) //nolint:unconvert // 32 bits on some processors
 	reserve := int64(info.Blocks) * blockBytes / 4
 	if info.Type != unix.TMPFS_MAGIC {
-		reserve = min(reserve, layout.DiskReserveBytes)
+		reserve = min(reserve, DiskReserveBytes)
 	}
 	return max(int64(info.Bavail)*blockBytes-reserve, 0), nil
 }
@@ -131,7 +130,7 @@ type VersionError struct {
 }
 
 func (e *VersionError) Error() string {
-	return fmt.Sprintf("journal %s has version %d, and this hpclog reads version %d: use the release that the program runs with", e.Path, e.Version, layout.Version)
+	return fmt.Sprintf("journal %s has version %d, and this hpclog reads version %d: use the release that the program runs with", e.Path, e.Version, Version)
 }
 
 // Open opens an existing journal of the calling user.
@@ -156,23 +155,23 @@ func open(path string, create int) (_ *Journal, err error) {
 	}
 	if create != 0 {
 		// A sweep takes a journal for complete once the file has its size, so the lock comes first.
-		if err := cmp.Or(j.joinAsWriter(), allocate(j.control, layout.ControlGrowth)); err != nil {
+		if err := cmp.Or(j.joinAsWriter(), allocate(j.control, ControlGrowth)); err != nil {
 			_ = j.root.Remove(controlFile)
 			return nil, err
 		}
 	}
-	if size(j.control) < layout.ControlGrowth {
+	if size(j.control) < ControlGrowth {
 		return nil, fmt.Errorf("journal %s: %w", path, fs.ErrNotExist) // it is being made
 	}
-	if j.memory, err = j.mapFile(j.control, layout.ControlLimit, 0); err != nil {
+	if j.memory, err = j.mapFile(j.control, ControlLimit, 0); err != nil {
 		return nil, err
 	}
-	j.Control = (*layout.Control)(unsafe.Pointer(&j.memory[0]))
-	if create != 0 && atomic.CompareAndSwapUint32(&j.Control.Version, 0, layout.Version) {
+	j.Control = (*Control)(unsafe.Pointer(&j.memory[0]))
+	if create != 0 && atomic.CompareAndSwapUint32(&j.Control.Version, 0, Version) {
 		j.SetGuards()
 	}
 	// Without its guard the number may be a stray write, not another version.
-	if v := atomic.LoadUint32(&j.Control.Version); v != layout.Version && v != 0 && atomic.LoadUint32(&j.Control.Guard) == layout.Marker {
+	if v := atomic.LoadUint32(&j.Control.Version); v != Version && v != 0 && atomic.LoadUint32(&j.Control.Guard) == Marker {
 		return nil, &VersionError{path, v}
 	}
 	return j, nil
@@ -200,14 +199,14 @@ func (j *Journal) openFolder() (err error) {
 
 // SetGuards writes the values whose loss shows a stray write.
 func (j *Journal) SetGuards() {
-	atomic.StoreUint32(&j.Control.Version, layout.Version)
-	atomic.StoreUint32(&j.Control.Guard, layout.Marker)
-	atomic.StoreUint32(&j.Control.EndGuard, layout.Marker)
+	atomic.StoreUint32(&j.Control.Version, Version)
+	atomic.StoreUint32(&j.Control.Guard, Marker)
+	atomic.StoreUint32(&j.Control.EndGuard, Marker)
 }
 
 // GuardsHold reports whether Control is free of the wider stray writes.
 func (j *Journal) GuardsHold() bool {
-	return atomic.LoadUint32(&j.Control.Guard) == layout.Marker && atomic.LoadUint32(&j.Control.EndGuard) == layout.Marker
+	return atomic.LoadUint32(&j.Control.Guard) == Marker && atomic.LoadUint32(&j.Control.EndGuard) == Marker
 }
 
 func size(file *os.File) int64 {

@@ -11,33 +11,34 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/hpclog/hpclog/internal/layout"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
 )
 
-const ringHeaderBytes = int(unsafe.Sizeof(layout.Ring{}))
+const ringHeaderBytes = int(unsafe.Sizeof(Ring{}))
 
 // ring is a mapped ring file, whose size says how many bytes it holds.
 type ring struct {
-	shared *layout.Ring
+	shared *Ring
 	data   []byte
 }
 
 func (j *Journal) mapRing(file *os.File, flags int) (ring, bool) {
 	bytes := size(file) - int64(ringHeaderBytes)
-	if bytes < layout.MinRingBytes || bytes > 1<<30 || bits.OnesCount64(uint64(bytes)) != 1 {
+	if bytes < settings.MinRingBytes || bytes > 1<<30 || bits.OnesCount64(uint64(bytes)) != 1 {
 		return ring{}, false // it is being made
 	}
 	memory, err := j.mapFile(file, bytes+int64(ringHeaderBytes), flags)
 	if err != nil {
 		return ring{}, false
 	}
-	return ring{(*layout.Ring)(unsafe.Pointer(&memory[0])), memory[ringHeaderBytes:]}, true
+	return ring{(*Ring)(unsafe.Pointer(&memory[0])), memory[ringHeaderBytes:]}, true
 }
 
 // span reports whether head could follow tail, and how many bytes lie between.
 func (r *ring) span(tail, head uint64) (bytes int, valid bool) {
-	bytes, records := int(uint32(head-tail)), int((head-tail)/layout.RecordUnit)
-	return bytes, bytes <= len(r.data) && (bytes|int(tail))%8 == 0 && records <= bytes/layout.HeaderBytes
+	bytes, records := int(uint32(head-tail)), int((head-tail)/RecordUnit)
+	return bytes, bytes <= len(r.data) && (bytes|int(tail))%8 == 0 && records <= bytes/HeaderBytes
 }
 
 // Reader takes records from one ring. The host can write anything anywhere in
@@ -62,7 +63,7 @@ func (r *Reader) Damaged() bool { return r.stuck || r.skipped }
 // OpenRings adds a reader for each ring that has none in readers yet.
 // Unless an earlier drain has read from them, the readers start at 0.
 func (j *Journal) OpenRings(readers []*Reader, continued bool) []*Reader {
-	var open [layout.MaxRings]bool
+	var open [MaxRings]bool
 	for _, r := range readers {
 		open[r.Index] = true
 	}
@@ -102,7 +103,7 @@ func (j *Journal) OpenRings(readers []*Reader, continued bool) []*Reader {
 func (j *Journal) HasUnseenRings(readers []*Reader) bool {
 	kib := int(atomic.LoadUint32(&j.Control.RingKiB))
 	for _, r := range readers {
-		if r.Index < layout.FirstCommonRing {
+		if r.Index < FirstCommonRing {
 			kib -= len(r.data) >> 10
 		}
 	}
@@ -127,7 +128,7 @@ func (r *Reader) Refresh() float64 {
 }
 
 // Waiting returns how many records Refresh saw that are not taken yet.
-func (r *Reader) Waiting() int { return int((r.head - r.tail) / layout.RecordUnit) }
+func (r *Reader) Waiting() int { return int((r.head - r.tail) / RecordUnit) }
 
 // Peek finds the next record and sets Tick.
 func (r *Reader) Peek() bool {
@@ -135,12 +136,12 @@ func (r *Reader) Peek() bool {
 		left := r.head - r.tail
 		rest := r.data[int(r.tail)&(len(r.data)-1):]
 		r.header = binary.LittleEndian.Uint64(rest)
-		bytes := r.header & (1<<layout.LevelShift - 1) * 8
-		if r.Site() == layout.SitePadding && len(rest) <= int(uint32(left)) {
+		bytes := r.header & (1<<LevelShift - 1) * 8
+		if r.Site() == SitePadding && len(rest) <= int(uint32(left)) {
 			r.tail += uint64(len(rest))
 			continue
 		}
-		if bytes < layout.HeaderBytes || bytes > uint64(min(len(rest), int(uint32(left)))) || left < layout.RecordUnit {
+		if bytes < HeaderBytes || bytes > uint64(min(len(rest), int(uint32(left)))) || left < RecordUnit {
 			r.Lost += r.Waiting()
 			r.tail = r.head
 			break
@@ -152,20 +153,20 @@ func (r *Reader) Peek() bool {
 }
 
 // Site returns the site id of the record that Peek found.
-func (r *Reader) Site() uint32 { return uint32(r.header>>layout.SiteShift) & layout.SitePadding }
+func (r *Reader) Site() uint32 { return uint32(r.header>>SiteShift) & SitePadding }
 
 // Level returns its level.
-func (r *Reader) Level() uint8 { return uint8(r.header>>layout.LevelShift) & 7 }
+func (r *Reader) Level() record.Level { return record.Level(r.header>>LevelShift) & 7 }
 
 // Thread returns its thread id.
-func (r *Reader) Thread() int32 { return int32(r.header >> layout.ThreadShift) }
+func (r *Reader) Thread() int32 { return int32(r.header >> ThreadShift) }
 
 // Take passes the record that Peek found. Its values, padding included, stay
 // in place until Release.
 func (r *Reader) Take() []byte {
-	at, bytes := int(r.tail)&(len(r.data)-1), r.header&(1<<layout.LevelShift-1)*8
-	r.tail += bytes + layout.RecordUnit
-	return r.data[at+layout.HeaderBytes : at+int(bytes)]
+	at, bytes := int(r.tail)&(len(r.data)-1), r.header&(1<<LevelShift-1)*8
+	r.tail += bytes + RecordUnit
+	return r.data[at+HeaderBytes : at+int(bytes)]
 }
 
 // Run returns the bytes from the record that Peek found to the head or the ring's end.
@@ -176,7 +177,7 @@ func (r *Reader) Run() []byte {
 
 // Skip passes whole records at the start of Run, at most Waiting of them.
 func (r *Reader) Skip(bytes, records int) {
-	r.tail += uint64(bytes) + uint64(records)*layout.RecordUnit
+	r.tail += uint64(bytes) + uint64(records)*RecordUnit
 }
 
 // Release gives the writer the room of the records taken. Until then, a drain

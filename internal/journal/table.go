@@ -14,12 +14,11 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/hpclog/hpclog/internal/config"
-	"github.com/hpclog/hpclog/internal/layout"
-	"github.com/hpclog/hpclog/internal/tick"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
-const tableBytes = int64(unsafe.Sizeof(layout.Table{}))
+const tableBytes = int64(unsafe.Sizeof(Table{}))
 
 // OpenTable maps the table that an earlier drain made.
 func (j *Journal) OpenTable() error {
@@ -36,20 +35,20 @@ func (j *Journal) OpenTable() error {
 	}
 	memory, err := j.mapFile(file, tableBytes, 0)
 	if err == nil {
-		j.Table = (*layout.Table)(unsafe.Pointer(&memory[0]))
+		j.Table = (*Table)(unsafe.Pointer(&memory[0]))
 	}
 	return err
 }
 
 // CreateTable gives writers their first settings.
-func (j *Journal) CreateTable(c *config.Config) error {
+func (j *Journal) CreateTable(c *settings.Config) error {
 	memory, err := j.mapNew(tableFile+".new", tableBytes)
 	if err != nil {
 		return fmt.Errorf("journal %s: %w", j.Path, err)
 	}
-	t := (*layout.Table)(unsafe.Pointer(&memory[0]))
-	*t = layout.Table{Clock: tick.Choose()}
-	t.Birth = tick.NewAnchor(t.Clock)
+	t := (*Table)(unsafe.Pointer(&memory[0]))
+	*t = Table{Clock: sys.ChooseClock()}
+	t.Birth = sys.NewAnchor(t.Clock)
 	t.Anchors[0] = t.Birth
 	// A site may still hold an epoch of the process's earlier journal.
 	t.Serial = uint32(t.Birth.Tick>>4) | 1
@@ -67,18 +66,18 @@ const (
 )
 
 // Publish makes writers follow c.
-func (j *Journal) Publish(c *config.Config) {
+func (j *Journal) Publish(c *settings.Config) {
 	t := j.Table
 	room, _ := Room(j.Path)
 	fit := func(bytes int) uint32 {
-		for bytes > layout.MinRingBytes && (int64(bytes+ringHeaderBytes) > fileSizeLimit() || int64(bytes) > room/4) {
+		for bytes > settings.MinRingBytes && (int64(bytes+ringHeaderBytes) > fileSizeLimit() || int64(bytes) > room/4) {
 			bytes /= 2
 		}
 		return uint32(bytes)
 	}
 	atomic.StoreUint32(&t.RingBytes, fit(c.RingBytes))
 	atomic.StoreUint32(&t.CommonBytes, fit(commonRingBytes))
-	atomic.StoreUint32(&t.BudgetKiB, uint32(max(c.RingBytes, config.DefaultRingBytes)>>10*ringsInBudget))
+	atomic.StoreUint32(&t.BudgetKiB, uint32(max(c.RingBytes, settings.DefaultRingBytes)>>10*ringsInBudget))
 	atomic.StoreUint32(&t.SyncLevel, uint32(c.SyncLevel))
 	atomic.StoreUint32(&t.WaitMillis, uint32(c.Wait.Milliseconds()))
 	var block uint32
@@ -91,7 +90,7 @@ func (j *Journal) Publish(c *config.Config) {
 	// keeps that only under the old epoch, which it read first.
 	rules := c.WriterRules()
 	for i, rule := range rules {
-		entry := layout.Rule{Level: uint8(rule.Level)}
+		entry := Rule{Level: uint8(rule.Level)}
 		copy(entry.Name[:], rule.Name)
 		t.Rules[i] = entry
 	}
@@ -107,14 +106,14 @@ func (j *Journal) NextEpoch() {
 }
 
 // SaveAnchor leaves an anchor for a drain that takes over.
-func (j *Journal) SaveAnchor(anchor layout.Anchor) {
+func (j *Journal) SaveAnchor(anchor sys.Anchor) {
 	next := 1 - j.Table.CurrentAnchor&1
 	j.Table.Anchors[next] = anchor
 	atomic.StoreUint32(&j.Table.CurrentAnchor, next)
 }
 
 // put writes a file so that readers see all of it or nothing.
-func put[T config.Source | Command](j *Journal, name string, content *T) error {
+func put[T settings.Origin | Command](j *Journal, name string, content *T) error {
 	data, err := json.Marshal(content)
 	if err != nil {
 		return err
@@ -125,17 +124,17 @@ func put[T config.Source | Command](j *Journal, name string, content *T) error {
 	return j.root.Rename("new."+name, name)
 }
 
-// SaveSource lets any drain continue with the same settings.
-func (j *Journal) SaveSource(source *config.Source) error { return put(j, settingsFile, source) }
+// SaveOrigin lets any drain continue with the same settings.
+func (j *Journal) SaveOrigin(origin *settings.Origin) error { return put(j, settingsFile, origin) }
 
-// Source returns what SaveSource saved.
-func (j *Journal) Source() (*config.Source, error) {
+// Origin returns what SaveOrigin saved.
+func (j *Journal) Origin() (*settings.Origin, error) {
 	data, err := j.root.ReadFile(settingsFile)
 	if err != nil {
 		return nil, err
 	}
-	source := new(config.Source)
-	return source, json.Unmarshal(data, source)
+	origin := new(settings.Origin)
+	return origin, json.Unmarshal(data, origin)
 }
 
 // Command is a request from another process to the drain.

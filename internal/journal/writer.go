@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hpclog/hpclog/internal/layout"
+	"github.com/hpclog/hpclog/internal/settings"
 )
 
 // Writer adds records to one ring. Goroutines take turns at it by being pinned
@@ -27,13 +27,13 @@ type Writer struct {
 // NewWriter makes a ring and owns it for the life of the journal. It returns
 // nil if the budget or the file system has no room.
 func (j *Journal) NewWriter(common bool) (w *Writer) {
-	first, end, bytes := layout.FirstCommonRing, layout.MaxRings, atomic.LoadUint32(&j.Table.CommonBytes)
+	first, end, bytes := FirstCommonRing, MaxRings, atomic.LoadUint32(&j.Table.CommonBytes)
 	needed := int64(bytes)
 	if !common {
-		first, end, bytes = 0, layout.FirstCommonRing, atomic.LoadUint32(&j.Table.RingBytes)
+		first, end, bytes = 0, FirstCommonRing, atomic.LoadUint32(&j.Table.RingBytes)
 		budget := atomic.LoadUint32(&j.Table.BudgetKiB)
 		if atomic.LoadUint32(&j.Control.RingKiB) >= budget/2 {
-			bytes = max(bytes/layout.LateRingDivisor, layout.MinRingBytes)
+			bytes = max(bytes/LateRingDivisor, settings.MinRingBytes)
 		}
 		defer func() {
 			if w == nil {
@@ -93,7 +93,7 @@ func (w *Writer) Reserve(bytes int) unsafe.Pointer {
 //go:norace
 func (w *Writer) Commit(bytes int) {
 	w.room -= bytes
-	w.head += uint64(bytes) + layout.RecordUnit
+	w.head += uint64(bytes) + RecordUnit
 	// Pairs with the load in Reader.Refresh. On amd64 every store is a release,
 	// and Go's atomic store would add a full fence.
 	if runtime.GOARCH == "amd64" {
@@ -117,7 +117,7 @@ func (w *Writer) MakeRoom(bytes int) (ok, crowded bool) {
 	size := len(w.data)
 	toEnd := size - int(w.head)&(size-1)
 	if toEnd < bytes && used+toEnd+bytes <= size {
-		binary.LittleEndian.PutUint64(w.data[size-toEnd:], layout.SitePadding<<layout.SiteShift)
+		binary.LittleEndian.PutUint64(w.data[size-toEnd:], SitePadding<<SiteShift)
 		w.head += uint64(toEnd)
 		used, toEnd = used+toEnd, size
 	}
@@ -128,5 +128,5 @@ func (w *Writer) MakeRoom(bytes int) (ok, crowded bool) {
 
 // Header returns a record's first word.
 func Header(bytes int, level uint8, site uint32, thread int32) uint64 {
-	return uint64(bytes/8) | uint64(level)<<layout.LevelShift | uint64(site)<<layout.SiteShift | uint64(thread)<<layout.ThreadShift
+	return uint64(bytes/8) | uint64(level)<<LevelShift | uint64(site)<<SiteShift | uint64(thread)<<ThreadShift
 }

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/symbols"
+	"github.com/hpclog/hpclog/internal/elf/symbols"
+	"github.com/hpclog/hpclog/internal/record"
 )
 
 // callers finds the file and line of the calls that layers log.
@@ -22,7 +22,7 @@ type callers struct {
 // keepModules spans the start of a program, when most places are new.
 const keepModules = 3 * time.Second
 
-func (p *Pipeline) locate(site *event.Site) *event.Site {
+func (p *Pipeline) locate(site *record.Site) *record.Site {
 	if site.Caller == nil {
 		return site
 	}
@@ -31,20 +31,20 @@ func (p *Pipeline) locate(site *event.Site) *event.Site {
 		s.Place, s.Caller = p.placeOf(s.Channel, s.Caller), nil
 		if site.Timed {
 			s.Keys = slices.Clone(s.Keys)
-			s.Keys[len(s.Keys)-1].Name = event.DurationKey
+			s.Keys[len(s.Keys)-1].Name = record.DurationKey
 		}
-		site.Located, _ = event.NewSite(s) // it was valid before
+		site.Located, _ = record.NewSite(s) // it was valid before
 	}
 	return site.Located
 }
 
-func (p *Pipeline) placeOf(channel string, caller *event.Caller) event.Place {
+func (p *Pipeline) placeOf(channel string, caller *record.Caller) record.Place {
 	if caller.Module == "" || len(caller.Addresses) == 0 {
-		return event.Place{Channel: channel, File: "hpclog"}
+		return record.Place{Channel: channel, File: "hpclog"}
 	}
 	c := &p.callers
 	c.used = time.Now()
-	c.resolver.Mapped, c.resolver.Deadline = p.Source().Since, c.used.Add(time.Second)
+	c.resolver.Mapped, c.resolver.Deadline = p.Origin().Since, c.used.Add(time.Second)
 	var frames []symbols.Frame
 	for _, address := range caller.Addresses {
 		frames = append(frames, c.resolver.FramesIn(caller.Module, address)...)
@@ -53,7 +53,7 @@ func (p *Pipeline) placeOf(channel string, caller *event.Caller) event.Place {
 	if frame.File == "" {
 		frame.File = fmt.Sprintf("%s+%#x", filepath.Base(caller.Module), frame.Offset)
 	}
-	return event.Place{Channel: channel, File: frame.File, Line: frame.Line, Function: frame.Function}
+	return record.Place{Channel: channel, File: frame.File, Line: frame.Line, Function: frame.Function}
 }
 
 // glue matches what stands between a program and its library: C++ bindings in
@@ -84,7 +84,7 @@ func (p *Pipeline) Tidy() {
 	if c := &p.callers; !c.used.IsZero() && time.Since(c.used) > keepModules {
 		c.resolver.Close()
 		c.used = time.Time{}
-		if !p.Source().Started { // a Go host's heap is its own affair
+		if !p.Origin().Started { // a Go host's heap is its own affair
 			debug.FreeOSMemory()
 		}
 	}
@@ -92,18 +92,18 @@ func (p *Pipeline) Tidy() {
 
 // ReportCall writes what a thread is doing in MPI, whatever the channel's level:
 // call has its current or last call, to which the fields are added.
-func (p *Pipeline) ReportCall(call event.Event, message string, fields ...event.Field) {
+func (p *Pipeline) ReportCall(call record.Event, message string, fields ...record.Field) {
 	site := p.locate(call.Site)
-	var all []event.Field
+	var all []record.Field
 	for field := range call.Fields {
-		if field.Key != event.BeganKey {
+		if field.Key != record.BeganTickKey {
 			all = append(all, field)
 		}
 	}
 	if members := p.members[call.Field("comm").Text]; members != "" {
-		all = append(all, event.String("members", members))
+		all = append(all, record.String("members", members))
 	}
-	e := event.New(site.Place, call.Level, message, append(all, fields...)...)
+	e := record.New(site.Place, call.Level, message, append(all, fields...)...)
 	e.Time, e.Process, e.Thread = call.Time, p.Process, call.Thread
-	p.outputs().Deliver([]event.Event{e})
+	p.outputs().Deliver([]record.Event{e})
 }

@@ -12,20 +12,17 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hpclog/hpclog/internal/config"
-	"github.com/hpclog/hpclog/internal/crash"
-	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/flight"
-	"github.com/hpclog/hpclog/internal/layout"
-	"github.com/hpclog/hpclog/internal/ledger"
-	"github.com/hpclog/hpclog/internal/loadwatch"
-	"github.com/hpclog/hpclog/internal/output"
+	"github.com/hpclog/hpclog/internal/journal"
+	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/route"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sink"
+	"github.com/hpclog/hpclog/internal/watch"
 )
 
 // Options describes a pipeline.
 type Options struct {
-	Source *config.Source
+	Origin *settings.Origin
 	Sinks  []route.Sink
 	// Continued is set if another pipeline began this run's files, and
 	// Interrupted if that one died.
@@ -33,9 +30,9 @@ type Options struct {
 	// Quiet leaves out the messages about bad settings.
 	Quiet bool
 	// NewRecorder, if set, makes a flight recorder that outlives the pipeline.
-	NewRecorder func(size int) *flight.Recorder
+	NewRecorder func(size int) *journal.Recorder
 	// Ledger, if set, is that of the process's earlier pipeline.
-	Ledger *ledger.Ledger
+	Ledger *watch.Ledger
 	// Beat, if set, is called from any goroutine when a long write gets further.
 	Beat func()
 	// Store and Recovery, if set, are those of route.Options.
@@ -45,20 +42,20 @@ type Options struct {
 
 // Pipeline is not safe for concurrent use.
 type Pipeline struct {
-	Config  *config.Config
-	Process *event.Process
-	Ledger  *ledger.Ledger
+	Config  *settings.Config
+	Process *record.Process
+	Ledger  *watch.Ledger
 
 	options        Options
 	rulesVersion   uint64
 	router         *route.Router // nil while the outputs are closed
 	restored       bool          // a router has taken on the store's backlog
 	sinks          []*keptSink
-	recorder       *flight.Recorder
+	recorder       *journal.Recorder
 	unrecorded     int
 	lossesAt       time.Time
-	faults         crash.Faults
-	loads          loadwatch.Watch
+	faults         watch.Faults
+	loads          watch.Loads
 	memoryReported bool
 	callers        callers
 	members        map[string]string // of each communicator
@@ -71,54 +68,54 @@ func New(options Options) *Pipeline {
 	if options.Beat == nil {
 		options.Beat = func() {}
 	}
-	p := &Pipeline{options: options, Ledger: cmp.Or(options.Ledger, new(ledger.Ledger))}
+	p := &Pipeline{options: options, Ledger: cmp.Or(options.Ledger, new(watch.Ledger))}
 	p.keepSinks()
 	p.compile(!options.Quiet)
 	return p
 }
 
-// Source returns what the settings were made from.
-func (p *Pipeline) Source() *config.Source { return p.options.Source }
+// Origin returns what the settings were made from.
+func (p *Pipeline) Origin() *settings.Origin { return p.options.Origin }
 
 func (p *Pipeline) compile(report bool) {
 	var problems []error
-	p.Config, problems = config.Compile(p.options.Source)
-	p.Process, p.rulesVersion = p.options.Source.Process(), rulesVersions.Add(1)
-	if p.Ledger.Used() && p.Config.Kept(ledger.Channel) > event.Debug {
+	p.Config, problems = settings.Compile(p.options.Origin)
+	p.Process, p.rulesVersion = p.options.Origin.Process(), rulesVersions.Add(1)
+	if p.Ledger.Used() && p.Config.Kept(record.MemoryChannel) > record.Debug {
 		p.Ledger.MarkPartial("the channel was turned off")
 	}
 	if len(p.Config.Record) > 0 && p.recorder == nil {
 		if p.options.NewRecorder != nil {
 			p.recorder = p.options.NewRecorder(p.Config.RecordBytes)
 		} else {
-			p.recorder = flight.New(make([]byte, flight.MemoryBytes(p.Config.RecordBytes)), new(event.SiteCache))
+			p.recorder = journal.NewRecorder(make([]byte, journal.RecorderBytes(p.Config.RecordBytes)), new(record.SiteCache))
 		}
 	}
 	if report {
 		for _, problem := range problems {
-			p.Notice(event.Warn, problem.Error())
+			p.Notice(record.Warn, problem.Error())
 		}
 	}
 }
 
 // Change applies new settings. The outputs stay open unless they differ.
-func (p *Pipeline) Change(source *config.Source) {
-	before := p.options.Source
-	next, _ := config.Compile(source)
-	if !reflect.DeepEqual(next.Outputs, p.Config.Outputs) || source.Job != before.Job {
+func (p *Pipeline) Change(origin *settings.Origin) {
+	before := p.options.Origin
+	next, _ := settings.Compile(origin)
+	if !reflect.DeepEqual(next.Outputs, p.Config.Outputs) || origin.Job != before.Job {
 		p.Suspend()
 		p.options.Continued = false
 	}
-	p.options.Source = source
-	p.compile(!maps.Equal(before.Env, source.Env))
+	p.options.Origin = origin
+	p.compile(!maps.Equal(before.Env, origin.Env))
 }
 
 func (p *Pipeline) outputs() *route.Router {
 	if p.router == nil {
 		o := &p.options
 		p.router = route.New(route.Options{
-			Options: output.Options{Source: o.Source, Start: o.Source.StartEvent(), Continued: o.Continued, Interrupted: o.Interrupted},
-			Outputs: p.Config.Outputs, Sinks: o.Sinks, SinksDied: o.Source.HasSinks && len(o.Sinks) == 0,
+			Options: sink.Options{Origin: o.Origin, Start: o.Origin.StartEvent(), Continued: o.Continued, Interrupted: o.Interrupted},
+			Outputs: p.Config.Outputs, Sinks: o.Sinks, SinksDied: o.Origin.HasSinks && len(o.Sinks) == 0,
 			Process: p.Process, Wait: p.Config.Wait, Beat: o.Beat,
 			Store: o.Store, Restore: o.Store != nil && !p.restored, Recovery: o.Recovery,
 		})
@@ -130,7 +127,7 @@ func (p *Pipeline) outputs() *route.Router {
 // Handle takes events in time order, and may rearrange the slice. It reports
 // whether a stalled output still holds them, in which case their memory must
 // not be used again.
-func (p *Pipeline) Handle(events []event.Event) (held bool) {
+func (p *Pipeline) Handle(events []record.Event) (held bool) {
 	if len(events) == 0 {
 		return false
 	}
@@ -142,7 +139,7 @@ func (p *Pipeline) Handle(events []event.Event) (held bool) {
 	return held
 }
 
-func (p *Pipeline) handle(events []event.Event) (held bool) {
+func (p *Pipeline) handle(events []record.Event) (held bool) {
 	first, kept := 0, 0
 	deliver := func() {
 		if first < kept {
@@ -158,17 +155,17 @@ func (p *Pipeline) handle(events []event.Event) (held bool) {
 			levels.Write, levels.Record = p.Config.Thresholds(e.Site.Channel)
 		}
 		// Looking a place up takes time, which a record that is only kept may never need.
-		if e.Site.Caller != nil && (e.Level >= levels.Write || e.Site.Role != layout.RolePlain) {
+		if e.Site.Caller != nil && (e.Level >= levels.Write || e.Site.Kind != record.KindPlain) {
 			e.Site = p.locate(e.Site)
 		}
 		shown, then := true, (func())(nil)
-		if e.Site.Role != layout.RolePlain {
+		if e.Site.Kind != record.KindPlain {
 			shown, then = p.analyse(e)
 		}
 		switch {
 		case !shown:
 		case e.Level >= levels.Write:
-			if e.Level >= event.Error && p.recorder != nil && !p.recorder.Empty() {
+			if e.Level >= record.Error && p.recorder != nil && !p.recorder.Empty() {
 				deliver()
 				p.Dump(fmt.Sprintf("%s at %s:%d", e.Level, e.Site.File, e.Site.Line))
 			}
@@ -204,14 +201,14 @@ func (p *Pipeline) Dump(reason string) int {
 		p.recorder.Clear()
 	}
 	if p.unrecorded > 0 {
-		p.Notice(event.Warn, fmt.Sprintf("%d records were larger than the flight recorder (raise %s)", p.unrecorded, config.RecordSizeVar), event.Int("lost", p.unrecorded))
+		p.Notice(record.Warn, fmt.Sprintf("%d records were larger than the flight recorder (raise %s)", p.unrecorded, settings.RecordSizeVar), record.Int("lost", p.unrecorded))
 		p.unrecorded = 0
 	}
 	return len(events)
 }
 
 // Notice tells the user about hpclog itself.
-func (p *Pipeline) Notice(level event.Level, message string, fields ...event.Field) {
+func (p *Pipeline) Notice(level record.Level, message string, fields ...record.Field) {
 	p.outputs().Notice(level, message, fields...)
 	p.router.Settle()
 }
@@ -247,18 +244,18 @@ func (p *Pipeline) LossesDue() bool {
 
 // Buffers reports whether an output may hold records back until it is flushed.
 func (p *Pipeline) Buffers() bool {
-	return len(p.sinks) > 0 || slices.ContainsFunc(p.Config.Outputs, func(o config.Output) bool { return o.URL != nil })
+	return len(p.sinks) > 0 || slices.ContainsFunc(p.Config.Outputs, func(o settings.Output) bool { return o.URL != nil })
 }
 
 // ReportHeld accounts for the calls since a limited statement's last record.
-func (p *Pipeline) ReportHeld(place event.Place, level event.Level, held uint64) {
+func (p *Pipeline) ReportHeld(place record.Place, level record.Level, held uint64) {
 	if held > 0 {
-		p.Handle([]event.Event{p.stamp(event.New(place, level, event.HeldMessage, event.Int(event.HeldKey, int64(held))))})
+		p.Handle([]record.Event{p.stamp(record.New(place, level, record.HeldMessage, record.Int(record.HeldKey, int64(held))))})
 	}
 }
 
 // stamp makes an event the process's, and the newest.
-func (p *Pipeline) stamp(e event.Event) event.Event {
+func (p *Pipeline) stamp(e record.Event) record.Event {
 	e.Time, e.Process, e.Thread = time.Now().UnixNano(), p.Process, int32(p.Process.PID)
 	return e
 }
@@ -266,7 +263,7 @@ func (p *Pipeline) stamp(e event.Event) event.Event {
 // Hint points out the names in the settings that look like slips for channels.
 func (p *Pipeline) Hint(channels []string) {
 	for _, hint := range p.Config.Hints(channels) {
-		p.Notice(event.Warn, hint)
+		p.Notice(record.Warn, hint)
 	}
 }
 
@@ -281,12 +278,12 @@ func (p *Pipeline) Suspend() {
 
 // End writes the end record and closes the outputs. With last, it closes the
 // program's own sinks as well; otherwise a late event opens the outputs again.
-func (p *Pipeline) End(last bool, fields ...event.Field) {
-	p.reportMemory(ledger.Exit)
+func (p *Pipeline) End(last bool, fields ...record.Field) {
+	p.reportMemory(watch.Exit)
 	for _, sink := range p.sinks {
 		sink.last.Store(last)
 	}
 	router := p.outputs()
-	router.Close(router.Own(event.OwnChannel, event.Info, config.EndMessage, fields...))
+	router.Close(router.Own(record.OwnChannel, record.Info, settings.EndMessage, fields...))
 	p.router = nil
 }

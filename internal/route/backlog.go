@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/hlog"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/sink/hlog"
 )
 
 // Store holds files that outlive the router's process. What an output has yet to
@@ -65,7 +65,7 @@ func (l *lane) fileSuffix() string {
 }
 
 // store appends events to a file, which it names if it has no name yet. Names sort by age.
-func (l *lane) store(file *string, events []event.Event) {
+func (l *lane) store(file *string, events []record.Event) {
 	o := &l.router.options
 	if *file == "" {
 		*file = fmt.Sprintf("%016x%s", time.Now().UnixNano(), l.fileSuffix())

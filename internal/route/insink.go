@@ -3,7 +3,7 @@ package route
 import (
 	"sync"
 
-	"github.com/hpclog/hpclog/internal/goruntime"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // workers holds the goroutines that are running an output.
@@ -12,12 +12,12 @@ var workers sync.Map
 // InOutput reports whether the caller is a sink that logs. It must wait for
 // nothing: whatever it would wait for is waiting for it.
 func InOutput() bool {
-	_, working := workers.Load(goruntime.Goroutine())
+	_, working := workers.Load(sys.Goroutine())
 	return working
 }
 
 func enterOutput() (leave func()) {
-	self := goruntime.Goroutine()
+	self := sys.Goroutine()
 	if self != 0 {
 		workers.Store(self, true)
 	}

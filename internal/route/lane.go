@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hpclog/hpclog/internal/config"
-	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/output"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sink"
 )
 
 // maxBacklogBytes bounds what is kept for an output that has fallen behind.
@@ -31,7 +31,7 @@ const (
 
 type job struct {
 	action action
-	events []event.Event
+	events []record.Event
 	bytes  int // that it holds of the backlog
 	// file holds its first saved events in the store, or is empty.
 	file  string
@@ -43,14 +43,14 @@ type job struct {
 type lane struct {
 	router *Router
 	name   string
-	stream string // config.Stdout, config.Stderr or empty
-	file   *config.Output
-	filter config.Filter
+	stream string // settings.Stdout, settings.Stderr or empty
+	file   *settings.Output
+	filter settings.Filter
 	// patience is how long the output may stand still before the others go on.
 	patience time.Duration
 	// step is how many events are written between two signs of life.
 	step     int
-	selected []event.Event
+	selected []record.Event
 	// onDemand lanes stay unopened unless a record of the program comes.
 	onDemand bool
 	flight   *lane
@@ -58,8 +58,8 @@ type lane struct {
 	isOutput bool
 
 	// The worker's own.
-	open    func() (output.Writer, error)
-	writer  output.Writer
+	open    func() (sink.Writer, error)
+	writer  sink.Writer
 	failing bool
 	closed  bool
 	// keptFile holds what a recovery could not write.
@@ -95,7 +95,7 @@ func (l *lane) offer(j job) (borrowed bool) {
 	for i := range events {
 		size := eventBytes + len(events[i].Values)
 		// The last of the room is for what the user will look for first.
-		if limit := maxBacklogBytes; l.backlogBytes+size > limit && (events[i].Level < event.Warn || l.backlogBytes > 2*limit) {
+		if limit := maxBacklogBytes; l.backlogBytes+size > limit && (events[i].Level < record.Warn || l.backlogBytes > 2*limit) {
 			l.lost, l.cause = l.lost+1, errBehind
 			continue
 		}
@@ -188,7 +188,7 @@ func (l *lane) do(j *job) {
 			if l.keeps() {
 				l.refuse(err)
 			} else {
-				l.router.Notice(event.Warn, fmt.Sprintf("cannot open %s: %v; its records go to stderr", l.name, err))
+				l.router.Notice(record.Warn, fmt.Sprintf("cannot open %s: %v; its records go to stderr", l.name, err))
 			}
 		}
 	}
@@ -210,7 +210,7 @@ func (l *lane) do(j *job) {
 	}
 }
 
-func (l *lane) write(events []event.Event) {
+func (l *lane) write(events []record.Event) {
 	written, err := 0, error(nil)
 	if l.writer != nil && !l.refused.Load() {
 		err = guarded(func() (err error) { written, err = l.writer.Write(events); return err })
@@ -222,11 +222,11 @@ func (l *lane) write(events []event.Event) {
 		l.countKept(countRecords(rest))
 		err = nil
 	case l.writer == nil:
-		l.router.spill(rest, event.Trace)
+		l.router.spill(rest, record.Trace)
 	case err != nil:
 		l.complain(err, "write")
 		if l != l.router.stderr {
-			l.router.spill(rest, event.Warn)
+			l.router.spill(rest, record.Warn)
 		}
 	}
 
@@ -239,10 +239,10 @@ func (l *lane) write(events []event.Event) {
 }
 
 // countRecords leaves out hpclog's own notices, which stderr has as well.
-func countRecords(events []event.Event) int {
+func countRecords(events []record.Event) int {
 	n := 0
 	for i := range events {
-		if events[i].Site.Channel != event.OwnChannel {
+		if events[i].Site.Channel != record.OwnChannel {
 			n++
 		}
 	}
@@ -251,13 +251,13 @@ func countRecords(events []event.Event) int {
 
 // complain reports the lane's first failure. Counts follow from takeLoss.
 func (l *lane) complain(err error, verb string) {
-	if loss, ok := errors.AsType[*output.Loss](err); ok {
+	if loss, ok := errors.AsType[*sink.Loss](err); ok {
 		l.mutex.Lock()
 		defer l.mutex.Unlock()
 		l.lost, l.cause = l.lost+loss.Records, loss.Cause
 	} else if err != nil && !l.failing {
 		l.failing = true
-		l.router.Notice(event.Warn, fmt.Sprintf("cannot %s %s: %v", verb, l.name, err))
+		l.router.Notice(record.Warn, fmt.Sprintf("cannot %s %s: %v", verb, l.name, err))
 	}
 }
 

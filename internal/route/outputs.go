@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpclog/hpclog/internal/config"
-	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/output"
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sink"
+	"github.com/hpclog/hpclog/internal/sink/custom"
 	"github.com/hpclog/hpclog/sinks"
 )
 
@@ -19,7 +19,7 @@ import (
 type Sink struct {
 	Name   string
 	Sink   sinks.Sink
-	Filter config.Filter
+	Filter settings.Filter
 }
 
 // How long an output may stand still while others could be written. A file or
@@ -39,14 +39,14 @@ const (
 func (r *Router) addLanes() {
 	o := &r.options
 	for i := range o.Outputs {
-		if o.Outputs[i].Stream != "" && o.Source.Unattended {
+		if o.Outputs[i].Stream != "" && o.Origin.Unattended {
 			o.SinksDied = true
 		} else {
 			r.lanes = append(r.lanes, r.outputLane(&o.Outputs[i]))
 		}
 	}
 	for _, s := range o.Sinks {
-		open := func() (output.Writer, error) { return &sinkWriter{Sink: s.Sink}, nil }
+		open := func() (sink.Writer, error) { return &sinkWriter{Sink: s.Sink}, nil }
 		r.lanes = append(r.lanes, &lane{router: r, name: s.Name, filter: s.Filter, patience: sinkPatience, step: sinkStep, open: open})
 	}
 	if o.SinksDied {
@@ -57,24 +57,24 @@ func (r *Router) addLanes() {
 		if len(r.lanes) == 1 || l.patience > r.longPatience() {
 			l.patience = r.longPatience()
 		}
-		if l.stream == config.Stderr && r.stderr == nil {
+		if l.stream == settings.Stderr && r.stderr == nil {
 			r.stderr, r.stderrIsOutput = l, true
 		}
 	}
 	if r.stderr == nil {
-		spec := config.Output{Stream: config.Stderr}
-		if o.Source.Unattended {
-			spec = config.Output{Path: os.DevNull}
+		spec := settings.Output{Stream: settings.Stderr}
+		if o.Origin.Unattended {
+			spec = settings.Output{Path: os.DevNull}
 		}
 		r.stderr = r.outputLane(&spec)
 	}
 }
 
 // recoveryOutput takes the records of a sink that died with its program.
-func (r *Router) recoveryOutput() *config.Output {
-	source := r.options.Source
-	name := fmt.Sprintf("hpclog-recovered.%s.%d.jsonl", filepath.Base(source.Host), source.PID)
-	return &config.Output{Path: filepath.Join(source.Dir, name), Format: config.JSON, MaxBytes: 1 << 40}
+func (r *Router) recoveryOutput() *settings.Output {
+	origin := r.options.Origin
+	name := fmt.Sprintf("hpclog-recovered.%s.%d.jsonl", filepath.Base(origin.Host), origin.PID)
+	return &settings.Output{Path: filepath.Join(origin.Dir, name), Format: settings.JSON, MaxBytes: 1 << 40}
 }
 
 func (r *Router) recoveryLane() *lane {
@@ -83,13 +83,13 @@ func (r *Router) recoveryLane() *lane {
 	return l
 }
 
-func (r *Router) outputLane(spec *config.Output) *lane {
+func (r *Router) outputLane(spec *settings.Output) *lane {
 	l := &lane{router: r, name: spec.Name(), stream: spec.Stream, filter: spec.Filter, patience: streamPatience, step: streamStep}
-	l.open = func() (output.Writer, error) { return output.Open(spec, r.options.Options) }
+	l.open = func() (sink.Writer, error) { return sink.Open(spec, r.options.Options) }
 	switch {
 	case spec.URL != nil:
 		l.patience, l.step = sinkPatience, sinkStep
-		l.open = func() (output.Writer, error) { return r.openURL(spec) }
+		l.open = func() (sink.Writer, error) { return r.openURL(spec) }
 	case spec.Path != "":
 		l.file, l.patience, l.step = spec, r.longPatience(), fileStep
 		if info, err := os.Stat(spec.Path); err != nil || info.Mode().IsRegular() {
@@ -100,37 +100,37 @@ func (r *Router) outputLane(spec *config.Output) *lane {
 }
 
 // flightLane ignores the file's level: the recorder is there for what lies below it.
-func (r *Router) flightLane(spec config.Output) *lane {
-	spec.Path, spec.Level = config.WithSuffix(spec.Path, ".flight"), event.Trace
-	options := output.Options{Source: r.options.Source, Start: r.options.Start, Warn: r.options.Warn}
+func (r *Router) flightLane(spec settings.Output) *lane {
+	spec.Path, spec.Level = settings.WithSuffix(spec.Path, ".flight"), record.Trace
+	options := sink.Options{Origin: r.options.Origin, Start: r.options.Start, Warn: r.options.Warn}
 	return &lane{
 		router: r, name: spec.Path, filter: spec.Filter, patience: r.longPatience(), step: fileStep, onDemand: true, isOutput: true,
-		open: func() (output.Writer, error) { return output.Open(&spec, options) },
+		open: func() (sink.Writer, error) { return sink.Open(&spec, options) },
 	}
 }
 
 // asSetting undoes the escapes that reading the setting has resolved.
 var asSetting = strings.NewReplacer("%", "%%", ",", `\,`)
 
-func (r *Router) openURL(spec *config.Output) (output.Writer, error) {
-	sink, err := sinks.Open(asSetting.Replace(spec.URL.String()))
+func (r *Router) openURL(spec *settings.Output) (sink.Writer, error) {
+	opened, err := sinks.Open(asSetting.Replace(spec.URL.String()))
 	if errors.Is(err, sinks.ErrUnknownScheme) && r.options.Interrupted {
 		// The scheme was registered by a program that is gone.
-		return output.Open(r.recoveryOutput(), output.Options{Source: r.options.Source, Start: r.options.Start})
+		return sink.Open(r.recoveryOutput(), sink.Options{Origin: r.options.Origin, Start: r.options.Start})
 	}
 	if err != nil {
 		return nil, err
 	}
-	return &sinkWriter{Sink: sink}, nil
+	return &sinkWriter{Sink: opened}, nil
 }
 
 // sinkWriter gives a sink records that own their memory.
 type sinkWriter struct{ sinks.Sink }
 
-func (w *sinkWriter) Write(events []event.Event) (int, error) {
+func (w *sinkWriter) Write(events []record.Event) (int, error) {
 	records := make([]sinks.Record, len(events))
 	for i := range events {
-		records[i] = record.From(&events[i])
+		records[i] = custom.RecordOf(&events[i])
 	}
 	if err := w.Sink.Write(records); err != nil {
 		return 0, err

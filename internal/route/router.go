@@ -12,9 +12,9 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/hpclog/hpclog/internal/config"
-	"github.com/hpclog/hpclog/internal/event"
-	"github.com/hpclog/hpclog/internal/output"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sink"
 )
 
 var (
@@ -24,12 +24,12 @@ var (
 
 // Options describes a router.
 type Options struct {
-	output.Options
-	Outputs []config.Output
+	sink.Options
+	Outputs []settings.Output
 	Sinks   []Sink
 	// SinksDied is set if the program had sinks that this drain does not have.
 	SinksDied bool
-	Process   *event.Process
+	Process   *record.Process
 	// Wait is how long the host waits for a drain that makes no progress.
 	Wait time.Duration
 	// Beat is called, from any goroutine, when a long write gets further.
@@ -59,7 +59,7 @@ type Router struct {
 // New returns a router. Each output is opened when it is first needed.
 func New(options Options) *Router {
 	r := &Router{options: options}
-	r.options.Warn = func(message string) { r.Notice(event.Warn, message) }
+	r.options.Warn = func(message string) { r.Notice(record.Warn, message) }
 	r.addLanes()
 	out, outErr := os.Stdout.Stat()
 	err, errErr := os.Stderr.Stat()
@@ -75,7 +75,7 @@ func (r *Router) longPatience() time.Duration { return r.options.Wait / 10 * 9 }
 
 // Deliver writes events. It reports whether a stalled output still holds them,
 // in which case their memory must not be used again.
-func (r *Router) Deliver(events []event.Event) (held bool) {
+func (r *Router) Deliver(events []record.Event) (held bool) {
 	if len(events) == 0 {
 		return false
 	}
@@ -96,16 +96,16 @@ func (r *Router) Deliver(events []event.Event) (held bool) {
 	return held
 }
 
-func (l *lane) selectFrom(events []event.Event) []event.Event {
-	if l.filter.Level == event.Trace && len(l.filter.Channels) == 0 {
+func (l *lane) selectFrom(events []record.Event) []record.Event {
+	if l.filter.Level == record.Trace && len(l.filter.Channels) == 0 {
 		return events
 	}
 	l.selected = appendTaken(l.selected[:0], events, &l.filter)
 	return l.selected
 }
 
-func appendTaken(dst, events []event.Event, filter *config.Filter) []event.Event {
-	var site *event.Site
+func appendTaken(dst, events []record.Event, filter *settings.Filter) []record.Event {
+	var site *record.Site
 	var takesSite bool
 	for i := range events {
 		if events[i].Site != site {
@@ -119,12 +119,12 @@ func appendTaken(dst, events []event.Event, filter *config.Filter) []event.Event
 }
 
 // spill passes to stderr what an output could not take, from level up.
-func (r *Router) spill(events []event.Event, level event.Level) {
-	var spilled []event.Event
+func (r *Router) spill(events []record.Event, level record.Level) {
+	var spilled []record.Event
 	for i := range events {
 		e := &events[i]
 		onStderr := r.stderrIsOutput && e.Level >= r.stderr.filter.Level && r.stderr.filter.TakesChannel(e.Site.Channel)
-		own := e.Site.Channel == event.OwnChannel || e.IsCrashReport()
+		own := e.Site.Channel == record.OwnChannel || e.IsCrashReport()
 		if e.Level >= level && !onStderr && !own {
 			spilled = append(spilled, e.Clone())
 		}
@@ -136,8 +136,8 @@ func (r *Router) spill(events []event.Event, level event.Level) {
 }
 
 // Own returns an event of hpclog itself that follows those delivered so far.
-func (r *Router) Own(channel string, level event.Level, message string, fields ...event.Field) event.Event {
-	e := event.New(event.Place{Channel: channel, File: "hpclog"}, level, message, fields...)
+func (r *Router) Own(channel string, level record.Level, message string, fields ...record.Field) record.Event {
+	e := record.New(record.Place{Channel: channel, File: "hpclog"}, level, message, fields...)
 	e.Process, e.Thread = r.options.Process, int32(r.options.Process.PID)
 	e.Time = time.Now().UnixNano()
 	return e
@@ -145,8 +145,8 @@ func (r *Router) Own(channel string, level event.Level, message string, fields .
 
 // Notice tells the user about hpclog itself: on stderr, and in each file and
 // sink that takes the channel. It does not wait.
-func (r *Router) Notice(level event.Level, message string, fields ...event.Field) {
-	notice := []event.Event{r.Own(event.OwnChannel, level, message, fields...)}
+func (r *Router) Notice(level record.Level, message string, fields ...record.Field) {
+	notice := []record.Event{r.Own(record.OwnChannel, level, message, fields...)}
 	r.stderr.offer(job{events: notice})
 	// Records that are still on their way are older than the clock.
 	notice = slices.Clone(notice)
@@ -161,15 +161,15 @@ func (r *Router) Notice(level event.Level, message string, fields ...event.Field
 }
 
 // Broadcast writes e to every output, whatever its filter, and if loud also to stderr.
-func (r *Router) Broadcast(e event.Event, loud bool) {
-	events := []event.Event{e}
+func (r *Router) Broadcast(e record.Event, loud bool) {
+	events := []record.Event{e}
 	r.latest.Store(e.Time)
 	// First, since a launcher may stop reading at any moment now.
 	if loud || r.stderrIsOutput {
 		r.stderr.offer(job{events: events})
 	}
 	for _, l := range r.lanes {
-		if twice := l == r.stderr || l.stream == config.Stdout && r.sameStreams && (loud || r.stderrIsOutput); !twice {
+		if twice := l == r.stderr || l.stream == settings.Stdout && r.sameStreams && (loud || r.stderrIsOutput); !twice {
 			l.offer(job{events: events})
 		}
 	}
@@ -178,16 +178,16 @@ func (r *Router) Broadcast(e event.Event, loud bool) {
 
 // Dump writes what a flight recorder kept: beside each file, and between two
 // marks on every other output.
-func (r *Router) Dump(events []event.Event, reason string) {
+func (r *Router) Dump(events []record.Event, reason string) {
 	for _, l := range r.lanes {
 		target := l
 		if l.flight != nil && !l.unopenable.Load() {
 			target = l.flight
 		}
-		block := appendTaken(make([]event.Event, 1, len(events)+2), events, &target.filter)
+		block := appendTaken(make([]record.Event, 1, len(events)+2), events, &target.filter)
 		if count := len(block) - 1; count > 0 {
-			block[0] = r.Own(event.OwnChannel, event.Info, "flight recorder begins", event.String("reason", reason), event.Int("records", count))
-			block = append(block, r.Own(event.OwnChannel, event.Info, "flight recorder ends"))
+			block[0] = r.Own(record.OwnChannel, record.Info, "flight recorder begins", record.String("reason", reason), record.Int("records", count))
+			block = append(block, r.Own(record.OwnChannel, record.Info, "flight recorder ends"))
 			block[0].Time, block[count+1].Time = block[1].Time, block[count].Time
 			target.offer(job{events: block})
 			target.wait(target.patience)
@@ -247,13 +247,13 @@ func (r *Router) withFlights() []*lane {
 func (r *Router) ReportLosses() {
 	for _, l := range r.withFlights() {
 		if lost, cause := l.takeLoss(); lost > 0 {
-			r.Notice(event.Warn, fmt.Sprintf("%s lost for %s: %v", english.Plural(lost, "record", ""), l.name, cause), event.Int("lost", lost), event.String("output", l.name))
+			r.Notice(record.Warn, fmt.Sprintf("%s lost for %s: %v", english.Plural(lost, "record", ""), l.name, cause), record.Int("lost", lost), record.String("output", l.name))
 		}
 	}
 }
 
 // Close ends each file with the events given, and closes every output.
-func (r *Router) Close(last ...event.Event) {
+func (r *Router) Close(last ...record.Event) {
 	// One at a time, so that the outputs still open can say what a sink gave up on.
 	for _, l := range r.complete(flush) {
 		l.abandon()

@@ -157,17 +157,17 @@ struct group *hl_mpi_add_group(const struct call *c, word handle) {
     return insert(g);
 }
 
-static void tell(const struct group *g, uint8_t role, const char *message, const char *members) {
+static void tell(const struct group *g, uint8_t kind, const char *message, const char *members) {
     const hpclog_field fields[] = {hpclog_str("comm", g->name.text), hpclog_str("members", members)};
     hl_record(NULL, &(struct statement){.channel = "mpi", .file = "hpclog", .text = message, .literal = true, .level = J_LEVEL_DEBUG,
-                                        .role = role, .fields = fields, .field_count = count_of(fields)});
+                                        .kind = kind, .fields = fields, .field_count = count_of(fields)});
 }
 
 void hl_mpi_remove_group(struct group *g) {
     if (g->id <= 2)
         return; /* the program is wrong to free these, and MPI says so */
     if (g->told)
-        tell(g, J_ROLE_GROUP_FREED, "", "");
+        tell(g, J_RECORD_GROUP_FREED, "", "");
     free(g->members);
     g->members = NULL;
     g->id = 0;
@@ -186,6 +186,6 @@ void hl_mpi_tell_group(struct group *g, uint32_t serial) {
             end += sprintf(end, last > first ? ",%d-%d" : ",%d", from, from + last - first);
     }
     if (end != text)
-        tell(g, J_ROLE_GROUP, "communicator", text + 1);
+        tell(g, J_RECORD_GROUP, "communicator", text + 1);
     free(text);
 }

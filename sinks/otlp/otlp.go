@@ -9,7 +9,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/hpclog/hpclog/internal/otlp"
+	"github.com/hpclog/hpclog/internal/sink/otlp"
 	"github.com/hpclog/hpclog/sinks"
 )
 

@@ -17,9 +17,9 @@ import (
 	"iter"
 	"os"
 
-	"github.com/hpclog/hpclog/internal/logfile"
-	"github.com/hpclog/hpclog/internal/logset"
-	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/read"
+	"github.com/hpclog/hpclog/internal/read/logfile"
+	"github.com/hpclog/hpclog/internal/sink/custom"
 	"github.com/hpclog/hpclog/sinks"
 )
 
@@ -30,22 +30,22 @@ var ErrPassedOver = errors.New("not all was read")
 
 // Read yields the records of files and folders in time order.
 func Read(paths ...string) iter.Seq2[sinks.Record, error] {
-	return read(context.Background(), paths, logset.Options{Stdin: os.Stdin})
+	return records(context.Background(), paths, read.Options{Stdin: os.Stdin})
 }
 
 // Follow is [Read] for a running job. It goes on across rotations and to new
 // files until ctx ends.
 func Follow(ctx context.Context, paths ...string) iter.Seq2[sinks.Record, error] {
-	return read(ctx, paths, logset.Options{Stdin: os.Stdin, Follow: true})
+	return records(ctx, paths, read.Options{Stdin: os.Stdin, Follow: true})
 }
 
 // Decode yields the records of one log. If the loop ends early, a last Read on
 // source may still be under way.
 func Decode(source io.Reader) iter.Seq2[sinks.Record, error] {
-	return read(context.Background(), []string{logset.Stdin}, logset.Options{Stdin: source})
+	return records(context.Background(), []string{read.Stdin}, read.Options{Stdin: source})
 }
 
-func read(ctx context.Context, paths []string, options logset.Options) iter.Seq2[sinks.Record, error] {
+func records(ctx context.Context, paths []string, options read.Options) iter.Seq2[sinks.Record, error] {
 	return func(yield func(sinks.Record, error) bool) {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
@@ -64,8 +64,8 @@ func read(ctx context.Context, paths []string, options logset.Options) iter.Seq2
 			}
 			give(sinks.Record{}, err)
 		}
-		set := logset.Open(paths, options)
-		set.Merge(ctx, func(e *logfile.Entry) bool { return give(record.From(e.Event()), nil) })
+		set := read.Open(paths, options)
+		set.Merge(ctx, func(e *logfile.Entry) bool { return give(custom.RecordOf(e.Event()), nil) })
 		if skipped := set.Skipped(); skipped != "" {
 			options.Problem(errors.New(skipped), false)
 		}

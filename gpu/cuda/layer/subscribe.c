@@ -60,7 +60,7 @@ static void make_way(void) {
     HPCLOG_WARN("cuda", "CUDA calls are not logged from here on: a profiler has asked for CUPTI");
     if (hl_follows_blocks())
         hl_record(NULL, &(struct statement){.channel = "mem", .text = "a profiler took CUPTI", .literal = true, .level = J_LEVEL_DEBUG,
-                                            .role = J_ROLE_LEDGER_GAP});
+                                            .kind = J_RECORD_LEDGER_GAP});
 }
 
 /* The profiler may have a CUPTI of its own, which only it can see. */

@@ -5,7 +5,7 @@ import (
 	"runtime"
 
 	"github.com/hpclog/hpclog/internal/core"
-	"github.com/hpclog/hpclog/internal/event"
+	"github.com/hpclog/hpclog/internal/record"
 )
 
 // Log returns the place of its caller's caller, which the record has too.
@@ -14,8 +14,8 @@ import (
 func Log(channel, call, name string, code int32) (file string, line int) {
 	var pc [1]uintptr
 	runtime.Callers(3, pc[:])
-	if logger := (core.Logger{Channel: core.Named(channel)}); logger.Enabled(event.Error) {
-		logger.LogAt(core.PlaceAt(pc[0]), event.Error, call+" failed: "+name, nil, event.String("call", call), event.String("error", name), event.Int("code", code))
+	if logger := (core.Logger{Channel: core.Named(channel)}); logger.Enabled(record.Error) {
+		logger.LogAt(core.PlaceAt(pc[0]), record.Error, call+" failed: "+name, nil, record.String("call", call), record.String("error", name), record.Int("code", code))
 	}
 	frame, _ := runtime.CallersFrames(pc[:]).Next()
 	return frame.File, frame.Line

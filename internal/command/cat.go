@@ -1,0 +1,88 @@
+package command
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/hpclog/hpclog/internal/command/cat"
+	"github.com/hpclog/hpclog/internal/read"
+)
+
+func catCommand() *cobra.Command {
+	var o cat.Options
+	command := &cobra.Command{
+		Use:   "cat [PATH...]",
+		Short: "Print logs as one stream in time order",
+		Long: `Print logs as one stream in time order.
+
+A PATH is a file, a folder with all that is below it, or - for standard input,
+which is also read if there is no PATH. Text, JSON and binary logs may be mixed,
+rotated and gzipped. A batch job's output works too: other lines are passed
+over and counted.`,
+		Example: `  hpclog cat logs
+  hpclog cat logs --level warn --fold
+  hpclog cat logs --rank 0,4-7 --channel solver --field 'residual>1e3'
+  hpclog cat logs --format json | jq .fields.step
+  hpclog cat logs --format perfetto > trace.json
+  hpclog cat -f logs --format otlp --endpoint http://collector:4318`,
+		RunE: func(command *cobra.Command, paths []string) error { return runCat(command, paths, o) },
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringArrayVarP(&o.Channels, "channel", "c", nil, "only these `channels`, as in HPCLOG_TRACE: mem,solver=info or -mpi")
+	flags.StringVarP(&o.Level, "level", "l", "", "only from this `level` up")
+	flags.StringArrayVarP(&o.Ranks, "rank", "r", nil, "only these `ranks`, such as 0,4-7")
+	flags.StringArrayVarP(&o.Threads, "thread", "t", nil, "only these thread `ids`")
+	flags.StringVar(&o.Since, "since", "", "only from this `time` on: 2026-12-25T16:32:21 (UTC), or 10m for that long ago")
+	flags.StringVar(&o.Until, "until", "", "only before this `time`")
+	flags.StringVarP(&o.Pattern, "grep", "g", "", "only where message and fields match this regular `expression`")
+	flags.StringArrayVar(&o.Fields, "field", nil, "only where this `test` holds: KEY, KEY=VALUE, KEY!=VALUE, KEY>NUMBER, KEY<=NUMBER")
+	flags.StringVar(&o.Format, "format", "text", "`name` of the format: text, json, af, perfetto for a trace, or otlp to send the records to a collector")
+	flags.StringVar(&o.Run, "run", "", "for perfetto, the "+runHelp)
+	flags.StringVar(&o.Endpoint, "endpoint", "", "for otlp, the collector's `URL` (default from the OTEL_* variables)")
+	flags.BoolVar(&o.Fold, "fold", false, "print what several ranks said once, with their ranks")
+	flags.BoolVarP(&o.Follow, "follow", "f", false, "follow a running job across rotations and new files")
+	offer(command, "format", "text", "json", "af", "perfetto", "otlp")
+	offer(command, "level", "trace", "debug", "info", "warn", "error", "fatal")
+	return command
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// catMemory makes the collector work harder before ten thousand files take more.
+const catMemory = 420 << 20
+
+func runCat(command *cobra.Command, paths []string, o cat.Options) error {
+	if len(paths) == 0 && isTerminal(os.Stdin) {
+		return errors.New("name a file or folder, or pipe a log in")
+	} else if len(paths) == 0 {
+		paths = []string{read.Stdin}
+	}
+	o.Stdin, o.Stdout, o.Stderr = os.Stdin, os.Stdout, os.Stderr
+	o.StdoutTerminal, o.StderrTerminal = isTerminal(os.Stdout), isTerminal(os.Stderr)
+	o.StdoutFile, _ = os.Stdout.Stat()
+	o.Colour = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), catMemory))
+
+	ctx := command.Context()
+	if o.Follow { // which only ends this way, and should still print what it holds
+		var stop func()
+		ctx, stop = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		go func() { <-ctx.Done(); stop() }() // a second signal ends a blocked write
+	}
+	err := cat.Run(ctx, paths, o)
+	if _, isWrite := errors.AsType[*fs.PathError](err); isWrite {
+		return failure(command, err)
+	} else if errors.Is(err, cat.ErrUnread) {
+		return exitStatus(1)
+	}
+	return err
+}

@@ -1,0 +1,73 @@
+package cat
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/explain"
+	"github.com/hpclog/hpclog/internal/explain/perfetto"
+	"github.com/hpclog/hpclog/internal/read/logfile"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/sink"
+	"github.com/hpclog/hpclog/internal/sink/custom"
+	"github.com/hpclog/hpclog/internal/sink/otlp"
+	"github.com/hpclog/hpclog/sinks"
+)
+
+// trace prints one run for Perfetto.
+func (p *printer) trace(ctx context.Context, paths []string, filter filter) error {
+	judged, err := explain.Open(ctx, explain.Input{Paths: paths, Stdin: p.Stdin, Run: p.Run, Except: p.StdoutFile})
+	if err != nil {
+		p.say(err.Error())
+		return ErrUnread
+	}
+	defer judged.Close()
+	if judged.Runs > 1 {
+		p.say(fmt.Sprintf("this is run %d of %d (--run picks another)", judged.Run, judged.Runs))
+	}
+	for _, remark := range judged.ClockRemarks() {
+		p.say(remark)
+	}
+	trace := perfetto.New(p.Stdout, judged.From)
+	judged.Replay(ctx, func(e *logfile.Entry, time int64) {
+		if filter.takes(e) {
+			trace.Add(e.Event(), time)
+		}
+	})
+	return trace.Close()
+}
+
+// shipper sends records to a collector. The files keep them, so it has more patience than a job.
+type shipper struct {
+	sink *otlp.Sink
+	loss sink.Loss
+}
+
+func newShipper(endpoint string, follow bool) (*shipper, error) {
+	patience := otlp.Patience{Slow: 30 * time.Second, Unreachable: 5 * time.Second}
+	if follow {
+		patience.Unreachable = patience.Slow
+	}
+	sink, err := otlp.New(endpoint, patience)
+	return &shipper{sink: sink}, err
+}
+
+func (s *shipper) ship(e *record.Event) {
+	if err := s.sink.Write([]sinks.Record{custom.RecordOf(e)}); err != nil {
+		s.loss = sink.Loss{Records: s.loss.Records + 1, Cause: err}
+	}
+}
+
+// settle says what has been lost since the last time.
+func (p *printer) settle(err error) {
+	loss := &p.shipper.loss
+	if more, ok := errors.AsType[*sink.Loss](err); ok {
+		*loss = sink.Loss{Records: loss.Records + more.Records, Cause: more.Cause}
+	}
+	if loss.Records > 0 {
+		p.problem(loss, true)
+		*loss = sink.Loss{}
+	}
+}

@@ -1,0 +1,151 @@
+package cat
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/read/logfile"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sink/format"
+)
+
+// Selection is the filter flags as the user typed them.
+type Selection struct {
+	Channels, Ranks, Threads, Fields []string
+	Level, Since, Until, Pattern     string
+}
+
+// filter takes the entries that pass all its tests.
+type filter []func(*logfile.Entry) bool
+
+func (f filter) takes(e *logfile.Entry) bool {
+	for _, test := range f {
+		if !test(e) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *Selection) compile(now time.Time) (f filter, err error) {
+	add := func(flag, text string, parse func(string) (func(*logfile.Entry) bool, error)) {
+		if text == "" {
+			return
+		}
+		test, problem := parse(text)
+		if f = append(f, test); problem != nil {
+			err = errors.Join(err, fmt.Errorf("--%s: %w", flag, problem))
+		}
+	}
+	add("level", s.Level, func(text string) (func(*logfile.Entry) bool, error) {
+		level, err := record.ParseLevel(text)
+		return func(e *logfile.Entry) bool { return e.Level >= level }, err
+	})
+	add("rank", strings.Join(s.Ranks, ","), func(text string) (func(*logfile.Entry) bool, error) {
+		ranks, err := settings.ParseRanks(text)
+		return func(e *logfile.Entry) bool { return ranks.Has(e.Rank) }, err
+	})
+	add("thread", strings.Join(s.Threads, ","), threadTest)
+	add("since", s.Since, func(text string) (func(*logfile.Entry) bool, error) {
+		since, err := parseTime(text, now)
+		return func(e *logfile.Entry) bool { return e.Time >= since }, err
+	})
+	add("until", s.Until, func(text string) (func(*logfile.Entry) bool, error) {
+		until, err := parseTime(text, now)
+		return func(e *logfile.Entry) bool { return e.Time < until }, err
+	})
+	add("channel", strings.Join(s.Channels, ","), channelTest)
+	add("grep", s.Pattern, patternTest)
+	for _, field := range s.Fields {
+		add("field", field, fieldTest)
+	}
+	return f, err
+}
+
+func threadTest(text string) (func(*logfile.Entry) bool, error) {
+	threads, err := settings.ParseRanks(strings.NewReplacer("t", "", "T", "").Replace(text))
+	if err != nil {
+		err = fmt.Errorf("%q is not a list of thread ids (write 37734,37740)", text)
+	}
+	return func(e *logfile.Entry) bool { return threads.Has(int(e.Thread)) }, err
+}
+
+func channelRules(text string) (rules settings.Rules, err error) {
+	err = rules.Add(strings.ReplaceAll(text, "+", ","))
+	return rules, err
+}
+
+// channelTest reads HPCLOG_TRACE's grammar. A list that only turns channels off leaves the others on.
+func channelTest(text string) (func(*logfile.Entry) bool, error) {
+	rules, err := channelRules(text)
+	unnamed := record.Trace
+	if slices.ContainsFunc(rules, func(r settings.Rule) bool { return r.Level != settings.Off }) {
+		unnamed = settings.Off
+	}
+	return func(e *logfile.Entry) bool {
+		level := rules.Level(e.Channel, unnamed)
+		return level != settings.Off && e.Level >= level
+	}, err
+}
+
+func patternTest(text string) (func(*logfile.Entry) bool, error) {
+	pattern, err := regexp.Compile(text)
+	var body []byte
+	return func(e *logfile.Entry) bool {
+		body = format.AppendBody(body[:0], e.Event())
+		return pattern.Match(body)
+	}, err
+}
+
+var comparison = regexp.MustCompile(`(?s)^\s*(.*?)\s*(?:(!=|<=|>=|==|=|<|>)\s*(.*?))?\s*$`)
+
+// outcomes lists the results of cmp.Compare that satisfy each operator.
+var outcomes = map[string][]int{"=": {0}, "==": {0}, "!=": {-1, 1}, "<": {-1}, "<=": {-1, 0}, ">": {1}, ">=": {0, 1}}
+
+func fieldTest(text string) (func(*logfile.Entry) bool, error) {
+	parts := comparison.FindStringSubmatch(text)
+	key, operator, wanted := parts[1], parts[2], settings.Clean(parts[3])
+	limit, limitErr := strconv.ParseFloat(wanted, 64)
+	ordered := strings.ContainsAny(operator, "<>")
+	if key == "" || ordered && limitErr != nil {
+		return nil, fmt.Errorf("%q is no test of a field (write KEY, KEY=VALUE, KEY!=VALUE or KEY>NUMBER)", text)
+	}
+	var shown []byte
+	return func(e *logfile.Entry) bool {
+		field := e.Event().Field(key)
+		if field.Kind == 0 || operator == "" {
+			return field.Kind != 0
+		}
+		shown = format.AppendValue(shown[:0], field)
+		number, err := strconv.ParseFloat(string(shown), 64)
+		// Beyond 2^53 a float would make different integers equal.
+		if numeric := err == nil && limitErr == nil && !math.IsNaN(number); numeric && (ordered || math.Abs(number) < 1<<53) {
+			return slices.Contains(outcomes[operator], cmp.Compare(number, limit))
+		}
+		return !ordered && slices.Contains(outcomes[operator], strings.Compare(string(shown), wanted))
+	}, nil
+}
+
+var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly}
+
+// parseTime takes UTC unless a zone is given, as the logs do.
+func parseTime(text string, now time.Time) (int64, error) {
+	clean := strings.Trim(settings.Clean(text), "[]")
+	if ago, err := settings.ParseDuration(strings.TrimSuffix(strings.TrimPrefix(clean, "-"), "ago")); err == nil {
+		return now.Add(-ago).UnixNano(), nil
+	}
+	for _, layout := range timeLayouts {
+		if t, err := time.Parse(layout, strings.ToUpper(strings.Replace(clean, " ", "T", 1))); err == nil && t.Year() > 1677 && t.Year() < 2262 {
+			return t.UnixNano(), nil
+		}
+	}
+	return 0, fmt.Errorf("%q is not a time (write 2026-12-25T16:32:21, which is UTC, or 10m for that long ago)", text)
+}

@@ -1,0 +1,64 @@
+// Package command is the flags, help and exit statuses of the command hpclog.
+package command
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sink/format"
+)
+
+// exitStatus ends a command that has already said what there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// Main returns the exit status: 1 if a command could not do all its work, and 2
+// if it was called wrongly.
+func Main(arguments []string) int {
+	root := &cobra.Command{
+		Use:           "hpclog",
+		Short:         "Run programs under hpclog, read their logs, and control them while they run",
+		Version:       settings.Release,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		Example: `  mpirun -n 4 hpclog run --trace solver --output 'logs/run.%r.log' -- ./app
+  hpclog cat logs --level warn --fold`,
+	}
+	root.AddCommand(catCommand(), whyCommand(), reportCommand())
+	root.AddCommand(linuxCommands()...)
+	root.SetArgs(arguments)
+
+	command, err := root.ExecuteC()
+	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
+		return int(status)
+	}
+	complain(command, err)
+	fmt.Fprintf(command.ErrOrStderr(), "See %s --help.\n", command.CommandPath())
+	return 2
+}
+
+func complain(command *cobra.Command, err error) {
+	for line := range strings.Lines(err.Error()) {
+		if line = strings.TrimSpace(line); line != "" {
+			fmt.Fprintf(command.ErrOrStderr(), "%s: %s\n", command.CommandPath(), format.OneLine(line))
+		}
+	}
+}
+
+// failure reports err, if there is one, as work left undone.
+func failure(command *cobra.Command, err error) error {
+	if err == nil {
+		return nil
+	}
+	complain(command, err)
+	return exitStatus(1)
+}
+
+func offer(command *cobra.Command, flag string, choices ...string) {
+	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+}

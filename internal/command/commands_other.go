@@ -1,0 +1,7 @@
+//go:build !linux
+
+package command
+
+import "github.com/spf13/cobra"
+
+func linuxCommands() []*cobra.Command { return nil }

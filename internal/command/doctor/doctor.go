@@ -1,0 +1,174 @@
+//go:build linux
+
+// Package doctor is hpclog doctor: what would happen to a job started here.
+package doctor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hpclog/hpclog/internal/drain"
+	"github.com/hpclog/hpclog/internal/journal"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
+)
+
+// Report is also the JSON that the command prints.
+type Report struct {
+	Healthy bool `json:"healthy"`
+	*Setup
+	Libraries []Library `json:"libraries"`
+}
+
+// Setup is left out when libraries are named.
+type Setup struct {
+	Settings Settings `json:"settings"`
+	Job      Job      `json:"job"`
+	Journal  Journal  `json:"journal"`
+	// NotForwarded lists the variables that Open MPI would keep from other nodes.
+	NotForwarded []string `json:"not_forwarded,omitempty"`
+	Problems     []string `json:"problems,omitempty"`
+}
+
+// Settings are those in force.
+type Settings struct {
+	Trace       string   `json:"trace"`
+	Muted       bool     `json:"muted_on_this_rank"`
+	Record      string   `json:"record"`
+	RecordBytes int      `json:"record_bytes"`
+	Outputs     []string `json:"outputs"`
+	Signals     []string `json:"signals"`
+	Hang        string   `json:"hang,omitempty"`
+	Sync        string   `json:"sync"`
+	BufferBytes int      `json:"buffer_bytes"`
+	OnFull      string   `json:"on_full"`
+}
+
+// Job is what the launcher says.
+type Job struct {
+	Launcher string `json:"launcher"`
+	Rank     int    `json:"rank"`
+	Size     int    `json:"size"`
+	ID       string `json:"id"`
+	Host     string `json:"host"`
+}
+
+// Journal is where one would go, and who would drain it.
+type Journal struct {
+	Folder    string `json:"folder"`
+	RoomBytes int64  `json:"room_bytes"`
+	Drain     string `json:"drain"`
+}
+
+// Examine looks at the named libraries or, if there are none, at everything else.
+func Examine(libraries []string) *Report {
+	if len(libraries) > 0 {
+		r := &Report{Libraries: probeAll(namedLibraries(libraries))}
+		r.Healthy = !slices.ContainsFunc(r.Libraries, func(l Library) bool { return !l.Loads })
+		return r
+	}
+	origin, s := settings.OwnOrigin(), new(Setup)
+	s.Job = Job{origin.Job.Launcher, origin.Job.Rank, origin.Job.Size, origin.Job.ID, origin.Host}
+	s.checkSettings(origin)
+	s.checkJournal(origin)
+	s.checkForwarding(origin)
+	return &Report{Healthy: len(s.Problems) == 0, Setup: s, Libraries: probeBackends()}
+}
+
+func (s *Setup) note(prefix string, err error) {
+	if err != nil {
+		for line := range strings.Lines(err.Error()) {
+			s.Problems = append(s.Problems, prefix+strings.TrimSpace(line))
+		}
+	}
+}
+
+func (s *Setup) checkSettings(origin *settings.Origin) {
+	c, problems := settings.Compile(origin)
+	s.note("", errors.Join(problems...))
+	signals, err := sys.ParseSignals(origin.Env[settings.SignalsVar])
+	s.note(settings.SignalsVar+": ", err)
+	s.Settings = Settings{
+		Trace: c.Trace.String(), Muted: c.Muted, Record: c.Record.String(), RecordBytes: c.RecordBytes, Outputs: []string{},
+		Signals: append([]string{}, signals...), Sync: c.SyncLevel.String(), BufferBytes: c.RingBytes, OnFull: "drop",
+	}
+	if c.Hang > 0 {
+		s.Settings.Hang = c.Hang.String()
+	}
+	if c.Block {
+		s.Settings.OnFull = "block=" + c.Wait.String()
+	}
+	for _, output := range c.Outputs {
+		s.Settings.Outputs = append(s.Settings.Outputs, output.Name())
+		if output.Path != "" {
+			s.note(settings.OutputVar+": ", checkWritable(output.Path))
+		} else if output.URL != nil && settings.Clean(origin.Env[settings.DrainVar]) == "" {
+			s.Problems = append(s.Problems, fmt.Sprintf("%s: %s needs a program or a drain (%s) that registers its scheme", settings.OutputVar, output.Name(), settings.DrainVar))
+		}
+	}
+}
+
+// checkWritable judges a file or folder that may not exist yet, without making it.
+func checkWritable(path string) error {
+	for place := path; ; place = filepath.Dir(place) {
+		if err := unix.Access(place, unix.W_OK); err == nil && place != path {
+			// Permission is not all: the file system may take no files.
+			trial, err := os.CreateTemp(place, ".hpclog-doctor")
+			if err != nil {
+				return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+			}
+			return errors.Join(trial.Close(), os.Remove(trial.Name()))
+		} else if err == nil {
+			return nil
+		} else if !errors.Is(err, fs.ErrNotExist) || place == filepath.Dir(place) {
+			return fmt.Errorf("cannot write %s: %w", path, err)
+		}
+	}
+}
+
+func (s *Setup) checkJournal(origin *settings.Origin) {
+	chosen := settings.Clean(origin.Env[settings.JournalDirVar]) != ""
+	for i, folder := range journal.Folders(origin.Env[settings.JournalDirVar]) {
+		room, err := journal.Room(folder)
+		if errors.Is(err, fs.ErrNotExist) && chosen && i == 0 {
+			room, err = journal.Room(filepath.Dir(folder)) // it would be made
+		}
+		if err = cmp.Or(err, checkWritable(folder)); err == nil && room >= journal.MinJournalBytes {
+			s.Journal.Folder, s.Journal.RoomBytes = folder, room
+			break
+		}
+		if chosen && i == 0 {
+			s.note(fmt.Sprintf("%s: no journal in %s: ", settings.JournalDirVar, folder), cmp.Or(err, error(unix.ENOSPC)))
+		}
+	}
+	if s.Journal.Folder == "" {
+		s.Problems = append(s.Problems, "no folder has room for a journal (set "+settings.JournalDirVar+")")
+	}
+	var err error
+	s.Journal.Drain, err = drain.Find(origin.Env[settings.DrainVar])
+	s.note("no drain: ", err)
+}
+
+func (s *Setup) checkForwarding(origin *settings.Origin) {
+	if _, err := exec.LookPath("ompi_info"); err != nil && origin.Job.Launcher != settings.OpenMPI {
+		return
+	}
+	// What a flag has set reaches every node with the command line.
+	inherited, _ := os.ReadFile("/proc/self/environ")
+	listed := strings.FieldsFunc(os.Getenv("OMPI_MCA_mca_base_env_list"), func(r rune) bool { return r == ';' || r == '=' })
+	for _, name := range slices.Sorted(maps.Keys(origin.Env)) {
+		if strings.Contains("\x00"+string(inherited), "\x00"+name+"=") && !slices.Contains(listed, name) {
+			s.NotForwarded = append(s.NotForwarded, name)
+		}
+	}
+}

@@ -1,0 +1,54 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hpclog/hpclog/internal/drain"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sink/format"
+)
+
+func recoverCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "recover [JOURNAL...]",
+		Short: "Write out and remove the journals of dead processes on this node",
+		Long: `Write out and remove the journals of dead processes on this node.
+
+The records go where their process would have written them. Those for stdout
+and stderr appear on this command's. If an output does not take them, as on a
+full disk, the journal is kept and the status is 1.`,
+		Example: "  srun --ntasks-per-node=1 hpclog recover",
+		RunE: func(command *cobra.Command, named []string) error {
+			paths := named
+			if len(named) == 0 {
+				paths = journalPaths()
+			}
+			var problems error
+			recovered := 0
+			for _, path := range paths {
+				origin, records, err := drain.Recover(path)
+				switch {
+				case len(named) == 0 && (errors.Is(err, drain.ErrInUse) || errors.Is(err, fs.ErrNotExist)):
+				case errors.Is(err, drain.ErrInUse):
+					problems = errors.Join(problems, fmt.Errorf("%s: its process or its drain is still running", path))
+				case err != nil:
+					problems = errors.Join(problems, err)
+				case origin != nil:
+					recovered++
+					fmt.Fprintf(command.ErrOrStderr(), "recovered %d records of process %d (rank %d, %s)\n",
+						records, origin.PID, origin.Job.Rank, format.OneLine(settings.ShellWords(origin.Command)))
+				}
+			}
+			if recovered == 0 && problems == nil {
+				fmt.Fprintln(command.ErrOrStderr(), "nothing to recover")
+			}
+			return failure(command, problems)
+		},
+	}
+	addSettings(command, onlyJournalDir)
+	return command
+}

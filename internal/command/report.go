@@ -1,0 +1,53 @@
+package command
+
+import (
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hpclog/hpclog/internal/explain"
+	"github.com/hpclog/hpclog/internal/explain/report"
+	"github.com/hpclog/hpclog/internal/read"
+	"github.com/hpclog/hpclog/internal/settings"
+)
+
+func reportCommand() *cobra.Command {
+	in, path := explain.Input{Stdin: os.Stdin}, ""
+	command := &cobra.Command{
+		Use:   "report [PATH...]",
+		Short: "Show a job at a glance, in one HTML file",
+		Long: `Show a job at a glance, in one HTML file that works offline.
+
+It has the verdict of hpclog why, what each rank did over time, time in MPI,
+memory, crashes and messages. It reads ` + settings.DefaultFolder + ` if there is no PATH.`,
+		Example: "  hpclog report logs -o report.html",
+		RunE: func(command *cobra.Command, paths []string) error {
+			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 2*catMemory))
+			in.Paths = orDefaultFolder(paths)
+			page, err := report.Make(command.Context(), in)
+			if err == nil && path == "-" {
+				_, err = os.Stdout.Write(page)
+			} else if err == nil {
+				err = writeReport(path, page)
+			}
+			return failure(command, err)
+		},
+	}
+	command.Flags().StringVarP(&path, "output", "o", "hpclog-report.html", "`file` to write, or - for standard output")
+	command.Flags().StringVar(&in.Run, "run", "", runHelp)
+	return command
+}
+
+// writeReport spares a log that was given to -o by a slip.
+func writeReport(path string, page []byte) error {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && read.IsLog(path) {
+		return fmt.Errorf("%s is a log, and is left as it is: give -o another file", path)
+	}
+	err := os.WriteFile(path, page, 0o666)
+	if err == nil {
+		fmt.Fprintln(os.Stderr, "Wrote", path)
+	}
+	return err
+}

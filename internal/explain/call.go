@@ -1,0 +1,150 @@
+package explain
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/record"
+)
+
+// call is a record of the channel mpi.
+type call struct {
+	signature
+	comm, of, peers, members, state string
+	ranks                           int
+	peer, tag, source, sourceTag    int
+	seq, time, took                 int64
+	thread                          int32
+	hang, timed                     bool
+}
+
+// signature is what the ranks in one collective must agree on, and its place.
+type signature struct {
+	name, op, datatype string
+	root               int
+	count, bytes       int64
+	file               string
+	line               int
+}
+
+// words keeps one copy of each name, since a record's text does not last.
+type words map[string]string
+
+func (w words) keep(text string) string {
+	const most = 1 << 16
+	kept, known := w[text]
+	if !known {
+		if len(w) == most {
+			clear(w)
+		}
+		kept = strings.Clone(text)
+		w[kept] = kept
+	}
+	return kept
+}
+
+func (w words) readCall(e *record.Event) call {
+	c := call{peer: record.NoPeer, source: record.NoPeer, tag: record.UnknownPeer, time: e.Time, thread: e.Thread}
+	c.root, c.bytes, c.file, c.line = record.UnknownPeer, -1, e.Site.File, e.Site.Line
+	for field := range e.Fields {
+		switch field.Key {
+		case "call":
+			c.name = w.keep(field.Text)
+		case "comm":
+			c.comm = w.keep(field.Text)
+		case "op":
+			c.op = w.keep(field.Text)
+		case "type":
+			c.datatype = w.keep(field.Text)
+		case "of":
+			c.of = w.keep(field.Text)
+		case "peers":
+			c.peers = w.keep(field.Text)
+		case "members":
+			c.members = w.keep(field.Text)
+		case record.StateKey:
+			c.state = w.keep(field.Text)
+		case "size":
+			c.ranks = int(field.Int())
+		case "seq":
+			c.seq = field.Int()
+		case "root":
+			c.root = int(field.Int())
+		case "count":
+			c.count = field.Int()
+		case "bytes":
+			c.bytes = field.Int()
+		case "peer":
+			c.peer = int(field.Int())
+		case "tag":
+			c.tag = int(field.Int())
+		case "source":
+			c.source = int(field.Int())
+		case "source_tag":
+			c.sourceTag = int(field.Int())
+		case record.DurationKey:
+			c.took, c.timed = field.Int(), true
+		case record.WaitedKey:
+			c.took = field.Int()
+		case record.HangKey:
+			c.hang = field.Number != 0
+		}
+	}
+	return c
+}
+
+func (c *call) waits() bool { return c.state == record.Blocked || c.state == record.Polling }
+
+func (c *call) since() int64 { return c.time - c.took }
+
+func (c *call) age() time.Duration { return record.RoundAge(time.Duration(c.took)) }
+
+// want is a message that a call waits to send or to get.
+type want struct {
+	peer, tag       int
+	sends, receives bool // neither, if it is not known
+}
+
+func (c *call) wants() (wants []want) {
+	name := strings.ToLower(c.name + c.of)
+	sends, receives := strings.Contains(name, "send"), strings.Contains(name, "recv") || strings.Contains(name, "probe")
+	if c.peer >= record.AnyPeer {
+		wants = append(wants, want{c.peer, c.tag, sends, receives && !sends})
+	}
+	if c.source >= record.AnyPeer {
+		wants = append(wants, want{c.source, c.sourceTag, false, true})
+	}
+	for text := range strings.SplitSeq(c.peers, ",") {
+		if peer, err := strconv.Atoi(text); err == nil {
+			wants = append(wants, want{peer: peer, tag: record.UnknownPeer})
+		}
+	}
+	return wants
+}
+
+// at is empty where the place is not known.
+func at(file string, line int) string {
+	switch {
+	case file == "" || file == "hpclog":
+		return ""
+	case line == 0:
+		return " at " + file
+	}
+	return fmt.Sprintf(" at %s:%d", file, line)
+}
+
+func (c *call) String() string {
+	if c.of != "" && c.of != "unknown" {
+		return fmt.Sprintf("%s for an %s%s", c.name, c.of, at(c.file, c.line))
+	}
+	return c.name + at(c.file, c.line)
+}
+
+func communicator(name string) string {
+	if name == "world" {
+		return "MPI_COMM_WORLD"
+	}
+	return name
+}

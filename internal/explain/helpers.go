@@ -1,0 +1,101 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/record"
+)
+
+// seeEnd blames a process that has left its peers in MPI, and has no other report.
+func (p *process) seeEnd(e *record.Event) {
+	p.ended = e.Time
+	k, status := p.rank, e.Field("status")
+	if !p.usesMPI || k.finalized || len(k.states) == 0 || status.Key == "" || p.death != nil {
+		return
+	}
+	p.death = &failure{cause: cause{kind: exited}, rank: k, time: e.Time, times: 1, message: "ended without MPI_Finalize"}
+	if status.Int() != 0 {
+		p.death.code = fmt.Sprint(status.Int())
+		p.death.message = fmt.Sprintf("process %d ended with status %s", p.start.PID, p.death.code)
+	}
+}
+
+// isHelper holds for a process that the rank's program or script has started, unless it makes the rank's MPI calls.
+func (p *process) isHelper() bool {
+	return !p.usesMPI && slices.ContainsFunc(p.rank.processes, func(other *process) bool {
+		if p.start.wrapper != 0 {
+			return other.start.began < p.start.began // hpclog run begins the log before its program starts
+		}
+		return other != p && other.start.PID == p.start.parent
+	})
+}
+
+// scriptLag is how long a script takes to end once its program has.
+const scriptLag = 2 * time.Second
+
+// settleDeath finds the end of the rank among those of its processes. That of a
+// helper counts only if the script around it ended for that reason.
+func (k *rank) settleDeath() {
+	var top *process
+	var helpers []*process
+	for _, p := range k.processes {
+		switch {
+		case !p.isHelper():
+			if top = cmp.Or(top, p); p.usesMPI {
+				top = p
+			}
+			if p.death != nil && (k.death == nil || p.death.time < k.death.time) {
+				k.death = p.death
+			}
+		case p.death != nil && p.death.kind != exited:
+			helpers = append(helpers, p)
+		}
+	}
+	slices.SortFunc(helpers, func(a, b *process) int { return byTime(b.death, a.death) })
+	for i, p := range helpers {
+		f := p.death
+		if i == 0 && top != nil && !top.usesMPI && top.endsOf(f) {
+			if k.death != nil && k.death.kind == exited && !passesOnSignal(k.death) {
+				k.errors = append(k.errors, k.death)
+			}
+			k.death, f.alone = f, true
+		} else if f.kind != killed || p.wasKilledUnasked(k.death) {
+			f.helper = p.start.command
+			k.errors = append(k.errors, f)
+		}
+	}
+}
+
+// wasKilledUnasked holds for what the OOM killer does to a script's program.
+// Scripts end their own helpers with other signals, or have run something beside them.
+func (p *process) wasKilledUnasked(rankDeath *failure) bool {
+	withItsRank := rankDeath != nil && rankDeath.kind == killed && rankDeath.time-p.death.time < int64(scriptLag)
+	return p.death.signal == "SIGKILL" && !withItsRank && !slices.ContainsFunc(p.rank.processes, func(other *process) bool {
+		return other.start.began > p.start.began && other.start.parent == p.start.parent && other.ended != 0 && other.ended < p.death.time
+	})
+}
+
+// endsOf reports whether the process's end may follow from a helper's failure.
+func (p *process) endsOf(f *failure) bool {
+	ended := p.ended
+	if p.death != nil {
+		ended = p.death.time
+	}
+	switch {
+	case ended == 0 || ended-f.time > int64(scriptLag):
+		return false
+	case f.kind == killed:
+		return p.death != nil && passesOnSignal(p.death)
+	}
+	return p.death == nil || p.death.kind == exited || p.death.kind == killed
+}
+
+// passesOnSignal holds for the status that a shell gives a program which a signal has ended.
+func passesOnSignal(f *failure) bool {
+	status, _ := strconv.Atoi(f.code)
+	return f.kind == exited && status > 128
+}

@@ -1,0 +1,136 @@
+// Package explain says why a job failed: hpclog why. It reads each record once,
+// and its memory depends on the number of ranks and not of records.
+package explain
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hpclog/hpclog/internal/read/logfile"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
+)
+
+// Judge takes the records of any number of runs.
+type Judge struct {
+	runs      []*Run
+	processes map[record.Process]*process
+	lives     map[lifetime]*process
+	words     words
+}
+
+// NewJudge returns a judge that has seen nothing.
+func NewJudge() *Judge {
+	return &Judge{processes: map[record.Process]*process{}, lives: map[lifetime]*process{}, words: words{}}
+}
+
+// rank is what is known of one.
+type rank struct {
+	number      int
+	host        *host
+	processes   []*process
+	open        int
+	first, last int64
+	lost        int
+
+	usesMPI, finalized bool
+	reached            map[string]int64 // the last collective on each communicator
+	lastCall           *call
+	states             []*call // of its threads, as far as they still hold
+
+	// death is the first sign of the rank's end, and errors those that it outlived.
+	// Until settleDeath, each process has its own.
+	death  *failure
+	errors []*failure
+}
+
+// Matters reports whether See has any use for an entry. That needs no parsing.
+func Matters(e *logfile.Entry) bool {
+	return e.Level >= record.Warn || e.Channel == "mpi" || e.Channel == record.OwnChannel
+}
+
+// See takes the next entry, and returns its run. It needs every start record.
+func (j *Judge) See(entry *logfile.Entry) *Run {
+	e, own := entry.Event(), ""
+	if entry.Channel == record.OwnChannel {
+		own = e.Message()
+	}
+	p := j.processOf(e, own)
+	r, k := p.run, p.rank
+	r.last, k.last, k.host.last = max(r.last, e.Time), max(k.last, e.Time), max(k.host.last, e.Time)
+	switch {
+	case own == settings.EndMessage:
+		p.seeEnd(e)
+		p.stop()
+	case entry.Channel == record.OwnChannel:
+		// A launcher closes the streams of a failed job, which takes nothing from its files.
+		if output := e.Field("output").Text; r.captured || output != settings.Stdout && output != settings.Stderr {
+			k.lost += int(e.Field("lost").Int())
+		}
+	case entry.Channel == "mpi":
+		j.seeMPI(p, e)
+	case entry.Channel == record.MemoryChannel && e.Level == record.Warn:
+		r.seeMemory(k, e)
+	}
+	isReport := e.IsCrashReport()
+	if isReport || e.Level >= record.Error {
+		p.seeFailure(e, isReport)
+	}
+	if r.captured && isReport {
+		p.stop()
+	}
+	return r
+}
+
+func (j *Judge) seeMPI(p *process, e *record.Event) {
+	r, k, c := p.run, p.rank, j.words.readCall(e)
+	// The start of a persistent collective has a record beside that of MPI_Start.
+	started := c.name == "" && c.of != ""
+	if started {
+		c.name = c.of
+	} else if c.name == "" {
+		return
+	}
+	p.usesMPI, k.usesMPI = true, true
+	if c.comm == "world" {
+		r.size, r.apart = max(r.size, c.ranks), r.apart || c.ranks == 1 && k.number > 0
+	}
+	if c.ranks > 1 && c.seq > k.reached[c.comm] {
+		if k.reached == nil {
+			k.reached = map[string]int64{}
+		}
+		k.reached[c.comm] = c.seq
+		r.collectives.add(k, &c, &r.clocks)
+	}
+	if started {
+		return
+	}
+	if c.state == "" {
+		if k.lastCall == nil {
+			k.lastCall = new(call)
+		}
+		*k.lastCall, k.finalized = c, k.finalized || c.name == "MPI_Finalize"
+		if c.name == "MPI_Comm_free" || c.name == "MPI_Win_free" || c.name == "MPI_File_close" {
+			delete(k.reached, c.comm)
+		}
+		return
+	}
+	k.states = slices.DeleteFunc(k.states, func(earlier *call) bool {
+		if earlier.thread == c.thread && c.state == record.Resumed && earlier.hang && earlier.waits() {
+			r.passed++
+		}
+		// A later report of the same wait does not say again that it is a hang.
+		c.hang = c.hang || earlier.thread == c.thread && earlier.hang
+		return earlier.thread == c.thread
+	})
+	if c.state != record.Resumed {
+		k.states = append(k.states, new(c))
+	}
+}
+
+// isOver reports whether e, in a job's captured output, must be from a later run.
+func (p *process) isOver(e *record.Event) bool {
+	const lastWords = 2e9
+	return p.death != nil && e.Time-p.death.time > lastWords ||
+		p.usesMPI && e.Site.Channel == "mpi" && strings.HasPrefix(e.Field("call").Text, "MPI_Init") && e.Field(record.StateKey).Text == ""
+}

@@ -1,0 +1,88 @@
+package explain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hpclog/hpclog/internal/read"
+	"github.com/hpclog/hpclog/internal/read/logfile"
+)
+
+// Input says which logs to read, and which of their runs to judge.
+type Input struct {
+	Paths []string
+	Stdin io.Reader
+	// Except, if set, is a file to leave out: the one that the result goes to.
+	Except fs.FileInfo
+	// Run is a number from 1, one from the end such as -2, or a job's id. Empty is the newest.
+	Run string
+}
+
+// Read judges a run.
+func Read(ctx context.Context, in Input) (*Verdict, error) {
+	v, _, err := judgeRun(ctx, in, false)
+	return v, err
+}
+
+// judgeRun parses the records that cannot matter to the verdict only with all.
+func judgeRun(ctx context.Context, in Input, all bool) (*Verdict, *Run, error) {
+	judge, seen := NewJudge(), false
+	var problems []error
+	set := read.Open(in.Paths, read.Options{AllStarts: true, Stdin: in.Stdin, Except: in.Except, Problem: func(err error, failed bool) {
+		if failed {
+			problems = append(problems, err)
+		}
+	}})
+	set.Merge(ctx, func(e *logfile.Entry) bool {
+		if all || Matters(e) || !seen {
+			judge.See(e)
+		}
+		seen = true
+		return true
+	})
+	runs := judge.Runs()
+	if len(problems) == 0 && len(runs) == 0 {
+		problems = append(problems, fmt.Errorf("found no records in %s", strings.Join(in.Paths, ", ")))
+	}
+	if err := errors.Join(append(problems, ctx.Err())...); err != nil {
+		return nil, nil, err
+	}
+	at, err := choose(runs, strings.TrimSpace(in.Run))
+	if err != nil {
+		return nil, nil, err
+	}
+	v := runs[at].Verdict()
+	v.Run, v.Runs = at+1, len(runs)
+	if skipped := set.Skipped(); skipped != "" {
+		v.Notes = append(v.Notes, skipped)
+	}
+	return v, runs[at], nil
+}
+
+func choose(runs []*Run, name string) (int, error) {
+	if n, err := strconv.Atoi(name); err == nil && n >= 1 && n <= len(runs) {
+		return n - 1, nil
+	} else if err == nil && n < 0 && n >= -len(runs) {
+		return len(runs) + n, nil
+	}
+	for at, r := range slices.Backward(runs) {
+		if name == "" || name == r.job || name == r.launch {
+			return at, nil
+		}
+	}
+	const listed = 20
+	text := fmt.Sprintf("--run: there is no run %q; the logs have", name)
+	for at := max(len(runs)-listed, 0); at < len(runs); at++ {
+		text += fmt.Sprintf("\n%d: %s", at+1, runs[at].Summary())
+		if runs[at].job != "" {
+			text += ", job " + runs[at].job
+		}
+	}
+	return 0, errors.New(text)
+}

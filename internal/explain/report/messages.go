@@ -1,0 +1,119 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/record/value"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sink/format"
+)
+
+const (
+	maxMessages, maxCrashes = 4000, 20
+	// maxVariants is how many texts of one statement get a row each.
+	maxVariants              = 25
+	messageBytes, crashBytes = 2000, 8000
+)
+
+// messages folds the records that differ only in time and origin.
+type messages struct {
+	records    int
+	statements map[statement]map[string]*message
+	rows       [record.Fatal + 1]int
+}
+
+type statement struct {
+	record.Place
+	Level record.Level
+}
+
+type message struct {
+	statement
+	Text, Fields string
+	// Alike is set if the row stands for other texts too.
+	Alike bool
+	Ranks settings.Ranks
+	Count int
+	since int64
+}
+
+// When returns the time of the first.
+func (m *message) When() string { return duration(max(m.since, 0)) }
+
+// Where is empty if that is not known.
+func (m *message) Where() string {
+	if m.File == "hpclog" {
+		return ""
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%s:%d", m.File, m.Line), ":0")
+}
+
+// RankList is what the filter needs, unless that is very long.
+func (m *message) RankList() string { return value.Cut(m.Ranks.String(), 4000) }
+
+// add gives calls a row for each function, whatever their arguments.
+func (all *messages) add(e *record.Event, since int64, isCall bool) {
+	text := value.Cut(strings.TrimRight(e.Message(), "\n"), messageBytes)
+	var fields string
+	if len(e.Site.Keys) > 0 && !isCall {
+		body := string(format.AppendBody(nil, e))
+		fields = value.Cut(body[strings.LastIndexByte(body, '\t')+1:], lineBytes)
+	}
+	all.count(e, text+"\x00"+fields, text, fields, since)
+}
+
+// addCrash folds by the stack, since the first line names the rank.
+func (all *messages) addCrash(e *record.Event, since int64) {
+	text := value.Cut(e.Message(), crashBytes)
+	_, stack, _ := strings.Cut(text, "\n")
+	all.count(e, fmt.Sprint(e.Field("signal").Text, e.Field("status").Number, stack), text, "", since)
+}
+
+func (all *messages) count(e *record.Event, key, text, fields string, since int64) {
+	all.records++
+	s := statement{e.Site.Place, e.Level}
+	variants, alike := all.statements[s], false
+	if variants[key] == nil && len(variants) >= maxVariants {
+		key, alike = "", true
+	}
+	if variants[key] == nil {
+		if all.rows[e.Level] == maxMessages {
+			return
+		}
+		if variants == nil {
+			if variants = map[string]*message{}; all.statements == nil {
+				all.statements = map[statement]map[string]*message{}
+			}
+			all.statements[s] = variants
+		}
+		variants[key] = &message{statement: s, Text: text, Fields: fields, Alike: alike, since: since}
+		all.rows[e.Level]++
+	}
+	m := variants[key]
+	m.Ranks.Add(e.Process.Rank)
+	m.Count, m.since = m.Count+1, min(m.since, since)
+}
+
+// chosen returns the most severe, in time order.
+func (all *messages) chosen(most int) (rows []*message) {
+	for _, variants := range all.statements {
+		rows = slices.AppendSeq(rows, maps.Values(variants))
+	}
+	byTime := func(a, b *message) int { return cmp.Or(cmp.Compare(a.since, b.since), cmp.Compare(a.Text, b.Text)) }
+	slices.SortFunc(rows, func(a, b *message) int { return cmp.Or(cmp.Compare(b.Level, a.Level), byTime(a, b)) })
+	rows = rows[:min(len(rows), most)]
+	slices.SortFunc(rows, byTime)
+	return rows
+}
+
+func count(rows []*message) (records int) {
+	for _, m := range rows {
+		records += m.Count
+	}
+	return records
+}

@@ -1,0 +1,195 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
+)
+
+// Run is one launch of a job, and what its records have shown so far.
+type Run struct {
+	number               int // among all that the judge has begun
+	job, launch, command string
+	size                 int // 0 if it is not known
+	began, last          int64
+	// captured is set for records from a stream, which has no start records.
+	captured bool
+	named    bool // the command is that of a program, not of its child
+
+	ranks       map[int]*rank
+	hosts       map[string]*host
+	collectives collectives
+	clocks      clocks
+	memory      map[memoryKey]*memoryFault
+	// passed counts the hangs that ended by themselves.
+	passed int
+	// apart is set if the launcher's ranks are each a world of their own.
+	apart bool
+}
+
+type host struct {
+	name    string
+	parents map[int]bool
+	open    int // processes that have not ended
+	last    int64
+}
+
+// process is one of a rank's: the program, a script around it, or a child.
+type process struct {
+	usesMPI bool
+	run     *Run
+	rank    *rank
+	start   start
+	stopped bool
+	ended   int64 // the time of its end record, or 0
+	death   *failure
+}
+
+// start is what a start record says.
+type start struct {
+	record.Process
+	job, launch, command  string
+	size, parent, wrapper int
+	began                 int64
+}
+
+// isWrapped tells the program of hpclog run, whose parent is the launcher, from its descendants.
+func (s *start) isWrapped() bool { return s.parent < s.wrapper }
+
+func readStart(e *record.Event) start {
+	text := func(key string) string { return strings.Clone(e.Field(key).Text) }
+	number := func(key string) int { return int(e.Field(key).Int()) }
+	s := start{*e.Process, text("job"), text("launch"), text("command"), number("size"), number("parent"), number("wrapper"), e.Time}
+	if began, err := time.Parse(time.RFC3339Nano, text("began")); err == nil {
+		s.began = began.UnixNano()
+	}
+	return s
+}
+
+type lifetime struct {
+	host  string
+	pid   int
+	began int64
+}
+
+// processOf finds or makes the process that logged e.
+func (j *Judge) processOf(e *record.Event, own string) *process {
+	p := j.processes[*e.Process]
+	switch {
+	case own == settings.StartMessage:
+		s := readStart(e)
+		life := lifetime{s.Host, s.PID, s.began}
+		if earlier := j.lives[life]; earlier != nil && earlier.start.Rank == s.Rank && earlier.start.size == s.size {
+			p = earlier // a rotated or flight file
+			break
+		} else if earlier != nil { // the program has corrected the launcher
+			delete(earlier.run.ranks, earlier.rank.number)
+		}
+		p = j.runFor(&s).add(s)
+		j.lives[life] = p
+	case p == nil || p.run.captured && p.isOver(e):
+		at := slices.IndexFunc(j.runs, func(r *Run) bool {
+			return r.captured && (p == nil || r.began > p.run.began) && r.ranks[e.Process.Rank] == nil
+		})
+		if at < 0 {
+			at = j.addRun(&start{began: e.Time}).number
+			j.runs[at].captured = true
+		}
+		p = j.runs[at].add(start{Process: *e.Process, began: e.Time})
+	default:
+		return p
+	}
+	j.processes[*e.Process] = p
+	return p
+}
+
+func (j *Judge) addRun(s *start) *Run {
+	j.runs = append(j.runs, &Run{
+		number: len(j.runs), job: s.job, launch: s.launch, command: s.command, size: s.size, began: s.began,
+		ranks: map[int]*rank{}, hosts: map[string]*host{}, memory: map[memoryKey]*memoryFault{},
+	})
+	return j.runs[len(j.runs)-1]
+}
+
+// recentRuns is how many runs a process may still join.
+const recentRuns = 64
+
+// runFor puts a rank's nth process into the nth run, unless more is known. That
+// needs no clock that two hosts share.
+func (j *Judge) runFor(s *start) *Run {
+	var possible *Run
+	for _, r := range j.runs[max(len(j.runs)-recentRuns, 0):] {
+		h, earlier := r.hosts[s.Host], r.ranks[s.Rank]
+		switch {
+		case r.captured || r.job != s.job || r.launch != s.launch:
+		case earlier != nil && earlier.host == h && earlier.hasChild(s):
+			return r
+		case earlier != nil || r.size != s.size && r.size != 0 && s.size != 0:
+		case h != nil && h.parents[s.parent] && s.parent > 1:
+			return r
+		case h != nil && h.open == 0 && h.last < s.began:
+		case h == nil && s.began-r.last > int64(time.Hour) && s.wrapper != 0:
+		default:
+			possible = cmp.Or(possible, r)
+		}
+	}
+	if possible == nil {
+		return j.addRun(s)
+	}
+	return possible
+}
+
+func (k *rank) hasChild(s *start) bool {
+	// In a container, each run has the same pids. A file begins with its first
+	// record, so a child may come and go before its parent is seen.
+	first := k.processes[0]
+	if s.wrapper != 0 || first.start.wrapper != 0 {
+		seenWrapped := slices.ContainsFunc(k.processes, func(p *process) bool { return p.start.isWrapped() })
+		return s.wrapper == first.start.wrapper && s.PID != first.start.PID && (k.open > 0 || s.began <= k.last || !seenWrapped)
+	}
+	return slices.ContainsFunc(k.processes, func(p *process) bool { return p.start.PID == s.parent || p.start.parent == s.PID }) ||
+		!first.stopped && s.command != first.start.command && s.parent != first.start.parent
+}
+
+func (r *Run) add(s start) *process {
+	if r.hosts[s.Host] == nil {
+		r.hosts[s.Host] = &host{name: s.Host, parents: map[int]bool{}}
+	}
+	h := r.hosts[s.Host]
+	if r.ranks[s.Rank] == nil {
+		r.ranks[s.Rank], h.parents[s.parent] = &rank{number: s.Rank, host: h, first: s.began}, true
+	}
+	if s.isWrapped() && !r.named {
+		r.command, r.named = s.command, true
+	}
+	p := &process{run: r, rank: r.ranks[s.Rank], start: s}
+	p.rank.processes = append(p.rank.processes, p)
+	p.rank.open, h.open = p.rank.open+1, h.open+1
+	p.rank.first = min(p.rank.first, s.began)
+	r.size, r.began = max(r.size, s.size), min(r.began, s.began)
+	return p
+}
+
+func (p *process) stop() {
+	if !p.stopped {
+		p.stopped = true
+		p.rank.open--
+		p.rank.host.open--
+	}
+}
+
+// Runs returns the runs in the logs, oldest first.
+func (j *Judge) Runs() []*Run {
+	runs := slices.DeleteFunc(slices.Clone(j.runs), func(r *Run) bool {
+		// A job's captured stderr only repeats what its files have.
+		return len(r.ranks) == 0 || r.captured && slices.ContainsFunc(j.runs, func(other *Run) bool {
+			return !other.captured && other.began-int64(time.Second) <= r.began && r.began <= other.last+int64(time.Second)
+		})
+	})
+	slices.SortStableFunc(runs, func(a, b *Run) int { return cmp.Compare(a.began, b.began) })
+	return runs
+}

@@ -1,0 +1,231 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/hpclog/hpclog/internal/settings"
+)
+
+// Verdict is about one run. Its JSON is what hpclog why --format json prints.
+type Verdict struct {
+	Run  int `json:"run"` // from 1
+	Runs int `json:"runs"`
+	Summary
+	// Findings has causes before consequences.
+	Findings []Finding `json:"findings"`
+	Clocks   []Clock   `json:"clocks"`
+	// Notes are no faults, and Limits say what could not be known.
+	Notes  []string `json:"notes"`
+	Limits []string `json:"limits"`
+}
+
+// Summary tells runs apart.
+type Summary struct {
+	Command string    `json:"command"`
+	Job     string    `json:"job"`
+	Size    int       `json:"size"`
+	Hosts   int       `json:"hosts"`
+	Began   time.Time `json:"began"`
+	Last    time.Time `json:"last"`
+}
+
+// Finding is one fault, with the ranks that are to blame for it.
+type Finding struct {
+	Kind    string         `json:"kind"`
+	Summary string         `json:"summary"`
+	Ranks   settings.Ranks `json:"ranks"`
+	Place
+	Time    time.Time `json:"time"`
+	Details []Detail  `json:"details,omitempty"`
+
+	time int64
+}
+
+// Place is a call in the program, as far as it is known.
+type Place struct {
+	Call string `json:"call,omitempty"`
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+}
+
+// Detail is the ranks in one state, or a line of a backtrace.
+type Detail struct {
+	Ranks settings.Ranks `json:"ranks,omitzero"`
+	Text  string         `json:"text"`
+	Place
+}
+
+// Clock is a correction: the host's clock is ahead by Offset, give or take Error.
+type Clock struct {
+	Host   string        `json:"host"`
+	Base   string        `json:"base"`
+	Offset time.Duration `json:"offset_ns"`
+	Error  time.Duration `json:"error_ns"`
+}
+
+// table makes one line of the ranks that are in the same state.
+type table struct {
+	details []Detail
+	index   map[string]int
+	ranks   settings.Ranks
+}
+
+func (t *table) add(rank int, text string, place Place) int {
+	at, known := t.index[text]
+	if !known {
+		if t.index == nil {
+			t.index = map[string]int{}
+		}
+		at, t.index[text], t.details = len(t.details), len(t.details), append(t.details, Detail{Text: text, Place: place})
+	}
+	t.details[at].Ranks.Add(rank)
+	t.ranks.Add(rank)
+	return at
+}
+
+func named(ranks settings.Ranks) string {
+	return english.PluralWord(ranks.Len(), "rank", "") + " " + ranks.Brief()
+}
+
+func were(ranks settings.Ranks) string {
+	return named(ranks) + english.PluralWord(ranks.Len(), " was", " were")
+}
+
+// Summary describes the run.
+func (r *Run) Summary() Summary {
+	return Summary{r.command, r.job, max(r.size, len(r.ranks)), len(r.hosts), time.Unix(0, r.began).UTC(), time.Unix(0, r.last).UTC()}
+}
+
+// Verdict judges the run. Call it once, after the last record.
+func (r *Run) Verdict() *Verdict {
+	ranks := slices.SortedFunc(maps.Values(r.ranks), func(a, b *rank) int { return a.number - b.number })
+	r.collectives.closeAll(&r.clocks)
+	r.clocks.settle(ranks[0].host)
+	v := &Verdict{Summary: r.Summary(), Findings: []Finding{}, Clocks: []Clock{}, Notes: []string{}, Limits: []string{}}
+
+	deaths, until := r.deaths(ranks), int64(math.MaxInt64)
+	if len(deaths) > 0 {
+		until = deaths[0].time
+	}
+	own := ownDeaths(deaths)
+	var errors []*failure
+	for _, k := range ranks {
+		errors = append(errors, k.errors...)
+	}
+	mismatches := r.mismatches()
+	frees, leaks := r.memoryFindings()
+	causes := slices.Concat(mismatches, frees, fold(slices.Concat(errors, own)))
+	causes = slices.DeleteFunc(causes, func(f Finding) bool {
+		if f.Kind == "" {
+			v.Notes = append(v.Notes, f.Summary)
+		}
+		return f.Kind == ""
+	})
+	slices.SortStableFunc(causes, func(a, b Finding) int { return cmp.Compare(a.time, b.time) })
+
+	// A wait that could still end is a fault only if it was too long for someone.
+	w := r.newWaits(ranks, until)
+	stalls := w.findings(len(own) == 0 && len(mismatches) == 0 && (w.hung || len(deaths) > 0))
+	for _, f := range stalls {
+		// It begins with its first wait, but follows from what happened up to its last.
+		at := slices.IndexFunc(causes, func(c Finding) bool { return c.time >= min(until, r.last) })
+		if at < 0 {
+			at = len(causes)
+		}
+		causes = slices.Insert(causes, at, f)
+	}
+	if waiting := w.listed(w.nodes, ""); len(stalls)+len(deaths) == 0 {
+		for _, d := range waiting.Details {
+			v.Notes = append(v.Notes, were(d.Ranks)+" "+d.Text)
+		}
+	}
+	after := aftermath(ranks, own)
+	if len(after) > 0 && len(stalls) > 0 {
+		after[0].Details = nil // they would say again where each rank waited
+	}
+	v.Findings = slices.Concat(causes, after, leaks)
+	if v.Findings == nil {
+		v.Findings = []Finding{}
+	}
+	for i := range v.Findings {
+		v.Findings[i].Time = time.Unix(0, v.Findings[i].time).UTC()
+	}
+	if r.passed > 0 {
+		v.Notes = append(v.Notes, english.Plural(r.passed, "call", "")+" outlasted HPCLOG_HANG and then returned")
+	}
+	if r.apart {
+		v.Notes = append(v.Notes, "each rank had an MPI_COMM_WORLD of size 1, as when the launcher is from another MPI than the program")
+	}
+	r.addClocks(v, ranks[0].host)
+	r.addLimits(v, ranks, len(deaths) > 0)
+	return v
+}
+
+func (r *Run) addClocks(v *Verdict, base *host) {
+	var unknown []string
+	for _, name := range slices.Sorted(maps.Keys(r.hosts)) {
+		if b, known := r.clocks.offsets[r.hosts[name]]; !known {
+			unknown = append(unknown, name)
+		} else if b.estimate() != 0 {
+			v.Clocks = append(v.Clocks, Clock{name, base.name, time.Duration(b.estimate()), time.Duration(b.high-b.low) / 2})
+		}
+	}
+	if len(unknown) > 0 && len(v.Findings) > 0 {
+		v.Limits = append(v.Limits, fmt.Sprintf("no logged collective ties the clock of %s to that of %s, so the order of events may be wrong", few(unknown), base.name))
+	}
+}
+
+func few(names []string) string {
+	const most = 4
+	if len(names) > most {
+		names = append(slices.Clone(names[:most-1]), fmt.Sprintf("%d more", len(names)-most+1))
+	}
+	return english.WordSeries(names, "and")
+}
+
+func (r *Run) addLimits(v *Verdict, ranks []*rank, hasDeaths bool) {
+	var missing, unended, lossy, untraced settings.Ranks
+	silent, lost, next, hasState := map[string]bool{}, 0, 0, false
+	for _, k := range append(slices.Clone(ranks), &rank{number: r.size, usesMPI: true}) {
+		if next < min(k.number, r.size) {
+			missing.AddRange(next, min(k.number, r.size)-1)
+		}
+		if next = k.number + 1; k.open > 0 && k.death == nil && !r.captured {
+			unended.Add(k.number)
+			silent[k.host.name], hasState = true, hasState || len(k.states) > 0
+		}
+		if lost += k.lost; k.lost > 0 {
+			lossy.Add(k.number)
+		}
+		if !k.usesMPI {
+			untraced.Add(k.number)
+		}
+	}
+	add := func(holds bool, format string, arguments ...any) {
+		if holds {
+			v.Limits = append(v.Limits, fmt.Sprintf(format, arguments...))
+		}
+	}
+	hosts := few(slices.Sorted(maps.Keys(silent)))
+	add(missing.Len() > 0, "there is no log of %s, where the cause may lie", named(missing))
+	add(unended.Len() > 0 && hasDeaths, "the logs of %s on %s have no end: they still run, or their node or drain was lost (try hpclog recover there)", named(unended), hosts)
+	add(unended.Len() > 0 && !hasDeaths, "%s on %s had not ended at the last record", named(unended), hosts)
+	add(unended.Len() > 0 && !hasDeaths && !hasState && r.size > 1, "to see where ranks wait, run hpclog dump --all on each node, or start with --hang")
+	add(lost > 0, "%s lost %s", named(lossy), english.Plural(lost, "record", ""))
+	add(untraced.Len() > 0 && r.size > 1, "no MPI call of %s is logged: --trace mpi writes every call; --record mpi and --hang write them only at a failure", named(untraced))
+	add(r.collectives.partly > 0 && untraced.Len()+missing.Len() == 0, "%d collectives were compared on some of their ranks only", r.collectives.partly)
+	add(r.captured, "these records are from a stream, which does not say which ranks ended, or on which host")
+}
+
+// Capital starts a sentence.
+func Capital(text string) string {
+	return strings.ToUpper(text[:min(len(text), 1)]) + text[min(len(text), 1):]
+}

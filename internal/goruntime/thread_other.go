@@ -1,6 +1,0 @@
-//go:build !linux
-
-package goruntime
-
-// ThreadID is 0 where the kernel's id is not at hand.
-func ThreadID() int32 { return 0 }

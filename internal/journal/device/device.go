@@ -1,0 +1,164 @@
+// Package device reads the memory that kernels log through. hpclog_device.h
+// describes it. A kernel can write anything there, so nothing is trusted.
+package device
+
+import (
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
+)
+
+// Where things are, in words.
+const (
+	levelsAt, ruleCountAt, releasedAt, tailAt = 0, 1, 2, 4
+	rulesAt, basesAt                          = 128, 256
+	reportedAt                                = 512 // held calls that are accounted for; only drains use these
+	homelessReportedAt                        = 768
+	headAt, homelessAt                        = 1024, 1027
+	sitesAt, siteCount, siteWords             = 2048, 256, 256
+	recordsAt, recordCount, recordWords       = 67584, 8192, 32
+)
+
+// holePatience is how long a thread may take over its record. After a trap it never ends.
+const holePatience = 2 * time.Second
+
+// fate is what is known of a record between the tail and the head.
+type fate uint8
+
+const (
+	unseen fate = iota
+	takenPrint
+	takenGrave
+	abandoned // its room stays reserved, since its class is not known
+)
+
+// Reader is not safe for concurrent use.
+type Reader struct {
+	// Lost counts records that were begun and never finished, and Homeless the
+	// calls of statements that found no place.
+	Lost, Homeless int
+
+	words      []uint32
+	tail, head uint32
+	fates      [recordCount]fate
+	statements [siteCount]*statement
+	found      []kernelRecord
+	// Records before holeHead have had since holeSince to be finished.
+	holeSince time.Time
+	holeHead  uint32
+}
+
+// NewReader continues where an earlier reader of the memory has stopped.
+func NewReader(memory []byte) *Reader {
+	r := &Reader{words: unsafe.Slice((*uint32)(unsafe.Pointer(&memory[0])), len(memory)/4)}
+	r.tail = r.load(tailAt)
+	r.head = r.tail
+	return r
+}
+
+func (r *Reader) load(at uint32) uint32 { return atomic.LoadUint32(&r.words[at]) }
+
+func (r *Reader) store(at, word uint32) {
+	if r.load(at) != word {
+		atomic.StoreUint32(&r.words[at], word)
+	}
+}
+
+func mix(hash, more uint32) uint32 { return (hash^more)*16777619 + hash>>15 }
+
+func hashText(hash uint32, text string) uint32 {
+	for i := range len(text) {
+		hash = mix(hash, uint32(text[i]))
+	}
+	return hash
+}
+
+// Publish makes kernels follow rules, of which the first is for all channels.
+func (r *Reader) Publish(rules settings.Rules) {
+	lowest := record.Fatal
+	for i, rule := range rules {
+		r.store(rulesAt+uint32(i), hashText(1, rule.Name)<<3|uint32(rule.Level))
+		lowest = min(lowest, rule.Level)
+	}
+	r.store(ruleCountAt, uint32(len(rules)))
+	r.store(levelsAt, ^uint32(0)<<lowest)
+}
+
+// Read returns the records that are new, without time, process and thread, and
+// the share of the memory that they took. With final, no kernel is left.
+func (r *Reader) Read(final bool) (events []record.Event, fullness float64) {
+	if head := r.load(headAt); head-r.tail <= recordCount && head-r.tail >= r.head-r.tail {
+		r.head = head
+	}
+	overdue := !r.holeSince.IsZero() && time.Since(r.holeSince) > holePatience
+	r.found = r.found[:0]
+	holes := false
+	// Backwards: once a thread's later record is seen, its earlier ones are there too.
+	for ticket := r.head; ticket != r.tail; {
+		ticket--
+		state := &r.fates[ticket%recordCount]
+		if *state != unseen {
+			continue
+		}
+		switch found, whole := r.record(ticket); {
+		case whole && found.statement.level >= record.Warn:
+			*state, r.found = takenGrave, append(r.found, found)
+		case whole:
+			*state, r.found = takenPrint, append(r.found, found)
+		case final || overdue && int32(ticket-r.holeHead) < 0:
+			*state = abandoned
+			r.Lost++
+		default:
+			holes = true
+		}
+	}
+	if !holes {
+		r.holeSince = time.Time{}
+	} else if overdue || r.holeSince.IsZero() || int32(r.tail-r.holeHead) >= 0 {
+		r.holeSince, r.holeHead = time.Now(), r.head
+	}
+	for i := len(r.found) - 1; i >= 0; i-- {
+		events = append(events, r.found[i].event())
+	}
+	return events, float64(len(events)) / recordCount
+}
+
+// Release gives kernels the room of the records read. Until then, a drain that
+// takes over finds them still there.
+func (r *Reader) Release() {
+	var taken [abandoned + 1]uint32
+	for ; r.tail != r.head && r.fates[r.tail%recordCount] != unseen; r.tail++ {
+		taken[r.fates[r.tail%recordCount]]++
+		r.fates[r.tail%recordCount] = unseen
+	}
+	r.store(tailAt, r.tail)
+	r.store(releasedAt, r.load(releasedAt)+taken[takenPrint])
+	r.store(releasedAt+1, r.load(releasedAt+1)+taken[takenGrave])
+}
+
+// Held returns a record for each statement that has held calls back since the last time.
+func (r *Reader) Held() (events []record.Event) {
+	for number := range uint32(siteCount) {
+		held := r.load(sitesAt + number*siteWords + heldWord)
+		if count := held - r.load(reportedAt+number); count > 0 {
+			if s := r.statement(number); s != nil {
+				events = append(events, record.New(s.place, min(s.level, record.Error), record.HeldMessage, record.Int(record.HeldKey, int64(count))))
+				r.store(reportedAt+number, held)
+			}
+		}
+	}
+	homeless := r.load(homelessAt)
+	r.Homeless += int(homeless - r.load(homelessReportedAt))
+	r.store(homelessReportedAt, homeless)
+	return events
+}
+
+// Rearm allows each warning and check a few more records.
+func (r *Reader) Rearm() {
+	for number := range uint32(siteCount) {
+		r.store(basesAt+number, r.load(sitesAt+number*siteWords+callsWord))
+	}
+}

@@ -1,0 +1,185 @@
+package journal
+
+import (
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
+)
+
+// This file is the one source of the journal's layout. The C library gets it
+// through cgoexport/journal_layout.h, so keep it to constants, and to structs of
+// integers and arrays. docs/architecture.md says who writes which file.
+
+// Version changes with any change to what a program's own copy of the library
+// reads or writes. A drain leaves a journal of another version alone. Calls is
+// not part of that: only the MPI layer writes it, which comes with its drain.
+const Version = 1
+
+// A record is a header word, a tick and its values, padded to 8 bytes. The
+// header word holds, from bit 0: size in words, level, site, thread id.
+const (
+	HeaderBytes = 16
+	LevelShift  = 17
+	SiteShift   = 20
+	ThreadShift = 42
+
+	// SitePadding fills the end of a ring that the next record does not fit.
+	SitePadding = 1<<(ThreadShift-SiteShift) - 1
+
+	// RecordUnit is what a record adds to a ring's head besides its size, so
+	// that head minus tail counts both bytes and records.
+	RecordUnit = 1 << 32
+)
+
+// Definitions follow Control in its file. A site's id is its definition's
+// offset in that file divided by DefinitionAlign.
+const (
+	DefinitionsStart = 512
+	ControlGrowth    = 16 << 10
+	ControlLimit     = 8 << 20
+)
+
+// Rings below FirstCommonRing belong to one thread or P. The others are
+// written under a lock, by whoever has no ring or cannot use their own.
+const (
+	FirstCommonRing = 224
+	MaxRings        = 256
+)
+
+// A file device.N is memory that kernels log through. hpclog_device.h fixes its contents.
+const (
+	DeviceLayout = 1
+	DeviceBytes  = 1318912
+	MaxDevices   = 16
+)
+
+// Once half the budget is taken, new rings are smaller by this factor, so that
+// a process with a hundred threads still has a ring for each.
+const LateRingDivisor = 8
+
+// Space in the journal's file system. A journal leaves the last quarter free,
+// but on a disk no more than DiskReserveBytes.
+const (
+	MinJournalBytes  = 256 << 10
+	DiskReserveBytes = 1 << 30
+)
+
+// Values of Control.Attention.
+const (
+	AttentionOnce   = 1 // the drain sleeps; whoever wakes it clears the flag
+	AttentionAlways = 2 // the journal is ending; each record must see itself written
+)
+
+// Values of Control.Farewell.
+const (
+	FarewellUnload = 1 // a copy in a plugin was finalized, by dlclose or by exit
+	FarewellExit   = 2 // one that cannot be unloaded was
+)
+
+// Marker is a value that stray writes are unlikely to produce or keep.
+const Marker = 0x4c435048
+
+// Rule gives the lowest level that writers keep on a channel and below it.
+type Rule struct {
+	Name  [settings.RuleNameBytes]uint8 // lower case, ends with a zero
+	Level uint8
+}
+
+// Table is the file that the drain writes. Native writers map it read-only,
+// so a wild pointer cannot change the settings.
+type Table struct {
+	// Epoch is even, and 0 until the settings are ready. It grows after each
+	// change, which makes every site look at the rules again.
+	Epoch       uint32
+	SyncLevel   uint32
+	Clock       uint32
+	Block       uint32
+	WaitMillis  uint32
+	RingBytes   uint32
+	CommonBytes uint32
+	BudgetKiB   uint32 // for all thread rings together
+	Retired     uint32 // writers must move to a new journal
+	Finished    uint32 // nobody will read the rings again
+	RuleCount   uint32
+	Serial      uint32 // never 0; tells this journal from the process's earlier ones
+	Writing     uint32 // a drain has the outputs open
+	Allocations uint32 // a drain has had some in its ledger
+	Postponed   uint32 // all is done but for the backlog, which an output did not take
+	_           uint32
+
+	// What a drain leaves to the one that takes over.
+	Birth         sys.Anchor
+	Anchors       [2]sys.Anchor
+	CurrentAnchor uint32
+	Ended         uint32 // the end record is written
+	ResidentBytes uint64
+	DropsReported uint64
+
+	Rules [settings.MaxRules]Rule
+}
+
+// Control is what writers and the drain both write.
+type Control struct {
+	Version uint32
+	Guard   uint32 // Marker
+	// Attention makes a writer ring the doorbell after its record. Every
+	// record reads it, so its cache line holds nothing that changes often.
+	Attention uint32
+	_         [13]uint32
+
+	Doorbell    uint32 // futex on which the drain sleeps
+	Progress    uint32 // futex on which writers wait for the drain
+	SyncAsked   uint32
+	SyncDone    uint32
+	FlushAsked  uint32 // as sync, but also waits for sinks that fell behind
+	FlushDone   uint32
+	RingsAdded  uint32
+	Commands    uint32 // grows when a command file is left in the folder
+	Dropped     uint64
+	Image       uint32 // tells the program before an exec from the one after
+	Writers     uint32 // copies of the C library in this image that are not unloaded
+	Exited      uint32 // Marker once the last of them was finalized, at exit
+	Farewell    uint32
+	_           uint32
+	DrainInHost uint32 // Marker while a Go host wants to drain by itself
+	RingKiB     uint32 // taken from the budget
+	Supervisor  uint32 // pid of hpclog run
+	WaitStatus  uint32 // 1 + the host's wait status, from the supervisor
+	RankSet     uint32 // Marker once the program set Rank and Size
+	Rank        int32
+	Size        int32
+	Signalled   uint32 // Marker if the supervisor got the signal that ended the host
+	EndGuard    uint32 // Marker
+}
+
+// Call is an MPI call, in the values of its record.
+type Call struct {
+	Began  uint64 // tick; 0 once it has returned
+	Site   uint32
+	Bytes  uint32
+	Values [320]uint8
+}
+
+// Calls holds a thread's current or last MPI call. The thread fills one copy
+// while the drain may read the other, so a whole one is there even if the
+// thread never pauses, or is killed as it writes.
+type Calls struct {
+	// Changes is odd while a copy is being filled. Copy Changes/2%2 is the newest whole one.
+	Changes      uint32
+	Finalized    uint32 // Marker after MPI_Finalize
+	Ended        uint64 // tick at which the last call returned
+	PollingSince uint64 // tick of the first in a row of unsuccessful polls, or 0
+	_            uint64
+	Copies       [2]Call
+}
+
+// Ring heads a ring's file; the records follow it. Each cursor has a pair of
+// cache lines to itself, since processors fetch lines in pairs.
+type Ring struct {
+	Head  uint64
+	_     [15]uint64
+	Tail  uint64
+	_     [15]uint64
+	Owner uint64 // image << 32 | thread id, or 0
+	_     [7]uint64
+	Calls Calls
+}

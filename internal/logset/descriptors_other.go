@@ -1,5 +1,0 @@
-//go:build !unix
-
-package logset
-
-func spareDescriptors() int { return 256 }

@@ -1,0 +1,154 @@
+package read
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hpclog/hpclog/internal/read/logfile"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sink/format"
+)
+
+// chain reads the files of one output in turn: its backups, then the current file.
+type chain struct {
+	set    *Set
+	folder *folder
+	name   string
+	// named is set if the user gave the file itself, and not its folder.
+	named        bool
+	wantsCurrent bool
+	queue        []string // backups still to read
+	newest       string   // the last backup that a look has shown
+	finished     fs.FileInfo
+
+	content *content
+	scanner *logfile.Scanner
+	// start is the last start record, unless an end record has followed.
+	start string
+	// last is the open file's last record, and when its process began.
+	last struct {
+		time  int64
+		rank  int
+		began string
+	}
+}
+
+func (c *chain) files() *outputFiles { return c.folder.outputs[c.name] }
+
+// update takes in what the last look at the folder found.
+func (c *chain) update() {
+	for _, backup := range c.files().backups {
+		if backup > c.newest && c.wantsCurrent {
+			c.queue, c.newest, c.finished = append(c.queue, backup), backup, nil
+		}
+	}
+	if c.content != nil {
+		c.content.compare(c.files().current)
+	}
+}
+
+func (c *chain) next(e *logfile.Entry) error {
+	for {
+		if c.scanner == nil {
+			if err := c.openNext(); err != nil {
+				return err
+			}
+			continue
+		}
+		err := c.scanner.Next(e)
+		if err == nil {
+			c.noteJoin(e)
+		}
+		switch {
+		case err == nil && !c.set.options.AllStarts && c.repeatsStart(e):
+		case err == nil || errors.Is(err, logfile.ErrPending):
+			return err
+		default:
+			c.close()
+		}
+	}
+}
+
+// noteJoin finds files that were put one after another: the start record of
+// another rank, or of the same process again, then goes back in time.
+func (c *chain) noteJoin(e *logfile.Entry) {
+	if e.Is(settings.StartMessage) {
+		began := e.Event().Field("began").Text
+		c.set.joined = c.set.joined || e.Time < c.last.time && (e.Rank != c.last.rank || began == c.last.began)
+		c.last.began = strings.Clone(began)
+	}
+	c.last.time, c.last.rank = e.Time, e.Rank
+}
+
+// repeatsStart finds the start records that only make a rotated or flight file
+// stand alone. Without them, a run reads the same however it was cut into files.
+func (c *chain) repeatsStart(e *logfile.Entry) bool {
+	if e.Is(settings.EndMessage) {
+		c.start = ""
+	}
+	if !e.Is(settings.StartMessage) {
+		return false
+	}
+	earlier := c.start
+	c.start = string(format.AppendBody(nil, e.Event()))
+	return c.start == earlier || !c.named && strings.Contains(c.name, ".flight")
+}
+
+// openNext returns nil if it got a step further, whether or not it opened a file.
+func (c *chain) openNext() error {
+	var k *content
+	var err error
+	name, files := c.name, c.files()
+	switch {
+	case len(c.queue) > 0:
+		name, c.queue = c.queue[0], c.queue[1:]
+		k, err = c.openBackup(name, nil)
+	case files.current != nil && os.SameFile(files.current, c.set.options.Except):
+		return io.EOF
+	case c.wantsCurrent && files.current != nil && (c.finished == nil || !os.SameFile(c.finished, files.current)):
+		k = &content{chain: c, file: &file{set: c.set, path: filepath.Join(c.folder.path, name), info: files.current}}
+		if err = k.start(); errors.Is(err, errMoved) {
+			return c.await()
+		} else if err != nil {
+			k.file.close()
+			c.finished = files.current
+		}
+	case c.wantsCurrent && (c.set.follow || files.unsettled):
+		return c.await()
+	default:
+		return io.EOF
+	}
+	path := filepath.Join(c.folder.path, name)
+	if err != nil {
+		c.set.problem(fmt.Errorf("%s: %w", path, err), c.named)
+		return nil
+	}
+	c.content, c.scanner = k, logfile.NewScanner(&c.set.reading, k.file.path, k, c.set.bufferBytes())
+	return nil
+}
+
+// await gets the chain a new look at its folder.
+func (c *chain) await() error {
+	if c.set.follow {
+		return logfile.ErrPending
+	}
+	c.set.lookAgain(c.folder)
+	return nil
+}
+
+func (c *chain) close() {
+	if c.scanner == nil {
+		return
+	}
+	c.set.problem(c.scanner.Close(), c.named)
+	if c.content.backup == "" {
+		c.finished = c.content.file.info
+	}
+	c.content.file.close()
+	c.content, c.scanner, c.last.time = nil, nil, 0
+}

@@ -1,0 +1,122 @@
+package read
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/hpclog/hpclog/internal/read/logfile"
+)
+
+// content reads one log file to its end, though the file be rotated and
+// compressed meanwhile.
+type content struct {
+	chain *chain
+	// backup is its name without ".gz", or empty while it is the current file.
+	backup string
+	file   *file
+	reader io.Reader
+	given  int64
+	// missed is set if the last read did not find the file.
+	missed, replaced bool
+}
+
+// openBackup opens the backup if it begins with head. The plain file comes
+// first: while it exists, its .gz is not complete.
+func (c *chain) openBackup(name string, head []byte) (_ *content, err error) {
+	for _, suffix := range []string{"", ".gz"} {
+		k := &content{chain: c, backup: name, file: &file{set: c.set, path: filepath.Join(c.folder.path, name+suffix)}}
+		if err = k.start(); err == nil && len(head) > 0 {
+			own := make([]byte, len(head))
+			if _, _ = io.ReadFull(k.reader, own); !bytes.Equal(own, head) {
+				err = errMoved
+			}
+		}
+		if err == nil {
+			return k, nil
+		}
+		if k.file.close(); !errors.Is(err, errMoved) {
+			break
+		}
+	}
+	return nil, err
+}
+
+func (k *content) start() (err error) {
+	if err = k.file.check(); err == nil {
+		k.reader, err = decoded(k.file, k.file.head)
+	}
+	return err
+}
+
+func (k *content) Read(p []byte) (int, error) {
+	for {
+		n, err := k.reader.Read(p)
+		k.given += int64(n)
+		moved := errors.Is(err, errMoved)
+		growing := errors.Is(err, io.EOF) && k.backup == "" && (k.chain.set.follow || len(k.chain.queue) > 0)
+		if !moved && !growing || k.reader != io.Reader(k.file) {
+			return n, err
+		}
+		if err := k.pursue(moved); err != nil {
+			return 0, err
+		}
+	}
+}
+
+// pursue finds out where the file goes on. It returns nil if there may be more to read.
+func (k *content) pursue(moved bool) error {
+	c := k.chain
+	name := k.backup
+	if name == "" {
+		for moved && !c.set.follow && len(c.queue) == 0 {
+			if c.set.lookAgain(c.folder); !c.files().unsettled {
+				break
+			}
+		}
+		if len(c.queue) == 0 {
+			return k.whileCurrent(moved)
+		}
+		name = c.queue[0]
+	}
+	head := k.file.head[:min(int64(len(k.file.head)), k.given)]
+	next, err := c.openBackup(name, head)
+	if err == nil && k.backup == "" {
+		c.queue = c.queue[1:]
+	}
+	if k.backup = name; !moved {
+		// Its descriptor is still good for what was written before the rotation.
+		if err == nil {
+			next.file.close()
+		}
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	k.file, k.reader = next.file, next.reader
+	_, err = io.CopyN(io.Discard, k.reader, k.given-int64(len(head)))
+	return err
+}
+
+// whileCurrent is for a file that has not become a backup, as far as is known.
+func (k *content) whileCurrent(moved bool) error {
+	switch k.missed = moved; {
+	case !k.chain.set.follow:
+		return errMoved
+	case !k.replaced:
+		return logfile.ErrPending
+	}
+	if k.backup = k.chain.name; moved {
+		return io.EOF
+	}
+	return nil
+}
+
+// compare notes, right after a look, whether someone deleted, moved or emptied the file.
+func (k *content) compare(current fs.FileInfo) {
+	k.replaced = current != nil && (k.missed || !os.SameFile(current, k.file.info) || current.Size() < k.file.offset)
+}

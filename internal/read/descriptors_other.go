@@ -1,0 +1,5 @@
+//go:build !unix
+
+package read
+
+func spareDescriptors() int { return 256 }

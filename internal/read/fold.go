@@ -1,0 +1,107 @@
+package read
+
+import (
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/read/logfile"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/record/value"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sink/format"
+)
+
+// windowBytes is how much of the stream waits for other ranks to say the same.
+const windowBytes = 64 << 20
+
+// Folder joins the records that differ only in time and origin. A rank's second
+// such record joins the other ranks' second, so repeats stay visible.
+type Folder struct {
+	emit  func(*record.Event, settings.Ranks)
+	queue []*group
+	open  map[string][]*group // oldest first
+	bytes int
+	key   []byte
+	ended settings.Ranks
+}
+
+type group struct {
+	first record.Event
+	key   string
+	ranks settings.Ranks
+	since time.Time
+}
+
+func (g *group) bytes() int { return 320 + len(g.key) + len(g.first.Values) }
+
+// NewFolder returns a folder that calls emit with the first record of each group, in order.
+func NewFolder(emit func(*record.Event, settings.Ranks)) *Folder {
+	return &Folder{emit: emit, open: map[string][]*group{}}
+}
+
+// Add takes the next entry.
+func (f *Folder) Add(entry *logfile.Entry) {
+	e := entry.Event()
+	f.FollowRuns(entry)
+	if entry.Is(settings.StartMessage) {
+		e = withFields(e, slices.DeleteFunc(slices.Collect(e.Fields), func(field record.Field) bool {
+			return slices.Contains([]string{"rank", "host", "pid", "began", "parent", "wrapper"}, field.Key)
+		}))
+	}
+	key := value.AppendNumber(f.key[:0], uint64(e.Site.Line)<<8|uint64(e.Level))
+	f.key = format.AppendBody(value.AppendText(value.AppendText(key, e.Site.Channel), e.Site.File), e)
+
+	groups := f.open[string(f.key)]
+	at := sort.Search(len(groups), func(i int) bool { return !groups[i].ranks.Has(entry.Rank) })
+	if at == len(groups) {
+		g := &group{first: e.Clone(), key: string(f.key), since: time.Now()}
+		groups = append(groups, g)
+		f.open[g.key], f.queue, f.bytes = groups, append(f.queue, g), f.bytes+g.bytes()
+	}
+	groups[at].ranks.Add(entry.Rank)
+	for f.bytes > windowBytes {
+		f.release()
+	}
+}
+
+// FollowRuns keeps records apart that are from different runs in the same files.
+func (f *Folder) FollowRuns(entry *logfile.Entry) {
+	if entry.Is(settings.EndMessage) {
+		f.ended.Add(entry.Rank)
+	} else if entry.Is(settings.StartMessage) && f.ended.Has(entry.Rank) {
+		f.ReleaseOlder(0)
+		f.ended = settings.Ranks{}
+	}
+}
+
+// WithRanks returns e with the field ranks, unless one rank alone has said it.
+func WithRanks(e *record.Event, ranks settings.Ranks) *record.Event {
+	if ranks.Len() == 1 {
+		return e
+	}
+	return withFields(e, append(slices.Collect(e.Fields), record.String("ranks", "r"+ranks.String())))
+}
+
+func withFields(e *record.Event, fields []record.Field) *record.Event {
+	changed := record.New(e.Site.Place, e.Level, e.Message(), fields...)
+	changed.Time, changed.Process, changed.Thread = e.Time, e.Process, e.Thread
+	return &changed
+}
+
+// ReleaseOlder emits the groups that have waited for that long.
+func (f *Folder) ReleaseOlder(age time.Duration) {
+	for len(f.queue) > 0 && time.Since(f.queue[0].since) >= age {
+		f.release()
+	}
+}
+
+func (f *Folder) release() {
+	g := f.queue[0]
+	f.queue[0] = nil
+	f.queue, f.bytes = f.queue[1:], f.bytes-g.bytes()
+	if f.open[g.key] = f.open[g.key][1:]; len(f.open[g.key]) == 0 {
+		delete(f.open, g.key)
+	}
+	f.emit(&g.first, g.ranks)
+}

@@ -1,0 +1,99 @@
+package logfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/hpclog/hpclog/internal/sink/hlog"
+)
+
+// blocks is the state of a scanner in a binary log.
+type blocks struct {
+	binary  bool
+	decoder hlog.Decoder
+	inBlock bool
+	damaged bool // the window is in a stretch that has been counted
+	newer   int  // a format version that this release does not know
+}
+
+func (s *Scanner) nextInBlocks(e *Entry) error {
+	for {
+		if s.inBlock {
+			err := s.decoder.Next(&e.event)
+			if err == nil {
+				e.fromEvent()
+				return nil
+			}
+			if s.inBlock = false; errors.Is(err, hlog.ErrEntry) && s.skipped.cutFiles == 0 {
+				s.skipped.blocks++
+			}
+		}
+		if err := s.beginBlock(); err != nil {
+			return err
+		}
+	}
+}
+
+// beginBlock starts on the block at hand, or moves toward the next good one.
+func (s *Scanner) beginBlock() error {
+	in := &s.in
+	if err := in.need(hlog.HeaderBytes); err != nil {
+		if errors.Is(err, io.EOF) && len(in.take(len(in.data))) > 0 && !s.damaged {
+			s.skipped.cutFiles = 1
+		}
+		return err
+	}
+	if !s.damaged && (hasAt(in.data, 0, "[hpclog][") || hasAt(in.data, 0, `{"time":"`)) {
+		s.binary = false
+		return errOtherFormat
+	}
+	if !hasAt(in.data, 0, hlog.Magic) {
+		s.passOver("no block starts here")
+		return nil
+	}
+	header := hlog.ParseHeader(in.data)
+	if header.Version > hlog.Version && !s.damaged { // amid damage, the magic may be chance
+		s.newer = header.Version
+	}
+	if header.Payload > hlog.MaxPayload {
+		s.passOver(fmt.Sprintf("length %d exceeds the limit of %d", header.Payload, hlog.MaxPayload))
+		return nil
+	}
+	size := hlog.HeaderBytes + header.Payload
+	err := in.need(size)
+	switch {
+	case errors.Is(err, ErrPending):
+		return err
+	case err == nil && hlog.Intact(in.data[:size]) && header.Version > hlog.Version:
+		s.newer, in.data, in.ended = header.Version, nil, io.EOF
+		return io.EOF
+	case header.Version != hlog.Version:
+		s.passOver("unknown version")
+	case err == nil && hlog.Intact(in.data[:size]):
+		s.decoder.Begin(in.take(size))
+		s.inBlock, s.damaged = true, false
+	case err != nil && !bytes.Contains(in.data[1:], []byte(hlog.Magic)):
+		// No checksum can vouch for a cut block, but its whole records are worth having.
+		s.decoder.Begin(in.take(len(in.data)))
+		s.inBlock, s.skipped.cutFiles = true, 1
+	default:
+		s.passOver("wrong checksum")
+	}
+	return nil
+}
+
+func (s *Scanner) passOver(why string) {
+	in := &s.in
+	if !s.damaged || hasAt(in.data, 0, hlog.Magic) {
+		s.skipped.blocks++
+		s.note(fmt.Sprintf("block at offset %d: %s", in.offset, why))
+	}
+	s.damaged = true
+	if at := bytes.Index(in.data[1:], []byte(hlog.Magic)); at >= 0 {
+		in.take(1 + at)
+	} else {
+		in.take(len(in.data) - len(hlog.Magic) + 1)
+	}
+}

@@ -1,0 +1,164 @@
+package logfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"strconv"
+	"strings"
+	"time"
+	"unsafe"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/record/value"
+	"github.com/hpclog/hpclog/internal/sink/format"
+)
+
+// view returns the bytes as a string that must not outlive them.
+func view(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
+
+const (
+	secondBytes = len("2006-01-02T15:04:05")
+	timeBytes   = len("2006-01-02T15:04:05.000000Z")
+)
+
+// clock parses times, and remembers the part that changes once a second.
+type clock struct {
+	second [secondBytes]byte
+	nanos  int64
+}
+
+func (c *clock) parse(text []byte) (int64, bool) {
+	if [secondBytes]byte(text) != c.second || c.second[0] == 0 {
+		t, err := time.Parse(time.RFC3339, string(text[:secondBytes])+"Z")
+		if err != nil {
+			return 0, false
+		}
+		c.second, c.nanos = [secondBytes]byte(text), t.UnixNano()
+	}
+	micros, end := digits(text, secondBytes+1)
+	return c.nanos + int64(micros)*1000, end == timeBytes-1 && text[secondBytes] == '.' && text[end] == 'Z'
+}
+
+// digits reads up to nine digits, and returns where they end.
+func digits(text []byte, at int) (n, end int) {
+	for end = at; end < len(text) && end < at+9 && text[end]-'0' <= 9; end++ {
+		n = n*10 + int(text[end]-'0')
+	}
+	return n, end
+}
+
+func hasAt(text []byte, at int, want string) bool {
+	return at+len(want) <= len(text) && string(text[at:at+len(want)]) == want
+}
+
+// levelByInitial is the level plus 1.
+var levelByInitial = [256]record.Level{
+	't': record.Trace + 1, 'd': record.Debug + 1, 'i': record.Info + 1, 'w': record.Warn + 1, 'e': record.Error + 1, 'f': record.Fatal + 1,
+}
+
+// parseHead reads "[channel][time][r2 t37734][level] [ " from the start of line.
+func (s *Scanner) parseHead(line []byte, e *Entry) bool {
+	at := 1
+	for at < len(line) && line[at] != ']' && line[at] != '[' && line[at] > ' ' {
+		at++
+	}
+	if !hasAt(line, at+2+timeBytes, "][r") || line[0] != '[' || at == 1 || !hasAt(line, at, "][") {
+		return false
+	}
+	nanos, ok := s.clock.parse(line[at+2:])
+	rank, rankEnd := digits(line, at+2+timeBytes+3)
+	thread, end := digits(line, rankEnd+2)
+	if !ok || !hasAt(line, rankEnd, " t") || !hasAt(line, end, "][") || end+2 == len(line) {
+		return false
+	}
+	level := levelByInitial[line[end+2]] - 1
+	if name := level.String(); level <= record.Fatal && hasAt(line, end+2, name) && hasAt(line, end+2+len(name), "] [ ") {
+		e.Time, e.Channel, e.Rank, e.Thread, e.Level = nanos, view(line[1:at]), rank, int32(thread), level
+		e.placeAt, e.reading, e.event.Site, e.event.Process = end+2+len(name)+len("] [ "), s.reading, nil, s.processOf(rank, thread)
+		return true
+	}
+	return false
+}
+
+// findHead returns where in line a text record starts, or -1.
+func (s *Scanner) findHead(line []byte) int {
+	var e Entry
+	for from := 0; ; {
+		at := bytes.Index(line[from:], []byte("Z][r"))
+		if at < 0 {
+			return -1
+		}
+		channelEnd := from + at - timeBytes - 1
+		if channelEnd > from {
+			if start := bytes.LastIndexByte(line[from:channelEnd], '['); start >= 0 && s.parseHead(line[from+start:], &e) {
+				return from + start
+			}
+		}
+		from += at + 1
+	}
+}
+
+// parseText reads what follows the head of a record, and adds more to its fields.
+func (e *Entry) parseText(text []byte, more ...record.Field) {
+	rest := strings.TrimSuffix(view(text[e.placeAt:]), "\n")
+	where, body, found := strings.Cut(rest, " ] ")
+	if !found {
+		where = strings.TrimSuffix(where, " ]")
+	}
+	place := record.Place{Channel: e.Channel, File: where}
+	if colon := strings.LastIndexByte(where, ':'); colon >= 0 {
+		place.File = where[:colon]
+		place.Line, _ = strconv.Atoi(where[colon+1:])
+	}
+
+	r := e.reading
+	r.fields = r.fields[:0]
+	if tab := strings.LastIndexByte(body, '\t'); tab >= 0 && !strings.HasSuffix(body[:tab], "\n") {
+		if r.parseLogfmt(body[tab+1:]) {
+			body = body[:tab]
+		} else {
+			r.fields = r.fields[:0] // it stays part of the message
+		}
+	}
+	r.fields = append(r.fields, more...)
+	e.event.Time, e.event.Thread, e.event.Level = e.Time, e.Thread, e.Level
+	r.build(&e.event, place, strings.ReplaceAll(body, "\n\t", "\n"))
+}
+
+// build gives e the message and the fields that were parsed last.
+func (r *Reading) build(e *record.Event, place record.Place, message string) {
+	e.Site = r.lineSites.MessageSite(place, r.fields)
+	e.Values = record.AppendFields(value.AppendText(e.Values[:0], message), r.fields)
+}
+
+func (r *Reading) parseLogfmt(text string) bool {
+	for text = strings.TrimRight(text, " "); text != ""; text = strings.TrimPrefix(text, " ") {
+		key, _, rest, keyOK := cutWord(text, "= ")
+		rest, hasValue := strings.CutPrefix(rest, "=")
+		word, quoted, rest, wordOK := cutWord(rest, " ")
+		if !keyOK || !hasValue || !wordOK {
+			return false
+		}
+		if text = rest; !quoted && format.IsJSONScalar(unsafe.Slice(unsafe.StringData(word), len(word))) {
+			r.fields = append(r.fields, r.scalar(key, word))
+		} else {
+			r.fields = append(r.fields, record.String(key, word))
+		}
+	}
+	return len(r.fields) > 0
+}
+
+// cutWord takes a quoted string, or else all up to one of ends.
+func cutWord(text, ends string) (word string, quoted bool, rest string, ok bool) {
+	if !strings.HasPrefix(text, `"`) {
+		end := strings.IndexAny(text, ends)
+		if end < 0 {
+			end = len(text)
+		}
+		return text[:end], false, text[end:], end > 0
+	}
+	parsed := gjson.Parse(text)
+	return parsed.Str, true, text[len(parsed.Raw):], json.Valid([]byte(parsed.Raw))
+}

@@ -1,0 +1,152 @@
+package read
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/read/logfile"
+)
+
+const (
+	pollEvery = 100 * time.Millisecond
+	// A follower leaves the newest records to its next round, by when other
+	// ranks have written theirs of the same moment.
+	settleTime = 50 * time.Millisecond
+	// disorder is how late a record must be to be worth a message, unless files were joined.
+	disorder = 10 * time.Second
+)
+
+// input is a source and the entry that it has ready.
+type input struct {
+	entry logfile.Entry
+	reorder
+	ready, ended bool
+}
+
+// slot orders ready inputs by time, then rank, then position.
+type slot struct {
+	key int64
+	tie uint64
+}
+
+func (a slot) before(b slot) bool { return a.key < b.key || a.key == b.key && a.tie < b.tie }
+
+func (s *Set) key(e *logfile.Entry) int64 {
+	if s.options.Nanoseconds {
+		return e.Time
+	}
+	return e.Time / 1000 * 1000
+}
+
+func (s *Set) slotOf(index int) slot {
+	e := &s.inputs[index].entry
+	return slot{s.key(e), uint64(e.Rank)<<32 | uint64(index)}
+}
+
+func siftDown(slots []slot, at int) {
+	moving := slots[at]
+	for child := 2*at + 1; child < len(slots); at, child = child, 2*child+1 {
+		if child+1 < len(slots) && slots[child+1].before(slots[child]) {
+			child++
+		}
+		if !slots[child].before(moving) {
+			break
+		}
+		slots[at] = slots[child]
+	}
+	slots[at] = moving
+}
+
+// advance gets an input's next entry. Unless following, it waits for one.
+func (s *Set) advance(ctx context.Context, in *input) {
+	for {
+		err := in.next(&in.entry)
+		if in.ready = err == nil; in.ready {
+			return
+		}
+		if in.ended = errors.Is(err, io.EOF); in.ended || s.follow || ctx.Err() != nil {
+			return
+		}
+		s.idle()
+	}
+}
+
+func (s *Set) idle() {
+	if s.live = true; s.options.Idle != nil {
+		s.options.Idle()
+	}
+}
+
+// Merge gives yield each entry in time order, until the inputs or ctx end or
+// yield returns false. An entry is valid during its call.
+func (s *Set) Merge(ctx context.Context, yield func(*logfile.Entry) bool) {
+	defer s.close()
+	for waited := 0; ; {
+		cutoff := int64(math.MaxInt64)
+		// Records of a host whose clock is ahead must not wait for ours.
+		if s.follow && waited < 3 {
+			cutoff = time.Now().Add(-settleTime).UnixNano()
+		}
+		left, more := s.round(ctx, cutoff, yield)
+		if waited++; left == 0 {
+			waited = 0
+		}
+		if !more || !s.follow || len(s.folders)+len(s.absent) == 0 && s.allEnded() {
+			return
+		}
+		s.idle()
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(max(pollEvery, 4*s.lookTime)):
+		}
+		began := time.Now()
+		s.lookAround()
+		s.lookTime = time.Since(began)
+	}
+}
+
+// round merges what is there up to cutoff, and returns how many inputs have more.
+func (s *Set) round(ctx context.Context, cutoff int64, yield func(*logfile.Entry) bool) (left int, more bool) {
+	var slots []slot
+	for index, in := range s.inputs {
+		if !in.ready && !in.ended {
+			s.advance(ctx, in)
+		}
+		if in.ready {
+			slots = append(slots, s.slotOf(index))
+		}
+	}
+	for at := len(slots)/2 - 1; at >= 0; at-- {
+		siftDown(slots, at)
+	}
+	for count := 0; len(slots) > 0 && slots[0].key <= cutoff; count++ {
+		index := int(uint32(slots[0].tie))
+		in := s.inputs[index]
+		if s.latest = max(s.latest, slots[0].key); slots[0].key < s.latest && (s.joined || slots[0].key < s.latest-int64(disorder)) && !s.live {
+			s.late++
+		}
+		if !yield(&in.entry) || count%1024 == 0 && ctx.Err() != nil {
+			return 0, false
+		}
+		if s.advance(ctx, in); in.ready {
+			slots[0] = s.slotOf(index)
+		} else if slots[0], slots = slots[len(slots)-1], slots[:len(slots)-1]; len(slots) == 0 {
+			break
+		}
+		siftDown(slots, 0)
+	}
+	return len(slots), true
+}
+
+func (s *Set) allEnded() bool {
+	for _, in := range s.inputs {
+		if !in.ended {
+			return false
+		}
+	}
+	return true
+}

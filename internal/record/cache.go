@@ -1,0 +1,82 @@
+package record
+
+import (
+	"strings"
+
+	"go.uber.org/zap"
+
+	"github.com/hpclog/hpclog/internal/record/value"
+)
+
+// SiteCache remembers recent sites, for records that describe their own. Its
+// zero value is ready, and it is not safe for concurrent use.
+type SiteCache struct {
+	known map[string]*Site
+	bytes int
+	key   value.List
+}
+
+const maxCacheBytes = 1 << 20
+
+// Get returns the site that key describes, and calls build if it is new. A
+// cache must get keys of one kind only.
+func (c *SiteCache) Get(key []byte, build func() (*Site, error)) (*Site, error) {
+	if site := c.known[string(key)]; site != nil {
+		return site, nil
+	}
+	site, err := build()
+	if err != nil {
+		return nil, err
+	}
+	if c.bytes += len(key); c.known == nil || c.bytes > maxCacheBytes {
+		c.known, c.bytes = map[string]*Site{}, len(key)
+	}
+	c.known[string(key)] = site
+	return site, nil
+}
+
+// Inline takes a definition from the start of values. It returns nil if there
+// is no valid one.
+func (c *SiteCache) Inline(values *value.List) *Site {
+	if len(*values) < DefinitionHeaderBytes {
+		return nil
+	}
+	size := int64(ReadDefinitionHeader(*values).Bytes)
+	if size > int64(len(*values)) {
+		return nil
+	}
+	definition := (*values)[:size]
+	*values = (*values)[size:]
+	site, _ := c.Get(definition, func() (*Site, error) { return ParseDefinition(definition) })
+	return site
+}
+
+// ByID knows no site: they are all inline.
+func (c *SiteCache) ByID(uint32) *Site { return nil }
+
+// Capture returns the site and values of a finished message and its fields.
+func (c *SiteCache) Capture(place Place, message string, fields []zap.Field) (*Site, value.List) {
+	var captured Captured
+	captured.Add(fields)
+	message, all := Fit(message, captured.Finish())
+	return c.MessageSite(place, all), AppendFields(value.AppendText(nil, message), all)
+}
+
+// MessageSite is the function MessageSite. It keeps none of its arguments' memory.
+func (c *SiteCache) MessageSite(place Place, fields []Field) *Site {
+	key := value.AppendNumber(c.key[:0], uint64(place.Line))
+	key = value.AppendText(value.AppendText(value.AppendText(key, place.Channel), place.File), place.Function)
+	for i := range fields {
+		key = value.AppendText(append(key, byte(fields[i].Kind)), fields[i].Key)
+	}
+	c.key = key
+	site, _ := c.Get(key, func() (*Site, error) {
+		own := Place{strings.Clone(place.Channel), strings.Clone(place.File), strings.Clone(place.Function), place.Line}
+		keys := make([]Field, len(fields))
+		for i, field := range fields {
+			keys[i] = Field{Key: strings.Clone(field.Key), Kind: field.Kind}
+		}
+		return MessageSite(own, KindPlain, keys), nil
+	})
+	return site
+}

@@ -1,0 +1,202 @@
+package record
+
+import (
+	"encoding/base64"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/hpclog/hpclog/internal/record/value"
+)
+
+// PlainKinds gives the kind of each zap type whose value is the field's
+// Integer or String as it stands, and 0 for the others.
+var PlainKinds = [256]value.Kind{
+	zapcore.BoolType:     value.Bool,
+	zapcore.DurationType: value.Duration,
+	zapcore.Float64Type:  value.Float,
+	zapcore.Float32Type:  value.Float32,
+	zapcore.Int64Type:    value.Int,
+	zapcore.Int32Type:    value.Int,
+	zapcore.Int16Type:    value.Int,
+	zapcore.Int8Type:     value.Int,
+	zapcore.StringType:   value.String,
+	zapcore.Uint64Type:   value.Uint,
+	zapcore.Uint32Type:   value.Uint,
+	zapcore.Uint16Type:   value.Uint,
+	zapcore.Uint8Type:    value.Uint,
+	zapcore.UintptrType:  value.Pointer,
+}
+
+// Captured is a list of zap fields with their marshalers run, so that later
+// changes to the caller's data do not show. Objects and arrays become JSON.
+type Captured struct {
+	fields []Field
+	// Once a namespace is open, all that follows is JSON inside it.
+	namespace string
+	nested    zapcore.Encoder
+}
+
+// Clone returns a list that can grow without changing c.
+func (c *Captured) Clone() Captured {
+	clone := Captured{fields: append([]Field(nil), c.fields...), namespace: c.namespace}
+	if c.nested != nil {
+		clone.nested = c.nested.Clone()
+	}
+	return clone
+}
+
+// CopyFrom makes c a copy of other, in c's own memory.
+func (c *Captured) CopyFrom(other *Captured) {
+	clear(c.fields)
+	c.fields, c.namespace, c.nested = append(c.fields[:0], other.fields...), other.namespace, nil
+	if other.nested != nil {
+		c.nested = other.nested.Clone()
+	}
+}
+
+// Empty reports whether nothing was added.
+func (c *Captured) Empty() bool { return len(c.fields) == 0 && c.nested == nil }
+
+// Add captures fields.
+func (c *Captured) Add(fields []zap.Field) {
+	for i := range fields {
+		field := &fields[i]
+		if kind := PlainKinds[field.Type]; kind != 0 && c.nested == nil {
+			c.fields = append(c.fields, Field{field.Key, kind, uint64(field.Integer), field.String})
+		} else {
+			c.addMarshaled(*field)
+		}
+	}
+}
+
+// AddOutside adds a field of hpclog's own, outside any namespace.
+func (c *Captured) AddOutside(field Field) { c.fields = append(c.fields, field) }
+
+func (c *Captured) addMarshaled(field zap.Field) {
+	defer func() {
+		// A broken marshaler must not end the host. The key is zap's convention.
+		if cause := recover(); cause != nil {
+			c.AddString(field.Key+"Error", fmt.Sprint("PANIC=", cause))
+		}
+	}()
+	if c.nested != nil {
+		field.AddTo(c.nested)
+	} else {
+		field.AddTo(c)
+	}
+}
+
+// Finish closes any namespace and returns the fields.
+func (c *Captured) Finish() []Field {
+	if c.nested != nil {
+		c.fields = append(c.fields, Field{Key: c.namespace, Kind: value.JSON, Text: objectText(c.nested)})
+		c.nested = nil
+	}
+	return c.fields
+}
+
+var jsonEncoder = zapcore.NewJSONEncoder(zapcore.EncoderConfig{
+	SkipLineEnding: true,
+	EncodeTime:     zapcore.RFC3339NanoTimeEncoder,
+	EncodeDuration: zapcore.StringDurationEncoder,
+})
+
+func objectText(encoder zapcore.Encoder) string {
+	buffer, _ := encoder.EncodeEntry(zapcore.Entry{}, nil) // the JSON encoder returns no error
+	defer buffer.Free()
+	return buffer.String()
+}
+
+// addJSON adds the one value that encode writes under the empty key.
+func (c *Captured) addJSON(key string, encode func(zapcore.Encoder) error) error {
+	encoder := jsonEncoder.Clone()
+	err := encode(encoder)
+	if text, ok := strings.CutPrefix(objectText(encoder), `{"":`); ok {
+		c.add(Field{Key: key, Kind: value.JSON, Text: text[:len(text)-1]})
+	}
+	return err
+}
+
+// add also serves an inline marshaler that goes on after opening a namespace.
+func (c *Captured) add(field Field) {
+	if c.nested != nil {
+		field.Zap().AddTo(c.nested)
+	} else {
+		c.fields = append(c.fields, field)
+	}
+}
+
+func (c *Captured) addNumber(key string, kind value.Kind, n uint64) {
+	c.add(Field{Key: key, Kind: kind, Number: n})
+}
+
+// The rest implements zapcore.ObjectEncoder.
+
+func (c *Captured) OpenNamespace(key string) {
+	if c.nested != nil {
+		c.nested.OpenNamespace(key)
+	} else {
+		c.namespace, c.nested = key, jsonEncoder.Clone()
+	}
+}
+
+func (c *Captured) AddArray(key string, v zapcore.ArrayMarshaler) error {
+	return c.addJSON(key, func(e zapcore.Encoder) error { return e.AddArray("", v) })
+}
+
+func (c *Captured) AddObject(key string, v zapcore.ObjectMarshaler) error {
+	return c.addJSON(key, func(e zapcore.Encoder) error { return e.AddObject("", v) })
+}
+
+func (c *Captured) AddReflected(key string, v any) error {
+	return c.addJSON(key, func(e zapcore.Encoder) error { return e.AddReflected("", v) })
+}
+
+func (c *Captured) AddBool(key string, v bool) {
+	c.addNumber(key, value.Bool, uint64(zap.Bool(key, v).Integer))
+}
+
+func (c *Captured) AddBinary(key string, v []byte) {
+	c.AddString(key, base64.StdEncoding.EncodeToString(v))
+}
+
+func (c *Captured) AddComplex128(key string, v complex128) {
+	c.AddString(key, strings.Trim(strconv.FormatComplex(v, 'g', -1, 128), "()"))
+}
+
+func (c *Captured) AddComplex64(key string, v complex64) {
+	c.AddString(key, strings.Trim(strconv.FormatComplex(complex128(v), 'g', -1, 64), "()"))
+}
+
+func (c *Captured) AddFloat64(key string, v float64) {
+	c.addNumber(key, value.Float, math.Float64bits(v))
+}
+
+func (c *Captured) AddFloat32(key string, v float32) {
+	c.addNumber(key, value.Float32, uint64(math.Float32bits(v)))
+}
+
+func (c *Captured) AddDuration(key string, v time.Duration) {
+	c.addNumber(key, value.Duration, uint64(v))
+}
+
+func (c *Captured) AddString(key, v string)            { c.add(String(key, v)) }
+func (c *Captured) AddByteString(key string, v []byte) { c.AddString(key, string(v)) }
+func (c *Captured) AddTime(key string, v time.Time)    { c.AddString(key, v.Format(time.RFC3339Nano)) }
+func (c *Captured) AddInt(key string, v int)           { c.AddInt64(key, int64(v)) }
+func (c *Captured) AddInt64(key string, v int64)       { c.add(Int(key, v)) }
+func (c *Captured) AddInt32(key string, v int32)       { c.AddInt64(key, int64(v)) }
+func (c *Captured) AddInt16(key string, v int16)       { c.AddInt64(key, int64(v)) }
+func (c *Captured) AddInt8(key string, v int8)         { c.AddInt64(key, int64(v)) }
+func (c *Captured) AddUint(key string, v uint)         { c.AddUint64(key, uint64(v)) }
+func (c *Captured) AddUint64(key string, v uint64)     { c.addNumber(key, value.Uint, v) }
+func (c *Captured) AddUint32(key string, v uint32)     { c.AddUint64(key, uint64(v)) }
+func (c *Captured) AddUint16(key string, v uint16)     { c.AddUint64(key, uint64(v)) }
+func (c *Captured) AddUint8(key string, v uint8)       { c.AddUint64(key, uint64(v)) }
+func (c *Captured) AddUintptr(key string, v uintptr)   { c.addNumber(key, value.Pointer, uint64(v)) }

@@ -1,0 +1,146 @@
+// Package record holds a record as it travels inside hpclog: a call site and
+// raw values, formatted only where an output needs text.
+package record
+
+import (
+	"bytes"
+	"math"
+	"regexp"
+	"strconv"
+	"unsafe"
+
+	"github.com/hpclog/hpclog/internal/record/value"
+)
+
+// Event is one record. Its Values match its Site.
+type Event struct {
+	Time    int64 // nanoseconds since 1970
+	Site    *Site
+	Process *Process
+	Values  value.List
+	Thread  int32
+	Level   Level
+}
+
+// Process says where events come from.
+type Process struct {
+	Rank int
+	Host string
+	PID  int
+}
+
+var crashHead = regexp.MustCompile(`^rank .*?on \S*: `)
+
+// IsCrashReport tells hpclog's own from what a program logs on the same channel.
+func (e *Event) IsCrashReport() bool {
+	if e.Site.Channel != CrashChannel {
+		return false
+	}
+	// Only the report of a signal or a panic has a place in the program.
+	return e.Site.File == "hpclog" ||
+		crashHead.MatchString(e.Message()) && (e.Level == Fatal || e.Field("status").Key != "" || e.Field("signal").Key != "")
+}
+
+// What a limited statement says of the calls that it held back: a field on its
+// next record, or a last record at the end.
+const (
+	HeldMessage = "later records of this statement were held back"
+)
+
+// AppendMessage adds the formatted message to dst, and returns the values of
+// the fields as well.
+func (e *Event) AppendMessage(dst []byte) ([]byte, value.List) {
+	values := e.Values
+	dst = e.Site.plan.Append(dst, &values)
+	return dst, values
+}
+
+// Message returns the formatted message.
+func (e *Event) Message() string {
+	message, _ := e.AppendMessage(nil)
+	return string(message)
+}
+
+// Clone returns an event that shares no buffer with e.
+func (e *Event) Clone() Event {
+	clone := *e
+	clone.Values = bytes.Clone(e.Values)
+	return clone
+}
+
+// Field is a key and its value: Text for the text kinds, otherwise Number.
+type Field struct {
+	Key    string
+	Kind   value.Kind
+	Number uint64
+	Text   string
+}
+
+// Int returns an integer field.
+func Int[T int | int32 | int64](key string, n T) Field {
+	return Field{Key: key, Kind: value.Int, Number: uint64(n)}
+}
+
+// Bool returns a boolean field.
+func Bool(key string, holds bool) Field {
+	field := Field{Key: key, Kind: value.Bool}
+	if holds {
+		field.Number = 1
+	}
+	return field
+}
+
+// String returns a string field.
+func String(key, text string) Field { return Field{Key: key, Kind: value.String, Text: text} }
+
+// Int returns the field as an integer, also if a tool that rewrote the log has made it 2.0 or "2".
+func (f Field) Int() int64 {
+	switch {
+	case f.Kind == value.Float:
+		return int64(math.Float64frombits(f.Number))
+	case f.Kind.IsText():
+		n, _ := strconv.ParseFloat(f.Text, 64)
+		return int64(n)
+	}
+	return int64(f.Number)
+}
+
+// Fields yields the fields. Their text shares the memory of e.Values.
+func (e *Event) Fields(yield func(Field) bool) {
+	values := e.Values
+	values.Skip(e.Site.plan.Kinds...)
+	for _, key := range e.Site.Keys {
+		field := Field{Key: key.Name, Kind: key.Kind}
+		if key.Kind.IsText() {
+			text := values.Text()
+			field.Text = unsafe.String(unsafe.SliceData(text), len(text))
+		} else {
+			field.Number = values.Number()
+		}
+		if !yield(field) {
+			return
+		}
+	}
+}
+
+// Field returns the first field called key, or the zero Field.
+func (e *Event) Field(key string) Field {
+	for field := range e.Fields {
+		if field.Key == key {
+			return field
+		}
+	}
+	return Field{}
+}
+
+// AppendFields adds the values of fields to values.
+func AppendFields(values value.List, fields []Field) value.List {
+	for i := range fields {
+		if fields[i].Kind.IsText() {
+			values = value.AppendText(values, fields[i].Text)
+		} else {
+			values = value.AppendNumber(values, fields[i].Number)
+		}
+	}
+	return values
+}

@@ -1,0 +1,149 @@
+package record
+
+// The words of hpclog's own records. Log files hold them, so none may change.
+// C gets them through cgoexport/journal_layout.h.
+
+// The channels that hpclog itself writes.
+const (
+	OwnChannel    = "hpclog"
+	CrashChannel  = "crash"
+	MPIChannel    = "mpi"
+	MemoryChannel = "mem"
+	LoadChannel   = "unified"
+)
+
+// OwnFile is the file of a record that has no place in the program.
+const OwnFile = "hpclog"
+
+// KindKey is the last field of a text line whose record has a kind.
+const KindKey = "_kind"
+
+// The keys of KindStart.
+const (
+	VersionKey = "version"
+	JobKey     = "job"
+	RankKey    = "rank"
+	SizeKey    = "size" // of the job; for a call, of its communicator
+	HostKey    = "host"
+	PIDKey     = "pid"
+	CommandKey = "command"
+	LaunchKey  = "launch"
+	BeganKey   = "began"
+	ParentKey  = "parent"
+	WrapperKey = "wrapper" // the pid of hpclog run
+)
+
+// The keys of KindEnd and KindCrash.
+const (
+	StatusKey        = "status"
+	SignalKey        = "signal"
+	WholeTaskKey     = "whole_task" // hpclog run got the signal too, as when a launcher sends it
+	SignalCodeKey    = "si_code"
+	SignalErrnoKey   = "si_errno"
+	SenderPIDKey     = "sender_pid"
+	SenderUIDKey     = "sender_uid"
+	FunctionKey      = "function"
+	FramesKey        = "frames" // a JSON array of Frame; in a fault, raw addresses
+	ResidentBytesKey = "resident_bytes"
+	RecoveredKey     = "recovered" // the record has the time of hpclog recover, not of the death
+)
+
+// The keys that a fault has besides SignalKey, CodeKey, AddressKey and FramesKey.
+const (
+	ThreadNameKey = "thread_name"
+	ErrnoKey      = "errno"
+	SenderKey     = "sender"
+	UserKey       = "user"
+	StackKey      = "stack"
+	InHandlerKey  = "in_handler"
+	MapsKey       = "maps"
+)
+
+// The keys of KindLoss, KindHeldBack and KindFlightBegin.
+const (
+	LostKey    = "lost"
+	OutputKey  = "output"
+	HeldKey    = "held_back" // also on a limited statement's next record
+	ReasonKey  = "reason"
+	RecordsKey = "records"
+)
+
+// The keys of MPI's calls. Calls of a GPU have CallKey, DurationKey, ErrorKey and CodeKey too.
+const (
+	CallKey      = "call"
+	CommKey      = "comm"
+	MembersKey   = "members"
+	SeqKey       = "seq" // counts the collectives on a communicator
+	RootKey      = "root"
+	OpKey        = "op"
+	CountKey     = "count"
+	TypeKey      = "type"
+	PeerKey      = "peer"
+	PeersKey     = "peers"
+	TagKey       = "tag"
+	SourceKey    = "source"
+	SourceTagKey = "source_tag"
+	OfKey        = "of" // the call that made the request
+	RequestsKey  = "requests"
+	DoneKey      = "done"
+	PollsKey     = "polls"
+	OffsetKey    = "offset"
+	PathKey      = "path"
+	CodeKey      = "code"
+	ErrorKey     = "error"
+	FatalKey     = "fatal"
+	DetailKey    = "detail"
+	// BeganTickKey is a layer's last field. The drain turns it into DurationKey.
+	BeganTickKey = "began_tick"
+	DurationKey  = "duration_ns"
+)
+
+// What a call has in place of a rank or a tag.
+const (
+	AnyPeer     = -1
+	NoPeer      = -2
+	UnknownPeer = -3
+)
+
+// The keys that KindCallState has besides those of its call.
+const (
+	StateKey  = "state"
+	WaitedKey = "waited_ns"
+	HangKey   = "hang" // the state has lasted longer than HPCLOG_HANG
+)
+
+// The values of StateKey.
+const (
+	Blocked = "blocked"
+	Polling = "polling"
+	Outside = "outside" // the thread is in no call, and the record is about its last
+	Resumed = "resumed" // the thread's last state record no longer holds
+)
+
+// The keys of the records on MemoryChannel.
+const (
+	SpaceKey     = "space"
+	AddressKey   = "address"
+	BytesKey     = "bytes"
+	BlocksKey    = "blocks"
+	PeakBytesKey = "peak_bytes"
+	PartialKey   = "partial"
+)
+
+// The keys of the records on LoadChannel.
+const (
+	LibraryKey     = "library"
+	CauseKey       = "cause"
+	SearchedKey    = "searched"
+	ExecutableKey  = "executable"
+	CallerKey      = "caller"
+	LibraryPathKey = "library_path"
+	DirKey         = "dir"
+	LoadedKey      = "loaded"
+)
+
+// The keys that any statement may have.
+const (
+	SpanKey   = "span"   // "begin" or "end"
+	FailedKey = "failed" // the condition of a kernel's check
+)

@@ -1,0 +1,71 @@
+package record
+
+// Kind says what one of hpclog's own records means, so that nobody has to
+// recognise its message. It belongs to the call site, and costs a record nothing.
+//
+// Journals hold the number, and programs may carry an older copy of the C
+// library, so only append. Log files hold the name.
+type Kind uint8
+
+// The kinds. C has them as J_RECORD_*.
+const (
+	KindPlain            Kind = iota // any record of the program's
+	KindChannel                      // has no records: the site only says that its channel exists
+	KindFault                        // a signal arrived, and the program's handler may yet recover
+	KindFaultFatal                   // the thread's last fault ends the process
+	KindFaultRecovered               // the thread's last fault was handled
+	KindPanic                        // the traceback of a Go panic
+	KindAllocated                    // a block of memory was allocated
+	KindFreed                        // a block of memory is about to be freed
+	KindAllocationFailed             // there was no memory for a block
+	KindLedgerGap                    // some allocations or frees are not logged; the message may say why
+	KindLoadBegun                    // the loader looks for a library
+	KindLoadDone                     // the loader has found all that the library needs
+	KindLoadUndone                   // the loader has let go of the library again
+	KindLoadRefused                  // hpclog_dlopen has an error from the loader
+	KindGroup                        // the members of an MPI communicator
+	KindGroupFreed                   // the communicator is gone
+	KindStart                        // heads each file of a process
+	KindEnd                          // closes the file of a process
+	KindLoss                         // records were lost
+	KindHeldBack                     // the calls that a limited statement left out after its last record
+	KindFlightBegin                  // what the flight recorder held follows
+	KindFlightEnd                    // closes those records
+	KindCrash                        // how a process died
+	KindCall                         // an MPI call that has returned or failed
+	KindCollectiveStart              // MPI_Start has started a persistent collective
+	KindCallState                    // the MPI call that a thread is in, or has left last
+	KindBadFree                      // a double free, or one of an unknown block
+	KindMemoryTotal                  // all that is live in one memory space
+	KindLeak                         // the blocks of one call site that are live at exit
+	KindLiveBlocks                   // the same at another time, or when the ledger has gaps
+	KindLoadFailed                   // why a library did not load
+)
+
+// kindNames has the kinds that reach outputs. The others are only for observers.
+var kindNames = [256]string{
+	KindStart: "start", KindEnd: "end", KindLoss: "loss", KindHeldBack: "held_back",
+	KindFlightBegin: "flight_begin", KindFlightEnd: "flight_end", KindCrash: "crash",
+	KindCall: "call", KindCollectiveStart: "collective_start", KindCallState: "call_state", KindGroup: "communicator",
+	KindAllocated: "alloc", KindFreed: "free", KindAllocationFailed: "alloc_failed", KindBadFree: "bad_free",
+	KindMemoryTotal: "memory_total", KindLeak: "leak", KindLiveBlocks: "live_blocks", KindLoadFailed: "load_failed",
+}
+
+var kindsByName = func() map[string]Kind {
+	kinds := map[string]Kind{}
+	for kind, name := range kindNames {
+		if name != "" {
+			kinds[name] = Kind(kind)
+		}
+	}
+	return kinds
+}()
+
+// Name returns what log files store. It is empty for KindPlain.
+func (k Kind) Name() string { return kindNames[k] }
+
+// ForUsers reports whether outputs get records of this kind.
+func (k Kind) ForUsers() bool { return k == KindPlain || kindNames[k] != "" }
+
+// KindNamed returns KindPlain for a name that this release does not know.
+func KindNamed(name string) Kind { return kindsByName[name] }

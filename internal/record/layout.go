@@ -1,0 +1,37 @@
+package record
+
+// The C library gets this file's constants and structs through cgoexport/journal_layout.h.
+
+// Level is how much a record matters.
+type Level uint8
+
+// The levels, from least to most severe.
+const (
+	Trace Level = iota
+	Debug
+	Info
+	Warn
+	Error
+	Fatal
+)
+
+// Definition heads the description of a call site. Four strings follow
+// (channel, file, function, text), then a kind byte and a key per field.
+type Definition struct {
+	Bytes   uint32 // a writer claims the place by changing this from 0
+	Line    uint32
+	Held    uint64 // how many records a limited statement is holding back
+	Fields  uint16
+	Kind    uint8 // of the site's records
+	Literal uint8 // the text is a message, not a printf format
+	Level   uint8 // of the statement, for the record that reports Held
+	Caller  uint8 // two more lines of the text give addresses and their module, in place of file and line
+	_       [2]uint8
+}
+
+const (
+	// DefinitionAlign is what the size of every definition is a multiple of.
+	DefinitionAlign = 32
+	// SiteInline is the site id of a record that carries its own definition, before its values.
+	SiteInline = 0
+)

@@ -1,0 +1,54 @@
+package printf
+
+import (
+	"github.com/hpclog/hpclog/internal/record/value"
+)
+
+// Shape sorts conversions for encoders that write the common ones themselves.
+type Shape uint8
+
+// The first four have no flag, width or precision.
+const (
+	Int32   Shape = iota // %d
+	Int64                // %ld
+	Fixed                // %f
+	Text                 // %s
+	Bounded              // takes less than 512 bytes, besides its string
+	Unbounded
+)
+
+// Piece is a conversion and the text before it.
+type Piece struct {
+	Before string
+	Shape  Shape
+}
+
+// Pieces returns the conversions, and the text after the last.
+func (p *Plan) Pieces() (pieces []Piece, tail string) {
+	for i := range p.conversions {
+		pieces = append(pieces, Piece{p.conversions[i].before.text, p.conversions[i].shape()})
+	}
+	return pieces, p.tail.text
+}
+
+func (c *conversion) shape() Shape {
+	const widest = 100
+	switch bare := c.plain && c.precision == absent; {
+	case bare && c.verb == 'd' && c.bits == 32:
+		return Int32
+	case bare && c.verb == 'd' && c.bits == 64:
+		return Int64
+	case bare && c.verb == 'f':
+		return Fixed
+	case bare && c.verb == 's':
+		return Text
+	case c.width == fromArgument || c.precision == fromArgument || max(c.width, c.precision) > widest:
+		return Unbounded
+	}
+	return Bounded
+}
+
+// AppendPiece adds one conversion, without the text before it.
+func (p *Plan) AppendPiece(dst []byte, index int, args *value.List) []byte {
+	return p.conversions[index].appendPadded(dst, args)
+}

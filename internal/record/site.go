@@ -1,0 +1,240 @@
+package record
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"unicode"
+	"unsafe"
+
+	"github.com/hpclog/hpclog/internal/record/printf"
+	"github.com/hpclog/hpclog/internal/record/value"
+)
+
+// Place is where a statement stands.
+type Place struct {
+	Channel  string
+	File     string
+	Function string
+	Line     int
+}
+
+// Key names a field and gives its kind.
+type Key struct {
+	Name string
+	Kind value.Kind
+}
+
+// Statement is all that the records of a call site have in common.
+type Statement struct {
+	Place
+	Text    string
+	Literal bool // Text is the message, not a printf format
+	Keys    []Key
+	Kind    Kind
+	Level   Level
+	// Caller stands for the place of a call that a layer has logged.
+	Caller *Caller
+}
+
+// Caller is a call instruction in a program that knows nothing of hpclog.
+type Caller struct {
+	Module string
+	// Addresses are as the module was linked, innermost first. The first may be in a library that is part of it.
+	Addresses []uint64
+}
+
+// AnyMessage is the Text of a statement whose first value is its message.
+const AnyMessage = "%s"
+
+// Site is a Statement made ready for use. It is safe for concurrent use.
+type Site struct {
+	Statement
+	// ValueKinds lists all values of a record: the format's, then the fields'.
+	ValueKinds []value.Kind
+	Gaps       []int // of those kinds
+	// Definition is the statement as the journal stores it.
+	Definition []byte
+	// ID finds the definition in the journal; SiteInline if it is not there.
+	ID uint32
+	// Rendered is where the formats keep the text that never changes.
+	Rendered atomic.Pointer[Rendered]
+	// Thresholds is where the drain keeps what its rules say of the channel.
+	Thresholds Thresholds
+	// Located is where the drain keeps this site with its Caller's file and line.
+	Located *Site
+	// Timed is set if the last key is BeganTickKey.
+	Timed bool
+
+	plan *printf.Plan
+}
+
+// Rendered is a site's constant text, escaped for the text and JSON formats.
+type Rendered struct {
+	TextChannel          printf.Constant
+	JSONChannel          string
+	TextPlace, JSONPlace string
+	TextKeys, JSONKeys   []printf.Constant
+	Text, JSON           Recipe
+}
+
+// Recipe is how package format makes a site's lines quickly. It may have no steps.
+type Recipe struct {
+	Constants []byte
+	Steps     []Step
+	Lead      int // the bytes of Constants that belong to no step
+	Room      int // for a line, but for its strings and its origin
+}
+
+// Step is a stretch of Constants, and the value after it.
+type Step struct {
+	From, Bytes, Index uint16
+	Op                 uint8
+}
+
+// Plan returns the parsed Text.
+func (s *Site) Plan() *printf.Plan { return s.plan }
+
+// Thresholds are the lowest levels to write and to record, valid for one
+// version of the rules.
+type Thresholds struct {
+	Version       uint64
+	Write, Record Level
+}
+
+// NewSite checks a statement, and brings its names to the form that records show.
+func NewSite(s Statement) (*Site, error) {
+	s.Channel = CleanChannel(s.Channel)
+	s.File = cutName(s.File[strings.LastIndexByte(s.File, '/')+1:])
+	s.Function = cutName(s.Function)
+	site := &Site{Statement: s, plan: printf.Literal(s.Text)}
+	if !s.Literal {
+		var err error
+		if site.plan, err = printf.Parse(s.Text); err != nil {
+			return nil, err
+		}
+	}
+	site.ValueKinds = append(site.ValueKinds, site.plan.Kinds...)
+	for _, key := range s.Keys {
+		if !key.Kind.Valid() {
+			return nil, errors.New("unknown kind of field")
+		}
+		site.ValueKinds = append(site.ValueKinds, key.Kind)
+	}
+	site.Gaps, site.Definition = value.Gaps(site.ValueKinds), s.definition()
+	site.Timed = s.Caller != nil && len(s.Keys) > 0 && s.Keys[len(s.Keys)-1] == Key{BeganTickKey, value.Int}
+	return site, nil
+}
+
+// MessageSite returns a site whose values are a message and the given fields.
+func MessageSite(place Place, kind Kind, fields []Field) *Site {
+	site, err := NewSite(Statement{Place: place, Text: AnyMessage, Keys: KeysOf(fields), Kind: kind})
+	if err != nil {
+		panic(err) // the format is constant, and fields come from this module
+	}
+	return site
+}
+
+// KeysOf returns the keys of fields.
+func KeysOf(fields []Field) []Key {
+	keys := make([]Key, len(fields))
+	for i, field := range fields {
+		keys[i] = Key{field.Key, field.Kind}
+	}
+	return keys
+}
+
+// New returns an event for an occasional message. The caller says when and
+// from whom.
+func New(place Place, level Level, message string, fields ...Field) Event {
+	message, fields = Fit(message, fields)
+	return Event{
+		Site:   MessageSite(place, KindPlain, fields),
+		Level:  level,
+		Values: AppendFields(value.AppendText(nil, message), fields),
+	}
+}
+
+// CleanChannel replaces what would make a channel's name ambiguous in a line
+// of text or impossible to name in a setting.
+func CleanChannel(name string) string {
+	if name == "" {
+		return "_"
+	}
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) || r == unicode.ReplacementChar || strings.ContainsRune(" [],;=", r) {
+			return '_'
+		}
+		return r
+	}, cutName(name))
+}
+
+func cutName(name string) string { return name[:min(len(name), value.MaxNameBytes)] }
+
+// DefinitionHeaderBytes is the size of Definition.
+const DefinitionHeaderBytes = int(unsafe.Sizeof(Definition{}))
+
+func (s *Statement) definition() []byte {
+	header := Definition{Line: uint32(s.Line), Fields: uint16(len(s.Keys)), Kind: uint8(s.Kind), Level: uint8(s.Level)}
+	if s.Literal {
+		header.Literal = 1
+	}
+	text := s.Text
+	if s.Caller != nil {
+		header.Caller, text = 1, fmt.Sprintf("%s\n%x\n%s", text, s.Caller.Addresses, s.Caller.Module)
+	}
+	out := value.List(append(make([]byte, 0, 128), unsafe.Slice((*byte)(unsafe.Pointer(&header)), DefinitionHeaderBytes)...))
+	for _, text := range []string{s.Channel, s.File, s.Function, text} {
+		out = value.AppendText(out, text)
+	}
+	for _, key := range s.Keys {
+		out = value.AppendText(append(out, byte(key.Kind)), key.Name)
+	}
+	out = append(out, make([]byte, -len(out)&(DefinitionAlign-1))...)
+	binary.LittleEndian.PutUint32(out, uint32(len(out)))
+	return out
+}
+
+// ReadDefinitionHeader decodes the start of data, which is long enough.
+func ReadDefinitionHeader(data []byte) (header Definition) {
+	copy(unsafe.Slice((*byte)(unsafe.Pointer(&header)), DefinitionHeaderBytes), data)
+	return header
+}
+
+var errDefinition = errors.New("damaged site definition")
+
+// ParseDefinition is the inverse of Site.Definition.
+func ParseDefinition(data []byte) (*Site, error) {
+	if len(data) < DefinitionHeaderBytes {
+		return nil, errDefinition
+	}
+	header, rest := ReadDefinitionHeader(data), value.List(data[DefinitionHeaderBytes:])
+	texts := []value.Kind{value.String, value.String, value.String, value.String}
+	if rest.Measure(texts) < 0 {
+		return nil, errDefinition
+	}
+	s := Statement{Literal: header.Literal != 0, Kind: Kind(header.Kind), Level: min(Level(header.Level), Fatal)}
+	s.Line = int(header.Line)
+	for _, text := range []*string{&s.Channel, &s.File, &s.Function, &s.Text} {
+		*text = string(rest.Text())
+	}
+	if lines := strings.SplitN(s.Text, "\n", 3); header.Caller != 0 && len(lines) == 3 {
+		s.Text, s.Caller = lines[0], &Caller{Module: lines[2]}
+		for word := range strings.FieldsSeq(strings.Trim(lines[1], "[]")) {
+			address, _ := strconv.ParseUint(word, 16, 64)
+			s.Caller.Addresses = append(s.Caller.Addresses, address)
+		}
+	}
+	for range header.Fields {
+		if len(rest) == 0 || rest[1:].Measure(texts[:1]) < 0 {
+			return nil, errDefinition
+		}
+		kind := value.Kind(rest[0])
+		rest = rest[1:]
+		s.Keys = append(s.Keys, Key{string(rest.Text()), kind})
+	}
+	return NewSite(s)
+}

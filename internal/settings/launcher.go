@@ -1,0 +1,86 @@
+package settings
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Job is a process's place in a parallel job. The zero Job is "no job".
+type Job struct {
+	Launcher string
+	Rank     int
+	Size     int    // 0 if the launcher does not tell
+	ID       string // the batch job's, or else the launch's; may be empty
+	Launch   string // tells launches apart, where the launcher allows it
+}
+
+// OpenMPI is the name of the launcher that gives each rank a terminal.
+const OpenMPI = "Open MPI"
+
+// Launchers do not clear the variables of those around them (a batch script
+// has SLURM_PROCID=0), so the innermost come first.
+var launchers = []struct {
+	name, requires, rank, size string
+	launch                     []string
+}{
+	{"torchrun", "TORCHELASTIC_RUN_ID", "RANK", "WORLD_SIZE", []string{"TORCHELASTIC_RUN_ID"}},
+	{OpenMPI, "", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", []string{"PMIX_NAMESPACE"}},
+	{"MVAPICH", "", "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", nil},
+	{"PMI", "", "PMI_RANK", "PMI_SIZE", nil},
+	{"PMI", "", "PMI_ID", "", nil},
+	{"PMIx", "", "PMIX_RANK", "", []string{"PMIX_NAMESPACE"}},
+	{"PALS", "", "PALS_RANKID", "", []string{"PALS_APID"}},
+	{"ALPS", "", "ALPS_APP_PE", "", nil},
+	{"jsrun", "", "JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE", nil},
+	{"Flux", "", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", []string{"FLUX_JOB_ID"}},
+	{"Slurm", "", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", []string{"SLURM_JOB_ID", "SLURM_STEP_ID"}},
+}
+
+var batchJobVariables = []string{"SLURM_JOB_ID", "FLUX_JOB_ID", "LSB_JOBID", "PBS_JOBID"}
+
+// DetectJob reads the environment through getenv.
+func DetectJob(getenv func(string) string) Job {
+	number := func(name string) (int, bool) {
+		n, err := strconv.ParseUint(strings.TrimSpace(getenv(name)), 10, 31)
+		return int(n), err == nil
+	}
+	var job Job
+	for _, l := range launchers {
+		rank, ok := number(l.rank)
+		if !ok || l.requires != "" && getenv(l.requires) == "" {
+			continue
+		}
+		size, sized := number(l.size)
+		if job.Launcher == "" {
+			job = Job{Launcher: l.name, Rank: rank, Launch: joinSet(getenv, l.launch)}
+		}
+		// srun --mpi=pmix and jsrun give the size only under their own names.
+		if sized && job.Size == 0 && rank == job.Rank && size > rank && (job.Launcher == l.name || job.Launcher == "PMIx") {
+			job.Size = size
+		}
+		// srun --mpi=pmi2 gives the launch's id only under its own, as do Flux and PALS.
+		// Hydra has none, and the step around it is not its launch.
+		sameTasks := rank == job.Rank && (l.size == "" || sized && size == job.Size)
+		if job.Launcher == "PMI" && job.Launch == "" && sameTasks && getenv("MPI_LOCALRANKID") == "" {
+			job.Launch = joinSet(getenv, l.launch)
+		}
+	}
+	job.ID = job.Launch
+	for _, name := range batchJobVariables {
+		if id := getenv(name); id != "" {
+			job.ID = id
+			break
+		}
+	}
+	return job
+}
+
+func joinSet(getenv func(string) string, names []string) string {
+	var parts []string
+	for _, name := range names {
+		if part := getenv(name); part != "" && part != "none" {
+			parts = append(parts, part)
+		}
+	}
+	return strings.Join(parts, ".")
+}

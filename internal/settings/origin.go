@@ -1,0 +1,125 @@
+package settings
+
+import (
+	"os"
+	"strings"
+	"time"
+)
+
+// The environment variables.
+const (
+	TraceVar      = "HPCLOG_TRACE"
+	ArrayFireVar  = "AF_TRACE"
+	RanksVar      = "HPCLOG_RANKS"
+	OutputVar     = "HPCLOG_OUTPUT"
+	RecordVar     = "HPCLOG_RECORD"
+	RecordSizeVar = "HPCLOG_RECORD_SIZE"
+	SignalsVar    = "HPCLOG_SIGNALS"
+	HangVar       = "HPCLOG_HANG"
+	SyncVar       = "HPCLOG_SYNC"
+	BufferVar     = "HPCLOG_BUFFER"
+	OnFullVar     = "HPCLOG_ON_FULL"
+	JournalDirVar = "HPCLOG_JOURNAL_DIR"
+	DrainVar      = "HPCLOG_DRAIN"
+)
+
+// WrapperVar is how hpclog run gives its pid and its folder to all processes
+// below it, whose relative outputs then agree.
+const WrapperVar = "_HPCLOG_WRAPPER"
+
+// DefaultFolder is where hpclog run writes if it records and no output is named.
+const DefaultFolder = "hpclog-logs"
+
+// Variable describes a setting, for flags and help.
+type Variable struct {
+	Name, Help string
+	List       bool
+}
+
+// Variables lists the settings that begin with HPCLOG_.
+var Variables = []Variable{
+	{TraceVar, "`channels` to write, such as mem,solver=info or all", true},
+	{RanksVar, "`ranks` that trace, such as 0,4-7", true},
+	{OutputVar, "`outputs`: stdout, stderr or paths such as logs/run.%r.log", true},
+	{RecordVar, "`channels` for the flight recorder", true},
+	{RecordSizeVar, "`size` of the flight recorder (default 1MiB)", false},
+	{SignalsVar, "`signals` that get a crash report: names, numbers, default or none", true},
+	{HangVar, "`time` after which a blocked MPI call is reported, such as 60s", false},
+	{SyncVar, "`level` from which a record is written before its call returns (default error)", false},
+	{BufferVar, "`size` of each thread's ring (default 1MiB)", false},
+	{OnFullVar, "`policy` for a full ring: block, block=DURATION or drop", false},
+	{JournalDirVar, "`folder` for journals (default /dev/shm)", false},
+	{DrainVar, "drain `program` to start", false},
+}
+
+// Origin is all that the settings and the start record are made from. The
+// journal keeps it, so that any drain can take over with the same outputs.
+type Origin struct {
+	Env map[string]string
+
+	// The program's own options.
+	Trace, Record, Output string
+	HasSinks              bool
+
+	// What hpclog set asked for; it replaces all other rules.
+	LiveTrace, LiveRecord *string
+
+	Job     Job
+	Host    string
+	PID     int
+	Parent  int
+	Command []string
+	// Wrapper is the pid of hpclog run, if that is above the process.
+	Wrapper string
+	// Since is when the process began to log.
+	Since time.Time
+	Dir   string
+	Home  string
+	// GoHost is set for a Go program, which runs no exit handlers, and
+	// Started if it called log.Start.
+	GoHost, Started bool
+	// Unattended is set when another job writes out this one's journal. What was
+	// meant for a stream must not appear in that job's.
+	Unattended bool
+	// Colour is set if the environment allows colour on a terminal.
+	Colour bool
+}
+
+// NewOrigin describes a process from its environment and working directory.
+func NewOrigin(environ []string, dir string, pid int, command []string) *Origin {
+	env := make(map[string]string, len(environ))
+	for _, entry := range environ {
+		name, text, _ := strings.Cut(entry, "=")
+		env[name] = text
+	}
+	s := &Origin{Env: map[string]string{}, Dir: dir, Home: env["HOME"], PID: pid, Command: command, Since: time.Now()}
+	if pid, folder, found := strings.Cut(env[WrapperVar], " "); found {
+		s.Wrapper, s.Dir = pid, folder
+	}
+	s.Job = DetectJob(func(name string) string { return env[name] })
+	s.Host, _ = os.Hostname()
+	// Open MPI gives each rank a terminal, wherever the job's output goes.
+	s.Colour = env["NO_COLOR"] == "" && env["TERM"] != "dumb" && s.Job.Launcher != OpenMPI
+	for name, text := range env {
+		if strings.HasPrefix(name, "HPCLOG_") || name == ArrayFireVar {
+			s.Env[name] = text
+		}
+	}
+	return s
+}
+
+// OwnOrigin describes the calling process.
+func OwnOrigin() *Origin {
+	dir, _ := os.Getwd()
+	origin := NewOrigin(os.Environ(), dir, os.Getpid(), os.Args)
+	origin.Parent = os.Getppid()
+	return origin
+}
+
+// SetRank replaces what the launcher said.
+func (s *Origin) SetRank(rank, size int) {
+	if s.Job.Launcher == "" {
+		s.Job.Launcher = "program"
+	}
+	s.Job.Rank, s.Job.Size = rank, size
+}

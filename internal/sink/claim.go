@@ -1,0 +1,71 @@
+package sink
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/settings"
+)
+
+// claim opens and locks path, or a name with the process id if another writer
+// has it: lumberjack loses records when two writers share a file. Creating the
+// file here also gives it the umask's mode, which lumberjack then keeps.
+func claim(path string, options Options) (*os.File, error) {
+	own := settings.WithSuffix(path, fmt.Sprintf(".p%d", options.Origin.PID))
+	names := []string{path, own}
+	if _, err := os.Stat(own); err == nil && options.Continued {
+		names = names[1:]
+	}
+	// Process ids repeat across nodes and containers, and a Go program may
+	// write beside the drain of its own native code.
+	for n := 2; n < 100; n++ {
+		names = append(names, settings.WithSuffix(path, fmt.Sprintf(".p%d.%d", options.Origin.PID, n)))
+	}
+
+	// A dying writer lets go of its journal before it lets go of its files.
+	var patientUntil time.Time
+	if options.Interrupted {
+		patientUntil = time.Now().Add(2 * time.Second)
+	}
+	for _, name := range names {
+		file, err := os.OpenFile(name, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o666)
+		if err != nil {
+			return nil, err
+		}
+		taken := takenByAnother(file)
+		for ; taken && time.Now().Before(patientUntil); taken = takenByAnother(file) {
+			time.Sleep(time.Millisecond)
+		}
+		if !taken {
+			return file, nil
+		}
+		_ = file.Close()
+	}
+	return nil, errors.New("other writers hold it and every name that could stand in for it")
+}
+
+// mendLastLine makes a text file end in a newline. A line that this run's
+// earlier drain tore is removed, since its record is written again.
+func mendLastLine(file *os.File, torn bool) {
+	info, err := file.Stat()
+	if err != nil || info.Size() == 0 {
+		return
+	}
+	tail := make([]byte, 1)
+	if _, err := file.ReadAt(tail, info.Size()-1); err != nil || tail[0] == '\n' {
+		return
+	}
+	if !torn {
+		_, _ = file.WriteString("\n") // the next write reports a failure
+		return
+	}
+	const longestLine = 4 << 20
+	tail = make([]byte, min(info.Size(), longestLine))
+	start := info.Size() - int64(len(tail))
+	if _, err := file.ReadAt(tail, start); err == nil {
+		_ = file.Truncate(start + int64(bytes.LastIndexByte(tail, '\n')+1))
+	}
+}

@@ -1,0 +1,221 @@
+package sink
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"time"
+
+	"gopkg.in/natefinch/lumberjack.v2"
+
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sink/format"
+)
+
+// file writes through lumberjack, but decides by itself when to rotate: a file
+// then ends at a whole record, and the next begins with a start record.
+type file struct {
+	spec    *settings.Output
+	options Options
+	encoder format.Encoder
+	buffer  []byte
+	ahead   ahead
+
+	log      *lumberjack.Logger
+	locked   *os.File
+	identity os.FileInfo
+	size     int64
+	started  bool  // the file has this run's start record
+	hasBody  bool  // and something else, so that rotating makes room
+	periodOf int64 // time of the first event in the file
+	rotated  time.Time
+	// limit is the size at which to rotate. It moves on when that fails.
+	limit  int64
+	warned bool
+}
+
+func openFile(spec *settings.Output, options Options) (Writer, error) {
+	f := &file{spec: spec, options: options, encoder: NewEncoder(spec, false)}
+	if err := f.open(); err != nil {
+		return nil, err
+	}
+	// File times lag the clock by up to a timer tick.
+	writtenInThisRun := f.identity.ModTime().After(options.Origin.Since.Add(-10 * time.Millisecond))
+	f.started = options.Continued && f.size > 0 && writtenInThisRun
+	f.options.Interrupted = false
+	return f, nil
+}
+
+func (f *file) open() error {
+	if f.locked != nil {
+		_ = f.log.Close()
+		_ = release(f.locked) // nothing is buffered behind either
+		f.locked = nil
+	}
+	if err := os.MkdirAll(filepath.Dir(f.spec.Path), 0o777); err != nil {
+		return err
+	}
+	locked, err := claim(f.spec.Path, f.options)
+	if err != nil {
+		return err
+	}
+	if f.spec.Format != settings.Binary {
+		mendLastLine(locked, f.options.Interrupted)
+	}
+	if f.identity, err = locked.Stat(); err != nil {
+		return errors.Join(err, release(locked))
+	}
+	f.locked, f.log = locked, loggerFor(locked.Name(), f.spec)
+	f.size, f.started, f.periodOf = f.identity.Size(), false, f.identity.ModTime().UnixNano()
+	f.hasBody, f.limit = f.size > 0, f.spec.MaxBytes
+	f.encoder.Reset()
+	return nil
+}
+
+// displaced reports whether the path no longer leads to the open file.
+func (f *file) displaced() bool {
+	if f.locked == nil {
+		return true
+	}
+	info, err := os.Stat(f.locked.Name())
+	return err != nil || !os.SameFile(info, f.identity) || info.Size() < f.size
+}
+
+func (f *file) Write(events []record.Event) (int, error) {
+	if f.displaced() {
+		if err := f.open(); err != nil {
+			return 0, err
+		}
+	}
+	first := f.ahead.begin(f.spec, events)
+	if first == len(events) {
+		return f.write(events)
+	}
+	done, err := f.writeBefore(events[:first])
+	if err == nil && f.ahead.count > 0 && f.size+int64(len(f.ahead.buffer)) <= f.limit {
+		if err = f.put(f.ahead.buffer); err == nil {
+			done += f.ahead.count
+		}
+	}
+	if err != nil {
+		return done, err
+	}
+	rest, err := f.write(events[done:])
+	return done + rest, err
+}
+
+func (f *file) writeBefore(events []record.Event) (int, error) {
+	defer f.ahead.wait()
+	return f.write(events)
+}
+
+func (f *file) put(records []byte) error {
+	if _, err := f.log.Write(records); err != nil {
+		// Take back a part that fitted, so that the file ends at a whole record.
+		_ = f.locked.Truncate(f.size)
+		f.encoder.Reset()
+		return err
+	}
+	f.size += int64(len(records))
+	return nil
+}
+
+func (f *file) write(events []record.Event) (int, error) {
+	for done := 0; done < len(events); {
+		n := f.encode(events[done:])
+		if n == 0 {
+			if err := f.rotate(); err != nil {
+				return done, err
+			}
+			continue
+		}
+		if err := f.put(f.buffer); err != nil {
+			return done, err
+		}
+		if !f.hasBody {
+			f.periodOf = events[done].Time
+		}
+		f.started, f.hasBody = true, true
+		done += n
+	}
+	return len(events), nil
+}
+
+// encode fills the buffer for one write, and returns 0 if it is time to rotate.
+func (f *file) encode(events []record.Event) int {
+	if every := int64(f.spec.Every); every > 0 {
+		first := events[0].Time
+		if f.hasBody {
+			first = f.periodOf
+		}
+		for i := range events {
+			if events[i].Time/every > first/every {
+				events = events[:i]
+				break
+			}
+		}
+		if len(events) == 0 {
+			return 0
+		}
+	}
+
+	f.buffer = f.buffer[:0]
+	if !f.started {
+		start := f.options.Start
+		start.Time = events[0].Time
+		f.buffer, _ = f.encoder.Encode(f.buffer, []record.Event{start}, math.MaxInt)
+	}
+	room := f.limit - f.size
+	var n int
+	if f.buffer, n = f.encoder.Encode(f.buffer, events, int(min(room, fileBytes))); n > 0 {
+		return n
+	}
+	if !f.hasBody {
+		room = math.MaxInt32 // a record above max_size gets a file to itself
+	}
+	f.buffer, n = f.encoder.Encode(f.buffer, events[:1], int(min(room, math.MaxInt32)))
+	return n
+}
+
+func (f *file) rotate() error {
+	// lumberjack names a backup by the millisecond and overwrites a namesake.
+	time.Sleep(time.Until(f.rotated.Add(time.Millisecond)))
+	err := f.log.Rotate()
+	f.rotated = time.Now()
+	if err != nil && !f.displaced() {
+		f.postponeRotation(err)
+		return nil
+	}
+	// Opening anew takes the lock, and gets O_APPEND, which Rotate leaves out.
+	return f.open()
+}
+
+// postponeRotation writes on in the same file, until the next rotation is due.
+func (f *file) postponeRotation(cause error) {
+	f.encoder.Reset()
+	f.limit, f.hasBody = f.size+f.spec.MaxBytes, false
+	if f.warned {
+		return
+	}
+	f.warned = true
+	message := fmt.Sprintf("cannot rotate %s, so it grows on: %v", f.spec.Path, cause)
+	if f.options.Warn != nil {
+		f.options.Warn(message)
+	} else {
+		fmt.Fprintln(os.Stderr, "hpclog:", format.OneLine(message))
+	}
+}
+
+func (f *file) Flush() error { return nil }
+
+func (f *file) Close() error {
+	if f.locked == nil {
+		return nil
+	}
+	err := f.log.Close()
+	awaitBackups(f.log)
+	return errors.Join(err, release(f.locked))
+}

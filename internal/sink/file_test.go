@@ -1,0 +1,45 @@
+package sink
+
+import (
+	"bytes"
+	"math"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sink/format"
+)
+
+func TestLargeBatchKeepsItsOrderAndTheFilesTheirSize(t *testing.T) {
+	origin := settings.OwnOrigin()
+	events, process := make([]record.Event, 2*aheadEvents), origin.Process()
+	for i := range events {
+		events[i] = record.New(record.Place{Channel: "test"}, record.Info, "record", record.Int("n", i))
+		events[i].Process = process
+	}
+	want, _ := format.Text(false).Encode(nil, events, math.MaxInt)
+	for _, maxBytes := range []int64{100e3, 500e3, 100e6} {
+		folder := t.TempDir()
+		w, err := Open(&settings.Output{Path: filepath.Join(folder, "run.log"), MaxBytes: maxBytes}, Options{Origin: origin, Start: origin.StartEvent()})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if n, err := w.Write(events); n != len(events) || err != nil || w.Close() != nil {
+			t.Fatalf("wrote %d: %v", n, err)
+		}
+		var got []byte
+		paths, _ := filepath.Glob(filepath.Join(folder, "*")) // the rotated ones come first
+		for _, path := range paths {
+			text, _ := os.ReadFile(path)
+			_, body, _ := bytes.Cut(text, []byte("\n"))
+			if got = append(got, body...); int64(len(text)) > maxBytes {
+				t.Errorf("%s has %d bytes", path, len(text))
+			}
+		}
+		if !bytes.Equal(got, want) {
+			t.Errorf("with files of %d bytes, the records differ", maxBytes)
+		}
+	}
+}

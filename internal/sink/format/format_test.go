@@ -1,0 +1,69 @@
+package format
+
+import (
+	"bytes"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/record/value"
+)
+
+// Package logfile tests the formats by reading them back.
+
+var (
+	texts       = []string{"", "", "a", "step ", "\n", "\t", `"`, `\`, "é", "\xc3", "\xa9", "\x00", "12", "true", strings.Repeat("long ", 15), strings.Repeat("\x01", 900)}
+	conversions = strings.Fields("%d %ld %hhd %i %u %#lx %f %100.100f %g %-8s %s %s %c %p %*d %.*e %9999d %Y %%")
+)
+
+func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
+
+func randomSite(random *rand.Rand) *record.Site {
+	s := record.Statement{Place: record.Place{Channel: pick(random, texts...), File: pick(random, texts...)}, Literal: random.IntN(5) == 0}
+	for range random.IntN(4) {
+		s.Text += pick(random, texts...) + pick(random, conversions...)
+	}
+	s.Text += pick(random, texts...)
+	for range random.IntN(4) {
+		s.Keys = append(s.Keys, record.Key{Name: pick(random, texts...), Kind: value.Kind(1 + random.IntN(9))})
+	}
+	site, _ := record.NewSite(s)
+	return site
+}
+
+func randomValues(random *rand.Rand, site *record.Site) (values value.List) {
+	for _, kind := range site.ValueKinds {
+		switch {
+		case kind.IsText():
+			values = value.AppendText(values, pick(random, texts...)+pick(random, "", "cg", `{"a":1}`))
+		case strings.Contains(site.Text, "*"):
+			values = value.AppendNumber(values, random.Uint64N(2000))
+		default:
+			values = value.AppendNumber(values, pick(random, random.Uint64()>>random.IntN(65), math.Float64bits(random.NormFloat64()*100), math.Float64bits(-math.MaxFloat64)))
+		}
+	}
+	return values
+}
+
+func TestQuickEncodersWriteTheSameBytes(t *testing.T) {
+	random := rand.New(rand.NewPCG(8, 8))
+	processes := []*record.Process{{Host: "n01", PID: 7}, {Rank: 4095, Host: strings.Repeat("\"", 200), PID: 8}}
+	for quick, plain := range map[Encoder]Line{QuickText(): Text(false), QuickJSON(): JSON()} {
+		for round := range 10000 {
+			site, events := randomSite(random), make([]record.Event, 3)
+			for i := range events {
+				events[i] = record.Event{
+					Time: 18e17 + int64(round)*1e7 + random.Int64N(1e9), Site: site, Process: pick(random, processes...), Values: randomValues(random, site),
+					Thread: random.Int32N(200), Level: record.Level(random.IntN(6)),
+				}
+			}
+			limit := pick(random, 300, math.MaxInt)
+			got, n := quick.Encode([]byte("before"), events, limit)
+			if want, count := plain.Encode([]byte("before"), events, limit); !bytes.Equal(got, want) || n != count {
+				t.Fatalf("format %q:\n got %q\nwant %q", site.Text, got, want)
+			}
+		}
+	}
+}

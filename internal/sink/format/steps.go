@@ -1,0 +1,110 @@
+package format
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/record/printf"
+	"github.com/hpclog/hpclog/internal/record/value"
+)
+
+// What a step does after its constant text.
+const (
+	opEnd = iota
+	opInt32
+	opInt64
+	opFixed       // %f
+	opString      // %s
+	opConversion  // any other
+	opStringField // the field's index is the step's
+	opOtherField
+)
+
+// block is how much is copied at a time. Constants and outputs have that much to spare.
+const block = 32
+
+// numberBytes is room for any number, also with a bounded width and precision.
+const numberBytes = 512
+
+type recipeBuilder struct {
+	record.Recipe
+	from int
+}
+
+func (b *recipeBuilder) text(text string) { b.Constants = append(b.Constants, text...) }
+
+func (b *recipeBuilder) step(op uint8, index int) {
+	b.Steps = append(b.Steps, record.Step{From: uint16(b.from), Bytes: uint16(len(b.Constants) - b.from), Op: op, Index: uint16(index)})
+	b.from = len(b.Constants)
+}
+
+// message reports false if how its constant parts are shown depends on the values between them.
+func (b *recipeBuilder) message(site *record.Site, s style) bool {
+	pieces, tail := site.Plan().Pieces()
+	if s == inMessage {
+		tail = strings.TrimRight(tail, "\n")
+	}
+	escape := func(text string) { b.Constants = escapeFrom(append(b.Constants, text...), len(b.Constants), s) }
+	for i, piece := range pieces {
+		if !utf8.ValidString(piece.Before) || piece.Shape == printf.Unbounded || s == inMessage && tail == "" && strings.HasSuffix(piece.Before, "\n") {
+			return false
+		}
+		escape(piece.Before)
+		b.step([]uint8{printf.Int32: opInt32, printf.Int64: opInt64, printf.Fixed: opFixed, printf.Text: opString, printf.Bounded: opConversion}[piece.Shape], i)
+	}
+	escape(tail)
+	return utf8.ValidString(tail)
+}
+
+func (b *recipeBuilder) fields(site *record.Site, keys []printf.Constant) {
+	for i, key := range site.Keys {
+		switch b.Constants = keys[i].Append(b.Constants); key.Kind {
+		case value.Int:
+			b.step(opInt64, i)
+		case value.String:
+			b.step(opStringField, i)
+		default:
+			b.step(opOtherField, i)
+		}
+	}
+}
+
+func (b *recipeBuilder) finish(usable bool) record.Recipe {
+	if b.step(opEnd, 0); !usable || len(b.Constants) > 1<<15 {
+		return record.Recipe{}
+	}
+	b.Room = len(b.Constants) + len(b.Steps)*numberBytes
+	b.Constants = append(b.Constants, make([]byte, block)...)
+	return b.Recipe
+}
+
+// textRecipe makes a line from its level on. What comes before its time is its lead.
+func textRecipe(site *record.Site, r *record.Rendered) record.Recipe {
+	var b recipeBuilder
+	b.Constants = r.TextChannel.Append(nil)
+	b.Lead, b.from = len(b.Constants), len(b.Constants)
+	b.text(r.TextPlace)
+	usable := b.message(site, inMessage)
+	if len(site.Keys) > 0 {
+		b.text("\t")
+	}
+	b.fields(site, r.TextKeys)
+	b.text("\n")
+	return b.finish(usable)
+}
+
+// jsonRecipe makes a line from its thread on. What follows its level is its lead.
+func jsonRecipe(site *record.Site, r *record.Rendered) record.Recipe {
+	var b recipeBuilder
+	b.text(r.JSONChannel)
+	b.Lead, b.from = len(b.Constants), len(b.Constants)
+	b.text(r.JSONPlace)
+	usable := b.message(site, inQuotes)
+	if b.fields(site, r.JSONKeys); len(site.Keys) == 0 {
+		b.text("\"}\n")
+	} else {
+		b.text("}}\n")
+	}
+	return b.finish(usable)
+}

@@ -1,0 +1,103 @@
+// Package sink writes events to streams and files.
+package sink
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/dustin/go-humanize/english"
+	"golang.org/x/term"
+
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sink/format"
+	"github.com/hpclog/hpclog/internal/sink/hlog"
+)
+
+// Writer is a place for events. It is not safe for concurrent use.
+type Writer interface {
+	// Write returns how many events it wrote. It keeps none of their memory.
+	Write(events []record.Event) (int, error)
+	// Flush hands on whatever Write buffered.
+	Flush() error
+	Close() error
+}
+
+// Options is what outputs need to know of their process.
+type Options struct {
+	Origin *settings.Origin
+	// Start heads each file, with the time of the event after it.
+	Start record.Event
+	// Continued is set if files may already have this run's start record.
+	Continued bool
+	// Interrupted is set if their last writer died, perhaps in mid-line.
+	Interrupted bool
+	// Warn tells of trouble that costs no record. If it is nil, stderr does.
+	Warn func(message string)
+}
+
+// Open opens a stream or a path.
+func Open(spec *settings.Output, options Options) (Writer, error) {
+	if spec.Stream != "" {
+		// Looked up at each write, since Go programs reassign them.
+		file := &os.Stderr
+		if spec.Stream == settings.Stdout {
+			file = &os.Stdout
+		}
+		return newStream(file, spec, options.Origin.Colour && term.IsTerminal(descriptor(*file))), nil
+	}
+	if info, err := os.Stat(spec.Path); err == nil && !info.Mode().IsRegular() {
+		device, err := os.OpenFile(spec.Path, os.O_WRONLY|os.O_APPEND, 0)
+		if err != nil {
+			return nil, err
+		}
+		s := newStream(&device, spec, false)
+		s.owned = true
+		return s, nil
+	}
+	if err := os.MkdirAll(filepath.Dir(spec.Path), 0o777); err != nil {
+		return nil, err
+	}
+	return openFile(spec, options)
+}
+
+// descriptor is File.Fd without its side effect of making the file blocking.
+func descriptor(file *os.File) int {
+	number := -1
+	if raw, err := file.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { number = int(fd) })
+	}
+	return number
+}
+
+// NewEncoder returns the encoder for an output's format.
+func NewEncoder(spec *settings.Output, colour bool) format.Encoder {
+	pattern := spec.Pattern
+	switch spec.Format {
+	case settings.JSON:
+		return format.QuickJSON()
+	case settings.Binary:
+		return hlog.NewEncoder()
+	case settings.ArrayFire:
+		pattern = format.ArrayFirePattern
+	}
+	if line, err := format.Pattern(pattern, colour); err == nil {
+		return line
+	}
+	if colour { // no pattern; the settings refuse a bad one
+		return format.Text(true)
+	}
+	return format.QuickText()
+}
+
+// Loss is the error of a Flush or Close that has given up on records which Write had taken.
+type Loss struct {
+	Records int
+	Cause   error
+}
+
+func (l *Loss) Error() string {
+	return english.Plural(l.Records, "record", "") + " lost: " + l.Cause.Error()
+}
+
+func (l *Loss) Unwrap() error { return l.Cause }

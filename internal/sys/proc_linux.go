@@ -1,0 +1,57 @@
+package sys
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// ProcPath returns a process's folder in /proc. That may be mounted from an
+// outer PID namespace, where the process has another number.
+func ProcPath(pid int) string {
+	if pid == os.Getpid() {
+		return "/proc/self"
+	}
+	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+		fd, err := unix.PidfdOpen(pid, 0)
+		if err != nil {
+			return "/proc/none"
+		}
+		defer unix.Close(fd)
+		info, _ := os.ReadFile("/proc/self/fdinfo/" + strconv.Itoa(fd))
+		_, rest, _ := strings.Cut(string(info), "\nPid:\t")
+		outer, _, _ := strings.Cut(rest, "\n")
+		return "/proc/" + outer
+	}
+	return "/proc/" + strconv.Itoa(pid)
+}
+
+// Stat is the line of /proc/PID/stat from its third field on.
+type Stat []string
+
+// Fields of Stat, numbered as proc(5) does.
+const (
+	StatState    = 3
+	StatParent   = 4
+	StatThreads  = 20
+	StatStart    = 22
+	StatResident = 24
+	StatExitCode = 52
+)
+
+// ReadStat returns nil if the process is gone.
+func ReadStat(procPath string) Stat {
+	line, _ := os.ReadFile(procPath + "/stat")
+	return strings.Fields(string(line[bytes.LastIndexByte(line, ')')+1:]))
+}
+
+// Field returns a field, or "".
+func (s Stat) Field(number int) string {
+	if number-StatState >= len(s) {
+		return ""
+	}
+	return s[number-StatState]
+}

@@ -1,0 +1,63 @@
+package sys
+
+import (
+	"runtime"
+	"runtime/debug"
+	"syscall"
+	"unsafe"
+)
+
+// A g points to its m, which holds the kernel's id of its thread.
+const (
+	threadOfGoroutine = 6 * unsafe.Sizeof(uintptr(0))
+	searchBytes       = 256
+)
+
+// idOffset is where an m holds the id, or 0 if that is not known.
+var idOffset uintptr
+
+// ThreadID returns the kernel's id of the calling thread.
+//
+//go:norace
+//go:nocheckptr
+func ThreadID() int32 {
+	if idOffset == 0 {
+		return int32(syscall.Gettid())
+	}
+	return int32(*(*uint64)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(goroutine(), threadOfGoroutine)), idOffset)))
+}
+
+// CalibrateThreadID makes ThreadID fast, if two threads agree on where their id is. It
+// must not run concurrently with ThreadID.
+func CalibrateThreadID() {
+	if goroutine() == nil || idOffset != 0 {
+		return
+	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	other := make(chan uintptr)
+	go func() {
+		runtime.LockOSThread()
+		offset := findID()
+		runtime.UnlockOSThread()
+		other <- offset
+	}()
+	if offset := findID(); offset == <-other {
+		idOffset = offset
+	}
+}
+
+//go:norace
+//go:nocheckptr
+func findID() uintptr {
+	// In a later runtime the word may be no pointer at all.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() { _ = recover() }()
+	thread, id := *(*unsafe.Pointer)(unsafe.Add(goroutine(), threadOfGoroutine)), uint64(syscall.Gettid())
+	for offset := uintptr(8); offset < searchBytes; offset += 8 {
+		if *(*uint64)(unsafe.Add(thread, offset)) == id {
+			return offset
+		}
+	}
+	return 0
+}

@@ -1,8 +1,0 @@
-//go:build linux && !amd64 && !arm64
-
-package tick
-
-const counterSource = ""
-
-// Counter is never chosen on this architecture.
-func Counter() uint64 { return uint64(Monotonic()) }

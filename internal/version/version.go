@@ -1,5 +1,0 @@
-// Package version names the release.
-package version
-
-// Release is hpclog's version. hpclog.h has the same numbers.
-const Release = "0.1.0"

@@ -1,0 +1,85 @@
+package watch
+
+import (
+	"syscall"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/record"
+)
+
+// Faults decides which signal, if any, a process dies of. A signal for which
+// the program has a handler is only a suspicion: Java and Go recover from
+// SIGSEGV all the time, and a handler that jumps away does so without telling
+// us. The zero Faults is ready.
+type Faults struct {
+	suspected map[int32]record.Event // by thread
+	// returned is the last fault whose handler returned. That is no recovery if
+	// abort raised it, which then raises it again past all handlers.
+	returned   record.Event
+	returnedAt int64
+	watches    map[int32]*handlerWatch
+	// Reported is set once the death has its report.
+	Reported bool
+}
+
+// handlerTime is how long a handler may take to end the process.
+const handlerTime = 5 * time.Second
+
+// See takes a record of the signal handler, and returns the one to report now.
+func (f *Faults) See(e *record.Event) (fatal record.Event, report bool) {
+	earlier, suspected := f.suspected[e.Thread]
+	// A handler that calls abort, or faults itself, is not the cause.
+	inHandler := suspected && (signalOf(e) == 0 || e.Field("in_handler").Number != 0)
+	switch e.Site.Kind {
+	case record.KindFault:
+		if f.suspected == nil {
+			f.suspected = map[int32]record.Event{}
+		}
+		if !inHandler {
+			f.suspected[e.Thread] = e.Clone()
+		}
+	case record.KindFaultRecovered:
+		if suspected {
+			f.returned, f.returnedAt = earlier, e.Time
+		}
+		delete(f.suspected, e.Thread)
+	case record.KindFaultFatal:
+		if fatal = *e; inHandler && (signalOf(e) == 0 || int32(e.Field("code").Number) <= 0) {
+			fatal = earlier
+		}
+		report = !f.Reported && signalOf(&fatal) != 0
+		f.Reported = f.Reported || report
+	}
+	return fatal, report
+}
+
+// signalOf is 0 for a record that only confirms its thread's suspicion.
+func signalOf(e *record.Event) syscall.Signal { return syscall.Signal(int32(e.Field("signal").Number)) }
+
+// Unsettled returns the fault whose handler may have ended a process that has
+// died without exit at that time. The status is nil if it is not known. With
+// exitsAreSeen, a handler that calls _exit has said so.
+func (f *Faults) Unsettled(status *syscall.WaitStatus, died int64, exitsAreSeen bool) (fault record.Event, found bool) {
+	for _, e := range f.suspected {
+		killedByIt := status != nil && status.Signaled() && status.Signal() == signalOf(&e)
+		otherCause := status != nil && (status.Signaled() && status.Signal() != syscall.SIGABRT || status.ExitStatus() == 0 || status.Exited() && exitsAreSeen)
+		if (killedByIt || !otherCause && time.Since(time.Unix(0, e.Time)) < handlerTime) && (!found || e.Time < fault.Time) {
+			fault, found = e, true
+		}
+	}
+	if !found && f.returned.Site != nil {
+		// It died of that signal at once, but for the time that a core dump takes.
+		if fault = f.returned; status != nil {
+			found = status.Signaled() && status.Signal() == signalOf(&fault) && (status.CoreDump() || died-f.returnedAt < int64(handlerTime))
+		} else {
+			found = signalOf(&fault) == syscall.SIGABRT && died-f.returnedAt < int64(time.Second)
+		}
+	}
+	return fault, found && !f.Reported
+}
+
+// Suspects reports whether the handler for the thread's last fault has yet to return.
+func (f *Faults) Suspects(thread int32) bool {
+	_, suspected := f.suspected[thread]
+	return suspected
+}
