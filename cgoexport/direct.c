@@ -121,5 +121,5 @@ void hl_say(const char *format, ...) {
     va_start(list, format);
     vsnprintf(message, sizeof message, format, list);
     va_end(list);
-    hl_print(&(struct statement){.channel = "hpclog", .file = "hpclog", .level = J_LEVEL_WARN, .text = message, .literal = true});
+    hl_print(&(struct statement){.channel = J_OWN_CHANNEL, .file = J_OWN_FILE, .level = J_LEVEL_WARN, .text = message, .literal = true});
 }

@@ -30,9 +30,9 @@ void hpclog_site_event(hpclog_site *site, const char *message, const hpclog_fiel
 }
 
 int64_t hpclog_site_span(hpclog_site *site, const char *name, int64_t began) {
-    hpclog_field fields[3] = {HPCLOG_STR("span", began ? "end" : "begin")};
+    hpclog_field fields[3] = {HPCLOG_STR(J_SPAN_KEY, began ? "end" : "begin")};
     if (began)
-        fields[1] = HPCLOG_INT("duration_ns", hl_nanos(CLOCK_MONOTONIC) - began);
+        fields[1] = HPCLOG_INT(J_DURATION_KEY, hl_nanos(CLOCK_MONOTONIC) - began);
     hpclog_site_event(site, name, fields);
     return began ? 0 : hl_nanos(CLOCK_MONOTONIC);
 }
@@ -71,6 +71,6 @@ int hpclog_site_admit(hpclog_site *site, uint64_t every, double seconds, hpclog_
     }
     uint64_t count = exchange(&words[SITE_HELD], 0);
     show_held(site, 0);
-    *held = count ? hpclog_int("held_back", (int64_t)count) : hpclog_field_(NULL, 0);
+    *held = count ? hpclog_int(J_HELD_KEY, (int64_t)count) : hpclog_field_(NULL, 0);
     return 1;
 }

@@ -108,17 +108,17 @@ static void record_details(struct statement s, const siginfo_t *info, ucontext_t
     char name[16] = "";
     prctl(PR_GET_NAME, name);
     const hpclog_field fields[] = {
-        hpclog_int("signal", info->si_signo),
-        hpclog_int("code", info->si_code),
-        hpclog_ptr("address", info->si_addr),
-        hpclog_str("thread_name", name),
-        hpclog_int("errno", info->si_errno),
-        hpclog_int("sender", info->si_pid),
-        hpclog_int("user", info->si_uid),
-        hpclog_uint("stack", (uint64_t)STACK_POINTER(context)),
-        hpclog_bool("in_handler", hl_is_in_handler((uintptr_t)STACK_POINTER(context), &context->uc_sigmask)),
-        hpclog_strn("frames", (const char *)report.frames, report.count * sizeof *report.frames),
-        hpclog_strn("maps", report.maps, report.maps_bytes),
+        hpclog_int(J_SIGNAL_KEY, info->si_signo),
+        hpclog_int(J_CODE_KEY, info->si_code),
+        hpclog_ptr(J_ADDRESS_KEY, info->si_addr),
+        hpclog_str(J_THREAD_NAME_KEY, name),
+        hpclog_int(J_ERRNO_KEY, info->si_errno),
+        hpclog_int(J_SENDER_KEY, info->si_pid),
+        hpclog_int(J_USER_KEY, info->si_uid),
+        hpclog_uint(J_STACK_KEY, (uint64_t)STACK_POINTER(context)),
+        hpclog_bool(J_IN_HANDLER_KEY, hl_is_in_handler((uintptr_t)STACK_POINTER(context), &context->uc_sigmask)),
+        hpclog_strn(J_FRAMES_KEY, (const char *)report.frames, report.count * sizeof *report.frames),
+        hpclog_strn(J_MAPS_KEY, report.maps, report.maps_bytes),
     };
     s.fields = fields;
     s.field_count = count_of(fields);
@@ -130,8 +130,8 @@ static void record_details(struct statement s, const siginfo_t *info, ucontext_t
 
 /* Without info, the record says how the thread's last fault turned out. */
 void hl_report_fault(int kind, const siginfo_t *info, void *context) {
-    /* Only a fatal record is waited for. Other kinds pass any rule whatever their level. */
-    struct statement s = {.channel = "crash", .file = "hpclog", .text = "fatal signal", .literal = true, .kind = (uint8_t)kind,
+    /* Only a fatal record is waited for. No rule filters the other kinds. */
+    struct statement s = {.channel = J_CRASH_CHANNEL, .file = J_OWN_FILE, .text = "fatal signal", .literal = true, .kind = (uint8_t)kind,
                           .level = kind == J_RECORD_FAULT_FATAL ? J_LEVEL_FATAL : J_LEVEL_WARN};
     if (!stack_suffices())
         return;

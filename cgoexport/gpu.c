@@ -26,7 +26,7 @@ void hpclog_gpu_failed(const char *channel, const char *call, int code, const ch
     snprintf(number, sizeof number, "code %d", code);
     name = name ? name : hl_opencl_name(code) ? hl_opencl_name(code) : number;
     snprintf(message, sizeof message, "%.*s failed: %s", (int)least(end - start, 128), start, name);
-    const hpclog_field fields[] = {hpclog_strn("call", start, (size_t)(end - start)), hpclog_str("error", name), hpclog_int("code", code)};
+    const hpclog_field fields[] = {hpclog_strn(J_CALL_KEY, start, (size_t)(end - start)), hpclog_str(J_ERROR_KEY, name), hpclog_int(J_CODE_KEY, code)};
     hpclog_write_event(channel, J_LEVEL_ERROR, file, line, message, fields, count_of(fields));
 }
 

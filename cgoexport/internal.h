@@ -208,6 +208,7 @@ struct link_map;
 void hl_log_load(const char *file, int line, const char *format, const char *text);
 /* Gives the drain what it needs to retrace a load. A NULL library is the program, and module is any that is loaded. */
 void hl_describe_load(struct statement, const char *library, const char *caller, const char *error, const struct link_map *module);
+void hl_await_diagnosis(void);
 
 /* signals.c and fault.c */
 bool hl_catches_signals(void);

@@ -186,10 +186,10 @@ static void publish_rank(struct journal *j) {
 
 static void take_leave(struct j_control *c) {
     if (hl_can_be_unloaded())
-        replace(&c->farewell, 0, J_FAREWELL_UNLOAD);
+        replace(&c->finalized_by, 0, J_FINALIZED_BY_UNLOAD);
     else
-        store(&c->farewell, J_FAREWELL_EXIT);
-    if (load(&c->writers) == 0 && load(&c->farewell) == J_FAREWELL_EXIT)
+        store(&c->finalized_by, J_FINALIZED_BY_EXIT);
+    if (load(&c->writers) == 0 && load(&c->finalized_by) == J_FINALIZED_BY_EXIT)
         store(&c->exited, J_MARKER);
 }
 
@@ -199,7 +199,7 @@ static void join(struct journal *j) {
     j->image = (uint32_t)(mixed ^ mixed >> 32) | 1;
     if (exchange(&c->image, j->image) != j->image) {
         store(&c->writers, 0); /* those counted went with an exec */
-        store(&c->farewell, 0);
+        store(&c->finalized_by, 0);
     }
     if (!load(&hl_finalized))
         add(&c->writers, 1);

@@ -208,8 +208,8 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_DISK_RESERVE_BYTES 1073741824
 #define J_ATTENTION_ONCE 1
 #define J_ATTENTION_ALWAYS 2
-#define J_FAREWELL_UNLOAD 1
-#define J_FAREWELL_EXIT 2
+#define J_FINALIZED_BY_UNLOAD 1
+#define J_FINALIZED_BY_EXIT 2
 #define J_MARKER 1279479880
 
 struct j_rule {
@@ -232,7 +232,7 @@ struct j_table {
     uint32_t rule_count;
     uint32_t serial;
     uint32_t writing;
-    uint32_t allocations;
+    uint32_t observed;
     uint32_t postponed;
     uint32_t padding15;
     struct j_anchor birth;
@@ -262,7 +262,7 @@ struct j_control {
     uint32_t image;
     uint32_t writers;
     uint32_t exited;
-    uint32_t farewell;
+    uint32_t finalized_by;
     uint32_t padding17;
     uint32_t drain_in_host;
     uint32_t ring_kib;

@@ -7,7 +7,7 @@
 
 void hl_log_load(const char *file, int line, const char *format, const char *text) {
     hpclog_field argument = hpclog_str(NULL, text);
-    hl_record(NULL, &(struct statement){.channel = "unified", .file = file, .line = (uint32_t)line, .level = J_LEVEL_DEBUG,
+    hl_record(NULL, &(struct statement){.channel = J_LOAD_CHANNEL, .file = file, .line = (uint32_t)line, .level = J_LEVEL_DEBUG,
                                         .text = format, .arguments = &argument, .argument_count = 1});
 }
 
@@ -26,21 +26,29 @@ void hl_describe_load(struct statement s, const char *library, const char *calle
     bool named = readlink("/proc/self/exe", scratch->executable, sizeof scratch->executable - 1) > 0;
     const char *path = getenv("LD_LIBRARY_PATH");
     const hpclog_field fields[] = {
-        hpclog_str("library", library ? library : scratch->executable),
-        hpclog_str("error", error),
-        hpclog_str("executable", named ? scratch->executable : ""),
-        hpclog_str("caller", caller),
-        hpclog_str("library_path", path ? path : ""),
-        hpclog_str("dir", getcwd(scratch->dir, sizeof scratch->dir) ? scratch->dir : ""),
-        hpclog_strn("loaded", (const char *)loaded.start, loaded.size),
+        hpclog_str(J_LIBRARY_KEY, library ? library : scratch->executable),
+        hpclog_str(J_ERROR_KEY, error),
+        hpclog_str(J_EXECUTABLE_KEY, named ? scratch->executable : ""),
+        hpclog_str(J_CALLER_KEY, caller),
+        hpclog_str(J_LIBRARY_PATH_KEY, path ? path : ""),
+        hpclog_str(J_DIR_KEY, getcwd(scratch->dir, sizeof scratch->dir) ? scratch->dir : ""),
+        hpclog_strn(J_LOADED_KEY, (const char *)loaded.start, loaded.size),
     };
-    s.channel = "unified";
+    s.channel = J_LOAD_CHANNEL;
     s.level = J_LEVEL_DEBUG;
     s.literal = true;
     s.fields = fields;
     s.field_count = count_of(fields);
     hl_record(NULL, &s);
     munmap(scratch, sizeof *scratch);
+}
+
+/* The drain explains a failed load beside the path of records. Waiting for that
+ * keeps the explanation ahead of the program's next attempt. */
+void hl_await_diagnosis(void) {
+    struct journal *j = hl_journal(false);
+    if (j && j->control)
+        hl_sync(j, true);
 }
 
 struct failure {
@@ -69,7 +77,7 @@ static int describe_failure(struct dl_phdr_info *module, size_t size, void *cont
 }
 
 int hpclog_load_begin(const char *file, int line, const char *library, const char *symbol) {
-    int saved_errno = errno, enabled = hpclog_enabled("unified", J_LEVEL_DEBUG);
+    int saved_errno = errno, enabled = hpclog_enabled(J_LOAD_CHANNEL, J_LEVEL_DEBUG);
     if (enabled)
         hl_log_load(file, line, symbol ? "Loading: %s" : "Attempting: %s", symbol ? symbol : library ? library : "the program itself");
     errno = saved_errno;
@@ -84,6 +92,7 @@ void hpclog_load_end(const char *file, int line, const char *library, void *hand
         struct failure f = {file, library, error, "", line};
         dl_iterate_phdr(find_caller, &f);
         dl_iterate_phdr(describe_failure, &f);
+        hl_await_diagnosis();
     } else if (error) {
         hl_log_load(file, line, "Failed to load %s", error);
     }

@@ -11,7 +11,7 @@ void hl_tell_of_gap(void) {
     if (likely(earlier == self && !load(&hl_memory_missed)))
         return;
     if (load(&hl_memory_missed) || earlier)
-        hl_record(NULL, &(struct statement){.channel = "mem", .literal = true, .level = J_LEVEL_DEBUG, .kind = J_RECORD_LEDGER_GAP});
+        hl_record(NULL, &(struct statement){.channel = J_MEMORY_CHANNEL, .literal = true, .level = J_LEVEL_DEBUG, .kind = J_RECORD_LEDGER_GAP});
     store(&hl_memory_missed, 0);
     store(&logged_by, self);
 }
@@ -36,7 +36,7 @@ static void write_block(hpclog_site *site, uint8_t kind, const char *format, con
 
 /* %Y is the drain's conversion for a size. */
 void hpclog_site_allocated(hpclog_site *site, const char *space, uintptr_t address, size_t bytes) {
-    hpclog_field size = hpclog_uint("bytes", bytes), where = hpclog_str("space", space), block = hpclog_ptr("address", (void *)address);
+    hpclog_field size = hpclog_uint(J_BYTES_KEY, bytes), where = hpclog_str(J_SPACE_KEY, space), block = hpclog_ptr(J_ADDRESS_KEY, (void *)address);
     if (address)
         write_block(site, J_RECORD_ALLOCATED, "nativeAlloc: %Y %p", (hpclog_field[]){size, block, where, block, size}, 2, 3);
     else if (bytes)
@@ -44,7 +44,7 @@ void hpclog_site_allocated(hpclog_site *site, const char *space, uintptr_t addre
 }
 
 void hpclog_site_freed(hpclog_site *site, const char *space, uintptr_t address) {
-    hpclog_field block = hpclog_ptr("address", (void *)address);
+    hpclog_field block = hpclog_ptr(J_ADDRESS_KEY, (void *)address);
     if (address)
-        write_block(site, J_RECORD_FREED, "nativeFree: %p", (hpclog_field[]){block, hpclog_str("space", space), block}, 1, 2);
+        write_block(site, J_RECORD_FREED, "nativeFree: %p", (hpclog_field[]){block, hpclog_str(J_SPACE_KEY, space), block}, 1, 2);
 }

@@ -3,14 +3,11 @@
 
 #include <unistd.h>
 
-#define CUT_MARK " [cut]"
-enum { SHORT_STRING = 48 }; /* is never cut, whatever came before it */
-
 static void put_string(struct buffer *b, const hpclog_field *f, size_t *budget) {
-    size_t allowed = *budget > SHORT_STRING ? *budget : SHORT_STRING;
+    size_t allowed = *budget > J_SHORT_STRING_BYTES ? *budget : J_SHORT_STRING_BYTES;
     const char *text = f->value.text ? f->value.text : f->length ? "(null)" : "";
     size_t length = f->length == SIZE_MAX || !f->value.text ? strnlen(text, allowed + 1) : f->length;
-    size_t mark = length > allowed ? strlen(CUT_MARK) : 0;
+    size_t mark = length > allowed ? strlen(J_CUT_MARK) : 0;
     if (mark) {
         length = allowed;
         for (int back = 0; back < 3 && (text[length] & 0xc0) == 0x80; back++)
@@ -20,7 +17,7 @@ static void put_string(struct buffer *b, const hpclog_field *f, size_t *budget) 
     hl_put(b, &total, sizeof total);
     hl_put(b, text, length);
     if (mark)
-        hl_put(b, CUT_MARK, mark);
+        hl_put(b, J_CUT_MARK, mark);
     *budget -= least(*budget, length);
 }
 

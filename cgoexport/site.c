@@ -163,7 +163,7 @@ int hpclog_site_resolve(hpclog_site *site) {
             epoch += 2; /* never matches */
     }
     bool enabled = decide(j, site->channel, site->level);
-    if (!enabled && site->level == J_LEVEL_DEBUG && strcmp(site->channel, "mem") == 0)
+    if (!enabled && site->level == J_LEVEL_DEBUG && strcmp(site->channel, J_MEMORY_CHANNEL) == 0)
         store(&hl_memory_missed, 1);
     if (!enabled && j && !j->control && (load(&j->unwritten) || tracing_asked())) {
         add(&j->unwritten, 1); /* only a drain could tell whether it is wanted */

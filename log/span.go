@@ -29,7 +29,7 @@ func (l *Logger) Span(level Level, name string, fields ...zap.Field) Span {
 	}
 	s := Span{logger: l.core, place: core.Caller(), level: record.Level(level), name: name}
 	s.logger.Limit = core.Limit{}
-	s.logger.LogAt(s.place, s.level, name, fields, record.String("span", "begin"))
+	s.logger.LogAt(s.place, s.level, name, fields, record.String(record.SpanKey, "begin"))
 	s.began = time.Now()
 	return s
 }
@@ -37,6 +37,6 @@ func (l *Logger) Span(level Level, name string, fields ...zap.Field) Span {
 // End logs the end of the span, at the place of its beginning.
 func (s Span) End(fields ...zap.Field) {
 	if s.place != nil {
-		s.logger.LogAt(s.place, s.level, s.name, fields, record.String("span", "end"), record.Int("duration_ns", int64(time.Since(s.began))))
+		s.logger.LogAt(s.place, s.level, s.name, fields, record.String(record.SpanKey, "end"), record.Int(record.DurationKey, int64(time.Since(s.began))))
 	}
 }

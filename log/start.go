@@ -12,6 +12,7 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/route"
 	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sink/custom"
 	"github.com/hpclog/hpclog/internal/watch"
 	"github.com/hpclog/hpclog/sinks"
 )
@@ -54,7 +55,7 @@ func WithFilteredSink(sink sinks.Sink, level Level, channels ...string) Option {
 		for _, name := range channels {
 			filter.Channels = append(filter.Channels, settings.Lower(record.CleanChannel(name)))
 		}
-		o.Sinks = append(o.Sinks, route.Sink{Name: fmt.Sprintf("sink %d (%T)", len(o.Sinks)+1, sink), Sink: sink, Filter: filter})
+		o.Sinks = append(o.Sinks, route.Sink{Name: fmt.Sprintf("sink %d (%T)", len(o.Sinks)+1, sink), Writer: custom.Keep(sink), Filter: filter})
 		return nil
 	}}
 }

@@ -42,7 +42,7 @@ func NewBuffer(maxBytes int) *Buffer { return &Buffer{limit: maxBytes, json: for
 func (b *Buffer) encode(r *sinks.Record) line {
 	e := record.Event{Time: r.Time.UnixNano(), Process: &record.Process{Rank: r.Rank, Host: r.Host, PID: r.PID}, Thread: int32(r.Thread)}
 	e.Level = min(record.Level(r.Level), record.Fatal)
-	e.Site, e.Values = b.sites.Capture(record.Place{Channel: r.Channel, File: r.File, Line: r.Line}, r.Message, r.Fields)
+	e.Site, e.Values = b.sites.Capture(record.Place{Channel: r.Channel, File: r.File, Line: r.Line}, record.KindNamed(r.Kind), r.Message, r.Fields)
 	return line{e.Time, b.json(nil, &e)}
 }
 
@@ -69,7 +69,8 @@ func (b *Buffer) take() []line {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if r := b.newest; b.lost > 0 {
-		r.Channel, r.Level, r.File, r.Line, r.Fields = record.OwnChannel, sinks.Warn, "hpclog", 0, []zap.Field{zap.Int("lost", b.lost)}
+		r.Channel, r.Level, r.File, r.Line, r.Fields = record.OwnChannel, sinks.Warn, record.OwnFile, 0, []zap.Field{zap.Int(record.LostKey, b.lost)}
+		r.Kind = record.KindLoss.Name()
 		r.Message = fmt.Sprintf("%s lost: the buffer for rank 0 holds %d bytes", english.Plural(b.lost, "record", ""), b.limit)
 		b.lines = append(b.lines, b.encode(&r))
 	}

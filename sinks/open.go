@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -12,6 +13,8 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sink"
+	"github.com/hpclog/hpclog/internal/sink/format"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // ErrUnknownScheme is what [Open] wraps for a scheme that is not registered.
@@ -50,7 +53,7 @@ func Open(spec string) (Sink, error) {
 		opened, err = openScheme(o.URL)
 	} else {
 		var writer sink.Writer
-		writer, err = sink.Open(o, sink.Options{Origin: origin, Start: origin.StartEvent()})
+		writer, err = sink.Open(o, sink.Options{Origin: origin, Streams: sys.OwnStreams(), Files: new(sink.Files), Warn: warn})
 		opened = &builtIn{Writer: writer, process: new(record.Process)}
 	}
 	if err != nil {
@@ -61,6 +64,8 @@ func Open(spec string) (Sink, error) {
 	}
 	return opened, nil
 }
+
+func warn(message string) { fmt.Fprintln(os.Stderr, "hpclog:", format.OneLine(message)) }
 
 func openScheme(target *url.URL) (Sink, error) {
 	schemesMutex.Lock()
@@ -101,7 +106,7 @@ func (b *builtIn) Write(records []Record) error {
 }
 
 func (b *builtIn) event(r *Record) record.Event {
-	site, values := b.sites.Capture(record.Place{Channel: r.Channel, File: r.File, Function: r.Function, Line: r.Line}, r.Message, r.Fields)
+	site, values := b.sites.Capture(record.Place{Channel: r.Channel, File: r.File, Function: r.Function, Line: r.Line}, record.KindNamed(r.Kind), r.Message, r.Fields)
 	if process := (record.Process{Rank: r.Rank, Host: r.Host, PID: r.PID}); process != *b.process {
 		b.process = &process
 	}

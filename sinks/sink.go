@@ -45,6 +45,10 @@ type Record struct {
 	Line     int
 	Function string
 
+	// Kind is empty for the program's records. For hpclog's own it says what they
+	// mean, such as "start", "crash" or "leak". docs/formats.md lists them.
+	Kind string
+
 	Message string
 	// Fields hold the values as they were when logged: Int64, Uint64, Float64,
 	// Float32, Bool, Duration, Uintptr or String. Objects and arrays are

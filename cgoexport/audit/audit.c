@@ -8,11 +8,12 @@
 #include <unistd.h>
 
 static bool started, adding, watching;
+static bool may_have_failed; /* the last load began, and was not seen to end well */
 static const struct link_map *asked_for; /* the module that the last dlopen named, if it is new */
 
 /* hpclog run says which process it wraps, and what its stdout is. The commands
  * of a script show only their dlopen calls, or each would start a drain. Those
- * whose output is piped show nothing, since the records could end up in it. */
+ * whose output is piped show nothing, since the records could end up in the pipe. */
 static bool enabled(bool at_start) {
     const char *wrapped = getenv("_HPCLOG_RUN");
     char *inode = NULL;
@@ -20,15 +21,19 @@ static bool enabled(bool at_start) {
     if (!wrapped || strtol(wrapped, &inode, 10) != getpid())
         if (at_start || (inode && fstat(STDOUT_FILENO, &out) == 0 && S_ISFIFO(out.st_mode) && out.st_ino != strtoull(inode, NULL, 10)))
             return false;
-    return hpclog_enabled("unified", J_LEVEL_DEBUG);
+    return hpclog_enabled(J_LOAD_CHANNEL, J_LEVEL_DEBUG);
 }
 
 static void tell(uint8_t kind) {
-    hl_record(NULL, &(struct statement){.channel = "unified", .literal = true, .level = J_LEVEL_DEBUG, .kind = kind});
+    may_have_failed = kind == J_RECORD_LOAD_UNDONE;
+    hl_record(NULL, &(struct statement){.channel = J_LOAD_CHANNEL, .literal = true, .level = J_LEVEL_DEBUG, .kind = kind});
 }
 
 static void begin(const char *library, const struct link_map *caller) {
     const char *name = *caller->l_name ? caller->l_name : program_invocation_name;
+    if (may_have_failed)
+        hl_await_diagnosis();
+    may_have_failed = true;
     hl_describe_load((struct statement){.file = name, .kind = J_RECORD_LOAD_BEGUN}, library, caller->l_name, "", library ? caller : NULL);
     hl_log_load(name, 0, "Attempting: %s", library ? library : name);
 }
@@ -50,7 +55,7 @@ HPCLOG_API_ unsigned la_objopen(struct link_map *module, Lmid_t space, uintptr_t
         if ((watching = enabled(true)))
             begin(NULL, module);
     } else if (watching && strchr(module->l_name, '/') && !strstr(module->l_name, "/libhpclog")) {
-        hl_log_load("hpclog", 0, "Found: %s", module->l_name);
+        hl_log_load(J_OWN_FILE, 0, "Found: %s", module->l_name);
         asked_for = asked_for || !started ? asked_for : module;
     }
     return 0;

@@ -16,7 +16,7 @@ static struct block *buckets[BUCKETS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 bool hl_follows_blocks(void) {
-    HPCLOG_SITE_("mem", HPCLOG_LEVEL_DEBUG);
+    HPCLOG_SITE_(J_MEMORY_CHANNEL, HPCLOG_LEVEL_DEBUG);
     return HPCLOG_ON_(HPCLOG_LEVEL_DEBUG);
 }
 
@@ -29,9 +29,9 @@ static struct block **link_to(uintptr_t handle) {
 
 /* The records are those of memory.c. A free has no bytes. */
 static void write_block(struct place place, const struct block *b, size_t bytes) {
-    hpclog_field size = hpclog_uint("bytes", bytes), address = hpclog_ptr("address", (void *)b->handle);
-    const hpclog_field values[] = {size, address, hpclog_str("space", b->space), address, size};
-    struct statement s = {.channel = "mem", .level = J_LEVEL_DEBUG, .kind = J_RECORD_FREED, .text = "nativeFree: %p",
+    hpclog_field size = hpclog_uint(J_BYTES_KEY, bytes), address = hpclog_ptr(J_ADDRESS_KEY, (void *)b->handle);
+    const hpclog_field values[] = {size, address, hpclog_str(J_SPACE_KEY, b->space), address, size};
+    struct statement s = {.channel = J_MEMORY_CHANNEL, .level = J_LEVEL_DEBUG, .kind = J_RECORD_FREED, .text = "nativeFree: %p",
                           .arguments = values + 1, .argument_count = 1, .fields = values + 2, .field_count = 2};
     if (bytes)
         s.kind = J_RECORD_ALLOCATED, s.text = "nativeAlloc: %Y %p", s.arguments = values, s.argument_count = 2, s.field_count = 3;

@@ -107,7 +107,7 @@ void hl_log_at(const void *kind, struct place place, struct statement s) {
 
 void hl_error_at(const char *channel, struct place place, const char *message, const hpclog_field *fields, size_t count, bool no_memory) {
     if (hpclog_enabled(channel, J_LEVEL_ERROR))
-        hl_log_at(NULL, place, (struct statement){.channel = channel, .file = "hpclog", .level = J_LEVEL_ERROR, .text = "%s",
+        hl_log_at(NULL, place, (struct statement){.channel = channel, .file = J_OWN_FILE, .level = J_LEVEL_ERROR, .text = "%s",
                                                   .arguments = (hpclog_field[]){hpclog_str(NULL, message)}, .argument_count = 1,
                                                   .fields = fields, .field_count = count, .kind = no_memory ? J_RECORD_ALLOCATION_FAILED : 0});
 }

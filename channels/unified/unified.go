@@ -20,7 +20,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/hpclog/hpclog/channels"
+	"github.com/hpclog/hpclog/internal/core"
 	"github.com/hpclog/hpclog/internal/elf/dl"
+	"github.com/hpclog/hpclog/internal/record"
 )
 
 // Backend is a library that may drive some devices.
@@ -119,8 +121,14 @@ func (b Backend) load(path []string) (*Library, *LoadError) {
 	return nil, failure
 }
 
+func (b Backend) logFailure(err error, cause zap.Field) {
+	if logger := (core.Logger{Channel: core.Named(record.LoadChannel), Kind: record.KindLoadFailed}); logger.Enabled(record.Debug) {
+		logger.Log(record.Debug, "Failed to load "+err.Error(), []zap.Field{zap.String(record.LibraryKey, b.File), cause})
+	}
+}
+
 func (b Backend) try(folder string, failure *LoadError) *Library {
-	trace, name, place := channels.Unified.With(zap.String("library", b.File)), b.File, folder
+	trace, name, place := channels.Unified.With(zap.String(record.LibraryKey, b.File)), b.File, folder
 	if folder != "" {
 		name = strings.TrimSuffix(folder, "/") + "/" + b.File
 		failure.Searched = append(failure.Searched, folder)
@@ -134,9 +142,9 @@ func (b Backend) try(folder string, failure *LoadError) *Library {
 		failure.Searched = append(failure.Searched, diagnosis.Searched...)
 		cause := zap.Skip()
 		if !diagnosis.Absent {
-			cause = zap.String("cause", diagnosis.Cause())
+			cause = zap.String(record.CauseKey, diagnosis.Cause())
 		}
-		trace.Debug("Failed to load "+err.Error(), cause)
+		b.logFailure(err, cause)
 		failure.note(strings.TrimPrefix(diagnosis.Cause(), name+": "), err.Error(), diagnosis.Absent)
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/hpclog/hpclog/internal/drain"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sink/format"
+	"github.com/hpclog/hpclog/internal/watch"
 )
 
 func recoverCommand() *cobra.Command {
@@ -30,7 +31,7 @@ full disk, the journal is kept and the status is 1.`,
 			var problems error
 			recovered := 0
 			for _, path := range paths {
-				origin, records, err := drain.Recover(path)
+				origin, records, err := drain.Recover(path, new(watch.Diagnosis))
 				switch {
 				case len(named) == 0 && (errors.Is(err, drain.ErrInUse) || errors.Is(err, fs.ErrNotExist)):
 				case errors.Is(err, drain.ErrInUse):

@@ -19,7 +19,7 @@ func OpenDevice(key int) (memory []byte, release func(), err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	s.await(s.drain.Request(false)) // the drain writes the rules into it
+	s.await(s.source.Request(false)) // the drain writes the rules into it
 	return chosen.memory, func() { s.whileOpen(func() { chosen.used = false }) }, nil
 }
 

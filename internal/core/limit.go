@@ -79,7 +79,7 @@ func reportHeld() {
 	limitersMutex.Unlock()
 	for _, l := range all {
 		if held := l.held.Swap(0); held > 0 && l.channel.Enabled(l.level) {
-			logger := Logger{Channel: l.channel}
+			logger := Logger{Channel: l.channel, Kind: record.KindHeldBack}
 			logger.LogAt(l.place, l.level, record.HeldMessage, nil, record.Int(record.HeldKey, int64(held)))
 		}
 	}

@@ -31,14 +31,12 @@ type session struct {
 	syncLevel     record.Level
 	block         bool
 	control       *journal.Control
-	drain         *drain.Drain
+	source        *drain.Source
 	writers       [maxProcs]atomic.Pointer[journal.Writer]
 
 	patience time.Duration
 	// stalledAt is the drain's count of beats when a wait ran out.
 	stalledAt atomic.Uint64
-	stop      chan []string
-	stopped   chan struct{}
 
 	mutex   sync.Mutex
 	journal *journal.Journal // nil once closed
@@ -58,8 +56,9 @@ func startJournal(origin *settings.Origin, sinks []route.Sink) error {
 		return folderErr
 	}
 	hasStandby := j.HasDrain()
-	s := &session{journal: j, control: j.Control, definer: j.NewDefiner(), stop: make(chan []string, 1), stopped: make(chan struct{})}
-	if err := s.open(origin, sinks); err != nil {
+	s := &session{journal: j, control: j.Control, definer: j.NewDefiner()}
+	loop := drain.New()
+	if err := s.open(loop, origin, sinks); err != nil {
 		if !hasStandby {
 			j.Remove()
 		}
@@ -67,7 +66,7 @@ func startJournal(origin *settings.Origin, sinks []route.Sink) error {
 		return err
 	}
 	if folderErr != nil && settings.Clean(origin.Env[settings.JournalDirVar]) != "" {
-		s.drain.Notice(fmt.Sprintf("%s: %v; using %s", settings.JournalDirVar, folderErr, j.Path))
+		s.source.Notice(fmt.Sprintf("%s: %v; using %s", settings.JournalDirVar, folderErr, j.Path))
 	}
 	if !hasStandby {
 		s.startStandby(origin.Env[settings.DrainVar])
@@ -77,17 +76,15 @@ func startJournal(origin *settings.Origin, sinks []route.Sink) error {
 		_ = file.Close()
 	}
 	sys.CalibrateThreadID()
-	go drain.Sweep(origin.Env[settings.JournalDirVar])
-	go func() {
-		s.drain.RunInHost(s.stop)
-		close(s.stopped)
-	}()
+	go drain.Sweep(origin.Env[settings.JournalDirVar], &watch.Diagnosis{InHost: true})
+	loop.Add(s.source)
+	go loop.Run()
 	current.Store(s)
 	wakeNativeSites()
 	return nil
 }
 
-func (s *session) open(origin *settings.Origin, sinks []route.Sink) (err error) {
+func (s *session) open(loop *drain.Drain, origin *settings.Origin, sinks []route.Sink) (err error) {
 	j := s.journal
 	if err := j.JoinAsDrain(); err != nil {
 		return err
@@ -99,10 +96,7 @@ func (s *session) open(origin *settings.Origin, sinks []route.Sink) (err error) 
 		atomic.StoreUint32(&j.Control.Writers, 0)
 		atomic.StoreUint32(&j.Control.Exited, 0)
 	}
-	s.drain, err = drain.New(j, drain.Options{
-		Origin: origin, Sinks: sinks, Ledger: sharedLedger(), Continued: state.written, Quiet: alreadyReported(origin), OnChange: applySettings,
-	})
-	if err != nil {
+	if s.source, err = loop.Open(j, drainOptions(origin, sinks)); err != nil {
 		return err
 	}
 	t := j.Table
@@ -121,7 +115,7 @@ func (s *session) startStandby(setting string) {
 		}
 	}
 	if err != nil && settings.Clean(setting) != "" {
-		s.drain.Notice(fmt.Sprintf("no standby drain (%v); if the program dies, run hpclog recover", err))
+		s.source.Notice(fmt.Sprintf("no standby drain (%v); if the program dies, run hpclog recover", err))
 	}
 }
 
@@ -134,14 +128,14 @@ func (s *session) await(done <-chan struct{}) bool {
 	timer := time.NewTimer(s.patience)
 	defer timer.Stop()
 	for {
-		progress, beats := s.drain.Progress(), s.drain.Beats()
+		progress, beats := s.source.Progress(), s.source.Beats()
 		if beats == s.stalledAt.Load() {
 			return false
 		}
 		select {
 		case <-done:
 			return true
-		case <-s.stopped:
+		case <-s.source.Left():
 			return true
 		case <-progress:
 			timer.Reset(s.patience)
@@ -154,7 +148,7 @@ func (s *session) await(done <-chan struct{}) bool {
 func flushJournal() bool {
 	s := current.Load()
 	if s != nil {
-		s.await(s.drain.Request(true))
+		s.await(s.source.Request(true))
 	}
 	return s != nil
 }
@@ -164,11 +158,11 @@ func setJournalRank(rank, size int) bool {
 	if s == nil {
 		return false
 	}
-	s.await(s.drain.Request(false))
+	s.await(s.source.Request(false))
 	atomic.StoreInt32(&s.control.Rank, int32(rank))
 	atomic.StoreInt32(&s.control.Size, int32(size))
 	atomic.StoreUint32(&s.control.RankSet, journal.Marker)
-	s.await(s.drain.Request(false))
+	s.await(s.source.Request(false))
 	return true
 }
 
@@ -184,20 +178,19 @@ func closeJournal() bool {
 	// This stops the world, which waits for every pinned goroutine.
 	runtime.ReadMemStats(new(runtime.MemStats))
 
-	s.stop <- channelNames()
-	s.drain.Wake()
+	s.source.Stop(channelNames())
 	s.stalledAt.Store(0)
-	if s.await(s.stopped) {
+	if s.await(s.source.Left()) {
 		_ = debug.SetCrashOutput(nil, debug.CrashOptions{})
+		state.observed |= record.KindSet(j.Table.Observed)
 		j.Close()
 	} else {
-		state.ledger = new(watch.Ledger) // the drain that is stuck still has the other
-		state.ledger.MarkPartial("records were lost")
+		state.ledger = watch.NewPartialLedger() // the drain that is stuck still has the other
 	}
 	return true
 }
 
 // ServeDrain drains the journal at path.
 func ServeDrain(path string, options Options) error {
-	return drain.Serve(path, drain.Own(options))
+	return drain.Serve(path, drain.Own(options), new(watch.Diagnosis))
 }

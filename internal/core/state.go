@@ -10,11 +10,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hpclog/hpclog/internal/pipeline"
+	"github.com/hpclog/hpclog/internal/drain"
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/route"
 	"github.com/hpclog/hpclog/internal/settings"
-	"github.com/hpclog/hpclog/internal/sink"
 	"github.com/hpclog/hpclog/internal/sys"
 	"github.com/hpclog/hpclog/internal/watch"
 )
@@ -32,13 +31,14 @@ var state struct {
 	started bool
 	// direct writes each record before its call returns. It is nil while there
 	// is a journal, and until it is needed.
-	direct *pipeline.Pipeline
+	direct *drain.Pipeline
 	// written is set once this process has begun its files.
 	written    bool
 	rank, size int
 	rankSet    bool
-	// ledger passes from each pipeline to the next.
-	ledger *watch.Ledger
+	// ledger passes from each pipeline to the next, and observed says what it has had.
+	ledger   *watch.Ledger
+	observed record.KindSet
 }
 
 // channels has a lock of its own, since the drain changes levels at any time.
@@ -76,7 +76,7 @@ func Named(name string) *Channel {
 
 // toStderr returns a router without any output.
 func toStderr(origin *settings.Origin) *route.Router {
-	return route.New(route.Options{Process: origin.Process(), Wait: settings.DefaultWait, Beat: func() {}, Options: sink.Options{Origin: origin}})
+	return route.New(route.Options{Origin: origin, Process: origin.Process(), Streams: sys.OwnStreams(), Shared: new(route.Shared), Wait: settings.DefaultWait, Beat: func() {}})
 }
 
 func (r *call) event(process *record.Process) record.Event {
@@ -87,7 +87,7 @@ func (r *call) event(process *record.Process) record.Event {
 
 func complain(origin *settings.Origin, problem error) {
 	router := toStderr(origin)
-	router.Notice(record.Warn, problem.Error())
+	router.Notice(problem.Error())
 	router.Settle()
 }
 
@@ -126,15 +126,19 @@ func newOrigin(options *Options) *settings.Origin {
 	return origin
 }
 
-func sharedLedger() *watch.Ledger {
+// drainOptions describes the calling process.
+func drainOptions(origin *settings.Origin, sinks []route.Sink) drain.Options {
 	if state.ledger == nil {
 		state.ledger = new(watch.Ledger)
 	}
-	return state.ledger
+	return drain.Options{
+		Origin: origin, Streams: sys.OwnStreams(), Sinks: sinks, Diagnosis: &watch.Diagnosis{InHost: true, Ledger: state.ledger},
+		Continued: state.written, Quiet: alreadyReported(origin), Observed: state.observed, OnChange: applySettings,
+	}
 }
 
 func startDirect(origin *settings.Origin, sinks []route.Sink) {
-	state.direct = pipeline.New(pipeline.Options{Origin: origin, Sinks: sinks, Ledger: sharedLedger(), Continued: state.written, Quiet: alreadyReported(origin)})
+	state.direct = drain.NewPipeline(drainOptions(origin, sinks))
 	applySettings(state.direct.Config)
 }
 
@@ -155,7 +159,9 @@ func writeDirect(r *call) bool {
 	}
 	p := state.direct
 	p.Handle([]record.Event{r.event(p.Process)})
-	// No later call may come to do this.
+	// There may be no later call, so findings and buffers are written now.
+	p.Settle()
+	state.observed |= p.Observed
 	if p.Buffers() {
 		p.Flush()
 	}
@@ -186,7 +192,7 @@ func Start(options Options) error {
 	if err := startJournal(origin, options.Sinks); err != nil {
 		startDirect(origin, options.Sinks)
 		if !errors.Is(err, errors.ErrUnsupported) {
-			state.direct.Notice(record.Warn, fmt.Sprintf("%v; each record is written before its call returns", err))
+			state.direct.Notice(fmt.Sprintf("%v; each record is written before its call returns", err))
 		}
 	}
 	return nil

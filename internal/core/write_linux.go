@@ -103,9 +103,9 @@ func same(a, b string) bool {
 
 func (s *session) written(level record.Level, wake bool) {
 	if level >= s.syncLevel {
-		s.await(s.drain.Request(false))
+		s.await(s.source.Request(false))
 	} else if wake {
-		s.drain.Wake()
+		s.source.Wake()
 	}
 }
 
@@ -137,7 +137,7 @@ func writeJournal(r *call, scratch *scratch) bool {
 	for waited := false; ; waited = true {
 		var progress <-chan struct{}
 		if waited {
-			progress = s.drain.Progress() // taken before the try, so that none is missed
+			progress = s.source.Progress() // taken before the try, so that none is missed
 		}
 		result := s.tryOwnRing(r.level, id, payload)
 		if result == noRing {
@@ -150,7 +150,7 @@ func writeJournal(r *call, scratch *scratch) bool {
 		case closed:
 			return false
 		case full:
-			s.drain.Wake()
+			s.source.Wake()
 			if (s.block || r.level >= s.syncLevel) && (!waited || s.await(progress)) {
 				continue
 			}

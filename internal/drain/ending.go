@@ -11,74 +11,101 @@ import (
 	"time"
 
 	"github.com/hpclog/hpclog/internal/journal"
-	"github.com/hpclog/hpclog/internal/pipeline"
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// reopen notes that records have come after the end record.
-func (d *Drain) reopen() {
-	if t := d.journal.Table; t.Ended != 0 {
-		t.Ended, t.Writing = 0, 1
-	}
+// Stop ends a source that runs inside its own process, for log.Close. The
+// channels are those that the program has named.
+func (s *Source) Stop(channels []string) {
+	s.stop <- channels
+	s.wake()
 }
 
-// end writes the closing reports and the end record. The channels are those
-// that the journal does not know of.
-func (d *Drain) end(channels []string, last bool, fields ...record.Field) {
-	for _, ring := range d.rings {
-		if ring.Damaged() {
-			d.pipeline.Notice(record.Warn, fmt.Sprintf("the program wrote over the cursor of ring %d: an unknown number of its records are lost", ring.Index))
+// reasonToLeave returns the source's last errand, or nil while it stays.
+func (s *Source) reasonToLeave() func() {
+	switch {
+	case len(s.stop) > 0:
+		return s.retire
+	case s.host == nil:
+		return nil
+	case s.host.isGone():
+		return func() {
+			s.finish(s.waitStatus())
+			s.remove()
 		}
+	case wantedByHost(s.journal):
+		return s.handOver
 	}
-	d.reportRemoval()
-	d.reportLosses()
-	if !d.summed {
-		d.summed = true
-		for site, held := range d.sites.All {
-			channels = append(channels, site.Channel)
-			d.pipeline.ReportHeld(site.Place, site.Level, held)
-		}
-		d.pipeline.Hint(channels)
-	}
-	d.pipeline.End(last, fields...)
-	if !d.recovery.Unsaved() {
-		d.journal.Table.Ended, d.journal.Table.Writing = 1, 0
-	}
+	return nil
 }
 
-// finish empties the journal of a host that is gone.
-func (d *Drain) finish(status *syscall.WaitStatus) {
-	d.hostGone, d.rescan = true, true
-	d.checkGuards()
-	d.pass()
-	d.reportDevices()
-	if t := d.journal.Table; t.Ended != 0 && (d.exited() || t.Postponed != 0) {
-		d.pipeline.Suspend()
-		d.pipeline.CloseSinks()
-	} else {
-		at := time.Now()
-		if d.host != nil {
-			at = d.host.goneAt
-		}
-		d.reportLastCalls(at)
-		fields := d.pipeline.Died(pipeline.Death{
-			Time:   at.UnixNano(),
-			Exited: d.exited(), Status: status, Supervised: atomic.LoadUint32(&d.control.Supervisor) != 0,
-			Unloaded:      atomic.LoadUint32(&d.control.Farewell) == journal.FarewellUnload && atomic.LoadUint32(&d.control.Writers) == 0,
-			Signalled:     d.signalled(),
-			ResidentBytes: d.journal.Table.ResidentBytes, Panic: d.readPanic(), Recovered: d.host == nil,
-		})
-		d.end(nil, true, fields...)
+// lastPass is followed by no turn in the loop.
+func (s *Source) lastPass() {
+	s.checkGuards()
+	asked := s.readChanges()
+	s.pass()
+	s.applyChanges(asked)
+	s.pipeline.Flush()
+	s.release()
+}
+
+// handOver leaves the journal to the host itself, which has called log.Start.
+func (s *Source) handOver() {
+	s.lastPass()
+	s.reportLosses()
+	s.pipeline.Suspend()
+	s.journal.Table.Writing = 0
+	s.detach()
+}
+
+// retire ends the journal of a process that lives on. Native code that logs
+// afterwards moves to a new journal.
+func (s *Source) retire() {
+	channels := <-s.stop
+	atomic.StoreUint32(&s.journal.Table.Retired, 1)
+	atomic.StoreUint32(&s.control.Attention, journal.AttentionAlways)
+	s.journal.NextEpoch()
+	if atomic.LoadUint32(&s.control.Writers) > 0 {
+		// A native writer that missed the flag has published its record by the end
+		// of this pause. One that saw the flag checks whether its record was taken.
+		time.Sleep(time.Millisecond)
 	}
+	s.hostGone, s.rescan = true, true
+	s.lastPass()
+	s.end(channels, true)
+	s.remove()
 }
 
-// signalled reports whether hpclog run got the host's last signal too, or died of it.
-func (d *Drain) signalled() bool {
-	return atomic.LoadUint32(&d.control.Signalled) == journal.Marker || atomic.LoadUint32(&d.control.WaitStatus) == 0
+// finish empties the journal of a process that is gone. The status is nil if it is not known.
+func (s *Source) finish(status *syscall.WaitStatus) {
+	s.hostGone, s.rescan = true, true
+	s.checkGuards()
+	s.pass()
+	s.reportDevices()
+	if t := s.journal.Table; t.Ended != 0 && (s.exited() || t.Postponed != 0) {
+		s.pipeline.Suspend()
+		s.pipeline.closeSinks()
+		return
+	}
+	at := time.Now()
+	if s.host != nil {
+		at = s.host.goneAt
+	}
+	c := s.control
+	death := &Death{
+		Status: status, Exited: s.exited(), Supervised: atomic.LoadUint32(&c.Supervisor) != 0,
+		Unloaded: atomic.LoadUint32(&c.FinalizedBy) == journal.FinalizedByUnload && atomic.LoadUint32(&c.Writers) == 0,
+		// Without a status from hpclog run, that has died of the signal too.
+		Signalled:     atomic.LoadUint32(&c.Signalled) == journal.Marker || atomic.LoadUint32(&c.WaitStatus) == 0,
+		ResidentBytes: s.journal.Table.ResidentBytes, Panic: s.readPanic(), Recovered: s.host == nil,
+	}
+	s.pipeline.death = death
+	s.consult(Ending, at)
+	s.end(nil, true, death.Fields()...)
 }
 
-func (d *Drain) readPanic() string {
-	file, err := d.journal.OpenFile(journal.PanicFile, os.O_RDONLY)
+func (s *Source) readPanic() string {
+	file, err := s.journal.OpenFile(journal.PanicFile, os.O_RDONLY)
 	if err != nil {
 		return ""
 	}
@@ -87,30 +114,41 @@ func (d *Drain) readPanic() string {
 	return string(text)
 }
 
-func (d *Drain) remove() {
-	d.pipeline.Ledger.Detach()
-	d.journal.Remove()
-	atomic.StoreUint32(&d.journal.Table.Finished, 1)
-	d.detach()
+// end writes the closing reports and the end record. The channels are those
+// that the journal does not know of.
+func (s *Source) end(channels []string, last bool, fields ...record.Field) {
+	for _, ring := range s.rings {
+		if ring.Damaged() {
+			s.pipeline.Notice(fmt.Sprintf("the program wrote over the cursor of ring %d: an unknown number of its records are lost", ring.Index))
+		}
+	}
+	s.reportRemoval()
+	s.reportLosses()
+	if !s.summedUp {
+		s.summedUp = true
+		for site, held := range s.sites.All {
+			if channels = append(channels, site.Channel); held > 0 {
+				s.pipeline.Handle([]record.Event{s.pipeline.complete(record.HeldBack(site.Place, site.Level, int64(held)))})
+			}
+		}
+		s.pipeline.Hint(channels)
+	}
+	s.pipeline.End(last, fields...)
+	s.release()
+	if !s.recovery().Unsaved() {
+		s.journal.Table.Ended, s.journal.Table.Writing = 1, 0
+	}
 }
 
-// RunInHost drains in the host itself, until stop yields the channels that the
-// program has named. It then removes the journal: native code that logs
-// afterwards moves to a new one.
-func (d *Drain) RunInHost(stop <-chan []string) {
-	d.run(func() bool { return len(stop) > 0 })
-	channels := <-stop
-
-	atomic.StoreUint32(&d.journal.Table.Retired, 1)
-	atomic.StoreUint32(&d.control.Attention, journal.AttentionAlways)
-	d.journal.NextEpoch()
-	if atomic.LoadUint32(&d.control.Writers) > 0 {
-		// A native writer that missed the flag has published its record by
-		// then. One that saw it checks whether its record was taken.
-		time.Sleep(time.Millisecond)
+// reopen notes that records have come after the end record.
+func (s *Source) reopen() {
+	if t := s.journal.Table; t.Ended != 0 {
+		t.Ended, t.Writing = 0, 1
 	}
-	d.hostGone, d.rescan = true, true
-	d.serve()
-	d.end(channels, true)
-	d.remove()
+}
+
+func (s *Source) remove() {
+	s.journal.Remove()
+	atomic.StoreUint32(&s.journal.Table.Finished, 1)
+	s.detach()
 }

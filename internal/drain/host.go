@@ -3,7 +3,6 @@
 package drain
 
 import (
-	"debug/buildinfo"
 	"errors"
 	"os"
 	"strconv"
@@ -23,7 +22,7 @@ type host struct {
 	id   journal.Identity
 	proc string
 	gone chan struct{}
-	// Both are set before gone is closed: status, if the kernel tells it.
+	// Both are set before gone is closed. The status is nil if the kernel does not tell it.
 	goneAt time.Time
 	status *syscall.WaitStatus
 }
@@ -59,7 +58,7 @@ func Alive(j *journal.Journal) bool {
 }
 
 func alive(id journal.Identity, proc string) bool {
-	if id.Start == 0 { // it had no /proc
+	if id.Start == 0 { // the process could not read /proc
 		return !errors.Is(unix.Kill(id.PID, 0), unix.ESRCH)
 	}
 	stat := sys.ReadStat(proc)
@@ -122,18 +121,17 @@ func (h *host) readList(name string) []string {
 }
 
 // origin describes the host as /proc shows it, or returns nil.
-func (h *host) origin() *settings.Origin {
+func (h *host) origin(diagnosis Diagnosis) *settings.Origin {
 	dir, err := os.Readlink(h.proc + "/cwd")
 	if err != nil {
 		return nil
 	}
-	return h.sourceFrom(h.readList("environ"), dir)
+	return h.originFrom(h.readList("environ"), dir, diagnosis)
 }
 
-func (h *host) sourceFrom(environ []string, dir string) *settings.Origin {
+func (h *host) originFrom(environ []string, dir string, diagnosis Diagnosis) *settings.Origin {
 	origin := settings.NewOrigin(environ, dir, h.id.PID, h.readList("cmdline"))
 	origin.Parent, _ = strconv.Atoi(sys.ReadStat(h.proc).Field(sys.StatParent))
-	_, err := buildinfo.ReadFile(h.proc + "/exe")
-	origin.GoHost = err == nil
+	origin.GoHost = diagnosis.IsGoProgram(h.proc + "/exe")
 	return origin
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/record/value"
+	"github.com/hpclog/hpclog/internal/route"
 	"github.com/hpclog/hpclog/internal/sys"
 )
 
@@ -24,37 +25,59 @@ const (
 // visibleNanos is longer than a store takes to reach other cores.
 const visibleNanos = 1000
 
+// merger is what a source needs to turn rings into batches of events.
+type merger struct {
+	clock      uint32
+	converter  *sys.TickConverter
+	sites      *journal.Sites
+	rings      []*journal.Reader
+	ringsAdded uint32
+	rescan     bool              // look for new rings, even if ringsAdded is the same
+	waiting    []*journal.Reader // rings that have records for this pass
+	passTime   int64             // no record that is written is newer
+
+	events       []record.Event
+	values       []byte
+	lastRun      int // bytes
+	largestBatch int // since the last call of shrink
+
+	// urgent has the rings with a record that observers must see before it is released.
+	urgent []*journal.Reader
+	// withheld is set while some ring has room that is not released.
+	withheld bool
+}
+
 // pass writes out all records that were logged before it began. It returns the
 // fullest ring's share in use, which is 0 only if every ring was empty.
-func (d *Drain) pass() (fullest float64) {
-	// A goroutine moves between rings. Were a record newer than the cutoff
-	// taken, an earlier one in a ring already looked at could be missed.
-	anchor := sys.NewAnchor(d.clock)
+func (s *Source) pass() (fullest float64) {
+	// A pass takes no record that is newer than its start. A goroutine moves between
+	// rings, so its earlier record might be in a ring that the pass has looked at already.
+	anchor := sys.NewAnchor(s.clock)
 	for sys.Monotonic() < anchor.Monotonic+visibleNanos {
 		continue
 	}
-	if added := atomic.LoadUint32(&d.control.RingsAdded); added != d.ringsAdded || d.rescan {
-		d.rings, d.ringsAdded, d.rescan = d.journal.OpenRings(d.rings, d.continued), added, false
-		d.openDevices()
+	if added := atomic.LoadUint32(&s.control.RingsAdded); added != s.ringsAdded || s.rescan {
+		s.rings, s.ringsAdded, s.rescan = s.journal.OpenRings(s.rings, s.continued), added, false
+		s.openDevices()
 	}
-	waiting := d.waiting[:0]
-	for _, ring := range d.rings {
+	waiting := s.waiting[:0]
+	for _, ring := range s.rings {
 		fullest = max(fullest, ring.Refresh())
 		if ring.Peek() {
 			waiting = insertByTick(waiting, ring)
 		}
 	}
-	d.converter.Advance(anchor)
-	window := window{cutoff: anchor.Tick, now: sys.Tick(d.clock), birth: d.journal.Table.Birth.Tick, final: d.hostGone}
+	s.converter.Advance(anchor)
+	window := window{cutoff: anchor.Tick, now: sys.Tick(s.clock), birth: s.journal.Table.Birth.Tick, final: s.hostGone}
 	if len(waiting) > 0 {
-		d.reopen()
-		d.merge(waiting, &window)
+		s.reopen()
+		s.merge(waiting, &window)
 	}
-	d.passTime = max(d.converter.Time(anchor.Tick), d.passTime)
-	fullest = max(fullest, d.takeDevices(d.passTime))
-	d.deliver()
-	d.journal.SaveAnchor(anchor)
-	d.waiting = waiting
+	s.passTime = max(s.converter.Time(anchor.Tick), s.passTime)
+	fullest = max(fullest, s.takeDevices(s.passTime))
+	s.deliver()
+	s.journal.SaveAnchor(anchor)
+	s.waiting = waiting
 	return fullest
 }
 
@@ -75,7 +98,7 @@ func insertByTick(rings []*journal.Reader, ring *journal.Reader) []*journal.Read
 	return rings
 }
 
-func (d *Drain) merge(waiting []*journal.Reader, w *window) {
+func (s *Source) merge(waiting []*journal.Reader, w *window) {
 	for len(waiting) > 0 {
 		ring := waiting[len(waiting)-1]
 		waiting = waiting[:len(waiting)-1]
@@ -90,17 +113,17 @@ func (d *Drain) merge(waiting []*journal.Reader, w *window) {
 					break // for the next pass
 				}
 				if !w.final || stamp < w.birth {
-					stamp = w.cutoff // no clock gave that
+					stamp = w.cutoff // the tick is impossible, so a stray write has changed it
 				}
 			}
-			if len(d.devices) > 0 && ring.Level() >= record.Error {
-				d.takeDevices(d.converter.Time(stamp)) // a kernel's last words come before the error that it caused
+			if len(s.devices) > 0 && ring.Level() >= record.Error {
+				s.takeDevices(s.converter.Time(stamp)) // a kernel's last words come before the error that it caused
 			}
-			if !d.takeRun(ring, w.birth, min(w.cutoff-1, next)) {
-				d.take(ring, d.converter.Time(stamp))
+			if !s.takeRun(ring, w.birth, min(w.cutoff-1, next)) {
+				s.take(ring, s.converter.Time(stamp))
 			}
-			if len(d.events) == batchEvents || len(d.values) >= batchBytes {
-				d.deliver()
+			if len(s.events) == batchEvents || len(s.values) >= batchBytes {
+				s.deliver()
 			}
 			if !ring.Peek() {
 				break
@@ -113,32 +136,32 @@ func (d *Drain) merge(waiting []*journal.Reader, w *window) {
 	}
 }
 
-// setDuration replaces the tick at which a call began.
-func (d *Drain) setDuration(e *record.Event) {
+// setDuration turns a call's last value, the tick at which it began, into nanoseconds.
+func (s *Source) setDuration(e *record.Event) {
 	last := e.Values[len(e.Values)-8:]
-	binary.LittleEndian.PutUint64(last, uint64(max(e.Time-d.converter.Time(binary.LittleEndian.Uint64(last)), 0)))
+	binary.LittleEndian.PutUint64(last, uint64(max(e.Time-s.converter.Time(binary.LittleEndian.Uint64(last)), 0)))
 }
 
-// takeRun is take for a row of ordinary records with ticks from first to last.
-// It stops before any other, and reports whether it took one.
-func (d *Drain) takeRun(ring *journal.Reader, first, last uint64) bool {
+// takeRun takes a row of ordinary records with ticks from first to last. It stops
+// before a record that needs take, and reports whether it took any.
+func (s *Source) takeRun(ring *journal.Reader, first, last uint64) bool {
 	// One large copy fetches the writer's cache lines far sooner than many small ones.
-	// How much of it will be of use is guessed from the last run.
-	d.events = slices.Grow(d.events, min(ring.Waiting(), batchEvents-len(d.events)))
-	start, run := len(d.values), ring.Run()
-	d.values = append(d.values, run[:min(len(run), 2*d.lastRun+128, runBytes)]...)
+	// The size of the last run is the guess for how much to copy.
+	s.events = slices.Grow(s.events, min(ring.Waiting(), batchEvents-len(s.events)))
+	start, run := len(s.values), ring.Run()
+	s.values = append(s.values, run[:min(len(run), 2*s.lastRun+128, runBytes)]...)
 	var (
-		rest          = d.values[start:]
-		events, count = d.events[:min(batchEvents, len(d.events)+ring.Waiting())], len(d.events)
+		rest          = s.values[start:]
+		events, count = s.events[:min(batchEvents, len(s.events)+ring.Waiting())], len(s.events)
 		site          *record.Site
 		siteID        = ^uint32(0)
-		process       = d.pipeline.Process
+		process       = s.pipeline.Process
 	)
 	for ; count < len(events) && len(rest) >= journal.HeaderBytes; count++ {
 		header, stamp := binary.LittleEndian.Uint64(rest), binary.LittleEndian.Uint64(rest[8:])
 		bytes, level := int(header&(1<<journal.LevelShift-1))*8, record.Level(header>>journal.LevelShift&7)
 		if id := uint32(header>>journal.SiteShift) & journal.SitePadding; id != siteID {
-			site, siteID = d.sites.Known(id), id
+			site, siteID = s.sites.Known(id), id
 		}
 		if site == nil || stamp < first || stamp > last || level >= record.Error || bytes < journal.HeaderBytes || bytes > len(rest) {
 			break
@@ -149,30 +172,30 @@ func (d *Drain) takeRun(ring *journal.Reader, first, last uint64) bool {
 			break
 		}
 		e := &events[count]
-		e.Time, e.Site, e.Process, e.Values, e.Thread, e.Level = d.converter.Time(stamp), site, process, values[:size], int32(header>>journal.ThreadShift), level
+		e.Time, e.Site, e.Process, e.Values, e.Thread, e.Level = s.converter.Time(stamp), site, process, values[:size], int32(header>>journal.ThreadShift), level
 		if rest = rest[bytes:]; site.Timed {
-			d.setDuration(e)
+			s.setDuration(e)
 		}
 	}
-	d.lastRun = len(d.values) - start - len(rest)
-	ring.Skip(d.lastRun, count-len(d.events))
-	d.events, d.values = events[:count], d.values[:start+d.lastRun]
-	return d.lastRun > 0
+	s.lastRun = len(s.values) - start - len(rest)
+	ring.Skip(s.lastRun, count-len(s.events))
+	s.events, s.values = events[:count], s.values[:start+s.lastRun]
+	return s.lastRun > 0
 }
 
 // take copies a record before it checks it: the host could change the original.
-func (d *Drain) take(ring *journal.Reader, time int64) {
-	start := len(d.values)
-	d.values = append(d.values, ring.Take()...)
-	n := len(d.events)
-	d.events = append(d.events, record.Event{})
-	e := &d.events[n]
-	e.Time, e.Process, e.Values = time, d.pipeline.Process, d.values[start:]
+func (s *Source) take(ring *journal.Reader, time int64) {
+	start := len(s.values)
+	s.values = append(s.values, ring.Take()...)
+	n := len(s.events)
+	s.events = append(s.events, record.Event{})
+	e := &s.events[n]
+	e.Time, e.Process, e.Values = time, s.pipeline.Process, s.values[start:]
 	e.Thread, e.Level = ring.Thread(), ring.Level()
 	if id := ring.Site(); id == record.SiteInline {
-		e.Site = d.sites.Inline(&e.Values)
+		e.Site = s.sites.Inline(&e.Values)
 	} else {
-		e.Site = d.sites.ByID(id)
+		e.Site = s.sites.ByID(id)
 	}
 	size := -1
 	if e.Site != nil && e.Level <= record.Fatal {
@@ -180,29 +203,50 @@ func (d *Drain) take(ring *journal.Reader, time int64) {
 	}
 	if size < 0 || len(e.Values)-size >= 8 {
 		ring.Lost++
-		d.events = d.events[:n]
-	} else if e.Values = e.Values[:size]; e.Site.Timed {
-		d.setDuration(e)
+		s.events = s.events[:n]
+		return
+	}
+	if e.Values = e.Values[:size]; e.Site.Timed {
+		s.setDuration(e)
+	}
+	if e.Level >= record.Error && s.pipeline.observedKinds.Has(e.Site.Kind) && !slices.Contains(s.urgent, ring) {
+		s.urgent = append(s.urgent, ring)
 	}
 }
 
-// deliver frees the rings' room only once the outputs have the batch, or the journal's backlog has.
-func (d *Drain) deliver() {
-	moved := len(d.events) > 0
-	d.largestBatch = max(d.largestBatch, len(d.events))
-	if d.pipeline.Handle(d.events) {
-		d.events, d.values = nil, nil
+// deliver returns once the outputs have the batch, or the journal's backlog has.
+func (s *Source) deliver() {
+	moved := len(s.events) > 0
+	s.largestBatch = max(s.largestBatch, len(s.events))
+	if moved && s.pipeline.Handle(s.events) {
+		s.events, s.values = nil, nil
 	}
-	d.events, d.values = d.events[:0], d.values[:0]
-	if d.pipeline.Ledger.Used() {
-		d.journal.Table.Allocations = 1
+	s.events, s.values = s.events[:0], s.values[:0]
+	if observed := uint32(s.pipeline.Observed); s.journal.Table.Observed != observed {
+		s.journal.Table.Observed = observed
 	}
-	if !d.recovery.Unsaved() {
-		for _, ring := range d.rings {
+	wasWithheld := s.withheld
+	if s.release(); moved || wasWithheld && !s.withheld {
+		s.progress()
+	}
+}
+
+// release gives writers the room of the records that are written. A fault stays
+// in its ring until its report is written too, so that the next drain reports
+// it if this one dies first.
+func (s *Source) release() {
+	if len(s.urgent) > 0 && !s.pipeline.awaitsFindings() {
+		s.urgent = s.urgent[:0]
+	}
+	crowded := s.pipeline.isCrowded() && !s.hostGone
+	if s.withheld = crowded || len(s.urgent) > 0; crowded || s.recovery().Unsaved() {
+		return
+	}
+	for _, ring := range s.rings {
+		if !slices.Contains(s.urgent, ring) {
 			ring.Release()
 		}
 	}
-	if moved {
-		d.progress()
-	}
 }
+
+func (s *Source) recovery() *route.Recovery { return s.pipeline.options.Recovery }

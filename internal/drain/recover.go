@@ -28,12 +28,13 @@ var ErrKept = errors.New("the journal is kept for hpclog recover")
 
 // Recover writes out and removes the journal of a dead process. It returns the
 // process's settings, nil if it had none yet, and how many records waited.
-func Recover(path string) (*settings.Origin, int, error) {
-	return recoverJournal(path, new(route.Recovery), func(*settings.Origin) bool { return true })
+func Recover(path string, diagnosis Diagnosis) (*settings.Origin, int, error) {
+	return recoverJournal(path, diagnosis, new(route.Recovery), func(*settings.Origin) bool { return true })
 }
 
-// recoverJournal gives up on what outputs do not take if recovery is nil.
-func recoverJournal(path string, recovery *route.Recovery, wanted func(*settings.Origin) bool) (origin *settings.Origin, records int, err error) {
+// recoverJournal leaves the journal alone unless it is wanted. If recovery is nil,
+// the records that an output does not take are lost.
+func recoverJournal(path string, diagnosis Diagnosis, recovery *route.Recovery, wanted func(*settings.Origin) bool) (origin *settings.Origin, records int, err error) {
 	j, err := journal.Open(path)
 	if errors.Is(err, fs.ErrNotExist) && age(path) > time.Minute {
 		return nil, 0, os.RemoveAll(path) // its process died while making it
@@ -63,7 +64,7 @@ func recoverJournal(path string, recovery *route.Recovery, wanted func(*settings
 	if !wanted(origin) {
 		return origin, records, nil
 	}
-	d, err := New(j, Options{Origin: origin, Recovery: recovery})
+	s, err := New().Open(j, Options{Origin: origin, Streams: sys.OwnStreams(), Diagnosis: diagnosis, Recovery: recovery})
 	if err != nil {
 		return origin, records, err
 	}
@@ -71,16 +72,18 @@ func recoverJournal(path string, recovery *route.Recovery, wanted func(*settings
 	if reported := atomic.LoadUint32(&j.Control.WaitStatus); reported != 0 {
 		status = new(syscall.WaitStatus(reported - 1))
 	}
-	d.finish(status)
+	s.busy.Lock() // as for an errand
+	defer s.busy.Unlock()
+	s.finish(status)
 	if recovery != nil {
 		restored, kept, causes := recovery.Result()
 		if records += restored; len(causes) > 0 {
 			j.Table.Postponed = j.Table.Ended
-			d.detach()
+			s.detach()
 			return origin, records, keptError(path, kept, causes, recovery.Unsaved())
 		}
 	}
-	d.remove()
+	s.remove()
 	return origin, records, nil
 }
 
@@ -108,24 +111,24 @@ const (
 )
 
 // Sweep keeps journals from piling up. It removes those that have nothing left
-// to say, and recovers the old ones. One that an output does not take goes only
-// when there are too many.
-func Sweep(folderSetting string) {
+// to say, and recovers the old ones. If an output refuses a journal's records,
+// the journal stays until there are too many.
+func Sweep(folderSetting string, diagnosis Diagnosis) {
 	var dead []string
 	for _, path := range journal.List(journal.Folders(folderSetting)) {
 		// Most belong to the job's other ranks, and need no closer look.
 		if id := journal.IdentityOf(path); id.Visible() && alive(id, sys.ProcPath(id.PID)) {
 			continue
 		}
-		_, _, _ = recoverJournal(path, nil, func(*settings.Origin) bool { dead = append(dead, path); return false })
+		_, _, _ = recoverJournal(path, diagnosis, nil, func(*settings.Origin) bool { dead = append(dead, path); return false })
 	}
 	slices.SortFunc(dead, func(a, b string) int { return int(age(a) - age(b)) })
 	for i, path := range dead {
 		unattended := func(origin *settings.Origin) bool { origin.Unattended = true; return true }
 		if i >= keepDead {
-			_, _, _ = recoverJournal(path, nil, unattended)
+			_, _, _ = recoverJournal(path, diagnosis, nil, unattended)
 		} else if age(path) > keepDeadFor {
-			_, _, _ = recoverJournal(path, new(route.Recovery), unattended)
+			_, _, _ = recoverJournal(path, diagnosis, new(route.Recovery), unattended)
 		}
 	}
 }

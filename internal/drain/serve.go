@@ -29,7 +29,7 @@ type Own struct {
 
 // Serve is the life of a drain process: it stands by while another drain is
 // active, drains until the host is gone, and removes the journal.
-func Serve(path string, own Own) error {
+func Serve(path string, own Own, diagnosis Diagnosis) error {
 	// Launchers signal every process of a job. The drain ends when its host does.
 	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT, unix.SIGPIPE, unix.SIGTSTP, unix.SIGTTOU)
 	// A node runs a drain per rank, so each stays small.
@@ -51,23 +51,17 @@ func Serve(path string, own Own) error {
 		if err := becomeActive(j, h); err != nil || finished(j) {
 			return ignoreGone(err)
 		}
-		d, err := New(j, Options{Origin: ownOrigin(j, h, own), Sinks: own.Sinks})
+		// The host has started this process, which so has the host's streams.
+		d := New()
+		s, err := d.open(j, h, Options{Origin: ownOrigin(j, h, own, diagnosis), Streams: sys.OwnStreams(), Sinks: own.Sinks, Diagnosis: diagnosis})
 		if err != nil {
 			return err
 		}
-		d.host = h
-		go Sweep(d.pipeline.Origin().Env[settings.JournalDirVar])
-		d.run(func() bool { return h.isGone() || wantedByHost(j) })
-		if h.isGone() {
-			d.finish(d.waitStatus())
-			d.remove()
+		go Sweep(s.pipeline.Origin().Env[settings.JournalDirVar], diagnosis)
+		d.Add(s)
+		if d.Run(); s.hostGone {
 			return nil
 		}
-		d.serve()
-		d.reportLosses()
-		d.pipeline.Suspend()
-		j.Table.Writing = 0
-		d.detach()
 		j.Unlock()
 	}
 }
@@ -101,11 +95,11 @@ func becomeActive(j *journal.Journal, h *host) error {
 
 // ownOrigin returns nil if the journal has settings. Otherwise the host has
 // just started this process, which so has its environment and folder.
-func ownOrigin(j *journal.Journal, h *host, own Own) *settings.Origin {
+func ownOrigin(j *journal.Journal, h *host, own Own, diagnosis Diagnosis) *settings.Origin {
 	origin, err := j.Origin()
 	if err != nil {
 		dir, _ := os.Getwd()
-		origin = h.sourceFrom(os.Environ(), dir)
+		origin = h.originFrom(os.Environ(), dir, diagnosis)
 	} else if origin.Started || j.OpenTable() == nil {
 		return nil
 	}
@@ -113,18 +107,18 @@ func ownOrigin(j *journal.Journal, h *host, own Own) *settings.Origin {
 	return origin
 }
 
-// waitStatus prefers what hpclog run reports, which is there on every kernel.
-func (d *Drain) waitStatus() *syscall.WaitStatus {
-	supervisor := int(atomic.LoadUint32(&d.control.Supervisor))
+// waitStatus prefers the status that hpclog run reports, since only new kernels tell others.
+func (s *Source) waitStatus() *syscall.WaitStatus {
+	supervisor := int(atomic.LoadUint32(&s.control.Supervisor))
 	for deadline := time.Now().Add(time.Second); supervisor != 0 && time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		if status := atomic.LoadUint32(&d.control.WaitStatus); status != 0 {
+		if status := atomic.LoadUint32(&s.control.WaitStatus); status != 0 {
 			return new(syscall.WaitStatus(status - 1))
 		}
 		if os.Getppid() != supervisor && !alive(journal.Identify(supervisor), sys.ProcPath(supervisor)) {
 			break
 		}
 	}
-	return d.host.status
+	return s.host.status
 }
 
 // closeInherited closes the host's descriptors, whose readers would otherwise

@@ -50,39 +50,39 @@ func (w words) readCall(e *record.Event) call {
 	c.root, c.bytes, c.file, c.line = record.UnknownPeer, -1, e.Site.File, e.Site.Line
 	for field := range e.Fields {
 		switch field.Key {
-		case "call":
+		case record.CallKey:
 			c.name = w.keep(field.Text)
-		case "comm":
+		case record.CommKey:
 			c.comm = w.keep(field.Text)
-		case "op":
+		case record.OpKey:
 			c.op = w.keep(field.Text)
-		case "type":
+		case record.TypeKey:
 			c.datatype = w.keep(field.Text)
-		case "of":
+		case record.OfKey:
 			c.of = w.keep(field.Text)
-		case "peers":
+		case record.PeersKey:
 			c.peers = w.keep(field.Text)
-		case "members":
+		case record.MembersKey:
 			c.members = w.keep(field.Text)
 		case record.StateKey:
 			c.state = w.keep(field.Text)
-		case "size":
+		case record.SizeKey:
 			c.ranks = int(field.Int())
-		case "seq":
+		case record.SeqKey:
 			c.seq = field.Int()
-		case "root":
+		case record.RootKey:
 			c.root = int(field.Int())
-		case "count":
+		case record.CountKey:
 			c.count = field.Int()
-		case "bytes":
+		case record.BytesKey:
 			c.bytes = field.Int()
-		case "peer":
+		case record.PeerKey:
 			c.peer = int(field.Int())
-		case "tag":
+		case record.TagKey:
 			c.tag = int(field.Int())
-		case "source":
+		case record.SourceKey:
 			c.source = int(field.Int())
-		case "source_tag":
+		case record.SourceTagKey:
 			c.sourceTag = int(field.Int())
 		case record.DurationKey:
 			c.took, c.timed = field.Int(), true
@@ -127,7 +127,7 @@ func (c *call) wants() (wants []want) {
 // at is empty where the place is not known.
 func at(file string, line int) string {
 	switch {
-	case file == "" || file == "hpclog":
+	case file == "" || file == record.OwnFile:
 		return ""
 	case line == 0:
 		return " at " + file

@@ -45,17 +45,17 @@ var endsJobs = []string{"SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SI
 // maxErrorPlaces bounds what is kept of each rank.
 const maxErrorPlaces = 4
 
-// seeFailure takes an error record, or with isReport one of hpclog's crash reports.
-func (p *process) seeFailure(e *record.Event, isReport bool) {
-	k := p.rank
+// seeFailure takes an error record or a crash report.
+func (p *process) seeFailure(e *record.Event, kind record.Kind) {
+	k, isReport := p.rank, kind == record.KindCrash
 	text := func(key string) string { return strings.Clone(e.Field(key).Text) }
-	f := &failure{rank: k, time: e.Time, undated: e.Field("recovered").Number != 0}
-	f.cause = cause{Place{text("call"), e.Site.File, e.Site.Line}, erred, e.Site.Channel, text("signal"), text("error")}
-	fatal, message := e.Level == record.Fatal || e.Field("fatal").Number != 0, e.Message()
-	status, whole := e.Field("status"), e.Field("whole_task")
+	f := &failure{rank: k, time: e.Time, undated: e.Field(record.RecoveredKey).Number != 0}
+	f.cause = cause{Place{text(record.CallKey), e.Site.File, e.Site.Line}, erred, e.Site.Channel, text(record.SignalKey), text(record.ErrorKey)}
+	fatal, message := e.Level == record.Fatal || e.Field(record.FatalKey).Number != 0, e.Message()
+	status, whole := e.Field(record.StatusKey), e.Field(record.WholeTaskKey)
 	switch {
 	case !isReport && f.Call == "MPI_Abort":
-		f.kind, fatal, message = aborted, true, fmt.Sprintf("with code %d", e.Field("code").Int())
+		f.kind, fatal, message = aborted, true, fmt.Sprintf("with code %d", e.Field(record.CodeKey).Int())
 	case !isReport:
 		// Programs ask in this way whether a file or a service exists.
 		if !fatal && (f.code == "MPI_ERR_NO_SUCH_FILE" || f.code == "MPI_ERR_FILE_EXISTS" || f.code == "MPI_ERR_NAME") {
@@ -76,12 +76,12 @@ func (p *process) seeFailure(e *record.Event, isReport bool) {
 		_, message, _ = strings.Cut(message, ": ") // the rank and host
 		fatal = true
 	}
-	if failed := text("failed"); failed != "" {
+	if failed := text(record.FailedKey); failed != "" {
 		headline, rest, _ := strings.Cut(message, "\n")
 		message = fmt.Sprintf("%s (failed: %s)\n%s", headline, failed, rest)
 	}
 	f.message, f.times = message, 1+int(e.Field(record.HeldKey).Int())
-	if message == record.HeldMessage {
+	if kind == record.KindHeldBack {
 		if f.times--; p.death != nil && p.death.cause == f.cause {
 			return // more threads that failed the same assertion
 		}
@@ -211,7 +211,7 @@ func (f *failure) describe(finding *Finding, times int) {
 		var self settings.Ranks
 		self.Add(f.rank.number)
 		finding.Details = append(finding.Details, Detail{self, f.rank.doing(), c.place()})
-		if finding.File == "" || finding.File == "hpclog" {
+		if finding.File == "" || finding.File == record.OwnFile {
 			finding.Place = c.place()
 		}
 	}

@@ -13,7 +13,7 @@ import (
 // seeEnd blames a process that has left its peers in MPI, and has no other report.
 func (p *process) seeEnd(e *record.Event) {
 	p.ended = e.Time
-	k, status := p.rank, e.Field("status")
+	k, status := p.rank, e.Field(record.StatusKey)
 	if !p.usesMPI || k.finalized || len(k.states) == 0 || status.Key == "" || p.death != nil {
 		return
 	}

@@ -46,50 +46,44 @@ type rank struct {
 
 // Matters reports whether See has any use for an entry. That needs no parsing.
 func Matters(e *logfile.Entry) bool {
-	return e.Level >= record.Warn || e.Channel == "mpi" || e.Channel == record.OwnChannel
+	return e.Level >= record.Warn || e.Channel == record.MPIChannel || e.Channel == record.OwnChannel
 }
 
 // See takes the next entry, and returns its run. It needs every start record.
 func (j *Judge) See(entry *logfile.Entry) *Run {
-	e, own := entry.Event(), ""
-	if entry.Channel == record.OwnChannel {
-		own = e.Message()
-	}
-	p := j.processOf(e, own)
+	e, kind := entry.Event(), entry.Kind()
+	p := j.processOf(e, kind)
 	r, k := p.run, p.rank
 	r.last, k.last, k.host.last = max(r.last, e.Time), max(k.last, e.Time), max(k.host.last, e.Time)
-	switch {
-	case own == settings.EndMessage:
+	switch kind {
+	case record.KindEnd:
 		p.seeEnd(e)
 		p.stop()
-	case entry.Channel == record.OwnChannel:
+	case record.KindLoss:
 		// A launcher closes the streams of a failed job, which takes nothing from its files.
-		if output := e.Field("output").Text; r.captured || output != settings.Stdout && output != settings.Stderr {
-			k.lost += int(e.Field("lost").Int())
+		if output := e.Field(record.OutputKey).Text; r.captured || output != settings.Stdout && output != settings.Stderr {
+			k.lost += int(e.Field(record.LostKey).Int())
 		}
-	case entry.Channel == "mpi":
-		j.seeMPI(p, e)
-	case entry.Channel == record.MemoryChannel && e.Level == record.Warn:
-		r.seeMemory(k, e)
+	case record.KindCall, record.KindCallState, record.KindCollectiveStart:
+		j.seeMPI(p, e, kind)
+	case record.KindBadFree, record.KindLeak:
+		r.seeMemory(k, e, kind)
 	}
-	isReport := e.IsCrashReport()
-	if isReport || e.Level >= record.Error {
-		p.seeFailure(e, isReport)
+	if kind == record.KindCrash || e.Level >= record.Error {
+		p.seeFailure(e, kind)
 	}
-	if r.captured && isReport {
+	if r.captured && kind == record.KindCrash {
 		p.stop()
 	}
 	return r
 }
 
-func (j *Judge) seeMPI(p *process, e *record.Event) {
+func (j *Judge) seeMPI(p *process, e *record.Event, kind record.Kind) {
 	r, k, c := p.run, p.rank, j.words.readCall(e)
 	// The start of a persistent collective has a record beside that of MPI_Start.
-	started := c.name == "" && c.of != ""
+	started := kind == record.KindCollectiveStart
 	if started {
 		c.name = c.of
-	} else if c.name == "" {
-		return
 	}
 	p.usesMPI, k.usesMPI = true, true
 	if c.comm == "world" {
@@ -105,7 +99,7 @@ func (j *Judge) seeMPI(p *process, e *record.Event) {
 	if started {
 		return
 	}
-	if c.state == "" {
+	if kind == record.KindCall {
 		if k.lastCall == nil {
 			k.lastCall = new(call)
 		}
@@ -129,8 +123,8 @@ func (j *Judge) seeMPI(p *process, e *record.Event) {
 }
 
 // isOver reports whether e, in a job's captured output, must be from a later run.
-func (p *process) isOver(e *record.Event) bool {
+func (p *process) isOver(e *record.Event, kind record.Kind) bool {
 	const lastWords = 2e9
 	return p.death != nil && e.Time-p.death.time > lastWords ||
-		p.usesMPI && e.Site.Channel == "mpi" && strings.HasPrefix(e.Field("call").Text, "MPI_Init") && e.Field(record.StateKey).Text == ""
+		p.usesMPI && kind == record.KindCall && strings.HasPrefix(e.Field(record.CallKey).Text, "MPI_Init")
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -27,20 +26,17 @@ type memoryFault struct {
 
 const maxMemoryPlaces = 1000
 
-func (r *Run) seeMemory(k *rank, e *record.Event) {
-	message := e.Message()
+func (r *Run) seeMemory(k *rank, e *record.Event, kind record.Kind) {
 	key := memoryKey{Place{File: e.Site.File, Line: e.Site.Line}, "leak"}
-	if strings.HasPrefix(message, "double free of ") || strings.HasPrefix(message, "unknown free of ") {
+	if kind == record.KindBadFree {
 		key.kind = "free"
-	} else if !strings.HasPrefix(message, "leak: ") {
-		return
 	}
 	if r.memory[key] == nil && len(r.memory) < maxMemoryPlaces {
-		r.memory[key] = &memoryFault{Finding: Finding{Kind: key.kind, Place: key.Place, Summary: message, time: e.Time}}
+		r.memory[key] = &memoryFault{Finding: Finding{Kind: key.kind, Place: key.Place, Summary: e.Message(), time: e.Time}}
 	}
 	if f := r.memory[key]; f != nil {
 		f.Ranks.Add(k.number)
-		f.blocks, f.bytes = f.blocks+int(e.Field("blocks").Int()), f.bytes+e.Field(record.BytesKey).Number
+		f.blocks, f.bytes = f.blocks+int(e.Field(record.BlocksKey).Int()), f.bytes+e.Field(record.BytesKey).Number
 	}
 }
 

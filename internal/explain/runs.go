@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/hpclog/hpclog/internal/record"
-	"github.com/hpclog/hpclog/internal/settings"
 )
 
 // Run is one launch of a job, and what its records have shown so far.
@@ -63,8 +62,8 @@ func (s *start) isWrapped() bool { return s.parent < s.wrapper }
 func readStart(e *record.Event) start {
 	text := func(key string) string { return strings.Clone(e.Field(key).Text) }
 	number := func(key string) int { return int(e.Field(key).Int()) }
-	s := start{*e.Process, text("job"), text("launch"), text("command"), number("size"), number("parent"), number("wrapper"), e.Time}
-	if began, err := time.Parse(time.RFC3339Nano, text("began")); err == nil {
+	s := start{*e.Process, text(record.JobKey), text(record.LaunchKey), text(record.CommandKey), number(record.SizeKey), number(record.ParentKey), number(record.WrapperKey), e.Time}
+	if began, err := time.Parse(time.RFC3339Nano, text(record.BeganKey)); err == nil {
 		s.began = began.UnixNano()
 	}
 	return s
@@ -77,10 +76,10 @@ type lifetime struct {
 }
 
 // processOf finds or makes the process that logged e.
-func (j *Judge) processOf(e *record.Event, own string) *process {
+func (j *Judge) processOf(e *record.Event, kind record.Kind) *process {
 	p := j.processes[*e.Process]
 	switch {
-	case own == settings.StartMessage:
+	case kind == record.KindStart:
 		s := readStart(e)
 		life := lifetime{s.Host, s.PID, s.began}
 		if earlier := j.lives[life]; earlier != nil && earlier.start.Rank == s.Rank && earlier.start.size == s.size {
@@ -91,7 +90,7 @@ func (j *Judge) processOf(e *record.Event, own string) *process {
 		}
 		p = j.runFor(&s).add(s)
 		j.lives[life] = p
-	case p == nil || p.run.captured && p.isOver(e):
+	case p == nil || p.run.captured && p.isOver(e, kind):
 		at := slices.IndexFunc(j.runs, func(r *Run) bool {
 			return r.captured && (p == nil || r.began > p.run.began) && r.ranks[e.Process.Rank] == nil
 		})

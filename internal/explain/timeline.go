@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hpclog/hpclog/internal/read/logfile"
 	"github.com/hpclog/hpclog/internal/record"
 )
 
@@ -25,7 +26,7 @@ func (c *Calls) See(e *record.Event, time int64) (call Call, completed bool) {
 	var state string
 	for field := range e.Fields {
 		switch field.Key {
-		case "call":
+		case record.CallKey:
 			call.Name = field.Text
 		case record.DurationKey, record.WaitedKey:
 			call.Began, call.End = time-max(field.Int(), 0), time
@@ -62,15 +63,14 @@ type Space struct {
 	blocks map[uint64]uint64
 }
 
-// See returns the space that e has changed, or nil.
-func (m *Memory) See(e *record.Event) *Space {
-	if e.Site.Channel != record.MemoryChannel || e.Level != record.Debug {
+// See returns the space that the entry has changed, or nil.
+func (m *Memory) See(entry *logfile.Entry) *Space {
+	kind := entry.Kind()
+	if kind != record.KindAllocated && kind != record.KindFreed {
 		return nil
 	}
+	e := entry.Event()
 	name, address, bytes := e.Field(record.SpaceKey), e.Field(record.AddressKey), e.Field(record.BytesKey)
-	if name.Key == "" || address.Key == "" {
-		return nil
-	}
 	if address.Kind.IsText() { // JSON has pointers as strings
 		address.Number, _ = strconv.ParseUint(address.Text, 0, 64)
 	}
@@ -83,7 +83,7 @@ func (m *Memory) See(e *record.Event) *Space {
 	}
 	s := m.spaces[name.Text]
 	s.Bytes += bytes.Number - s.blocks[address.Number]
-	if s.blocks[address.Number] = bytes.Number; bytes.Key == "" {
+	if s.blocks[address.Number] = bytes.Number; kind == record.KindFreed {
 		delete(s.blocks, address.Number)
 	}
 	return s

@@ -69,10 +69,10 @@ const (
 	AttentionAlways = 2 // the journal is ending; each record must see itself written
 )
 
-// Values of Control.Farewell.
+// Values of Control.FinalizedBy, which says how a copy of the C library came to run its destructor.
 const (
-	FarewellUnload = 1 // a copy in a plugin was finalized, by dlclose or by exit
-	FarewellExit   = 2 // one that cannot be unloaded was
+	FinalizedByUnload = 1 // the copy is in a plugin, so it may have been dlclose or exit
+	FinalizedByExit   = 2 // the copy cannot be unloaded
 )
 
 // Marker is a value that stray writes are unlikely to produce or keep.
@@ -102,8 +102,8 @@ type Table struct {
 	RuleCount   uint32
 	Serial      uint32 // never 0; tells this journal from the process's earlier ones
 	Writing     uint32 // a drain has the outputs open
-	Allocations uint32 // a drain has had some in its ledger
-	Postponed   uint32 // all is done but for the backlog, which an output did not take
+	Observed    uint32 // record.KindSet of what observers have had; what they knew dies with their drain
+	Postponed   uint32 // the end record is written, and only a backlog that an output refused is left
 	_           uint32
 
 	// What a drain leaves to the one that takes over.
@@ -138,7 +138,7 @@ type Control struct {
 	Image       uint32 // tells the program before an exec from the one after
 	Writers     uint32 // copies of the C library in this image that are not unloaded
 	Exited      uint32 // Marker once the last of them was finalized, at exit
-	Farewell    uint32
+	FinalizedBy uint32
 	_           uint32
 	DrainInHost uint32 // Marker while a Go host wants to drain by itself
 	RingKiB     uint32 // taken from the budget

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/hpclog/hpclog/internal/read/logfile"
-	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/sink/format"
 )
 
@@ -77,8 +77,8 @@ func (c *chain) next(e *logfile.Entry) error {
 // noteJoin finds files that were put one after another: the start record of
 // another rank, or of the same process again, then goes back in time.
 func (c *chain) noteJoin(e *logfile.Entry) {
-	if e.Is(settings.StartMessage) {
-		began := e.Event().Field("began").Text
+	if e.Is(record.KindStart) {
+		began := e.Event().Field(record.BeganKey).Text
 		c.set.joined = c.set.joined || e.Time < c.last.time && (e.Rank != c.last.rank || began == c.last.began)
 		c.last.began = strings.Clone(began)
 	}
@@ -88,10 +88,10 @@ func (c *chain) noteJoin(e *logfile.Entry) {
 // repeatsStart finds the start records that only make a rotated or flight file
 // stand alone. Without them, a run reads the same however it was cut into files.
 func (c *chain) repeatsStart(e *logfile.Entry) bool {
-	if e.Is(settings.EndMessage) {
+	if e.Is(record.KindEnd) {
 		c.start = ""
 	}
-	if !e.Is(settings.StartMessage) {
+	if !e.Is(record.KindStart) {
 		return false
 	}
 	earlier := c.start

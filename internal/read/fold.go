@@ -44,12 +44,10 @@ func NewFolder(emit func(*record.Event, settings.Ranks)) *Folder {
 func (f *Folder) Add(entry *logfile.Entry) {
 	e := entry.Event()
 	f.FollowRuns(entry)
-	if entry.Is(settings.StartMessage) {
-		e = withFields(e, slices.DeleteFunc(slices.Collect(e.Fields), func(field record.Field) bool {
-			return slices.Contains([]string{"rank", "host", "pid", "began", "parent", "wrapper"}, field.Key)
-		}))
+	if entry.Is(record.KindStart) {
+		e = new(e.WithFields(e.FieldsExcept(record.RankKey, record.HostKey, record.PIDKey, record.BeganKey, record.ParentKey, record.WrapperKey)))
 	}
-	key := value.AppendNumber(f.key[:0], uint64(e.Site.Line)<<8|uint64(e.Level))
+	key := value.AppendNumber(f.key[:0], uint64(e.Site.Line)<<16|uint64(e.Site.Kind)<<8|uint64(e.Level))
 	f.key = format.AppendBody(value.AppendText(value.AppendText(key, e.Site.Channel), e.Site.File), e)
 
 	groups := f.open[string(f.key)]
@@ -67,9 +65,9 @@ func (f *Folder) Add(entry *logfile.Entry) {
 
 // FollowRuns keeps records apart that are from different runs in the same files.
 func (f *Folder) FollowRuns(entry *logfile.Entry) {
-	if entry.Is(settings.EndMessage) {
+	if entry.Is(record.KindEnd) {
 		f.ended.Add(entry.Rank)
-	} else if entry.Is(settings.StartMessage) && f.ended.Has(entry.Rank) {
+	} else if entry.Is(record.KindStart) && f.ended.Has(entry.Rank) {
 		f.ReleaseOlder(0)
 		f.ended = settings.Ranks{}
 	}
@@ -80,13 +78,7 @@ func WithRanks(e *record.Event, ranks settings.Ranks) *record.Event {
 	if ranks.Len() == 1 {
 		return e
 	}
-	return withFields(e, append(slices.Collect(e.Fields), record.String("ranks", "r"+ranks.String())))
-}
-
-func withFields(e *record.Event, fields []record.Field) *record.Event {
-	changed := record.New(e.Site.Place, e.Level, e.Message(), fields...)
-	changed.Time, changed.Process, changed.Thread = e.Time, e.Process, e.Thread
-	return &changed
+	return new(e.WithFields(append(slices.Collect(e.Fields), record.String("ranks", "r"+ranks.String()))))
 }
 
 // ReleaseOlder emits the groups that have waited for that long.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/hpclog/hpclog/internal/read/logfile"
 	"github.com/hpclog/hpclog/internal/record"
-	"github.com/hpclog/hpclog/internal/settings"
 )
 
 // source yields the entries of one input, in nearly their time order. Its next
@@ -54,7 +53,7 @@ func (r *reorder) next(e *logfile.Entry) error {
 	if !r.decided {
 		err := r.source.next(e)
 		_, piped := r.source.(*pipe) // perhaps several files in a row
-		if r.decided = err == nil; !r.decided || e.Is(settings.StartMessage) && !piped || len(r.set.inputs) > maxCaptures {
+		if r.decided = err == nil; !r.decided || e.Is(record.KindStart) && !piped || len(r.set.inputs) > maxCaptures {
 			return err
 		}
 		r.sorting = true
@@ -87,7 +86,7 @@ func (r *reorder) next(e *logfile.Entry) error {
 
 func (r *reorder) hold(e *logfile.Entry) {
 	// A crash report goes to both streams, which the launcher may have joined.
-	if e.Channel == record.CrashChannel && e.Event().IsCrashReport() {
+	if e.Channel == record.CrashChannel && e.Kind() == record.KindCrash {
 		id := [3]int64{e.Time, int64(e.Rank), int64(e.Thread)}
 		if r.crashes[id] {
 			return

@@ -19,7 +19,7 @@ type SiteCache struct {
 const maxCacheBytes = 1 << 20
 
 // Get returns the site that key describes, and calls build if it is new. A
-// cache must get keys of one kind only.
+// cache must get its keys from one encoding only.
 func (c *SiteCache) Get(key []byte, build func() (*Site, error)) (*Site, error) {
 	if site := c.known[string(key)]; site != nil {
 		return site, nil
@@ -55,16 +55,16 @@ func (c *SiteCache) Inline(values *value.List) *Site {
 func (c *SiteCache) ByID(uint32) *Site { return nil }
 
 // Capture returns the site and values of a finished message and its fields.
-func (c *SiteCache) Capture(place Place, message string, fields []zap.Field) (*Site, value.List) {
+func (c *SiteCache) Capture(place Place, kind Kind, message string, fields []zap.Field) (*Site, value.List) {
 	var captured Captured
 	captured.Add(fields)
 	message, all := Fit(message, captured.Finish())
-	return c.MessageSite(place, all), AppendFields(value.AppendText(nil, message), all)
+	return c.MessageSite(place, kind, all), AppendFields(value.AppendText(nil, message), all)
 }
 
 // MessageSite is the function MessageSite. It keeps none of its arguments' memory.
-func (c *SiteCache) MessageSite(place Place, fields []Field) *Site {
-	key := value.AppendNumber(c.key[:0], uint64(place.Line))
+func (c *SiteCache) MessageSite(place Place, kind Kind, fields []Field) *Site {
+	key := value.AppendNumber(c.key[:0], uint64(place.Line)<<8|uint64(kind))
 	key = value.AppendText(value.AppendText(value.AppendText(key, place.Channel), place.File), place.Function)
 	for i := range fields {
 		key = value.AppendText(append(key, byte(fields[i].Kind)), fields[i].Key)
@@ -76,7 +76,7 @@ func (c *SiteCache) MessageSite(place Place, fields []Field) *Site {
 		for i, field := range fields {
 			keys[i] = Field{Key: strings.Clone(field.Key), Kind: field.Kind}
 		}
-		return MessageSite(own, KindPlain, keys), nil
+		return MessageSite(own, kind, keys), nil
 	})
 	return site
 }

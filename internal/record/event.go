@@ -1,11 +1,14 @@
-// Package record holds a record as it travels inside hpclog: a call site and
-// raw values, formatted only where an output needs text.
+// Package record says what a record is: its call site, its values, and for
+// hpclog's own records, their kind and keys.
+//
+// Inside hpclog a record travels as an [Event]: a site and raw values, which
+// are formatted only where an output needs text.
 package record
 
 import (
 	"bytes"
 	"math"
-	"regexp"
+	"slices"
 	"strconv"
 	"unsafe"
 
@@ -29,23 +32,13 @@ type Process struct {
 	PID  int
 }
 
-var crashHead = regexp.MustCompile(`^rank .*?on \S*: `)
+// HeldMessage is the message of KindHeldBack.
+const HeldMessage = "later records of this statement were held back"
 
-// IsCrashReport tells hpclog's own from what a program logs on the same channel.
-func (e *Event) IsCrashReport() bool {
-	if e.Site.Channel != CrashChannel {
-		return false
-	}
-	// Only the report of a signal or a panic has a place in the program.
-	return e.Site.File == "hpclog" ||
-		crashHead.MatchString(e.Message()) && (e.Level == Fatal || e.Field("status").Key != "" || e.Field("signal").Key != "")
+// HeldBack returns the record of the calls that a limited statement has left out since its last record.
+func HeldBack(place Place, level Level, calls int64) Event {
+	return NewOfKind(KindHeldBack, place, level, HeldMessage, Int(HeldKey, calls))
 }
-
-// What a limited statement says of the calls that it held back: a field on its
-// next record, or a last record at the end.
-const (
-	HeldMessage = "later records of this statement were held back"
-)
 
 // AppendMessage adds the formatted message to dst, and returns the values of
 // the fields as well.
@@ -131,6 +124,18 @@ func (e *Event) Field(key string) Field {
 		}
 	}
 	return Field{}
+}
+
+// WithFields returns the same record with other fields.
+func (e *Event) WithFields(fields []Field) Event {
+	changed := NewOfKind(e.Site.Kind, e.Site.Place, e.Level, e.Message(), fields...)
+	changed.Time, changed.Process, changed.Thread = e.Time, e.Process, e.Thread
+	return changed
+}
+
+// FieldsExcept returns the fields that have none of these keys.
+func (e *Event) FieldsExcept(keys ...string) []Field {
+	return slices.DeleteFunc(slices.Collect(e.Fields), func(field Field) bool { return slices.Contains(keys, field.Key) })
 }
 
 // AppendFields adds the values of fields to values.

@@ -69,3 +69,17 @@ func (k Kind) ForUsers() bool { return k == KindPlain || kindNames[k] != "" }
 
 // KindNamed returns KindPlain for a name that this release does not know.
 func KindNamed(name string) Kind { return kindsByName[name] }
+
+// KindSet holds any of the first 64 kinds.
+type KindSet uint64
+
+// SetOf returns the set of these kinds.
+func SetOf(kinds ...Kind) (set KindSet) {
+	for _, kind := range kinds {
+		set |= 1 << kind
+	}
+	return set
+}
+
+// Has reports whether kind is in the set.
+func (s KindSet) Has(kind Kind) bool { return s>>kind&1 != 0 }

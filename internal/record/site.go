@@ -22,6 +22,9 @@ type Place struct {
 	Line     int
 }
 
+// OwnPlace returns the place of a record that no statement of the program has made.
+func OwnPlace(channel string) Place { return Place{Channel: channel, File: OwnFile} }
+
 // Key names a field and gives its kind.
 type Key struct {
 	Name string
@@ -77,6 +80,7 @@ type Rendered struct {
 	TextChannel          printf.Constant
 	JSONChannel          string
 	TextPlace, JSONPlace string
+	TextEnd              string // the kind, if there is one, and the newline
 	TextKeys, JSONKeys   []printf.Constant
 	Text, JSON           Recipe
 }
@@ -103,6 +107,8 @@ func (s *Site) Plan() *printf.Plan { return s.plan }
 type Thresholds struct {
 	Version       uint64
 	Write, Record Level
+	// Observed is set if an observer wants the site's records, whatever their level.
+	Observed bool
 }
 
 // NewSite checks a statement, and brings its names to the form that records show.
@@ -150,9 +156,14 @@ func KeysOf(fields []Field) []Key {
 // New returns an event for an occasional message. The caller says when and
 // from whom.
 func New(place Place, level Level, message string, fields ...Field) Event {
+	return NewOfKind(KindPlain, place, level, message, fields...)
+}
+
+// NewOfKind is New for one of hpclog's own records.
+func NewOfKind(kind Kind, place Place, level Level, message string, fields ...Field) Event {
 	message, fields = Fit(message, fields)
 	return Event{
-		Site:   MessageSite(place, KindPlain, fields),
+		Site:   MessageSite(place, kind, fields),
 		Level:  level,
 		Values: AppendFields(value.AppendText(nil, message), fields),
 	}

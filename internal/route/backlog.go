@@ -22,7 +22,7 @@ type Store interface {
 	Remove(name string)
 }
 
-// Recovery is the account of a router that may give up no record. What an output
+// Recovery counts for hpclog recover, which may give up no record: what an output
 // does not take stays in the store.
 type Recovery struct {
 	mutex          sync.Mutex
@@ -64,7 +64,7 @@ func (l *lane) fileSuffix() string {
 	return fmt.Sprintf(".%08x.hlog", hash.Sum32())
 }
 
-// store appends events to a file, which it names if it has no name yet. Names sort by age.
+// store appends events to a file of the store, and names the file if it is new. Names sort by age.
 func (l *lane) store(file *string, events []record.Event) {
 	o := &l.router.options
 	if *file == "" {
@@ -76,7 +76,8 @@ func (l *lane) store(file *string, events []record.Event) {
 	}
 }
 
-// jobs is called with the mutex held, as are save and discard.
+// jobs returns the job being written and those queued. The caller holds the
+// mutex, as for save and discard.
 func (l *lane) jobs() []*job {
 	if l.current == nil {
 		return nil
@@ -84,7 +85,8 @@ func (l *lane) jobs() []*job {
 	return append([]*job{l.current}, l.queue...)
 }
 
-// save stores what the lane holds in memory only. The caller is about to go on without it.
+// save stores the events that the lane has only in memory, because the drain is
+// about to free their room in the journal.
 func (l *lane) save() {
 	if l.router.options.Store == nil || !l.isOutput {
 		return
@@ -97,7 +99,7 @@ func (l *lane) save() {
 	}
 }
 
-// discard removes a job's file, and keeps it from getting another.
+// discard removes a job's file, and keeps save from making another.
 func (l *lane) discard(j *job) {
 	if o := &l.router.options; j.file != "" && !o.Recovery.Unsaved() {
 		o.Store.Remove(j.file)
@@ -130,8 +132,8 @@ func (r *Router) restore() {
 			at = slices.IndexFunc(lanes, func(l *lane) bool { return l.name == r.recoveryOutput().Path })
 		}
 		if at < 0 {
-			r.orphans = r.recoveryLane()
-			at, lanes = len(lanes), append(lanes, r.orphans)
+			r.formerOutputs = r.recoveryLane()
+			at, lanes = len(lanes), append(lanes, r.formerOutputs)
 		}
 		data, err := r.options.Store.Read(name)
 		if err != nil {

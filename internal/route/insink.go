@@ -9,8 +9,8 @@ import (
 // workers holds the goroutines that are running an output.
 var workers sync.Map
 
-// InOutput reports whether the caller is a sink that logs. It must wait for
-// nothing: whatever it would wait for is waiting for it.
+// InOutput reports whether the caller is a sink that logs. Such a caller must not
+// wait for the drain, since the drain is waiting for that sink.
 func InOutput() bool {
 	_, working := workers.Load(sys.Goroutine())
 	return working

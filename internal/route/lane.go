@@ -15,7 +15,8 @@ import (
 // maxBacklogBytes bounds what is kept for an output that has fallen behind.
 const maxBacklogBytes = 8 << 20
 
-// joinedEvents bounds a job made of several, since a router that takes over repeats the one that was begun.
+// joinedEvents bounds a job that is joined from several. If the drain dies, the
+// next one writes the whole of the unfinished job again.
 const joinedEvents = 1024
 
 // eventBytes is about the size of an event without its values.
@@ -32,8 +33,8 @@ const (
 type job struct {
 	action action
 	events []record.Event
-	bytes  int // that it holds of the backlog
-	// file holds its first saved events in the store, or is empty.
+	bytes  int // its share of the lane's backlogBytes
+	// file names the job's file in the store, if any, and saved counts the events in it.
 	file  string
 	saved int
 }
@@ -51,13 +52,15 @@ type lane struct {
 	// step is how many events are written between two signs of life.
 	step     int
 	selected []record.Event
+	// readByPeople is set for a stream of text.
+	readByPeople bool
 	// onDemand lanes stay unopened unless a record of the program comes.
 	onDemand bool
 	flight   *lane
 	// isOutput is set for all but a stderr that only takes notices.
 	isOutput bool
 
-	// The worker's own.
+	// Only the lane's goroutine uses these.
 	open    func() (sink.Writer, error)
 	writer  sink.Writer
 	failing bool
@@ -68,12 +71,12 @@ type lane struct {
 	unopenable, refused atomic.Bool
 
 	mutex        sync.Mutex
-	idle         chan struct{} // nil unless a worker runs; it closes it
+	idle         chan struct{} // nil unless the goroutine runs, which closes it when it ends
 	moved        time.Time
 	current      *job
 	queue        []*job
 	backlogBytes int
-	unwritten    int // events in the queue and in the worker's hands
+	unwritten    int // events that are queued or being written
 	lost         int
 	cause        error
 }
@@ -94,7 +97,7 @@ func (l *lane) offer(j job) (borrowed bool) {
 	j.events = nil
 	for i := range events {
 		size := eventBytes + len(events[i].Values)
-		// The last of the room is for what the user will look for first.
+		// Warnings and errors get twice the room, since the user looks for them first.
 		if limit := maxBacklogBytes; l.backlogBytes+size > limit && (events[i].Level < record.Warn || l.backlogBytes > 2*limit) {
 			l.lost, l.cause = l.lost+1, errBehind
 			continue
@@ -132,7 +135,7 @@ func (l *lane) enqueue(j *job) {
 }
 
 // wait reports whether the lane finished before it stood still for patience.
-// If not, what it has yet to write is in the store.
+// If not, the events that the lane has yet to write are in the store.
 func (l *lane) wait(patience time.Duration) bool {
 	for {
 		l.mutex.Lock()
@@ -188,7 +191,7 @@ func (l *lane) do(j *job) {
 			if l.keeps() {
 				l.refuse(err)
 			} else {
-				l.router.Notice(record.Warn, fmt.Sprintf("cannot open %s: %v; its records go to stderr", l.name, err))
+				l.router.Notice(fmt.Sprintf("cannot open %s: %v; its records go to stderr", l.name, err))
 			}
 		}
 	}
@@ -257,11 +260,12 @@ func (l *lane) complain(err error, verb string) {
 		l.lost, l.cause = l.lost+loss.Records, loss.Cause
 	} else if err != nil && !l.failing {
 		l.failing = true
-		l.router.Notice(record.Warn, fmt.Sprintf("cannot %s %s: %v", verb, l.name, err))
+		l.router.Notice(fmt.Sprintf("cannot %s %s: %v", verb, l.name, err))
 	}
 }
 
-// abandon gives up on what the lane has not written. That is lost, unless it is kept.
+// abandon gives up on the events that the lane has not written. They are lost,
+// unless a recovery keeps them in the store.
 func (l *lane) abandon() {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
@@ -271,7 +275,7 @@ func (l *lane) abandon() {
 		l.save()
 		l.refuse(errStalled)
 		l.countKept(l.unwritten)
-		l.current.file = "" // so that it stays
+		l.current.file = "" // so that the goroutine does not remove the file
 	default:
 		l.lost, l.cause = l.lost+l.unwritten, errStalled
 		for _, j := range l.jobs() {

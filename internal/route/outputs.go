@@ -5,20 +5,18 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sink"
 	"github.com/hpclog/hpclog/internal/sink/custom"
-	"github.com/hpclog/hpclog/sinks"
 )
 
 // Sink is a sink of the program's own, with the part of the stream that it takes.
 type Sink struct {
 	Name   string
-	Sink   sinks.Sink
+	Writer *custom.Kept
 	Filter settings.Filter
 }
 
@@ -38,18 +36,20 @@ const (
 
 func (r *Router) addLanes() {
 	o := &r.options
+	// A standby drain does not have the program's sinks, and a sweep does not have its streams.
+	outputsAreGone := o.Origin.HasSinks && len(o.Sinks) == 0
 	for i := range o.Outputs {
 		if o.Outputs[i].Stream != "" && o.Origin.Unattended {
-			o.SinksDied = true
+			outputsAreGone = true
 		} else {
 			r.lanes = append(r.lanes, r.outputLane(&o.Outputs[i]))
 		}
 	}
 	for _, s := range o.Sinks {
-		open := func() (sink.Writer, error) { return &sinkWriter{Sink: s.Sink}, nil }
+		open := func() (sink.Writer, error) { return s.Writer, nil }
 		r.lanes = append(r.lanes, &lane{router: r, name: s.Name, filter: s.Filter, patience: sinkPatience, step: sinkStep, open: open})
 	}
-	if o.SinksDied {
+	if outputsAreGone {
 		r.lanes = append(r.lanes, r.recoveryLane())
 	}
 	for _, l := range r.lanes {
@@ -85,7 +85,12 @@ func (r *Router) recoveryLane() *lane {
 
 func (r *Router) outputLane(spec *settings.Output) *lane {
 	l := &lane{router: r, name: spec.Name(), stream: spec.Stream, filter: spec.Filter, patience: streamPatience, step: streamStep}
-	l.open = func() (sink.Writer, error) { return sink.Open(spec, r.options.Options) }
+	l.readByPeople = spec.Stream != "" && spec.Format != settings.JSON
+	l.open = func() (sink.Writer, error) {
+		options := r.sinkOptions()
+		options.Continued, options.Interrupted = r.options.Continued, r.options.Interrupted
+		return sink.Open(spec, options)
+	}
 	switch {
 	case spec.URL != nil:
 		l.patience, l.step = sinkPatience, sinkStep
@@ -99,41 +104,27 @@ func (r *Router) outputLane(spec *settings.Output) *lane {
 	return l
 }
 
-// flightLane ignores the file's level: the recorder is there for what lies below it.
+// flightLane writes the flight recorder beside a file. It ignores the file's
+// level, since the recorder is there for the records below that level.
 func (r *Router) flightLane(spec settings.Output) *lane {
 	spec.Path, spec.Level = settings.WithSuffix(spec.Path, ".flight"), record.Trace
-	options := sink.Options{Origin: r.options.Origin, Start: r.options.Start, Warn: r.options.Warn}
 	return &lane{
 		router: r, name: spec.Path, filter: spec.Filter, patience: r.longPatience(), step: fileStep, onDemand: true, isOutput: true,
-		open: func() (sink.Writer, error) { return sink.Open(&spec, options) },
+		open: func() (sink.Writer, error) { return sink.Open(&spec, r.sinkOptions()) },
 	}
 }
-
-// asSetting undoes the escapes that reading the setting has resolved.
-var asSetting = strings.NewReplacer("%", "%%", ",", `\,`)
 
 func (r *Router) openURL(spec *settings.Output) (sink.Writer, error) {
-	opened, err := sinks.Open(asSetting.Replace(spec.URL.String()))
-	if errors.Is(err, sinks.ErrUnknownScheme) && r.options.Interrupted {
+	opened, err := custom.Open(spec.URL)
+	if errors.Is(err, custom.ErrUnknownScheme) && r.options.Interrupted {
 		// The scheme was registered by a program that is gone.
-		return sink.Open(r.recoveryOutput(), sink.Options{Origin: r.options.Origin, Start: r.options.Start})
+		return sink.Open(r.recoveryOutput(), r.sinkOptions())
 	}
-	if err != nil {
-		return nil, err
-	}
-	return &sinkWriter{Sink: opened}, nil
+	return opened, err
 }
 
-// sinkWriter gives a sink records that own their memory.
-type sinkWriter struct{ sinks.Sink }
-
-func (w *sinkWriter) Write(events []record.Event) (int, error) {
-	records := make([]sinks.Record, len(events))
-	for i := range events {
-		records[i] = custom.RecordOf(&events[i])
-	}
-	if err := w.Sink.Write(records); err != nil {
-		return 0, err
-	}
-	return len(events), nil
+// sinkOptions is for an output that no earlier router has written.
+func (r *Router) sinkOptions() sink.Options {
+	o := &r.options
+	return sink.Options{Origin: o.Origin, Streams: o.Streams, Files: &o.Shared.files, Warn: func(message string) { r.Notice(message) }}
 }

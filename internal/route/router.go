@@ -5,7 +5,6 @@ package route
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sink"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 var (
@@ -22,34 +22,41 @@ var (
 	errStalled = errors.New("it stopped taking records")
 )
 
-// Options describes a router.
+// Shared is what the routers of one drain have in common: the files that they
+// have open. Its zero value is ready.
+type Shared struct{ files sink.Files }
+
+// Options describes the router of one process.
 type Options struct {
-	sink.Options
+	Origin  *settings.Origin
+	Process *record.Process
+	Streams sys.Streams
+	Shared  *Shared
 	Outputs []settings.Output
 	Sinks   []Sink
-	// SinksDied is set if the program had sinks that this drain does not have.
-	SinksDied bool
-	Process   *record.Process
+	// Continued is set if an earlier router began the process's files, and
+	// Interrupted if that router died.
+	Continued, Interrupted bool
 	// Wait is how long the host waits for a drain that makes no progress.
 	Wait time.Duration
 	// Beat is called, from any goroutine, when a long write gets further.
 	Beat func()
-	// Store, if set, holds the backlog of outputs. With Restore, it may have an earlier router's.
+	// Store, if set, holds the backlog of outputs. Restore writes what an earlier router left there.
 	Store   Store
 	Restore bool
 	// Recovery, if set, makes outputs leave what they cannot write in Store.
 	Recovery *Recovery
 }
 
-// Router is not safe for concurrent use, but for Notice.
+// Router takes the records of one process. Only Notice is safe for concurrent use.
 type Router struct {
 	options Options
 	lanes   []*lane
-	// stderr takes what must not be missed. It is in lanes only if it is an output.
+	// stderr takes what must not be missed. It is in lanes only if the settings name it as an output.
 	stderr         *lane
 	stderrIsOutput bool
-	// orphans, if set, writes the backlog of outputs that are gone.
-	orphans *lane
+	// formerOutputs, if set, writes the backlog of outputs that the settings no longer name.
+	formerOutputs *lane
 	// sameStreams is set if stdout and stderr lead to the same place.
 	sameStreams bool
 	// latest is the time of the last event, for notices to keep outputs in order.
@@ -58,19 +65,16 @@ type Router struct {
 
 // New returns a router. Each output is opened when it is first needed.
 func New(options Options) *Router {
-	r := &Router{options: options}
-	r.options.Warn = func(message string) { r.Notice(record.Warn, message) }
+	r := &Router{options: options, sameStreams: options.Streams.Same()}
 	r.addLanes()
-	out, outErr := os.Stdout.Stat()
-	err, errErr := os.Stderr.Stat()
-	r.sameStreams = outErr == nil && errErr == nil && os.SameFile(out, err)
 	if options.Restore {
 		r.restore()
 	}
 	return r
 }
 
-// longPatience ends a little before the host's, which then need not drop.
+// longPatience ends a little before the host's own patience. The drain then
+// moves again before the host begins to drop records.
 func (r *Router) longPatience() time.Duration { return r.options.Wait / 10 * 9 }
 
 // Deliver writes events. It reports whether a stalled output still holds them,
@@ -124,7 +128,7 @@ func (r *Router) spill(events []record.Event, level record.Level) {
 	for i := range events {
 		e := &events[i]
 		onStderr := r.stderrIsOutput && e.Level >= r.stderr.filter.Level && r.stderr.filter.TakesChannel(e.Site.Channel)
-		own := e.Site.Channel == record.OwnChannel || e.IsCrashReport()
+		own := e.Site.Channel == record.OwnChannel || e.Site.Kind == record.KindCrash
 		if e.Level >= level && !onStderr && !own {
 			spilled = append(spilled, e.Clone())
 		}
@@ -135,20 +139,30 @@ func (r *Router) spill(events []record.Event, level record.Level) {
 	}
 }
 
-// Own returns an event of hpclog itself that follows those delivered so far.
-func (r *Router) Own(channel string, level record.Level, message string, fields ...record.Field) record.Event {
-	e := record.New(record.Place{Channel: channel, File: "hpclog"}, level, message, fields...)
-	e.Process, e.Thread = r.options.Process, int32(r.options.Process.PID)
-	e.Time = time.Now().UnixNano()
+// Latest returns the time of the last event that was delivered, or 0.
+func (r *Router) Latest() int64 { return r.latest.Load() }
+
+// own returns a record of hpclog itself, with the current time.
+func (r *Router) own(kind record.Kind, level record.Level, message string, fields ...record.Field) record.Event {
+	e := record.NewOfKind(kind, record.OwnPlace(record.OwnChannel), level, message, fields...)
+	e.Time, e.Process, e.Thread = time.Now().UnixNano(), r.options.Process, int32(r.options.Process.PID)
 	return e
 }
 
-// Notice tells the user about hpclog itself: on stderr, and in each file and
-// sink that takes the channel. It does not wait.
-func (r *Router) Notice(level record.Level, message string, fields ...record.Field) {
-	notice := []record.Event{r.Own(record.OwnChannel, level, message, fields...)}
+// Notice warns the user about hpclog itself: on stderr, and in each file and
+// sink that takes hpclog's channel. It does not wait.
+func (r *Router) Notice(message string) { r.warn(r.own(record.KindPlain, record.Warn, message)) }
+
+// NoticeLoss is Notice for a count of lost records.
+func (r *Router) NoticeLoss(message string, lost int64, more ...record.Field) {
+	r.warn(r.own(record.KindLoss, record.Warn, message, append([]record.Field{record.Int(record.LostKey, lost)}, more...)...))
+}
+
+func (r *Router) warn(e record.Event) {
+	notice := []record.Event{e}
 	r.stderr.offer(job{events: notice})
-	// Records that are still on their way are older than the clock.
+	// Records that are still on their way are older than the clock. To keep files
+	// in order, the notice gets the time of the last record instead.
 	notice = slices.Clone(notice)
 	if latest := r.latest.Load(); latest != 0 {
 		notice[0].Time = latest
@@ -162,15 +176,22 @@ func (r *Router) Notice(level record.Level, message string, fields ...record.Fie
 
 // Broadcast writes e to every output, whatever its filter, and if loud also to stderr.
 func (r *Router) Broadcast(e record.Event, loud bool) {
-	events := []record.Event{e}
 	r.latest.Store(e.Time)
-	// First, since a launcher may stop reading at any moment now.
-	if loud || r.stderrIsOutput {
-		r.stderr.offer(job{events: events})
+	offer := func(l *lane) {
+		if l.readByPeople && e.Field(record.FramesKey).Key != "" { // the message shows the same frames
+			l.offer(job{events: []record.Event{e.WithFields(e.FieldsExcept(record.FramesKey))}})
+		} else {
+			l.offer(job{events: []record.Event{e}})
+		}
+	}
+	// Stderr comes first, since a launcher may stop reading it at any moment now.
+	toStderr := loud || r.stderrIsOutput
+	if toStderr {
+		offer(r.stderr)
 	}
 	for _, l := range r.lanes {
-		if twice := l == r.stderr || l.stream == settings.Stdout && r.sameStreams && (loud || r.stderrIsOutput); !twice {
-			l.offer(job{events: events})
+		if twice := l == r.stderr || l.stream == settings.Stdout && r.sameStreams && toStderr; !twice {
+			offer(l)
 		}
 	}
 	r.Settle()
@@ -186,8 +207,8 @@ func (r *Router) Dump(events []record.Event, reason string) {
 		}
 		block := appendTaken(make([]record.Event, 1, len(events)+2), events, &target.filter)
 		if count := len(block) - 1; count > 0 {
-			block[0] = r.Own(record.OwnChannel, record.Info, "flight recorder begins", record.String("reason", reason), record.Int("records", count))
-			block = append(block, r.Own(record.OwnChannel, record.Info, "flight recorder ends"))
+			block[0] = r.own(record.KindFlightBegin, record.Info, "flight recorder begins", record.String(record.ReasonKey, reason), record.Int(record.RecordsKey, count))
+			block = append(block, r.own(record.KindFlightEnd, record.Info, "flight recorder ends"))
 			block[0].Time, block[count+1].Time = block[1].Time, block[count].Time
 			target.offer(job{events: block})
 			target.wait(target.patience)
@@ -217,7 +238,7 @@ func (r *Router) Flush() {
 	r.stderr.wait(r.stderr.patience)
 }
 
-// complete returns the lanes that stand still.
+// complete gives every lane a last action and waits for it. It returns the lanes that stand still.
 func (r *Router) complete(last action) (stalled []*lane) {
 	for _, l := range r.withFlights() {
 		l.offer(job{action: last})
@@ -232,8 +253,8 @@ func (r *Router) complete(last action) (stalled []*lane) {
 
 func (r *Router) withFlights() []*lane {
 	lanes := slices.Clone(r.lanes)
-	if r.orphans != nil {
-		lanes = append(lanes, r.orphans)
+	if r.formerOutputs != nil {
+		lanes = append(lanes, r.formerOutputs)
 	}
 	for _, l := range r.lanes {
 		if l.flight != nil {
@@ -247,18 +268,25 @@ func (r *Router) withFlights() []*lane {
 func (r *Router) ReportLosses() {
 	for _, l := range r.withFlights() {
 		if lost, cause := l.takeLoss(); lost > 0 {
-			r.Notice(record.Warn, fmt.Sprintf("%s lost for %s: %v", english.Plural(lost, "record", ""), l.name, cause), record.Int("lost", lost), record.String("output", l.name))
+			r.NoticeLoss(fmt.Sprintf("%s lost for %s: %v", english.Plural(lost, "record", ""), l.name, cause), int64(lost), record.String(record.OutputKey, l.name))
 		}
 	}
 }
 
-// Close ends each file with the events given, and closes every output.
-func (r *Router) Close(last ...record.Event) {
-	// One at a time, so that the outputs still open can say what a sink gave up on.
+// End writes the process's end record to each file, and closes every output.
+func (r *Router) End(fields ...record.Field) {
+	r.close([]record.Event{r.own(record.KindEnd, record.Info, "end", fields...)})
+}
+
+// Close closes every output, for another router to continue.
+func (r *Router) Close() { r.close(nil) }
+
+func (r *Router) close(last []record.Event) {
 	for _, l := range r.complete(flush) {
 		l.abandon()
 	}
 	r.ReportLosses()
+	// Sinks close one at a time, so that the outputs still open can say what a sink gave up on.
 	for _, l := range r.lanes {
 		if l.isSink() {
 			l.offer(job{action: finish})
@@ -272,7 +300,7 @@ func (r *Router) Close(last ...record.Event) {
 		}
 	}
 	for _, l := range r.complete(finish) {
-		l.abandon() // by now only notices and the last events
+		l.abandon() // all that can be left is notices and the end record
 	}
 	r.stderr.wait(r.longPatience())
 }

@@ -191,7 +191,7 @@ func (c *Config) parseHang(text string) (err error) {
 	if c.Hang, err = ParseDuration(text); err != nil {
 		return err
 	}
-	return c.Record.Add("mpi")
+	return c.Record.Add(record.MPIChannel)
 }
 
 func (c *Config) parseSync(text string) error {

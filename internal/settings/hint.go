@@ -6,10 +6,12 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/hpclog/hpclog/internal/record"
 )
 
 // builtinChannels exist even in a program that never reaches them.
-var builtinChannels = []string{"unified", "mem", "opencl", "cuda", "mpi", "omp", "crash", "hpclog"}
+var builtinChannels = []string{record.LoadChannel, record.MemoryChannel, "opencl", "cuda", record.MPIChannel, "omp", record.CrashChannel, record.OwnChannel}
 
 // Hints returns a "did you mean" for each name that covers none of channels
 // and is close to one of them.

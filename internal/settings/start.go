@@ -9,12 +9,6 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// The messages of the records that frame a process in its files.
-const (
-	StartMessage = "start"
-	EndMessage   = "end"
-)
-
 // Process returns what each record says of its origin.
 func (s *Origin) Process() *record.Process {
 	return &record.Process{Rank: s.Job.Rank, Host: s.Host, PID: s.PID}
@@ -27,19 +21,19 @@ func (s *Origin) StartEvent() record.Event {
 		size = 1
 	}
 	fields := []record.Field{
-		record.String("version", Release), record.String("job", s.Job.ID),
-		record.Int("rank", s.Job.Rank), record.Int("size", size),
-		record.String("host", s.Host), record.Int("pid", s.PID), record.String("command", ShellWords(s.Command)),
+		record.String(record.VersionKey, Release), record.String(record.JobKey, s.Job.ID),
+		record.Int(record.RankKey, s.Job.Rank), record.Int(record.SizeKey, size),
+		record.String(record.HostKey, s.Host), record.Int(record.PIDKey, s.PID), record.String(record.CommandKey, ShellWords(s.Command)),
 	}
 	if s.Job.Launch != s.Job.ID && s.Job.Launch != "" {
-		fields = append(fields, record.String("launch", s.Job.Launch))
+		fields = append(fields, record.String(record.LaunchKey, s.Job.Launch))
 	}
 	// With these, a reader tells a rank's children from a later run.
-	fields = append(fields, record.String("began", s.Since.UTC().Format(time.RFC3339Nano)), record.Int("parent", s.Parent))
+	fields = append(fields, record.String(record.BeganKey, s.Since.UTC().Format(time.RFC3339Nano)), record.Int(record.ParentKey, s.Parent))
 	if wrapper, err := strconv.Atoi(s.Wrapper); err == nil {
-		fields = append(fields, record.Int("wrapper", wrapper))
+		fields = append(fields, record.Int(record.WrapperKey, wrapper))
 	}
-	e := record.New(record.Place{Channel: record.OwnChannel, File: "hpclog"}, record.Info, StartMessage, fields...)
+	e := record.NewOfKind(record.KindStart, record.OwnPlace(record.OwnChannel), record.Info, "start", fields...)
 	e.Process, e.Thread = s.Process(), int32(s.PID)
 	return e
 }

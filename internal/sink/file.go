@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"gopkg.in/natefinch/lumberjack.v2"
@@ -16,10 +17,14 @@ import (
 )
 
 // file writes through lumberjack, but decides by itself when to rotate: a file
-// then ends at a whole record, and the next begins with a start record.
+// then ends at a whole record, and the next begins with a start record for
+// each process that writes it.
 type file struct {
+	mutex   sync.Mutex // held by the member that joins, writes or leaves
+	members []*member
+	writer  *member // whose records are being written
+
 	spec    *settings.Output
-	options Options
 	encoder format.Encoder
 	buffer  []byte
 	ahead   ahead
@@ -28,51 +33,45 @@ type file struct {
 	locked   *os.File
 	identity os.FileInfo
 	size     int64
-	started  bool  // the file has this run's start record
-	hasBody  bool  // and something else, so that rotating makes room
+	hasBody  bool  // the file has more than start records, so rotating makes room
 	periodOf int64 // time of the first event in the file
 	rotated  time.Time
-	// limit is the size at which to rotate. It moves on when that fails.
+	// limit is the size at which to rotate. A failed rotation raises it.
 	limit  int64
 	warned bool
 }
 
-func openFile(spec *settings.Output, options Options) (Writer, error) {
-	f := &file{spec: spec, options: options, encoder: NewEncoder(spec, false)}
-	if err := f.open(); err != nil {
-		return nil, err
-	}
-	// File times lag the clock by up to a timer tick.
-	writtenInThisRun := f.identity.ModTime().After(options.Origin.Since.Add(-10 * time.Millisecond))
-	f.started = options.Continued && f.size > 0 && writtenInThisRun
-	f.options.Interrupted = false
-	return f, nil
-}
-
-func (f *file) open() error {
+func (f *file) open(options Options) error {
 	if f.locked != nil {
 		_ = f.log.Close()
-		_ = release(f.locked) // nothing is buffered behind either
+		_ = release(f.locked) // neither buffers anything, so no record is lost
 		f.locked = nil
 	}
 	if err := os.MkdirAll(filepath.Dir(f.spec.Path), 0o777); err != nil {
 		return err
 	}
-	locked, err := claim(f.spec.Path, f.options)
+	locked, err := claim(f.spec.Path, options)
 	if err != nil {
 		return err
 	}
 	if f.spec.Format != settings.Binary {
-		mendLastLine(locked, f.options.Interrupted)
+		mendLastLine(locked, options.Interrupted)
 	}
 	if f.identity, err = locked.Stat(); err != nil {
 		return errors.Join(err, release(locked))
 	}
 	f.locked, f.log = locked, loggerFor(locked.Name(), f.spec)
-	f.size, f.started, f.periodOf = f.identity.Size(), false, f.identity.ModTime().UnixNano()
+	f.size, f.periodOf = f.identity.Size(), f.identity.ModTime().UnixNano()
 	f.hasBody, f.limit = f.size > 0, f.spec.MaxBytes
+	f.setStarted(false)
 	f.encoder.Reset()
 	return nil
+}
+
+func (f *file) setStarted(started bool) {
+	for _, m := range f.members {
+		m.started = started
+	}
 }
 
 // displaced reports whether the path no longer leads to the open file.
@@ -84,9 +83,9 @@ func (f *file) displaced() bool {
 	return err != nil || !os.SameFile(info, f.identity) || info.Size() < f.size
 }
 
-func (f *file) Write(events []record.Event) (int, error) {
+func (f *file) writeBatch(events []record.Event) (int, error) {
 	if f.displaced() {
-		if err := f.open(); err != nil {
+		if err := f.open(f.writer.options); err != nil {
 			return 0, err
 		}
 	}
@@ -138,7 +137,8 @@ func (f *file) write(events []record.Event) (int, error) {
 		if !f.hasBody {
 			f.periodOf = events[done].Time
 		}
-		f.started, f.hasBody = true, true
+		f.hasBody = true
+		f.setStarted(true)
 		done += n
 	}
 	return len(events), nil
@@ -163,10 +163,11 @@ func (f *file) encode(events []record.Event) int {
 	}
 
 	f.buffer = f.buffer[:0]
-	if !f.started {
-		start := f.options.Start
-		start.Time = events[0].Time
-		f.buffer, _ = f.encoder.Encode(f.buffer, []record.Event{start}, math.MaxInt)
+	for _, m := range f.members {
+		if !m.started {
+			m.start.Time = events[0].Time
+			f.buffer, _ = f.encoder.Encode(f.buffer, []record.Event{m.start}, math.MaxInt)
+		}
 	}
 	room := f.limit - f.size
 	var n int
@@ -190,7 +191,7 @@ func (f *file) rotate() error {
 		return nil
 	}
 	// Opening anew takes the lock, and gets O_APPEND, which Rotate leaves out.
-	return f.open()
+	return f.open(f.writer.options)
 }
 
 // postponeRotation writes on in the same file, until the next rotation is due.
@@ -201,21 +202,16 @@ func (f *file) postponeRotation(cause error) {
 		return
 	}
 	f.warned = true
-	message := fmt.Sprintf("cannot rotate %s, so it grows on: %v", f.spec.Path, cause)
-	if f.options.Warn != nil {
-		f.options.Warn(message)
-	} else {
-		fmt.Fprintln(os.Stderr, "hpclog:", format.OneLine(message))
-	}
+	f.writer.options.Warn(fmt.Sprintf("cannot rotate %s, so it grows on: %v", f.spec.Path, cause))
 }
 
-func (f *file) Flush() error { return nil }
-
-func (f *file) Close() error {
+func (f *file) close() error {
 	if f.locked == nil {
 		return nil
 	}
 	err := f.log.Close()
 	awaitBackups(f.log)
-	return errors.Join(err, release(f.locked))
+	err = errors.Join(err, release(f.locked))
+	f.locked, f.buffer, f.ahead.buffer = nil, nil, nil
+	return err
 }

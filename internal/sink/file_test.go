@@ -22,7 +22,7 @@ func TestLargeBatchKeepsItsOrderAndTheFilesTheirSize(t *testing.T) {
 	want, _ := format.Text(false).Encode(nil, events, math.MaxInt)
 	for _, maxBytes := range []int64{100e3, 500e3, 100e6} {
 		folder := t.TempDir()
-		w, err := Open(&settings.Output{Path: filepath.Join(folder, "run.log"), MaxBytes: maxBytes}, Options{Origin: origin, Start: origin.StartEvent()})
+		w, err := Open(&settings.Output{Path: filepath.Join(folder, "run.log"), MaxBytes: maxBytes}, Options{Origin: origin, Files: new(Files)})
 		if err != nil {
 			t.Fatal(err)
 		}

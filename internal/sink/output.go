@@ -12,6 +12,7 @@ import (
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sink/format"
 	"github.com/hpclog/hpclog/internal/sink/hlog"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // Writer is a place for events. It is not safe for concurrent use.
@@ -23,26 +24,26 @@ type Writer interface {
 	Close() error
 }
 
-// Options is what outputs need to know of their process.
+// Options is what an output needs to know of the process whose records it gets.
 type Options struct {
-	Origin *settings.Origin
-	// Start heads each file, with the time of the event after it.
-	Start record.Event
-	// Continued is set if files may already have this run's start record.
+	Origin  *settings.Origin
+	Streams sys.Streams
+	// Files lets processes that name the same file share it.
+	Files *Files
+	// Continued is set if the process's files may have its start record already.
 	Continued bool
-	// Interrupted is set if their last writer died, perhaps in mid-line.
+	// Interrupted is set if the last writer of those files died, perhaps in mid-line.
 	Interrupted bool
-	// Warn tells of trouble that costs no record. If it is nil, stderr does.
+	// Warn tells the user of trouble that costs no record.
 	Warn func(message string)
 }
 
 // Open opens a stream or a path.
 func Open(spec *settings.Output, options Options) (Writer, error) {
 	if spec.Stream != "" {
-		// Looked up at each write, since Go programs reassign them.
-		file := &os.Stderr
+		file := options.Streams.Stderr
 		if spec.Stream == settings.Stdout {
-			file = &os.Stdout
+			file = options.Streams.Stdout
 		}
 		return newStream(file, spec, options.Origin.Colour && term.IsTerminal(descriptor(*file))), nil
 	}
@@ -58,7 +59,7 @@ func Open(spec *settings.Output, options Options) (Writer, error) {
 	if err := os.MkdirAll(filepath.Dir(spec.Path), 0o777); err != nil {
 		return nil, err
 	}
-	return openFile(spec, options)
+	return options.Files.join(spec, options)
 }
 
 // descriptor is File.Fd without its side effect of making the file blocking.
@@ -84,7 +85,8 @@ func NewEncoder(spec *settings.Output, colour bool) format.Encoder {
 	if line, err := format.Pattern(pattern, colour); err == nil {
 		return line
 	}
-	if colour { // no pattern; the settings refuse a bad one
+	// The output has no pattern: the settings would have refused a bad one.
+	if colour {
 		return format.Text(true)
 	}
 	return format.QuickText()

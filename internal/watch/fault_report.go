@@ -22,42 +22,42 @@ type CrashReport struct {
 	Fields  []record.Field
 }
 
-// symbolTime is for loading debug information while the process waits.
+// symbolTime limits the loading of debug information, for which the dying process waits.
 const symbolTime = 4 * time.Second
 
-// Fault describes the record that the C library's signal handler wrote.
-func Fault(e *record.Event) CrashReport {
+// describeFault describes the record that the C library's signal handler wrote.
+func describeFault(e *record.Event) CrashReport {
 	number := func(key string) int { return int(int32(e.Field(key).Number)) }
-	signal, code, address := syscall.Signal(number("signal")), number("code"), e.Field("address").Number
+	signal, code, address := syscall.Signal(number(record.SignalKey)), number(record.CodeKey), e.Field(record.AddressKey).Number
 	codeName, meaning := describeCode(signal, code)
 
 	var text strings.Builder
 	fmt.Fprintf(&text, "thread %d", e.Thread)
-	if name := e.Field("thread_name").Text; name != "" {
+	if name := e.Field(record.ThreadNameKey).Text; name != "" {
 		fmt.Fprintf(&text, " (%s)", name)
 	}
 	fmt.Fprintf(&text, " got %s (%s), %s (%s)", sys.SignalName(signal), signal, codeName, meaning)
-	fields := []record.Field{record.String("signal", sys.SignalName(signal)), record.String("si_code", codeName), record.Int("si_errno", number("errno"))}
-	switch sender := number("sender"); {
+	fields := []record.Field{record.String(record.SignalKey, sys.SignalName(signal)), record.String(record.SignalCodeKey, codeName), record.Int(record.SignalErrnoKey, number(record.ErrnoKey))}
+	switch sender := number(record.SenderKey); {
 	case hasAddress(signal, code):
 		fmt.Fprintf(&text, ", at address %#x", address)
-		if distance := int64(address - e.Field("stack").Number); signal == syscall.SIGSEGV && distance > -4096 && distance < 1<<20 {
+		if distance := int64(address - e.Field(record.StackKey).Number); signal == syscall.SIGSEGV && distance > -4096 && distance < 1<<20 {
 			text.WriteString(", next to the stack pointer: a stack overflow, it seems")
 		}
-		fields = append(fields, record.Field{Key: "address", Kind: value.Pointer, Number: address})
+		fields = append(fields, record.Field{Key: record.AddressKey, Kind: value.Pointer, Number: address})
 	case code <= 0 && sender == e.Process.PID:
 		text.WriteString(", sent by the process itself")
-		fields = append(fields, record.Int("sender_pid", sender))
+		fields = append(fields, record.Int(record.SenderPIDKey, sender))
 	case code <= 0:
-		fmt.Fprintf(&text, ", sent by process %d of user %d", sender, number("user"))
-		fields = append(fields, record.Int("sender_pid", sender), record.Int("sender_uid", number("user")))
+		fmt.Fprintf(&text, ", sent by process %d of user %d", sender, number(record.UserKey))
+		fields = append(fields, record.Int(record.SenderPIDKey, sender), record.Int(record.SenderUIDKey, number(record.UserKey)))
 	}
-	if errno := number("errno"); errno != 0 {
+	if errno := number(record.ErrnoKey); errno != 0 {
 		fmt.Fprintf(&text, ", si_errno %d (%s)", errno, syscall.Errno(errno))
 	}
 
 	frames := backtrace(e)
-	writeFrames(&text, frames)
+	listed := writeFrames(&text, frames)
 	report := CrashReport{Message: text.String(), Fields: fields}
 	if frame, found := blame(frames); found {
 		report.Place = record.Place{File: frame.File, Line: frame.Line, Function: frame.Function}
@@ -65,19 +65,20 @@ func Fault(e *record.Event) CrashReport {
 			report.Place.File = frame.Module
 		}
 		if frame.Function != "" {
-			report.Fields = append(report.Fields, record.String("function", frame.Function))
+			report.Fields = append(report.Fields, record.String(record.FunctionKey, frame.Function))
 		}
 	}
+	report.Fields = append(report.Fields, record.FramesField(listed))
 	return report
 }
 
 func backtrace(e *record.Event) (frames []symbols.Frame) {
 	resolver := symbols.Resolver{
-		Mappings: sys.ParseMaps(e.Field("maps").Text), Mapped: time.Unix(0, e.Time), Deadline: time.Now().Add(symbolTime),
+		Mappings: sys.ParseMaps(e.Field(record.MapsKey).Text), Mapped: time.Unix(0, e.Time), Deadline: time.Now().Add(symbolTime),
 	}
 	defer resolver.Close()
 	known := map[uint64][]symbols.Frame{} // a recursion has one address many times
-	for rest := []byte(e.Field("frames").Text); len(rest) >= 8; rest = rest[8:] {
+	for rest := []byte(e.Field(record.FramesKey).Text); len(rest) >= 8; rest = rest[8:] {
 		address := binary.LittleEndian.Uint64(rest)
 		if known[address] == nil {
 			known[address] = resolver.Frames(address)
@@ -87,18 +88,29 @@ func backtrace(e *record.Event) (frames []symbols.Frame) {
 	return frames
 }
 
-func writeFrames(text *strings.Builder, frames []symbols.Frame) {
+// writeFrames lists a recursion once. It returns the frames that it has listed.
+func writeFrames(text *strings.Builder, frames []symbols.Frame) (listed []record.Frame) {
 	for i := 0; i < len(frames); i++ {
 		fmt.Fprintf(text, "\n#%d %s", i, frames[i])
+		listed = append(listed, storedFrame(frames[i]))
 		repeats := 0
 		for i+repeats+1 < len(frames) && frames[i+repeats+1] == frames[i] {
 			repeats++
 		}
 		if repeats > 2 {
 			fmt.Fprintf(text, "\n   the same %d more times", repeats)
-			i += repeats
+			i, listed[len(listed)-1].Repeats = i+repeats, repeats
 		}
 	}
+	return listed
+}
+
+func storedFrame(f symbols.Frame) record.Frame {
+	address := f.Address
+	if f.Module != "" {
+		address = f.Offset
+	}
+	return record.Frame{Function: f.Function, File: f.File, Line: f.Line, Module: f.Module, Address: fmt.Sprintf("%#x", address), Inlined: f.Inlined}
 }
 
 var runtimeLibrary = regexp.MustCompile(`^(libc|libpthread|libm|libstdc\+\+|libc\+\+|libc\+\+abi|libgcc_s|libgfortran|libhpclog|ld-linux|\[vdso\])([.-]|$)`)

@@ -1,24 +1,31 @@
 package watch
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"strings"
+	"sync"
 
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/record/printf"
 	"github.com/hpclog/hpclog/internal/record/value"
 )
 
-// Ledger is not safe for concurrent use. Its zero value is ready.
+// Ledger knows each block of memory that is live. Its zero value is ready.
 type Ledger struct {
-	// Lossy, if set, reports whether any record of the process has been lost.
-	Lossy func() bool
+	// mutex is held by the observer that is using the ledger. A Go program's
+	// ledger passes from one observer to the next.
+	mutex sync.Mutex
+	books
+}
 
+type books struct {
 	spaces map[string]*space
 	// gap says why the ledger has not seen everything, or is empty.
 	gap       string
 	inherited bool
+	cleared   bool
 	// recent and older hold the last frees, to tell a double free from an unknown one.
 	recent, older map[blockID]freed
 }
@@ -29,7 +36,7 @@ type space struct {
 	// reused holds blocks whose address was allocated again before their free was
 	// logged, as happens to a thread that logs after it frees.
 	reused      map[uint64][]block
-	most        int // blocks that live has had room for
+	most        int // the most blocks that the map live has held
 	bytes, peak uint64
 }
 
@@ -50,37 +57,24 @@ type freed struct {
 
 const recentFrees = 4096
 
-// Used reports whether the ledger has had a record.
-func (l *Ledger) Used() bool { return len(l.spaces) > 0 }
+// NewPartialLedger returns a ledger for a process whose earlier one is out of reach.
+func NewPartialLedger() *Ledger { return &Ledger{books: books{gap: "records were lost"}} }
 
-// MarkPartial notes that records are missing. From then on the ledger claims no leak or bad free.
-func (l *Ledger) MarkPartial(why string) {
-	if l.gap == "" {
-		l.gap = why
-	}
-}
+func (l *Ledger) used() bool { return len(l.spaces) > 0 }
 
-// MarkInherited notes that the earlier records went to a ledger that is gone.
-func (l *Ledger) MarkInherited() {
+// markPartial notes that records are missing. From then on the ledger claims no leak or bad free.
+func (l *Ledger) markPartial(why string) { l.gap = cmp.Or(l.gap, why) }
+
+// markInherited notes that the earlier records went to the ledger of a drain that is gone.
+func (l *Ledger) markInherited() {
 	l.inherited = true
-	l.MarkPartial("another drain had the earlier records")
+	l.markPartial("another drain had the earlier records")
 }
 
-func (l *Ledger) partial() bool {
-	if l.Lossy != nil && l.Lossy() {
-		l.MarkPartial("records were lost")
-	}
-	return l.gap != ""
-}
+func (l *Ledger) partial() bool { return l.gap != "" }
 
-// Detach asks Lossy for the last time.
-func (l *Ledger) Detach() {
-	l.partial()
-	l.Lossy = nil
-}
-
-// Clear forgets all, as an exec does.
-func (l *Ledger) Clear() { *l = Ledger{Lossy: l.Lossy} }
+// clear forgets all blocks, as an exec does.
+func (l *Ledger) clear() { l.books = books{cleared: true} }
 
 func (l *Ledger) space(name string) *space {
 	if l.spaces[name] == nil {
@@ -93,8 +87,8 @@ func (l *Ledger) space(name string) *space {
 	return l.spaces[name]
 }
 
-// See takes the record of an allocation or a free. It may return a warning, without time or origin.
-func (l *Ledger) See(e *record.Event) (warning record.Event, warn bool) {
+// see takes the record of an allocation or a free. It may return a warning, without time or origin.
+func (l *Ledger) see(e *record.Event) (warning record.Event, warn bool) {
 	var id blockID
 	var bytes uint64
 	for field := range e.Fields {
@@ -125,7 +119,7 @@ func (l *Ledger) See(e *record.Event) (warning record.Event, warn bool) {
 		return warning, false
 	}
 	address := record.Field{Key: record.AddressKey, Kind: value.Pointer, Number: id.address}
-	return record.New(e.Site.Place, record.Warn, l.describeBadFree(id), record.String(record.SpaceKey, id.space.name), address), true
+	return record.NewOfKind(record.KindBadFree, e.Site.Place, record.Warn, l.describeBadFree(id), record.String(record.SpaceKey, id.space.name), address), true
 }
 
 func (s *space) add(address uint64, b block) {

@@ -12,14 +12,14 @@ import (
 	"github.com/hpclog/hpclog/internal/record/printf"
 )
 
-// Occasion is why a report is made.
-type Occasion string
+// occasion is why a report is made.
+type occasion string
 
-// The occasions. Only at Exit is a live block a leak.
+// Only at exit is a live block a leak.
 const (
-	Exit             Occasion = "exit"
-	Crash            Occasion = "the crash"
-	FailedAllocation Occasion = "the failed allocation"
+	atExit             occasion = "exit"
+	atCrash            occasion = "the crash"
+	atFailedAllocation occasion = "the failed allocation"
 )
 
 // maxSites is how many call sites a report lists.
@@ -41,33 +41,33 @@ func (t *total) String() string {
 }
 
 func (t *total) fields() []record.Field {
-	return []record.Field{record.String(record.SpaceKey, t.space), record.Int("blocks", t.blocks), record.Int(record.BytesKey, int64(t.bytes))}
+	return []record.Field{record.String(record.SpaceKey, t.space), record.Int(record.BlocksKey, t.blocks), record.Int(record.BytesKey, int64(t.bytes))}
 }
 
-// Report returns records without time or origin: one for each space, and then
+// report returns records without time or origin: one for each space, and then
 // one for each call site with live blocks, largest first.
-func (l *Ledger) Report(occasion Occasion) (report []record.Event) {
-	own := record.Place{Channel: record.MemoryChannel, File: "hpclog"}
-	level, verdict, remark := record.Warn, "still live", ""
+func (l *Ledger) report(occasion occasion) (report []record.Event) {
+	own := record.OwnPlace(record.MemoryChannel)
+	level, kind, verdict, remark := record.Warn, record.KindLiveBlocks, "still live", ""
 	var partial []record.Field
 	if l.partial() {
-		remark, partial = " (partial: "+l.gap+")", []record.Field{record.Bool("partial", true)}
-	} else if occasion == Exit {
-		verdict = "leak"
+		remark, partial = " (partial: "+l.gap+")", []record.Field{record.Bool(record.PartialKey, true)}
+	} else if occasion == atExit {
+		kind, verdict = record.KindLeak, "leak"
 	}
-	if !l.Used() && l.inherited {
-		return []record.Event{record.New(own, level, fmt.Sprintf("nothing is known to be live at %s%s", occasion, remark), partial...)}
+	if !l.used() && l.inherited {
+		return []record.Event{record.NewOfKind(record.KindMemoryTotal, own, level, fmt.Sprintf("nothing is known to be live at %s%s", occasion, remark), partial...)}
 	}
 	var sites []total
 	for _, name := range slices.Sorted(maps.Keys(l.spaces)) {
 		s := l.spaces[name]
 		sum := s.totals(&sites)
 		spaceLevel := level
-		if occasion == Exit && sum.blocks == 0 {
+		if occasion == atExit && sum.blocks == 0 {
 			spaceLevel = record.Info
 		}
 		message := fmt.Sprintf("%s at %s: %s live, peak %s%s", name, occasion, &sum, printf.Size(s.peak), remark)
-		report = append(report, record.New(own, spaceLevel, message, slices.Concat(sum.fields(), []record.Field{record.Int("peak_bytes", int64(s.peak))}, partial)...))
+		report = append(report, record.NewOfKind(record.KindMemoryTotal, own, spaceLevel, message, slices.Concat(sum.fields(), []record.Field{record.Int(record.PeakBytesKey, int64(s.peak))}, partial)...))
 	}
 	slices.SortFunc(sites, func(a, b total) int {
 		return cmp.Or(cmp.Compare(b.bytes, a.bytes), cmp.Compare(a.File, b.File), a.Line-b.Line, cmp.Compare(a.space, b.space))
@@ -76,7 +76,7 @@ func (l *Ledger) Report(occasion Occasion) (report []record.Event) {
 		if i == maxSites {
 			return append(report, record.New(own, level, english.Plural(len(sites)-i, "smaller call site is", "smaller call sites are")+" not listed"))
 		}
-		report = append(report, record.New(site.Place, level, fmt.Sprintf("%s: %s allocated here", verdict, &site), append(site.fields(), partial...)...))
+		report = append(report, record.NewOfKind(kind, site.Place, level, fmt.Sprintf("%s: %s allocated here", verdict, &site), append(site.fields(), partial...)...))
 	}
 	return report
 }

@@ -10,7 +10,7 @@ import (
 func see(l *Ledger, kind record.Kind, line, address, bytes int) (warned bool) {
 	e := record.New(record.Place{Line: line}, record.Debug, "", record.String(record.SpaceKey, "host"), record.Int(record.AddressKey, address), record.Int(record.BytesKey, bytes))
 	e.Site.Kind = kind
-	_, warned = l.See(&e)
+	_, warned = l.see(&e)
 	return warned
 }
 
@@ -32,7 +32,7 @@ func TestReportMatchesAModel(t *testing.T) {
 			bySite[b[0]], sum = bySite[b[0]]-b[1], sum-b[1]
 		}
 	}
-	report := l.Report(Exit)
+	report := l.report(atExit)
 	if int(report[0].Field(record.BytesKey).Number) != sum || int(report[0].Field("peak_bytes").Number) != peak || l.spaces["host"].most > 8*len(live)+1100 {
 		t.Errorf("%s, want %d and a peak of %d", report[0].Message(), sum, peak)
 	}
@@ -53,7 +53,7 @@ func TestFreeThatIsLoggedLateIsNoFault(t *testing.T) {
 	var l Ledger
 	see(&l, record.KindAllocated, 1, 16, 100)
 	see(&l, record.KindAllocated, 2, 16, 200)
-	if see(&l, record.KindFreed, 3, 16, 0) || l.Report(Exit)[1].Site.Line != 2 || see(&l, record.KindFreed, 3, 16, 0) {
+	if see(&l, record.KindFreed, 3, 16, 0) || l.report(atExit)[1].Site.Line != 2 || see(&l, record.KindFreed, 3, 16, 0) {
 		t.Error("the frees did not match the allocations in order")
 	}
 }

@@ -3,71 +3,86 @@ package watch
 import (
 	"strings"
 
+	"github.com/hpclog/hpclog/internal/drain"
 	"github.com/hpclog/hpclog/internal/elf/elfdeps"
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// Loads is not safe for concurrent use. Its zero value is ready. The events
-// that it returns have no time or origin.
-type Loads struct {
+// loads finds out why a library did not load.
+type loads struct {
 	// The loader holds a lock, so one load is under way at a time.
 	last    record.Event
 	pending bool
 }
 
-// See takes a record with one of the load roles.
-func (w *Loads) See(e *record.Event) (findings []record.Event) {
+func (*loads) Name() string { return "load analysis" }
+
+func (*loads) Kinds() record.KindSet {
+	return record.SetOf(record.KindLoadBegun, record.KindLoadDone, record.KindLoadUndone, record.KindLoadRefused)
+}
+
+func (l *loads) Observe(news *drain.News) (findings []drain.Finding, wantsTicks bool) {
+	for i := range news.Events {
+		findings = append(findings, l.see(&news.Events[i])...)
+	}
+	return append(findings, l.judgePending()...), false
+}
+
+func (l *loads) see(e *record.Event) (findings []drain.Finding) {
 	switch e.Site.Kind {
 	case record.KindLoadBegun:
-		findings = w.Settle()
-		w.last, w.pending = e.Clone(), true
+		findings = l.judgePending()
+		l.last, l.pending = e.Clone(), true
 	case record.KindLoadDone:
-		w.pending = false
+		l.pending = false
 	case record.KindLoadUndone:
-		// Symbols are bound after the end that an auditor sees, and a failure then looks like dlclose.
-		if w.last.Site != nil {
-			findings = failure(&w.last, processOf(&w.last).Diagnose(nameOf(&w.last), true), "Failed to load, or closed at once: ")
+		// The loader binds symbols after it has told auditors that the load is done.
+		// A failure to bind then looks like dlclose.
+		if l.last.Site != nil {
+			findings = failure(&l.last, processOf(&l.last).Diagnose(nameOf(&l.last), true), "Failed to load, or closed at once: ")
 		}
 	case record.KindLoadRefused:
-		text := strings.Clone(e.Field("error").Text)
+		text := e.Field(record.ErrorKey).Text
 		d := processOf(e).Explain(nameOf(e), text)
-		fields := []record.Field{record.String("library", nameOf(e)), record.String("cause", d.Cause())}
-		findings = []record.Event{record.New(e.Site.Place, e.Level, "Failed to load "+text, withSearched(fields, d)...)}
+		fields := []record.Field{record.String(record.LibraryKey, nameOf(e)), record.String(record.CauseKey, d.Cause())}
+		findings = following(e, record.NewOfKind(record.KindLoadFailed, e.Site.Place, e.Level, "Failed to load "+text, withSearched(fields, d)...))
 	}
 	return findings
 }
 
-// Settle judges a load of which nothing more has been heard.
-func (w *Loads) Settle() []record.Event {
-	if !w.pending {
+// judgePending looks for a fault in a load that has begun and not ended. The
+// loader tells auditors nothing when a load fails.
+func (l *loads) judgePending() []drain.Finding {
+	if !l.pending {
 		return nil
 	}
-	w.pending = false
-	return failure(&w.last, processOf(&w.last).Diagnose(nameOf(&w.last), false), "Failed to load ")
+	l.pending = false
+	return failure(&l.last, processOf(&l.last).Diagnose(nameOf(&l.last), false), "Failed to load ")
 }
 
-func failure(begun *record.Event, d elfdeps.Diagnosis, opening string) []record.Event {
+func failure(begun *record.Event, d elfdeps.Diagnosis, opening string) []drain.Finding {
 	if len(d.Problems) == 0 {
 		return nil
 	}
-	return []record.Event{record.New(begun.Site.Place, begun.Level, opening+d.Cause(), withSearched([]record.Field{record.String("library", nameOf(begun))}, d)...)}
+	fields := withSearched([]record.Field{record.String(record.LibraryKey, nameOf(begun))}, d)
+	return following(begun, record.NewOfKind(record.KindLoadFailed, begun.Site.Place, begun.Level, opening+d.Cause(), fields...))
 }
 
 func withSearched(fields []record.Field, d elfdeps.Diagnosis) []record.Field {
 	if d.Path == "" && len(d.Searched) > 0 {
-		return append(fields, record.String("searched", strings.Join(d.Searched, ":")))
+		return append(fields, record.String(record.SearchedKey, strings.Join(d.Searched, ":")))
 	}
 	return fields
 }
 
-func nameOf(e *record.Event) string { return e.Field("library").Text }
+func nameOf(e *record.Event) string { return e.Field(record.LibraryKey).Text }
 
 func processOf(e *record.Event) *elfdeps.Process {
 	return &elfdeps.Process{
-		Executable: e.Field("executable").Text, Caller: e.Field("caller").Text,
-		LibraryPath: e.Field("library_path").Text, Dir: e.Field("dir").Text,
+		Executable: e.Field(record.ExecutableKey).Text, Caller: e.Field(record.CallerKey).Text,
+		LibraryPath: e.Field(record.LibraryPathKey).Text, Dir: e.Field(record.DirKey).Text,
 		Loaded: func() []string {
-			return strings.FieldsFunc(e.Field("loaded").Text, func(r rune) bool { return r == 0 })
+			return strings.FieldsFunc(e.Field(record.LoadedKey).Text, func(r rune) bool { return r == 0 })
 		},
 	}
 }

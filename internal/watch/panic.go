@@ -12,8 +12,8 @@ import (
 // goFrame matches a frame of a Go traceback: function, file and line.
 var goFrame = regexp.MustCompile(`(?m)^(\S+)\(.*\)\n\t(.+):(\d+)(?: .*)?$`)
 
-// Panic describes what the Go runtime printed as it ended the program.
-func Panic(text string) CrashReport {
+// describePanic describes what the Go runtime printed as it ended the program.
+func describePanic(text string) CrashReport {
 	text = strings.TrimSpace(text)
 	// The first goroutine is the one at fault; a fatal error lists thousands more.
 	const maxBytes = 16 << 10
@@ -21,13 +21,22 @@ func Panic(text string) CrashReport {
 		text = text[:strings.LastIndexByte(text[:maxBytes], '\n')+1] + "..."
 	}
 	report := CrashReport{Message: text}
-	for _, frame := range goFrame.FindAllStringSubmatch(text, -1) {
-		if function := frame[1]; function != "panic" && !strings.HasPrefix(function, "runtime.") && !strings.HasPrefix(function, "internal/") {
-			line, _ := strconv.Atoi(frame[3])
-			report.Place = record.Place{Function: function, File: frame[2], Line: line}
-			report.Fields = []record.Field{record.String("function", function)}
-			break
+	var frames []record.Frame
+	var endOfFirst int // of the first goroutine
+	for _, at := range goFrame.FindAllStringSubmatchIndex(text, -1) {
+		line, _ := strconv.Atoi(text[at[6]:at[7]])
+		frame := record.Frame{Function: text[at[2]:at[3]], File: text[at[4]:at[5]], Line: line}
+		if frames == nil || at[0] == endOfFirst+1 {
+			frames, endOfFirst = append(frames, frame), at[1]
 		}
+		inRuntime := frame.Function == "panic" || strings.HasPrefix(frame.Function, "runtime.") || strings.HasPrefix(frame.Function, "internal/")
+		if !inRuntime && report.Fields == nil {
+			report.Place = record.Place{Function: frame.Function, File: frame.File, Line: frame.Line}
+			report.Fields = []record.Field{record.String(record.FunctionKey, frame.Function)}
+		}
+	}
+	if frames != nil {
+		report.Fields = append(report.Fields, record.FramesField(frames))
 	}
 	return report
 }
@@ -43,5 +52,5 @@ func DeferredPanic(cause any, stack []byte) CrashReport {
 	if at := strings.Index(frames, "\npanic("); at >= 0 {
 		frames = frames[at+1:]
 	}
-	return Panic(headline + "\n\n" + goroutine + "\n" + frames)
+	return describePanic(headline + "\n\n" + goroutine + "\n" + frames)
 }

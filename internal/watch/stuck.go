@@ -25,11 +25,11 @@ type handlerWatch struct {
 	judged   bool
 }
 
-// Stuck returns a fault inside malloc whose handler has long been waiting for a
+// stuck returns a fault inside malloc whose handler has long been waiting for a
 // lock. With forEver, that lock is the C library's own: the handler has called
 // malloc, or printf, and its thread holds the lock already. Call it now and
 // then, with the process's folder in /proc.
-func (f *Faults) Stuck(proc string) (fault record.Event, found, forEver bool) {
+func (f *faults) stuck(proc string) (fault record.Event, found, forEver bool) {
 	for thread, e := range f.suspected {
 		task := filepath.Join(proc, "task", strconv.Itoa(int(thread)))
 		w, switches := f.watches[thread], sleepInHandler(task, &e)

@@ -91,28 +91,28 @@ static void describe_path(const struct call *c, struct values *v) {
     enum { KEPT = 200 };
     size_t length;
     const char *path = hl_mpi_string(c, c->f->path, &length);
-    text(v, "path", path + length - least(length, KEPT), (uint32_t)least(length, KEPT));
+    text(v, J_PATH_KEY, path + length - least(length, KEPT), (uint32_t)least(length, KEPT));
 }
 
 void hl_mpi_describe_the_rest(struct call *c, struct values *v, uint64_t polls) {
     const struct function *f = c->f;
     if (f->source)
-        describe_peer(c, v, f->source, "source", f->source_tag, "source_tag");
+        describe_peer(c, v, f->source, J_SOURCE_KEY, f->source_tag, J_SOURCE_TAG_KEY);
     if (f->request)
         hl_mpi_describe_request(c, v);
     if (f->requests)
         hl_mpi_describe_requests(c, v);
     if (f->offset)
-        number(v, "offset", c->fortran ? *(const int64_t *)c->arguments[f->offset] : (int64_t)c->arguments[f->offset]);
+        number(v, J_OFFSET_KEY, c->fortran ? *(const int64_t *)c->arguments[f->offset] : (int64_t)c->arguments[f->offset]);
     if (f->path)
         describe_path(c, v);
     if (f->code)
-        number(v, "code", hl_mpi_integer(c, f->code));
+        number(v, J_CODE_KEY, hl_mpi_integer(c, f->code));
     if (f->flag || f->completed) {
-        c->done = number(v, "done", 0);
+        c->done = number(v, J_DONE_KEY, 0);
         if (v->keys)
             v->keys[v->key_count - 1].kind = J_KIND_BOOL;
-        number(v, "polls", (int64_t)polls);
+        number(v, J_POLLS_KEY, (int64_t)polls);
     }
 }
 

@@ -68,9 +68,9 @@ INLINE void describe_data(const struct function *f, const struct call *c, struct
         asked = hl_mpi_ask_type(found, type);
         found = &asked;
     }
-    number(v, "count", (int64_t)count);
-    label(v, "type", &found->name);
-    number(v, "bytes", found->size < 0 ? -1 : (int64_t)((uint64_t)found->size * count));
+    number(v, J_COUNT_KEY, (int64_t)count);
+    label(v, J_TYPE_KEY, &found->name);
+    number(v, J_BYTES_KEY, found->size < 0 ? -1 : (int64_t)((uint64_t)found->size * count));
 }
 
 INLINE void describe_op(const struct function *f, const struct call *c, struct values *v) {
@@ -80,7 +80,7 @@ INLINE void describe_op(const struct function *f, const struct call *c, struct v
         asked = hl_mpi_name_op(found, op);
         found = &asked;
     }
-    label(v, "op", &found->name);
+    label(v, J_OP_KEY, &found->name);
 }
 
 INLINE int tag_of(const struct call *c, uint8_t at) { return hl_mpi_integer(c, at) == MPI_ANY_TAG ? ANY : hl_mpi_integer(c, at); }
@@ -95,21 +95,21 @@ INLINE void describe_peer(struct call *c, struct values *v, uint8_t peer_at, con
 INLINE void describe(const struct function *f, struct call *restrict c, struct values *restrict out, hpclog_field *keys, uint64_t polls) {
     struct values *v = &(struct values){out->at, keys, 0};
     c->peer = c->done = NULL;
-    label(v, "call", &f->name);
+    label(v, J_CALL_KEY, &f->name);
     if ((f->object && f->kind != REQUEST) || f->collective)
-        label(v, "comm", c->group ? &c->group->name : &unknown);
+        label(v, J_COMM_KEY, c->group ? &c->group->name : &unknown);
     if (f->collective) {
-        number(v, "size", c->group ? c->group->size : 0);
-        number(v, "seq", (int64_t)c->seq);
+        number(v, J_SIZE_KEY, c->group ? c->group->size : 0);
+        number(v, J_SEQ_KEY, (int64_t)c->seq);
     }
     if (f->root)
-        number(v, "root", c->group && !c->group->inter ? hl_mpi_world_rank(c->group, hl_mpi_integer(c, f->root)) : UNKNOWN);
+        number(v, J_ROOT_KEY, c->group && !c->group->inter ? hl_mpi_world_rank(c->group, hl_mpi_integer(c, f->root)) : UNKNOWN);
     if (f->op)
         describe_op(f, c, v);
     if (f->count)
         describe_data(f, c, v);
     if (f->peer)
-        describe_peer(c, v, f->peer, "peer", f->tag, "tag");
+        describe_peer(c, v, f->peer, J_PEER_KEY, f->tag, J_TAG_KEY);
     *out = *v;
     if (f->source | f->request | f->requests | f->offset | f->path | f->code | f->flag)
         hl_mpi_describe_the_rest(c, out, polls);

@@ -3,12 +3,10 @@
 
 __thread struct thread hl_thread __attribute__((tls_model("initial-exec")));
 
-/* The drain turns this last value from the tick of the start into nanoseconds. */
-#define BEGAN_KEY "began_tick"
-
 static struct statement in_full(struct call *c, uint8_t level, const char *message, struct values *v, char *text) {
     hl_mpi_describe(c, v, hl_thread.polls);
-    struct statement s = {.channel = "mpi", .level = level, .text = message, .literal = true, .fields = v->keys, .field_count = v->key_count};
+    struct statement s = {.channel = J_MPI_CHANNEL, .kind = J_RECORD_CALL, .level = level, .text = message, .literal = true,
+                          .fields = v->keys, .field_count = v->key_count};
     hl_locate(&s, hl_place(c->address), text);
     return s;
 }
@@ -26,7 +24,7 @@ void hl_mpi_log_in_full(struct call *c, uint8_t level, const char *message, cons
     for (size_t i = 0; i < count; i++)
         keys[s.field_count++] = more[i];
     if (!hl_record(NULL, &s))
-        hl_print(&(struct statement){.channel = "mpi", .file = "hpclog", .level = level, .text = message, .literal = true});
+        hl_print(&(struct statement){.channel = J_MPI_CHANNEL, .file = J_OWN_FILE, .level = level, .text = message, .literal = true});
 }
 
 static void define(struct call *c, struct journal *j) {
@@ -34,7 +32,7 @@ static void define(struct call *c, struct journal *j) {
     uint8_t values[sizeof c->slot->values];
     hpclog_field keys[MAX_KEYS + 1];
     struct statement s = in_full(c, J_LEVEL_DEBUG, c->f->name.text, &(struct values){values, keys, 0}, text);
-    keys[s.field_count++] = hpclog_field_(BEGAN_KEY, J_KIND_INT);
+    keys[s.field_count++] = hpclog_field_(J_BEGAN_TICK_KEY, J_KIND_INT); /* the drain turns it into a duration */
     hl_site_id(j, &c->caller->site, &s);
 }
 

@@ -15,7 +15,7 @@ void hl_mpi_resolve_wildcards(const struct call *);
 void hl_mpi_follow_objects(struct call *);
 
 INLINE bool traced(void) {
-    HPCLOG_SITE_("mpi", HPCLOG_LEVEL_DEBUG);
+    HPCLOG_SITE_(J_MPI_CHANNEL, HPCLOG_LEVEL_DEBUG);
     return HPCLOG_ON_(HPCLOG_LEVEL_DEBUG);
 }
 

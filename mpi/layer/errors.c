@@ -36,7 +36,7 @@ static void log_unwrapped(const char *name, const char *error, const hpclog_fiel
     name = name ?: stack ? stack + 2 : "an MPI call";
     char message[128];
     snprintf(message, sizeof message, "%.*s failed: %s", (int)least(strcspn(name, "("), 64), name, error);
-    hl_error_at("mpi", hl_place_outside((const char *const[]){"libmpi", "mca_", NULL}), message, more, count, false);
+    hl_error_at(J_MPI_CHANNEL, hl_place_outside((const char *const[]){"libmpi", "mca_", NULL}), message, more, count, false);
 }
 
 void hl_mpi_log_error(struct call *c, const char *name, int code, bool fatal) {
@@ -47,7 +47,7 @@ void hl_mpi_log_error(struct call *c, const char *name, int code, bool fatal) {
         PMPI(Error_string)(code, detail, &length);
     const char *error = class_name(code);
     hl_thread.asking = false;
-    const hpclog_field more[] = {hpclog_str("error", error), hpclog_bool("fatal", fatal), hpclog_str("detail", detail)};
+    const hpclog_field more[] = {hpclog_str(J_ERROR_KEY, error), hpclog_bool(J_FATAL_KEY, fatal), hpclog_str(J_DETAIL_KEY, detail)};
     if (c) {
         snprintf(message, sizeof message, "%s failed: %s", c->f->name.text, error);
         hl_mpi_log_in_full(c, J_LEVEL_ERROR, message, more, count_of(more));

@@ -158,8 +158,8 @@ struct group *hl_mpi_add_group(const struct call *c, word handle) {
 }
 
 static void tell(const struct group *g, uint8_t kind, const char *message, const char *members) {
-    const hpclog_field fields[] = {hpclog_str("comm", g->name.text), hpclog_str("members", members)};
-    hl_record(NULL, &(struct statement){.channel = "mpi", .file = "hpclog", .text = message, .literal = true, .level = J_LEVEL_DEBUG,
+    const hpclog_field fields[] = {hpclog_str(J_COMM_KEY, g->name.text), hpclog_str(J_MEMBERS_KEY, members)};
+    hl_record(NULL, &(struct statement){.channel = J_MPI_CHANNEL, .file = J_OWN_FILE, .text = message, .literal = true, .level = J_LEVEL_DEBUG,
                                         .kind = kind, .fields = fields, .field_count = count_of(fields)});
 }
 

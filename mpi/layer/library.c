@@ -101,7 +101,7 @@ bool hl_mpi_is_ours(void) {
         return load(&answer) == OURS;
     int saved_errno = errno;
     bool ours = matches();
-    if (!ours && !in_a_layer(dlsym(RTLD_NEXT, "MPI_Init")) && hpclog_enabled("mpi", J_LEVEL_DEBUG))
+    if (!ours && !in_a_layer(dlsym(RTLD_NEXT, "MPI_Init")) && hpclog_enabled(J_MPI_CHANNEL, J_LEVEL_DEBUG))
         hl_say("MPI calls are not logged: this layer is for " HPCLOG_MPI_SONAME ", and the program has another MPI");
     if (!withdrawn)
         hl_mpi_withdraw_absent(library_path());

@@ -94,22 +94,23 @@ void hl_mpi_count_starts(const struct call *c) {
             continue;
         if (g->told != j->table->serial)
             hl_mpi_tell_group(g, j->table->serial);
-        const hpclog_field fields[] = {hpclog_str("of", g->made_by->name.text), hpclog_str("comm", g->name.text), hpclog_int("size", g->size),
-                                       hpclog_int("seq", (int64_t)g->collectives)};
-        hl_log_at(requests, hl_place(c->address), (struct statement){.channel = "mpi", .level = J_LEVEL_DEBUG, .text = "collective started",
-                                                                     .literal = true, .fields = fields, .field_count = count_of(fields)});
+        const hpclog_field fields[] = {hpclog_str(J_OF_KEY, g->made_by->name.text), hpclog_str(J_COMM_KEY, g->name.text), hpclog_int(J_SIZE_KEY, g->size),
+                                       hpclog_int(J_SEQ_KEY, (int64_t)g->collectives)};
+        hl_log_at(requests, hl_place(c->address),
+                  (struct statement){.channel = J_MPI_CHANNEL, .kind = J_RECORD_COLLECTIVE_START, .level = J_LEVEL_DEBUG,
+                                     .text = "collective started", .literal = true, .fields = fields, .field_count = count_of(fields)});
     }
 }
 
 void hl_mpi_describe_request(struct call *c, struct values *v) {
     struct request r = find(c, 0);
-    label(v, "of", r.of ? &r.of->name : &unknown);
-    label(v, "comm", r.group ? &r.group->name : &unknown);
-    number(v, "seq", (int64_t)r.seq);
-    uint8_t *peer = number(v, "peer", r.peer), *tag = number(v, "tag", r.tag);
+    label(v, J_OF_KEY, r.of ? &r.of->name : &unknown);
+    label(v, J_COMM_KEY, r.group ? &r.group->name : &unknown);
+    number(v, J_SEQ_KEY, (int64_t)r.seq);
+    uint8_t *peer = number(v, J_PEER_KEY, r.peer), *tag = number(v, J_TAG_KEY, r.tag);
     if (c->exchange) { /* whose status not every MPI fills */
-        number(v, "source", r.source);
-        number(v, "source_tag", r.source_tag);
+        number(v, J_SOURCE_KEY, r.source);
+        number(v, J_SOURCE_TAG_KEY, r.source_tag);
     } else if (r.peer == ANY || r.tag == ANY) {
         c->peer = peer, c->tag = tag, c->peer_group = r.group;
     }
@@ -145,8 +146,8 @@ void hl_mpi_describe_requests(const struct call *c, struct values *v) {
         if (listed > 0)
             *--start = ',';
     }
-    number(v, "requests", hl_mpi_integer(c, c->f->request_count));
-    text(v, "peers", start, (uint32_t)(end - start));
-    label(v, "comm", collective.group ? &collective.group->name : &(struct label){0});
-    number(v, "seq", (int64_t)collective.seq);
+    number(v, J_REQUESTS_KEY, hl_mpi_integer(c, c->f->request_count));
+    text(v, J_PEERS_KEY, start, (uint32_t)(end - start));
+    label(v, J_COMM_KEY, collective.group ? &collective.group->name : &(struct label){0});
+    number(v, J_SEQ_KEY, (int64_t)collective.seq);
 }

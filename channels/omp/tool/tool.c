@@ -36,11 +36,11 @@ static void span(bool begins, const char *name, const void *address, hpclog_fiel
     if (!traced() || (!begins && !c->began))
         return;
     int64_t now = hl_nanos(CLOCK_MONOTONIC);
-    fields[count++] = hpclog_str("span", begins ? "begin" : "end");
+    fields[count++] = hpclog_str(J_SPAN_KEY, begins ? "begin" : "end");
     if (begins)
         c->began = now;
     else
-        fields[count++] = hpclog_int("duration_ns", now - c->began);
+        fields[count++] = hpclog_int(J_DURATION_KEY, now - c->began);
     write_at(name + !begins, name, c->address, fields, count);
 }
 
@@ -92,7 +92,7 @@ static void on_work(ompt_work_t kind, ompt_scope_endpoint_t end, ompt_data_t *re
     else if (begins && kinds_of_work[kind].schedule)
         fields[used++] = hpclog_str("schedule", kinds_of_work[kind].schedule);
     if (begins)
-        fields[used++] = hpclog_uint("count", count);
+        fields[used++] = hpclog_uint(J_COUNT_KEY, count);
     span(begins, known ? kinds_of_work[kind].name : "work", address, fields, used);
 }
 
@@ -126,7 +126,7 @@ static void finalize(ompt_data_t *data) { (void)data; }
 HPCLOG_API_ ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime) {
     static ompt_start_tool_result_t tool = {initialize, finalize, {0}};
     started = true;
-    hpclog_write_event("omp", J_LEVEL_DEBUG, "hpclog", 0, "runtime", (hpclog_field[]){hpclog_str("name", runtime), hpclog_int("version", version)}, 2);
+    hpclog_write_event("omp", J_LEVEL_DEBUG, J_OWN_FILE, 0, "runtime", (hpclog_field[]){hpclog_str("name", runtime), hpclog_int(J_VERSION_KEY, version)}, 2);
     return &tool;
 }
 
@@ -141,7 +141,7 @@ __attribute__((constructor, destructor)) static void say_if_deaf(void) {
     else if (!said && setting && strcasecmp(setting, "disabled") == 0 && dlsym(RTLD_DEFAULT, "__kmpc_fork_call"))
         why = "OMP_TOOL=disabled, so OpenMP is not logged";
     if (why)
-        hpclog_write("omp", J_LEVEL_INFO, "hpclog", 0, why);
+        hpclog_write("omp", J_LEVEL_INFO, J_OWN_FILE, 0, why);
     said = said || why;
     dlerror();
     errno = saved_errno;

@@ -49,7 +49,7 @@ static void write_call(const CUpti_CallbackData *data, bool runtime, int code) {
     const char *call = data->functionName + strspn(data->functionName, "_");
     const unsigned *n = data->functionParams ? launch_sizes(call, data->functionParams) : NULL;
     char grid[40], block[40], number[24], message[200];
-    hpclog_field fields[6] = {hpclog_str("call", call)};
+    hpclog_field fields[6] = {hpclog_str(J_CALL_KEY, call)};
     size_t count = 1;
     if (n) {
         snprintf(grid, sizeof grid, "%ux%ux%u", n[0], n[1], n[2]);
@@ -59,7 +59,7 @@ static void write_call(const CUpti_CallbackData *data, bool runtime, int code) {
         fields[count++] = hpclog_str("block", block);
     }
     if (code == 0) {
-        fields[count++] = hpclog_int("duration_ns", hl_nanos(CLOCK_MONOTONIC) - thread.began);
+        fields[count++] = hpclog_int(J_DURATION_KEY, hl_nanos(CLOCK_MONOTONIC) - thread.began);
         hl_log_at(n ? NULL : call, caller(),
                   (struct statement){.channel = "cuda", .level = J_LEVEL_DEBUG, .text = call, .literal = true, .fields = fields, .field_count = count});
         return;
@@ -67,8 +67,8 @@ static void write_call(const CUpti_CallbackData *data, bool runtime, int code) {
     snprintf(number, sizeof number, "code %d", code);
     const char *name = (runtime ? runtime_name(code) : driver_name(code)) ?: number;
     snprintf(message, sizeof message, "%s failed: %s", call, name);
-    fields[count++] = hpclog_str("error", name);
-    fields[count++] = hpclog_int("code", code);
+    fields[count++] = hpclog_str(J_ERROR_KEY, name);
+    fields[count++] = hpclog_int(J_CODE_KEY, code);
     hl_error_at("cuda", caller(), message, fields, count, code == CUDA_ERROR_OUT_OF_MEMORY);
 }
 

@@ -59,7 +59,7 @@ static void make_way(void) {
     CUPTI(cuptiUnsubscribe)(subscriber);
     HPCLOG_WARN("cuda", "CUDA calls are not logged from here on: a profiler has asked for CUPTI");
     if (hl_follows_blocks())
-        hl_record(NULL, &(struct statement){.channel = "mem", .text = "a profiler took CUPTI", .literal = true, .level = J_LEVEL_DEBUG,
+        hl_record(NULL, &(struct statement){.channel = J_MEMORY_CHANNEL, .text = "a profiler took CUPTI", .literal = true, .level = J_LEVEL_DEBUG,
                                             .kind = J_RECORD_LEDGER_GAP});
 }
 

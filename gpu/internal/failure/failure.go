@@ -15,7 +15,7 @@ func Log(channel, call, name string, code int32) (file string, line int) {
 	var pc [1]uintptr
 	runtime.Callers(3, pc[:])
 	if logger := (core.Logger{Channel: core.Named(channel)}); logger.Enabled(record.Error) {
-		logger.LogAt(core.PlaceAt(pc[0]), record.Error, call+" failed: "+name, nil, record.String("call", call), record.String("error", name), record.Int("code", code))
+		logger.LogAt(core.PlaceAt(pc[0]), record.Error, call+" failed: "+name, nil, record.String(record.CallKey, call), record.String(record.ErrorKey, name), record.Int(record.CodeKey, code))
 	}
 	frame, _ := runtime.CallersFrames(pc[:]).Next()
 	return frame.File, frame.Line

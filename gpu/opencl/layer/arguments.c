@@ -38,7 +38,7 @@ static const char *kernel_name(char *text, size_t room, cl_kernel kernel) {
 void hl_cl_describe(const struct function *f, const word *a, cl_int code, struct description *d) {
     const char *const *key = f->keys;
     d->count = 0;
-    d->fields[d->count++] = hpclog_str("call", f->name);
+    d->fields[d->count++] = hpclog_str(J_CALL_KEY, f->name);
     for (size_t i = 0; f->letters[i]; i++) {
         hpclog_field *field = &d->fields[d->count];
         switch (f->letters[i]) {

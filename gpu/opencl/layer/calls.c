@@ -37,8 +37,8 @@ static void report(const struct function *f, const word *a, word result, cl_int 
     snprintf(number, sizeof number, "code %d", code);
     const char *name = hl_opencl_name(code) ?: number;
     hl_cl_describe(f, a, code, &d);
-    d.fields[d.count++] = hpclog_str("error", name);
-    d.fields[d.count++] = hpclog_int("code", code);
+    d.fields[d.count++] = hpclog_str(J_ERROR_KEY, name);
+    d.fields[d.count++] = hpclog_int(J_CODE_KEY, code);
     FILE *out = open_memstream(&message, &size);
     if (out) {
         fprintf(out, "%s failed: %s", f->name, name);
@@ -98,7 +98,7 @@ static word call(const struct function *f, word *a) {
             d.fields[d.count++] = hpclog_ptr("result", (void *)result);
         if (*code != CL_SUCCESS)
             d.fields[d.count++] = hpclog_str("answer", hl_opencl_name(*code));
-        d.fields[d.count++] = hpclog_int("duration_ns", took);
+        d.fields[d.count++] = hpclog_int(J_DURATION_KEY, took);
         hl_log_at(f->name + (*code != CL_SUCCESS), caller(),
                   (struct statement){.channel = "opencl", .level = J_LEVEL_DEBUG, .text = f->name, .literal = true, .fields = d.fields, .field_count = d.count});
     }

@@ -33,7 +33,7 @@ func (p *printer) trace(ctx context.Context, paths []string, filter filter) erro
 	trace := perfetto.New(p.Stdout, judged.From)
 	judged.Replay(ctx, func(e *logfile.Entry, time int64) {
 		if filter.takes(e) {
-			trace.Add(e.Event(), time)
+			trace.Add(e, time)
 		}
 	})
 	return trace.Close()

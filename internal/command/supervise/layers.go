@@ -30,14 +30,14 @@ func withLayers(environ []string, origin *settings.Origin, program string) []str
 	self, _ := os.Executable()
 	l := layers{environ: environ, folder: filepath.Join(filepath.Dir(self), "..", "lib")}
 	l.config, _ = settings.Compile(origin)
-	if origin.Job.Launcher != "" || l.traces("mpi") {
+	if origin.Job.Launcher != "" || l.traces(record.MPIChannel) {
 		l.addMPI(program)
 	}
 	if l.traces("omp") && !l.load("LD_PRELOAD", "libhpclog-omp.so") && l.names("omp") {
 		say("OpenMP is not logged: hpclog was built without omp-tools.h (install libomp's headers, or give make OMP_TOOLS_H)")
 	}
 	l.addGPUs()
-	if l.traces("unified") {
+	if l.traces(record.LoadChannel) {
 		l.addAuditor(origin.PID)
 	}
 	if setting(settings.SignalsVar) != "none" && !l.load("LD_PRELOAD", "libhpclog-preload.so") {
@@ -50,7 +50,7 @@ func withLayers(environ []string, origin *settings.Origin, program string) []str
 func (l *layers) traces(channel string) bool { return l.config.Kept(channel) <= record.Debug }
 
 func (l *layers) names(channel string) bool {
-	return slices.Contains(l.config.Named, channel) || channel == "mpi" && l.config.Hang > 0
+	return slices.Contains(l.config.Named, channel) || channel == record.MPIChannel && l.config.Hang > 0
 }
 
 // mpiLibraries gives the layer for each name that an MPI goes by.
@@ -75,7 +75,7 @@ func (l *layers) addMPI(program string) {
 	for _, flavour := range flavours {
 		loaded = l.load("LD_PRELOAD", "libhpclog-mpi-"+flavour+".so") || loaded
 	}
-	if !loaded && l.names("mpi") {
+	if !loaded && l.names(record.MPIChannel) {
 		say("MPI is not logged: hpclog was built without a layer for %s (run make with its mpicc on PATH)", strings.Join(flavours, " or "))
 	}
 }

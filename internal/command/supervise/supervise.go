@@ -20,6 +20,7 @@ import (
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sink/format"
 	"github.com/hpclog/hpclog/internal/sys"
+	"github.com/hpclog/hpclog/internal/watch"
 )
 
 // The statuses with which shells say that a program did not start.
@@ -152,7 +153,7 @@ func finishJournal(j *journal.Journal, drained <-chan struct{}, status syscall.W
 	for atomic.LoadUint32(&j.Table.Finished) == 0 {
 		select {
 		case <-drained: // it was killed; the program may have started another
-			if _, _, err := drain.Recover(j.Path); !errors.Is(err, drain.ErrInUse) {
+			if _, _, err := drain.Recover(j.Path, new(watch.Diagnosis)); !errors.Is(err, drain.ErrInUse) {
 				if errors.Is(err, drain.ErrKept) {
 					say("%v", err)
 				}

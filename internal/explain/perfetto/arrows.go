@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hpclog/hpclog/internal/explain"
+	"github.com/hpclog/hpclog/internal/read/logfile"
 	"github.com/hpclog/hpclog/internal/record"
 )
 
@@ -35,9 +36,9 @@ type traffic struct {
 	posted []*message // receives that have not completed
 }
 
-// seeOwn notices the gaps in a log.
-func (r *traffic) seeOwn(e *record.Event, text string) {
-	if e.Site.Channel == record.OwnChannel && (text == "flight recorder begins" || e.Field("lost").Key != "") {
+// noteGap notices that records are missing from a log.
+func (r *traffic) noteGap(e *logfile.Entry) {
+	if e.Is(record.KindFlightBegin) || e.Is(record.KindLoss) {
 		r.whole = false
 	}
 }
@@ -50,9 +51,9 @@ func (t *Trace) followMessages(r *rank, e *record.Event, on *track, call explain
 	// Within the slice, whichever way a viewer rounds.
 	inset := min((call.End-call.Began)/2, 2)
 	start, end := point{on, call.Began + inset}, point{on, call.End - inset}
-	comm := strings.Clone(e.Field("comm").Text)
-	out, in := route{comm, r.number, number("peer"), number("tag")}, route{comm, number("peer"), r.number, number("tag")}
-	fromSource, of := route{comm, number("source"), r.number, number("source_tag")}, e.Field("of").Text
+	comm := strings.Clone(e.Field(record.CommKey).Text)
+	out, in := route{comm, r.number, number(record.PeerKey), number(record.TagKey)}, route{comm, number(record.PeerKey), r.number, number(record.TagKey)}
+	fromSource, of := route{comm, number(record.SourceKey), r.number, number(record.SourceTagKey)}, e.Field(record.OfKey).Text
 	switch name := strings.ToLower(strings.TrimPrefix(call.Name, "MPI_")); {
 	case strings.HasPrefix(name, "sendrecv"):
 		t.send(out, start)
@@ -70,7 +71,7 @@ func (t *Trace) followMessages(r *rank, e *record.Event, on *track, call explain
 		if m := t.post(in); m != nil {
 			r.posted = append(r.posted, m)
 		}
-	case e.Field("done").Key != "" && e.Field("done").Number == 0:
+	case e.Field(record.DoneKey).Key != "" && e.Field(record.DoneKey).Number == 0:
 	case (of == "MPI_Irecv" || strings.HasPrefix(of, "MPI_Isendrecv")) && (name == "wait" || name == "test"):
 		if of != "MPI_Irecv" {
 			in = fromSource
@@ -83,7 +84,7 @@ func (t *Trace) followMessages(r *rank, e *record.Event, on *track, call explain
 		}
 	case name == "waitall" || name == "testall":
 		// The record does not say which requests; as a rule they are the newest.
-		first := max(len(r.posted)-number("requests"), 0)
+		first := max(len(r.posted)-number(record.RequestsKey), 0)
 		for _, m := range r.posted[first:] {
 			t.arrive(m, end)
 		}

@@ -12,6 +12,7 @@ import (
 	"strconv"
 
 	"github.com/hpclog/hpclog/internal/explain"
+	"github.com/hpclog/hpclog/internal/read/logfile"
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/record/value"
 	"github.com/hpclog/hpclog/internal/sink/format"
@@ -107,13 +108,14 @@ func arguments(e *record.Event) []record.Field {
 }
 
 // Add takes a record with its time on the job's clock.
-func (t *Trace) Add(e *record.Event, time int64) {
+func (t *Trace) Add(entry *logfile.Entry, time int64) {
+	e := entry.Event()
 	r := t.rankOf(e.Process)
 	on := t.trackOf(r, e.Thread)
 	r.last = max(r.last, time)
-	if space := r.memory.See(e); space != nil {
+	if space := r.memory.See(entry); space != nil {
 		t.begin("C", e.Site.Channel, space.Name+" memory", on, time)
-		t.end("", record.Int("bytes", int64(space.Bytes)))
+		t.end("", record.Int(record.BytesKey, int64(space.Bytes)))
 	}
 	if call, completed := r.calls.See(e, time); completed {
 		call.Began = t.slice(e.Site.Channel, call, on, arguments(e))
@@ -124,7 +126,7 @@ func (t *Trace) Add(e *record.Event, time int64) {
 		if len(message) > longest {
 			args = append(args, record.String("message", message))
 		}
-		r.seeOwn(e, message)
+		r.noteGap(entry)
 		t.begin("i", e.Site.Channel, value.Cut(message, longest), on, time)
 		t.end(`,"s":"t"`, args...)
 	}

@@ -22,12 +22,12 @@ type span struct {
 
 // followSpan reports whether e begins or ends one.
 func (t *Trace) followSpan(r *rank, e *record.Event, on *track, time int64) bool {
-	phase := e.Field("span").Text
+	phase := e.Field(record.SpanKey).Text
 	if phase != "begin" && phase != "end" {
 		return false
 	}
 	kept := e.Clone()
-	key, args := spanKey{e.Site.Channel, e.Message()}, slices.DeleteFunc(arguments(&kept), func(f record.Field) bool { return f.Key == "span" })
+	key, args := spanKey{e.Site.Channel, e.Message()}, slices.DeleteFunc(arguments(&kept), func(f record.Field) bool { return f.Key == record.SpanKey })
 	if phase == "begin" {
 		s := &span{key, time, on, args}
 		r.spans[key], on.open = append(r.spans[key], s), append(on.open, s)

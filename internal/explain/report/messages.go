@@ -47,7 +47,7 @@ func (m *message) When() string { return duration(max(m.since, 0)) }
 
 // Where is empty if that is not known.
 func (m *message) Where() string {
-	if m.File == "hpclog" {
+	if m.File == record.OwnFile {
 		return ""
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%s:%d", m.File, m.Line), ":0")
@@ -61,6 +61,9 @@ func (all *messages) add(e *record.Event, since int64, isCall bool) {
 	text := value.Cut(strings.TrimRight(e.Message(), "\n"), messageBytes)
 	var fields string
 	if len(e.Site.Keys) > 0 && !isCall {
+		if e.Site.Kind == record.KindCrash { // its message shows the frames
+			e = new(e.WithFields(e.FieldsExcept(record.FramesKey)))
+		}
 		body := string(format.AppendBody(nil, e))
 		fields = value.Cut(body[strings.LastIndexByte(body, '\t')+1:], lineBytes)
 	}
@@ -71,7 +74,7 @@ func (all *messages) add(e *record.Event, since int64, isCall bool) {
 func (all *messages) addCrash(e *record.Event, since int64) {
 	text := value.Cut(e.Message(), crashBytes)
 	_, stack, _ := strings.Cut(text, "\n")
-	all.count(e, fmt.Sprint(e.Field("signal").Text, e.Field("status").Number, stack), text, "", since)
+	all.count(e, fmt.Sprint(e.Field(record.SignalKey).Text, e.Field(record.StatusKey).Number, stack), text, "", since)
 }
 
 func (all *messages) count(e *record.Event, key, text, fields string, since int64) {

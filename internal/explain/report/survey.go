@@ -64,13 +64,13 @@ func (s *survey) see(entry *logfile.Entry, time int64) {
 	c := &r.cells[s.column(time)]
 	c.records, c.level = c.records+1, max(c.level, e.Level)
 	call, completed := r.calls.See(e, time)
-	if completed && entry.Channel == "mpi" {
+	if completed && entry.Channel == record.MPIChannel {
 		s.addCall(r, call)
 	}
-	if space := r.memory.See(e); space != nil {
+	if space := r.memory.See(entry); space != nil {
 		r.follow(space, s.column(time))
 	}
-	if e.IsCrashReport() {
+	if entry.Kind() == record.KindCrash {
 		s.crashes.addCrash(e, time-s.from)
 	}
 	s.messages.add(e, time-s.from, completed)

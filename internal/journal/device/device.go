@@ -16,8 +16,8 @@ const (
 	levelsAt, ruleCountAt, releasedAt, tailAt = 0, 1, 2, 4
 	rulesAt, basesAt                          = 128, 256
 	reportedAt                                = 512 // held calls that are accounted for; only drains use these
-	homelessReportedAt                        = 768
-	headAt, homelessAt                        = 1024, 1027
+	unplacedReportedAt                        = 768
+	headAt, unplacedAt                        = 1024, 1027
 	sitesAt, siteCount, siteWords             = 2048, 256, 256
 	recordsAt, recordCount, recordWords       = 67584, 8192, 32
 )
@@ -37,9 +37,9 @@ const (
 
 // Reader is not safe for concurrent use.
 type Reader struct {
-	// Lost counts records that were begun and never finished, and Homeless the
-	// calls of statements that found no place.
-	Lost, Homeless int
+	// Lost counts records that were begun and never finished, and Unplaced the
+	// calls of statements for which the table of statements had no room.
+	Lost, Unplaced int
 
 	words      []uint32
 	tail, head uint32
@@ -145,14 +145,14 @@ func (r *Reader) Held() (events []record.Event) {
 		held := r.load(sitesAt + number*siteWords + heldWord)
 		if count := held - r.load(reportedAt+number); count > 0 {
 			if s := r.statement(number); s != nil {
-				events = append(events, record.New(s.place, min(s.level, record.Error), record.HeldMessage, record.Int(record.HeldKey, int64(count))))
+				events = append(events, record.HeldBack(s.place, min(s.level, record.Error), int64(count)))
 				r.store(reportedAt+number, held)
 			}
 		}
 	}
-	homeless := r.load(homelessAt)
-	r.Homeless += int(homeless - r.load(homelessReportedAt))
-	r.store(homelessReportedAt, homeless)
+	unplaced := r.load(unplacedAt)
+	r.Unplaced += int(unplaced - r.load(unplacedReportedAt))
+	r.store(unplacedReportedAt, unplaced)
 	return events
 }
 

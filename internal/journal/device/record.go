@@ -115,7 +115,7 @@ func (r *kernelRecord) site() *record.Site {
 			}
 		}
 		if s.condition != "" {
-			made.Keys = append(made.Keys, record.Key{Name: "failed", Kind: value.String})
+			made.Keys = append(made.Keys, record.Key{Name: record.FailedKey, Kind: value.String})
 		}
 		s.sites[key], _ = record.NewSite(made) // format has checked it
 	}

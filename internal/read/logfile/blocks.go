@@ -69,7 +69,7 @@ func (s *Scanner) beginBlock() error {
 	case err == nil && hlog.Intact(in.data[:size]) && header.Version > hlog.Version:
 		s.newer, in.data, in.ended = header.Version, nil, io.EOF
 		return io.EOF
-	case header.Version != hlog.Version:
+	case header.Version < 1 || header.Version > hlog.Version:
 		s.passOver("unknown version")
 	case err == nil && hlog.Intact(in.data[:size]):
 		s.decoder.Begin(in.take(size))

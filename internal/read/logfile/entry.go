@@ -21,6 +21,8 @@ type Entry struct {
 	event   record.Event
 	placeAt int
 	reading *Reading
+	// typed is set if the log is known to give each of hpclog's records its kind.
+	typed bool
 }
 
 // Event returns the whole record. It is valid as long as the entry.
@@ -46,8 +48,18 @@ func (e *Entry) Clone() Entry {
 // Bytes returns about how much memory a clone takes.
 func (e *Entry) Bytes() int { return 192 + len(e.Text) + len(e.event.Values) }
 
-// Is reports whether the entry is hpclog's own record with that message, such
-// as config.StartMessage.
-func (e *Entry) Is(message string) bool {
-	return e.Channel == record.OwnChannel && e.Event().Message() == message
+// Kind returns the record's kind, also if its log is from before there were kinds.
+func (e *Entry) Kind() record.Kind {
+	event := e.Event()
+	if event.Site.Kind != record.KindPlain {
+		return event.Site.Kind
+	}
+	// A start record without a kind begins a run of such a release, whatever came before it.
+	if e.typed && !isReleasedStart(event) {
+		return record.KindPlain
+	}
+	return releasedKind(event)
 }
+
+// Is is a quick Kind for the kinds on hpclog's own channel, such as record.KindStart.
+func (e *Entry) Is(kind record.Kind) bool { return e.Channel == record.OwnChannel && e.Kind() == kind }

@@ -25,7 +25,7 @@ func (s *Scanner) parseJSON(line []byte, e *Entry) bool {
 		process              record.Process
 		when, level, message gjson.Result
 	)
-	r.fields = r.fields[:0]
+	r.fields, r.kind = r.fields[:0], record.KindPlain
 	e.event.Thread = 0
 	gjson.Parse(view(line)).ForEach(func(key, member gjson.Result) bool {
 		switch key.Str {
@@ -47,6 +47,8 @@ func (s *Scanner) parseJSON(line []byte, e *Entry) bool {
 			place.File = member.Str
 		case "line":
 			place.Line = int(member.Int())
+		case "kind":
+			r.kind = record.KindNamed(member.Str)
 		case "msg":
 			message = member
 		case "fields":

@@ -23,6 +23,7 @@ type Reading struct {
 
 	lineSites, blockSites record.SiteCache
 	fields                []record.Field
+	kind                  record.Kind
 	scratch               []byte
 }
 
@@ -85,6 +86,8 @@ type Scanner struct {
 	in      window
 	skipped Skipped
 	found   bool // a record
+	// typed is set while the log's last start record had a kind.
+	typed   bool
 	problem error
 	process *record.Process           // of the last record
 	running map[int][]*record.Process // of each rank, oldest first
@@ -104,6 +107,7 @@ func NewScanner(reading *Reading, name string, source io.Reader, bufferBytes int
 // or io.EOF; Close tells of any other trouble.
 func (s *Scanner) Next(e *Entry) error {
 	err := errOtherFormat
+	e.typed = s.typed
 	for err == errOtherFormat { //nolint:errorlint // never wrapped, and this runs per record
 		if s.binary {
 			err = s.nextInBlocks(e)
@@ -111,7 +115,9 @@ func (s *Scanner) Next(e *Entry) error {
 			err = s.nextInLines(e)
 		}
 	}
-	s.found = s.found || err == nil
+	if s.found = s.found || err == nil; err == nil && e.Is(record.KindStart) {
+		s.typed = e.Event().Site.Kind == record.KindStart
+	}
 	return err
 }
 

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/hpclog/hpclog/internal/record"
-	"github.com/hpclog/hpclog/internal/settings"
 )
 
 // maxRunning is how many processes of one rank are told apart in a merged log.
@@ -14,11 +13,11 @@ const maxRunning = 8
 // learnOrigin takes the host and pid, which text records lack, from a start record.
 func (s *Scanner) learnOrigin(e *Entry) {
 	switch running := s.running[e.Rank]; {
-	case e.Is(settings.StartMessage):
-		e.event.Process = &record.Process{Rank: e.Rank, Host: strings.Clone(e.event.Field("host").Text), PID: int(e.event.Field("pid").Number)}
+	case e.Is(record.KindStart):
+		e.event.Process = &record.Process{Rank: e.Rank, Host: strings.Clone(e.event.Field(record.HostKey).Text), PID: int(e.event.Field(record.PIDKey).Number)}
 		running = slices.DeleteFunc(running, func(p *record.Process) bool { return p.Host != e.event.Process.Host || p.PID == e.event.Process.PID })
 		s.running[e.Rank], s.process = append(running[max(len(running)-maxRunning, 0):], e.event.Process), e.event.Process
-	case len(running) > 1 && e.Is(settings.EndMessage):
+	case len(running) > 1 && e.Is(record.KindEnd):
 		s.running[e.Rank] = slices.DeleteFunc(running, func(p *record.Process) bool { return p == e.event.Process })
 	}
 }

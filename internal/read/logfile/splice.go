@@ -2,6 +2,7 @@ package logfile
 
 import (
 	"bytes"
+	"regexp"
 
 	"github.com/hpclog/hpclog/internal/record"
 )
@@ -14,6 +15,9 @@ import (
 // splicedKey is the field that marks such records.
 const splicedKey = "spliced"
 
+// marked matches the end of a record that an earlier reading has marked.
+var marked = regexp.MustCompile(splicedKey + `=true( ` + record.KindKey + `=\w+)?$`)
+
 // A record below longRecord is seldom cut.
 const longRecord = 1 << 10
 
@@ -25,7 +29,7 @@ func (s *Scanner) mayBeSpliced(rest []byte) bool {
 
 // markSplice counts a record that is or may be spliced, and returns the field that says so.
 func (s *Scanner) markSplice(rest []byte) []record.Field {
-	if !s.mayBeSpliced(rest) || bytes.HasSuffix(rest, []byte(splicedKey+"=true")) {
+	if !s.mayBeSpliced(rest) || marked.Match(rest) {
 		return nil
 	}
 	process := s.process // which parsing a head changes

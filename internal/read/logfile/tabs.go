@@ -3,20 +3,22 @@ package logfile
 import (
 	"bytes"
 	"regexp"
+
+	"github.com/hpclog/hpclog/internal/record"
 )
 
 // A terminal turns tabs into spaces. In a record, a tab comes before the fields
 // and starts each further line. Once a log shows that it has lost them, they are
 // put back where they most likely were.
 
-// lostTab matches what only hpclog's own records say, with spaces in place of their tab.
-var lostTab = regexp.MustCompile(` \] (?:start +version=|.*? +call=(?:MPI_|cl|cu)\w+ |rank \d+ on \S+: .*? +(?:signal|status)=|rank \d+ on \S+: thread \d+ .*\n +#0 )`)
+// lostTab matches the kind at the end of a record. If no tab stands before it, one was lost.
+var lostTab = regexp.MustCompile(`(?m) ` + record.KindKey + `=\w+ *$`)
 
 var indent = regexp.MustCompile(`^ {2,8}`)
 
 // mayShowLostTab is the quick test for a line that has no tab.
 func mayShowLostTab(channel string) bool {
-	return channel == "mpi" || channel == "crash" || channel == "opencl" || channel == "cuda"
+	return channel == record.MPIChannel || channel == record.CrashChannel || channel == "opencl" || channel == "cuda"
 }
 
 // restoreIndent returns a line that may continue the held record, with its tab.
@@ -34,7 +36,8 @@ func (s *Scanner) restoreIndent(line []byte) []byte {
 
 func (s *Scanner) noteLostTab(lines ...[]byte) {
 	if !s.skipped.lostTabs && !s.sawTab {
-		s.skipped.lostTabs = lostTab.Match(bytes.Join(lines, []byte("\n")))
+		text := bytes.Join(lines, []byte("\n"))
+		s.skipped.lostTabs = lostTab.Match(text) || releasedLostTab.Match(text)
 	}
 }
 

@@ -114,12 +114,12 @@ func (e *Entry) parseText(text []byte, more ...record.Field) {
 	}
 
 	r := e.reading
-	r.fields = r.fields[:0]
+	r.fields, r.kind = r.fields[:0], record.KindPlain
 	if tab := strings.LastIndexByte(body, '\t'); tab >= 0 && !strings.HasSuffix(body[:tab], "\n") {
 		if r.parseLogfmt(body[tab+1:]) {
 			body = body[:tab]
 		} else {
-			r.fields = r.fields[:0] // it stays part of the message
+			r.fields, r.kind = r.fields[:0], record.KindPlain // it stays part of the message
 		}
 	}
 	r.fields = append(r.fields, more...)
@@ -129,19 +129,23 @@ func (e *Entry) parseText(text []byte, more ...record.Field) {
 
 // build gives e the message and the fields that were parsed last.
 func (r *Reading) build(e *record.Event, place record.Place, message string) {
-	e.Site = r.lineSites.MessageSite(place, r.fields)
+	e.Site = r.lineSites.MessageSite(place, r.kind, r.fields)
 	e.Values = record.AppendFields(value.AppendText(e.Values[:0], message), r.fields)
 }
 
 func (r *Reading) parseLogfmt(text string) bool {
 	for text = strings.TrimRight(text, " "); text != ""; text = strings.TrimPrefix(text, " ") {
-		key, _, rest, keyOK := cutWord(text, "= ")
+		key, keyQuoted, rest, keyOK := cutWord(text, "= ")
 		rest, hasValue := strings.CutPrefix(rest, "=")
 		word, quoted, rest, wordOK := cutWord(rest, " ")
 		if !keyOK || !hasValue || !wordOK {
 			return false
 		}
-		if text = rest; !quoted && format.IsJSONScalar(unsafe.Slice(unsafe.StringData(word), len(word))) {
+		if text = rest; text == "" && key == record.KindKey && !keyQuoted && record.KindNamed(word) != record.KindPlain {
+			r.kind = record.KindNamed(word)
+			return true
+		}
+		if !quoted && format.IsJSONScalar(unsafe.Slice(unsafe.StringData(word), len(word))) {
 			r.fields = append(r.fields, r.scalar(key, word))
 		} else {
 			r.fields = append(r.fields, record.String(key, word))

@@ -81,7 +81,11 @@ func appendRawJSON(dst, text []byte) []byte {
 func renderJSON(site *record.Site, r *record.Rendered) {
 	r.JSONChannel = string(appendQuoted([]byte(`","channel":`), site.Channel)) + `,"rank":`
 	place := append(appendQuoted([]byte(`,"file":`), site.File), `,"line":`...)
-	r.JSONPlace = string(printf.AppendInt(place, int64(site.Line))) + `,"msg":"`
+	r.JSONPlace = string(printf.AppendInt(place, int64(site.Line)))
+	if kind := site.Kind.Name(); kind != "" {
+		r.JSONPlace += `,"kind":"` + kind + `"`
+	}
+	r.JSONPlace += `,"msg":"`
 	separator := `","fields":{`
 	for _, key := range site.Keys {
 		r.JSONKeys = append(r.JSONKeys, printf.NewConstant(string(appendQuoted([]byte(separator), key.Name))+":"))

@@ -90,7 +90,7 @@ func textRecipe(site *record.Site, r *record.Rendered) record.Recipe {
 		b.text("\t")
 	}
 	b.fields(site, r.TextKeys)
-	b.text("\n")
+	b.text(r.TextEnd)
 	return b.finish(usable)
 }
 

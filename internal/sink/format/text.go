@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 	"unicode"
@@ -35,7 +36,7 @@ func Text(colour bool) Line {
 		if len(r.TextKeys) > 0 {
 			dst = appendTextFields(append(dst, '\t'), e.Site, values)
 		}
-		return append(dst, '\n')
+		return append(dst, r.TextEnd...)
 	}
 }
 
@@ -150,10 +151,14 @@ func renderText(site *record.Site, r *record.Rendered) {
 		r.TextKeys = append(r.TextKeys, printf.NewConstant(separator+textKey(key.Name)+"="))
 		separator = " "
 	}
+	if r.TextEnd = "\n"; site.Kind.Name() != "" {
+		r.TextEnd = cmp.Or(separator, "\t") + record.KindKey + "=" + site.Kind.Name() + "\n"
+	}
 }
 
+// textKey also quotes a key of the user's that would be read back as the record's kind.
 func textKey(name string) string {
-	if name == "" || strings.ContainsFunc(name, func(r rune) bool {
+	if name == "" || name == record.KindKey || strings.ContainsFunc(name, func(r rune) bool {
 		return !unicode.IsPrint(r) || strings.ContainsRune(" =\"\\\ufffd", r)
 	}) {
 		return string(appendQuoted(nil, name))

@@ -18,6 +18,7 @@ type Decoder struct {
 	// Shared spares the decoders of a job's files a copy each of the same sites.
 	Shared *record.SiteCache
 
+	version   int
 	stream    uint32
 	sites     map[uint64]*record.Site
 	siteBytes int
@@ -38,6 +39,7 @@ func (d *Decoder) Begin(block []byte) {
 	if stream := ParseHeader(block).stream; d.sites == nil || stream != d.stream || d.siteBytes > siteTarget+MaxPayload {
 		d.stream, d.sites, d.siteBytes = stream, map[uint64]*record.Site{}, 0
 	}
+	d.version = ParseHeader(block).Version
 	d.rest, d.failed, d.thread, d.time, d.recent = block[HeaderBytes:], false, 0, 0, [repeatSlots][]byte{}
 }
 
@@ -109,6 +111,9 @@ func (d *Decoder) readSite() {
 		*text = string(d.text())
 	}
 	s.Literal = d.unsigned() != 0
+	if d.version >= kindsSince {
+		s.Kind = record.KindNamed(string(d.text()))
+	}
 	keys := d.unsigned()
 	if keys > value.MaxFields || len(s.Text) > value.MaxTextBytes {
 		d.failed = true

@@ -126,7 +126,8 @@ func appendSite(dst []byte, number uint64, site *record.Site) []byte {
 	if site.Literal {
 		literal = 1
 	}
-	dst = binary.AppendUvarint(append(dst, literal), uint64(len(site.Keys)))
+	dst = appendText(append(dst, literal), site.Kind.Name())
+	dst = binary.AppendUvarint(dst, uint64(len(site.Keys)))
 	for _, key := range site.Keys {
 		dst = appendText(append(dst, byte(key.Kind)), key.Name)
 	}

@@ -1,7 +1,7 @@
 // Package hlog is the binary log format, which docs/formats.md specifies.
 //
 // Files of every released version must stay readable: the numbers here only
-// grow, and package logfile tests a sample of each version.
+// grow, and package command tests samples of each version.
 package hlog
 
 import (
@@ -10,7 +10,10 @@ import (
 )
 
 // Version is the newest format version, and the one that is written.
-const Version = 1
+const Version = 2
+
+// kindsSince is the first version whose sites have a kind.
+const kindsSince = 2
 
 // Magic starts every block. Its first byte starts no UTF-8 text.
 const Magic = "\x89HLG"

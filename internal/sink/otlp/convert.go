@@ -30,6 +30,9 @@ func convert(r *sinks.Record) (out log.Record) {
 		attribute.Int("hpclog.rank", r.Rank), attribute.String("host.name", text(r.Host)), attribute.Int("process.pid", r.PID),
 		attribute.Int("thread.id", r.Thread), attribute.String("code.file.path", text(r.File)), attribute.Int("code.line.number", r.Line),
 	}
+	if r.Kind != "" {
+		all = append(all, attribute.String("hpclog.kind", text(r.Kind)))
+	}
 	if r.Function != "" {
 		all = append(all, attribute.String("code.function.name", text(r.Function)))
 	}

@@ -1,0 +1,126 @@
+package drain
+
+import (
+	"syscall"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
+)
+
+// Observer analyses one process beside the path of its records. Observe runs on
+// a goroutine of its own, one call at a time. It may be slow, and it may panic,
+// without delaying a record.
+type Observer interface {
+	// Name says what the observer does, as in "crash analysis".
+	Name() string
+	// Kinds returns the records that it wants, whatever the channels' levels.
+	Kinds() record.KindSet
+	// Observe may keep all that news holds. It gets a Tick only while its last
+	// answer asked for one.
+	Observe(news *News) (findings []Finding, wantsTicks bool)
+}
+
+// Diagnosis is all that a drain needs and may not import, since it reads
+// programs and their debug information. Package watch implements it.
+type Diagnosis interface {
+	// Observers returns new observers for one process. Each is also told the
+	// findings of those before it.
+	Observers() []Observer
+	// Locate returns the file and line of a site that has a Caller, in a process that began at since.
+	Locate(site *record.Site, since time.Time) record.Place
+	// IsGoProgram reports whether Go has built the executable at path.
+	IsGoProgram(path string) bool
+}
+
+// Occasion is why an observer is called.
+type Occasion uint8
+
+// The occasions.
+const (
+	Configured Occasion = iota // the first news, and that after each change of settings
+	Records                    // News.Events has records of the observer's kinds
+	Tick                       // comes between once and ten times a second
+	Exec                       // the process has become another program
+	Dump                       // the user ran hpclog dump
+	Ending                     // the process is in exit or, if News.Death is set, is gone
+	Closing                    // the end record is next
+)
+
+// News is what an observer is told.
+type News struct {
+	Occasion Occasion
+	Time     time.Time
+	Events   []record.Event
+	// Calls is set at Tick, Dump and Ending. It has the threads that are in an MPI
+	// call, or else the thread that left MPI last. After MPI_Finalize it is empty.
+	Calls []Call
+	Subject
+}
+
+// Subject is the process that the news is about.
+type Subject struct {
+	Origin *settings.Origin
+	Config *settings.Config
+	// Proc is its folder in /proc. It is empty if the process is gone, or is the drain's own.
+	Proc string
+	// Inherited has the kinds of which an earlier drain's observers have had records.
+	Inherited record.KindSet
+	// Lossy is set once the observer may have missed a record.
+	Lossy bool
+	// Death is nil until the process is gone.
+	Death *Death
+}
+
+// Call is a thread's current MPI call or, if the thread is outside MPI, its last.
+type Call struct {
+	record.Event
+	State string // record.Blocked, Polling or Outside
+	Since uint64 // the tick at which that state began
+	Age   time.Duration
+}
+
+// Finding is what an observer wants done, in the order of the fields.
+type Finding struct {
+	// Dump, if set, is a reason to write out the flight recorder.
+	Dump string
+	// Event is written if it has a site. Without a time it gets the current one,
+	// and without a thread it gets the main thread.
+	Event record.Event
+	// Kill ends a process that can never end by itself.
+	Kill bool
+}
+
+// Death is what is known of a process that is gone.
+type Death struct {
+	Status *syscall.WaitStatus // nil if it is not known
+	// Exited is set if the C library's exit handler ran.
+	Exited bool
+	// Unloaded is set if the library was part of a plugin that has been closed, and so saw no exit.
+	Unloaded bool
+	// Supervised is set under hpclog run, whose programs need not know of hpclog.
+	Supervised bool
+	// Signalled is set if hpclog run got the same signal, as from a launcher.
+	Signalled bool
+	// Recovered is set if no drain saw the process end.
+	Recovered     bool
+	ResidentBytes uint64
+	// Panic is what the Go runtime printed, if anything.
+	Panic string
+}
+
+// Fields returns how the process ended, for its end record and its crash report.
+func (d *Death) Fields() []record.Field {
+	switch {
+	case d.Status == nil:
+		return nil
+	case !d.Status.Signaled():
+		return []record.Field{record.Int(record.StatusKey, d.Status.ExitStatus())}
+	}
+	fields := []record.Field{record.String(record.SignalKey, sys.SignalName(d.Status.Signal()))}
+	if d.Supervised {
+		fields = append(fields, record.Bool(record.WholeTaskKey, d.Signalled))
+	}
+	return fields
+}

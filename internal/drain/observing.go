@@ -1,0 +1,156 @@
+package drain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/record"
+)
+
+// This file has the pipeline's side of its observers: news out, findings in.
+
+// How long one call of Observe is waited for. A live process waits a little less
+// than it would for a drain that stands still. For a dead one there is no hurry.
+const (
+	livePatience = 9 * time.Second
+	deadPatience = time.Minute
+)
+
+func (p *Pipeline) startObservers() {
+	p.patience = cmp.Or(p.options.patience, livePatience)
+	for _, observer := range p.options.Diagnosis.Observers() {
+		p.workers = append(p.workers, &worker{observer: observer, kinds: observer.Kinds(), wake: p.options.process.wake})
+		p.observedKinds |= observer.Kinds()
+	}
+}
+
+func (p *Pipeline) subject() Subject {
+	process := p.options.process
+	return Subject{Origin: p.Origin(), Config: p.Config, Proc: process.proc(), Inherited: p.options.inherited, Lossy: process.lossy(), Death: p.death}
+}
+
+// observe copies an event for the observers that want it. sendRecords hands the copies over.
+func (p *Pipeline) observe(e *record.Event) {
+	// The caller of such a record waits for it, and may end the process next.
+	urgent := e.Level >= min(p.Config.SyncLevel, record.Error)
+	for _, w := range p.workers {
+		if w.kinds.Has(e.Site.Kind) {
+			w.collect(e, urgent)
+			p.Observed |= record.SetOf(e.Site.Kind)
+		}
+	}
+}
+
+func (p *Pipeline) sendRecords() {
+	for _, w := range p.workers {
+		if len(w.next.Events) > 0 {
+			w.sendRecords(p.subject())
+		}
+	}
+}
+
+// tell gives every observer the news, and does not wait.
+func (p *Pipeline) tell(occasion Occasion) {
+	for _, w := range p.workers {
+		w.send(&task{News: News{Occasion: occasion, Time: time.Now(), Subject: p.subject()}})
+	}
+}
+
+// tick calls calls only if an observer wants a tick.
+func (p *Pipeline) tick(now time.Time, calls func(time.Time) []Call) {
+	for _, w := range p.workers {
+		if w.isReadyForTick() {
+			w.send(&task{News: News{Occasion: Tick, Time: now, Calls: calls(now), Subject: p.subject()}})
+		}
+	}
+}
+
+// consult asks one observer after the other, so that their findings are always
+// written in the same order.
+func (p *Pipeline) consult(occasion Occasion, at time.Time, calls []Call) {
+	p.Settle()
+	for _, w := range p.workers {
+		w.send(&task{News: News{Occasion: occasion, Time: at, Calls: calls, Subject: p.subject()}})
+		if !p.await(w) && occasion == Closing {
+			p.Notice(fmt.Sprintf("the %s has not finished, so its findings are missing", w.observer.Name()))
+		}
+	}
+}
+
+// Settle waits until the observers have seen all news so far, and writes their findings.
+func (p *Pipeline) Settle() {
+	for _, w := range p.workers {
+		p.await(w)
+	}
+}
+
+// await reports false if the observer is stuck.
+func (p *Pipeline) await(w *worker) (finished bool) {
+	patience := p.patience
+	if p.death != nil {
+		patience = cmp.Or(p.options.patience, deadPatience)
+	}
+	done, began := w.backlog()
+	if finished = done == nil; !finished {
+		p.options.process.whileWaiting(func() {
+			timer := time.NewTimer(time.Until(began.Add(patience)))
+			defer timer.Stop()
+			select {
+			case <-done:
+				finished = true
+			case <-timer.C:
+			}
+		})
+	}
+	p.writeFindings()
+	return finished
+}
+
+// awaitsFindings reports whether the observers have yet to finish with a record whose caller waits.
+func (p *Pipeline) awaitsFindings() bool {
+	return slices.ContainsFunc(p.workers, func(w *worker) bool { return w.owesUrgentFindings(p.patience) })
+}
+
+// isCrowded reports whether an observer needs a moment to catch up.
+func (p *Pipeline) isCrowded() bool { return slices.ContainsFunc(p.workers, (*worker).isCrowded) }
+
+// writeFindings reports whether there were any.
+func (p *Pipeline) writeFindings() (wrote bool) {
+	for _, w := range p.workers {
+		findings, failure := w.take()
+		for i := range findings {
+			p.writeFinding(&findings[i])
+		}
+		if failure != nil {
+			p.Notice(failure.Error())
+		}
+		wrote = wrote || len(findings) > 0 || failure != nil
+	}
+	return wrote
+}
+
+func (p *Pipeline) writeFinding(f *Finding) {
+	if f.Dump != "" {
+		p.Dump(f.Dump)
+	}
+	if e := p.complete(f.Event); e.Site != nil {
+		switch e.Site.Kind {
+		case record.KindCrash:
+			p.outputs().Broadcast(e, e.Level >= record.Error)
+			p.observe(&e)
+			p.sendRecords()
+		case record.KindCallState: // written whatever the level of its channel
+			p.outputs().Deliver([]record.Event{e})
+		default:
+			if p.router != nil { // later records may be written already, and files stay in order
+				e.Time = max(e.Time, p.router.Latest())
+			}
+			p.Handle([]record.Event{e})
+		}
+	}
+	if f.Kill {
+		p.options.process.kill()
+	}
+}

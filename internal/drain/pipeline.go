@@ -1,0 +1,239 @@
+package drain
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/journal"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/route"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
+)
+
+// Options describes a process whose records are to be written.
+type Options struct {
+	// Origin is what its settings are made from. For a source it replaces the
+	// one in the journal, and may be nil if there is one.
+	Origin    *settings.Origin
+	Streams   sys.Streams
+	Sinks     []route.Sink
+	Diagnosis Diagnosis
+	// Continued is set if an earlier pipeline began the process's files.
+	Continued bool
+	// Quiet leaves out the messages about bad settings, which the user has had.
+	Quiet bool
+	// Observed has the kinds that the observers know of from an earlier pipeline.
+	Observed record.KindSet
+	// OnChange, if set, learns of a source's settings at first and after each change.
+	OnChange func(*settings.Config)
+	// Recovery, if set, keeps a source's journal unless all its records get written.
+	Recovery *route.Recovery
+
+	// A source adds these.
+	process     process
+	shared      *route.Shared
+	store       route.Store
+	newRecorder func(size int) *journal.Recorder
+	interrupted bool // the earlier pipeline died
+	inherited   record.KindSet
+
+	patience time.Duration // with observers, if not the usual
+}
+
+// process is what a pipeline asks of the source that feeds it.
+type process interface {
+	// wake and progress may be called from any goroutine.
+	wake()
+	progress()
+	// whileWaiting lets records flow while wait runs.
+	whileWaiting(wait func())
+	proc() string
+	lossy() bool
+	kill()
+}
+
+// caller is the process of a pipeline that the logging calls feed themselves.
+type caller struct{}
+
+func (caller) wake()                    {}
+func (caller) progress()                {}
+func (caller) whileWaiting(wait func()) { wait() }
+func (caller) proc() string             { return "" }
+func (caller) lossy() bool              { return false }
+func (caller) kill()                    {}
+
+// Pipeline decides what becomes of each record of one process: whether it is
+// written, kept in the flight recorder, or shown to observers. It is not safe
+// for concurrent use.
+type Pipeline struct {
+	Config  *settings.Config
+	Process *record.Process
+	// Observed has the kinds of which observers have had records.
+	Observed record.KindSet
+
+	options      Options
+	rulesVersion uint64
+	router       *route.Router // nil while the outputs are closed
+	restored     bool          // a router has taken on the store's backlog
+	lossesAt     time.Time
+
+	recorder   *journal.Recorder
+	unrecorded int
+
+	workers       []*worker
+	observedKinds record.KindSet
+	patience      time.Duration
+	death         *Death
+}
+
+// rulesVersions is global, since the sites of a Go program outlive its pipelines.
+var rulesVersions atomic.Uint64
+
+// NewPipeline returns a pipeline without a journal, and reports what is wrong with its settings.
+func NewPipeline(options Options) *Pipeline {
+	options.process, options.shared = caller{}, new(route.Shared)
+	options.newRecorder = func(size int) *journal.Recorder {
+		return journal.NewRecorder(make([]byte, journal.RecorderBytes(size)), new(record.SiteCache))
+	}
+	p := new(Pipeline)
+	p.start(options)
+	return p
+}
+
+func (p *Pipeline) start(options Options) {
+	p.options, p.Observed = options, options.Observed|options.inherited
+	p.startObservers()
+	p.compile(!options.Quiet)
+}
+
+// Origin returns what the settings were made from.
+func (p *Pipeline) Origin() *settings.Origin { return p.options.Origin }
+
+func (p *Pipeline) compile(report bool) {
+	var problems []error
+	p.Config, problems = settings.Compile(p.options.Origin)
+	p.Process, p.rulesVersion = p.options.Origin.Process(), rulesVersions.Add(1)
+	if len(p.Config.Record) > 0 && p.recorder == nil {
+		p.recorder = p.options.newRecorder(p.Config.RecordBytes)
+	}
+	if report {
+		for _, problem := range problems {
+			p.Notice(problem.Error())
+		}
+	}
+	p.tell(Configured)
+}
+
+// Change applies new settings. The outputs stay open unless they differ.
+func (p *Pipeline) Change(origin *settings.Origin) {
+	before := p.options.Origin
+	next, _ := settings.Compile(origin)
+	if !reflect.DeepEqual(next.Outputs, p.Config.Outputs) || origin.Job != before.Job {
+		p.Suspend()
+		p.options.Continued = false
+	}
+	p.options.Origin = origin
+	p.compile(!maps.Equal(before.Env, origin.Env))
+}
+
+// Handle is the path of every record. It takes events in time order, and may
+// rearrange the slice. It reports whether a stalled output still holds the
+// events, in which case their memory must not be used again.
+func (p *Pipeline) Handle(events []record.Event) (held bool) {
+	first, kept := 0, 0
+	deliver := func() {
+		if first < kept {
+			held = p.outputs().Deliver(events[first:kept]) || held
+			first = kept
+		}
+	}
+	for i := range events {
+		e := &events[i]
+		rules := &e.Site.Thresholds
+		if rules.Version != p.rulesVersion {
+			*rules = p.thresholdsOf(e.Site)
+		}
+		// Looking a place up takes time, so a record that only goes to the flight recorder does without.
+		if e.Site.Caller != nil && (e.Level >= rules.Write || rules.Observed) {
+			e.Site = p.locate(e.Site)
+		}
+		if rules.Observed {
+			p.observe(e)
+		}
+		switch {
+		case e.Level >= rules.Write:
+			if e.Level >= record.Error && p.recorder != nil && !p.recorder.Empty() {
+				deliver()
+				p.Dump(fmt.Sprintf("%s at %s:%d", e.Level, e.Site.File, e.Site.Line))
+			}
+			if kept != i {
+				events[kept] = *e
+			}
+			kept++
+		case e.Level >= rules.Record && p.recorder != nil && !p.recorder.Add(e):
+			p.unrecorded++
+		}
+	}
+	p.sendRecords()
+	deliver()
+	return held
+}
+
+func (p *Pipeline) thresholdsOf(site *record.Site) record.Thresholds {
+	const never = record.Fatal + 1
+	rules := record.Thresholds{Version: p.rulesVersion, Write: never, Record: never, Observed: p.observedKinds.Has(site.Kind)}
+	if site.Kind.ForUsers() {
+		rules.Write, rules.Record = p.Config.Thresholds(site.Channel)
+	}
+	return rules
+}
+
+// locate returns the site with the file and line of its caller, if it is a layer's.
+func (p *Pipeline) locate(site *record.Site) *record.Site {
+	if site.Caller == nil {
+		return site
+	}
+	if site.Located == nil {
+		s := site.Statement
+		s.Place, s.Caller = p.options.Diagnosis.Locate(site, p.Origin().Since), nil
+		if site.Timed {
+			s.Keys = slices.Clone(s.Keys)
+			s.Keys[len(s.Keys)-1].Name = record.DurationKey
+		}
+		site.Located, _ = record.NewSite(s) // it was valid before
+	}
+	return site.Located
+}
+
+// Dump writes and empties the flight recorder.
+func (p *Pipeline) Dump(reason string) {
+	if p.recorder == nil {
+		return
+	}
+	events := p.recorder.Events(p.Process)
+	for i := range events {
+		events[i].Site = p.locate(events[i].Site)
+	}
+	if len(events) > 0 {
+		p.outputs().Dump(events, reason)
+	}
+	if !p.options.Recovery.Unsaved() {
+		p.recorder.Clear()
+	}
+	if p.unrecorded > 0 {
+		p.noticeLoss(fmt.Sprintf("%d records were larger than the flight recorder (raise %s)", p.unrecorded, settings.RecordSizeVar), int64(p.unrecorded))
+		p.unrecorded = 0
+	}
+}
+
+// complete gives one of hpclog's own events what it lacks of time, process and thread.
+func (p *Pipeline) complete(e record.Event) record.Event {
+	e.Time, e.Process, e.Thread = cmp.Or(e.Time, time.Now().UnixNano()), p.Process, cmp.Or(e.Thread, int32(p.Process.PID))
+	return e
+}

@@ -1,0 +1,90 @@
+// Package custom makes outputs of the sinks that users write against the public
+// package sinks.
+package custom
+
+import (
+	"errors"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/sink"
+	"github.com/hpclog/hpclog/sinks"
+)
+
+// ErrUnknownScheme is what Open wraps if no sink is registered for the scheme.
+var ErrUnknownScheme = sinks.ErrUnknownScheme
+
+// asSetting undoes the escapes that reading the setting has resolved.
+var asSetting = strings.NewReplacer("%", "%%", ",", `\,`)
+
+// Open opens the sink that is registered for the scheme of target.
+func Open(target *url.URL) (sink.Writer, error) {
+	opened, err := sinks.Open(asSetting.Replace(target.String()))
+	if err != nil {
+		return nil, err
+	}
+	return writer{opened}, nil
+}
+
+// writer gives a sink records that own their memory.
+type writer struct{ sinks.Sink }
+
+func (w writer) Write(events []record.Event) (int, error) {
+	records := make([]sinks.Record, len(events))
+	for i := range events {
+		records[i] = RecordOf(&events[i])
+	}
+	if err := w.Sink.Write(records); err != nil {
+		return 0, err
+	}
+	return len(events), nil
+}
+
+// Kept is a sink that the program has opened itself. Unlike a file it cannot be
+// opened again, so Close leaves it open until Retire has been called.
+type Kept struct {
+	// mutex is needed because a router that gives up on a stalled call leaves that call running.
+	mutex   sync.Mutex
+	writer  writer
+	closed  bool
+	retired atomic.Bool
+}
+
+// Keep returns s as a sink.Writer.
+func Keep(s sinks.Sink) *Kept { return &Kept{writer: writer{s}} }
+
+// Retire lets the next Close reach the sink.
+func (k *Kept) Retire() { k.retired.Store(true) }
+
+func (k *Kept) Write(events []record.Event) (int, error) {
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	if k.closed {
+		return 0, errors.New("it is closed")
+	}
+	return k.writer.Write(events)
+}
+
+// Flush flushes the sink, unless it is closed.
+func (k *Kept) Flush() error {
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	if k.closed {
+		return nil
+	}
+	return k.writer.Flush()
+}
+
+// Close closes a retired sink, once.
+func (k *Kept) Close() error {
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	if k.closed || !k.retired.Load() {
+		return nil
+	}
+	k.closed = true
+	return k.writer.Close()
+}

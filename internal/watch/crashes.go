@@ -1,0 +1,144 @@
+package watch
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/hpclog/hpclog/internal/drain"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/sys"
+)
+
+// crashes writes the one report of how a process has died, unless it ended well.
+type crashes struct {
+	faults faults
+
+	news     *drain.News
+	findings []drain.Finding
+}
+
+func (*crashes) Name() string { return "crash analysis" }
+
+func (*crashes) Kinds() record.KindSet {
+	return record.SetOf(record.KindFault, record.KindFaultFatal, record.KindFaultRecovered, record.KindPanic)
+}
+
+func (c *crashes) Observe(news *drain.News) (findings []drain.Finding, wantsTicks bool) {
+	c.news, c.findings = news, nil
+	switch {
+	case news.Occasion == drain.Records:
+		for i := range news.Events {
+			c.see(&news.Events[i])
+		}
+	case news.Occasion == drain.Exec:
+		c.faults = faults{}
+	case news.Occasion == drain.Tick && news.Proc != "":
+		c.reportStuckHandler()
+	case news.Occasion == drain.Ending && news.Death != nil:
+		c.explain(news.Death)
+	}
+	return c.findings, len(c.faults.suspected) > 0
+}
+
+func (c *crashes) see(e *record.Event) {
+	if e.Site.Kind == record.KindPanic {
+		c.report(CrashReport{Place: e.Site.Place, Message: e.Message(), Fields: slices.Collect(e.Fields)}, record.Fatal, e.Thread, e.Time)
+	} else if fatal, isFatal := c.faults.see(e); isFatal {
+		c.report(describeFault(&fatal), record.Fatal, fatal.Thread, e.Time)
+	}
+}
+
+func (c *crashes) report(report CrashReport, level record.Level, thread int32, time int64) {
+	report.Place.Channel, report.Place.File = record.CrashChannel, cmp.Or(report.Place.File, record.OwnFile)
+	message := fmt.Sprintf("rank %d on %s: %s", c.news.Origin.Job.Rank, c.news.Origin.Host, report.Message)
+	e := record.NewOfKind(record.KindCrash, report.Place, level, message, report.Fields...)
+	e.Thread, e.Time = thread, time
+	c.faults.reported, c.findings = true, append(c.findings, drain.Finding{Dump: "crash", Event: e})
+}
+
+// reportStuckHandler reports a crash that a signal handler keeps from ending the process.
+func (c *crashes) reportStuckHandler() {
+	fault, found, forEver := c.faults.stuck(c.news.Proc)
+	if found && !c.faults.reported {
+		report := describeFault(&fault)
+		if forEver {
+			report.Message += "\nIts signal handler waits for a lock of malloc's that the thread itself holds, so hpclog ends the process."
+		} else {
+			report.Message += "\nIts signal handler is waiting, and has not ended the process yet."
+		}
+		c.report(report, record.Fatal, fault.Thread, time.Now().UnixNano())
+	}
+	if forEver {
+		c.findings = append(c.findings, drain.Finding{Kill: true})
+	}
+}
+
+// isHelper reports whether the process is below the one that hpclog run has started.
+func isHelper(s *drain.Subject) bool { return s.Origin.Wrapper != "" && !s.Death.Supervised }
+
+// endedInOrder reports whether a dead process came to its own end, with whatever status.
+func endedInOrder(s *drain.Subject) bool {
+	d := s.Death
+	// Go never runs exit handlers, nor do shells and static programs under hpclog run.
+	needsNoExit := !s.Origin.Started && (s.Origin.GoHost || d.Supervised || isHelper(s) || d.Unloaded)
+	return d.Exited || needsNoExit && (d.Status == nil || d.Status.Exited())
+}
+
+// explain reports a death that has had no report yet.
+func (c *crashes) explain(d *drain.Death) {
+	subject, at := &c.news.Subject, c.news.Time.UnixNano()
+	failed := d.Status != nil && d.Status.ExitStatus() != 0
+	fault, faulted := c.faults.unsettled(d.Status, at, d.Supervised)
+	switch {
+	case c.faults.reported:
+	case d.Panic != "":
+		c.report(describePanic(d.Panic), record.Fatal, 0, at)
+	case faulted && !d.Exited:
+		report := describeFault(&fault)
+		if (d.Status == nil || d.Status.Exited()) && c.faults.suspects(fault.Thread) {
+			report.Message += "\nIts handler did not return, and the process ended soon after. If the handler jumped away, this is not why."
+		}
+		c.report(report, record.Fatal, fault.Thread, at)
+	case isHelper(subject) && d.Status != nil && d.Status.Signaled() && d.Status.Signal() == syscall.SIGPIPE: // as in "yes | head"
+	case !endedInOrder(subject):
+		c.reportUnclean(d)
+	case failed && (d.Supervised || d.Status.Signaled()):
+		c.report(CrashReport{Message: fmt.Sprintf("process %d %s", subject.Origin.PID, sys.DescribeEnd(*d.Status)), Fields: d.Fields()}, record.Error, 0, at)
+	case failed && isHelper(subject) && !d.Exited:
+		c.findings = append(c.findings, drain.Finding{Dump: "an end without exit"})
+	}
+}
+
+func (c *crashes) reportUnclean(d *drain.Death) {
+	missed, causes := "exit", "SIGKILL, the OOM killer or _exit"
+	if c.news.Origin.Started {
+		missed, causes = "log.Close", "a signal, the OOM killer or os.Exit"
+	}
+	message, fields := fmt.Sprintf("process %d ended without %s: ", c.news.Origin.PID, missed), d.Fields()
+	switch {
+	case d.Status == nil:
+		message += causes
+	case d.Status.Signaled() && d.Status.Signal() == syscall.SIGKILL:
+		message += "it " + sys.DescribeEnd(*d.Status) + " (from a person, the launcher or the OOM killer)"
+	default:
+		message += "it " + sys.DescribeEnd(*d.Status)
+	}
+	if d.ResidentBytes > 0 {
+		message += "; its last known resident memory was " + humanize.IBytes(d.ResidentBytes)
+		fields = append(fields, record.Int(record.ResidentBytesKey, int64(d.ResidentBytes)))
+	}
+	if d.Recovered {
+		message += "; this record has the time of its recovery"
+		fields = append(fields, record.Bool(record.RecoveredKey, true))
+	}
+	level := record.Error
+	if d.Status != nil && d.Status.ExitStatus() == 0 {
+		level = record.Warn
+	}
+	c.report(CrashReport{Message: message, Fields: fields}, level, 0, c.news.Time.UnixNano())
+}

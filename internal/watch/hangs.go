@@ -1,0 +1,138 @@
+package watch
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hpclog/hpclog/internal/drain"
+	"github.com/hpclog/hpclog/internal/record"
+)
+
+// hangs reports which MPI call each thread is in: when a call outlasts
+// HPCLOG_HANG, at hpclog dump, and when the process ends without MPI_Finalize.
+// When a thread that was reported goes on, a second record says so.
+type hangs struct {
+	diagnosis *Diagnosis
+	members   map[string]string // of each communicator
+	reported  []reportedCall    // those that have not gone on yet
+	ended     bool
+
+	news     *drain.News
+	findings []drain.Finding
+}
+
+type reportedCall struct {
+	drain.Call
+	place record.Place
+	hung  bool
+}
+
+func (c *reportedCall) is(other drain.Call) bool {
+	return c.Thread == other.Thread && c.Since == other.Since && c.State == other.State
+}
+
+func (*hangs) Name() string { return "hang analysis" }
+
+func (*hangs) Kinds() record.KindSet { return record.SetOf(record.KindGroup, record.KindGroupFreed) }
+
+func (h *hangs) Observe(news *drain.News) (findings []drain.Finding, wantsTicks bool) {
+	h.news, h.findings = news, nil
+	switch news.Occasion {
+	case drain.Records:
+		h.noteGroups()
+	case drain.Tick:
+		h.reportHangs()
+	case drain.Dump:
+		h.reportAll()
+	case drain.Ending:
+		if !h.ended && len(news.Calls) > 0 {
+			h.findings = append(h.findings, drain.Finding{Dump: "an end without MPI_Finalize"})
+		}
+		if !h.ended {
+			h.reportAll()
+		}
+		h.ended = true
+	}
+	return h.findings, !h.ended && (news.Config.Hang > 0 || len(h.reported) > 0)
+}
+
+func (h *hangs) noteGroups() {
+	if h.members == nil {
+		h.members = map[string]string{}
+	}
+	for _, e := range h.news.Events {
+		if comm := e.Field(record.CommKey).Text; e.Site.Kind == record.KindGroupFreed {
+			delete(h.members, comm)
+		} else {
+			h.members[strings.Clone(comm)] = strings.Clone(e.Field(record.MembersKey).Text)
+		}
+	}
+}
+
+func (h *hangs) reportHangs() {
+	h.reportResumed()
+	limit := h.news.Config.Hang
+	for _, c := range h.news.Calls {
+		if limit > 0 && c.Age >= limit && !slices.ContainsFunc(h.reported, func(r reportedCall) bool { return r.hung && r.is(c) }) {
+			h.findings = append(h.findings, drain.Finding{Dump: "hang"})
+			h.report(c, true)
+		}
+	}
+}
+
+func (h *hangs) reportAll() {
+	h.reportResumed()
+	for _, c := range h.news.Calls {
+		h.report(c, false)
+	}
+}
+
+func (h *hangs) reportResumed() {
+	h.reported = slices.DeleteFunc(h.reported, func(r reportedCall) bool {
+		resumed := !slices.ContainsFunc(h.news.Calls, r.is)
+		if resumed {
+			r.State, r.Time = record.Resumed, h.news.Time.UnixNano()
+			h.describe(r)
+		}
+		return resumed
+	})
+}
+
+func (h *hangs) report(c drain.Call, hung bool) {
+	at := slices.IndexFunc(h.reported, func(r reportedCall) bool { return r.is(c) })
+	if at < 0 {
+		at, h.reported = len(h.reported), append(h.reported, reportedCall{Call: c, place: h.diagnosis.Locate(c.Site, h.news.Origin.Since)})
+	}
+	h.reported[at].hung = h.reported[at].hung || hung
+	h.describe(reportedCall{c, h.reported[at].place, hung})
+}
+
+// describe adds a finding with the fields of the call and those of its state.
+func (h *hangs) describe(c reportedCall) {
+	var message string
+	switch name, age := c.Site.Text, record.RoundAge(c.Age); c.State {
+	case record.Blocked:
+		message = fmt.Sprintf("%s has not returned for %v", name, age)
+	case record.Polling:
+		message = fmt.Sprintf("%s has found nothing for %v", name, age)
+	case record.Outside:
+		message = fmt.Sprintf("no MPI call for %v; the last was %s", age, name)
+	case record.Resumed:
+		message = "going on after " + name
+	}
+	level := record.Info
+	if c.hung && c.State != record.Outside {
+		level = record.Warn
+	}
+	fields := c.FieldsExcept(record.BeganTickKey)
+	if members := h.members[c.Field(record.CommKey).Text]; members != "" {
+		fields = append(fields, record.String(record.MembersKey, members))
+	}
+	if fields = append(fields, record.String(record.StateKey, c.State)); c.State != record.Resumed {
+		if fields = append(fields, record.Int(record.WaitedKey, int64(c.Age))); c.hung {
+			fields = append(fields, record.Bool(record.HangKey, true))
+		}
+	}
+	h.findings = append(h.findings, following(&c.Event, record.NewOfKind(record.KindCallState, c.place, level, message, fields...))...)
+}
