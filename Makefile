@@ -30,15 +30,20 @@ DIALECT = $(if $(STRICT),-std=c11 -fno-asm,-std=gnu11)
 C_OPTIONS = $(DIALECT) -fPIC -fvisibility=hidden -fno-plt -pthread -Wall -Wextra -Wshadow $(if $(WERROR),-Werror) $(CPPFLAGS) $(CFLAGS)
 # Binding at load time keeps the dynamic linker out of signal handlers.
 SO_OPTIONS = -shared -Wl,-z,now,-z,nodelete -static-libgcc $(LDFLAGS)
-C_SOURCES := $(wildcard cgoexport/*.c)
-C_INPUTS := $(C_SOURCES) $(wildcard cgoexport/*.h cgoexport/*.inc) Makefile
+C_INPUTS := $(wildcard cgoexport/*.h cgoexport/*.inc cgoexport/layer/*.h) Makefile
+
+# Each object is compiled once, for the libraries and for every layer. Only the
+# static library has its own spawn.c and unload.c.
+OBJ = $(BUILD)/obj
+objects = $(patsubst cgoexport/%.c,$(OBJ)/%.o,$(1))
+STATIC_SOURCES := cgoexport/spawn.c cgoexport/unload.c
+LIBRARY_OBJECTS := $(call objects,$(wildcard cgoexport/*.c))
+CORE_OBJECTS := $(filter-out %/startup.o,$(LIBRARY_OBJECTS))
+LAYER_OBJECTS := $(CORE_OBJECTS) $(call objects,$(wildcard cgoexport/layer/*.c))
 
 LIBRARIES := $(addprefix $(BUILD)/lib/,libhpclog.so libhpclog.a libhpclog-preload.so libhpclog-audit.so)
 
 # A layer has its own copy of the library, and is built if its headers are found.
-LAYER_OPTIONS = -DHPCLOG_NEVER_UNLOADED -DHPCLOG_LAYER $(SO_OPTIONS)
-LAYER_SOURCES := $(C_SOURCES) $(wildcard cgoexport/layer/*.c)
-LAYER_INPUTS := $(C_INPUTS) $(wildcard cgoexport/layer/*)
 MPI_FLAGS_openmpi := $(shell scripts/mpi-flags openmpi $(MPICC))
 MPI_FLAGS_mpich := $(shell scripts/mpi-flags mpich $(MPICC))
 MPI_FLAGS_abi := $(shell scripts/mpi-flags abi $(MPICC))
@@ -70,16 +75,20 @@ programs:
 $(HEADERS): $(HEADER_SOURCES)
 	install -D -m 644 $(filter %/$(@F),$^) $@
 
-$(BUILD)/lib/libhpclog.so: $(C_INPUTS) cgoexport/hpclog.map
+$(sort $(LIBRARY_OBJECTS) $(LAYER_OBJECTS)): $(OBJ)/%.o: cgoexport/%.c $(C_INPUTS)
 	@mkdir -p $(@D)
-	$(CC) $(C_OPTIONS) -DHPCLOG_NEVER_UNLOADED $(SO_OPTIONS) -Wl,-soname,$(SONAME),--version-script,cgoexport/hpclog.map -o $@.$(VERSION) $(C_SOURCES)
+	$(CC) $(C_OPTIONS) -DHPCLOG_NEVER_UNLOADED -c -o $@ $<
+
+$(BUILD)/lib/libhpclog.so: $(LIBRARY_OBJECTS) cgoexport/hpclog.map
+	@mkdir -p $(@D)
+	$(CC) $(C_OPTIONS) $(SO_OPTIONS) -Wl,-soname,$(SONAME),--version-script,cgoexport/hpclog.map -o $@.$(VERSION) $(LIBRARY_OBJECTS)
 	ln -sf libhpclog.so.$(VERSION) $(@D)/$(SONAME)
 	ln -sf $(SONAME) $@
 
 # One object, so that its constructor always comes along and its inner names stay inside.
-$(BUILD)/lib/libhpclog.a: $(C_INPUTS)
+$(BUILD)/lib/libhpclog.a: $(STATIC_SOURCES) $(filter-out $(call objects,$(STATIC_SOURCES)),$(LIBRARY_OBJECTS))
 	@mkdir -p $(@D)
-	$(CC) $(C_OPTIONS) -DHPCLOG_BINDIR='"$(BINDIR)"' -r -nostdlib -o $(@D)/hpclog.o $(C_SOURCES)
+	$(CC) $(C_OPTIONS) -DHPCLOG_BINDIR='"$(BINDIR)"' -r -nostdlib -o $(@D)/hpclog.o $^
 	$(OBJCOPY) --localize-hidden $(@D)/hpclog.o
 	$(AR) rcs $@ $(@D)/hpclog.o
 	@rm $(@D)/hpclog.o
@@ -87,28 +96,28 @@ $(BUILD)/lib/libhpclog.a: $(C_INPUTS)
 $(BUILD)/lib/libhpclog-preload.so: cgoexport/preload/preload.c $(BUILD)/lib/libhpclog.so
 	$(CC) $(C_OPTIONS) $(SO_OPTIONS) -o $@ $< -L$(@D) -lhpclog -ldl -Wl,-rpath,'$$ORIGIN'
 
-$(BUILD)/lib/libhpclog-audit.so: cgoexport/audit/audit.c $(C_INPUTS)
+$(BUILD)/lib/libhpclog-audit.so: cgoexport/audit/audit.c $(CORE_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(C_OPTIONS) $(LAYER_OPTIONS) -o $@ $< $(C_SOURCES)
+	$(CC) $(C_OPTIONS) $(SO_OPTIONS) -o $@ $^
 
 # The older kind of hash table has the number of symbols, which absent.c needs.
-$(BUILD)/lib/libhpclog-mpi-%.so: $(wildcard mpi/layer/*) $(LAYER_INPUTS)
+$(BUILD)/lib/libhpclog-mpi-%.so: $(wildcard mpi/layer/*) $(LAYER_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(C_OPTIONS) $(LAYER_OPTIONS) $(MPI_FLAGS_$*) -Wl,-soname,$(@F),--hash-style=both,--version-script,mpi/layer/exports.map -o $@ mpi/layer/*.c $(LAYER_SOURCES) -ldl
+	$(CC) $(C_OPTIONS) $(SO_OPTIONS) $(MPI_FLAGS_$*) -Wl,-soname,$(@F),--hash-style=both,--version-script,mpi/layer/exports.map -o $@ mpi/layer/*.c $(LAYER_OBJECTS) -ldl
 
 # The header's folder comes last, since it may hold another compiler's stddef.h.
-$(BUILD)/lib/libhpclog-omp.so: $(wildcard channels/omp/tool/*) $(LAYER_INPUTS)
+$(BUILD)/lib/libhpclog-omp.so: $(wildcard channels/omp/tool/*) $(LAYER_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(C_OPTIONS) $(LAYER_OPTIONS) -idirafter $(dir $(OMP_TOOLS_H)) -Wl,--version-script,channels/omp/tool/exports.map -o $@ channels/omp/tool/tool.c $(LAYER_SOURCES) -ldl
+	$(CC) $(C_OPTIONS) $(SO_OPTIONS) -idirafter $(dir $(OMP_TOOLS_H)) -Wl,--version-script,channels/omp/tool/exports.map -o $@ channels/omp/tool/tool.c $(LAYER_OBJECTS) -ldl
 
-$(BUILD)/lib/libhpclog-opencl.so: $(wildcard gpu/opencl/layer/*) $(LAYER_INPUTS)
+$(BUILD)/lib/libhpclog-opencl.so: $(wildcard gpu/opencl/layer/*) $(LAYER_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(C_OPTIONS) $(LAYER_OPTIONS) -Wl,--version-script,gpu/opencl/layer/exports.map -o $@ gpu/opencl/layer/*.c $(LAYER_SOURCES) -ldl
+	$(CC) $(C_OPTIONS) $(SO_OPTIONS) -Wl,--version-script,gpu/opencl/layer/exports.map -o $@ gpu/opencl/layer/*.c $(LAYER_OBJECTS) -ldl
 
-$(BUILD)/lib/libhpclog-cuda.so: $(wildcard gpu/cuda/layer/*) $(LAYER_INPUTS)
+$(BUILD)/lib/libhpclog-cuda.so: $(wildcard gpu/cuda/layer/*) $(LAYER_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(C_OPTIONS) $(LAYER_OPTIONS) $(CUDA_FOLDERS:%=-idirafter %/include) -DHPCLOG_CUPTI='"$(CUPTI)"' \
-		-Wl,--version-script,gpu/cuda/layer/exports.map -o $@ gpu/cuda/layer/*.c $(LAYER_SOURCES) -ldl
+	$(CC) $(C_OPTIONS) $(SO_OPTIONS) $(CUDA_FOLDERS:%=-idirafter %/include) -DHPCLOG_CUPTI='"$(CUPTI)"' \
+		-Wl,--version-script,gpu/cuda/layer/exports.map -o $@ gpu/cuda/layer/*.c $(LAYER_OBJECTS) -ldl
 
 $(PACKAGING): $(wildcard packaging/*) cgoexport/hpclog.h
 	@mkdir -p $(@D)
@@ -116,7 +125,8 @@ $(PACKAGING): $(wildcard packaging/*) cgoexport/hpclog.h
 
 # Only the static library knows a path, so only that is built again.
 install: all
-	$(MAKE) --always-make $(BUILD)/staged/lib/libhpclog.a BUILD=$(BUILD)/staged BINDIR="$$(realpath -ms '$(TREE)')/bin"
+	rm -rf $(BUILD)/staged
+	$(MAKE) $(BUILD)/staged/lib/libhpclog.a BUILD=$(BUILD)/staged OBJ=$(OBJ) BINDIR="$$(realpath -ms '$(TREE)')/bin"
 	umask 022 && mkdir -p '$(DESTDIR)$(TREE)' && cp -R --remove-destination $(BUILD)/bin $(BUILD)/lib $(BUILD)/include $(BUILD)/staged/lib '$(DESTDIR)$(TREE)'
 
 # An installed tree, with the source in it: for Go programs, and to build layers for another MPI.

@@ -12,9 +12,9 @@ struct line {
 
 /* A closed pipe or a file at its size limit must not kill the host. */
 static void flush_line(struct line *l) {
-    struct shelter shelter;
+    struct interruptions held;
     sigset_t ours, pending;
-    hl_shelter(&shelter);
+    hl_hold_interruptions(&held);
     sigpending(&pending);
     if (write(STDERR_FILENO, l->text, l->size) < 0 && (errno == EPIPE || errno == EFBIG)) {
         int signal = errno == EPIPE ? SIGPIPE : SIGXFSZ;
@@ -23,7 +23,7 @@ static void flush_line(struct line *l) {
         if (!sigismember(&pending, signal))
             sigtimedwait(&ours, NULL, &(struct timespec){0, 0});
     }
-    hl_unshelter(&shelter);
+    hl_allow_interruptions(&held);
     l->size = 0;
 }
 
@@ -67,15 +67,18 @@ static void put_time(struct line *l) {
 }
 
 static int rank(void) {
-    /* The same order as package launcher. */
-    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMI_RANK", "PMI_ID", "PMIX_RANK", "PALS_RANKID",
-                                        "ALPS_APP_PE", "JSM_NAMESPACE_RANK", "FLUX_TASK_RANK", "SLURM_PROCID"};
+    static const struct {
+        const char *name, *requires;
+    } variables[] = {J_RANK_VARIABLES};
     if (load(&hl_rank))
         return (int32_t)load(&hl_rank);
-    const char *text = getenv("TORCHELASTIC_RUN_ID") ? getenv("RANK") : NULL;
-    for (size_t i = 0; !(text && *text) && i < count_of(names); i++)
-        text = getenv(names[i]);
-    return text ? atoi(text) : 0;
+    for (size_t i = 0; i < count_of(variables); i++) {
+        char text[16];
+        bool applies = !*variables[i].requires || hl_setting(variables[i].requires, text, sizeof text);
+        if (applies && hl_setting(variables[i].name, text, sizeof text) && strspn(text, "0123456789") == strlen(text))
+            return atoi(text);
+    }
+    return 0;
 }
 
 static void put_field(struct line *l, const hpclog_field *f) {
@@ -94,7 +97,7 @@ static void put_field(struct line *l, const hpclog_field *f) {
 }
 
 void hl_print(const struct statement *s) {
-    static const char *const levels[] = {"trace", "debug", "info", "warn", "error", "fatal"};
+    static const char *const levels[] = {J_LEVEL_NAMES};
     const char *slash = s->file ? strrchr(s->file, '/') : NULL;
     struct line l = {"[", 1};
     put_escaped(&l, s->channel, SIZE_MAX, true);

@@ -139,8 +139,8 @@ void hl_report_fault(int kind, const siginfo_t *info, void *context) {
         hl_record(NULL, &s);
         return;
     }
-    struct shelter shelter;
-    hl_shelter(&shelter);
+    struct interruptions held;
+    hl_hold_interruptions(&held);
     hl_lock(&report.lock);
     /* A second thread has waited here until the first report was written. */
     if (report.dying != getpid())
@@ -148,5 +148,5 @@ void hl_report_fault(int kind, const siginfo_t *info, void *context) {
     if (kind == J_RECORD_FAULT_FATAL)
         report.dying = getpid();
     hl_unlock(&report.lock);
-    hl_unshelter(&shelter);
+    hl_allow_interruptions(&held);
 }

@@ -81,14 +81,14 @@ void *hpclog_device_open(int layout, int key) {
     struct journal *j = hl_journal(true);
     void *memory = NULL;
     if (layout == J_DEVICE_LAYOUT && j->control) {
-        struct shelter shelter;
-        hl_shelter(&shelter);
+        struct interruptions held;
+        hl_hold_interruptions(&held);
         hl_lock(&hl_setup_lock);
         struct device *d = choose_device(j, key);
         if (d && ((d->journal == j && d->pid == j->pid) || !(error = map_device(j, d))))
             memory = d->memory, d->key = key, d->used = true;
         hl_unlock(&hl_setup_lock);
-        hl_unshelter(&shelter);
+        hl_allow_interruptions(&held);
     }
     if (memory)
         hl_sync(j, false); /* the drain writes the rules into it */

@@ -47,7 +47,7 @@ struct writer {
     struct j_ring *shared;
     const uint32_t *attention;
     uint32_t serial;
-    uint8_t busy; /* in mid-record, should a signal handler log */
+    uint8_t busy; /* set in mid-record, so that a signal handler that logs uses the common ring */
     uint8_t clock, sync_level;
 
     size_t size;
@@ -64,7 +64,7 @@ struct journal {
     struct j_control *control; /* NULL if no drain could start */
     const struct j_table *table;
     uint64_t stalled;  /* 1 << 32 | the drain's progress when a wait ran out */
-    uint32_t orphaned; /* the drain died, and no other would start */
+    uint32_t drain_is_gone; /* the drain died, and no other would start */
     uint64_t unwritten;
 
     uint32_t next_definition, allocated, has_ring;
@@ -100,13 +100,13 @@ static inline void hl_put(struct buffer *b, const void *bytes, size_t count) {
 }
 
 /* system.c */
-struct shelter {
+struct interruptions {
     sigset_t mask;
     int cancel_state;
 };
-void hl_shelter(struct shelter *); /* from signals and cancellation */
-void hl_unshelter(const struct shelter *);
-void hl_lock(uint32_t *lock); /* only in shelter */
+void hl_hold_interruptions(struct interruptions *); /* blocks signals and thread cancellation */
+void hl_allow_interruptions(const struct interruptions *);
+void hl_lock(uint32_t *lock); /* only while interruptions are held */
 void hl_unlock(uint32_t *lock);
 pid_t hl_thread_id(void);
 int64_t hl_nanos(clockid_t);
@@ -172,7 +172,8 @@ static inline void hl_commit(struct writer *w, size_t bytes, uint32_t site_and_l
     w->head += bytes + J_RECORD_UNIT;
     /* Pairs with the drain's load of head, after which it sees every byte below. */
     store(&w->shared->head, w->head);
-    /* The drain has these lines in its cache. gcc would only ask to share them. */
+    /* The next cache lines are in the drain's cache, so ask for them early. gcc's own
+     * prefetch would ask only for a copy to read. */
 #if defined(__x86_64__) && !defined(__STRICT_ANSI__)
     __asm__("prefetchw 512(%0)" : : "r"(w->cursor));
 #else
@@ -180,8 +181,10 @@ static inline void hl_commit(struct writer *w, size_t bytes, uint32_t site_and_l
 #endif
 }
 
-/* site.c */
+/* channel.c */
 int hl_kept_level(struct journal *, const char *channel);
+
+/* site.c */
 void hl_put_definition(struct buffer *, const struct statement *);
 size_t hl_definition_bytes(const struct statement *);
 uint32_t hl_site_id(struct journal *, hpclog_site *, const struct statement *);
@@ -226,7 +229,8 @@ void *hl_table_place(void);
 
 #pragma GCC visibility pop
 
-/* For libhpclog-preload. Add none: a program may bring the libhpclog of an earlier release, which it then gets. */
+/* What libhpclog-preload calls. Add nothing here: a program may bring the libhpclog
+ * of an earlier release, and the preload library is then bound to that one. */
 typedef int sigaction_function(int, const struct sigaction *, struct sigaction *);
 HPCLOG_API_ int hpclog_private_sigaction(sigaction_function *real, int signal, const struct sigaction *, struct sigaction *old);
 HPCLOG_API_ int hpclog_private_catches(int signal);

@@ -30,7 +30,7 @@ struct journal *hl_current(void) {
     return j && j->pid && !(j->table && load(&j->table->retired)) ? j : NULL;
 }
 
-/* Refuses what another user could have planted. */
+/* Refuses a folder that is not this user's alone, since another user could have put it there. */
 int hl_open_folder(const struct journal *j) {
     int folder = hl_open(AT_FDCWD, j->path, O_RDONLY | O_DIRECTORY);
     struct stat info;
@@ -64,8 +64,8 @@ static int map_control(struct journal *j, int create) {
     if (folder < 0)
         return errno;
     int file = hl_open(folder, "control", O_RDWR | create);
-    /* The mapping keeps the lock, which tells others that the process lives. They
-     * take a journal for complete once the file has its size, so the lock comes first. */
+    /* The lock tells other processes that this one lives, and the mapping keeps it after
+     * the close. They take a journal for complete once the file has its size, so lock first. */
     int error = file < 0 || flock(file, LOCK_SH) != 0 ? errno : hl_allocate(file, J_CONTROL_GROWTH);
     struct j_control *c = error ? MAP_FAILED : mmap(NULL, J_CONTROL_LIMIT, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (c == MAP_FAILED) {
@@ -107,12 +107,12 @@ static const char *describe(int error) { return error == EPERM ? "not a private 
 static int find_journal(struct journal *j, bool create) {
     char name[96], chosen[PATH_BYTES - sizeof name - 1] = "";
     name_journal(name, sizeof name);
-    if (hl_setting("HPCLOG_JOURNAL_DIR", j->path, sizeof j->path)) {
+    if (hl_setting(J_JOURNAL_DIR_VAR, j->path, sizeof j->path)) {
         if (j->path[0] != '/' && getcwd(chosen, sizeof chosen - 1))
             strcat(chosen, "/");
         strncat(chosen, j->path, sizeof chosen - strlen(chosen) - 1);
     }
-    const char *places[] = {chosen, "/dev/shm", "/tmp"};
+    const char *places[] = {chosen, J_FIRST_JOURNAL_FOLDER, J_SECOND_JOURNAL_FOLDER};
     int error = 0;
     /* Another writer may have had to pass over the first choice. */
     for (int creating = 0; creating <= create; creating++) {
@@ -184,7 +184,7 @@ static void publish_rank(struct journal *j) {
     }
 }
 
-static void take_leave(struct j_control *c) {
+static void note_finalized(struct j_control *c) {
     if (hl_can_be_unloaded())
         replace(&c->finalized_by, 0, J_FINALIZED_BY_UNLOAD);
     else
@@ -198,14 +198,14 @@ static void join(struct journal *j) {
     uintptr_t mixed = getauxval(AT_ENTRY) ^ getauxval(AT_RANDOM);
     j->image = (uint32_t)(mixed ^ mixed >> 32) | 1;
     if (exchange(&c->image, j->image) != j->image) {
-        store(&c->writers, 0); /* those counted went with an exec */
+        store(&c->writers, 0); /* the copies that were counted ended with the program before the exec */
         store(&c->finalized_by, 0);
     }
     if (!load(&hl_finalized))
         add(&c->writers, 1);
     store(&c->exited, 0);
     if (load(&hl_finalized))
-        take_leave(c);
+        note_finalized(c);
     publish_rank(j);
     j->next_definition = J_DEFINITIONS_START;
 }
@@ -233,27 +233,26 @@ static void connect_drain(struct journal *j, int error) {
     hl_say("no drain: %s%s; warnings and above go to stderr", failure, detail);
 }
 
-/* Those that say nothing of what to log, and those that environment modules set. Package config has the same list. */
+/* Whether an entry of the environment says nothing of what to log, and so needs no drain. */
 static bool is_passive(const char *name) {
-    static const char *const starts[] = {"JOURNAL_DIR=", "DRAIN=", "SIGNALS=", "ROOT", "HOME", "DIR", "PREFIX", "PATH", "BASE", "INSTALL",
-                                         "VERSION",      "BIN",    "LIB",      "INC",  "MAN",  "CFLAGS", "LDFLAGS"};
+    static const char *const starts[] = {J_JOURNAL_DIR_VAR "=", J_DRAIN_VAR "=", J_SIGNALS_VAR "=", J_INSTALL_VARIABLES};
     for (size_t i = 0; i < count_of(starts); i++)
         if (strncmp(name, starts[i], strlen(starts[i])) == 0)
             return true;
     return false;
 }
 
-/* A name that is no setting counts too, so that the drain can say so. */
+/* A misspelled variable counts too, so that a drain starts and points it out. */
 static bool any_setting(void) {
     char text[1], name[64];
     for (char **entry = environ; entry && *entry; entry++) {
-        if (strncmp(*entry, "HPCLOG_", 7) != 0 || is_passive(*entry + 7))
+        if (strncmp(*entry, "HPCLOG_", 7) != 0 || is_passive(*entry))
             continue;
         snprintf(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry);
         if (hl_setting(name, text, sizeof text))
             return true;
     }
-    return hl_setting("AF_TRACE", text, sizeof text) || hl_catches_signals();
+    return hl_setting(J_ARRAY_FIRE_VAR, text, sizeof text) || hl_catches_signals();
 }
 
 static struct journal *attach(bool needed) {
@@ -291,13 +290,13 @@ struct journal *hl_journal(bool needed) {
     struct journal *j = hl_current();
     if (likely(j) || (!needed && load(&quiet_at) == load(&hl_quiet_epoch)))
         return j;
-    struct shelter shelter;
-    hl_shelter(&shelter);
+    struct interruptions held;
+    hl_hold_interruptions(&held);
     hl_lock(&hl_setup_lock);
     if (!(j = hl_current()))
         j = attach(needed);
     hl_unlock(&hl_setup_lock);
-    hl_unshelter(&shelter);
+    hl_allow_interruptions(&held);
     return j;
 }
 
@@ -332,9 +331,6 @@ static void forget_parent(void) {
 __attribute__((constructor(101))) static void initialize(void) {
     int saved_errno = errno;
     pthread_atfork(NULL, NULL, forget_parent);
-#ifndef HPCLOG_LAYER /* signals are for the copy in the program */
-    hl_catch_from_environment();
-#endif
     errno = saved_errno;
 }
 
@@ -349,7 +345,8 @@ static void report_undrained(struct journal *j) {
            (unsigned long long)dropped, (unsigned long long)waiting, j->path);
 }
 
-/* Without this, each load and unload of a plugin would use up address space. A later destructor that logs attaches anew. */
+/* Unmaps the journal, or each load and unload of a plugin would use up address
+ * space. If a later destructor logs, it attaches anew. */
 static void detach(struct journal *j) {
     store(&current, NULL);
     if (j->control) {
@@ -359,8 +356,8 @@ static void detach(struct journal *j) {
     munmap(j, sizeof *j);
 }
 
-/* Runs at exit, and at dlclose of a library that holds this copy. Records that
- * still come are each waited for. */
+/* Runs at exit, and at dlclose of a library that holds this copy. From then on,
+ * each logging call waits until its record is written. */
 __attribute__((destructor(101))) static void finalize(void) {
     int saved_errno = errno;
     hpclog_private_exiting();
@@ -369,7 +366,7 @@ __attribute__((destructor(101))) static void finalize(void) {
     if (j && j->control) {
         hl_release_rings(j);
         add(&j->control->writers, (uint32_t)-1);
-        take_leave(j->control);
+        note_finalized(j->control);
         if (!hl_sync(j, true))
             report_undrained(j);
     } else if (j && load(&j->unwritten)) {

@@ -183,6 +183,24 @@ struct j_anchor {
 _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 
 /* internal/settings/layout.go */
+#define J_TRACE_VAR "HPCLOG_TRACE"
+#define J_ARRAY_FIRE_VAR "AF_TRACE"
+#define J_RANKS_VAR "HPCLOG_RANKS"
+#define J_OUTPUT_VAR "HPCLOG_OUTPUT"
+#define J_RECORD_VAR "HPCLOG_RECORD"
+#define J_RECORD_SIZE_VAR "HPCLOG_RECORD_SIZE"
+#define J_SIGNALS_VAR "HPCLOG_SIGNALS"
+#define J_HANG_VAR "HPCLOG_HANG"
+#define J_SYNC_VAR "HPCLOG_SYNC"
+#define J_BUFFER_VAR "HPCLOG_BUFFER"
+#define J_ON_FULL_VAR "HPCLOG_ON_FULL"
+#define J_JOURNAL_DIR_VAR "HPCLOG_JOURNAL_DIR"
+#define J_DRAIN_VAR "HPCLOG_DRAIN"
+#define J_DRAIN_PROGRAM "hpclog-drain"
+#define J_DRAIN_SIBLING_FOLDER "../bin"
+#define J_DRAIN_LAST_FOLDER "/usr/local/bin"
+#define J_FIRST_JOURNAL_FOLDER "/dev/shm"
+#define J_SECOND_JOURNAL_FOLDER "/tmp"
 #define J_MAX_RULES 128
 #define J_RULE_NAME_BYTES 127
 #define J_MIN_RING_BYTES 4096
@@ -304,5 +322,29 @@ struct j_ring {
     struct j_calls calls;
 };
 _Static_assert(sizeof(struct j_ring) == 1024, "differs from Go");
+
+/* The lists of cgoexport/internal/gen/tables.go */
+#define J_LEVEL_NAMES \
+    "trace", "debug", "info", "warn", "error", "fatal"
+#define J_RANK_VARIABLES \
+    {"RANK", "TORCHELASTIC_RUN_ID"}, {"OMPI_COMM_WORLD_RANK", ""}, {"MV2_COMM_WORLD_RANK", ""}, {"PMI_RANK", ""}, {"PMI_ID", ""}, {"PMIX_RANK", ""}, \
+    {"PALS_RANKID", ""}, {"ALPS_APP_PE", ""}, {"JSM_NAMESPACE_RANK", ""}, {"FLUX_TASK_RANK", ""}, {"SLURM_PROCID", ""}
+#define J_INSTALL_VARIABLES \
+    "HPCLOG_ROOT", "HPCLOG_HOME", "HPCLOG_DIR", "HPCLOG_PREFIX", "HPCLOG_PATH", "HPCLOG_BASE", \
+    "HPCLOG_INSTALL", "HPCLOG_VERSION", "HPCLOG_BIN", "HPCLOG_LIB", "HPCLOG_INC", "HPCLOG_MAN", \
+    "HPCLOG_CFLAGS", "HPCLOG_LDFLAGS"
+#define J_REPORTABLE_SIGNALS \
+    "", "HUP", "INT", "QUIT", "ILL", "TRAP", \
+    "ABRT", "BUS", "FPE", "", "USR1", "SEGV", \
+    "USR2", "PIPE", "ALRM", "TERM", "STKFLT", "", \
+    "", "", "", "", "", "", \
+    "XCPU", "XFSZ", "VTALRM", "PROF", "", "IO", \
+    "PWR", "SYS"
+#define J_REPLACED_IN_CHANNELS \
+    {0x0, 0x20}, {0x2c, 0x2c}, {0x3b, 0x3b}, {0x3d, 0x3d}, {0x5b, 0x5b}, {0x5d, 0x5d}, \
+    {0x7f, 0xa0}, {0xad, 0xad}, {0x600, 0x605}, {0x61c, 0x61c}, {0x6dd, 0x6dd}, {0x70f, 0x70f}, \
+    {0x1680, 0x1680}, {0x180e, 0x180e}, {0x2000, 0x200f}, {0x2028, 0x202f}, {0x205f, 0x206f}, {0x3000, 0x3000}, \
+    {0xe000, 0xf8ff}, {0xfeff, 0xfeff}, {0xfff0, 0xfffb}, {0xfffd, 0xffff}, {0xe0000, 0xe00ff}, {0xf0000, 0x10ffff}
+#define J_DEFAULT_SIGNALS 0x9d0u
 
 #endif

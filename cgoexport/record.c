@@ -32,7 +32,7 @@ static void put_values(struct buffer *b, const hpclog_field *values, size_t coun
 
 enum outcome { WRITTEN, FULL, NO_RING, RETIRED };
 
-/* Writes as it measures, since the room at hand is nearly always enough. */
+/* Writes without measuring first, since the room at hand is nearly always enough. */
 static enum outcome try_ring(struct writer *w, uint32_t id, const struct statement *s) {
     for (;;) {
         struct buffer b = {w->cursor, J_HEADER_BYTES, w->room};
@@ -67,7 +67,7 @@ static void touch_strings(const hpclog_field *values, size_t count) {
 }
 
 /* A fault while signals are blocked kills at once, with no report and no handler
- * of the program's. So what a bad pointer can be is read before they are. */
+ * of the program's. So read each pointer that may be bad before signals are blocked. */
 static void touch(uint32_t id, const struct statement *s) {
     if (id == J_SITE_INLINE)
         (void)*(volatile size_t *)&(size_t){hl_definition_bytes(s)};
@@ -77,8 +77,8 @@ static void touch(uint32_t id, const struct statement *s) {
         touch_strings(s->fields + s->raw_fields, s->field_count - s->raw_fields);
 }
 
-/* A drain has not seen a ring that was removed first, and never will. */
-static bool is_orphan(struct journal *j, const struct j_ring *ring) {
+/* If a ring's file was removed before the drain found it, the ring will never be emptied. */
+static bool is_unseen_ring(struct journal *j, const struct j_ring *ring) {
     return load(&ring->tail) == 0 && access(j->path, F_OK) != 0 && errno == ENOENT && hl_sync(j, false) && load(&ring->tail) == 0;
 }
 
@@ -101,15 +101,15 @@ static enum outcome try_rings(struct journal *j, uint32_t id, const struct state
         return outcome;
 
     touch(id, s);
-    struct shelter shelter;
-    hl_shelter(&shelter);
+    struct interruptions held;
+    hl_hold_interruptions(&held);
     hl_lock(&j->common_lock);
     if ((w = hl_common_writer(j))) {
         outcome = try_ring(w, id, s);
         *end = (struct position){w->shared, w->head};
     }
     hl_unlock(&j->common_lock);
-    hl_unshelter(&shelter);
+    hl_allow_interruptions(&held);
     return outcome;
 }
 
@@ -133,7 +133,7 @@ static enum outcome write_to(struct journal *j, hpclog_site *site, const struct 
     uint32_t id = site ? hl_site_id(j, site, s) : J_SITE_INLINE;
     struct position end;
     enum outcome outcome = try_rings(j, id, s, &end);
-    if (unlikely(outcome == FULL) && (j->table->block || s->level >= j->table->sync_level) && !is_orphan(j, end.ring)) {
+    if (unlikely(outcome == FULL) && (j->table->block || s->level >= j->table->sync_level) && !is_unseen_ring(j, end.ring)) {
         struct patience patience = hl_begin_wait(j);
         if (load(&j->stalled) != (1ull << 32 | patience.progress))
             hl_ring_doorbell(j);
@@ -159,7 +159,7 @@ bool hl_record(hpclog_site *site, const struct statement *s) {
         }
         enum outcome outcome = write_to(j, site, s);
         if (likely(outcome != RETIRED))
-            return s->level < J_LEVEL_WARN || (outcome != NO_RING && !load(&j->orphaned));
+            return s->level < J_LEVEL_WARN || (outcome != NO_RING && !load(&j->drain_is_gone));
     }
 }
 

@@ -114,8 +114,8 @@ struct writer *hl_own_writer(struct journal *j) {
     const uint32_t retry_every = 4096;
     if (w == &refused && add(&j->common_writes, 1) % retry_every != 0)
         return NULL;
-    struct shelter shelter;
-    hl_shelter(&shelter);
+    struct interruptions held;
+    hl_hold_interruptions(&held);
     hl_lock(&hl_setup_lock);
     if ((w = hl_writer)->journal != j) { /* a signal handler may have been quicker */
         w = claim(j, 0, J_FIRST_COMMON_RING, hl_thread_id());
@@ -124,8 +124,9 @@ struct writer *hl_own_writer(struct journal *j) {
             hl_give_signal_stack(&w->signal_stack, SIGNAL_STACK_BYTES);
     }
     hl_unlock(&hl_setup_lock);
-    hl_unshelter(&shelter);
-    /* The drain finds a ring by its name, which someone may remove. The first is worth waiting for. */
+    hl_allow_interruptions(&held);
+    /* The drain finds a ring by its file, which a clean-up may remove. So wait until
+     * the drain has mapped the process's first ring. */
     if (w && !exchange(&j->has_ring, 1) && j->table->block)
         hl_sync(j, false);
     else if (w && load(&w->shared->head) == 0)
@@ -146,7 +147,7 @@ bool hl_make_room(struct writer *w, size_t bytes) {
     /* Pairs with the drain's store of tail: only what it has written out is overwritten. */
     uint64_t tail = load(&w->shared->tail);
     if (!possible(w, tail, w->head)) {
-        store(&w->shared->head, w->head); /* after a stray write, each side restores its own */
+        store(&w->shared->head, w->head); /* after a stray write, each side restores its own cursor */
         return false;
     }
     uint8_t *data = (uint8_t *)(w->shared + 1);
@@ -168,8 +169,8 @@ bool hl_make_room(struct writer *w, size_t bytes) {
 
 /* Without this, each load and unload of a plugin would use up rings. */
 void hl_release_rings(struct journal *j) {
-    struct shelter shelter;
-    hl_shelter(&shelter);
+    struct interruptions held;
+    hl_hold_interruptions(&held);
     if (hl_writer->journal == j && !hl_writer->busy) {
         hl_writer->thread = 0;
         store(&hl_writer->shared->owner, 0);
@@ -182,10 +183,10 @@ void hl_release_rings(struct journal *j) {
     }
     j->common = NULL;
     hl_unlock(&j->common_lock);
-    hl_unshelter(&shelter);
+    hl_allow_interruptions(&held);
 }
 
-/* Only once no thread can run this copy's code. One that lives keeps its signal stack. */
+/* Call it only once no thread can run this copy's code. A thread that still lives keeps its signal stack. */
 void hl_unmap_rings(struct journal *j) {
     for (struct writer *w = j->writers; w < j->writers + J_MAX_RINGS; w++) {
         pid_t thread = (pid_t)(w->thread >> J_THREAD_SHIFT);

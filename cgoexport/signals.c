@@ -13,14 +13,15 @@ enum { SIGNALS = 32, LAYERS = 4 };
 static struct sigaction earlier[LAYERS][SIGNALS];
 static uint32_t earlier_lock, layers_used[SIGNALS], catching;
 
-/* The process that earlier is about. A vfork child shares that memory, but has handlers of its own. */
+/* The process whose handlers the table above describes. A vfork child shares the
+ * table, but has handlers of its own. */
 static pid_t owner;
 
 /* Under hpclog run, sigaction is wrapped, and this is the one behind it. */
 static sigaction_function *set_action = sigaction;
 static uint32_t wrapped;
 
-/* A program that recovers from faults has them by the million. */
+/* Only so many faults are recorded, since a program that recovers from them may have millions. */
 static uint32_t suspicions_left = 64;
 
 /* The last thread that went into a handler of the program's, and has not come back. */
@@ -63,9 +64,9 @@ static void die(siginfo_t *info, void *context) {
 
 /* Reads the action for a signal that has come. Another thread may be setting it. */
 static struct sigaction take_earlier(int layer, int signal, bool serving) {
-    struct shelter shelter;
+    struct interruptions held;
     bool own = getpid() == load(&owner);
-    hl_shelter(&shelter);
+    hl_hold_interruptions(&held);
     if (own)
         hl_lock(&earlier_lock);
     const struct sigaction action = earlier[layer][signal], by_default = {.sa_handler = SIG_DFL};
@@ -76,7 +77,7 @@ static struct sigaction take_earlier(int layer, int signal, bool serving) {
         load(&set_action)(signal, &by_default, NULL);
     if (own)
         hl_unlock(&earlier_lock);
-    hl_unshelter(&shelter);
+    hl_allow_interruptions(&held);
     return action;
 }
 
@@ -117,7 +118,7 @@ static void handle(int layer, int signal, siginfo_t *info, void *context) {
         suspect.signal = signal, suspect.frame = (uintptr_t)__builtin_frame_address(0), suspect.on_signal_stack = on_signal_stack();
         store(&suspect.thread, hl_thread_id());
     } else if (load(&suspect.thread) && exchange(&suspect.thread, 0)) {
-        hl_report_fault(J_RECORD_FAULT_RECOVERED, NULL, NULL); /* or the last one would stay suspected */
+        hl_report_fault(J_RECORD_FAULT_RECOVERED, NULL, NULL); /* or the last recorded fault would stay a suspect */
     }
     errno = saved_errno;
     call_earlier(&action, info, context);
@@ -161,7 +162,7 @@ static bool is_ours(const struct sigaction *action) {
 static int install(int signal, uint32_t layer, const struct sigaction *behind) {
     earlier[layer][signal] = *behind;
     if (behind->sa_handler == SIG_IGN && signal != SIGSEGV && signal != SIGBUS && signal != SIGFPE && signal != SIGILL)
-        return load(&set_action)(signal, behind, NULL); /* children inherit that */
+        return load(&set_action)(signal, behind, NULL); /* it stays ignored, so that children inherit that */
     struct sigaction ours = {.sa_sigaction = handlers[layer], .sa_flags = SA_SIGINFO | (behind->sa_flags & (SA_RESTART | SA_ONSTACK))};
     if (!is_function(behind) || signal == SIGSEGV) /* otherwise the program's handler keeps the stack that it chose */
         ours.sa_flags |= SA_ONSTACK;
@@ -171,7 +172,7 @@ static int install(int signal, uint32_t layer, const struct sigaction *behind) {
 
 static void catch_signal(int signal) {
     struct sigaction now;
-    sigaction(signal, NULL, &now); /* through any wrapper, which so makes itself known */
+    sigaction(signal, NULL, &now); /* if libhpclog-preload wraps sigaction, this call sets wrapped */
     load(&set_action)(signal, NULL, &now);
     if (is_ours(&now) || layers_used[signal] == LAYERS)
         return;
@@ -191,7 +192,7 @@ static int swap_action(int signal, const struct sigaction *action, struct sigact
     return in_front ? install(signal, 0, action) : load(&set_action)(signal, action, NULL);
 }
 
-/* The program's handlers go behind ours, and it sees only its own. */
+/* Keeps our handler in front of the program's. The program sees only its own handlers. */
 int hpclog_private_sigaction(sigaction_function *real, int signal, const struct sigaction *action, struct sigaction *old) {
     store(&set_action, real);
     store(&wrapped, 1);
@@ -201,12 +202,12 @@ int hpclog_private_sigaction(sigaction_function *real, int signal, const struct 
     struct sigaction wanted = action ? *action : (struct sigaction){0}, before = {0};
     int result;
     if (getpid() == load(&owner)) {
-        struct shelter shelter;
-        hl_shelter(&shelter);
+        struct interruptions held;
+        hl_hold_interruptions(&held);
         hl_lock(&earlier_lock);
         result = swap_action(signal, action ? &wanted : NULL, &before, true);
         hl_unlock(&earlier_lock);
-        hl_unshelter(&shelter);
+        hl_allow_interruptions(&held);
     } else {
         result = swap_action(signal, action ? &wanted : NULL, &before, false);
     }
@@ -221,14 +222,11 @@ static bool is_named(const char *item, size_t length, const char *name) {
     return length == strlen(name) && strncasecmp(item, name, length) == 0;
 }
 
-/* Returns the signals of one item as bits, or 0. Package crash has a parser that agrees. */
+/* Returns the signals of one item as bits, or 0. sys.ParseSignals does the same in Go. */
 static uint32_t parse_item(const char *item, size_t length) {
-    /* By number. Those left out cannot be caught, or do not end a process. */
-    static const char names[SIGNALS][7] = {"",     "HUP",  "INT",    "QUIT", "ILL",  "TRAP", "ABRT",   "BUS", "FPE", "",   "USR1",
-                                           "SEGV", "USR2", "PIPE",   "ALRM", "TERM", "STKFLT", "",     "",    "",    "",   "",
-                                           "",     "",     "XCPU",   "XFSZ", "VTALRM", "PROF", "",     "IO",  "PWR", "SYS"};
+    static const char names[SIGNALS][8] = {J_REPORTABLE_SIGNALS};
     if (is_named(item, length, "default"))
-        return 1u << SIGILL | 1u << SIGABRT | 1u << SIGBUS | 1u << SIGFPE | 1u << SIGSEGV;
+        return J_DEFAULT_SIGNALS;
     unsigned long number = strspn(item, "0123456789") == length ? strtoul(item, NULL, 10) : 0;
     size_t prefix = length > 3 && strncasecmp(item, "SIG", 3) == 0 ? 3 : 0;
     for (unsigned long signal = 1; signal < SIGNALS; signal++)
@@ -254,8 +252,8 @@ static int catch_list(const char *origin, const char *list) {
     }
     if (!wanted)
         return result;
-    struct shelter shelter;
-    hl_shelter(&shelter);
+    struct interruptions held;
+    hl_hold_interruptions(&held);
     hl_lock(&hl_setup_lock);
     hl_give_signal_stack(&(char *){NULL}, SIGNAL_STACK_BYTES);
     hl_own_signals();
@@ -264,24 +262,24 @@ static int catch_list(const char *origin, const char *list) {
         if (wanted >> signal & 1)
             catch_signal(signal);
     hl_unlock(&hl_setup_lock);
-    hl_unshelter(&shelter);
+    hl_allow_interruptions(&held);
     return result;
 }
 
 int hpclog_catch_signals(const char *signals) {
     int saved_errno = errno;
     char text[1];
-    bool from_environment = !signals && hl_setting("HPCLOG_SIGNALS", text, sizeof text);
-    int result = from_environment ? catch_list("HPCLOG_SIGNALS", getenv("HPCLOG_SIGNALS"))
+    bool from_environment = !signals && hl_setting(J_SIGNALS_VAR, text, sizeof text);
+    int result = from_environment ? catch_list(J_SIGNALS_VAR, getenv(J_SIGNALS_VAR))
                                   : catch_list("hpclog_catch_signals", signals ? signals : "default");
     errno = saved_errno;
     return result;
 }
 
 void hl_catch_from_environment(void) {
-    const char *list = secure_getenv("HPCLOG_SIGNALS");
+    const char *list = secure_getenv(J_SIGNALS_VAR);
     if (list)
-        catch_list("HPCLOG_SIGNALS", list);
+        catch_list(J_SIGNALS_VAR, list);
 }
 
 /* Before a dlclose takes the handlers' code away. */

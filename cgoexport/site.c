@@ -4,33 +4,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-/* Returns the length of a rule's name if it is channel or a dotted prefix of it, else -1. */
-static int covered(const uint8_t *name, const char *channel) {
-    int length = 0;
-    for (; length < J_RULE_NAME_BYTES && name[length]; length++) {
-        uint8_t c = (uint8_t)channel[length];
-        /* The drain shows these as underscores, so that is how users name them. */
-        if (c && (c < ' ' || strchr(" [],;=\x7f", c)))
-            c = '_';
-        if ((c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c) != name[length])
-            return -1;
-    }
-    return length == 0 || channel[length] == 0 || channel[length] == '.' ? length : -1;
-}
-
-int hl_kept_level(struct journal *j, const char *channel) {
-    int level = J_LEVEL_WARN, longest = -1;
-    uint32_t count = j && j->table ? load(&j->table->rule_count) : 0;
-    for (uint32_t i = 0; i < count; i++) {
-        int length = covered(j->table->rules[i].name, channel);
-        if (length > longest) {
-            longest = length;
-            level = j->table->rules[i].level;
-        }
-    }
-    return level;
-}
-
 static void put_text(struct buffer *b, const char *text, size_t limit) {
     uint32_t length = text ? (uint32_t)strnlen(text, limit) : 0;
     hl_put(b, &length, sizeof length);
@@ -82,7 +55,8 @@ static bool grow(struct journal *j, size_t end) {
     return grown;
 }
 
-/* Only under the setup lock, though other copies of the library define beside this one. */
+/* Call it under the setup lock. Other copies of the library have locks of their
+ * own, so each place is still claimed with an atomic swap. */
 static uint32_t define(struct journal *j, const struct statement *s, size_t bytes) {
     while (grow(j, j->next_definition + bytes)) {
         uint32_t at = j->next_definition;
@@ -101,12 +75,14 @@ static uint32_t define(struct journal *j, const struct statement *s, size_t byte
 }
 
 uint32_t hl_site_id(struct journal *j, hpclog_site *site, const struct statement *s) {
-    /* Serials are odd. A site that got no id keeps the even number below, which the fast path does not match. */
+    /* The site remembers the serial number of the journal that it is defined in, and
+     * those numbers are odd. If the journal had no room, the site stores the serial
+     * minus 1. The fast path then sees no match, and this function does not try again. */
     uint64_t *word = &site->library_[SITE_DEFINED], serial = j->table->serial;
     if (unlikely((load(word) >> 32 | 1) != serial || !load(word))) {
         size_t bytes = hl_definition_bytes(s); /* a bad pointer must fault while signals can still be handled */
-        struct shelter shelter;
-        hl_shelter(&shelter);
+        struct interruptions held;
+        hl_hold_interruptions(&held);
         hl_lock(&hl_setup_lock);
         uint64_t defined = load(word);
         if ((defined >> 32 | 1) != serial || !defined) {
@@ -114,7 +90,7 @@ uint32_t hl_site_id(struct journal *j, hpclog_site *site, const struct statement
             store(word, defined = (serial - (id == J_SITE_INLINE)) << 32 | id << 3 | s->level);
         }
         hl_unlock(&hl_setup_lock);
-        hl_unshelter(&shelter);
+        hl_allow_interruptions(&held);
         return (uint32_t)defined >> 3;
     }
     uint64_t defined = load(word);
@@ -147,7 +123,7 @@ static bool decide(struct journal *j, const char *channel, int64_t level) {
 
 static bool tracing_asked(void) {
     char text[1];
-    return hl_setting("HPCLOG_TRACE", text, sizeof text) || hl_setting("AF_TRACE", text, sizeof text);
+    return hl_setting(J_TRACE_VAR, text, sizeof text) || hl_setting(J_ARRAY_FIRE_VAR, text, sizeof text);
 }
 
 int hpclog_site_resolve(hpclog_site *site) {
@@ -166,7 +142,7 @@ int hpclog_site_resolve(hpclog_site *site) {
     if (!enabled && site->level == J_LEVEL_DEBUG && strcmp(site->channel, J_MEMORY_CHANNEL) == 0)
         store(&hl_memory_missed, 1);
     if (!enabled && j && !j->control && (load(&j->unwritten) || tracing_asked())) {
-        add(&j->unwritten, 1); /* only a drain could tell whether it is wanted */
+        add(&j->unwritten, 1); /* without a drain to read the rules, the record may have been wanted */
     } else {
         store(&site->epoch, watched);
         store(&site->state, epoch + enabled);

@@ -7,18 +7,15 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#ifndef HPCLOG_BINDIR
-#define HPCLOG_BINDIR "/usr/local/bin"
-#endif
-
 /* The Go runtime reserves this much address space, and dies noisily without it. */
 #define DRAIN_ADDRESS_SPACE (1400ul << 20)
 
-/* clone under the name that sanitizers do not take for a fork. */
+/* glibc's other name for clone. Sanitizers intercept the usual one, and take it for a fork. */
 extern int __clone(int (*)(void *), void *stack, int flags, void *argument, ...);
 
 /* The children share the host's memory until the exec, so they make only raw system calls. */
@@ -29,15 +26,18 @@ struct launch {
     char program[PATH_BYTES], scratch[PATH_BYTES];
     char journal[PATH_BYTES]; /* valgrind makes the clone a fork, which wipes the original */
     char *arguments[3];
+    struct stat found;
     int folder, error;
     char *environment[];
 };
 
 static bool try_program(struct launch *l, const char *folder, size_t length, const char *name) {
     int needed = snprintf(l->program, sizeof l->program, "%.*s%s", (int)length, folder, name);
-    return (size_t)needed < sizeof l->program && access(l->program, X_OK) == 0;
+    return (size_t)needed < sizeof l->program && stat(l->program, &l->found) == 0 && !S_ISDIR(l->found.st_mode) &&
+           access(l->program, X_OK) == 0;
 }
 
+/* Leaves out relative folders: a job must not run what happens to lie in its working folder. */
 static bool search_path(struct launch *l, const char *slash_name) {
     for (const char *rest = getenv("PATH"); rest && *rest; rest += *rest == ':') {
         size_t length = strcspn(rest, ":");
@@ -54,18 +54,30 @@ static void note_own_file(uintptr_t start, uintptr_t end, const char *line, void
         snprintf(l->scratch, sizeof l->scratch, "%s", strchr(line, '/'));
 }
 
+/* Refuses a stranger's program. For /scratch/me/app, the sibling folder is
+ * /scratch/bin, which anyone may be able to make. */
+static bool try_beside(struct launch *l, const char *own_file, const char *name) {
+    struct stat own;
+    uid_t *owner = &l->found.st_uid;
+    return try_program(l, own_file, (size_t)(strrchr(own_file, '/') - own_file), name) &&
+           (*owner == 0 || *owner == geteuid() || (stat(own_file, &own) == 0 && *owner == own.st_uid));
+}
+
+/* drain.Find searches the same places in Go. */
 static bool find_program(struct launch *l) {
     char *name = l->scratch + 1;
     l->scratch[0] = '/';
-    if (hl_setting("HPCLOG_DRAIN", name, sizeof l->scratch - 1)) {
+    if (hl_setting(J_DRAIN_VAR, name, sizeof l->scratch - 1)) {
         if (strchr(name, '/') || !search_path(l, l->scratch))
             try_program(l, "", 0, name);
         return true; /* the exec says what is wrong with it */
     }
     hl_each_mapping(note_own_file, l);
-    size_t folder = (size_t)(strrchr(l->scratch, '/') - l->scratch);
-    return try_program(l, l->scratch, folder, "/../bin/hpclog-drain") || try_program(l, l->scratch, folder, "/hpclog-drain") ||
-           try_program(l, "", 0, HPCLOG_BINDIR "/hpclog-drain") || search_path(l, "/hpclog-drain");
+    return try_beside(l, l->scratch, "/" J_DRAIN_SIBLING_FOLDER "/" J_DRAIN_PROGRAM) || try_beside(l, l->scratch, "/" J_DRAIN_PROGRAM) ||
+#ifdef HPCLOG_BINDIR
+           try_program(l, "", 0, HPCLOG_BINDIR "/" J_DRAIN_PROGRAM) ||
+#endif
+           search_path(l, "/" J_DRAIN_PROGRAM) || try_program(l, "", 0, J_DRAIN_LAST_FOLDER "/" J_DRAIN_PROGRAM);
 }
 
 IN_CHILD static int become_drain(void *context) {
@@ -89,7 +101,8 @@ IN_CHILD static int become_drain(void *context) {
     return 127;
 }
 
-/* This process ends at once, so the drain is no child for the host's wait. */
+/* This process starts the drain and ends at once. The drain is then not the host's
+ * child, and the host's wait never sees it. */
 IN_CHILD static int detach(void *context) {
     struct launch *l = context;
     if (__clone(become_drain, l->inner_stack + sizeof l->inner_stack, CLONE_VM | CLONE_VFORK | SIGCHLD, l) < 0)

@@ -12,14 +12,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-void hl_shelter(struct shelter *s) {
+void hl_hold_interruptions(struct interruptions *s) {
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &s->mask);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &s->cancel_state);
 }
 
-void hl_unshelter(const struct shelter *s) {
+void hl_allow_interruptions(const struct interruptions *s) {
     pthread_setcancelstate(s->cancel_state, NULL);
     pthread_sigmask(SIG_SETMASK, &s->mask, NULL);
 }

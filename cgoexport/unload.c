@@ -14,7 +14,7 @@ void *hl_table_place(void) { return NULL; }
 
 #else
 
-/* Before glibc 2.34, a program that unloads nothing need not have it. */
+/* Before glibc 2.34 dlclose is in libdl, which a program that unloads nothing need not link. */
 #pragma weak dlclose
 
 bool hl_can_be_unloaded(void) {
@@ -35,8 +35,9 @@ bool hl_is_being_unloaded(void) {
     return found;
 }
 
-/* Call sites point into the table for as long as their code is there. Mapped over
- * the plugin's own memory, it goes when they do. There is one such place. */
+/* Call sites point into the table, so it must stay mapped as long as their code.
+ * Mapping it over the plugin's own memory makes dlclose remove both together.
+ * Returns that place once, and NULL after that. */
 void *hl_table_place(void) {
     enum { LARGEST_PAGE = 64 << 10 };
     _Static_assert(sizeof(struct j_table) <= LARGEST_PAGE, "the table outgrew its place");

@@ -14,11 +14,11 @@ struct patience hl_begin_wait(const struct journal *j) { return (struct patience
 /* Returns false if the drain is dead and no other starts. */
 static bool revive(struct journal *j) {
     char detail[256] = "";
-    struct shelter shelter;
-    hl_shelter(&shelter);
+    struct interruptions held;
+    hl_hold_interruptions(&held);
     const char *failure = hl_ensure_drain(j, detail, sizeof detail);
-    hl_unshelter(&shelter);
-    if (failure && !load(&j->table->retired) && !exchange(&j->orphaned, 1))
+    hl_allow_interruptions(&held);
+    if (failure && !load(&j->table->retired) && !exchange(&j->drain_is_gone, 1))
         hl_say("the drain has died, and no other starts: %s%s; warnings and above go to stderr", failure, detail);
     return !failure;
 }

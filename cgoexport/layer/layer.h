@@ -1,6 +1,6 @@
 /* What layers share. A layer logs calls on behalf of a program that knows
  * nothing of hpclog, so its call sites are return addresses. It has its own copy
- * of the library, built with HPCLOG_LAYER. */
+ * of the library, without startup.c. */
 #ifndef HPCLOG_LAYER_H
 #define HPCLOG_LAYER_H
 

@@ -3,6 +3,7 @@
 package drain
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -144,27 +145,27 @@ func (s *Source) Progress() <-chan struct{} {
 	return r.progressed
 }
 
-// relayDoorbell turns the journal's futex into a channel. If the loop itself
-// slept in a system call, it would keep a P from a Go host after every pass.
-func (s *Source) relayDoorbell() (stop func()) {
-	stopping := make(chan struct{})
+// relayDoorbell turns the journal's futex into a channel, and returns how to stop
+// that. If the loop itself slept in a system call, it would keep a P from a Go
+// host after every pass.
+func (s *Source) relayDoorbell() func() {
+	stopping, stop := context.WithCancel(context.Background())
 	var relay sync.WaitGroup
 	seen := atomic.LoadUint32(&s.control.Doorbell)
 	relay.Go(func() {
-		for {
+		for stopping.Err() == nil {
 			journal.Await(&s.control.Doorbell, seen, time.Minute)
 			seen = atomic.LoadUint32(&s.control.Doorbell)
 			// While the loop is busy the relay waits here and not on the futex, so
 			// that writers who ring have no thread to wake.
 			select {
 			case s.drain.bell <- struct{}{}:
-			case <-stopping:
-				return
+			case <-stopping.Done():
 			}
 		}
 	})
 	return func() {
-		close(stopping)
+		stop()
 		journal.Signal(&s.control.Doorbell)
 		relay.Wait()
 	}

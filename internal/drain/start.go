@@ -18,24 +18,52 @@ import (
 	"github.com/hpclog/hpclog/internal/settings"
 )
 
-const programName = "hpclog-drain"
-
-// Find returns the drain program: the one that setting names, the one beside
-// the running program, or the one on PATH.
+// Find returns the drain program. find_program in cgoexport/spawn.c searches the
+// same places, which settings.DrainProgram lists.
 func Find(setting string) (string, error) {
-	if setting = settings.Clean(setting); setting != "" {
-		path, err := exec.LookPath(setting)
-		if err != nil {
-			return "", fmt.Errorf("%s: %w", settings.DrainVar, err)
-		}
-		return path, nil
+	if setting = settings.Clean(setting); strings.Contains(setting, "/") {
+		return wrapLookup(exec.LookPath(setting))
+	} else if setting != "" {
+		return wrapLookup(findIn(pathFolders(), setting))
 	}
 	if self, err := os.Executable(); err == nil {
-		if path, err := exec.LookPath(filepath.Join(filepath.Dir(self), programName)); err == nil {
+		own := filepath.Dir(self)
+		for _, folder := range []string{filepath.Join(own, settings.DrainSiblingFolder), own} {
+			if path, err := findIn([]string{folder}, settings.DrainProgram); err == nil && isTrusted(path, self) {
+				return path, nil
+			}
+		}
+	}
+	return findIn(append(pathFolders(), settings.DrainLastFolder), settings.DrainProgram)
+}
+
+func wrapLookup(path string, err error) (string, error) {
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", settings.DrainVar, err)
+	}
+	return path, nil
+}
+
+// pathFolders leaves out relative folders: a job must not run what happens to lie in its working folder.
+func pathFolders() []string {
+	return slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(folder string) bool { return !filepath.IsAbs(folder) })
+}
+
+func findIn(folders []string, name string) (string, error) {
+	for _, folder := range folders {
+		if path, err := exec.LookPath(filepath.Join(folder, name)); err == nil {
 			return path, nil
 		}
 	}
-	return exec.LookPath(programName)
+	return "", &exec.Error{Name: name, Err: exec.ErrNotFound}
+}
+
+// isTrusted refuses a stranger's program. For /scratch/me/app, the sibling
+// folder is /scratch/bin, which anyone may be able to make.
+func isTrusted(program, self string) bool {
+	var found, own syscall.Stat_t
+	return syscall.Stat(program, &found) == nil && syscall.Stat(self, &own) == nil &&
+		(found.Uid == 0 || found.Uid == own.Uid || int(found.Uid) == os.Geteuid())
 }
 
 // Spawn starts a drain process in a session of its own, where signals to the

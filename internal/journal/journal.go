@@ -3,8 +3,8 @@
 // Package journal is the shared memory between a process and its drain.
 //
 // A journal is a private folder of mapped files, so a record outlives its
-// process once the logging call returns. Package layout defines the files'
-// contents, and the C library has a twin of the writing half.
+// process once the logging call returns. layout.go defines the files'
+// contents. The C library has its own writer, and a test runs both on the same records.
 package journal
 
 import (
@@ -61,7 +61,7 @@ type Journal struct {
 
 // Folders lists where journals may be, in order of preference.
 func Folders(setting string) []string {
-	folders := []string{"/dev/shm", "/tmp"}
+	folders := []string{settings.FirstJournalFolder, settings.SecondJournalFolder}
 	if chosen, err := filepath.Abs(settings.Clean(setting)); err == nil && settings.Clean(setting) != "" {
 		folders = slices.Insert(slices.DeleteFunc(folders, func(f string) bool { return f == chosen }), 0, chosen)
 	}
@@ -69,8 +69,8 @@ func Folders(setting string) []string {
 }
 
 // Create opens the journal of a process, or makes it in the first of folders
-// that has room. The caller counts as a writer, until Leave or Close. With a
-// journal it may return an error about the first folder.
+// that has room. The caller counts as a writer, until Leave or Close. If it had to
+// pass over a folder, it returns both the journal and that folder's error.
 func Create(id Identity, folders []string) (*Journal, error) {
 	for _, folder := range folders {
 		if j, err := Open(filepath.Join(folder, id.String())); err == nil && j.joinAsWriter() == nil {
@@ -170,15 +170,15 @@ func open(path string, create int) (_ *Journal, err error) {
 	if create != 0 && atomic.CompareAndSwapUint32(&j.Control.Version, 0, Version) {
 		j.SetGuards()
 	}
-	// Without its guard the number may be a stray write, not another version.
+	// If the guard is broken too, a stray write has changed the number.
 	if v := atomic.LoadUint32(&j.Control.Version); v != Version && v != 0 && atomic.LoadUint32(&j.Control.Guard) == Marker {
 		return nil, &VersionError{path, v}
 	}
 	return j, nil
 }
 
-// openFolder refuses what another user could have planted: a link, or a folder
-// that is not the caller's alone.
+// openFolder refuses a link, or a folder that is not the caller's alone, since
+// another user could have put it there.
 func (j *Journal) openFolder() (err error) {
 	if j.folder, err = os.OpenFile(j.Path, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0); err != nil {
 		return err
@@ -204,7 +204,7 @@ func (j *Journal) SetGuards() {
 	atomic.StoreUint32(&j.Control.EndGuard, Marker)
 }
 
-// GuardsHold reports whether Control is free of the wider stray writes.
+// GuardsHold reports whether both guards are intact. A stray write between them can go unseen.
 func (j *Journal) GuardsHold() bool {
 	return atomic.LoadUint32(&j.Control.Guard) == Marker && atomic.LoadUint32(&j.Control.EndGuard) == Marker
 }

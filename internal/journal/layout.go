@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"github.com/hpclog/hpclog/internal/journal/device"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sys"
 )
@@ -10,8 +11,8 @@ import (
 // integers and arrays. docs/architecture.md says who writes which file.
 
 // Version changes with any change to what a program's own copy of the library
-// reads or writes. A drain leaves a journal of another version alone. Calls is
-// not part of that: only the MPI layer writes it, which comes with its drain.
+// reads or writes. A drain leaves a journal of another version alone. The struct
+// Calls may change freely: only the MPI layer writes it, and that is installed with the drain.
 const Version = 1
 
 // A record is a header word, a tick and its values, padded to 8 bytes. The
@@ -47,13 +48,14 @@ const (
 
 // A file device.N is memory that kernels log through. hpclog_device.h fixes its contents.
 const (
-	DeviceLayout = 1
-	DeviceBytes  = 1318912
+	DeviceLayout = device.Layout
+	DeviceBytes  = device.Bytes
 	MaxDevices   = 16
 )
 
-// Once half the budget is taken, new rings are smaller by this factor, so that
-// a process with a hundred threads still has a ring for each.
+// The rings of a process share a budget of memory (Table.BudgetKiB). Once half of
+// it is taken, each new ring is smaller by this factor, so that a process with a
+// hundred threads still has a ring for each.
 const LateRingDivisor = 8
 
 // Space in the journal's file system. A journal leaves the last quarter free,
@@ -100,7 +102,7 @@ type Table struct {
 	Retired     uint32 // writers must move to a new journal
 	Finished    uint32 // nobody will read the rings again
 	RuleCount   uint32
-	Serial      uint32 // never 0; tells this journal from the process's earlier ones
+	Serial      uint32 // odd; tells this journal from the process's earlier ones
 	Writing     uint32 // a drain has the outputs open
 	Observed    uint32 // record.KindSet of what observers have had; what they knew dies with their drain
 	Postponed   uint32 // the end record is written, and only a backlog that an output refused is left

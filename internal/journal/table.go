@@ -58,8 +58,8 @@ func (j *Journal) CreateTable(c *settings.Config) error {
 	return j.root.Rename(tableFile+".new", tableFile)
 }
 
-// A process takes 32 MiB with rings of the default size. Six of them are for
-// the common rings, the flight recorder and the definitions.
+// With rings of the default 1 MiB, a journal stays below 32 MiB: 26 for the
+// threads' rings, and 6 for the common rings, the flight recorder and the definitions.
 const (
 	ringsInBudget   = 26
 	commonRingBytes = 1 << 20
@@ -86,8 +86,8 @@ func (j *Journal) Publish(c *settings.Config) {
 	}
 	atomic.StoreUint32(&t.Block, block)
 
-	// A writer that reads the rules meanwhile may get a mix of old and new. It
-	// keeps that only under the old epoch, which it read first.
+	// A writer that reads the rules meanwhile may get a mix of old and new. That does
+	// not last: it read the old epoch first, so it looks again when the epoch changes.
 	rules := c.WriterRules()
 	for i, rule := range rules {
 		entry := Rule{Level: uint8(rule.Level)}

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
-	"unicode"
 	"unsafe"
 
 	"github.com/hpclog/hpclog/internal/record/printf"
@@ -167,20 +166,6 @@ func NewOfKind(kind Kind, place Place, level Level, message string, fields ...Fi
 		Level:  level,
 		Values: AppendFields(value.AppendText(nil, message), fields),
 	}
-}
-
-// CleanChannel replaces what would make a channel's name ambiguous in a line
-// of text or impossible to name in a setting.
-func CleanChannel(name string) string {
-	if name == "" {
-		return "_"
-	}
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) || r == unicode.ReplacementChar || strings.ContainsRune(" [],;=", r) {
-			return '_'
-		}
-		return r
-	}, cutName(name))
 }
 
 func cutName(name string) string { return name[:min(len(name), value.MaxNameBytes)] }

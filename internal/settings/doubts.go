@@ -10,7 +10,7 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// doubts returns a message for each setting that is valid, and hardly does what was meant.
+// doubts returns a message for each setting that is valid, but is unlikely to do what was meant.
 func doubts(origin *Origin) (found []error) {
 	for _, name := range []string{TraceVar, RecordVar} {
 		var rules Rules
@@ -45,10 +45,11 @@ func adviceOnChannel(name string) string {
 	return ""
 }
 
-// installVariable matches what environment modules and build scripts set. cgoexport/journal.c has the same list.
-var installVariable = regexp.MustCompile(`^HPCLOG_(ROOT|HOME|DIR|PREFIX|PATH|BASE|INSTALL|VERSION|BIN|LIB|INC|MAN|CFLAGS|LDFLAGS)`)
+// InstallPrefixes begin what follows HPCLOG_ in the variables that environment
+// modules and build scripts set. The C library gets the same list.
+var InstallPrefixes = []string{"ROOT", "HOME", "DIR", "PREFIX", "PATH", "BASE", "INSTALL", "VERSION", "BIN", "LIB", "INC", "MAN", "CFLAGS", "LDFLAGS"}
 
-// habits are the names that other loggers have.
+// habits match the variables that users know from other loggers.
 var habits = []struct {
 	name   *regexp.Regexp
 	advice string
@@ -63,7 +64,7 @@ func adviceOnVariable(name string) (advice string, unknown bool) {
 		known = append(known, strings.TrimPrefix(v.Name, "HPCLOG_"))
 	}
 	rest, isOurs := strings.CutPrefix(name, "HPCLOG_")
-	if !isOurs || slices.Contains(known, rest) || installVariable.MatchString(name) {
+	if !isOurs || slices.Contains(known, rest) || slices.ContainsFunc(InstallPrefixes, func(prefix string) bool { return strings.HasPrefix(rest, prefix) }) {
 		return "", false
 	}
 	if meant := Closest(strings.ToUpper(rest), known); meant != "" {

@@ -36,6 +36,16 @@ var launchers = []struct {
 	{"Slurm", "", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", []string{"SLURM_JOB_ID", "SLURM_STEP_ID"}},
 }
 
+// RankVariables yields, for the C library, each variable that holds a rank and
+// the one that must be set with it, if any.
+func RankVariables(yield func(name, requires string) bool) {
+	for _, l := range launchers {
+		if !yield(l.rank, l.requires) {
+			return
+		}
+	}
+}
+
 var batchJobVariables = []string{"SLURM_JOB_ID", "FLUX_JOB_ID", "LSB_JOBID", "PBS_JOBID"}
 
 // DetectJob reads the environment through getenv.
@@ -58,8 +68,8 @@ func DetectJob(getenv func(string) string) Job {
 		if sized && job.Size == 0 && rank == job.Rank && size > rank && (job.Launcher == l.name || job.Launcher == "PMIx") {
 			job.Size = size
 		}
-		// srun --mpi=pmi2 gives the launch's id only under its own, as do Flux and PALS.
-		// Hydra has none, and the step around it is not its launch.
+		// Under srun --mpi=pmi2, Flux and PALS, PMI's variables have no launch id, but the
+		// launcher's own do. Hydra has no id, and must not take that of the Slurm step around it.
 		sameTasks := rank == job.Rank && (l.size == "" || sized && size == job.Size)
 		if job.Launcher == "PMI" && job.Launch == "" && sameTasks && getenv("MPI_LOCALRANKID") == "" {
 			job.Launch = joinSet(getenv, l.launch)

@@ -6,23 +6,6 @@ import (
 	"time"
 )
 
-// The environment variables.
-const (
-	TraceVar      = "HPCLOG_TRACE"
-	ArrayFireVar  = "AF_TRACE"
-	RanksVar      = "HPCLOG_RANKS"
-	OutputVar     = "HPCLOG_OUTPUT"
-	RecordVar     = "HPCLOG_RECORD"
-	RecordSizeVar = "HPCLOG_RECORD_SIZE"
-	SignalsVar    = "HPCLOG_SIGNALS"
-	HangVar       = "HPCLOG_HANG"
-	SyncVar       = "HPCLOG_SYNC"
-	BufferVar     = "HPCLOG_BUFFER"
-	OnFullVar     = "HPCLOG_ON_FULL"
-	JournalDirVar = "HPCLOG_JOURNAL_DIR"
-	DrainVar      = "HPCLOG_DRAIN"
-)
-
 // WrapperVar is how hpclog run gives its pid and its folder to all processes
 // below it, whose relative outputs then agree.
 const WrapperVar = "_HPCLOG_WRAPPER"

@@ -10,12 +10,26 @@ import (
 	"unicode"
 )
 
-// Linux's signals on amd64 and arm64. cgoexport/signals.c has the same list.
+// signalNames has Linux's signals on amd64 and arm64, by number.
 var signalNames = strings.Fields(`0 HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM
 	STKFLT CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS`)
 
 // unreportable signals cannot be caught, or do not end a process.
 var unreportable = []string{"0", "KILL", "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG", "WINCH"}
+
+// DefaultSignals are those that HPCLOG_SIGNALS=default catches.
+var DefaultSignals = []string{"ILL", "ABRT", "BUS", "FPE", "SEGV"}
+
+// ReportableSignals returns the names by number, without SIG. A signal that can get no crash report has an empty one.
+func ReportableSignals() []string {
+	names := slices.Clone(signalNames)
+	for number, name := range names {
+		if slices.Contains(unreportable, name) {
+			names[number] = ""
+		}
+	}
+	return names
+}
 
 // SignalName returns a name such as SIGSEGV.
 func SignalName(signal syscall.Signal) string {
@@ -39,7 +53,7 @@ func DescribeEnd(status syscall.WaitStatus) string {
 
 // ParseSignals reads HPCLOG_SIGNALS, and returns the names of the good items
 // even with an error. The C library, which needs its handlers before there is
-// a drain, has a parser that agrees.
+// a drain, has its own parser over the same table.
 func ParseSignals(text string) (names []string, err error) {
 	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(`,;"'`, r) || unicode.IsSpace(r) }) {
 		name := strings.TrimPrefix(strings.ToUpper(item), "SIG")
@@ -48,7 +62,7 @@ func ParseSignals(text string) (names []string, err error) {
 		}
 		switch {
 		case strings.EqualFold(item, "default"):
-			names = append(names, "ILL", "ABRT", "BUS", "FPE", "SEGV")
+			names = append(names, DefaultSignals...)
 		case strings.EqualFold(item, "none"):
 			names = nil
 		case slices.Contains(signalNames, name) && !slices.Contains(unreportable, name):

@@ -11,28 +11,24 @@ import (
 	"github.com/hpclog/hpclog/internal/settings"
 )
 
-// Where things are, in words.
+// Only drains use these words, which the header leaves free. They count the
+// held and the unplaced calls that a drain has reported.
 const (
-	levelsAt, ruleCountAt, releasedAt, tailAt = 0, 1, 2, 4
-	rulesAt, basesAt                          = 128, 256
-	reportedAt                                = 512 // held calls that are accounted for; only drains use these
-	unplacedReportedAt                        = 768
-	headAt, unplacedAt                        = 1024, 1027
-	sitesAt, siteCount, siteWords             = 2048, 256, 256
-	recordsAt, recordCount, recordWords       = 67584, 8192, 32
+	reportedAt         = 512
+	unplacedReportedAt = 768
 )
 
-// holePatience is how long a thread may take over its record. After a trap it never ends.
+// holePatience is how long a thread may take to write its record. After a trap it never finishes.
 const holePatience = 2 * time.Second
 
-// fate is what is known of a record between the tail and the head.
-type fate uint8
+// recordState is what is known of a record between the tail and the head.
+type recordState uint8
 
 const (
-	unseen fate = iota
+	unseen recordState = iota
 	takenPrint
-	takenGrave
-	abandoned // its room stays reserved, since its class is not known
+	takenWarning // or worse
+	abandoned    // its room stays reserved, since nobody knows whether it was a print or a warning
 )
 
 // Reader is not safe for concurrent use.
@@ -43,8 +39,8 @@ type Reader struct {
 
 	words      []uint32
 	tail, head uint32
-	fates      [recordCount]fate
-	statements [siteCount]*statement
+	states     [RecordCount]recordState
+	statements [SiteCount]*statement
 	found      []kernelRecord
 	// Records before holeHead have had since holeSince to be finished.
 	holeSince time.Time
@@ -54,7 +50,7 @@ type Reader struct {
 // NewReader continues where an earlier reader of the memory has stopped.
 func NewReader(memory []byte) *Reader {
 	r := &Reader{words: unsafe.Slice((*uint32)(unsafe.Pointer(&memory[0])), len(memory)/4)}
-	r.tail = r.load(tailAt)
+	r.tail = r.load(Tail)
 	r.head = r.tail
 	return r
 }
@@ -80,17 +76,17 @@ func hashText(hash uint32, text string) uint32 {
 func (r *Reader) Publish(rules settings.Rules) {
 	lowest := record.Fatal
 	for i, rule := range rules {
-		r.store(rulesAt+uint32(i), hashText(1, rule.Name)<<3|uint32(rule.Level))
+		r.store(Rules+uint32(i), hashText(1, rule.Name)<<3|uint32(rule.Level))
 		lowest = min(lowest, rule.Level)
 	}
-	r.store(ruleCountAt, uint32(len(rules)))
-	r.store(levelsAt, ^uint32(0)<<lowest)
+	r.store(RuleCount, uint32(len(rules)))
+	r.store(Levels, ^uint32(0)<<lowest)
 }
 
 // Read returns the records that are new, without time, process and thread, and
 // the share of the memory that they took. With final, no kernel is left.
 func (r *Reader) Read(final bool) (events []record.Event, fullness float64) {
-	if head := r.load(headAt); head-r.tail <= recordCount && head-r.tail >= r.head-r.tail {
+	if head := r.load(Head); head-r.tail <= RecordCount && head-r.tail >= r.head-r.tail {
 		r.head = head
 	}
 	overdue := !r.holeSince.IsZero() && time.Since(r.holeSince) > holePatience
@@ -99,13 +95,13 @@ func (r *Reader) Read(final bool) (events []record.Event, fullness float64) {
 	// Backwards: once a thread's later record is seen, its earlier ones are there too.
 	for ticket := r.head; ticket != r.tail; {
 		ticket--
-		state := &r.fates[ticket%recordCount]
+		state := &r.states[ticket%RecordCount]
 		if *state != unseen {
 			continue
 		}
 		switch found, whole := r.record(ticket); {
 		case whole && found.statement.level >= record.Warn:
-			*state, r.found = takenGrave, append(r.found, found)
+			*state, r.found = takenWarning, append(r.found, found)
 		case whole:
 			*state, r.found = takenPrint, append(r.found, found)
 		case final || overdue && int32(ticket-r.holeHead) < 0:
@@ -123,26 +119,26 @@ func (r *Reader) Read(final bool) (events []record.Event, fullness float64) {
 	for i := len(r.found) - 1; i >= 0; i-- {
 		events = append(events, r.found[i].event())
 	}
-	return events, float64(len(events)) / recordCount
+	return events, float64(len(events)) / RecordCount
 }
 
 // Release gives kernels the room of the records read. Until then, a drain that
 // takes over finds them still there.
 func (r *Reader) Release() {
 	var taken [abandoned + 1]uint32
-	for ; r.tail != r.head && r.fates[r.tail%recordCount] != unseen; r.tail++ {
-		taken[r.fates[r.tail%recordCount]]++
-		r.fates[r.tail%recordCount] = unseen
+	for ; r.tail != r.head && r.states[r.tail%RecordCount] != unseen; r.tail++ {
+		taken[r.states[r.tail%RecordCount]]++
+		r.states[r.tail%RecordCount] = unseen
 	}
-	r.store(tailAt, r.tail)
-	r.store(releasedAt, r.load(releasedAt)+taken[takenPrint])
-	r.store(releasedAt+1, r.load(releasedAt+1)+taken[takenGrave])
+	r.store(Tail, r.tail)
+	r.store(Released, r.load(Released)+taken[takenPrint])
+	r.store(Released+1, r.load(Released+1)+taken[takenWarning])
 }
 
 // Held returns a record for each statement that has held calls back since the last time.
 func (r *Reader) Held() (events []record.Event) {
-	for number := range uint32(siteCount) {
-		held := r.load(sitesAt + number*siteWords + heldWord)
+	for number := range uint32(SiteCount) {
+		held := r.load(Sites + number*SiteWords + StatementHeld)
 		if count := held - r.load(reportedAt+number); count > 0 {
 			if s := r.statement(number); s != nil {
 				events = append(events, record.HeldBack(s.place, min(s.level, record.Error), int64(count)))
@@ -150,7 +146,7 @@ func (r *Reader) Held() (events []record.Event) {
 			}
 		}
 	}
-	unplaced := r.load(unplacedAt)
+	unplaced := r.load(Homeless)
 	r.Unplaced += int(unplaced - r.load(unplacedReportedAt))
 	r.store(unplacedReportedAt, unplaced)
 	return events
@@ -158,7 +154,7 @@ func (r *Reader) Held() (events []record.Event) {
 
 // Rearm allows each warning and check a few more records.
 func (r *Reader) Rearm() {
-	for number := range uint32(siteCount) {
-		r.store(basesAt+number, r.load(sitesAt+number*siteWords+callsWord))
+	for number := range uint32(SiteCount) {
+		r.store(Bases+number, r.load(Sites+number*SiteWords+StatementCalls))
 	}
 }

@@ -11,12 +11,7 @@ import (
 	"github.com/hpclog/hpclog/internal/record/value"
 )
 
-// The words of a statement and of a record.
-const (
-	keyWord, callsWord, heldWord, placeWord, textWord     = 0, 1, 2, 5, 8
-	sumWord, shapeWord, kindsWord, ticketWord, whereWords = 0, 1, 2, 3, 4
-	valueWords, maxValues                                 = 16, 8
-)
+const maxValues = (RecordWords - RecordValues) / 2
 
 type statement struct {
 	place             record.Place
@@ -30,14 +25,14 @@ func (r *Reader) statement(number uint32) *statement {
 	if r.statements[number] != nil {
 		return r.statements[number]
 	}
-	at := sitesAt + number*siteWords
+	at := Sites + number*SiteWords
 	var raw []byte
-	for i := uint32(textWord); i < siteWords; i++ {
+	for i := uint32(StatementText); i < SiteWords; i++ {
 		raw = binary.LittleEndian.AppendUint32(raw, r.load(at+i))
 	}
 	text, _, _ := strings.Cut(string(raw), "\x00")
-	place := r.load(at + placeWord)
-	if hashText(place, text)|1 != r.load(at+keyWord) || text == "" {
+	place := r.load(at + StatementPlace)
+	if hashText(place, text)|1 != r.load(at+StatementKey) || text == "" {
 		return nil
 	}
 	parts := append(strings.SplitN(text, "\x1f", 5), "", "", "", "") // a long text is cut
@@ -50,31 +45,33 @@ func (r *Reader) statement(number uint32) *statement {
 
 type kernelRecord struct {
 	statement *statement
-	words     [recordWords]uint32
+	words     [RecordWords]uint32
 }
 
 func (r *Reader) record(ticket uint32) (found kernelRecord, whole bool) {
 	sum := uint32(1)
-	for i := range uint32(recordWords) {
-		if found.words[i] = r.load(recordsAt + ticket%recordCount*recordWords + i); i != sumWord {
+	for i := range uint32(RecordWords) {
+		if found.words[i] = r.load(Records + ticket%RecordCount*RecordWords + i); i != RecordSum {
 			sum = mix(sum, found.words[i])
 		}
 	}
-	if sum == found.words[sumWord] && found.words[ticketWord] == ticket {
-		found.statement = r.statement(found.words[shapeWord] % siteCount)
+	if sum == found.words[RecordSum] && found.words[RecordTicket] == ticket {
+		found.statement = r.statement(found.words[RecordShape] % SiteCount)
 	}
 	return found, found.statement != nil
 }
 
-func (r *kernelRecord) dimensions() int { return min(max(int(r.words[shapeWord]>>16&15), 1), 3) }
+func (r *kernelRecord) dimensions() int { return min(max(int(r.words[RecordShape]>>16&15), 1), 3) }
 
-func (r *kernelRecord) count() int { return min(int(r.words[shapeWord]>>20), maxValues) }
+func (r *kernelRecord) count() int { return min(int(r.words[RecordShape]>>20), maxValues) }
 
-func (r *kernelRecord) kind(i int) value.Kind { return value.Kind(r.words[kindsWord] >> (4 * i) & 15) }
+func (r *kernelRecord) kind(i int) value.Kind {
+	return value.Kind(r.words[RecordKinds] >> (4 * i) & 15)
+}
 
 // value converts, since a kernel's compiler does not check formats.
 func (r *kernelRecord) value(i int, wanted value.Kind) uint64 {
-	bits := uint64(r.words[valueWords+2*i]) | uint64(r.words[valueWords+2*i+1])<<32
+	bits := uint64(r.words[RecordValues+2*i]) | uint64(r.words[RecordValues+2*i+1])<<32
 	if r.kind(i) == value.Float32 {
 		bits = math.Float64bits(float64(math.Float32frombits(uint32(bits))))
 	}
@@ -87,7 +84,8 @@ func (r *kernelRecord) value(i int, wanted value.Kind) uint64 {
 	return bits
 }
 
-// format shows one that does not fit the values as it is, and the values after it.
+// format returns the statement's format. One that does not fit the values is
+// shown as it is, with the values after it.
 func (r *kernelRecord) format() string {
 	format := r.statement.format
 	if plan, err := printf.Parse(format); err == nil && len(plan.Kinds) == r.count() && !slices.Contains(plan.Kinds, value.String) {
@@ -105,7 +103,7 @@ func (r *kernelRecord) format() string {
 }
 
 func (r *kernelRecord) site() *record.Site {
-	s, key := r.statement, [2]uint32{r.words[shapeWord], r.words[kindsWord]}
+	s, key := r.statement, [2]uint32{r.words[RecordShape], r.words[RecordKinds]}
 	if s.sites[key] == nil {
 		triple := "(" + strings.Repeat(",%u|%u", r.dimensions())[1:] + ")"
 		made := record.Statement{Place: s.place, Text: triple + "-" + triple + ": " + r.format()}
@@ -124,7 +122,7 @@ func (r *kernelRecord) site() *record.Site {
 
 func (r *kernelRecord) event() record.Event {
 	e := record.Event{Site: r.site(), Level: r.statement.level}
-	where := r.words[whereWords : whereWords+4*r.dimensions()]
+	where := r.words[RecordWhere : RecordWhere+4*r.dimensions()]
 	for _, first := range []int{0, 2} { // the blocks, then the threads
 		for at := first; at < len(where); at += 4 {
 			e.Values = value.AppendNumber(value.AppendNumber(e.Values, uint64(where[at])), uint64(where[at+1]))

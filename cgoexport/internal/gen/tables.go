@@ -1,0 +1,53 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
+)
+
+// writeTables writes Go's lists as macros, each the inside of an array's braces.
+func writeTables(out *bytes.Buffer) {
+	var levels, ranks, install, signals, replaced []string
+	for level := record.Trace; level <= record.Fatal; level++ {
+		levels = append(levels, strconv.Quote(level.String()))
+	}
+	for name, requires := range settings.RankVariables {
+		ranks = append(ranks, fmt.Sprintf("{%q, %q}", name, requires))
+	}
+	for _, prefix := range settings.InstallPrefixes {
+		install = append(install, strconv.Quote("HPCLOG_"+prefix))
+	}
+	defaultSignals := 0
+	for number, name := range sys.ReportableSignals() {
+		if signals = append(signals, strconv.Quote(name)); slices.Contains(sys.DefaultSignals, name) {
+			defaultSignals |= 1 << number
+		}
+	}
+	for _, r := range record.ReplacedInChannels {
+		replaced = append(replaced, fmt.Sprintf("{%#x, %#x}", r[0], r[1]))
+	}
+
+	out.WriteString("\n/* The lists of cgoexport/internal/gen/tables.go */\n")
+	writeList(out, "LEVEL_NAMES", levels)
+	writeList(out, "RANK_VARIABLES", ranks)
+	writeList(out, "INSTALL_VARIABLES", install)
+	writeList(out, "REPORTABLE_SIGNALS", signals)
+	writeList(out, "REPLACED_IN_CHANNELS", replaced)
+	fmt.Fprintf(out, "#define J_DEFAULT_SIGNALS %#xu\n", defaultSignals)
+}
+
+func writeList(out *bytes.Buffer, name string, items []string) {
+	const perLine = 6
+	var lines []string
+	for line := range slices.Chunk(items, perLine) {
+		lines = append(lines, strings.Join(line, ", "))
+	}
+	fmt.Fprintf(out, "#define J_%s \\\n    %s\n", name, strings.Join(lines, ", \\\n    "))
+}
