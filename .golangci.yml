@@ -6,6 +6,8 @@ linters:
   settings:
     misspell:
       mode: restricted
+    staticcheck:
+      dot-import-whitelist: [github.com/hpclog/hpclog/tests/harness]
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -145,24 +145,33 @@ demo: all
 packages:
 	@scripts/packages test
 
-# The race detector would only slow down the formats, which have one goroutine,
-# and package tests, whose programs run apart. It cannot judge the journal's
-# shared memory. With -short, stress tests do less.
+# Go compiles a package anew for each set of flags, so all below keep to few sets.
+# The linters run go vet.
+GO_TEST = $(GO) test -trimpath -vet=off
+UNIT_TESTS = $$($(GO) list ./... | grep -v /hpclog/tests/)
+
+# The race detector cannot judge the journal's shared memory. Here it also skips
+# the packages that have one goroutine, and those that would compile
+# OpenTelemetry once more. With -short, stress tests do less.
+NOT_RACED := /(format|hlog|logfile|journal|otlp|command|cat|hpclog|otlp-drain|unified)$$
+
 test: packages
-	$(GO) test -race -short $$($(GO) list ./... | grep -vE '/(tests|format|logfile|journal)$$')
-	$(GO) test ./internal/sink/format ./internal/read/logfile ./internal/journal ./channels/unified
-	$(GO) test -count=1 -timeout 20m ./tests
+	$(MAKE) WERROR=1
+	CGO_ENABLED=0 $(GO_TEST) $$(echo "$(UNIT_TESTS)" | grep -E '$(NOT_RACED)')
+	$(GO_TEST) -race -short $$(echo "$(UNIT_TESTS)" | grep -vE '$(NOT_RACED)')
+	$(GO_TEST) -count=1 -timeout 20m ./tests/...
 
 test-slow: packages
 	@scripts/packages slow
-	$(GO) test -count=1 -timeout 60m -tags slow -run ^TestSlow -v ./tests
+	$(GO_TEST) -race ./channels/unified ./sinks/otlp ./internal/sink/otlp ./internal/command
+	$(GO_TEST) -count=1 -timeout 60m -p 1 -tags slow -run ^TestSlow -v ./tests/...
 
 test-all: test test-slow
 
+# This includes gofmt and go vet.
 lint: packages
-	test -z "$$(gofmt -l .)"
-	GOBIN=$(abspath $(BUILD))/tools $(GO) install $(LINT)
-	for module in $(MODULES); do (cd $$module && $(GO) vet -tags slow,opencl ./... && $(abspath $(BUILD))/tools/golangci-lint run) || exit; done
+	GOBIN=$(abspath $(BUILD))/tools CGO_ENABLED=0 $(GO) install -trimpath $(LINT)
+	for module in $(MODULES); do (cd $$module && GOFLAGS=-trimpath $(abspath $(BUILD))/tools/golangci-lint run) || exit; done
 
 bench: all
 	@scripts/packages bench

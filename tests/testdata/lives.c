@@ -77,6 +77,20 @@ SCENARIO(load) {
     in_threads(4, log_without_end);
 }
 
+static void *allocate_without_end(void *block) {
+    for (;; usleep(100)) {
+        HPCLOG_MEM_ALLOCATED("host", block, 64);
+        HPCLOG_MEM_FREED("host", block);
+    }
+    return NULL;
+}
+
+SCENARIO(load_and_allocate) {
+    static pthread_t thread;
+    REQUIRE(pthread_create(&thread, NULL, allocate_without_end, &thread) == 0);
+    scenario_load(0);
+}
+
 static int per_thread;
 static void *log_some(void *index) {
     for (int i = 0; i < per_thread; i++)
@@ -242,7 +256,11 @@ SCENARIO(handlers) {
 }
 
 /* Overwrites n bytes of a journal file. Further arguments: seed, file and offset. */
+/* The test stops the drain between the two pauses, so that all 1,000 records are still in the ring. */
 SCENARIO(scribble) {
+    HPCLOG_INFO("first", "starts the drain");
+    hpclog_flush();
+    pause_for_test();
     COUNT("record", 0, 1000);
     srandom((unsigned)atoi(arguments[3]));
     char line[512];
@@ -253,6 +271,17 @@ SCENARIO(scribble) {
         for (int i = 0; i < n; i++)
             start[i] = (char)random();
     }
+    pause_for_test();
     hpclog_flush();
     COUNT("after", 0, 100000);
+}
+
+/* Prints the lowest level that is kept for each further argument as a channel. */
+SCENARIO(kept_levels) {
+    for (char **channel = arguments + 2; *channel; channel++) {
+        int level = HPCLOG_LEVEL_TRACE;
+        while (!hpclog_enabled(*channel, level))
+            level++;
+        printf("%d\n", level);
+    }
 }

@@ -52,7 +52,7 @@ func writeDeclarations(out *bytes.Buffer) error {
 }
 
 func openCompiled(importPath string) (io.ReadCloser, error) {
-	list := exec.Command("go", "list", "-export", "-f", "{{.Export}}", importPath)
+	list := exec.Command("go", "list", "-trimpath", "-export", "-f", "{{.Export}}", importPath)
 	list.Stderr = os.Stderr
 	file, err := list.Output()
 	if err != nil {

@@ -1,0 +1,69 @@
+//go:build linux
+
+package faults
+
+import (
+	"regexp"
+	"slices"
+	"syscall"
+	"testing"
+
+	. "github.com/hpclog/hpclog/tests/harness"
+)
+
+// The tests here run a program bare and under hpclog run, and want the same end and output.
+
+func TestProgramsBehaveAsTheyDoBare(t *testing.T) {
+	Need(t, "python3")
+	t.Parallel()
+	const checkpoint = `import os, signal, subprocess, time
+signal.signal(signal.SIGTERM, lambda *_: (print("checkpoint written", flush=True), os._exit(0)))
+subprocess.run(["true"])
+os.kill(os.getpid(), signal.SIGTERM)
+time.sleep(5)`
+	habits, crashes := Compile(t, "cc", Data("habits.c")), Compile(t, "cc", Data("crashes.c"))
+	for name, c := range map[string]struct {
+		command []string
+		prints  string
+	}{
+		"python_starts_a_child":   {[]string{"python3", "-c", checkpoint}, "checkpoint written"},
+		"vfork_child_resets":      {[]string{habits, "vfork"}, "handled"},
+		"fork_child_sets_its_own": {[]string{habits, "fork"}, "the child's\nhandled"},
+		"handler_serves_once":     {[]string{habits, "once"}, "^handled\n$"},
+		"handler_set_in_a_race":   {[]string{habits, "race", "200000"}, "whole"},
+		"handler_in_small_thread": {[]string{habits, "small_thread", "64"}, "handled"},
+		"handler_in_2MiB_thread":  {[]string{habits, "small_thread", "2048"}, "handled"},
+		"abort_is_handled":        {[]string{habits, "abort_handled"}, "handled"},
+		"raise_is_handled":        {[]string{habits, "raise_handled"}, "handled\ngoes on"},
+		"fault_is_recovered":      {[]string{crashes, "recovers", "100"}, ""},
+		"handler_exits":           {[]string{crashes, "own_handler", "2"}, ""},
+		"stack_overflows":         {[]string{crashes, "overflow_in_thread"}, ""},
+		"script_with_helpers":     {[]string{"sh", "-c", "which nope; yes | head -n 2; exit 3"}, "y\ny"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			j := NewJob(t)
+			bare := j.Run(c.command...)
+			if !regexp.MustCompile(c.prints).MatchString(bare.Stdout) {
+				t.Fatalf("bare, it prints %q and %q", bare.Stdout, bare.Stderr)
+			}
+			for _, flags := range [][]string{{"--signals", "default,TERM,USR1"}, {"--signals", "default,TERM,USR1", "--record", "all"}} {
+				j.SameAs(bare, j.Run(slices.Concat([]string{Hpclog(), "run"}, flags, c.command)...), flags)
+			}
+		})
+	}
+}
+
+func TestHandlerThatWaitsForOtherWorkIsLeftToIt(t *testing.T) {
+	j := NewJob(t)
+	r := j.Run(Hpclog(), "run", Compile(t, "cc", Data("habits.c")), "slow_handler").Exits(int(syscall.SIGABRT))
+	j.Once(r.Says("has not ended the process yet").Stdout, "checkpoint written")
+}
+
+func TestSmallThreadsTakeLittleMoreAddressSpace(t *testing.T) {
+	j, program := NewJob(t), Compile(t, "cc", Data("habits.c"))
+	bare, wrapped := Number(j.Run(program, "threads", "2000").Quiet().Stdout), Number(j.Run(Hpclog(), "run", program, "threads", "2000").Quiet().Stdout)
+	if t.Logf("%d MiB, and bare %d", wrapped>>10, bare>>10); bare == 0 || wrapped > bare*5/4 {
+		t.Fail()
+	}
+	j.Run(Hpclog(), "run", program, "small_overflow").DiesOf(syscall.SIGSEGV).Says("a stack overflow")
+}

@@ -1,0 +1,104 @@
+//go:build linux
+
+package install
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/hpclog/hpclog/tests/harness"
+)
+
+// blocks returns a page's examples in one language.
+func blocks(t *testing.T, page, language string) []string {
+	t.Helper()
+	return Captures(t, page, "(?s)```"+language+"\n(.*?)```")
+}
+
+func TestManualsNativeExamplesRun(t *testing.T) {
+	Need(t, "gfortran", "c++")
+	j := NewJob(t, "PREFIX="+BuildFolder, "HPCLOG_TRACE=all")
+	body := func(statements []string) string {
+		return "#include <hpclog.h>\nint main() { int i = 7, n = 1; double dt = 2, limit = 1, *grid = &dt;\n" + strings.Join(statements, ";\n") + ";\n}\n"
+	}
+	const page = "docs/native.md"
+	j.Write("app.cpp", body(Captures(t, page, "`(HPCLOG_[A-Z_]+\\(.*?\\))`")))
+	j.Once(j.Shell(`c++ app.cpp "$@" && ./a.out`, Shared()...).Quiet().Stdout, "step done\tstep=7", `\[warn\].* dt 2\n.*step done`)
+	j.Write("app.c", blocks(t, "README.md", "c")[0])
+	j.Write("app.F90", "integer :: i = 7\nreal :: r = 0.5\n")
+	use, call, _ := strings.Cut(blocks(t, page, "fortran")[0], "\n")
+	j.Write("app.F90", use+"\n"+j.Read("app.F90")+call+"end\n")
+	for _, block := range blocks(t, page, "sh") {
+		for command := range strings.Lines(block) {
+			j.Once(j.Shell("rm -f a.out; "+command+"./a.out").Quiet().Stdout, "step 2 residual|step=7 residual=0.5")
+		}
+	}
+}
+
+func TestManualsGoExampleRuns(t *testing.T) {
+	j := NewJob(t, "HPCLOG_TRACE=solver")
+	j.Write("main.go", "package main\n"+blocks(t, "docs/go.md", "go")[0])
+	Develop(t, "", "go", "build", "-trimpath", "-o", j.Path("app"), j.Path("main.go"))
+	j.Once(j.Run("./app").Quiet().Stdout, "step done\tstep=1 residual=0.5")
+}
+
+func TestManualsCommandsRun(t *testing.T) {
+	j := NewJob(t)
+	j.Shell(`cc -shared -o libbackend.so -xc /dev/null`).Quiet()
+	for rank := range 5 {
+		j.Write(fmt.Sprintf("logs/%d.log", rank), fmt.Sprintf("[solver][2026-01-01T00:00:00.000000Z][r%d t1][info] [ a.c:1 ] step\tresidual=%[1]d000.5\n"+
+			"[solver][2026-01-01T00:00:01.000000Z][r%[1]d t1][warn] [ a.c:2 ] slow\n", rank))
+	}
+	live := j.With("HPCLOG_RECORD=all", "HPCLOG_OUTPUT=live.log").Start(Linked(t, "lives.c"), "two_halves", "10").Paused(1)
+	pid := fmt.Sprint(live.Process.Pid)
+	// For each command of the page: what to run after it, and what both must print.
+	outcomes := map[string][2]string{
+		`hpclog cat logs --level warn --fold`:                                  {"", `^\[solver\]\S+\[r0-4\]\[warn\] \[ a.c:2 \] slow\n$`},
+		`hpclog cat logs --rank 0,4-7 --channel solver --field 'residual>1e3'`: {"", `^\[solver\].*\[r4 .*residual=4000.5\n$`},
+		`hpclog cat -f logs`:                             {" >out & until grep -q 'r4.*slow' out; do sleep 0.01; done; kill $!; cat out", `r4 t1\]\[warn`},
+		`hpclog cat logs --format perfetto > trace.json`: {"; jq -r '.traceEvents[].name' trace.json | sort -u", `(?m)^slow$`},
+		`hpclog why logs`:                                {"", `No fault found`},
+		`hpclog report logs -o report.html`:              {"; cat report.html", `(?i)^<!doctype html>`},
+		`hpclog doctor`:                                  {"", `drain +\S+/hpclog-drain`},
+		`hpclog doctor ./libbackend.so`:                  {"", `libbackend.so loads`},
+		`hpclog ps`:                                      {"", `(?m)^ *` + pid + ` .*two_halves`},
+		`hpclog set --trace solver=debug 37730`:          {"; hpclog ps", `solver=debug`},
+		`hpclog set --record all --all`:                  {"; hpclog ps", `solver=debug +all`},
+		`hpclog dump --all`:                              {"; cat live.flight.log", `record 4\n`},
+	}
+	commands := Captures(t, "docs/commands.md", `(?m)^(hpclog .*)$`)
+	j.Equal("the page's commands", slices.Sorted(slices.Values(commands)), slices.Sorted(maps.Keys(outcomes)))
+	for _, command := range commands {
+		j.Once(j.RunBeside("sh", "-ec", strings.ReplaceAll(command, "37730", pid)+outcomes[command][0]).Exits(0).Stdout, outcomes[command][1])
+	}
+	live.Resume().Wait().Quiet()
+}
+
+func TestManualsOutputSettingWorks(t *testing.T) {
+	j := NewJob(t, "HPCLOG_TRACE=all")
+	setting := Captures(t, "docs/settings.md", `(?m)^(HPCLOG_OUTPUT=.*)$`)[0]
+	j.Never(j.Shell(setting+` "$1" warn 1`, Linked(t, "lives.c")).Exits(0).Says("warning 0").Stderr, `\[info\]|\[hpclog\]`)
+	j.Counts(j.ReadLog("logs/run.0.jsonl"), "warning", 1)
+}
+
+func TestManualsLinksLeadSomewhere(t *testing.T) {
+	pages, _ := filepath.Glob(filepath.Join(Repository, "docs", "*.md"))
+	for _, page := range append(pages, filepath.Join(Repository, "README.md")) {
+		text, _ := os.ReadFile(page)
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`).FindAllStringSubmatch(string(text), -1) {
+			target, err := text, error(nil)
+			if link[1] != "" {
+				target, err = os.ReadFile(filepath.Join(filepath.Dir(page), link[1]))
+			}
+			if err != nil || link[2] != "" && !regexp.MustCompile(`(?im)^#+ `+strings.ReplaceAll(link[2], "-", "[ ,-]+")+"$").Match(target) {
+				t.Errorf("%s: %s leads nowhere", page, link[0])
+			}
+		}
+	}
+}

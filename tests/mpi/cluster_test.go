@@ -1,0 +1,82 @@
+//go:build linux && slow
+
+package mpi
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/hpclog/hpclog/tests/harness"
+)
+
+func reductions(j *Job, ranks, steps int) Records {
+	j.Helper()
+	log := j.ReadLog("logs")
+	for rank := range ranks {
+		callCounts(j, log, rank, map[string]int{"Init_thread": 1, "Allreduce": steps})
+	}
+	return log
+}
+
+func TestSlowJobOnTwoHosts(t *testing.T) {
+	EachMPI(t, func(j *Job, m MPI) {
+		flags := map[string][]string{
+			"openmpi": {"--mca", "plm_rsh_agent", j.Path("remote"), "--mca", "btl_tcp_if_include", "wire", "--host", "alpha:2,beta:2", "--bind-to", "none"},
+			"mpich":   {"-launcher", "rsh", "-launcher-exec", j.Path("remote"), "-hosts", "alpha:2,beta:2"},
+		}[m.Name]
+		j = j.With("OMPI_MCA_btl=self,tcp", "OMPI_MCA_oob_tcp_if_include=wire", "UCX_TLS=self,sm")
+		j.Cluster("two_hosts", slices.Concat([]string{"mpirun." + m.Name, "-n", "4"}, flags, Traced(m.Compile(j, Data("mpi_bugs.c")), "steps", "200"))...).Exits(0)
+		if log := reductions(j, 4, 200); log.OfRank(1)[0].Host != "alpha" || log.OfRank(2)[0].Host != "beta" {
+			j.Errorf("ranks 1 and 2 are on %s and %s", log.OfRank(1)[0].Host, log.OfRank(2)[0].Host)
+		}
+		j.Once(j.Run(Hpclog(), "why", "logs").Quiet().Stdout, `4 ranks on 2 hosts.*\n\nNo fault found.\n$`)
+	})
+}
+
+func TestSlowJobOf64Ranks(t *testing.T) {
+	m := MPIs[0]
+	j := NewJob(t, append(slices.Clone(m.Env), "TMPDIR="+ShortFolder(t))...)
+	j.Run(append([]string{"mpirun." + m.Name, "--oversubscribe", "-n", "64"}, Traced(m.Compile(j, Data("mpi_bugs.c")), "steps", "100")...)...).Quiet()
+	reductions(j, 64, 100)
+	j.FindsNothing("logs")
+}
+
+func TestSlowJobCancelledBySlurm(t *testing.T) {
+	Need(t, "slurmctld", "slurmd", "srun", "munged")
+	m := MPIs[1]
+	j := NewJob(t, append(slices.Clone(m.Env), "TMPDIR="+ShortFolder(t))...)
+	const script = `srun --mpi=pmi2 -n 4 "$@" & until [ -e ready ]; do sleep 0.1; done; sleep 2; scancel --partition all; wait`
+	j.Cluster("slurm", append([]string{"sh", "-c", script, "sh"}, Traced(m.Compile(j, Data("mpi_bugs.c")), "steps", "200", "ready")...)...).Exits(0)
+	reductions(j, 4, 200)
+	j.Once(j.Read("logs/run.3.log"), `\] start\t.* launch="\d+\.0"`)
+	j.Once(j.Run(Hpclog(), "why", "logs").Exits(1).Stdout, "1. Ranks 0-3 were ended from outside", "r0-3 +SIGTERM, outside MPI since MPI_Allreduce")
+}
+
+func TestSlowOpenMPOnANewRuntime(t *testing.T) {
+	prefix := Conda(t, "openmp", "llvm-openmp>=19")
+	j := NewJob(t, "LD_PRELOAD="+filepath.Join(prefix, "lib", "libomp.so"))
+	openMPIsLogged(j, "static", "dynamic", "guided")
+	Develop(t, "", "make", "WERROR=1", "BUILD="+j.Dir, "OMP_TOOLS_H="+filepath.Join(prefix, "include", "omp-tools.h"), j.Path("lib/libhpclog-omp.so"))
+}
+
+func TestSlowLayersBuildForTheNewestMPIs(t *testing.T) {
+	EachOf(t, NewestMPIs[:2], func(j *Job, m MPI) {
+		layer := j.Path("lib/libhpclog-mpi-" + strings.TrimSuffix(m.Name, "5") + ".so")
+		Develop(j.T, "MPICH_CC=cc OMPI_CC=cc", "make", "WERROR=1", "BUILD="+j.Dir, "MPICC="+m.Home+"/bin/mpicc", layer)
+		program := m.Compile(j, Data("mpi_newer.c"))
+		m.Run(j.With("HPCLOG_TRACE=mpi", "HPCLOG_OUTPUT=logs/"), "env", "LD_PRELOAD="+layer, program, "tour").Exits(0)
+		callCounts(j, j.ReadLog("logs"), 1, map[string]int{"Isendrecv": 1, "Session_init": 1})
+	})
+}
+
+func TestSlowEveryFatalMPIErrorEndsTheJobAsItDoesBare(t *testing.T) {
+	EveryMPI(t, func(j *Job, m MPI) {
+		program := m.Compile(j, Data("mpi_errors.c"))
+		for i, name := range strings.Fields(j.Run(program, "list").Quiet().Stdout) {
+			// Half of them with threads, since MPICH then takes another way.
+			behavesAsBare(m, j, "1", [][]string{{"--"}}, append([]string{program, "fatal"}, []string{"multiple", name}[i%2:]...)...)
+		}
+	})
+}

@@ -1,0 +1,410 @@
+/* hpclog: structured logging for HPC programs.
+ *
+ *     HPCLOG_INFO("solver", "step %d residual %g", i, r);
+ *
+ * Link with -lhpclog; there is no set-up call. HPCLOG_TRACE turns channels on
+ * and HPCLOG_OUTPUT says where records go.
+ *
+ * Any thread may log, also from a signal handler, a constructor or a
+ * destructor. Every argument is copied before the call returns, and from then
+ * on the record is safe from the death of the process. No call changes errno,
+ * and none is collective.
+ *
+ * In the macros, channel, format, message and keys are string literals and the
+ * level is a constant. A disabled statement does not evaluate its arguments.
+ * Names that end in an underscore are not for use. */
+#ifndef HPCLOG_H
+#define HPCLOG_H
+
+#include <dlfcn.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#define HPCLOG_VERSION "0.1.0"
+
+#define HPCLOG_LEVEL_TRACE 0
+#define HPCLOG_LEVEL_DEBUG 1
+#define HPCLOG_LEVEL_INFO 2
+#define HPCLOG_LEVEL_WARN 3
+#define HPCLOG_LEVEL_ERROR 4
+#define HPCLOG_LEVEL_FATAL 5
+
+/* Statements below this level are compiled out; fatal ones never are. */
+#ifndef HPCLOG_MIN_LEVEL
+#define HPCLOG_MIN_LEVEL HPCLOG_LEVEL_TRACE
+#endif
+
+/* Statements with a printf format: (channel, format, arguments...). The
+ * message is what printf would print in the "C" locale. %n is refused.
+ * HPCLOG_FATAL waits until the record is written, and aborts. */
+#define HPCLOG_TRACE(channel, ...) HPCLOG_TRACE_IF(1, channel, __VA_ARGS__)
+#define HPCLOG_DEBUG(channel, ...) HPCLOG_DEBUG_IF(1, channel, __VA_ARGS__)
+#define HPCLOG_INFO(channel, ...) HPCLOG_INFO_IF(1, channel, __VA_ARGS__)
+#define HPCLOG_WARN(channel, ...) HPCLOG_WARN_IF(1, channel, __VA_ARGS__)
+#define HPCLOG_ERROR(channel, ...) HPCLOG_ERROR_IF(1, channel, __VA_ARGS__)
+#define HPCLOG_FATAL(channel, ...) HPCLOG_FATAL_IF(1, channel, __VA_ARGS__)
+
+/* The same if condition holds, which a disabled statement does not evaluate. */
+#define HPCLOG_TRACE_IF(condition, channel, ...) HPCLOG_IF_(condition, channel, HPCLOG_LEVEL_TRACE, __VA_ARGS__)
+#define HPCLOG_DEBUG_IF(condition, channel, ...) HPCLOG_IF_(condition, channel, HPCLOG_LEVEL_DEBUG, __VA_ARGS__)
+#define HPCLOG_INFO_IF(condition, channel, ...) HPCLOG_IF_(condition, channel, HPCLOG_LEVEL_INFO, __VA_ARGS__)
+#define HPCLOG_WARN_IF(condition, channel, ...) HPCLOG_IF_(condition, channel, HPCLOG_LEVEL_WARN, __VA_ARGS__)
+#define HPCLOG_ERROR_IF(condition, channel, ...) HPCLOG_IF_(condition, channel, HPCLOG_LEVEL_ERROR, __VA_ARGS__)
+#define HPCLOG_FATAL_IF(condition, channel, ...)                            \
+    do {                                                                    \
+        if (condition) {                                                    \
+            HPCLOG_IF_(1, channel, HPCLOG_LEVEL_FATAL, __VA_ARGS__);        \
+            abort();                                                        \
+        }                                                                   \
+    } while (0)
+
+/* Both always evaluate condition, once. If it is false, CHECK logs an error,
+ * and ASSERT logs a fatal record and aborts, NDEBUG or not. The record has the
+ * condition's text in the field "failed". */
+#define HPCLOG_CHECK(condition, channel, ...)                                     \
+    do {                                                                          \
+        if (!(condition))                                                         \
+            HPCLOG_FAILED_(#condition, channel, HPCLOG_LEVEL_ERROR, __VA_ARGS__); \
+    } while (0)
+#define HPCLOG_ASSERT(condition, channel, ...)                                    \
+    do {                                                                          \
+        if (!(condition)) {                                                       \
+            HPCLOG_FAILED_(#condition, channel, HPCLOG_LEVEL_FATAL, __VA_ARGS__); \
+            abort();                                                              \
+        }                                                                         \
+    } while (0)
+
+/* Limited statements log their first call, and then none, every nth, or at most
+ * one in so many seconds. The calls held back are given in the field
+ * "held_back" of the next record, or in a last record when the process ends. */
+#define HPCLOG_ONCE(channel, level, ...) HPCLOG_LIMITED_(UINT64_MAX, 0, channel, level, __VA_ARGS__)
+#define HPCLOG_EVERY(n, channel, level, ...) HPCLOG_LIMITED_(HPCLOG_CAST_(uint64_t, n), 0, channel, level, __VA_ARGS__)
+#define HPCLOG_AT_MOST_EVERY(seconds, channel, level, ...) HPCLOG_LIMITED_(0, seconds, channel, level, __VA_ARGS__)
+
+/* A constant message with typed fields: (channel, level, message, fields...).
+ * Here and below, the level HPCLOG_LEVEL_FATAL does not abort. */
+#define HPCLOG_EVENT(channel, level, ...) HPCLOG_EVENT_(channel, level, __VA_ARGS__, hpclog_field_(HPCLOG_NULL_, 0))
+
+#define HPCLOG_INT(key, value) hpclog_literal_key_(hpclog_int("" key, HPCLOG_CAST_(int64_t, value)))
+#define HPCLOG_UINT(key, value) hpclog_literal_key_(hpclog_uint("" key, HPCLOG_CAST_(uint64_t, value)))
+#define HPCLOG_DOUBLE(key, value) hpclog_literal_key_(hpclog_double("" key, HPCLOG_CAST_(double, value)))
+#define HPCLOG_BOOL(key, value) hpclog_literal_key_(hpclog_bool("" key, !!(value)))
+#define HPCLOG_PTR(key, value) hpclog_literal_key_(hpclog_ptr("" key, value))
+#define HPCLOG_STR(key, value) hpclog_literal_key_(hpclog_str("" key, value))
+#define HPCLOG_STRN(key, value, length) hpclog_literal_key_(hpclog_strn("" key, value, length))
+
+/* A span logs name with span=begin, and at its end with span=end and
+ * duration_ns. HPCLOG_SPAN_BEGIN declares the variable span. */
+#define HPCLOG_SPAN_BEGIN(span, channel, level, name)                                    \
+    static hpclog_site hpclog_##span##_sites_[2] = {                                     \
+        HPCLOG_SITE_VALUE_(hpclog_##span##_sites_[0], channel, level),                   \
+        HPCLOG_SITE_VALUE_(hpclog_##span##_sites_[1], channel, level)};                  \
+    hpclog_span span = hpclog_span_begin_(                                               \
+        HPCLOG_SITE_ON_(&hpclog_##span##_sites_[0], level) ? hpclog_##span##_sites_ : HPCLOG_NULL_, "" name)
+#define HPCLOG_SPAN_END(span) hpclog_span_end_(&(span))
+
+/* Allocations, on the channel mem at level debug. While that is traced or
+ * recorded, hpclog warns of a double or unknown free, and reports what is still
+ * live at exit, at a crash and at a failed allocation.
+ *
+ * space is a string: "host", "pinned", "device 0" or a name of your own. ptr is
+ * a pointer or a handle, and is always evaluated. Log an allocation after it is
+ * made and a free before. A NULL ptr logs a failed allocation, as an error. */
+#define HPCLOG_MEM_ALLOCATED(space, ptr, bytes)                                                               \
+    do {                                                                                                      \
+        static hpclog_site hpclog_sites_[2] = {HPCLOG_SITE_VALUE_(hpclog_sites_[0], "mem", HPCLOG_LEVEL_DEBUG), \
+                                               HPCLOG_SITE_VALUE_(hpclog_sites_[1], "mem", HPCLOG_LEVEL_ERROR)}; \
+        const uintptr_t hpclog_address_ = HPCLOG_ADDRESS_(ptr);                                               \
+        if (hpclog_address_ ? HPCLOG_SITE_ON_(&hpclog_sites_[0], HPCLOG_LEVEL_DEBUG)                          \
+                            : HPCLOG_SITE_ON_(&hpclog_sites_[1], HPCLOG_LEVEL_ERROR))                         \
+            hpclog_site_allocated(&hpclog_sites_[!hpclog_address_], space, hpclog_address_, HPCLOG_CAST_(size_t, bytes)); \
+    } while (0)
+#define HPCLOG_MEM_FREED(space, ptr)                                  \
+    do {                                                              \
+        HPCLOG_SITE_("mem", HPCLOG_LEVEL_DEBUG);                      \
+        const uintptr_t hpclog_address_ = HPCLOG_ADDRESS_(ptr);       \
+        if (HPCLOG_ON_(HPCLOG_LEVEL_DEBUG))                           \
+            hpclog_site_freed(&hpclog_site_, space, hpclog_address_); \
+    } while (0)
+
+/* dlopen and dlsym, with each step and the real cause of a failure on the
+ * channel unified at level debug. They call the loader from your module, so they
+ * find the same files, and dlerror works as ever. Not for signal handlers. */
+#define hpclog_dlopen(file, flags) hpclog_dlopen_(file, flags, __FILE__, __LINE__)
+#define hpclog_dlsym(handle, symbol) hpclog_dlsym_(handle, symbol, __FILE__, __LINE__)
+
+#ifdef __cplusplus
+extern "C" {
+#define HPCLOG_CAST_(type, value) static_cast<type>(value)
+#define HPCLOG_ADDRESS_(value) hpclog_address_of_(value)
+#define HPCLOG_NULL_ nullptr
+#else
+#define HPCLOG_CAST_(type, value) ((type)(value))
+#define HPCLOG_ADDRESS_(value) ((uintptr_t)(value))
+#define HPCLOG_NULL_ NULL
+#endif
+
+#ifdef __GNUC__
+#define HPCLOG_API_ __attribute__((visibility("default")))
+#define HPCLOG_PRINTF_(at) __attribute__((format(printf, at, at + 1)))
+#define HPCLOG_LIKELY_(condition) __builtin_expect(condition, 1)
+#define HPCLOG_INLINE_ __attribute__((always_inline))
+#else
+#define HPCLOG_API_
+#define HPCLOG_PRINTF_(at)
+#define HPCLOG_LIKELY_(condition) (condition)
+#define HPCLOG_INLINE_
+#endif
+
+/* A key and a typed value. Make one with the functions below. */
+typedef struct hpclog_field {
+    const char *key;
+    uint32_t kind;
+    uint32_t literal_key;
+    union {
+        int64_t integer;
+        uint64_t natural;
+        double real;
+        const volatile void *pointer;
+        const char *text;
+    } value;
+    size_t length; /* of text, or SIZE_MAX if it ends with a zero */
+} hpclog_field;
+
+static inline hpclog_field hpclog_field_(const char *key, uint32_t kind) {
+    hpclog_field field = {key, kind, 0, {0}, 0};
+    return field;
+}
+static inline hpclog_field hpclog_literal_key_(hpclog_field field) {
+    field.literal_key = 1;
+    return field;
+}
+#define HPCLOG_FIELD_FUNCTION_(name, type, kind, member)            \
+    static inline hpclog_field name(const char *key, type value) {  \
+        hpclog_field field = hpclog_field_(key, kind);              \
+        field.value.member = value;                                 \
+        return field;                                               \
+    }
+HPCLOG_FIELD_FUNCTION_(hpclog_int, int64_t, 1, integer)
+HPCLOG_FIELD_FUNCTION_(hpclog_uint, uint64_t, 2, natural)
+HPCLOG_FIELD_FUNCTION_(hpclog_double, double, 3, real)
+HPCLOG_FIELD_FUNCTION_(hpclog_bool, int, 4, integer)
+HPCLOG_FIELD_FUNCTION_(hpclog_ptr, const volatile void *, 5, pointer)
+static inline hpclog_field hpclog_strn(const char *key, const char *value, size_t length) {
+    hpclog_field field = hpclog_field_(key, 6);
+    field.value.text = value;
+    field.length = length;
+    return field;
+}
+static inline hpclog_field hpclog_str(const char *key, const char *value) { return hpclog_strn(key, value, SIZE_MAX); }
+
+/* Plain functions, for names known only at run time and for other languages.
+ * They look the channel up at each call, so the macros are faster. */
+
+/* Returns 1 if a record of this level would be written or recorded, else 0. */
+HPCLOG_API_ int hpclog_enabled(const char *channel, int level);
+
+/* Logs message as it is, if the level is enabled. file may be NULL. */
+HPCLOG_API_ void hpclog_write(const char *channel, int level, const char *file, int line, const char *message);
+
+/* The same with count fields. */
+HPCLOG_API_ void hpclog_write_event(const char *channel, int level, const char *file, int line, const char *message,
+                                    const hpclog_field *fields, size_t count);
+
+/* Returns once the outputs have every record logged before, or have made no
+ * progress for 10 seconds. exit does this by itself. */
+HPCLOG_API_ void hpclog_flush(void);
+
+/* Gives the process's rank and the job's size where the launcher does not, or
+ * gives others. Call it before the first record: files that have the rank in
+ * their name are begun anew. */
+HPCLOG_API_ void hpclog_set_rank(int rank, int size);
+
+/* Gives signals a crash report, after which the earlier handler or the default
+ * action runs. signals is a list such as "SEGV,FPE", "8,11" or "default"; NULL
+ * means HPCLOG_SIGNALS, or "default" if that is unset. Call it again after a
+ * library has installed handlers of its own. It also gives the calling thread a
+ * stack on which an overflow can be reported. Not for signal handlers.
+ *
+ * Returns 0, or -EINVAL after a message about each bad item; the good ones
+ * apply all the same. */
+HPCLOG_API_ int hpclog_catch_signals(const char *signals);
+
+/* Returns the library's HPCLOG_VERSION. */
+HPCLOG_API_ const char *hpclog_version(void);
+
+/* The rest serves the macros. Programs have it compiled in, so it never changes. */
+
+typedef struct hpclog_site {
+    /* While the settings stay as they are, state is *epoch for a disabled
+     * statement and *epoch + 1 for an enabled one. */
+    const uint32_t *epoch;
+    uint32_t state;
+    uint32_t line;
+    const char *channel, *file, *function;
+    int64_t level;
+    uint64_t library_[6];
+} hpclog_site;
+
+typedef struct hpclog_span {
+    hpclog_site *site;
+    const char *name;
+    int64_t began;
+} hpclog_span;
+
+HPCLOG_API_ int hpclog_site_resolve(hpclog_site *site);
+HPCLOG_API_ void hpclog_site_printf(hpclog_site *site, const char *format, ...) HPCLOG_PRINTF_(2);
+HPCLOG_API_ void hpclog_site_printf_with(hpclog_site *site, hpclog_field extra, const char *format, ...) HPCLOG_PRINTF_(3);
+HPCLOG_API_ void hpclog_site_text(hpclog_site *site, const char *text, size_t length);
+HPCLOG_API_ void hpclog_site_event(hpclog_site *site, const char *message, const hpclog_field *fields);
+HPCLOG_API_ int hpclog_site_admit(hpclog_site *site, uint64_t every, double seconds, hpclog_field *held);
+HPCLOG_API_ int64_t hpclog_site_span(hpclog_site *site, const char *name, int64_t began);
+HPCLOG_API_ void hpclog_site_allocated(hpclog_site *site, const char *space, uintptr_t address, size_t bytes);
+HPCLOG_API_ void hpclog_site_freed(hpclog_site *site, const char *space, uintptr_t address);
+HPCLOG_API_ int hpclog_load_begin(const char *file, int line, const char *library, const char *symbol);
+HPCLOG_API_ void hpclog_load_end(const char *file, int line, const char *library, void *handle, const char *error);
+
+/* Reading the loader's error clears it, so a failed call is made again. The
+ * volatile keeps that from becoming a jump, which would hide the calling module. */
+static inline void *hpclog_dlopen_(const char *library, int flags, const char *file, int line) {
+    const int traced = hpclog_load_begin(file, line, library, HPCLOG_NULL_);
+    void *volatile handle = dlopen(library, flags);
+    if (traced)
+        hpclog_load_end(file, line, library, handle, handle ? HPCLOG_NULL_ : dlerror());
+    if (traced && !handle)
+        handle = dlopen(library, flags);
+    return handle;
+}
+
+static inline void *hpclog_dlsym_(void *handle, const char *symbol, const char *file, int line) {
+    const int traced = hpclog_load_begin(file, line, HPCLOG_NULL_, symbol);
+    void *volatile address = dlsym(handle, symbol);
+    if (traced && !address) {
+        hpclog_load_end(file, line, HPCLOG_NULL_, HPCLOG_NULL_, dlerror());
+        address = dlsym(handle, symbol);
+    }
+    return address;
+}
+
+#if defined(__ATOMIC_RELAXED) && !defined(__NVCOMPILER)
+#define HPCLOG_LOAD_(type, place) __atomic_load_n(place, __ATOMIC_RELAXED)
+#else
+#define HPCLOG_LOAD_(type, place) (*HPCLOG_CAST_(type const volatile *, place))
+#endif
+
+static inline HPCLOG_INLINE_ int hpclog_site_enabled_(hpclog_site *site) {
+    uint32_t state = HPCLOG_LOAD_(uint32_t, &site->state);
+    uint32_t epoch = HPCLOG_LOAD_(uint32_t, HPCLOG_LOAD_(const uint32_t *, &site->epoch));
+    if (HPCLOG_LIKELY_(state == epoch))
+        return 0;
+    return HPCLOG_LIKELY_(state == epoch + 1) || hpclog_site_resolve(site);
+}
+
+static inline hpclog_span hpclog_span_begin_(hpclog_site *sites, const char *name) {
+    hpclog_span span = {HPCLOG_NULL_, name, 0};
+    if (sites) {
+        span.site = &sites[1];
+        span.began = hpclog_site_span(sites, name, 0);
+    }
+    return span;
+}
+
+static inline void hpclog_span_end_(hpclog_span *span) {
+    if (span->site)
+        hpclog_site_span(span->site, span->name, span->began);
+    span->site = HPCLOG_NULL_;
+}
+
+/* A new site watches its own line number, which its state never matches. */
+#define HPCLOG_SITE_VALUE_(self, channel, level) {&self.line, 0, __LINE__, "" channel, __FILE__, __func__, level, {0}}
+#define HPCLOG_SITE_(channel, level)  \
+    enum { hpclog_level_ = (level) }; \
+    static hpclog_site hpclog_site_ = HPCLOG_SITE_VALUE_(hpclog_site_, channel, hpclog_level_)
+#define HPCLOG_SITE_ON_(site, level) \
+    ((level) >= (HPCLOG_MIN_LEVEL < HPCLOG_LEVEL_FATAL ? HPCLOG_MIN_LEVEL : HPCLOG_LEVEL_FATAL) && hpclog_site_enabled_(site))
+#define HPCLOG_ON_(level) HPCLOG_SITE_ON_(&hpclog_site_, level)
+
+#define HPCLOG_IF_(condition, channel, level, ...)              \
+    do {                                                        \
+        HPCLOG_SITE_(channel, level);                           \
+        if (HPCLOG_ON_(level))                                  \
+            if (condition)                                      \
+                hpclog_site_printf(&hpclog_site_, "" __VA_ARGS__); \
+    } while (0)
+
+#define HPCLOG_FAILED_(text, channel, level, ...)                                               \
+    do {                                                                                        \
+        HPCLOG_SITE_(channel, level);                                                           \
+        if (HPCLOG_ON_(level))                                                                  \
+            hpclog_site_printf_with(&hpclog_site_, hpclog_str("failed", text), "" __VA_ARGS__); \
+    } while (0)
+
+#define HPCLOG_LIMITED_(every, seconds, channel, level, ...)                                      \
+    do {                                                                                          \
+        HPCLOG_SITE_(channel, level);                                                             \
+        hpclog_field hpclog_held_;                                                                \
+        if (HPCLOG_ON_(level) && hpclog_site_admit(&hpclog_site_, every, seconds, &hpclog_held_)) \
+            hpclog_site_printf_with(&hpclog_site_, hpclog_held_, "" __VA_ARGS__);                 \
+    } while (0)
+
+#define HPCLOG_EVENT_(channel, level, message, ...)                                    \
+    do {                                                                               \
+        HPCLOG_SITE_(channel, level);                                                  \
+        if (HPCLOG_ON_(level))                                                         \
+            hpclog_site_event(&hpclog_site_, "" message, HPCLOG_FIELDS_(__VA_ARGS__)); \
+    } while (0)
+
+#ifndef __cplusplus
+#define HPCLOG_FIELDS_(...) ((const hpclog_field[]){__VA_ARGS__})
+#else
+}
+
+extern "C++" {
+#include <cerrno>
+#include <initializer_list>
+#include <sstream>
+
+/* The list lives until the call returns, and so do temporaries in its fields. */
+#define HPCLOG_FIELDS_(...) (std::initializer_list<hpclog_field>{__VA_ARGS__}.begin())
+
+/* HPCLOG_STREAM("solver", HPCLOG_LEVEL_INFO, "step " << i); */
+#define HPCLOG_STREAM(channel, level, ...)                      \
+    do {                                                        \
+        HPCLOG_SITE_(channel, level);                           \
+        if (HPCLOG_ON_(level)) {                                \
+            hpclog_stream_ hpclog_message_;                     \
+            hpclog_message_.text << __VA_ARGS__;                \
+            hpclog_message_.write(&hpclog_site_);               \
+        }                                                       \
+    } while (0)
+
+/* A span that ends with the enclosing block. */
+#define HPCLOG_SCOPE(channel, level, name) HPCLOG_SCOPE_AT_(__LINE__, channel, level, name)
+#define HPCLOG_SCOPE_AT_(line, channel, level, name) HPCLOG_SCOPE_NAMED_(line, channel, level, name)
+#define HPCLOG_SCOPE_NAMED_(line, channel, level, name)        \
+    HPCLOG_SPAN_BEGIN(hpclog_span##line, channel, level, name); \
+    const hpclog_scope_ hpclog_scope##line = {&hpclog_span##line}
+
+template <class T> uintptr_t hpclog_address_of_(T *pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+template <class T> uintptr_t hpclog_address_of_(T handle) { return static_cast<uintptr_t>(handle); }
+inline uintptr_t hpclog_address_of_(decltype(nullptr)) { return 0; }
+
+struct hpclog_stream_ {
+    int saved_errno = errno;
+    std::ostringstream text{};
+    void write(hpclog_site *site) const {
+        const std::string message = text.str();
+        hpclog_site_text(site, message.data(), message.size());
+    }
+    ~hpclog_stream_() { errno = saved_errno; }
+};
+
+struct hpclog_scope_ {
+    hpclog_span *span;
+    ~hpclog_scope_() { hpclog_span_end_(span); }
+};
+}
+#endif
+
+#endif
