@@ -68,7 +68,7 @@ func publicNames(j *Job, checkout string) []string {
 	for command := range strings.FieldsSeq("run cat why report doctor ps set dump recover") {
 		add("flag "+command, `(?m)^ +((?:-\w, )?--[\w-]+)`, `"$1"/bin/hpclog `+command+` --help`)
 	}
-	add("variable", `\b(HPCLOG_[A-Z_]+)\b`, `"$1"/bin/hpclog run --help`)
+	add("variable", `Var += "(\w+)"`, `grep -rh --include=*.go 'Var *= "' "$1"/../internal`)
 	return names
 }
 

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hpclog/hpclog/internal/command/doctor"
+
 	. "github.com/hpclog/hpclog/tests/harness"
 )
 
