@@ -37,7 +37,7 @@ int64_t hpclog_site_span(hpclog_site *site, const char *name, int64_t began) {
     return began ? 0 : hl_nanos(CLOCK_MONOTONIC);
 }
 
-/* The drain reads the count from the site's definition when the process has ended. */
+/* Stores the count of held-back calls in the site's definition, where the drain reads it once the process has ended. */
 static void show_held(hpclog_site *site, uint64_t held) {
     struct journal *j = hl_current();
     uint64_t defined = load(&site->library_[SITE_DEFINED]);
@@ -47,7 +47,7 @@ static void show_held(hpclog_site *site, uint64_t held) {
     }
 }
 
-/* In integers, for a host that traps inexact results. seconds is positive. */
+/* Uses only integer arithmetic, since the host may trap inexact floating-point results. seconds is positive. */
 static uint64_t nanos_of(double seconds) {
     uint64_t bits;
     memcpy(&bits, &seconds, sizeof bits);
@@ -64,7 +64,7 @@ int hpclog_site_admit(hpclog_site *site, uint64_t every, double seconds, hpclog_
         pass = now >= next && replace(&words[SITE_NEXT_TIME], next, now + nanos_of(seconds));
     }
     if (!pass) {
-        /* Of threads that count at once, the last to store must have the newest number. */
+        /* Repeat until the count is stable, so that a slower thread cannot leave an older count in the journal. */
         for (uint64_t count = add(&words[SITE_HELD], 1), shown = 0; count != shown; count = load(&words[SITE_HELD]))
             show_held(site, shown = count);
         return 0;

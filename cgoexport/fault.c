@@ -17,7 +17,7 @@
 
 enum { MAX_FRAMES = 128, STACK_NEEDED = 10 << 10 };
 
-/* One thread reports at a time. This is too large for a stack that the program chose. */
+/* One thread reports at a time. The state is static because it is too large for a signal stack that the program chose. */
 static struct {
     uint32_t lock;
     pid_t unwinding, dying;
@@ -28,7 +28,7 @@ static struct {
     char maps[16 << 10];
 } report;
 
-/* Unwinding a wrecked stack can fault in its turn. */
+/* Unwinding a corrupt stack can itself fault. This jumps from that second fault back into unwind. */
 void hl_escape_if_unwinding(void) {
     if (load(&report.unwinding) && load(&report.unwinding) == hl_thread_id())
         siglongjmp(report.escape, 1);
@@ -130,7 +130,8 @@ static void record_details(struct statement s, const siginfo_t *info, ucontext_t
 
 /* Without info, the record says how the thread's last fault turned out. */
 void hl_report_fault(int kind, const siginfo_t *info, void *context) {
-    /* Only a fatal record is waited for. No rule filters the other kinds. */
+    /* Only a fatal signal gets the level at which the thread waits for
+     * the drain. The other kinds pass the rules whatever their level. */
     struct statement s = {.channel = J_CRASH_CHANNEL, .file = J_OWN_FILE, .text = "fatal signal", .literal = true, .kind = (uint8_t)kind,
                           .level = kind == J_RECORD_FAULT_FATAL ? J_LEVEL_FATAL : J_LEVEL_WARN};
     if (!stack_suffices())
@@ -142,7 +143,7 @@ void hl_report_fault(int kind, const siginfo_t *info, void *context) {
     struct interruptions held;
     hl_hold_interruptions(&held);
     hl_lock(&report.lock);
-    /* A second thread has waited here until the first report was written. */
+    /* Only the first fatal signal is reported. A second thread has waited for the lock until that report was written. */
     if (report.dying != getpid())
         record_details(s, info, context);
     if (kind == J_RECORD_FAULT_FATAL)

@@ -16,7 +16,7 @@ const char *hl_opencl_name(int code) {
 }
 
 void hpclog_gpu_failed(const char *channel, const char *call, int code, const char *name, const char *file, int line) {
-    /* The function is the name before the first parenthesis. Without one, the expression is a code kept from before. */
+    /* The function is the name before the first parenthesis. An expression without one is a code saved from an earlier call. */
     const char *end = strchr(call, '('), *start;
     for (end = end ? end : call + strlen(call); end > call && end[-1] == ' ';)
         end--;
@@ -91,7 +91,7 @@ void *hpclog_device_open(int layout, int key) {
         hl_allow_interruptions(&held);
     }
     if (memory)
-        hl_sync(j, false); /* the drain writes the rules into it */
+        hl_sync(j, false); /* wait for the drain to write the rules into the memory */
     else
         hl_say("kernels cannot log: %s", layout != J_DEVICE_LAYOUT ? "the program needs a newer libhpclog"
                                          : !j->control             ? "there is no drain"

@@ -1,9 +1,10 @@
-/* The channel mem. The drain keeps the ledger. */
+/* The records of the channel mem. From them the drain keeps the ledger of live allocations. */
 #include "internal.h"
 
 uint32_t hl_memory_missed;
 
-/* A fork child has blocks that its own ledger never saw allocated. */
+/* Tells the drain if its ledger lacks allocations: those that a fork
+ * child has inherited, or those made while the channel was off. */
 void hl_tell_of_gap(void) {
     static pid_t logged_by;
     struct journal *j = hl_journal(false);
@@ -34,7 +35,7 @@ static void write_block(hpclog_site *site, uint8_t kind, const char *format, con
     errno = saved_errno;
 }
 
-/* %Y is the drain's conversion for a size. */
+/* %Y is the drain's own printf conversion, for a size in bytes. */
 void hpclog_site_allocated(hpclog_site *site, const char *space, uintptr_t address, size_t bytes) {
     hpclog_field size = hpclog_uint(J_BYTES_KEY, bytes), where = hpclog_str(J_SPACE_KEY, space), block = hpclog_ptr(J_ADDRESS_KEY, (void *)address);
     if (address)

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-/* A signature lists a format's arguments, two bits each from the lowest, below
- * a final 1. It is 0 for a format that needs more than that. */
+/* A signature packs the types of a format's arguments, two bits each from the lowest bit up, with a 1 bit
+ * above the last. A site's signature stays 0 if the types alone do not say how to copy the arguments. */
 enum argument { ARGUMENT_INT, ARGUMENT_LONG, ARGUMENT_DOUBLE, ARGUMENT_STRING };
 enum { MAX_ARGUMENTS = 31, SIGNATURE_ROOM = J_HEADER_BYTES + 8 * MAX_ARGUMENTS + 8 };
 
@@ -51,7 +51,7 @@ struct captured {
     hpclog_field values[MAX_ARGUMENTS];
     size_t count;
     uint64_t signature;
-    bool plain; /* the signature says it all */
+    bool plain; /* the signature is enough to copy the arguments: no %m, and no %s with a precision */
     char error_text[96];
 };
 
@@ -102,7 +102,7 @@ static bool capture(struct captured *c, const char *format, va_list *list, int e
     return true;
 }
 
-/* For long double, wide characters, numbered arguments and the like, and for stderr. */
+/* Formats in the caller: for long double, wide characters, numbered arguments and the like, and for printing to stderr. */
 __attribute__((noinline)) static void format_here(struct statement s, va_list arguments, int error,
                                                   void (*use)(const struct statement *)) {
     char small[512], *large = NULL;
@@ -145,7 +145,7 @@ __attribute__((noinline)) static void write_any(hpclog_site *site, const hpclog_
     if (capture(&captured, format, &list, saved_errno)) {
         s.arguments = captured.values;
         s.argument_count = captured.count;
-        /* Warnings take this way each time, since they may have to go to stderr. */
+        /* A signature enables the fast path. Warnings and above get none, since they may have to go to stderr. */
         if (captured.plain && s.level < J_LEVEL_WARN && !load(&site->library_[SITE_SHAPE]))
             store(&site->library_[SITE_SHAPE], captured.signature);
         if (!hl_record(extra ? NULL : site, &s))
@@ -166,7 +166,7 @@ __attribute__((noinline)) static bool see_written(struct journal *j, const struc
 
 /* Returns the end of the copy, or NULL if it would pass limit. */
 static inline uint8_t *copy_string(uint8_t *out, const uint8_t *limit, const char *text) {
-    enum { SHORT = 12 }; /* up to here, a loop is quicker than two calls */
+    enum { SHORT = 12 }; /* up to this length, a loop is quicker than strlen and memcpy */
     if (unlikely(!text || limit - out < 4 + SHORT))
         return NULL;
     size_t length = 0;
@@ -189,7 +189,7 @@ void hpclog_site_printf(hpclog_site *site, const char *format, ...) {
     va_list list;
     if (likely(w->serial == defined >> 32 && signature && defined && !load(&w->busy))) {
         store(&w->busy, 1);
-        __atomic_signal_fence(__ATOMIC_SEQ_CST); /* the cursor is read only once no handler can move it */
+        __atomic_signal_fence(__ATOMIC_SEQ_CST); /* set busy before reading the cursor, or a signal handler could move it */
         uint8_t *out = likely(w->room >= SIGNATURE_ROOM) || hl_make_room(w, SIGNATURE_ROOM) ? w->cursor + J_HEADER_BYTES : NULL;
         va_start(list, format);
         for (; signature > 1 && out; signature >>= 2) {

@@ -9,7 +9,7 @@
 
 enum { SIGNAL_STACK_BYTES = 1 << 20 };
 
-/* It has a guard page below it. Returns NULL without memory. */
+/* Maps a stack with a guard page below it. Returns NULL if there is no memory. */
 static inline char *hl_map_stack(size_t bytes) {
     size_t guard = (size_t)getpagesize();
     char *memory = mmap(NULL, guard + bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -21,7 +21,7 @@ static inline char *hl_map_stack(size_t bytes) {
 
 static inline void hl_unmap_stack(char *start, size_t bytes) { munmap(start - getpagesize(), (size_t)getpagesize() + bytes); }
 
-/* A thread that has one keeps it. *stack is made if it is NULL. */
+/* Gives the calling thread *stack as its signal stack, unless it already has one. *stack is mapped first if it is NULL. */
 static inline void hl_give_signal_stack(char **stack, size_t bytes) {
     stack_t now;
     if (sigaltstack(NULL, &now) == 0 && (now.ss_flags & SS_DISABLE) && (*stack || (*stack = hl_map_stack(bytes))))

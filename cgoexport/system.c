@@ -58,8 +58,8 @@ void hl_futex_wait(const uint32_t *word, uint32_t seen, int millis) {
 
 void hl_futex_wake(uint32_t *word) { syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX); }
 
-/* The library keeps no descriptor, so the host may close any. Nor does it use
- * one that a host with closed streams would take for stdout. */
+/* The library keeps no descriptor open, so the host may close any. It also avoids descriptors
+ * 0 to 2, which a host that has closed its standard streams would still use as such. */
 int hl_open(int folder, const char *name, int flags) {
     int fd = openat(folder, name, flags | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (fd < 0 || fd > STDERR_FILENO)
@@ -86,8 +86,8 @@ int64_t hl_room(int folder) {
     return (int64_t)info.f_bavail * info.f_bsize - reserve;
 }
 
-/* Returns an errno. Space that is only promised ends in SIGBUS on a full file
- * system, and going past the limit in SIGXFSZ. */
+/* Allocates the file's space now, and returns an errno. Space that is only promised
+ * ends in SIGBUS on a full file system, and going past RLIMIT_FSIZE in SIGXFSZ. */
 int hl_allocate(int file, size_t bytes) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur)
@@ -95,10 +95,10 @@ int hl_allocate(int file, size_t bytes) {
     return fallocate(file, 0, 0, (off_t)bytes) == 0 ? 0 : errno;
 }
 
-/* In an auditor's own C library, isspace faults on the program's threads. */
+/* Replaces isspace, which crashes on the program's threads in the separate C library that LD_AUDIT code gets. */
 static bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
-/* Copies a variable without the space and quotes around it. Returns whether anything is left. */
+/* Copies an environment variable without the space and quotes around it. Returns whether anything is left. */
 bool hl_setting(const char *name, char *text, size_t size) {
     const char *start = secure_getenv(name), *end = start ? start + strlen(start) : NULL;
     for (int round = 0; round < 2 && start; round++) {

@@ -1,4 +1,4 @@
-/* Waiting for the drain, never for long without its progress. */
+/* Waiting for the drain. A wait gives up if the drain makes no progress for too long. */
 #include "internal.h"
 
 enum { SLICE_MILLIS = 100 };
@@ -8,7 +8,7 @@ void hl_ring_doorbell(const struct journal *j) {
     hl_futex_wake(&j->control->doorbell);
 }
 
-/* Call it before looking at what is waited for, so that no progress is missed. */
+/* Call this before checking the awaited condition, so that no progress is missed. */
 struct patience hl_begin_wait(const struct journal *j) { return (struct patience){.progress = load(&j->control->progress)}; }
 
 /* Returns false if the drain is dead and no other starts. */
@@ -23,8 +23,8 @@ static bool revive(struct journal *j) {
     return !failure;
 }
 
-/* Sleeps a little, and returns whether to go on waiting. After one wait has run
- * out, others give up at once until the drain moves again. */
+/* Sleeps a little, and returns whether to go on waiting. After one wait has
+ * timed out, others give up at once until the drain makes progress again. */
 bool hl_await(struct journal *j, struct patience *p) {
     uint64_t stalled = 1ull << 32 | p->progress;
     if (load(&j->stalled) == stalled || load(&j->table->finished))

@@ -1,6 +1,6 @@
-/* What hpclog run gives LD_AUDIT, to show the loads of a program that does not
- * know of hpclog. It only watches. The loader keeps it apart from the program,
- * so it has its own copy of the library, and calls it under its lock. */
+/* The library that hpclog run names in LD_AUDIT, to log which libraries an unmodified
+ * program loads. It only watches. The loader keeps it apart from the program, so it
+ * has its own copy of libhpclog. Its functions run under the loader's lock. */
 #include "../internal.h"
 
 #include <link.h>
@@ -11,9 +11,9 @@ static bool started, adding, watching;
 static bool may_have_failed; /* the last load began, and was not seen to end well */
 static const struct link_map *asked_for; /* the module that the last dlopen named, if it is new */
 
-/* hpclog run says which process it wraps, and what its stdout is. The commands
- * of a script show only their dlopen calls, or each would start a drain. Those
- * whose output is piped show nothing, since the records could end up in the pipe. */
+/* _HPCLOG_RUN holds the pid of the process that hpclog run wraps, and the inode of its stdout. Other
+ * processes, such as a script's commands, log only their dlopen calls, or each would start a drain.
+ * Those whose stdout is some other pipe log nothing, since the records could end up in that pipe. */
 static bool enabled(bool at_start) {
     const char *wrapped = getenv("_HPCLOG_RUN");
     char *inode = NULL;

@@ -1,4 +1,4 @@
-/* A GPU's allocations and how often each is held, for the channel mem. */
+/* A GPU's allocations and their reference counts, for the channel mem. */
 #include "layer.h"
 
 #include <pthread.h>
@@ -27,7 +27,7 @@ static struct block **link_to(uintptr_t handle) {
     return link;
 }
 
-/* The records are those of memory.c. A free has no bytes. */
+/* Writes the same records as cgoexport/memory.c. With 0 bytes, the record is of a free. */
 static void write_block(struct place place, const struct block *b, size_t bytes) {
     hpclog_field size = hpclog_uint(J_BYTES_KEY, bytes), address = hpclog_ptr(J_ADDRESS_KEY, (void *)b->handle);
     const hpclog_field values[] = {size, address, hpclog_str(J_SPACE_KEY, b->space), address, size};
@@ -49,7 +49,7 @@ void hl_block_made(struct place place, struct allocation made) {
         write_block(place, b, made.bytes);
     hl_block_retained(made.parent);
     pthread_mutex_lock(&lock);
-    struct block **link = link_to(made.handle), *stale = *link; /* freed by a call that is not followed */
+    struct block **link = link_to(made.handle), *stale = *link; /* stale was freed by a call that we did not see */
     b->next = stale ? stale->next : NULL;
     *link = b;
     pthread_mutex_unlock(&lock);

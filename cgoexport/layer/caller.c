@@ -42,7 +42,7 @@ static int find_module(struct dl_phdr_info *module, size_t size, void *context) 
 }
 
 static struct search module_of(uintptr_t return_address) {
-    struct search s = {return_address - 1, NULL}; /* which lies after its call */
+    struct search s = {return_address - 1, NULL}; /* a return address lies after its call */
     dl_iterate_phdr(find_module, &s);
     return s;
 }
@@ -76,7 +76,7 @@ struct place hl_place_outside(const char *const *libraries) {
     return w.place;
 }
 
-/* The text is three lines: the statement's own, the addresses within the module, and the module's path. */
+/* The new text has three lines: the statement's text, the frames' addresses within the module, and the module's path. */
 void hl_locate(struct statement *s, struct place place, char *text) {
     struct search first = module_of(place.frames[0]);
     char *end = text + sprintf(text, "%.100s\n", s->text);

@@ -1,6 +1,5 @@
-/* What layers share. A layer logs calls on behalf of a program that knows
- * nothing of hpclog, so its call sites are return addresses. It has its own copy
- * of the library, without startup.c. */
+/* What layers share. A layer logs calls on behalf of a program that knows nothing of hpclog, so its
+ * call sites are return addresses. Each layer has its own copy of libhpclog, without startup.c. */
 #ifndef HPCLOG_LAYER_H
 #define HPCLOG_LAYER_H
 
@@ -16,7 +15,7 @@ struct place {
 
 static inline struct place hl_place(uintptr_t address) { return (struct place){{address}}; }
 
-/* Unwinds past the layer, and past modules whose name has one of these parts. The list ends with NULL. */
+/* Unwinds past the layer, and past modules whose name contains one of these strings. The list ends with NULL. */
 struct place hl_place_outside(const char *const *libraries);
 
 /* One kind of record from one place in the program. */
@@ -29,7 +28,7 @@ struct caller {
 enum { CALLERS = 1 << 14, CALLER_TEXT_BYTES = 4096 + 256 };
 extern struct caller hl_callers[CALLERS];
 
-/* Returns NULL once there are too many. */
+/* Returns NULL if the table has no room. */
 struct caller *hl_add_caller(const void *kind, uintptr_t address);
 
 static inline size_t hl_caller_index(const void *kind, uintptr_t address) {
@@ -46,22 +45,23 @@ static inline bool hl_is_defined(const struct caller *c, uint32_t serial) {
     return defined && defined >> 32 == serial;
 }
 
-/* Makes s a statement whose place the drain looks up. text holds it, and has CALLER_TEXT_BYTES. */
+/* Adds the place to s, for the drain to turn into a file and line. s then points into text, a buffer of CALLER_TEXT_BYTES. */
 void hl_locate(struct statement *s, struct place, char *text);
 
-/* Logs s at a place. Records of one kind have the same text and keys; a NULL kind promises nothing. */
+/* Logs s at a place. Records with the same kind must have the same text
+ * and keys, since they share a site. Pass a NULL kind if those vary. */
 void hl_log_at(const void *kind, struct place, struct statement s);
 
-/* Logs an error, if its channel takes one. With no_memory, the drain adds what is allocated. */
+/* Logs an error, if the channel is enabled for errors. With no_memory, the drain adds a report of what is allocated. */
 void hl_error_at(const char *channel, struct place, const char *message, const hpclog_field *fields, size_t count, bool no_memory);
 
-/* blocks.c: a GPU's allocations, for the channel mem. Unknown handles are passed over. */
+/* blocks.c: a GPU's allocations, for the channel mem. Unknown handles are ignored. */
 struct allocation {
     const char *space;
     uintptr_t handle;
-    size_t bytes;     /* with none, it is not logged */
-    uintptr_t parent; /* which it holds, or 0 */
-    uintptr_t owner;  /* whose end frees it, or 0 */
+    size_t bytes;     /* if 0, the allocation is tracked but not logged */
+    uintptr_t parent; /* an allocation that this one keeps alive, or 0 */
+    uintptr_t owner;  /* what frees it by ending, such as a CUDA context, or 0 */
 };
 bool hl_follows_blocks(void);
 void hl_block_made(struct place, struct allocation);

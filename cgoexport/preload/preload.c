@@ -1,6 +1,6 @@
-/* What hpclog run preloads. It keeps hpclog's signal handlers in front of those
- * that libraries install later, and gives each thread a stack to handle an
- * overflow on. libhpclog, which it loads, does the rest. */
+/* The library that hpclog run preloads. It keeps hpclog's signal handlers in front
+ * of those that libraries install later, and gives each thread a signal stack on
+ * which to handle a stack overflow. It loads libhpclog, which does the rest. */
 #include "../stacks.h"
 
 #include <dlfcn.h>
@@ -23,14 +23,14 @@ HPCLOG_API_ int sigaction(int signal, const struct sigaction *action, struct sig
     return hpclog_private_sigaction((sigaction_function *)next(&real, "sigaction"), signal, action, old);
 }
 
-/* The C library's own versions would not come through the wrapper above. */
+/* For signal and __sysv_signal, whose versions in the C library would bypass the sigaction wrapper above. */
 static sighandler_t set_handler(int number, sighandler_t handler, int flags) {
     struct sigaction action = {.sa_handler = handler, .sa_flags = flags}, old;
     return sigaction(number, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
 }
 
 HPCLOG_API_ sighandler_t signal(int number, sighandler_t handler) {
-    static void *real; /* which also knows of siginterrupt */
+    static void *real; /* for signals that we do not catch, since it honours siginterrupt */
     return hpclog_private_catches(number) ? set_handler(number, handler, SA_RESTART)
                                           : ((sighandler_t(*)(int, sighandler_t))next(&real, "signal"))(number, handler);
 }
@@ -47,15 +47,14 @@ HPCLOG_API_ sighandler_t __sysv_signal(int number, sighandler_t handler) {
     return set_handler(number, handler, (int)SA_RESETHAND | SA_NODEFER);
 }
 
-/* The program's own handler runs there too, so a thread's signal stack is as large
- * as its own, up to SIGNAL_STACK_BYTES. Thousands of small threads would so double
- * the address space. What exceeds an eighth of a thread's own stack therefore comes
- * from one budget, and once that is spent such threads get none. */
+/* The program's own handlers also run on the signal stack, so it is as large as the thread's stack, up to
+ * SIGNAL_STACK_BYTES. That would double the address space of thousands of small threads. So whatever exceeds an eighth
+ * of the thread's stack is charged to one budget, and a thread that the budget cannot cover gets no signal stack. */
 enum { STEP_BYTES = 64 << 10, FREE_SHARE = 8, BUDGET_BYTES = 16 << 20 };
 static size_t spent;
 
-/* It is passed on the thread's signal stack. Memory from malloc would have to be
- * freed by the thread, which would so get an arena of 64 MiB. */
+/* What a new thread needs to start. It is stored on the thread's signal stack: the thread
+ * would have to free memory from malloc, and that would give it a malloc arena of 64 MiB. */
 struct start {
     thread_function *function;
     void *argument;
@@ -108,7 +107,7 @@ HPCLOG_API_ int pthread_create(pthread_t *thread, const pthread_attr_t *attribut
         int error = create(thread, attributes, run_thread, start);
         if (error)
             release(start);
-        if (error != EAGAIN) /* otherwise ours may have taken the last room */
+        if (error != EAGAIN) /* after EAGAIN, retry: our signal stack may have taken the last memory */
             return error;
     }
     return create(thread, attributes, function, argument);

@@ -1,7 +1,6 @@
-/* A layer defines every call that any MPI has. A program such as mpi4py asks
- * whether its MPI has one, by a weak reference or with dlsym, and must not find
- * ours in its place. Which MPI it is shows only once that is loaded, so the
- * answers that the loader has given by then are taken back. */
+/* Hides the wrappers of calls that the program's MPI lacks. The layer defines every call that any MPI has, but
+ * a program such as mpi4py tests for a call with a weak reference or dlsym, and must not find our wrapper
+ * instead. The MPI is known only once it is loaded, so weak references that are bound by then are bound again. */
 #include "mpi_layer.h"
 
 #include <link.h>
@@ -18,7 +17,7 @@ struct module {
 
 static void read_dynamic(struct module *m, const ElfW(Dyn) *entry) {
     for (; entry->d_tag != DT_NULL; entry++) {
-        /* The loader has added the base to most, but not in the vDSO. */
+        /* The loader has added the base address to most entries, but not to those of the vDSO. */
         word value = entry->d_un.d_val, address = value < m->loaded.dlpi_addr ? value + m->loaded.dlpi_addr : value;
         switch (entry->d_tag) {
         case DT_SYMTAB: m->symbols = (ElfW(Sym) *)address; break;
@@ -31,7 +30,7 @@ static void read_dynamic(struct module *m, const ElfW(Dyn) *entry) {
     }
 }
 
-/* Writes also where the loader has made the page read-only. */
+/* Writes a word into a module, even if the loader has made its page read-only. */
 static void overwrite(const struct module *m, word *place, word value) {
     word page_bytes = (word)getpagesize(), at = (word)place - m->loaded.dlpi_addr;
     int protection = 0;
@@ -50,7 +49,7 @@ static void overwrite(const struct module *m, word *place, word value) {
 
 static bool is_absent(void *mpi, const char *name) { return strncmp(name, "MPI_", 4) == 0 && !dlsym(mpi, name); }
 
-/* The loader passes over a symbol without a value. */
+/* The loader skips a symbol whose value is 0, so zeroing the value hides our wrapper. */
 static void hide_symbols(const struct module *m, void *mpi) {
     for (size_t i = 0; strstr(m->loaded.dlpi_name, LAYER_NAME) && i < m->symbol_count; i++)
         if (m->symbols[i].st_value && is_absent(mpi, m->names + m->symbols[i].st_name))

@@ -41,7 +41,7 @@ static struct known ask_type(struct known *place, MPI_Datatype type) {
     return found;
 }
 
-/* Open MPI raises no error for a type that is not null. */
+/* Whether asking MPI about a type, which may be invalid, is safe now. Open MPI raises no error for a type that is not null. */
 static bool may_ask(void) {
 #ifdef OPEN_MPI
     return true;
@@ -50,7 +50,7 @@ static bool may_ask(void) {
 #endif
 }
 
-/* The type may be a bad one. That error is for the program's call to raise, not for ours. */
+/* The type may be invalid. The program's own call should raise that error, so our handlers ignore it here. */
 struct known hl_mpi_ask_type(struct known *place, MPI_Datatype type) {
     if (!type || type == MPI_DATATYPE_NULL || !may_ask())
         return (struct known){0, unknown, -1};
@@ -60,7 +60,7 @@ struct known hl_mpi_ask_type(struct known *place, MPI_Datatype type) {
     return found;
 }
 
-/* For when it is not safe to ask. */
+/* Caches the common types in advance, for times when may_ask is false. */
 void hl_mpi_learn_common_types(void) {
     const MPI_Datatype common[] = {MPI_DOUBLE,   MPI_INT,           MPI_BYTE,    MPI_CHAR,    MPI_FLOAT,   MPI_LONG,    MPI_LONG_LONG,
                                    MPI_UNSIGNED, MPI_UNSIGNED_LONG, MPI_INT32_T, MPI_INT64_T, MPI_UINT8_T, MPI_UINT64_T};
@@ -78,7 +78,8 @@ struct known hl_mpi_name_op(struct known *place, MPI_Op op) {
     return (struct known){0, LABEL("user"), 0};
 }
 
-/* It must be the call's first string. */
+/* Returns the string argument at position at. It must be the call's
+ * first string, since only that one's hidden Fortran length is read. */
 const char *hl_mpi_string(const struct call *c, uint8_t at, size_t *length) {
     const char *string = (const char *)c->arguments[at] ?: "";
     *length = c->fortran ? (uint32_t)c->arguments[c->f->fortran_error + 1] : strlen(string);

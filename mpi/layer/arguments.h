@@ -14,7 +14,7 @@ INLINE void key(struct values *v, const char *name, uint32_t kind) {
         v->keys[v->key_count++] = hpclog_field_(name, kind);
 }
 
-/* Returns where the value stands. */
+/* Returns the value's address, so that it can be changed after the call. */
 INLINE uint8_t *number(struct values *v, const char *name, int64_t value) {
     key(v, name, J_KIND_INT);
     memcpy(v->at, &value, 8);
@@ -34,7 +34,7 @@ INLINE void text(struct values *v, const char *name, const char *value, uint32_t
     v->at += 4 + length;
 }
 
-/* Predefined types and operations are remembered, each by the first to take its place. */
+/* A cache entry for a predefined type or operation. The first handle that hashes to an entry keeps it. */
 struct known {
     word handle;
     struct label name;

@@ -1,4 +1,4 @@
-/* The steps that only some calls take. */
+/* The steps that only some MPI calls take. calls.h has the common ones. */
 #include "calls.h"
 
 __thread struct thread hl_thread __attribute__((tls_model("initial-exec")));
@@ -36,7 +36,7 @@ static void define(struct call *c, struct journal *j) {
     hl_site_id(j, &c->caller->site, &s);
 }
 
-/* Returns false if the record cannot be had: the journal is gone or has no room for its site. */
+/* The slow path of begin. Returns false if the call cannot be logged: the journal is gone, or has no room for the call's site. */
 bool hl_mpi_prepare(struct call *c) {
     int saved_errno = errno;
     struct journal *j = hl_journal(false);
@@ -44,7 +44,7 @@ bool hl_mpi_prepare(struct call *c) {
     if (ready) {
         struct writer *w = hl_own_writer(j);
         c->calls = w ? &w->shared->calls : &hl_thread.spare;
-        if (!c->caller) /* too many places: this one goes without */
+        if (!c->caller) /* the table of callers is full, so log the call without its location */
             c->caller = hl_caller(kind_of(c->f, c), c->address = 0);
         if (c->caller && !hl_is_defined(c->caller, j->table->serial))
             define(c, j);
@@ -91,7 +91,8 @@ static bool ignores_status(const struct call *c, const void *status) {
     return !classic || status == *classic;
 }
 
-/* A Fortran status has the layout of C's in both MPIs. */
+/* Replaces a wildcard source or tag in the record by the one that matched.
+ * A Fortran status has the layout of C's in both Open MPI and MPICH. */
 void hl_mpi_resolve_wildcards(const struct call *c) {
     const MPI_Status *status = c->f->status ? (const MPI_Status *)c->arguments[c->f->status] : NULL;
     if (status && !ignores_status(c, status)) {
@@ -136,10 +137,10 @@ void hl_mpi_follow_objects(struct call *c) {
     errno = saved_errno;
 }
 
-/* The caller cleans up, so a function takes no harm from more words than it has parameters. */
+/* Calls the real function with 14 words. The caller removes arguments from the stack, so extra ones do no harm. */
 int hl_mpi_pass_on(const struct function *f, void *real, word *a, bool fortran) {
     int (*function)(word, word, word, word, word, word, word, word, word, word, word, word, word, word) = real;
-    int own_code = MPI_SUCCESS; /* mpi_f08 may leave it out */
+    int own_code = MPI_SUCCESS; /* in mpi_f08 the error argument is optional */
     word given = a[f->fortran_error];
     if (fortran && !given)
         a[f->fortran_error] = (word)&own_code;

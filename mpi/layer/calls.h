@@ -1,5 +1,5 @@
-/* The way of every call. Its values go into the thread's slot in the journal
- * before it starts, so that the drain knows of one that never returns. */
+/* The steps that every logged MPI call takes. The call's values go into the thread's slot in
+ * the journal before the call starts, so that the drain can report a call that never returns. */
 #ifndef HPCLOG_MPI_CALLS_H
 #define HPCLOG_MPI_CALLS_H
 
@@ -20,7 +20,7 @@ INLINE bool traced(void) {
 }
 
 INLINE void write_record(struct call *c) {
-    enum { BLOCK = 64 }; /* a slot is a whole number of them */
+    enum { BLOCK = 64 }; /* a slot's values fill a whole number of blocks */
     struct writer *w = hl_writer;
     size_t bytes = (J_HEADER_BYTES + c->bytes + 8 + 7) & ~(size_t)7;
     uint64_t defined = load(&c->caller->site.library_[SITE_DEFINED]);
@@ -44,21 +44,22 @@ INLINE bool is_poll(const struct function *f) { return f->flag | f->completed; }
 
 INLINE bool has_requests(const struct function *f) { return f->request | f->requests; }
 
-/* One call site gives records with other fields for an exchange. */
+/* The kind for hl_caller. A wait for an Isendrecv has more fields than
+ * other waits from the same place, so it needs a kind of its own. */
 INLINE const void *kind_of(const struct function *f, const struct call *c) { return (const char *)f + (f->request && c->exchange); }
 
 INLINE void find_group(const struct function *f, struct call *c) {
     word argument = c->arguments[f->object];
-    /* Where a handle is an int, the rest of its word is not set. */
+    /* Where a handle is an int, the upper half of its word is garbage, which the cast drops. */
     word handle = c->fortran || f->frees ? hl_mpi_handle_at(c, f->kind, argument) : f->kind == FILE_HANDLE ? argument : (word)(MPI_Comm)argument;
     c->group = likely(handle == hl_world.handle && f->kind == COMMUNICATOR) ? &hl_world : hl_mpi_find_group(f->kind, handle);
 }
 
-/* Fills the copy that the drain is not reading. See Calls in package layout. */
+/* Fills the copy of the slot that the drain is not reading. See Calls in internal/journal/layout.go. */
 INLINE void open_slot(const struct function *f, struct call *c) {
     uint32_t changes = c->calls->changes & ~1u;
     store(&c->calls->changes, changes + 1);
-    /* Pairs with the drain's second load of changes: if it has copied a byte from below, it sees that number. */
+    /* Pairs with the drain's second load of changes: a drain that has copied any byte written below also sees the new count. */
     __atomic_thread_fence(__ATOMIC_RELEASE);
     struct j_call *slot = c->slot = &c->calls->copies[(changes / 2 + 1) % 2];
     struct values v = {slot->values, NULL, 0};
@@ -66,7 +67,7 @@ INLINE void open_slot(const struct function *f, struct call *c) {
     slot->bytes = (uint32_t)(c->bytes = (size_t)(v.at - slot->values));
     slot->site = (uint32_t)load(&c->caller->site.library_[SITE_DEFINED]) >> 3;
     slot->began = c->began;
-    /* Pairs with the drain's first load, after which it sees the whole copy. */
+    /* Pairs with the drain's first load of changes: a drain that sees this count sees the whole copy. */
     store(&c->calls->changes, changes + 2);
     if (unlikely(c->peer) && f->status && !c->fortran && (MPI_Status *)c->arguments[f->status] == MPI_STATUS_IGNORE)
         c->arguments[f->status] = (word)&c->own_status;
@@ -107,7 +108,7 @@ INLINE void begin(const struct function *f, struct call *c, word *arguments, boo
         hl_mpi_user_ends(c);
 }
 
-/* From MPICH 4.3 on, a call whose error handler has run returns MPI_SUCCESS. */
+/* Checks c->failed as well as the result: from MPICH 4.3 on, a call whose error handler has run returns MPI_SUCCESS. */
 INLINE int end(const struct function *f, struct call *c, int result) {
     if (unlikely(result != MPI_SUCCESS || c->failed)) {
         if (!c->failed)

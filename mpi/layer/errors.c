@@ -31,7 +31,7 @@ static const char *class_name(int code) {
 }
 
 static void log_unwrapped(const char *name, const char *error, const hpclog_field *more, size_t count) {
-    /* MPICH passes no name, but has it in the detail. */
+    /* MPICH does not pass the function's name to a handler, but its error string has it. */
     const char *stack = strstr(more[count - 1].value.text, ": MPI_");
     name = name ?: stack ? stack + 2 : "an MPI call";
     char message[128];
@@ -55,7 +55,7 @@ void hl_mpi_log_error(struct call *c, const char *name, int code, bool fatal) {
     } else {
         log_unwrapped(name, error, more, count_of(more));
     }
-    if (c && c->traced && !fatal) { /* a handler of the program's may never come back */
+    if (c && c->traced && !fatal) { /* mark the call as ended, since the program's handler may never return */
         struct journal *j = hl_current();
         store(&c->calls->ended, j && j->table ? hl_tick(j->table->clock) : c->began);
         store(&c->slot->began, 0);

@@ -17,8 +17,8 @@ void hl_mpi_end_if_doomed(void) {}
 
 #else
 
-/* MPI_Comm_call_errhandler would not do: it names itself in the message, and
- * exits without telling the launcher, which then has another status. */
+/* MPI_Comm_call_errhandler would not do: its message names that call instead of the
+ * failed one, and it exits without telling the launcher, whose exit status then differs. */
 static void end_job(int code, bool locked) {
     int (*raise_error)(void *comm, const char *name, int code) = FIND("MPIR_Err_return_comm", false), length;
     char text[MPI_MAX_ERROR_STRING] = "", name[64] = "MPI";
@@ -37,8 +37,8 @@ static void end_job(int code, bool locked) {
     exit(code);
 }
 
-/* With threads, MPICH holds a lock in a handler which these calls need. So the
- * wrapper ends the job, once the call has returned to it. */
+/* With MPI_THREAD_MULTIPLE, MPICH runs a handler under a lock that the calls in end_job need. So
+ * the handler only notes the error, and the wrapper ends the job once the failed call has returned. */
 void hl_mpi_be_fatal(enum kind kind, void *handle, int code, const char *name) {
     (void)kind, (void)handle, (void)name;
     if (load(&hl_mpi_locks) && (hl_thread.call || hl_thread.in_local))

@@ -1,5 +1,5 @@
-/* Communicators, windows, files and persistent collectives. Each has an id that
- * all its members work out alike, from its parent's, the call that made it, and who they are. */
+/* Communicators, windows, files and persistent collectives. All members of one compute the same
+ * id for it without communicating, from its parent's id, the call that made it, and its members. */
 #include "mpi_layer.h"
 
 #include <pthread.h>
@@ -7,7 +7,7 @@
 
 struct group hl_world = {.id = 1, .used = true, .name = {sizeof "world" - 1, "world"}};
 
-/* Readers take no lock: a group is never freed, only marked unused and taken again. */
+/* Readers take no lock: a group is never freed, only marked unused and reused. */
 enum { BUCKETS = 1024 };
 static struct group *buckets[BUCKETS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -57,7 +57,7 @@ void hl_mpi_add_self(void) {
     insert(self);
 }
 
-/* Returns a hash of the members. */
+/* Fills members with the group's world ranks, frees the group, and returns a hash of the ranks. */
 static uint64_t translate(MPI_Group group, int count, int *members) {
     MPI_Group world = hl_mpi_world_group();
     int *ranks = malloc(sizeof *ranks * (size_t)count);
@@ -100,7 +100,8 @@ static uint64_t ask_members(struct group *g) {
     return hash;
 }
 
-/* Counts how often key has come before, for calls that not all of one parent make. */
+/* Counts how often key has come before. This stands in for the parent's
+ * count of collectives, in calls that are not collective over one parent. */
 static uint64_t occurrence(uint64_t key) {
     static struct seen {
         uint64_t key, count;
@@ -119,7 +120,7 @@ static uint64_t occurrence(uint64_t key) {
     return count;
 }
 
-/* Threads that make communicators at once tell them apart by a tag. */
+/* Threads that make communicators at the same time tell them apart by a tag, so the tag is part of the id. */
 static uint64_t tag_hash(const struct call *c) {
     size_t length = 0;
     const char *string = c->f->string_tag ? hl_mpi_string(c, c->f->string_tag, &length) : "";
@@ -134,15 +135,15 @@ struct group *hl_mpi_add_group(const struct call *c, word handle) {
     const struct group *parent = c->group;
     const bool joins = f->special == JOIN || f->special == PARENT;
     struct group *known = hl_mpi_find_group(f->made_kind, handle);
-    if (known && f->special == PARENT) /* each call gives the same one */
+    if (known && f->special == PARENT) /* MPI_Comm_get_parent returns the same communicator each time */
         return known;
-    if (known) /* freed behind our back */
+    if (known) /* the handle was freed by a call that we did not see */
         hl_mpi_remove_group(known);
     if (!parent && !joins)
         return NULL;
     struct group g = {.handle = handle, .kind = f->made_kind, .made_by = f, .follows = f->made_kind == COMMUNICATOR && parent && parent->follows};
     uint64_t members = 0;
-    if (f->same_members) { /* which may not be asked yet, after Comm_idup */
+    if (f->same_members) { /* copy the parent's: after Comm_idup, the new communicator cannot be queried yet */
         g.inter = parent->inter, g.rank = parent->rank, g.size = parent->size, g.peer_count = parent->peer_count;
         size_t bytes = sizeof *g.members * (size_t)g.size;
         if (parent->members && (g.members = malloc(bytes)))
@@ -165,7 +166,7 @@ static void tell(const struct group *g, uint8_t kind, const char *message, const
 
 void hl_mpi_remove_group(struct group *g) {
     if (g->id <= 2)
-        return; /* the program is wrong to free these, and MPI says so */
+        return; /* freeing world or self is an error, which MPI reports */
     if (g->told)
         tell(g, J_RECORD_GROUP_FREED, "", "");
     free(g->members);

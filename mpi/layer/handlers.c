@@ -1,12 +1,11 @@
-/* Error handlers. One may end the process or jump away, so the wrapper would
- * never learn of the error. Ours go in front: they log it, and then do what MPI
- * would have done. */
+/* Error handlers. A handler may end the process or jump away, and then the wrapper never learns of
+ * the error. So our handlers run first: they log the error, and then do what MPI would have done. */
 #include "mpi_layer.h"
 
-/* What MPI calls. Open MPI passes the function's name; in Fortran only two arguments are set. */
+/* A handler as MPI calls it. Open MPI passes the failed function's name; in Fortran only two arguments are set. */
 typedef void handler_function(void *handle, int *code, const char *name, void *end);
 
-/* For the fatal handler of communicators, and of windows. */
+/* Our replacements for MPI_ERRORS_ARE_FATAL: one for communicators, one for windows. */
 static MPI_Errhandler stand_ins[2];
 
 static const char *name_if_passed(const char *name) {
@@ -38,14 +37,15 @@ static void stand_in(enum kind kind, void *handle, int *code, const char *name) 
 static void on_communicator(void *comm, int *code, const char *name) { stand_in(COMMUNICATOR, comm, code, name); }
 static void on_window(void *window, int *code, const char *name) { stand_in(WINDOW, window, code, name); }
 
-/* The program's own handlers. MPI passes nothing that tells them apart, so each needs a function of ours. */
+/* The program's own handlers. MPI passes nothing that tells them apart,
+ * so each gets a separate function of ours in front: see fronts. */
 static handler_function *own_handlers[32];
 
 static void call_own(size_t index, void *handle, int *code, const char *name, void *end) {
     if (hl_thread.asking)
         return;
     log_in_handler(NULL, *code, false);
-    struct call *c = exchange(&hl_thread.call, NULL); /* what it calls is the program's */
+    struct call *c = exchange(&hl_thread.call, NULL); /* MPI calls in the handler are logged as the program's */
     const struct function *in_fortran = exchange(&hl_thread.in_fortran, NULL);
     bool in_local = exchange(&hl_thread.in_local, false);
     ((void (*)(void *, int *, ...))(void *)own_handlers[index])(handle, code, name, end);
@@ -86,13 +86,13 @@ static bool replace_fatal(enum kind kind, word handle) {
     return fatal;
 }
 
-/* In MPICH, an object on which no handler was set follows MPI_COMM_WORLD, or from
- * MPI 4.1 on MPI_COMM_SELF if that has one. So only MPI_COMM_WORLD needs ours.
- * Communicators inherit that, and we have to make them follow. */
+/* In MPICH, an object on which no handler was set "follows" MPI_COMM_WORLD: it uses that handler, or from MPI
+ * 4.1 on MPI_COMM_SELF's if one is set. So only MPI_COMM_WORLD needs our handler. New communicators inherit
+ * ours and so stop following; lead makes up for that by passing the program's later changes on to them. */
 static bool objects_follow, self_may_lead;
 bool hl_mpi_self_leads, hl_mpi_hears_all;
 
-/* For an object that has not inherited a handler. */
+/* Replaces the fatal handler by ours, on an object that has not inherited a handler. */
 void hl_mpi_watch_errors(enum kind kind, word handle) {
     if (stand_ins[kind] && !objects_follow)
         replace_fatal(kind, handle);
@@ -118,7 +118,7 @@ static void follow(struct group *g, word handler) {
 static void lead(struct group *g, MPI_Errhandler handler) {
     g->follows = false;
     hl_mpi_self_leads = hl_mpi_self_leads || (self_may_lead && g->handle == (word)MPI_COMM_SELF);
-    hl_thread.asking = true; /* another thread may be freeing one */
+    hl_thread.asking = true; /* another thread may be freeing one of the communicators */
     if (g->handle == (word)(hl_mpi_self_leads ? MPI_COMM_SELF : MPI_COMM_WORLD))
         hl_mpi_each_group(follow, (word)handler);
 #if MPI_VERSION >= 4
@@ -128,7 +128,8 @@ static void lead(struct group *g, MPI_Errhandler handler) {
     hl_thread.asking = false;
 }
 
-/* The program frees what it gets, so MPI has to count the reference. */
+/* Returns the fatal handler in place of got. The program will free
+ * the result, so it is fetched from MPI, which counts the reference. */
 static MPI_Errhandler swap_for_fatal(enum kind kind, word handle, MPI_Errhandler got) {
     set_handler(kind, handle, MPI_ERRORS_ARE_FATAL);
     MPI_Errhandler fatal = handler_of(kind, handle);
@@ -137,7 +138,7 @@ static MPI_Errhandler swap_for_fatal(enum kind kind, word handle, MPI_Errhandler
     return fatal;
 }
 
-/* The program sets and gets the fatal handler as ever. */
+/* Hides our stand-in: the program sets and gets MPI_ERRORS_ARE_FATAL as it would without the layer. */
 static int set_or_get(struct call *c, void *real) {
     const enum kind kind = c->f->kind;
     word *argument = &c->arguments[c->f->handler], object = c->arguments[c->f->object];

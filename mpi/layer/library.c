@@ -20,10 +20,10 @@ static int count_down(struct dl_phdr_info *module, size_t size, void *context) {
     return n->left-- == 0;
 }
 
-/* One at a time, since dlopen and dlsym must not be called during the loader's own walk. */
+/* Returns one module per call, since dlopen and dlsym must not be called from inside dl_iterate_phdr. */
 bool hl_mpi_module(int index, struct dl_phdr_info *found) { return dl_iterate_phdr(count_down, &(struct nth_module){index, found}); }
 
-/* RTLD_NEXT does not see a library that came with RTLD_LOCAL, as Python's do. */
+/* Searches each module in turn, since RTLD_NEXT does not see a library opened with RTLD_LOCAL, as Python's extensions are. */
 static void *search_modules(const char *name) {
     void *address = NULL;
     struct dl_phdr_info loaded;
@@ -31,7 +31,7 @@ static void *search_modules(const char *name) {
         void *module = dlopen(loaded.dlpi_name, RTLD_LAZY | RTLD_NOLOAD);
         address = module ? dlsym(module, name) : NULL;
         address = in_a_layer(address) ? NULL : address;
-        if (module && !address) /* the one that has it stays, since we keep its addresses */
+        if (module && !address) /* the module with the symbol stays open, since we keep its addresses */
             dlclose(module);
     }
     return address;
@@ -50,7 +50,8 @@ static const char *library_path(void) {
     return start && dladdr(start, &info) ? info.dli_fname : "";
 }
 
-/* A library with the standard ABI may also have, or load, the names of its maker's own. */
+/* Whether the program's MPI is the one this layer was built for. Symbols alone do not tell: a
+ * library with the standard ABI may also have, or load, the symbols of its vendor's own ABI. */
 static bool matches(void) {
     const char *path = library_path(), *slash = strrchr(path, '/');
     bool standard = strstr(slash ?: path, "libmpi_abi");
@@ -67,10 +68,10 @@ void *hl_mpi_find(void **known, const char *name, bool required) {
     int saved_errno = errno;
     bool wrapped = in_a_layer(dlsym(RTLD_DEFAULT, name));
     void *address = wrapped ? dlsym(RTLD_NEXT, name) : NULL;
-    /* Where it cannot tell which MPI a program has, hpclog run loads a layer for each. */
+    /* The next definition may be another layer's: hpclog run loads them all if it cannot tell which MPI a program has. */
     if (!address || (in_a_layer(address) && matches()))
         address = wrapped ? search_modules(name) : find_unwrapped(name);
-    /* A linker drops MPI from a program if this layer defines all that it calls. */
+    /* The linker drops libmpi from a program if this layer defines every MPI function that the program calls. */
     if (!address && required && dlopen(HPCLOG_MPI_SONAME, RTLD_LAZY | RTLD_GLOBAL))
         address = search_modules(name);
     if (!address && required) {
@@ -85,7 +86,8 @@ void *hl_mpi_find(void **known, const char *name, bool required) {
 
 static bool withdrawn;
 
-/* A program may ask for MPI_Session_init before any call. One that loads its MPI later has to wait for that. */
+/* A program may look up MPI_Session_init before its first MPI call, so absent calls are
+ * hidden at load time. If the program loads its MPI later, hl_mpi_is_ours hides them. */
 __attribute__((constructor)) static void withdraw_early(void) {
     int saved_errno = errno;
     if ((withdrawn = dlsym(RTLD_DEFAULT, "PMPI_Init")))
@@ -94,7 +96,7 @@ __attribute__((constructor)) static void withdraw_early(void) {
     errno = saved_errno;
 }
 
-/* Asked as MPI starts. */
+/* Whether this layer is the one for the program's MPI. Called as MPI starts. */
 bool hl_mpi_is_ours(void) {
     static enum { NOT_ASKED, OURS, ANOTHER } answer;
     if (load(&answer) != NOT_ASKED)

@@ -1,5 +1,5 @@
-/* The PMPI layer. It sends no message of its own, and is not linked to MPI: it
- * finds the library that the program has loaded, however it did. */
+/* The PMPI layer, which logs a program's MPI calls. It sends no message of its own, and is not
+ * linked to MPI: at run time it finds the library that the program has linked or opened with dlopen. */
 #ifndef HPCLOG_MPI_LAYER_H
 #define HPCLOG_MPI_LAYER_H
 
@@ -10,21 +10,22 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Every argument of an MPI function fits one. Passing words on untouched is
- * right even if the program turns out to use another MPI. */
+/* Every argument of an MPI function fits in a word. Words that are passed on untouched
+ * stay right even if the program uses another MPI than the layer was built for. */
 typedef uintptr_t word;
 enum { MAX_ARGUMENTS = 14 };
 
-/* Such steps take the call's function apart from the call. Where it is a constant, what does not apply to it falls away. */
+/* For steps that take the struct function as a parameter beside the struct call. Where that
+ * parameter is a constant, the compiler drops the branches that do not apply to the function. */
 #define INLINE __attribute__((always_inline)) static inline
 
 /* library.c */
 #define LAYER_NAME "libhpclog-mpi"
 struct dl_phdr_info;
 void *hl_mpi_find(void **known, const char *name, bool required);
-bool hl_mpi_module(int index, struct dl_phdr_info *); /* the program is 0 */
+bool hl_mpi_module(int index, struct dl_phdr_info *); /* index 0 is the program */
 bool hl_mpi_is_ours(void);
-bool hl_mpi_is_mpich(void); /* or derived from it */
+bool hl_mpi_is_mpich(void); /* also true for an MPI derived from MPICH */
 
 /* absent.c */
 void hl_mpi_withdraw_absent(const char *library);
@@ -72,7 +73,8 @@ enum special {
     GET_HANDLER
 };
 
-/* The numbers are positions among the arguments, from 1, or 0 for "has none". */
+/* Describes a wrapped MPI function. The fields from object to fortran_error are
+ * positions among its arguments, counted from 1; 0 means that it has no such argument. */
 struct function {
     struct label name;
     uint8_t object, count, type, root_count, root_type, partitions, peer, tag, source, source_tag, op, root, status, offset, path, code;
@@ -84,15 +86,15 @@ struct function {
 /* What records say in place of a rank. */
 enum { ANY = -1, NOBODY = -2, UNKNOWN = -3 };
 
-/* A communicator; or a window, file or persistent collective with the members of one. */
+/* A communicator, or a window, file or persistent collective, which has the members of its communicator. */
 struct group {
     word handle;
     struct group *next;
     const struct function *made_by;
     uint8_t kind;
     bool used, inter;
-    bool follows;  /* its error handler is not its own: see handlers.c */
-    uint32_t told; /* the serial of the journal that has its definition */
+    bool follows;  /* it has no error handler of its own: see objects_follow in handlers.c */
+    uint32_t told; /* the serial of the journal in which its members were logged, or 0 */
     uint64_t id, collectives;
     struct label name;
     int rank, size, peer_count; /* size counts both sides of an intercommunicator */
@@ -102,7 +104,7 @@ struct group {
 /* One call, from its begin to its end. */
 struct call {
     const struct function *f;
-    word *arguments; /* from 1 */
+    word *arguments; /* indexed from 1 */
     uintptr_t address;
     bool fortran, traced;
     bool exchange; /* its request is that of an Isendrecv, so it has two peers */
@@ -112,12 +114,12 @@ struct call {
     struct caller *caller;
     struct j_calls *calls;
     struct j_call *slot;
-    /* Values that the call's outcome changes, or NULL. */
+    /* Where the record holds values that are known only after the call, or NULL. */
     uint8_t *peer, *tag, *done;
     const struct group *peer_group;
     size_t bytes;
     MPI_Status own_status;
-    /* The handles of the requests that it may finish, as they were before it. */
+    /* The handles of the requests that the call may finish, saved before MPI overwrites them. */
     word *requests, few_requests[16];
 };
 
@@ -141,7 +143,7 @@ static inline int hl_mpi_world_rank(const struct group *g, int rank) {
 }
 
 /* world.c */
-extern uint32_t hl_mpi_users; /* MPI_Init and each session count, until they are finalized */
+extern uint32_t hl_mpi_users; /* counts MPI_Init and each session, until they are finalized */
 void hl_mpi_user_began(const struct call *);
 void hl_mpi_user_ends(const struct call *);
 MPI_Group hl_mpi_world_group(void); /* the caller frees it, unless it is MPI_GROUP_NULL */
@@ -149,7 +151,7 @@ MPI_Group hl_mpi_world_group(void); /* the caller frees it, unless it is MPI_GRO
 /* arguments.c */
 struct values {
     uint8_t *at;
-    hpclog_field *keys; /* filled too, unless NULL */
+    hpclog_field *keys; /* gets the key of each value, unless NULL */
     size_t key_count;
 };
 enum { MAX_KEYS = 20 };
@@ -168,12 +170,12 @@ void hl_mpi_describe_requests(const struct call *, struct values *);
 
 /* calls.c */
 struct thread {
-    struct call *call;                 /* the one that the thread is in */
-    const struct function *in_fortran; /* its function, if Fortran has called that */
-    bool asking;                       /* an error is about a call of ours */
-    bool in_handler;                   /* MPICH may hold a lock that our calls need */
-    bool in_local;                     /* it is in the wrapper of a call that is not logged */
-    int doomed_by;                     /* the fatal error for which that wrapper or call has to end the job */
+    struct call *call;                 /* the call that the thread is in, or NULL */
+    const struct function *in_fortran; /* that call's function, if the call came from Fortran */
+    bool asking;                       /* the layer itself is calling MPI, so our handlers ignore errors */
+    bool in_handler;                   /* logging from an error handler, where MPICH may hold a lock that our calls need */
+    bool in_local;                     /* the thread is in the wrapper of a call that is not logged */
+    int doomed_by;                     /* a fatal error's code: the wrapper ends the job once MPI returns */
     uint64_t polls, polling_since;
     struct call last_poll;
     struct j_calls spare; /* for a thread without a ring of its own */
@@ -187,7 +189,7 @@ void hl_mpi_log_in_full(struct call *, uint8_t level, const char *message, const
 bool hl_mpi_call_was_left(const struct function *in_c, uintptr_t frame);
 
 /* errors.c */
-/* For a function without a wrapper, the call is NULL, and its name may be known. */
+/* For an error in a function without a wrapper, the call is NULL, and name is the function's name or NULL. */
 void hl_mpi_log_error(struct call *, const char *name, int code, bool fatal);
 
 /* fatal.c */
@@ -195,7 +197,7 @@ extern bool hl_mpi_locks; /* MPI may hold a lock in an error handler */
 void hl_mpi_be_fatal(enum kind, void *handle, int code, const char *name);
 void hl_mpi_end_if_doomed(void);
 
-/* Around a call that is not logged. */
+/* These two bracket a call that is not logged, so that a fatal error in it can end the job afterwards: see fatal.c. */
 static inline bool hl_mpi_enter_local(void) {
     bool before = hl_thread.in_local;
     hl_thread.in_local = true;
@@ -210,7 +212,7 @@ static inline int hl_mpi_leave_local(bool before, int result) {
 }
 
 /* handlers.c */
-extern bool hl_mpi_hears_all;  /* an error without a communicator cannot end the job past our handlers */
+extern bool hl_mpi_hears_all;  /* errors without a communicator cannot end the job unseen by our handlers */
 extern bool hl_mpi_self_leads; /* errors without a communicator go to MPI_COMM_SELF's handler */
 void hl_mpi_begin_handlers(void);
 void hl_mpi_watch_errors(enum kind, word handle);

@@ -1,4 +1,5 @@
-/* Whether a thread is still in its last call. An exception or a longjmp can leave one without a word. */
+/* Whether a thread is still in its last MPI call. An exception or a
+ * longjmp can leave a call without returning through the wrapper. */
 #include "mpi_layer.h"
 
 #include <unwind.h>
@@ -8,7 +9,7 @@ struct search {
     bool passed;
 };
 
-/* For each frame, the unwinder gives the lowest address that is its own. */
+/* Finds the function whose frame holds the address s->call. _Unwind_GetCFA gives the lowest address of each frame. */
 static _Unwind_Reason_Code find_holder(struct _Unwind_Context *frame, void *context) {
     struct search *s = context;
     if ((s->passed = _Unwind_GetCFA(frame) > s->call))
@@ -17,7 +18,7 @@ static _Unwind_Reason_Code find_holder(struct _Unwind_Context *frame, void *cont
     return _URC_NO_REASON;
 }
 
-/* The call was left if the memory that held it is now part of another function's frame. */
+/* The call was left if its struct call lies below the current frame, or in the frame of a function outside this layer. */
 static bool is_left(uintptr_t call, uintptr_t frame) {
     extern const char __ehdr_start[], __etext[];
     if (call < frame)
@@ -27,9 +28,9 @@ static bool is_left(uintptr_t call, uintptr_t frame) {
     return s.passed && (s.holder < (uintptr_t)__ehdr_start || s.holder > (uintptr_t)__etext);
 }
 
-/* in_c is the function that is now called, unless Fortran calls it. frame is the top of its wrapper's. */
+/* in_c is the function now being called from C, or NULL. frame is the top of the calling wrapper's stack frame. */
 bool hl_mpi_call_was_left(const struct function *in_c, uintptr_t frame) {
-    if (in_c && in_c == hl_thread.in_fortran) /* MPICH's way to C, which is too frequent for unwinding */
+    if (in_c && in_c == hl_thread.in_fortran) /* MPICH's Fortran binding calling C: too frequent to unwind each time */
         return false;
     if (!is_left((uintptr_t)hl_thread.call, frame))
         return false;

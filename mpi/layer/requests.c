@@ -10,8 +10,8 @@ struct request {
     bool awaited, shared;
 };
 
-/* A request keeps its place until it is finished or another takes it. Threads
- * can race for one, which at worst gives a wrong peer in a record. */
+/* A request keeps its entry until it is finished or another request hashes there.
+ * Threads can race for an entry, which at worst gives a wrong peer in a record. */
 enum { REQUESTS = 4096 };
 static struct request requests[REQUESTS];
 
@@ -41,7 +41,7 @@ void hl_mpi_note_request(const struct call *c, const struct group *made) {
         .peer = f->peer ? hl_mpi_world_rank(group, hl_mpi_integer(c, f->peer)) : NOBODY, .tag = f->tag ? tag_of(c, f->tag) : 0,
         .source = f->source ? hl_mpi_world_rank(group, hl_mpi_integer(c, f->source)) : NOBODY,
         .source_tag = f->source ? tag_of(c, f->source_tag) : 0,
-        .shared = r->of && r->handle == handle && !r->awaited, /* MPI has one handle for all sends that are complete at once */
+        .shared = r->of && r->handle == handle && !r->awaited, /* MPI gives one handle to all sends that complete immediately */
     };
 }
 
@@ -57,7 +57,7 @@ static struct request find(const struct call *c, int index) {
     return r;
 }
 
-/* MPI overwrites the handle of a request that it finishes. */
+/* Saves the handles before the call, since MPI overwrites the handle of a request that it finishes. */
 void hl_mpi_hold_requests(struct call *c) {
     int count = count_in(c);
     word *handles = count <= (int)count_of(c->few_requests) ? c->few_requests : malloc(sizeof *handles * (size_t)count);
@@ -71,7 +71,8 @@ void hl_mpi_hold_requests(struct call *c) {
     }
 }
 
-/* MPI gives the handle out again, perhaps in a call that has no wrapper. */
+/* MPI reuses a finished request's handle, perhaps in a call without
+ * a wrapper. The old entry would then describe the wrong request. */
 void hl_mpi_forget_finished(struct call *c) {
     for (int i = 0, count = c->f->request_by_value ? 0 : count_in(c); i < count; i++) {
         struct request *r = place_for(c->requests[i]);
@@ -82,7 +83,7 @@ void hl_mpi_forget_finished(struct call *c) {
         free(c->requests);
 }
 
-/* Ranks may start persistent collectives in any order, so each is counted apart, in a record of its own. */
+/* Ranks may start persistent collectives in any order, so each collective counts its own starts, and each start gets a record. */
 void hl_mpi_count_starts(const struct call *c) {
     for (int i = 0, count = count_in(c); i < count; i++) {
         struct group *g = hl_mpi_find_group(REQUEST, handle_of(c, i));
@@ -108,7 +109,7 @@ void hl_mpi_describe_request(struct call *c, struct values *v) {
     label(v, J_COMM_KEY, r.group ? &r.group->name : &unknown);
     number(v, J_SEQ_KEY, (int64_t)r.seq);
     uint8_t *peer = number(v, J_PEER_KEY, r.peer), *tag = number(v, J_TAG_KEY, r.tag);
-    if (c->exchange) { /* whose status not every MPI fills */
+    if (c->exchange) { /* wildcards stay, since not every MPI fills the status of an Isendrecv */
         number(v, J_SOURCE_KEY, r.source);
         number(v, J_SOURCE_TAG_KEY, r.source_tag);
     } else if (r.peer == ANY || r.tag == ANY) {

@@ -6,7 +6,7 @@
 uint32_t hl_mpi_users;
 
 static bool initialized; /* by MPI_Init */
-/* As words, since the mpi.h that this was built with may be older than the program's MPI. */
+/* Session handles are kept as words, since the mpi.h of this build may be too old to have MPI_Session. */
 static word sessions[16];
 
 static word session_of(const struct call *c) {
@@ -15,7 +15,7 @@ static word session_of(const struct call *c) {
     if (pointer && c->fortran)
         return ((word(*)(int))FIND("PMPI_Session_f2c", true))(*(int *)pointer);
 #endif
-    return pointer ? (word)*(MPI_Comm *)pointer : 0; /* which is as large as a session */
+    return pointer ? (word)*(MPI_Comm *)pointer : 0; /* a session handle has the size of an MPI_Comm */
 }
 
 MPI_Group hl_mpi_world_group(void) {
@@ -51,7 +51,7 @@ void hl_mpi_user_began(const struct call *c) {
         hl_mpi_begin_handlers();
     }
     hl_mpi_learn_common_types();
-    int level = MPI_THREAD_MULTIPLE; /* which a session has unless it is told otherwise */
+    int level = MPI_THREAD_MULTIPLE; /* the default for a session */
     if (!c->f->session)
         PMPI(Query_thread)(&level);
     if (level == MPI_THREAD_MULTIPLE && hl_mpi_is_mpich())
@@ -59,7 +59,8 @@ void hl_mpi_user_began(const struct call *c) {
     if (!hl_world.size)
         learn_world();
 #ifdef OPEN_MPI
-    /* Its signal handler calls this, whose first call needs malloc: that never returns after a crash in malloc. */
+    /* Open MPI's signal handler calls backtrace, whose first call needs malloc
+     * and would hang after a crash in malloc. So make the first call now. */
     backtrace(&(void *){NULL}, 1);
 #endif
     if (c->traced)
@@ -68,7 +69,7 @@ void hl_mpi_user_began(const struct call *c) {
     errno = saved_errno;
 }
 
-/* Before the call, which overwrites the handle. */
+/* Runs before the finalizing call, which overwrites the session's handle. */
 void hl_mpi_user_ends(const struct call *c) {
     if (!c->f->session)
         store(&initialized, false);

@@ -10,13 +10,13 @@ INLINE bool is_ours(const struct function *f) {
     return likely(load(&hl_mpi_users)) || ((f->special == INIT || f->special == NEW_HANDLER) && hl_mpi_is_ours());
 }
 
-/* What MPI calls in its turn is not the program's. */
+/* Whether to follow this call. One that MPI makes from inside another call is not the program's, and is only passed on. */
 INLINE bool watches(const struct function *f, bool fortran) {
     return is_ours(f) && (likely(!hl_thread.call) || hl_mpi_call_was_left(fortran ? NULL : f, (uintptr_t)__builtin_dwarf_cfa()));
 }
 
-/* A frequent call in C has a copy of the steps that is made for it alone. In
- * the wrapper itself, they would keep the compiler from making its jump. */
+/* A frequent C call gets its own copy of begin and end, specialized for it. The copy is a separate
+ * function because, inside the wrapper, it would keep the compiler from making the tail call. */
 #define STEPS_OWN(f, words)                                                                               \
     __attribute__((noinline)) static int steps_##f(LIST_##words(PARAMETER), void *real, uintptr_t from) { \
         word arguments[] = {0, LIST_##words(ARGUMENT)};                                                   \
@@ -37,8 +37,8 @@ INLINE bool watches(const struct function *f, bool fortran) {
     if (is_ours(&f))                  \
         return hl_mpi_handler_call(&f, real, (word[1 + MAX_ARGUMENTS]){0, LIST_##words(ARGUMENT)}, is_fortran);
 
-/* Passing a call on is a jump, so that a layer behind this one sees the
- * program's return address. Fortran ignores the result. */
+/* A call that is only passed on is a tail call, so that a layer behind
+ * this one sees the program's return address. Fortran ignores the result. */
 #define WRAPPER(own_name, symbol, f, words, is_fortran, way)           \
     HPCLOG_API_ int own_name(LIST_##words(PARAMETER)) __asm__(symbol); \
     int own_name(LIST_##words(PARAMETER)) {                            \
@@ -50,7 +50,7 @@ INLINE bool watches(const struct function *f, bool fortran) {
 #define FORTRAN_OWN SHARED
 #define FORTRAN_SHARED SHARED
 #define FORTRAN_HANDLER HANDLER
-#ifdef HPCLOG_MPI_ABI /* which has no Fortran */
+#ifdef HPCLOG_MPI_ABI /* the standard ABI has no Fortran */
 #define FORTRAN(lower, suffix, f, words, way)
 #else
 #define FORTRAN(lower, suffix, f, words, way) WRAPPER(fortran_##lower##suffix, "mpi_" #lower #suffix, f, words, true, way)
@@ -73,7 +73,7 @@ INLINE bool watches(const struct function *f, bool fortran) {
     FORTRAN(lower, _f08_, function_##Name, fortran_words, FORTRAN_##way)    \
     MPICH_FORTRAN(lower, _f08ts_, function_##Name, fortran_words, FORTRAN_##way)
 
-/* It is logged under the plain name: MPI lets one rank's MPI_Bcast_c meet another's MPI_Bcast. */
+/* A large-count call is logged under the plain name, since one rank's MPI_Bcast_c may match another's MPI_Bcast. */
 #define WRAP_LARGE(Name, lower, c_words, fortran_words, ...)                           \
     DESCRIBE(large_##Name, Name, __VA_ARGS__)                                          \
     WRAPPER(c_large_##lower, "MPI_" #Name "_c", large_##Name, c_words, false, SHARED)  \

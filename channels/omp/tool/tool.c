@@ -16,7 +16,7 @@ static void write_at(const void *kind, const char *message, const void *address,
               (struct statement){.channel = "omp", .level = J_LEVEL_DEBUG, .text = message, .literal = true, .fields = fields, .field_count = count});
 }
 
-/* A thread's open constructs, for their durations and because an end comes without an address. */
+/* A thread's open constructs. They are kept to time them, and because OMPT reports an end without its code address. */
 enum { DEPTH = 16 };
 static __thread struct {
     unsigned depth;
@@ -26,7 +26,8 @@ static __thread struct {
     } open[DEPTH];
 } thread __attribute__((tls_model("initial-exec")));
 
-/* Logs one end of a span. name tells kinds of record apart by its address, and fields has room for two more. */
+/* Logs the begin or end of a span. name must be a constant, since its
+ * address identifies the kind of record. fields must have room for two more. */
 static void span(bool begins, const char *name, const void *address, hpclog_field *fields, size_t count) {
     if (!begins && thread.depth == 0)
         return;
@@ -71,7 +72,8 @@ static void on_parallel_end(ompt_data_t *region, ompt_data_t *task, int flags, c
     span(false, parallel, address, (hpclog_field[3]){hpclog_uint("region", region->value)}, 1);
 }
 
-/* By number, since old headers lack the later names. Runtimes before LLVM 19 give 1 for every loop. */
+/* Indexed by the numbers of ompt_work_t, since old headers lack
+ * the newer names. Runtimes before LLVM 19 give 1 for every loop. */
 static const char loop[] = "loop";
 static const struct {
     const char *name, *schedule;
@@ -130,7 +132,8 @@ HPCLOG_API_ ompt_start_tool_result_t *ompt_start_tool(unsigned version, const ch
     return &tool;
 }
 
-/* At both ends, for a program that is killed and for one that loads its runtime late. */
+/* Says why OpenMP cannot be logged, if it cannot. Runs at start, in case
+ * the program is killed, and at exit, in case it loads its runtime late. */
 __attribute__((constructor, destructor)) static void say_if_deaf(void) {
     static bool said;
     int saved_errno = errno;

@@ -1,4 +1,4 @@
-/* The way of every call. */
+/* CUPTI's callback, which logs each CUDA call or its error. */
 #include "cuda_layer.h"
 
 #include <stdio.h>
@@ -23,12 +23,13 @@ static bool traced(void) {
 }
 
 static __thread struct {
-    unsigned depth; /* the runtime calls the driver in its turn */
-    bool destroys; /* the program has asked for the end of a context */
+    unsigned depth; /* of nested calls: the runtime itself calls the driver */
+    bool destroys; /* the program's current call destroys a context */
     int64_t began;
 } thread;
 
-/* These give no code, repeat an earlier call's, or ask what there is. */
+/* Results that are not failures: the call returns no error code,
+ * repeats an earlier call's, or only asks about a state or feature. */
 static bool is_no_error(const char *call, int code) {
     return code == CUDA_ERROR_NOT_READY || code == CUDA_ERROR_DEINITIALIZED || code == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED ||
            (code == CUDA_ERROR_NO_DEVICE && IS_ANY(call, "cudaGetDeviceCount", "cuInit")) ||
@@ -72,8 +73,9 @@ static void write_call(const CUpti_CallbackData *data, bool runtime, int code) {
     hl_error_at("cuda", caller(), message, fields, count, code == CUDA_ERROR_OUT_OF_MEMORY);
 }
 
-/* CUDA also destroys its contexts at exit, which frees no leak. The runtime then
- * lets go of the primary context, so in a program that uses it no other release is the last. */
+/* Whether the program is destroying a context, and so freeing its memory. CUDA also
+ * destroys contexts at exit, which must not hide leaks. The runtime holds the primary
+ * context until then, so in a program that uses the runtime no earlier release destroys it. */
 static bool destroys_context(const char *call, CUpti_CallbackDomain domain) {
     static bool uses_runtime;
     if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && !load(&uses_runtime))

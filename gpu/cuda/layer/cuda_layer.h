@@ -11,7 +11,7 @@
 
 static inline struct place caller(void) { return hl_place_outside((const char *const[]){"libcuda", "libcupti", NULL}); }
 
-/* Calls go by name, which stays the same across CUDA's versions but for a suffix. */
+/* Calls are matched by name, which stays the same across CUDA's versions except for a suffix such as _v2. */
 static inline bool is(const char *call, const char *name) {
     size_t length = strlen(name);
     call += strspn(call, "_");

@@ -4,7 +4,8 @@
 #include <driver_types.h>
 #include <stdio.h>
 
-/* Each parameter of these calls starts a word, but for an extent, which takes three. */
+/* One word of CUPTI's parameter struct. In the calls handled here each
+ * parameter takes one word, except that a cudaExtent takes three. */
 union parameter {
     size_t size;
     unsigned number;
@@ -86,7 +87,7 @@ void hl_cuda_follow_memory(const CUpti_CallbackData *data) {
     } else if ((bytes = context_bytes(call, p))) {
         made_on(hl_cuda_device_of(data->context), p, bytes, data->context);
     } else if (IS_ANY(call, "cudaMallocAsync", "cudaMallocFromPoolAsync", "cuMemAllocAsync", "cuMemAllocFromPoolAsync")) {
-        made_on(hl_cuda_device_of(data->context), p, p[1].size, NULL); /* these, and the next, outlive their context */
+        made_on(hl_cuda_device_of(data->context), p, p[1].size, NULL); /* pool memory, like cuMemCreate's, outlives its context */
     } else if (is(call, "cuMemCreate") && p[2].properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE) {
         made_on(p[2].properties->location.id, p, p[1].size, NULL);
     } else if (is(call, "cuMemRetainAllocationHandle")) {

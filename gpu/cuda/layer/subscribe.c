@@ -1,5 +1,5 @@
-/* CUPTI serves one tool at a time. The layer takes that place, and leaves it to
- * a profiler that asks for it later: hpclog run preloads the layer to hear of that. */
+/* CUPTI serves one subscriber at a time. The layer subscribes, and unsubscribes if a profiler wants
+ * CUPTI later. hpclog run preloads the layer so that it can intercept the profiler's cuptiSubscribe. */
 #include "cuda_layer.h"
 
 #include <pthread.h>
@@ -63,7 +63,7 @@ static void make_way(void) {
                                             .kind = J_RECORD_LEDGER_GAP});
 }
 
-/* The profiler may have a CUPTI of its own, which only it can see. */
+/* Finds the real function. The profiler may have its own copy of CUPTI, which is visible only from the profiler's module. */
 static void *real_function(const char *name, const void *ours, const void *caller_address) {
     Dl_info info;
     void *module = dladdr(caller_address, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
@@ -73,7 +73,7 @@ static void *real_function(const char *name, const void *ours, const void *calle
     return function && function != ours ? function : load_cupti() ? dlsym(cupti, name) : NULL;
 }
 
-/* The second form has one more parameter. */
+/* Intercepts another tool's subscription. Only cuptiSubscribe_v2 has the fourth parameter. */
 #define PASS_ON(own_name, name)                                                                               \
     HPCLOG_API_ CUptiResult own_name(void *handle, void *callback, void *data, void *more) __asm__(name);     \
     CUptiResult own_name(void *handle, void *callback, void *data, void *more) {                              \

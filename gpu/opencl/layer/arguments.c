@@ -8,7 +8,7 @@ static const char *sizes(char *text, const size_t *sizes, cl_uint dimensions) {
     return end == text ? "none" : text;
 }
 
-/* A kernel's argument is a number or a handle if it has such a size, and otherwise its first bytes. */
+/* Shows a kernel argument of 1, 2, 4 or 8 bytes as a number or handle, and any other as its first 32 bytes. */
 static const char *bytes(char *text, const uint8_t *value, size_t size) {
     uint64_t number = 0;
     if (!value)
@@ -49,7 +49,7 @@ void hl_cl_describe(const struct function *f, const word *a, cl_int code, struct
         case 's': *field = hpclog_str(*key, a[i] ? (const char *)a[i] : ""); break;
         case 'k': *field = hpclog_str(*key, kernel_name(d->texts[i], sizeof *d->texts, code == CL_INVALID_KERNEL ? NULL : (cl_kernel)a[i])); break;
         case 'n': *field = hpclog_str(*key, sizes(d->texts[i], (const size_t *)a[i], (cl_uint)a[2])); break;
-        case 'v': /* a size that was refused may be more than there is to read */
+        case 'v': /* after a failure, the size may be larger than the value, so it is not read */
             *field = hpclog_str(*key, code == CL_SUCCESS ? bytes(d->texts[i], (const uint8_t *)a[i], a[i - 1]) : "unread");
             break;
         default: continue;

@@ -1,4 +1,4 @@
-/* Why a program did not build: the compiler's log, and the lines that it means. */
+/* Why an OpenCL program did not build: the compiler's log, and the source lines that it refers to. */
 #include "opencl_layer.h"
 
 static char *ask(cl_program program, cl_device_id device) {
@@ -13,7 +13,8 @@ static char *ask(cl_program program, cl_device_id device) {
     return text;
 }
 
-/* Follows #line. A name from such a directive must end file; otherwise file is the compiler's own name for the source. */
+/* Prints line number wanted of file, honouring #line. After a directive with a name, file must end in
+ * that name. Before one, any file but a header is taken for the compiler's own name for the source. */
 static void quote(FILE *out, const char *source, const char *file, long wanted) {
     char name[256] = "";
     const char *found = NULL, *next;
@@ -58,7 +59,7 @@ void hl_cl_explain_build(FILE *out, cl_program program) {
     char *source = ask(program, NULL), *last = NULL;
     for (size_t i = 0; i < size / sizeof *devices; i++) {
         char *log = ask(program, devices[i]), name[256] = "a device";
-        if (log && *log && !(last && strcmp(log, last) == 0)) { /* a node's devices are mostly alike */
+        if (log && *log && !(last && strcmp(log, last) == 0)) { /* skip a repeated log: a node's devices are mostly alike */
             free(last);
             last = strdup(log);
             hl_next.clGetDeviceInfo(devices[i], CL_DEVICE_NAME, sizeof name, name, NULL);

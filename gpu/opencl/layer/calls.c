@@ -1,4 +1,4 @@
-/* The way of every call. */
+/* The steps that every OpenCL call takes, and the entry points for the ICD loader. */
 #include "opencl_layer.h"
 
 #include <CL/cl_ext.h>
@@ -11,7 +11,7 @@ static bool traced(void) {
     return HPCLOG_ON_(HPCLOG_LEVEL_DEBUG);
 }
 
-/* The caller cleans up, so a function takes no harm from more words than it has parameters. */
+/* Calls the next layer or driver with 14 words. The caller removes arguments from the stack, so extra ones do no harm. */
 static word pass_on(const struct function *f, const word *a) {
     word (*next)(word, word, word, word, word, word, word, word, word, word, word, word, word, word);
     memcpy(&next, (const char *)&hl_next + f->slot, sizeof next);
@@ -20,7 +20,8 @@ static word pass_on(const struct function *f, const word *a) {
 
 static struct place caller(void) { return hl_place_outside((const char *const[]){"libOpenCL", NULL}); }
 
-/* Asking what there is, is no error. Giving too little room for the answer is. */
+/* A failure that only says a device or property does not exist is no error. Too small a buffer is one,
+ * and gives the same CL_INVALID_VALUE, so the query is repeated without a buffer to tell them apart. */
 static bool is_probe(const struct function *f, const word *a, cl_int code) {
     if (f->effect == SEARCHES)
         return code == CL_DEVICE_NOT_FOUND || code == CL_PLATFORM_NOT_FOUND_KHR || (code == CL_INVALID_DEVICE_TYPE && a[1] == CL_DEVICE_TYPE_CUSTOM);
@@ -129,7 +130,7 @@ HPCLOG_API_ cl_int clGetLayerInfo(cl_layer_info name, size_t room, void *value, 
     return CL_SUCCESS;
 }
 
-static bool in_use; /* by a loader, whose table we must keep from another copy of it */
+static bool in_use; /* a loader has set hl_next, which a second copy of the loader must not overwrite */
 
 /* The loader passes on the calls that have no entry in our table. */
 HPCLOG_API_ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *next, cl_uint *our_entries, const cl_icd_dispatch **dispatch) {
@@ -144,7 +145,7 @@ HPCLOG_API_ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *next, cl_
     return CL_SUCCESS;
 }
 
-/* The Khronos loader asks for these two, and passes over a layer without them. No property is defined yet. */
+/* The Khronos loader skips a layer that lacks the next two functions. No property is defined yet. */
 HPCLOG_API_ cl_int clInitLayerWithProperties(cl_uint entries, const cl_icd_dispatch *next, cl_uint *our_entries,
                                              const cl_icd_dispatch **dispatch, const cl_ulong *properties) {
     (void)properties;

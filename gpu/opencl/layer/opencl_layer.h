@@ -10,16 +10,17 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Every argument and result of an OpenCL function fits one. */
+/* Every argument and result of an OpenCL function fits in a word. */
 typedef uintptr_t word;
 
-/* What a function does besides, in the letters of the table. */
+/* What a function does that needs special handling. The letters are those of the table in gpu/internal/codes/gen. */
 enum effect {
     NONE = '-', MAKES_MEMORY = 'm', RETAINS = 'r', RELEASES = 'f', MAKES_SVM = 's', FREES_SVM = 'v', FREES_SVMS = 'V',
     BUILDS = 'b', QUERIES = 'q', SEARCHES = 'd'
 };
 
-/* letters has one for each parameter, and keys a name for each that is shown: see the table. */
+/* A wrapped function. letters has a letter of that table for each
+ * parameter, and keys a name for each parameter that is logged. */
 struct function {
     const char *name, *letters, *const *keys;
     size_t slot;
