@@ -23,7 +23,7 @@ type Buffer struct {
 	limit, bytes int
 	lines        []line
 	lost         int
-	newest       sinks.Record // gives the warning its origin and time
+	newest       sinks.Record // the warning about lost records copies this record's origin and time
 
 	sites record.SiteCache
 	json  format.Line
@@ -35,8 +35,8 @@ type line struct {
 	text []byte
 }
 
-// NewBuffer returns a sink that holds up to maxBytes of records, counted as
-// JSON. Older ones give way, and a warning counts them.
+// NewBuffer returns a sink that holds up to maxBytes of records, measured as
+// JSON. When it is full it drops the oldest, and a warning counts them.
 func NewBuffer(maxBytes int) *Buffer { return &Buffer{limit: maxBytes, json: format.JSON()} }
 
 func (b *Buffer) encode(r *sinks.Record) line {

@@ -19,18 +19,19 @@ import (
 	"github.com/hpclog/hpclog/sinks"
 )
 
-// Comm is a communicator. In both collectives, dest has room for orig of each rank.
+// Comm is a communicator. In both collectives, dest receives the orig of every rank, in rank order.
 type Comm interface {
 	Member
 	GatherU8(toProc int, dest, orig []uint8) error
 	AllGatherU8(dest, orig []uint8) error
 }
 
-// roundBytes is about what rank 0 takes at a time, however much the job holds.
+// roundBytes is about how much rank 0 receives in one round, which bounds its
+// memory however much the job holds.
 const roundBytes = 16 << 20
 
-// Gather brings what all ranks have logged since the last Gather to root, in
-// time order. What several ranks said arrives once, with the field ranks.
+// Gather brings what all ranks have logged since the last Gather to root, in time order.
+// A record that several ranks logged arrives once, with a field "ranks" that lists them.
 //
 // It is collective: every rank of comm calls it, in the same order as its other
 // collectives. It sends no message that a receive could match. root is used on
@@ -49,7 +50,7 @@ func (b *Buffer) Gather(comm Comm, root sinks.Sink) error {
 			sent = append(sent, lines[count].text...)
 		}
 		if err == nil {
-			// Some bindings take the first element's address on every rank.
+			// all must not be empty on any rank: some bindings take the address of its first element.
 			if all = make([]byte, 1); comm.Rank() == 0 {
 				all = make([]byte, size*comm.Size())
 			}
@@ -68,15 +69,15 @@ func (b *Buffer) Gather(comm Comm, root sinks.Sink) error {
 	return out.finish(comm)
 }
 
-// copyIfAlone is for empi without MPI, which has one rank and collectives that do nothing.
+// copyIfAlone supports empi built without MPI, which has one rank and collectives that do nothing.
 func copyIfAlone(comm Comm, dest, orig []byte) {
 	if comm.Size() == 1 {
 		copy(dest, orig)
 	}
 }
 
-// agree finds the time up to which each rank can send all that it has, and the
-// most bytes that any will send. Those are 0 once nobody has more.
+// agree plans one round, and is collective. It returns the time up to which every rank can send all
+// its lines, and the most bytes that any rank will send. size is 0 once no rank has lines left.
 func agree(comm Comm, lines []line) (horizon int64, size int, err error) {
 	horizon = math.MaxInt64
 	for i, l := range lines {
@@ -98,7 +99,8 @@ func agree(comm Comm, lines []line) (horizon int64, size int, err error) {
 	return horizon, size, err
 }
 
-// receiver is rank 0's part. It goes on after an error, since the others do.
+// receiver is rank 0's side of Gather. It goes on after an error, since the
+// other ranks keep calling the collectives.
 type receiver struct {
 	root    sinks.Sink
 	folder  *read.Folder

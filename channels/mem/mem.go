@@ -30,7 +30,8 @@ func Device(index int) Space { return Space("device " + strconv.Itoa(index)) }
 
 var (
 	channel = core.Named(record.MemoryChannel)
-	// missed is set by a call that came while the channel was off.
+	// missed is set if a call went unlogged because the channel was off. The
+	// ledger is then told that it has a gap.
 	missed atomic.Bool
 )
 

@@ -18,7 +18,7 @@ type Library struct {
 	devices       int
 }
 
-// Backend returns the name of the backend that it was loaded as.
+// Backend returns the name of the backend that the library was loaded as.
 func (l *Library) Backend() string { return l.backend }
 
 // Path returns the file that was loaded.
@@ -41,8 +41,8 @@ func (l *Library) Symbol(name string) (uintptr, error) {
 // Close unloads the library. Nothing from it may be used afterwards.
 func (l *Library) Close() error { return l.handle.Close() }
 
-// Bind makes *function call the C function of that name. F is a func type that
-// purego.RegisterFunc takes; like that, Bind panics on any other.
+// Bind makes *function call the C function of that name. F must be a func
+// type that purego.RegisterFunc accepts; Bind panics on any other.
 func Bind[F any](l *Library, name string, function *F) error {
 	return dl.Bind(l, name, function)
 }

@@ -4,7 +4,7 @@
 // and says why when one does not load. It needs no cgo.
 //
 // Each step is logged on the channel unified at level debug, in the words of
-// ArrayFire's loader. Errors are complete without that.
+// ArrayFire's loader. The errors give the full cause even if that channel is off.
 //
 // A program that imports this package is linked dynamically, and needs glibc.
 package unified
@@ -30,18 +30,17 @@ type Backend struct {
 	Name string
 	// File is a name such as libcuda.so.1, or a path.
 	File string
-	// CountDevices may be nil for a backend that always has one.
+	// CountDevices may be nil for a backend that always has one device.
 	CountDevices func(*Library) (int, error)
 }
 
 // Load returns the first of backends that loads and has a device. With none
 // given, it tries [CUDA], [OpenCL] and [CPU].
 //
-// It looks for each in the folders of path and then where the system does. An
-// empty entry moves the system's turn there.
+// It looks for each in the folders of path, and then in the system's default places.
+// An empty entry in path stands for those places, so they can be searched earlier.
 //
-// If all fail, the error joins a [*LoadError] for each, those first that were
-// found and still failed.
+// If all fail, the error joins a [*LoadError] for each. Backends whose file was found come first.
 func Load(path []string, backends ...Backend) (*Library, error) {
 	if len(backends) == 0 {
 		backends = []Backend{CUDA(), OpenCL(), CPU()}
@@ -96,7 +95,8 @@ func (e *LoadError) Error() string {
 	return text
 }
 
-// note keeps the cause of the first file that exists: later tries only find nothing.
+// note records a failed try. It keeps the cause from the first file that
+// exists, so that a later "not found" does not hide it.
 func (e *LoadError) note(cause, loaderText string, absent bool) {
 	if e.absent {
 		e.Cause, e.LoaderText, e.absent = cause, loaderText, absent
@@ -106,7 +106,7 @@ func (e *LoadError) note(cause, loaderText string, absent bool) {
 func (b Backend) load(path []string) (*Library, *LoadError) {
 	failure := &LoadError{File: b.File, Cause: "no file is named", absent: b.File != ""}
 	switch {
-	case b.File == "": // which would open the program itself
+	case b.File == "": // dlopen of an empty name would open the program itself
 		return nil, failure
 	case strings.Contains(b.File, "/"):
 		path = []string{""}
@@ -160,7 +160,7 @@ func (b Backend) try(folder string, failure *LoadError) *Library {
 	if err == nil && library.devices > 0 {
 		return library
 	}
-	// It stays loaded: a driver that has started threads does not survive dlclose.
+	// Leave the library loaded: a driver that has started threads does not survive dlclose.
 	trace.Debug("Skipping: No devices found for "+b.File, zap.Error(err))
 	cause := library.path + " loads, but has no devices"
 	if err != nil {

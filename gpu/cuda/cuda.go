@@ -17,7 +17,7 @@ type Code int32
 // Error returns the code's name in the runtime.
 func (c Code) Error() string { return codes.Name(codes.CUDARuntime, int32(c)) }
 
-// notReady answers a query.
+// notReady is cudaErrorNotReady, which is a normal answer to a query and not a failure.
 const notReady = 600
 
 // Error is a call that failed, and where it was checked.
@@ -28,7 +28,8 @@ type Error struct {
 	Line int
 }
 
-// name is the driver's for a call such as cuInit, and otherwise the runtime's.
+// name returns the code's name in the driver API for a call such as cuInit,
+// and otherwise its name in the runtime API.
 func name(call string, code Code) string {
 	if len(call) > 2 && call[:2] == "cu" && call[2] <= 'Z' {
 		return codes.Name(codes.CUDADriver, int32(code))

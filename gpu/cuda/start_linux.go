@@ -44,7 +44,7 @@ func Start(module uintptr) error {
 	if err != nil {
 		return fmt.Errorf("hpclog: kernels cannot log: %w", err)
 	}
-	// Asking first spares the layer an error to report.
+	// Register the memory only once: a second time would fail, and the CUDA layer would log that as an error.
 	if cu.attribute(new(uint32), memoryType, &memory[0]) != 0 {
 		if err := Check("cuMemHostRegister", cu.register(&memory[0], uintptr(len(memory)), portableAndMapped)); err != nil {
 			return err

@@ -30,7 +30,7 @@ type api struct {
 
 const (
 	useHostPointer, mapRead, mapInvalidate = 1 << 3, 1 << 0, 1 << 2
-	drainBytes                             = 4096 // the start of the buffer, which the device only reads
+	drainBytes                             = 4096 // the start of the buffer, which the drain writes and the device only reads
 )
 
 // NewBuffer makes a buffer in a cl_context. Call it after log.Start.
@@ -58,8 +58,8 @@ func NewBuffer(context uintptr) (*Buffer, error) {
 	return b, nil
 }
 
-// Finish is clFinish, after which the kernels' records are written. A device
-// that works on a copy of the buffer hands them over only here.
+// Finish calls clFinish, and then writes out the kernels' records. If the
+// device works on a copy of the buffer, its records reach the host only here.
 func (b *Buffer) Finish(queue uintptr) error {
 	err := Check("clFinish", b.api.finish(queue))
 	if err == nil {

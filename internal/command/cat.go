@@ -56,7 +56,8 @@ over and counted.`,
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-// catMemory makes the collector work harder before ten thousand files take more.
+// catMemory is a soft limit for the garbage collector, which keeps the heap
+// small when thousands of files are read.
 const catMemory = 420 << 20
 
 func runCat(command *cobra.Command, paths []string, o cat.Options) error {
@@ -72,11 +73,12 @@ func runCat(command *cobra.Command, paths []string, o cat.Options) error {
 	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), catMemory))
 
 	ctx := command.Context()
-	if o.Follow { // which only ends this way, and should still print what it holds
+	if o.Follow {
+		// --follow ends only by a signal. Catch it, so that buffered records are still printed.
 		var stop func()
 		ctx, stop = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 		defer stop()
-		go func() { <-ctx.Done(); stop() }() // a second signal ends a blocked write
+		go func() { <-ctx.Done(); stop() }() // stop catching, so that a second signal can end a blocked write
 	}
 	err := cat.Run(ctx, paths, o)
 	if _, isWrite := errors.AsType[*fs.PathError](err); isWrite {

@@ -12,7 +12,8 @@ import (
 	"github.com/hpclog/hpclog/internal/sink/format"
 )
 
-// exitStatus ends a command that has already said what there is to say.
+// exitStatus is the error of a command that has already printed its messages,
+// and only needs to exit with this status.
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
@@ -50,7 +51,7 @@ func complain(command *cobra.Command, err error) {
 	}
 }
 
-// failure reports err, if there is one, as work left undone.
+// failure prints err and returns exit status 1, or returns nil if err is nil.
 func failure(command *cobra.Command, err error) error {
 	if err == nil {
 		return nil

@@ -163,7 +163,8 @@ func (p *process) send(request journal.Command) (err error) {
 	return nil
 }
 
-// choose takes all live processes if there are no pids. The pid of hpclog run stands for all below it.
+// choose returns the live processes that pids name, or all if there are no
+// pids. The pid of an hpclog run selects all processes below it.
 func choose(processes []process, pids []string) (chosen []process, err error) {
 	const remedy = "a process has one under hpclog run, after log.Start, or once a setting is given"
 	processes = slices.DeleteFunc(processes, func(p process) bool { return !p.alive })

@@ -40,7 +40,7 @@ memory, crashes and messages. It reads ` + settings.DefaultFolder + ` if there i
 	return command
 }
 
-// writeReport spares a log that was given to -o by a slip.
+// writeReport refuses to overwrite a log that was given to -o by mistake.
 func writeReport(path string, page []byte) error {
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && read.IsLog(path) {
 		return fmt.Errorf("%s is a log, and is left as it is: give -o another file", path)

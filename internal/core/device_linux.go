@@ -2,14 +2,16 @@ package core
 
 import "errors"
 
-// deviceMemory is kept for another use, since a journal has few.
+// deviceMemory is shared memory that kernels log into. It is reused after
+// release, since a journal allows only a few.
 type deviceMemory struct {
 	memory []byte
 	key    int
 	used   bool
 }
 
-// OpenDevice is hpclog_device_open of the C library. release is for a negative key.
+// OpenDevice returns memory for kernels to log into, like hpclog_device_open in C. Callers with the
+// same key >= 0 share one piece. A negative key gets a piece of its own, which release gives back.
 func OpenDevice(key int) (memory []byte, release func(), err error) {
 	s := current.Load()
 	var chosen *deviceMemory
@@ -19,7 +21,7 @@ func OpenDevice(key int) (memory []byte, release func(), err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	s.await(s.source.Request(false)) // the drain writes the rules into it
+	s.await(s.source.Request(false)) // let the drain write the channel rules into the memory
 	return chosen.memory, func() { s.whileOpen(func() { chosen.used = false }) }, nil
 }
 

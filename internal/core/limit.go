@@ -23,17 +23,18 @@ type limiter struct {
 	level   record.Level
 
 	calls, held atomic.Uint64
-	next        atomic.Int64 // time since began at which the next may pass
+	next        atomic.Int64 // earliest time, as nanoseconds since began, at which the next call may pass
 }
 
-// statement tells apart those on one line too, unless they are alike.
+// statement is the key of a limiter. Statements on one line get separate
+// limiters if their channel, level or sort of limit differs.
 type statement struct {
 	record.Place
 	level       record.Level
 	once, timed bool
 }
 
-// A statement has several places if its function is inlined, but one limiter.
+// An inlined function gives one statement several Places. This map makes them share one limiter.
 var (
 	limitersMutex sync.Mutex
 	limiters      = map[statement]*limiter{}
@@ -55,7 +56,7 @@ func (p *Place) limiter(channel *Channel, level record.Level, limit Limit) *limi
 	return limiters[key]
 }
 
-// admit returns, with a pass, how many calls were held back since the last one.
+// admit reports whether this call may log and, if so, how many calls were held back since the last that did.
 func (l *limiter) admit(limit Limit) (held uint64, pass bool) {
 	pass = limit.Calls == 0 || (l.calls.Add(1)-1)%limit.Calls == 0
 	if pass && limit.Interval > 0 {
@@ -69,7 +70,7 @@ func (l *limiter) admit(limit Limit) (held uint64, pass bool) {
 	return l.held.Swap(0), true
 }
 
-// reportHeld accounts for the calls since each statement's last record.
+// reportHeld logs, for each limited statement, how many calls it has held back since its last record.
 func reportHeld() {
 	limitersMutex.Lock()
 	all := make([]*limiter, 0, len(limiters))

@@ -1,6 +1,5 @@
-// Package core is what stands behind package log: channels, call sites, and
-// the two ways that a Go record takes, through the journal or straight to the
-// outputs.
+// Package core implements package log: channels, call sites, and the two
+// paths of a Go record, through the journal or straight to the outputs.
 package core
 
 import (
@@ -20,7 +19,7 @@ type Channel struct {
 	Name string
 }
 
-// Logger adds to a channel what its records have in common.
+// Logger is a channel together with the fields, limit and kind that all its records get.
 type Logger struct {
 	*Channel
 	Context *record.Captured // nil if there is none
@@ -56,7 +55,8 @@ var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 var noContext record.Captured
 
-// LogAt writes any record. Own fields of hpclog stay outside the context's namespace.
+// LogAt is the general path, which can write any record. The fields in own
+// are hpclog's, and stay outside any zap namespace.
 func (l *Logger) LogAt(place *Place, level record.Level, message string, fields []zap.Field, own ...record.Field) {
 	var held uint64
 	if l.Limit != (Limit{}) {
@@ -80,7 +80,7 @@ func (l *Logger) LogAt(place *Place, level record.Level, message string, fields 
 	}
 	message, captured := record.Fit(message, s.captured.Finish())
 	r := call{level: level, shape: place.shapeOf(l, message, captured), message: message, fields: captured}
-	// Start or Close may come between looking and writing.
+	// Retry if a concurrent Start or Close has switched paths between the two attempts.
 	for !writeJournal(&r, s) && !writeDirect(&r) {
 		continue
 	}

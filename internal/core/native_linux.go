@@ -9,13 +9,13 @@ import (
 	"github.com/hpclog/hpclog/internal/sys"
 )
 
-// epochSection holds, in each copy of the C library, the word that its sites
-// watch while it has no journal.
+// epochSection is the ELF section, in each copy of the C library, of the counter that its statements
+// check while there is no journal. A change of the counter makes them look for one again.
 const epochSection = "hpclog_epoch"
 
-// wakeNativeSites makes native statements that were found disabled before Start
-// look again, and so find the journal. It needs no cgo and no symbol, since the
-// library may be linked into any plugin.
+// wakeNativeSites advances that counter, so that C statements which were
+// disabled before Start find the new journal. It writes through /proc/self/mem,
+// without cgo or symbols, since any plugin may hold a copy of the library.
 func wakeNativeSites() {
 	text, _ := os.ReadFile("/proc/self/maps")
 	memory, err := os.OpenFile("/proc/self/mem", os.O_RDWR, 0)

@@ -87,7 +87,8 @@ func resolve(pc uintptr) *Place {
 	return &Place{pc: pc, own: true}
 }
 
-// shape is what is constant in some records of a place: as a rule, in all.
+// shape is the channel, kind, keys and constant message that records of one
+// Place share. Most places have a single shape.
 type shape struct {
 	channel *Channel
 	site    *record.Site
@@ -96,9 +97,10 @@ type shape struct {
 	text    string
 	literal bool
 	kind    record.Kind
-	// passing is set if the place has too many shapes to remember this one.
+	// passing is set if the place already has maxShapes, so that this shape is used once and not cached.
 	passing bool
-	// defined holds a journal's serial number and the site's id in it.
+	// defined holds a journal's serial number in its high half, and the
+	// site's id in that journal in its low half.
 	defined atomic.Uint64
 	next    *shape
 }
@@ -129,7 +131,7 @@ func (p *Place) shapeOf(l *Logger, message string, fields []record.Field) *shape
 			s.text = message
 			statement.Text, statement.Literal = s.text, true
 		}
-		s.site, _ = record.NewSite(statement) // it fails only on formats and kinds from outside
+		s.site, _ = record.NewSite(statement) // cannot fail: the format and the kinds are our own
 		if s.passing || p.shapes.CompareAndSwap(first, s) {
 			return s
 		}
@@ -140,7 +142,7 @@ func (p *Place) on(channel *Channel) record.Place {
 	return record.Place{Channel: channel.Name, File: p.file, Function: p.function, Line: p.line}
 }
 
-// call is a call whose fields are captured and within the limits.
+// call is one logging call, with its fields captured and cut to the limits of a record.
 type call struct {
 	level   record.Level
 	shape   *shape

@@ -19,13 +19,13 @@ import (
 	"github.com/hpclog/hpclog/internal/watch"
 )
 
-// maxProcs is how many Ps can have a ring.
+// maxProcs is how many of the Go scheduler's Ps can have a ring of their own.
 const maxProcs = 1024
 
 // session is the journal and its drain between Start and Close.
 //
-// Close unmaps the journal. So its memory is touched only while pinned to a P
-// after finding the session current, or under mutex after finding it open.
+// Close unmaps the journal. So its memory may be touched only while pinned to a P, after
+// checking that current is this session, or under mutex, after checking that journal is not nil.
 type session struct {
 	serial, clock uint32
 	syncLevel     record.Level
@@ -35,7 +35,7 @@ type session struct {
 	writers       [maxProcs]atomic.Pointer[journal.Writer]
 
 	patience time.Duration
-	// stalledAt is the drain's count of beats when a wait ran out.
+	// stalledAt is the value of source.Beats when a wait for the drain last timed out.
 	stalledAt atomic.Uint64
 
 	mutex   sync.Mutex
@@ -119,8 +119,8 @@ func (s *session) startStandby(setting string) {
 	}
 }
 
-// await waits for done while the drain makes progress. After one wait has run
-// out, others give up at once until the drain moves again.
+// await waits for done as long as the drain makes progress. After one wait has
+// timed out, later ones return false at once until the drain makes progress again.
 func (s *session) await(done <-chan struct{}) bool {
 	if route.InOutput() {
 		return false
@@ -175,7 +175,7 @@ func closeJournal() bool {
 	j := s.journal
 	s.journal = nil
 	s.mutex.Unlock()
-	// This stops the world, which waits for every pinned goroutine.
+	// ReadMemStats stops the world, and so waits until no pinned goroutine is still writing to a ring.
 	runtime.ReadMemStats(new(runtime.MemStats))
 
 	s.source.Stop(channelNames())
@@ -185,7 +185,7 @@ func closeJournal() bool {
 		state.observed |= record.KindSet(j.Table.Observed)
 		j.Close()
 	} else {
-		state.ledger = watch.NewPartialLedger() // the drain that is stuck still has the other
+		state.ledger = watch.NewPartialLedger() // the stuck drain may still be using the old ledger
 	}
 	return true
 }

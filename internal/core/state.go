@@ -24,19 +24,20 @@ type Options struct {
 	Sinks                 []route.Sink
 }
 
-// state guards the changes between writing directly and through the journal,
-// and each direct write.
+// state's mutex guards each direct write, and the switch between direct writing and the journal.
 var state struct {
 	sync.Mutex
 	started bool
 	// direct writes each record before its call returns. It is nil while there
 	// is a journal, and until it is needed.
 	direct *drain.Pipeline
-	// written is set once this process has begun its files.
+	// written is set once this process has written to its outputs, so its
+	// files may already have a start record.
 	written    bool
 	rank, size int
 	rankSet    bool
-	// ledger passes from each pipeline to the next, and observed says what it has had.
+	// ledger, the table of live allocations, outlives each pipeline. observed
+	// is the kinds of record that earlier pipelines' observers were given.
 	ledger   *watch.Ledger
 	observed record.KindSet
 }
@@ -46,7 +47,7 @@ var channels struct {
 	sync.Mutex
 	byName map[string]*Channel
 	config *settings.Config
-	// reported is the environment whose faults the user has been told.
+	// reported is the environment whose bad settings have already been reported to the user.
 	reported map[string]string
 }
 
@@ -56,7 +57,7 @@ func Named(name string) *Channel {
 	channels.Lock()
 	defer channels.Unlock()
 	if channels.config == nil {
-		// Here and not at the first record: a typo may mean that none comes.
+		// Report bad settings now, not at the first record: after a typo there may never be a record.
 		origin := settings.OwnOrigin()
 		var problems []error
 		channels.config, problems = settings.Compile(origin)
@@ -74,7 +75,7 @@ func Named(name string) *Channel {
 	return channels.byName[name]
 }
 
-// toStderr returns a router without any output.
+// toStderr returns a router with no configured outputs, whose notices go to stderr.
 func toStderr(origin *settings.Origin) *route.Router {
 	return route.New(route.Options{Origin: origin, Process: origin.Process(), Streams: sys.OwnStreams(), Shared: new(route.Shared), Wait: settings.DefaultWait, Beat: func() {}})
 }
@@ -106,8 +107,8 @@ func channelNames() []string {
 	return slices.Collect(maps.Keys(channels.byName))
 }
 
-// alreadyReported reports whether the faults of this environment are known to
-// the user, and notes that from now on they are.
+// alreadyReported reports whether the user has been told of this
+// environment's bad settings, and marks them as told.
 func alreadyReported(origin *settings.Origin) bool {
 	channels.Lock()
 	defer channels.Unlock()
@@ -142,9 +143,11 @@ func startDirect(origin *settings.Origin, sinks []route.Sink) {
 	applySettings(state.direct.Config)
 }
 
-// writeDirect reports false if there is a journal to write to.
+// writeDirect writes the record before it returns. If there is a journal, it
+// writes nothing and reports false.
 func writeDirect(r *call) bool {
-	if route.InOutput() { // whoever is writing to that sink holds the lock
+	if route.InOutput() {
+		// A sink is logging. Whoever called that sink holds state's lock, so write to stderr instead.
 		origin := settings.OwnOrigin()
 		toStderr(origin).Broadcast(r.event(origin.Process()), true)
 		return true
@@ -172,7 +175,8 @@ func writeDirect(r *call) bool {
 	return true
 }
 
-// Start moves logging to a journal and a drain. It fails only on options.
+// Start moves logging to a journal and a drain. It fails only on bad options
+// or a second call: if no journal can be made, records are written directly.
 func Start(options Options) error {
 	state.Lock()
 	defer state.Unlock()
@@ -211,7 +215,7 @@ func Flush() {
 	}
 }
 
-// Close ends the outputs. Later records follow the environment alone.
+// Close closes the outputs. Later records use the environment's settings only, without the options of Start.
 func Close() {
 	reportHeld()
 	state.Lock()
@@ -231,7 +235,7 @@ func Close() {
 	applySettings(config)
 }
 
-// SetRank replaces what the launcher said.
+// SetRank overrides the rank and size that the launcher's variables gave.
 func SetRank(rank, size int) {
 	state.Lock()
 	defer state.Unlock()

@@ -12,9 +12,8 @@ import (
 	"github.com/hpclog/hpclog/internal/sys"
 )
 
-// logPlain is the fast path: numbers and strings in a shape that the place has
-// had before, copied straight into the ring. It reports false, having done
-// nothing, if that is not enough.
+// logPlain is the fast path: it copies numbers and strings straight into the ring, for a
+// shape that the place has used before. If it cannot, it writes nothing and reports false.
 //
 //go:norace
 //go:nocheckptr
@@ -96,7 +95,7 @@ func (s *shape) measure(l *Logger, message string, fields []zap.Field) int {
 	return (size + 7) &^ 7
 }
 
-// same spares the call that == makes, for the constants that keys nearly always are.
+// same is a == b, but skips comparing the bytes if both are the same constant, as keys nearly always are.
 func same(a, b string) bool {
 	return len(a) == len(b) && (unsafe.StringData(a) == unsafe.StringData(b) || a == b)
 }
@@ -114,7 +113,7 @@ type outcome uint8
 
 const (
 	done     outcome = iota
-	doneWake         // and the drain should be woken
+	doneWake         // written, and the drain should be woken
 	full
 	noRing
 	closed
@@ -137,7 +136,7 @@ func writeJournal(r *call, scratch *scratch) bool {
 	for waited := false; ; waited = true {
 		var progress <-chan struct{}
 		if waited {
-			progress = s.source.Progress() // taken before the try, so that none is missed
+			progress = s.source.Progress() // taken before the attempt, so that progress during it is not missed
 		}
 		result := s.tryOwnRing(r.level, id, payload)
 		if result == noRing {

@@ -20,7 +20,7 @@ type call struct {
 	hang, timed                     bool
 }
 
-// signature is what the ranks in one collective must agree on, and its place.
+// signature is the arguments that all ranks of one collective must agree on, and the call's file and line.
 type signature struct {
 	name, op, datatype string
 	root               int
@@ -29,7 +29,7 @@ type signature struct {
 	line               int
 }
 
-// words keeps one copy of each name, since a record's text does not last.
+// words interns strings, since a record's text is valid only until the next record is read.
 type words map[string]string
 
 func (w words) keep(text string) string {
@@ -104,7 +104,7 @@ func (c *call) age() time.Duration { return record.RoundAge(time.Duration(c.took
 // want is a message that a call waits to send or to get.
 type want struct {
 	peer, tag       int
-	sends, receives bool // neither, if it is not known
+	sends, receives bool // both are false if the direction is not known
 }
 
 func (c *call) wants() (wants []want) {
@@ -124,7 +124,7 @@ func (c *call) wants() (wants []want) {
 	return wants
 }
 
-// at is empty where the place is not known.
+// at returns " at file:line", or "" if the place is not known.
 func at(file string, line int) string {
 	switch {
 	case file == "" || file == record.OwnFile:

@@ -10,13 +10,13 @@ import (
 // clocks finds how far each host's clock is ahead. No rank leaves a barrier
 // before all have entered it, which bounds the difference of two clocks.
 type clocks struct {
-	pairs   map[[2]*host]bounds // of the second's clock minus the first's
+	pairs   map[[2]*host]bounds // bounds of the second host's clock minus the first's
 	offsets map[*host]bounds
 }
 
 type bounds struct{ low, high int64 }
 
-// estimate leaves clocks alone that may be right.
+// estimate returns the middle of the bounds, or 0 if they allow that the clocks agree.
 func (b bounds) estimate() int64 {
 	if b.low <= 0 && b.high >= 0 {
 		return 0
@@ -50,7 +50,8 @@ func (c *clocks) learn(arrivals []arrival) {
 		}
 		const textStep = 1000 // text logs have microseconds
 		pair, b := [2]*host{lowest.host, h}, bounds{s.lastIn - base.firstOut - textStep, s.firstOut - base.lastIn + textStep}
-		// If they disagree the clocks have drifted, and the end of the job matters most.
+		// Intersect with the earlier bounds. If the two do not overlap, the clocks
+		// have drifted: keep the new ones, since the end of the job matters most.
 		if earlier, known := c.pairs[pair]; known && max(b.low, earlier.low) <= min(b.high, earlier.high) {
 			b = bounds{max(b.low, earlier.low), min(b.high, earlier.high)}
 		}
@@ -60,7 +61,7 @@ func (c *clocks) learn(arrivals []arrival) {
 	}
 }
 
-// settle relates every host that it can to base.
+// settle computes each host's offset from base, by chaining the known pairs.
 func (c *clocks) settle(base *host) {
 	type link struct {
 		to *host

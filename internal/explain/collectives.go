@@ -13,11 +13,11 @@ import (
 // collectives compares the nth collective on a communicator between its ranks.
 type collectives struct {
 	open  map[meetingID]*meeting
-	queue []*meeting // oldest first, with those that have closed since
+	queue []*meeting // oldest first; may still hold meetings that have closed
 	held  int
 	// first is the first mismatch on each communicator. Later ones may follow from it.
 	first map[string]*meeting
-	// partly counts the collectives that were given up on, for the sake of memory.
+	// partly counts the collectives that were closed before all ranks had arrived, to bound memory.
 	partly int
 }
 
@@ -26,7 +26,7 @@ type meetingID struct {
 	seq  int64
 }
 
-// meeting is one collective call.
+// meeting is one collective operation, with the calls that the ranks have made for it.
 type meeting struct {
 	meetingID
 	size       int
@@ -40,7 +40,7 @@ type arrival struct {
 	began, ended int64 // ended is 0 if it has not returned
 }
 
-// maxHeld is in arrivals, of which a meeting itself weighs meetingWeight.
+// maxHeld bounds memory, counted in arrivals. A meeting itself counts as meetingWeight arrivals.
 const (
 	maxHeld       = 4 << 20
 	meetingWeight = 10
@@ -57,7 +57,7 @@ func (all *collectives) add(k *rank, c *call, clocks *clocks) {
 		all.open[id], all.queue, all.held = m, append(all.queue, m), all.held+meetingWeight
 	}
 	s := c.signature
-	// Each rank may read, write or have neighbours as it likes.
+	// In collective I/O, ranks may read or write different amounts, so those are not compared.
 	if strings.HasPrefix(s.name, "MPI_File_") {
 		s.bytes, s.count, s.datatype = -1, 0, ""
 	}
@@ -110,7 +110,7 @@ func (all *collectives) closeAll(clocks *clocks) {
 	all.queue = nil
 }
 
-// synchronizes holds for a call that no rank can leave before all have entered.
+// synchronizes reports whether no rank can leave the call before all have entered it.
 func synchronizes(s signature) bool {
 	return s.name == "MPI_Barrier" || s.bytes > 0 && slices.Contains([]string{"MPI_Allreduce", "MPI_Allgather", "MPI_Alltoall"}, s.name)
 }
@@ -149,7 +149,7 @@ func (r *Run) mismatches() (findings []Finding) {
 	return findings
 }
 
-// mismatch blames all but the largest party that agrees.
+// mismatch blames every rank outside the largest group that agrees.
 func (r *Run) mismatch(m *meeting) Finding {
 	details, votes := make([]Detail, len(m.signatures)), make([]int, len(m.signatures))
 	f := Finding{Kind: "mismatch", time: r.last}
@@ -176,7 +176,8 @@ func (r *Run) mismatch(m *meeting) Finding {
 			}
 		}
 	}
-	if odd < 0 { // the usual one does not say what the others differ in
+	if odd < 0 {
+		// The most common signature lacks the argument in which the others differ, so compare with the first.
 		usual, odd = 0, slices.IndexFunc(m.signatures, func(s signature) bool { return difference(s, m.signatures[0]) != "" })
 		f.Ranks = details[odd].Ranks
 	}

@@ -26,23 +26,24 @@ type failure struct {
 	time    int64
 	message string
 	times   int
-	// helper is the command of the process, if the rank has outlived it.
+	// helper is the command of the process that failed, if that was a helper
+	// (see isHelper) and the rank outlived it.
 	helper string
-	// alone is set if a signal spared the rank's hpclog run, which a launcher's would not.
-	// undated is set if the time does not tell which rank went first.
+	// alone is set if the signal hit the program but not its hpclog run; a launcher
+	// signals both. undated is set if time cannot show which rank failed first.
 	alone, undated bool
 }
 
-// cause is alike on the ranks that failed in the same way.
+// cause is equal for the ranks that failed in the same way.
 type cause struct {
 	Place
 	kind, channel, signal, code string
 }
 
-// endsJobs lists what launchers, batch systems and terminals send.
+// endsJobs lists the signals with which launchers, batch systems and terminals end a job.
 var endsJobs = []string{"SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGXCPU", "SIGPIPE"}
 
-// maxErrorPlaces bounds what is kept of each rank.
+// maxErrorPlaces is how many different non-fatal errors are kept for each rank.
 const maxErrorPlaces = 4
 
 // seeFailure takes an error record or a crash report.
@@ -57,7 +58,8 @@ func (p *process) seeFailure(e *record.Event, kind record.Kind) {
 	case !isReport && f.Call == "MPI_Abort":
 		f.kind, fatal, message = aborted, true, fmt.Sprintf("with code %d", e.Field(record.CodeKey).Int())
 	case !isReport:
-		// Programs ask in this way whether a file or a service exists.
+		// Programs provoke these errors to test whether a file or a service
+		// exists. An empty kind makes a note, not a finding.
 		if !fatal && (f.code == "MPI_ERR_NO_SUCH_FILE" || f.code == "MPI_ERR_FILE_EXISTS" || f.code == "MPI_ERR_NAME") {
 			f.kind = ""
 		}
@@ -73,7 +75,7 @@ func (p *process) seeFailure(e *record.Event, kind record.Kind) {
 		f.kind = crashed
 	}
 	if isReport {
-		_, message, _ = strings.Cut(message, ": ") // the rank and host
+		_, message, _ = strings.Cut(message, ": ") // drop the prefix that names the rank and host
 		fatal = true
 	}
 	if failed := text(record.FailedKey); failed != "" {
@@ -83,7 +85,7 @@ func (p *process) seeFailure(e *record.Event, kind record.Kind) {
 	f.message, f.times = message, 1+int(e.Field(record.HeldKey).Int())
 	if kind == record.KindHeldBack {
 		if f.times--; p.death != nil && p.death.cause == f.cause {
-			return // more threads that failed the same assertion
+			return // this only counts further threads that failed the same assertion
 		}
 	}
 	switch at := slices.IndexFunc(k.errors, func(other *failure) bool { return other.cause == f.cause }); {
@@ -113,8 +115,8 @@ func (r *Run) deaths(ranks []*rank) (deaths []*failure) {
 	return deaths
 }
 
-// excuseOrphans is for a launcher that has died: MPI then makes each rank exit,
-// with one status and wherever it is.
+// excuseOrphans handles a launcher that has died. MPI then makes all ranks exit at once with the same
+// status, even inside a long wait. Such exits are relabelled as kills, so that no rank is blamed.
 func excuseOrphans(deaths []*failure) {
 	at := slices.IndexFunc(deaths, func(f *failure) bool {
 		c := f.rank.whereabouts()
@@ -133,13 +135,15 @@ func excuseOrphans(deaths []*failure) {
 
 func byTime(a, b *failure) int { return cmp.Compare(a.time, b.time) }
 
-// clearLead is more than a launcher takes to signal all ranks.
+// clearLead is longer than a launcher takes to signal all ranks, so a death
+// that much earlier than the rest is a separate event.
 const clearLead = 300 * time.Millisecond
 
-// ownDeaths leaves out the ranks that a launcher has ended.
+// ownDeaths returns the deaths that are causes, and leaves out the ranks that a launcher has ended.
 func ownDeaths(deaths []*failure) (own []*failure) {
 	for _, f := range deaths {
-		// Once a rank has died, a launcher may reach a program just before its hpclog run.
+		// After another rank's death, alone proves little: a launcher may
+		// signal a program just before its hpclog run.
 		if f.kind != killed || f.alone && (len(own) == 0 || own[0].kind == killed && f.signal == own[0].signal) {
 			own = append(own, f)
 		}
@@ -147,8 +151,9 @@ func ownDeaths(deaths []*failure) (own []*failure) {
 	if len(deaths) < 2 || deaths[0].kind != killed || deaths[0].alone || deaths[0].undated {
 		return own
 	}
-	// A signal to a whole task is the cause too, if it came well before the others.
-	// Where that is SIGTERM and then SIGKILL, the others have only held out for longer.
+	// A signal that hit both a program and its hpclog run is a cause too, if
+	// it came well before the other deaths. SIGTERM and SIGINT are
+	// exceptions: the other ranks may just have held out until SIGKILL.
 	first := 1
 	for first < len(deaths) && deaths[first].kind == killed && deaths[first].time-deaths[first-1].time < int64(clearLead) {
 		first++
@@ -241,7 +246,8 @@ func (k *rank) doing() string {
 	}
 }
 
-// aftermath tells of the ranks that were only dragged down, or ended from outside.
+// aftermath describes the ranks that are not to blame: those left waiting by
+// another's failure, or ended from outside.
 func aftermath(ranks []*rank, own []*failure) (findings []Finding) {
 	blamed := map[*rank]bool{}
 	for _, f := range own {

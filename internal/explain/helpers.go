@@ -10,7 +10,8 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// seeEnd blames a process that has left its peers in MPI, and has no other report.
+// seeEnd takes an end record. It blames a process that exited without
+// MPI_Finalize, unless the process has another failure.
 func (p *process) seeEnd(e *record.Event) {
 	p.ended = e.Time
 	k, status := p.rank, e.Field(record.StatusKey)
@@ -24,7 +25,7 @@ func (p *process) seeEnd(e *record.Event) {
 	}
 }
 
-// isHelper holds for a process that the rank's program or script has started, unless it makes the rank's MPI calls.
+// isHelper reports whether the process was started by the rank's program or script, and makes no MPI calls.
 func (p *process) isHelper() bool {
 	return !p.usesMPI && slices.ContainsFunc(p.rank.processes, func(other *process) bool {
 		if p.start.wrapper != 0 {
@@ -34,11 +35,11 @@ func (p *process) isHelper() bool {
 	})
 }
 
-// scriptLag is how long a script takes to end once its program has.
+// scriptLag is the longest that a script is assumed to take to end after its program has.
 const scriptLag = 2 * time.Second
 
-// settleDeath finds the end of the rank among those of its processes. That of a
-// helper counts only if the script around it ended for that reason.
+// settleDeath chooses the rank's death among those of its processes. A
+// helper's death counts only if it made the script around it end.
 func (k *rank) settleDeath() {
 	var top *process
 	var helpers []*process
@@ -70,8 +71,9 @@ func (k *rank) settleDeath() {
 	}
 }
 
-// wasKilledUnasked holds for what the OOM killer does to a script's program.
-// Scripts end their own helpers with other signals, or have run something beside them.
+// wasKilledUnasked reports whether a helper looks like a victim of the OOM
+// killer: it got SIGKILL, and not together with its rank. If a later sibling
+// ended first, the script is taken to have killed a background helper on purpose.
 func (p *process) wasKilledUnasked(rankDeath *failure) bool {
 	withItsRank := rankDeath != nil && rankDeath.kind == killed && rankDeath.time-p.death.time < int64(scriptLag)
 	return p.death.signal == "SIGKILL" && !withItsRank && !slices.ContainsFunc(p.rank.processes, func(other *process) bool {
@@ -94,7 +96,8 @@ func (p *process) endsOf(f *failure) bool {
 	return p.death == nil || p.death.kind == exited || p.death.kind == killed
 }
 
-// passesOnSignal holds for the status that a shell gives a program which a signal has ended.
+// passesOnSignal reports whether f is an exit with a status above 128, which
+// is how a shell reports that a signal ended its program.
 func passesOnSignal(f *failure) bool {
 	status, _ := strconv.Atoi(f.code)
 	return f.kind == exited && status > 128

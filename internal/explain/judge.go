@@ -24,7 +24,7 @@ func NewJudge() *Judge {
 	return &Judge{processes: map[record.Process]*process{}, lives: map[lifetime]*process{}, words: words{}}
 }
 
-// rank is what is known of one.
+// rank is what is known of one rank of a run.
 type rank struct {
 	number      int
 	host        *host
@@ -36,15 +36,15 @@ type rank struct {
 	usesMPI, finalized bool
 	reached            map[string]int64 // the last collective on each communicator
 	lastCall           *call
-	states             []*call // of its threads, as far as they still hold
+	states             []*call // the latest state of each thread, unless the thread has resumed since
 
-	// death is the first sign of the rank's end, and errors those that it outlived.
-	// Until settleDeath, each process has its own.
+	// death is the first sign of the rank's end, and errors are the failures that the
+	// rank outlived. death is nil until settleDeath picks it from the rank's processes.
 	death  *failure
 	errors []*failure
 }
 
-// Matters reports whether See has any use for an entry. That needs no parsing.
+// Matters reports whether See has any use for an entry. It does not need the entry to be parsed.
 func Matters(e *logfile.Entry) bool {
 	return e.Level >= record.Warn || e.Channel == record.MPIChannel || e.Channel == record.OwnChannel
 }
@@ -60,7 +60,8 @@ func (j *Judge) See(entry *logfile.Entry) *Run {
 		p.seeEnd(e)
 		p.stop()
 	case record.KindLoss:
-		// A launcher closes the streams of a failed job, which takes nothing from its files.
+		// A launcher closes a failed job's stdout and stderr. A loss there
+		// matters only if those streams are what is being read.
 		if output := e.Field(record.OutputKey).Text; r.captured || output != settings.Stdout && output != settings.Stderr {
 			k.lost += int(e.Field(record.LostKey).Int())
 		}
@@ -80,7 +81,7 @@ func (j *Judge) See(entry *logfile.Entry) *Run {
 
 func (j *Judge) seeMPI(p *process, e *record.Event, kind record.Kind) {
 	r, k, c := p.run, p.rank, j.words.readCall(e)
-	// The start of a persistent collective has a record beside that of MPI_Start.
+	// Starting a persistent collective logs this record in addition to that of MPI_Start.
 	started := kind == record.KindCollectiveStart
 	if started {
 		c.name = c.of
@@ -113,7 +114,7 @@ func (j *Judge) seeMPI(p *process, e *record.Event, kind record.Kind) {
 		if earlier.thread == c.thread && c.state == record.Resumed && earlier.hang && earlier.waits() {
 			r.passed++
 		}
-		// A later report of the same wait does not say again that it is a hang.
+		// Keep the hang flag, which later reports of the same wait do not repeat.
 		c.hang = c.hang || earlier.thread == c.thread && earlier.hang
 		return earlier.thread == c.thread
 	})

@@ -91,7 +91,7 @@ func (v *Verdict) ClockRemarks() (remarks []string) {
 	return remarks
 }
 
-// Remarks returns those, and one for each note and limit.
+// Remarks returns the ClockRemarks, and a sentence for each note and limit.
 func (v *Verdict) Remarks() []string {
 	remarks := v.ClockRemarks()
 	for _, note := range v.Notes[:min(len(v.Notes), mostDetails)] {

@@ -30,7 +30,8 @@ func Read(ctx context.Context, in Input) (*Verdict, error) {
 	return v, err
 }
 
-// judgeRun parses the records that cannot matter to the verdict only with all.
+// judgeRun reads the logs, and judges the run that in.Run selects. Unless all
+// is set, it skips the records that cannot affect the verdict.
 func judgeRun(ctx context.Context, in Input, all bool) (*Verdict, *Run, error) {
 	judge, seen := NewJudge(), false
 	var problems []error

@@ -15,12 +15,12 @@ import (
 // Judged is a run with its verdict, whose records can be read again on one clock.
 type Judged struct {
 	*Verdict
-	// From and To span the run, on that clock.
+	// From and To are the run's first and last time, on the corrected clock.
 	From, To int64
 
 	in     Input
 	run    *Run
-	spools []string // what came from pipes
+	spools []string // temporary files that hold what came from pipes
 }
 
 // Open judges a run. Close it after Replay.
@@ -39,7 +39,7 @@ func Open(ctx context.Context, in Input) (_ *Judged, err error) {
 	return j, nil
 }
 
-// spoolPipes keeps what cannot be read twice.
+// spoolPipes copies stdin and FIFOs to temporary files, since Replay has to read them a second time.
 func (j *Judged) spoolPipes() error {
 	j.in.Paths = slices.Clone(j.in.Paths)
 	for i, path := range j.in.Paths {
@@ -69,7 +69,7 @@ func (j *Judged) spoolPipes() error {
 	return nil
 }
 
-// Close removes what Open has kept.
+// Close removes the temporary files that Open made.
 func (j *Judged) Close() {
 	for _, path := range j.spools {
 		_ = os.Remove(path)
@@ -81,7 +81,8 @@ func (j *Judged) Close() {
 func (j *Judged) Replay(ctx context.Context, each func(e *logfile.Entry, time int64)) {
 	judge := NewJudge()
 	read.Open(j.in.Paths, read.Options{AllStarts: true, Except: j.in.Except, Problem: func(error, bool) {}}).Merge(ctx, func(e *logfile.Entry) bool {
-		if k := j.run.ranks[e.Rank]; judge.See(e).number == j.run.number && k != nil && e.Time <= k.last { // a live job has gone on
+		if k := j.run.ranks[e.Rank]; judge.See(e).number == j.run.number && k != nil && e.Time <= k.last {
+			// Skip records after k.last: a running job has written them since it was judged.
 			each(e, j.run.correct(k, e.Time))
 		}
 		return true

@@ -11,13 +11,13 @@ import (
 
 // Run is one launch of a job, and what its records have shown so far.
 type Run struct {
-	number               int // among all that the judge has begun
+	number               int // index in Judge.runs
 	job, launch, command string
 	size                 int // 0 if it is not known
 	began, last          int64
 	// captured is set for records from a stream, which has no start records.
 	captured bool
-	named    bool // the command is that of a program, not of its child
+	named    bool // command is that of the program which hpclog run started, not of a child
 
 	ranks       map[int]*rank
 	hosts       map[string]*host
@@ -26,7 +26,7 @@ type Run struct {
 	memory      map[memoryKey]*memoryFault
 	// passed counts the hangs that ended by themselves.
 	passed int
-	// apart is set if the launcher's ranks are each a world of their own.
+	// apart is set if each rank had an MPI_COMM_WORLD of size 1.
 	apart bool
 }
 
@@ -37,7 +37,7 @@ type host struct {
 	last    int64
 }
 
-// process is one of a rank's: the program, a script around it, or a child.
+// process is one process of a rank: the program, a script around it, or a child.
 type process struct {
 	usesMPI bool
 	run     *Run
@@ -56,7 +56,8 @@ type start struct {
 	began                 int64
 }
 
-// isWrapped tells the program of hpclog run, whose parent is the launcher, from its descendants.
+// isWrapped reports whether this is the program that hpclog run started, and not a descendant. That
+// program records the launcher as its parent, whose pid is as a rule below that of hpclog run.
 func (s *start) isWrapped() bool { return s.parent < s.wrapper }
 
 func readStart(e *record.Event) start {
@@ -83,9 +84,10 @@ func (j *Judge) processOf(e *record.Event, kind record.Kind) *process {
 		s := readStart(e)
 		life := lifetime{s.Host, s.PID, s.began}
 		if earlier := j.lives[life]; earlier != nil && earlier.start.Rank == s.Rank && earlier.start.size == s.size {
-			p = earlier // a rotated or flight file
+			p = earlier // a repeated start record, from a rotated file or a flight recorder's
 			break
-		} else if earlier != nil { // the program has corrected the launcher
+		} else if earlier != nil {
+			// The program has called SetRank, so forget the rank that the launcher gave it.
 			delete(earlier.run.ranks, earlier.rank.number)
 		}
 		p = j.runFor(&s).add(s)
@@ -117,8 +119,8 @@ func (j *Judge) addRun(s *start) *Run {
 // recentRuns is how many runs a process may still join.
 const recentRuns = 64
 
-// runFor puts a rank's nth process into the nth run, unless more is known. That
-// needs no clock that two hosts share.
+// runFor returns the run that a new process belongs to. Unless job ids or parents decide, a
+// rank's nth process goes into the nth run, a rule that does not need the hosts' clocks to agree.
 func (j *Judge) runFor(s *start) *Run {
 	var possible *Run
 	for _, r := range j.runs[max(len(j.runs)-recentRuns, 0):] {
@@ -142,9 +144,11 @@ func (j *Judge) runFor(s *start) *Run {
 	return possible
 }
 
+// hasChild reports whether s is a further process of this rank, and not the same rank in a later run.
 func (k *rank) hasChild(s *start) bool {
-	// In a container, each run has the same pids. A file begins with its first
-	// record, so a child may come and go before its parent is seen.
+	// Pids alone do not decide: in a container, each run has the same ones.
+	// Nor does order: a start record is written only with a process's first
+	// record, so a child may end before its parent is seen.
 	first := k.processes[0]
 	if s.wrapper != 0 || first.start.wrapper != 0 {
 		seenWrapped := slices.ContainsFunc(k.processes, func(p *process) bool { return p.start.isWrapped() })
@@ -184,7 +188,7 @@ func (p *process) stop() {
 // Runs returns the runs in the logs, oldest first.
 func (j *Judge) Runs() []*Run {
 	runs := slices.DeleteFunc(slices.Clone(j.runs), func(r *Run) bool {
-		// A job's captured stderr only repeats what its files have.
+		// Drop a captured stream that overlaps a run with files: it only repeats their records.
 		return len(r.ranks) == 0 || r.captured && slices.ContainsFunc(j.runs, func(other *Run) bool {
 			return !other.captured && other.began-int64(time.Second) <= r.began && r.began <= other.last+int64(time.Second)
 		})

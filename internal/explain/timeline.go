@@ -16,12 +16,12 @@ type Call struct {
 	Unfinished bool
 }
 
-// Calls follows those of one process. Its zero value is ready.
+// Calls tracks the Calls of one process. Its zero value is ready.
 type Calls struct {
 	waiting map[int32]Call
 }
 
-// See returns the call that e completes, if any. Its name lasts as long as e.
+// See returns the call that e completes, if any. The call's Name is valid only as long as e.
 func (c *Calls) See(e *record.Event, time int64) (call Call, completed bool) {
 	var state string
 	for field := range e.Fields {

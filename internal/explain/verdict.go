@@ -22,12 +22,12 @@ type Verdict struct {
 	// Findings has causes before consequences.
 	Findings []Finding `json:"findings"`
 	Clocks   []Clock   `json:"clocks"`
-	// Notes are no faults, and Limits say what could not be known.
+	// Notes are remarks that are not faults. Limits say what the logs could not show.
 	Notes  []string `json:"notes"`
 	Limits []string `json:"limits"`
 }
 
-// Summary tells runs apart.
+// Summary identifies a run for the user.
 type Summary struct {
 	Command string    `json:"command"`
 	Job     string    `json:"job"`
@@ -71,7 +71,7 @@ type Clock struct {
 	Error  time.Duration `json:"error_ns"`
 }
 
-// table makes one line of the ranks that are in the same state.
+// table groups the ranks that have the same text into one Detail.
 type table struct {
 	details []Detail
 	index   map[string]int
@@ -131,11 +131,13 @@ func (r *Run) Verdict() *Verdict {
 	})
 	slices.SortStableFunc(causes, func(a, b Finding) int { return cmp.Compare(a.time, b.time) })
 
-	// A wait that could still end is a fault only if it was too long for someone.
+	// A wait that is not a deadlock is a finding only if no death or mismatch
+	// explains it, and it outlasted HPCLOG_HANG or the job was killed.
 	w := r.newWaits(ranks, until)
 	stalls := w.findings(len(own) == 0 && len(mismatches) == 0 && (w.hung || len(deaths) > 0))
 	for _, f := range stalls {
-		// It begins with its first wait, but follows from what happened up to its last.
+		// A stall has the time of its first wait, but may follow from
+		// anything before the first death, so list it after those causes.
 		at := slices.IndexFunc(causes, func(c Finding) bool { return c.time >= min(until, r.last) })
 		if at < 0 {
 			at = len(causes)
@@ -149,7 +151,7 @@ func (r *Run) Verdict() *Verdict {
 	}
 	after := aftermath(ranks, own)
 	if len(after) > 0 && len(stalls) > 0 {
-		after[0].Details = nil // they would say again where each rank waited
+		after[0].Details = nil // the details would repeat where each rank waited
 	}
 	v.Findings = slices.Concat(causes, after, leaks)
 	if v.Findings == nil {
@@ -225,7 +227,7 @@ func (r *Run) addLimits(v *Verdict, ranks []*rank, hasDeaths bool) {
 	add(r.captured, "these records are from a stream, which does not say which ranks ended, or on which host")
 }
 
-// Capital starts a sentence.
+// Capital returns text with its first letter in upper case.
 func Capital(text string) string {
 	return strings.ToUpper(text[:min(len(text), 1)]) + text[min(len(text), 1):]
 }

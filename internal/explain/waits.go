@@ -12,11 +12,12 @@ import (
 	"github.com/hpclog/hpclog/internal/settings"
 )
 
-// longWait tells a wait from a call that a rank just happened to be in.
+// longWait is how long a call must have blocked to count as a wait, and not
+// as a call that the rank just happened to be in.
 const longWait = time.Second
 
-// waits is the graph of who waits for whom. A collective, or a receive from
-// anyone, is a node too, which keeps the graph as small as the job.
+// waits is the graph of which rank waits for which. A collective, or a receive from any source, is
+// a node too (a hub), so that the number of edges grows with the ranks and not with their square.
 type waits struct {
 	run   *Run
 	nodes []*node
@@ -28,16 +29,18 @@ type waits struct {
 
 type node struct {
 	number int   // -1 for a hub
-	rank   *rank // nil if it has no log
+	rank   *rank // nil if the rank has no log
 	calls  []*call
 	next   []*node
 	// awaitedIn is the first call that waits for this node, a collective if there is one.
 	awaitedIn *call
 
+	// The state of Tarjan's algorithm in ends.
 	order, low, component int
 }
 
-// newWaits takes the calls that had long been waiting at the time until.
+// newWaits builds the graph from the calls that, at the time until, had
+// waited for longWait or were reported as hangs.
 func (r *Run) newWaits(ranks []*rank, until int64) *waits {
 	w := &waits{run: r, ranks: map[int]*node{}, hubs: map[meetingID]*node{}}
 	for _, k := range ranks {
@@ -77,7 +80,8 @@ func (w *waits) rank(number int) *node {
 // maxRanks keeps a damaged size from taking all memory.
 const maxRanks = 1 << 22
 
-// hub leads to the members of the call's communicator that have not come as far as seq.
+// hub returns the node for a collective. Its edges lead to the members of the
+// call's communicator that have not reached collective seq.
 func (w *waits) hub(c *call, seq int64) *node {
 	id := meetingID{c.comm, seq}
 	if w.hubs[id] != nil {
@@ -103,7 +107,8 @@ func (w *waits) hub(c *call, seq int64) *node {
 	return hub
 }
 
-// answers reports whether n is in the call that matches, so that data is on its way.
+// answers reports whether n is in the send or receive that matches w, so that
+// node to is not really blocked on n.
 func (n *node) answers(to *node, c *call, w want) bool {
 	return slices.ContainsFunc(n.calls, func(own *call) bool {
 		return own.comm == c.comm && slices.ContainsFunc(own.wants(), func(v want) bool {
@@ -155,7 +160,7 @@ func (w *waits) ends() (ends [][]*node) {
 	return ends
 }
 
-// findings returns the deadlocks and, with stalls, also the waits that might have ended.
+// findings returns the deadlocks. If stalls is set, it also returns the waits that might still have ended.
 func (w *waits) findings(stalls bool) (findings []Finding) {
 	var cyclic, absent []*node
 	var cycle string
@@ -181,7 +186,8 @@ func (w *waits) findings(stalls bool) (findings []Finding) {
 	return findings
 }
 
-// path follows the waits from the lowest rank until one comes again.
+// path describes a cycle, as in "0 -> 1 -> 0". It follows the waits from the
+// lowest rank until a rank repeats.
 func path(component []*node) string {
 	component = slices.DeleteFunc(slices.Clone(component), func(n *node) bool { return n.number < 0 })
 	var steps []string
@@ -215,7 +221,7 @@ func (w *waits) deadlock(cyclic []*node, cycle string) Finding {
 
 func (w *waits) absence(absent []*node, withWaiters bool) Finding {
 	slices.SortFunc(absent, byNumber)
-	// Ranks without a log may only be in the same collective as the rest.
+	// Prefer to blame ranks that log MPI calls: the others may be waiting in the same collective as the rest.
 	logged := slices.DeleteFunc(slices.Clone(absent), func(n *node) bool { return n.rank == nil || !n.rank.usesMPI })
 	var missing table
 	for _, n := range absent {
@@ -251,7 +257,7 @@ func (w *waits) absence(absent []*node, withWaiters bool) Finding {
 	return f
 }
 
-// listed has a line for each call that nodes wait in, the rarest first.
+// listed returns a finding with a Detail for each call that nodes wait in, those with the fewest ranks first.
 func (w *waits) listed(nodes []*node, kind string) Finding {
 	type group struct {
 		peers   settings.Ranks

@@ -23,14 +23,15 @@ type chain struct {
 	named        bool
 	wantsCurrent bool
 	queue        []string // backups still to read
-	newest       string   // the last backup that a look has shown
+	newest       string   // the newest backup seen in the folder so far
 	finished     fs.FileInfo
 
 	content *content
 	scanner *logfile.Scanner
-	// start is the last start record, unless an end record has followed.
+	// start is the text of the last start record, or empty after an end record.
 	start string
-	// last is the open file's last record, and when its process began.
+	// last holds the time and rank of the open file's last record, and the
+	// field began of its last start record.
 	last struct {
 		time  int64
 		rank  int
@@ -40,7 +41,7 @@ type chain struct {
 
 func (c *chain) files() *outputFiles { return c.folder.outputs[c.name] }
 
-// update takes in what the last look at the folder found.
+// update queues the new backups that the last listing of the folder found.
 func (c *chain) update() {
 	for _, backup := range c.files().backups {
 		if backup > c.newest && c.wantsCurrent {
@@ -74,8 +75,8 @@ func (c *chain) next(e *logfile.Entry) error {
 	}
 }
 
-// noteJoin finds files that were put one after another: the start record of
-// another rank, or of the same process again, then goes back in time.
+// noteJoin detects a file that is several logs concatenated. The sign is a start
+// record that goes back in time, and is of another rank or repeats the same process.
 func (c *chain) noteJoin(e *logfile.Entry) {
 	if e.Is(record.KindStart) {
 		began := e.Event().Field(record.BeganKey).Text
@@ -85,8 +86,8 @@ func (c *chain) noteJoin(e *logfile.Entry) {
 	c.last.time, c.last.rank = e.Time, e.Rank
 }
 
-// repeatsStart finds the start records that only make a rotated or flight file
-// stand alone. Without them, a run reads the same however it was cut into files.
+// repeatsStart reports whether e is a start record that only heads a rotated file or a flight
+// recorder's file. With those skipped, a run reads the same however it was split into files.
 func (c *chain) repeatsStart(e *logfile.Entry) bool {
 	if e.Is(record.KindEnd) {
 		c.start = ""
@@ -99,7 +100,8 @@ func (c *chain) repeatsStart(e *logfile.Entry) bool {
 	return c.start == earlier || !c.named && strings.Contains(c.name, ".flight")
 }
 
-// openNext returns nil if it got a step further, whether or not it opened a file.
+// openNext opens the chain's next file. It also returns nil if it only
+// skipped a file or listed the folder again, so the caller must loop.
 func (c *chain) openNext() error {
 	var k *content
 	var err error
@@ -132,7 +134,8 @@ func (c *chain) openNext() error {
 	return nil
 }
 
-// await gets the chain a new look at its folder.
+// await lists the folder again. When following, it returns ErrPending
+// instead, and Merge lists it at its next poll.
 func (c *chain) await() error {
 	if c.set.follow {
 		return logfile.ErrPending

@@ -11,21 +11,20 @@ import (
 	"github.com/hpclog/hpclog/internal/read/logfile"
 )
 
-// content reads one log file to its end, though the file be rotated and
-// compressed meanwhile.
+// content reads one log file to its end, even if the file is rotated and compressed meanwhile.
 type content struct {
 	chain *chain
-	// backup is its name without ".gz", or empty while it is the current file.
+	// backup is the file's rotated name without ".gz", or empty while it is the current file.
 	backup string
 	file   *file
 	reader io.Reader
-	given  int64
-	// missed is set if the last read did not find the file.
+	given  int64 // bytes that Read has returned
+	// missed is set if the last read did not find the file, and replaced if its path now has other content.
 	missed, replaced bool
 }
 
-// openBackup opens the backup if it begins with head. The plain file comes
-// first: while it exists, its .gz is not complete.
+// openBackup opens the named backup, provided that it begins with head. It
+// tries the plain file first: while that exists, the .gz is not complete.
 func (c *chain) openBackup(name string, head []byte) (_ *content, err error) {
 	for _, suffix := range []string{"", ".gz"} {
 		k := &content{chain: c, backup: name, file: &file{set: c.set, path: filepath.Join(c.folder.path, name+suffix)}}
@@ -67,7 +66,7 @@ func (k *content) Read(p []byte) (int, error) {
 	}
 }
 
-// pursue finds out where the file goes on. It returns nil if there may be more to read.
+// pursue follows the file to its new name after a rotation. It returns nil if there may be more to read.
 func (k *content) pursue(moved bool) error {
 	c := k.chain
 	name := k.backup
@@ -88,7 +87,7 @@ func (k *content) pursue(moved bool) error {
 		c.queue = c.queue[1:]
 	}
 	if k.backup = name; !moved {
-		// Its descriptor is still good for what was written before the rotation.
+		// The open descriptor still reads all that was written before the rotation, so keep using it.
 		if err == nil {
 			next.file.close()
 		}
@@ -102,7 +101,7 @@ func (k *content) pursue(moved bool) error {
 	return err
 }
 
-// whileCurrent is for a file that has not become a backup, as far as is known.
+// whileCurrent is pursue for a file of which no backup has been seen.
 func (k *content) whileCurrent(moved bool) error {
 	switch k.missed = moved; {
 	case !k.chain.set.follow:
@@ -116,7 +115,7 @@ func (k *content) whileCurrent(moved bool) error {
 	return nil
 }
 
-// compare notes, right after a look, whether someone deleted, moved or emptied the file.
+// compare checks, right after a listing of the folder, whether the file was replaced or truncated.
 func (k *content) compare(current fs.FileInfo) {
 	k.replaced = current != nil && (k.missed || !os.SameFile(current, k.file.info) || current.Size() < k.file.offset)
 }

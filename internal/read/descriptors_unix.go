@@ -4,7 +4,7 @@ package read
 
 import "golang.org/x/sys/unix"
 
-// spareDescriptors leaves over half of them to the rest of the program.
+// spareDescriptors returns how many files may stay open: a little under half of the process's limit.
 func spareDescriptors() int {
 	var limit unix.Rlimit
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit)

@@ -23,7 +23,7 @@ type file struct {
 	info   fs.FileInfo
 	handle *os.File
 	offset int64
-	// head tells the file from a later one that got the same inode.
+	// head is the file's first bytes. It tells the file from a later one that reuses the inode.
 	head []byte
 }
 
@@ -51,7 +51,7 @@ func (f *file) open() (*os.File, error) {
 	return handle, nil
 }
 
-// check finds out whether the file is there, and learns its head.
+// check finds out whether the file still exists, and reads its head.
 func (f *file) check() error {
 	_, err := f.Read(nil)
 	return err
@@ -86,7 +86,7 @@ func (f *file) close() {
 	}
 }
 
-// decoded undoes the gzip or UTF-16 that head shows, or returns source itself.
+// decoded wraps source in a gzip or UTF-16 decoder if head shows that it needs one.
 func decoded(source io.Reader, head []byte) (io.Reader, error) {
 	switch {
 	case bytes.HasPrefix(head, []byte("\x1f\x8b")):

@@ -12,11 +12,11 @@ import (
 	"github.com/hpclog/hpclog/internal/sink/format"
 )
 
-// windowBytes is how much of the stream waits for other ranks to say the same.
+// windowBytes bounds the memory of the records that wait for equal ones from other ranks.
 const windowBytes = 64 << 20
 
-// Folder joins the records that differ only in time and origin. A rank's second
-// such record joins the other ranks' second, so repeats stay visible.
+// Folder folds records of different ranks that differ only in time and origin into one. If a rank
+// repeats a record, its second copy is folded with the other ranks' second, so repeats stay visible.
 type Folder struct {
 	emit  func(*record.Event, settings.Ranks)
 	queue []*group
@@ -63,7 +63,8 @@ func (f *Folder) Add(entry *logfile.Entry) {
 	}
 }
 
-// FollowRuns keeps records apart that are from different runs in the same files.
+// FollowRuns emits all groups when a new run starts, so that records of
+// different runs are not folded together.
 func (f *Folder) FollowRuns(entry *logfile.Entry) {
 	if entry.Is(record.KindEnd) {
 		f.ended.Add(entry.Rank)
@@ -73,7 +74,7 @@ func (f *Folder) FollowRuns(entry *logfile.Entry) {
 	}
 }
 
-// WithRanks returns e with the field ranks, unless one rank alone has said it.
+// WithRanks returns e with an added field "ranks", or e itself if there is only one rank.
 func WithRanks(e *record.Event, ranks settings.Ranks) *record.Event {
 	if ranks.Len() == 1 {
 		return e
@@ -81,7 +82,7 @@ func WithRanks(e *record.Event, ranks settings.Ranks) *record.Event {
 	return new(e.WithFields(append(slices.Collect(e.Fields), record.String("ranks", "r"+ranks.String()))))
 }
 
-// ReleaseOlder emits the groups that have waited for that long.
+// ReleaseOlder emits the groups that have waited for at least age.
 func (f *Folder) ReleaseOlder(age time.Duration) {
 	for len(f.queue) > 0 && time.Since(f.queue[0].since) >= age {
 		f.release()

@@ -11,12 +11,12 @@ import (
 	"github.com/hpclog/hpclog/internal/sink"
 )
 
-// folder is what a directory held at the last look.
+// folder is what a directory held when look last listed it.
 type folder struct {
 	path string
-	// whole is set if all its logs are wanted, and not just those in chains.
+	// whole is set if all logs in the folder are wanted, and not just those named by the user.
 	whole      bool
-	unlisted   bool // and that has been reported
+	unlisted   bool // listing the folder has failed, and the error has been reported
 	chains     map[string]*chain
 	outputs    map[string]*outputFiles // by the name of the current file
 	subfolders []string
@@ -27,12 +27,11 @@ type outputFiles struct {
 	backups []string // oldest first, without ".gz"
 	// current is the file that follows the last of the backups, or nil.
 	current fs.FileInfo
-	// unsettled is set if it was rotated during the look, so current is not known.
+	// unsettled is set if the output was rotated between the two listings of look, so current is not known.
 	unsettled bool
 }
 
-// splitName returns the name of the output that a file belongs to and, if it
-// is a backup, its own without ".gz".
+// splitName returns the name of the output's current file and, if name is a backup, name without ".gz".
 func splitName(name string) (current, backup string) {
 	plain := strings.TrimSuffix(name, ".gz")
 	if current, _, isBackup := sink.ParseBackupName(plain); isBackup {
@@ -41,8 +40,8 @@ func splitName(name string) (current, backup string) {
 	return name, ""
 }
 
-// look lists the folder twice. One listing can miss a file that is renamed
-// meanwhile and yet show a later one, which would leave a gap.
+// look lists the folder twice. A single listing can miss a file that is being
+// renamed and yet show a later one, which would leave a gap in the records.
 func (f *folder) look() error {
 	first, err := os.ReadDir(f.path)
 	f.outputs, f.subfolders = map[string]*outputFiles{}, nil

@@ -12,10 +12,11 @@ import (
 
 const (
 	pollEvery = 100 * time.Millisecond
-	// A follower leaves the newest records to its next round, by when other
-	// ranks have written theirs of the same moment.
+	// When following, records newer than settleTime wait for the next round,
+	// so that other ranks have time to write theirs of the same moment.
 	settleTime = 50 * time.Millisecond
-	// disorder is how late a record must be to be worth a message, unless files were joined.
+	// disorder is how far out of order a record must be to be counted in a
+	// warning. In concatenated files, any amount counts.
 	disorder = 10 * time.Second
 )
 
@@ -86,7 +87,7 @@ func (s *Set) Merge(ctx context.Context, yield func(*logfile.Entry) bool) {
 	defer s.close()
 	for waited := 0; ; {
 		cutoff := int64(math.MaxInt64)
-		// Records of a host whose clock is ahead must not wait for ours.
+		// Stop holding new records back after three rounds: their host's clock may be ahead of ours.
 		if s.follow && waited < 3 {
 			cutoff = time.Now().Add(-settleTime).UnixNano()
 		}

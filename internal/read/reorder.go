@@ -20,15 +20,15 @@ type source interface {
 const (
 	// reorderBytes is what all inputs together may hold back to be sorted.
 	reorderBytes = 64 << 20
-	// With more inputs than this, each is taken for one rank's.
+	// With more than maxCaptures inputs, each is assumed to be one rank's, and is not sorted.
 	maxCaptures = 64
 	// A live input's records wait this long for earlier ones of other ranks.
 	reorderTime = 200 * time.Millisecond
 )
 
-// reorder sorts a capture of a job's output, where the launcher has put each
-// rank's lines in whenever they came. A file that hpclog wrote opens with a
-// start record, is in order, and passes straight through.
+// reorder sorts a job's captured output, in which the launcher has interleaved
+// the ranks' lines as they arrived. A file that hpclog wrote begins with a
+// start record, is already in order, and passes straight through.
 type reorder struct {
 	source
 	set              *Set
@@ -52,7 +52,7 @@ type heldEntry struct {
 func (r *reorder) next(e *logfile.Entry) error {
 	if !r.decided {
 		err := r.source.next(e)
-		_, piped := r.source.(*pipe) // perhaps several files in a row
+		_, piped := r.source.(*pipe) // a pipe may carry several files in a row, so it is always sorted
 		if r.decided = err == nil; !r.decided || e.Is(record.KindStart) && !piped || len(r.set.inputs) > maxCaptures {
 			return err
 		}
@@ -85,7 +85,7 @@ func (r *reorder) next(e *logfile.Entry) error {
 }
 
 func (r *reorder) hold(e *logfile.Entry) {
-	// A crash report goes to both streams, which the launcher may have joined.
+	// Drop a duplicate crash report: each goes to both stdout and stderr, which the launcher may have merged.
 	if e.Channel == record.CrashChannel && e.Kind() == record.KindCrash {
 		id := [3]int64{e.Time, int64(e.Rank), int64(e.Thread)}
 		if r.crashes[id] {

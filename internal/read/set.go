@@ -1,5 +1,5 @@
-// Package read reads many logs as one stream in time order, in memory that
-// depends on how many there are and not on how long.
+// Package read reads many logs as one stream in time order. Its memory use
+// depends on the number of logs, not on their length.
 package read
 
 import (
@@ -23,16 +23,16 @@ const Stdin = "-"
 type Options struct {
 	// Follow waits for more records, and for files that do not exist yet.
 	Follow bool
-	// Nanoseconds orders by them. Otherwise the order is by microseconds, which
-	// is all that text has, and so is the same in every format.
+	// Nanoseconds orders records by their full time. Otherwise the order is by microseconds,
+	// which is all that text logs have, so that it is the same in every format.
 	Nanoseconds bool
 	// AllStarts also yields the start records that only repeat another.
 	AllStarts bool
 	Stdin     io.Reader
 	// Except, if set, is a file to leave out: the one that the records go to.
 	Except os.FileInfo
-	// Problem learns of each input that cannot be read. For a file in a folder
-	// that is simply no log, failed is false.
+	// Problem is called for each input that cannot be read. failed is false
+	// for a file in a folder that is simply not a log.
 	Problem func(err error, failed bool)
 	// Idle, if set, is called before each wait for more.
 	Idle func()
@@ -46,13 +46,13 @@ type Set struct {
 	inputs  []*input
 	folders []*folder
 	byPath  map[string]*folder
-	// absent are the paths that a follower waits for.
+	// absent lists the paths that do not exist yet, when following.
 	absent []string
 
 	spareDescriptors int
 	bytesRead        int64
-	live             bool // an input has had nothing to read
-	joined           bool // an input is several files in a row
+	live             bool // some input has had to wait for data, so the job is taken to be running
+	joined           bool // some input is several logs concatenated
 	lookTime         time.Duration
 	latest, late     int64
 }
@@ -110,7 +110,7 @@ func (s *Set) folder(path string) *folder {
 	return s.byPath[key]
 }
 
-// addFile returns the file's chain if that is new.
+// addFile adds a file that the user named. It returns the file's chain if it had to create one.
 func (s *Set) addFile(path string) (fresh []*chain) {
 	f := s.folder(filepath.Dir(path))
 	name, backup := splitName(filepath.Base(path))
@@ -132,13 +132,14 @@ func (s *Set) addChain(f *folder, name string) *chain {
 	return f.chains[name]
 }
 
-// look looks at every folder. The fresh chains get only the backups that were named.
+// look lists every folder again, and updates the chains. The chains in fresh were just
+// made for named files: of the existing backups, they read only those that were named too.
 func (s *Set) look(fresh []*chain) {
 	isFresh := make(map[*chain]bool, len(fresh))
 	for _, c := range fresh {
 		isFresh[c] = true
 	}
-	for i := 0; i < len(s.folders); i++ { // it grows
+	for i := 0; i < len(s.folders); i++ { // no range loop: subfolders are appended as they are found
 		f := s.folders[i]
 		if err := f.look(); err != nil && f.whole && !f.unlisted {
 			f.unlisted = true
@@ -161,7 +162,8 @@ func (s *Set) look(fresh []*chain) {
 	}
 }
 
-// isDuplicate finds, in a folder, what would only repeat other records.
+// isDuplicate reports whether a file would only repeat other records: a .gz
+// beside its plain file, or a link into a folder that is read anyway.
 func (s *Set) isDuplicate(f *folder, name string) bool {
 	if plain, packed := strings.CutSuffix(name, ".gz"); packed && f.outputs[plain] != nil && f.outputs[plain].current != nil {
 		return true
@@ -181,15 +183,15 @@ func (s *Set) lookAround() {
 	s.add(absent)
 }
 
-// lookAgain is for a file that was rotated during a read that does not follow.
+// lookAgain lists one folder again, after a file was rotated during a read without Follow.
 func (s *Set) lookAgain(f *folder) {
-	_ = f.look() // its files then count as gone
+	_ = f.look() // if the listing fails, the folder's files count as gone
 	for _, c := range f.chains {
 		c.update()
 	}
 }
 
-// bufferBytes shares out 32 MiB, in pieces that make reads worth their cost.
+// bufferBytes divides 32 MiB among the inputs, but gives each at least 4 KiB and at most 256 KiB.
 func (s *Set) bufferBytes() int { return min(max(32<<20/len(s.inputs), 4<<10), 256<<10) }
 
 func (s *Set) problem(err error, named bool) {

@@ -2,7 +2,8 @@ package record
 
 import "time"
 
-// RoundAge leaves three digits or fewer, for messages that say how long a call has waited.
+// RoundAge rounds d to three significant digits, but never coarser than a
+// second, for messages that say how long a call has waited.
 func RoundAge(d time.Duration) time.Duration {
 	unit := time.Duration(1)
 	for d.Abs()/unit >= 1000 && unit < time.Second {

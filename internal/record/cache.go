@@ -8,8 +8,8 @@ import (
 	"github.com/hpclog/hpclog/internal/record/value"
 )
 
-// SiteCache remembers recent sites, for records that describe their own. Its
-// zero value is ready, and it is not safe for concurrent use.
+// SiteCache remembers recently used sites, so that a record which carries its own definition
+// need not build a new Site. Its zero value is ready. It is not safe for concurrent use.
 type SiteCache struct {
 	known map[string]*Site
 	bytes int
@@ -18,8 +18,8 @@ type SiteCache struct {
 
 const maxCacheBytes = 1 << 20
 
-// Get returns the site that key describes, and calls build if it is new. A
-// cache must get its keys from one encoding only.
+// Get returns the site that key describes, and calls build if the key is new. All keys of
+// one cache must use the same encoding, or two different sites could get the same key.
 func (c *SiteCache) Get(key []byte, build func() (*Site, error)) (*Site, error) {
 	if site := c.known[string(key)]; site != nil {
 		return site, nil
@@ -35,8 +35,8 @@ func (c *SiteCache) Get(key []byte, build func() (*Site, error)) (*Site, error) 
 	return site, nil
 }
 
-// Inline takes a definition from the start of values. It returns nil if there
-// is no valid one.
+// Inline consumes a site definition from the start of values, and returns its
+// site, or nil if the definition is damaged.
 func (c *SiteCache) Inline(values *value.List) *Site {
 	if len(*values) < DefinitionHeaderBytes {
 		return nil
@@ -51,7 +51,7 @@ func (c *SiteCache) Inline(values *value.List) *Site {
 	return site
 }
 
-// ByID knows no site: they are all inline.
+// ByID always returns nil: a SiteCache has only inline sites, which have no id.
 func (c *SiteCache) ByID(uint32) *Site { return nil }
 
 // Capture returns the site and values of a finished message and its fields.
@@ -62,7 +62,7 @@ func (c *SiteCache) Capture(place Place, kind Kind, message string, fields []zap
 	return c.MessageSite(place, kind, all), AppendFields(value.AppendText(nil, message), all)
 }
 
-// MessageSite is the function MessageSite. It keeps none of its arguments' memory.
+// MessageSite is a cached version of the function [MessageSite]. It copies the strings that it keeps.
 func (c *SiteCache) MessageSite(place Place, kind Kind, fields []Field) *Site {
 	key := value.AppendNumber(c.key[:0], uint64(place.Line)<<8|uint64(kind))
 	key = value.AppendText(value.AppendText(value.AppendText(key, place.Channel), place.File), place.Function)

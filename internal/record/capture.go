@@ -14,8 +14,8 @@ import (
 	"github.com/hpclog/hpclog/internal/record/value"
 )
 
-// PlainKinds gives the kind of each zap type whose value is the field's
-// Integer or String as it stands, and 0 for the others.
+// PlainKinds maps each zap type whose value is stored directly in the field's
+// Integer or String to its kind. The other types map to 0.
 var PlainKinds = [256]value.Kind{
 	zapcore.BoolType:     value.Bool,
 	zapcore.DurationType: value.Duration,
@@ -37,7 +37,7 @@ var PlainKinds = [256]value.Kind{
 // changes to the caller's data do not show. Objects and arrays become JSON.
 type Captured struct {
 	fields []Field
-	// Once a namespace is open, all that follows is JSON inside it.
+	// Once a zap namespace is open, all later fields are encoded as JSON into nested.
 	namespace string
 	nested    zapcore.Encoder
 }
@@ -51,7 +51,7 @@ func (c *Captured) Clone() Captured {
 	return clone
 }
 
-// CopyFrom makes c a copy of other, in c's own memory.
+// CopyFrom makes c a copy of other, reusing c's slice.
 func (c *Captured) CopyFrom(other *Captured) {
 	clear(c.fields)
 	c.fields, c.namespace, c.nested = append(c.fields[:0], other.fields...), other.namespace, nil
@@ -80,7 +80,7 @@ func (c *Captured) AddOutside(field Field) { c.fields = append(c.fields, field) 
 
 func (c *Captured) addMarshaled(field zap.Field) {
 	defer func() {
-		// A broken marshaler must not end the host. The key is zap's convention.
+		// A broken marshaler must not crash the program. The key's suffix "Error" is zap's convention.
 		if cause := recover(); cause != nil {
 			c.AddString(field.Key+"Error", fmt.Sprint("PANIC=", cause))
 		}
@@ -123,7 +123,7 @@ func (c *Captured) addJSON(key string, encode func(zapcore.Encoder) error) error
 	return err
 }
 
-// add also serves an inline marshaler that goes on after opening a namespace.
+// add checks for a namespace again, since an inline marshaler may open one and then add more fields.
 func (c *Captured) add(field Field) {
 	if c.nested != nil {
 		field.Zap().AddTo(c.nested)

@@ -35,7 +35,8 @@ type Process struct {
 // HeldMessage is the message of KindHeldBack.
 const HeldMessage = "later records of this statement were held back"
 
-// HeldBack returns the record of the calls that a limited statement has left out since its last record.
+// HeldBack returns the record that counts the calls which a rate-limited
+// statement has suppressed since its last record.
 func HeldBack(place Place, level Level, calls int64) Event {
 	return NewOfKind(KindHeldBack, place, level, HeldMessage, Int(HeldKey, calls))
 }
@@ -86,7 +87,7 @@ func Bool(key string, holds bool) Field {
 // String returns a string field.
 func String(key, text string) Field { return Field{Key: key, Kind: value.String, Text: text} }
 
-// Int returns the field as an integer, also if a tool that rewrote the log has made it 2.0 or "2".
+// Int returns the field as an integer, even if a tool that rewrote the log has turned 2 into 2.0 or "2".
 func (f Field) Int() int64 {
 	switch {
 	case f.Kind == value.Float:

@@ -7,15 +7,16 @@ import (
 	"github.com/hpclog/hpclog/internal/record/value"
 )
 
-// Frame is one call in the field FramesKey of a crash, innermost first. What is not known is left out.
+// Frame is one call of a crash's backtrace. The field FramesKey lists them
+// innermost first. Unknown members are omitted.
 type Frame struct {
 	Function string `json:"function,omitempty"`
 	File     string `json:"file,omitempty"`
 	Line     int    `json:"line,omitempty"`
 	Module   string `json:"module,omitempty"`
-	// Address is within Module, as addr2line takes it, or else in the process.
+	// Address is relative to Module, as addr2line takes it. Without a Module it is an address in the process.
 	Address string `json:"address,omitempty"`
-	Inlined bool   `json:"inlined,omitempty"` // into the next frame
+	Inlined bool   `json:"inlined,omitempty"` // the call was inlined into the next frame
 	// Repeats counts the equal frames that follow and are not listed.
 	Repeats int `json:"repeats,omitempty"`
 }
@@ -25,6 +26,6 @@ func FramesField(frames []Frame) Field {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false) // C++ names are full of angle brackets
-	_ = encoder.Encode(frames)   // strings and numbers cannot fail
+	_ = encoder.Encode(frames)   // encoding strings and numbers cannot fail
 	return Field{Key: FramesKey, Kind: value.JSON, Text: strings.TrimSpace(text.String())}
 }

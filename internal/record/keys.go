@@ -1,6 +1,6 @@
 package record
 
-// The words of hpclog's own records. Log files hold them, so none may change.
+// The channel names and field keys of hpclog's own records. Log files hold them, so none may change.
 // C gets them through cgoexport/journal_layout.h.
 
 // The channels that hpclog itself writes.
@@ -23,7 +23,7 @@ const (
 	VersionKey = "version"
 	JobKey     = "job"
 	RankKey    = "rank"
-	SizeKey    = "size" // of the job; for a call, of its communicator
+	SizeKey    = "size" // ranks in the job; in a call's record, ranks in its communicator
 	HostKey    = "host"
 	PIDKey     = "pid"
 	CommandKey = "command"
@@ -43,7 +43,7 @@ const (
 	SenderPIDKey     = "sender_pid"
 	SenderUIDKey     = "sender_uid"
 	FunctionKey      = "function"
-	FramesKey        = "frames" // a JSON array of Frame; in a fault, raw addresses
+	FramesKey        = "frames" // a JSON array of Frame; in a KindFault record, raw addresses
 	ResidentBytesKey = "resident_bytes"
 	RecoveredKey     = "recovered" // the record has the time of hpclog recover, not of the death
 )
@@ -63,7 +63,7 @@ const (
 const (
 	LostKey    = "lost"
 	OutputKey  = "output"
-	HeldKey    = "held_back" // also on a limited statement's next record
+	HeldKey    = "held_back" // also on a rate-limited statement's next record
 	ReasonKey  = "reason"
 	RecordsKey = "records"
 )
@@ -93,12 +93,13 @@ const (
 	ErrorKey     = "error"
 	FatalKey     = "fatal"
 	DetailKey    = "detail"
-	// BeganTickKey is a layer's last field. The drain turns it into DurationKey.
+	// BeganTickKey is the last field of a call that a layer logs: the clock
+	// tick at which the call began. The drain turns it into DurationKey.
 	BeganTickKey = "began_tick"
 	DurationKey  = "duration_ns"
 )
 
-// What a call has in place of a rank or a tag.
+// The special values that a call's record has in place of a rank or a tag.
 const (
 	AnyPeer     = -1
 	NoPeer      = -2
@@ -116,7 +117,7 @@ const (
 const (
 	Blocked = "blocked"
 	Polling = "polling"
-	Outside = "outside" // the thread is in no call, and the record is about its last
+	Outside = "outside" // the thread is in no MPI call, and the record describes its last one
 	Resumed = "resumed" // the thread's last state record no longer holds
 )
 

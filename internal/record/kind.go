@@ -9,7 +9,7 @@ type Kind uint8
 
 // The kinds. C has them as J_RECORD_*.
 const (
-	KindPlain            Kind = iota // any record of the program's
+	KindPlain            Kind = iota // an ordinary record of the program
 	KindChannel                      // has no records: the site only says that its channel exists
 	KindFault                        // a signal arrived, and the program's handler may yet recover
 	KindFaultFatal                   // the thread's last fault ends the process
@@ -21,16 +21,16 @@ const (
 	KindLedgerGap                    // some allocations or frees are not logged; the message may say why
 	KindLoadBegun                    // the loader looks for a library
 	KindLoadDone                     // the loader has found all that the library needs
-	KindLoadUndone                   // the loader has let go of the library again
+	KindLoadUndone                   // the loader has unloaded the library again
 	KindLoadRefused                  // hpclog_dlopen has an error from the loader
 	KindGroup                        // the members of an MPI communicator
 	KindGroupFreed                   // the communicator is gone
 	KindStart                        // heads each file of a process
 	KindEnd                          // closes the file of a process
 	KindLoss                         // records were lost
-	KindHeldBack                     // the calls that a limited statement left out after its last record
-	KindFlightBegin                  // what the flight recorder held follows
-	KindFlightEnd                    // closes those records
+	KindHeldBack                     // counts the calls that a rate-limited statement suppressed after its last record
+	KindFlightBegin                  // the records of the flight recorder follow
+	KindFlightEnd                    // ends the records of the flight recorder
 	KindCrash                        // how a process died
 	KindCall                         // an MPI call that has returned or failed
 	KindCollectiveStart              // MPI_Start has started a persistent collective
@@ -38,11 +38,11 @@ const (
 	KindBadFree                      // a double free, or one of an unknown block
 	KindMemoryTotal                  // all that is live in one memory space
 	KindLeak                         // the blocks of one call site that are live at exit
-	KindLiveBlocks                   // the same at another time, or when the ledger has gaps
+	KindLiveBlocks                   // like KindLeak, but before exit, or when some allocations or frees were not logged
 	KindLoadFailed                   // why a library did not load
 )
 
-// kindNames has the kinds that reach outputs. The others are only for observers.
+// kindNames names the kinds that reach outputs. The other kinds are only for the drain's observers.
 var kindNames = [256]string{
 	KindStart: "start", KindEnd: "end", KindLoss: "loss", KindHeldBack: "held_back",
 	KindFlightBegin: "flight_begin", KindFlightEnd: "flight_end", KindCrash: "crash",
@@ -67,10 +67,10 @@ func (k Kind) Name() string { return kindNames[k] }
 // ForUsers reports whether outputs get records of this kind.
 func (k Kind) ForUsers() bool { return k == KindPlain || kindNames[k] != "" }
 
-// KindNamed returns KindPlain for a name that this release does not know.
+// KindNamed is the inverse of Name. It returns KindPlain for a name that this release does not know.
 func KindNamed(name string) Kind { return kindsByName[name] }
 
-// KindSet holds any of the first 64 kinds.
+// KindSet is a bit set of kinds. Only the first 64 kinds fit.
 type KindSet uint64
 
 // SetOf returns the set of these kinds.

@@ -24,7 +24,7 @@ func Fit(message string, fields []Field) (string, []Field) {
 	}
 	room := value.MaxStringBytes
 	fit := func(text string) string {
-		// Short strings survive a long one before them.
+		// A short string is kept whole, even if a long one before it has used up the room.
 		text = value.Cut(text, max(room, value.ShortStringBytes))
 		room -= len(text)
 		return text

@@ -13,7 +13,7 @@ import (
 	"github.com/hpclog/hpclog/internal/record/value"
 )
 
-// Place is where a statement stands.
+// Place is the channel and source location of a logging statement.
 type Place struct {
 	Channel  string
 	File     string
@@ -38,14 +38,15 @@ type Statement struct {
 	Keys    []Key
 	Kind    Kind
 	Level   Level
-	// Caller stands for the place of a call that a layer has logged.
+	// Caller replaces the file and line for a call that a layer has logged. The drain looks them up from it.
 	Caller *Caller
 }
 
 // Caller is a call instruction in a program that knows nothing of hpclog.
 type Caller struct {
 	Module string
-	// Addresses are as the module was linked, innermost first. The first may be in a library that is part of it.
+	// Addresses are link-time addresses in Module, innermost first. The first
+	// may be in a library that is linked into Module.
 	Addresses []uint64
 }
 
@@ -57,16 +58,16 @@ type Site struct {
 	Statement
 	// ValueKinds lists all values of a record: the format's, then the fields'.
 	ValueKinds []value.Kind
-	Gaps       []int // of those kinds
+	Gaps       []int // value.Gaps of ValueKinds
 	// Definition is the statement as the journal stores it.
 	Definition []byte
-	// ID finds the definition in the journal; SiteInline if it is not there.
+	// ID is the definition's id in the journal, or SiteInline if the journal does not have it.
 	ID uint32
-	// Rendered is where the formats keep the text that never changes.
+	// Rendered is package format's cache of the site's constant text.
 	Rendered atomic.Pointer[Rendered]
-	// Thresholds is where the drain keeps what its rules say of the channel.
+	// Thresholds is the drain's cache of the levels that the rules give the site's channel.
 	Thresholds Thresholds
-	// Located is where the drain keeps this site with its Caller's file and line.
+	// Located is the drain's cached copy of this site, with the file and line of Caller filled in.
 	Located *Site
 	// Timed is set if the last key is BeganTickKey.
 	Timed bool
@@ -84,15 +85,16 @@ type Rendered struct {
 	Text, JSON           Recipe
 }
 
-// Recipe is how package format makes a site's lines quickly. It may have no steps.
+// Recipe is the precomputed steps with which package format writes a site's
+// lines. If it has no steps, the slower encoder is used.
 type Recipe struct {
 	Constants []byte
 	Steps     []Step
-	Lead      int // the bytes of Constants that belong to no step
-	Room      int // for a line, but for its strings and its origin
+	Lead      int // length of the prefix of Constants that is written before the steps
+	Room      int // most bytes that a line needs, not counting string values, level and origin
 }
 
-// Step is a stretch of Constants, and the value after it.
+// Step writes Constants[From:From+Bytes], and then the value that Op and Index select.
 type Step struct {
 	From, Bytes, Index uint16
 	Op                 uint8
@@ -101,8 +103,8 @@ type Step struct {
 // Plan returns the parsed Text.
 func (s *Site) Plan() *printf.Plan { return s.plan }
 
-// Thresholds are the lowest levels to write and to record, valid for one
-// version of the rules.
+// Thresholds are the lowest levels to write to outputs and to keep in the
+// flight recorder, valid for one version of the rules.
 type Thresholds struct {
 	Version       uint64
 	Write, Record Level
@@ -110,7 +112,7 @@ type Thresholds struct {
 	Observed bool
 }
 
-// NewSite checks a statement, and brings its names to the form that records show.
+// NewSite checks a statement, cleans its channel's name, drops its file's folder, and cuts long names.
 func NewSite(s Statement) (*Site, error) {
 	s.Channel = CleanChannel(s.Channel)
 	s.File = cutName(s.File[strings.LastIndexByte(s.File, '/')+1:])
@@ -152,8 +154,8 @@ func KeysOf(fields []Field) []Key {
 	return keys
 }
 
-// New returns an event for an occasional message. The caller says when and
-// from whom.
+// New returns an event for an occasional message; it builds a new site each
+// time. The caller sets Time, Process and Thread.
 func New(place Place, level Level, message string, fields ...Field) Event {
 	return NewOfKind(KindPlain, place, level, message, fields...)
 }
@@ -194,7 +196,7 @@ func (s *Statement) definition() []byte {
 	return out
 }
 
-// ReadDefinitionHeader decodes the start of data, which is long enough.
+// ReadDefinitionHeader decodes the start of data, which must hold at least DefinitionHeaderBytes.
 func ReadDefinitionHeader(data []byte) (header Definition) {
 	copy(unsafe.Slice((*byte)(unsafe.Pointer(&header)), DefinitionHeaderBytes), data)
 	return header

@@ -29,7 +29,7 @@ type Config struct {
 	Block       bool
 	// Wait is how long the host waits for a drain that makes no progress.
 	Wait time.Duration
-	// Hang is how long an MPI call may block unreported, or 0 for ever.
+	// Hang is how long an MPI call may block before it is reported. 0 turns these reports off.
 	Hang time.Duration
 }
 
@@ -42,9 +42,8 @@ const (
 	maxSettingBytes = 128 << 10
 )
 
-// Compile applies the program's own settings and then the environment's. It
-// returns one error for each item that it had to leave out, or that it has
-// applied and doubts.
+// Compile applies the program's own settings and then the environment's. It returns one error
+// for each item that it had to leave out, and for each that is valid but probably a mistake.
 func Compile(origin *Origin) (*Config, []error) {
 	c, problems := compileSettings(origin)
 	return c, append(problems, doubts(origin)...)
@@ -67,7 +66,7 @@ func compileSettings(origin *Origin) (*Config, []error) {
 	apply("trace option", origin.Trace, c.Trace.Add)
 	apply("record option", origin.Record, c.Record.Add)
 	if Clean(origin.Env[TraceVar]) == "" {
-		_ = c.Trace.Add(Clean(origin.Env[ArrayFireVar])) // it may hold what only ArrayFire understands
+		_ = c.Trace.Add(Clean(origin.Env[ArrayFireVar])) // ignore errors: AF_TRACE may hold items that only ArrayFire understands
 	}
 	fromEnv(TraceVar, c.naming(&c.Trace))
 	fromEnv(HangVar, c.parseHang)
@@ -97,7 +96,7 @@ func compileSettings(origin *Origin) (*Config, []error) {
 		}
 	}
 
-	// Live changes leave the outputs as they are.
+	// The rules of hpclog set come last, so that they do not change the default stream chosen above.
 	if origin.LiveTrace != nil {
 		c.Trace, c.Muted = nil, false
 		apply("hpclog set --trace", *origin.LiveTrace, c.Trace.Add)
@@ -109,7 +108,8 @@ func compileSettings(origin *Origin) (*Config, []error) {
 	return c, problems
 }
 
-// Thresholds returns the lowest levels at which channel is written and recorded.
+// Thresholds returns the lowest levels at which channel is written to
+// outputs, and kept in the flight recorder.
 func (c *Config) Thresholds(channel string) (write, keep record.Level) {
 	write = c.Trace.Level(channel, record.Warn)
 	if c.Muted {
@@ -136,7 +136,7 @@ func (c *Config) WriterRules() Rules {
 	return merged
 }
 
-// Clean strips what env files and quoting slips leave around a value.
+// Clean strips the spaces and quotes that env files and quoting mistakes leave around a value.
 func Clean(text string) string {
 	text = strings.TrimSpace(text)
 	if n := len(text); n >= 2 && text[0] == text[n-1] && (text[0] == '"' || text[0] == '\'') {
@@ -159,10 +159,11 @@ func flatten(err error) []error {
 	return nil
 }
 
+// naming returns a parser that adds to rules, and also lists the channels in c.Named.
 func (c *Config) naming(rules *Rules) func(string) error {
 	return func(text string) error {
 		var own Rules
-		_ = own.Add(text) // the same errors come again below
+		_ = own.Add(text) // rules.Add below returns the same errors
 		for _, rule := range own {
 			if rule.Name != "" && !slices.Contains(c.Named, rule.Name) {
 				c.Named = append(c.Named, rule.Name)
@@ -217,7 +218,7 @@ func (c *Config) parseOnFull(text string) error {
 		if err != nil {
 			return err
 		}
-		c.Wait = min(d, 30*day) // the table holds it as 32 bits of milliseconds
+		c.Wait = min(d, 30*day) // the journal's table holds the wait as 32 bits of milliseconds
 	case policy != "block":
 		return fmt.Errorf("unknown policy %q (choose block, block=DURATION or drop)", text)
 	}
@@ -246,7 +247,8 @@ func parseBytes(text string) (int64, error) {
 
 const day = 24 * time.Hour
 
-// ParseDuration also takes days, spaces and capitals.
+// ParseDuration is like time.ParseDuration, but also takes days, spaces and
+// capitals. The least it accepts is 1ms.
 func ParseDuration(text string) (time.Duration, error) {
 	compact, scale := strings.ToLower(strings.Join(strings.Fields(text), "")), time.Duration(1)
 	if days, ok := strings.CutSuffix(compact, "d"); ok {

@@ -14,7 +14,7 @@ import (
 func doubts(origin *Origin) (found []error) {
 	for _, name := range []string{TraceVar, RecordVar} {
 		var rules Rules
-		_ = rules.Add(Clean(origin.Env[name])) // Compile has the errors
+		_ = rules.Add(Clean(origin.Env[name])) // compileSettings reports the errors
 		for _, rule := range rules {
 			if advice := adviceOnChannel(rule.Name); advice != "" {
 				found = append(found, fmt.Errorf("%s: %q is taken for a channel's name: %s", name, rule.Name, advice))
@@ -45,11 +45,11 @@ func adviceOnChannel(name string) string {
 	return ""
 }
 
-// InstallPrefixes begin what follows HPCLOG_ in the variables that environment
-// modules and build scripts set. The C library gets the same list.
+// InstallPrefixes marks variables such as HPCLOG_ROOT, which environment modules and build scripts set,
+// as not being misspelt settings. Each is matched after HPCLOG_. The C library gets the same list.
 var InstallPrefixes = []string{"ROOT", "HOME", "DIR", "PREFIX", "PATH", "BASE", "INSTALL", "VERSION", "BIN", "LIB", "INC", "MAN", "CFLAGS", "LDFLAGS"}
 
-// habits match the variables that users know from other loggers.
+// habits gives advice for variable names that users carry over from other loggers.
 var habits = []struct {
 	name   *regexp.Regexp
 	advice string
@@ -59,7 +59,7 @@ var habits = []struct {
 }
 
 func adviceOnVariable(name string) (advice string, unknown bool) {
-	var known []string // without the prefix, which would make all names close
+	var known []string // without HPCLOG_, which would make all names look similar
 	for _, v := range Variables {
 		known = append(known, strings.TrimPrefix(v.Name, "HPCLOG_"))
 	}
@@ -80,7 +80,7 @@ func adviceOnVariable(name string) (advice string, unknown bool) {
 
 var maxSizeOption = regexp.MustCompile(`(?i)[?&]\s*max_size\s*=([^&,\n]*)`)
 
-// doubtSizes finds a size that leaves room for hardly a record, or that lacks its unit.
+// doubtSizes warns of a max_size that hardly holds one record, or that is small and probably lacks its unit.
 func doubtSizes(name, text string) (found []error) {
 	const oneRecord, fewRecords = 512, 64 << 10
 	for _, match := range maxSizeOption.FindAllStringSubmatch(Clean(text), -1) {

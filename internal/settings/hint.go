@@ -13,8 +13,7 @@ import (
 // builtinChannels exist even in a program that never reaches them.
 var builtinChannels = []string{record.LoadChannel, record.MemoryChannel, "opencl", "cuda", record.MPIChannel, "omp", record.CrashChannel, record.OwnChannel}
 
-// Hints returns a "did you mean" for each name that covers none of channels
-// and is close to one of them.
+// Hints returns a "did you mean" for each name in c.Named that matches none of channels but is close to one.
 func (c *Config) Hints(channels []string) []string {
 	var known []string // every name that would have matched
 	for _, channel := range slices.Concat(channels, builtinChannels) {
@@ -37,14 +36,14 @@ func (c *Config) Hints(channels []string) []string {
 	return hints
 }
 
-// Closest returns the candidate that name is probably a slip for, or "".
+// Closest returns the candidate that name is probably a typo of, or "".
 func Closest(name string, candidates []string) string {
 	best, bestDistance := "", min(len(name)/3, 2)+1
 	for _, candidate := range candidates {
 		distance := levenshtein.ComputeDistance(name, candidate)
 		shorter := min(len(name), len(candidate))
 		if distance == 2 && sortedLetters(name) == sortedLetters(candidate) || // two letters swapped
-			shorter >= 3 && name[:shorter] == candidate[:shorter] && !strings.Contains(name[shorter:], ".") || // memory, solv
+			shorter >= 3 && name[:shorter] == candidate[:shorter] && !strings.Contains(name[shorter:], ".") || // a prefix: solv for solver
 			strings.HasSuffix(candidate, "."+name) {
 			distance = min(distance, 1)
 		}

@@ -14,7 +14,7 @@ type Job struct {
 	Launch   string // tells launches apart, where the launcher allows it
 }
 
-// OpenMPI is the name of the launcher that gives each rank a terminal.
+// OpenMPI is Job.Launcher under Open MPI, which needs special cases.
 const OpenMPI = "Open MPI"
 
 // Launchers do not clear the variables of those around them (a batch script
@@ -36,8 +36,8 @@ var launchers = []struct {
 	{"Slurm", "", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", []string{"SLURM_JOB_ID", "SLURM_STEP_ID"}},
 }
 
-// RankVariables yields, for the C library, each variable that holds a rank and
-// the one that must be set with it, if any.
+// RankVariables yields, for the C library, each variable that holds a rank,
+// and any other variable that must be set for it to count.
 func RankVariables(yield func(name, requires string) bool) {
 	for _, l := range launchers {
 		if !yield(l.rank, l.requires) {
@@ -64,12 +64,13 @@ func DetectJob(getenv func(string) string) Job {
 		if job.Launcher == "" {
 			job = Job{Launcher: l.name, Rank: rank, Launch: joinSet(getenv, l.launch)}
 		}
-		// srun --mpi=pmix and jsrun give the size only under their own names.
+		// With srun --mpi=pmix and jsrun, PMIx has no size, so take it from the launcher's own variables.
 		if sized && job.Size == 0 && rank == job.Rank && size > rank && (job.Launcher == l.name || job.Launcher == "PMIx") {
 			job.Size = size
 		}
-		// Under srun --mpi=pmi2, Flux and PALS, PMI's variables have no launch id, but the
-		// launcher's own do. Hydra has no id, and must not take that of the Slurm step around it.
+		// Under srun --mpi=pmi2, Flux and PALS, PMI's variables have no launch
+		// id, but the launcher's own do. Hydra, which sets MPI_LOCALRANKID,
+		// has no id, and must not take that of the Slurm step around it.
 		sameTasks := rank == job.Rank && (l.size == "" || sized && size == job.Size)
 		if job.Launcher == "PMI" && job.Launch == "" && sameTasks && getenv("MPI_LOCALRANKID") == "" {
 			job.Launch = joinSet(getenv, l.launch)

@@ -6,11 +6,11 @@ import (
 	"time"
 )
 
-// WrapperVar is how hpclog run gives its pid and its folder to all processes
-// below it, whose relative outputs then agree.
+// WrapperVar is how hpclog run passes its pid and working directory to all
+// processes below it, so that they resolve relative output paths in the same way.
 const WrapperVar = "_HPCLOG_WRAPPER"
 
-// DefaultFolder is where hpclog run writes if it records and no output is named.
+// DefaultFolder is where hpclog run writes if the flight recorder is on and no output is named.
 const DefaultFolder = "hpclog-logs"
 
 // Variable describes a setting, for flags and help.
@@ -44,7 +44,7 @@ type Origin struct {
 	Trace, Record, Output string
 	HasSinks              bool
 
-	// What hpclog set asked for; it replaces all other rules.
+	// The rules from hpclog set. Each, if not nil, replaces the trace or record rules from all other sources.
 	LiveTrace, LiveRecord *string
 
 	Job     Job
@@ -61,8 +61,8 @@ type Origin struct {
 	// GoHost is set for a Go program, which runs no exit handlers, and
 	// Started if it called log.Start.
 	GoHost, Started bool
-	// Unattended is set when another job writes out this one's journal. What was
-	// meant for a stream must not appear in that job's.
+	// Unattended is set when another job recovers this process's journal. Records
+	// meant for stdout or stderr must then not appear in that job's streams.
 	Unattended bool
 	// Colour is set if the environment allows colour on a terminal.
 	Colour bool
@@ -81,7 +81,7 @@ func NewOrigin(environ []string, dir string, pid int, command []string) *Origin 
 	}
 	s.Job = DetectJob(func(name string) string { return env[name] })
 	s.Host, _ = os.Hostname()
-	// Open MPI gives each rank a terminal, wherever the job's output goes.
+	// Open MPI gives each rank a terminal even if the job's output goes to a file, so it gets no colour.
 	s.Colour = env["NO_COLOR"] == "" && env["TERM"] != "dumb" && s.Job.Launcher != OpenMPI
 	for name, text := range env {
 		if strings.HasPrefix(name, "HPCLOG_") || name == ArrayFireVar {
@@ -99,7 +99,7 @@ func OwnOrigin() *Origin {
 	return origin
 }
 
-// SetRank replaces what the launcher said.
+// SetRank overrides the rank and size that the launcher's variables gave.
 func (s *Origin) SetRank(rank, size int) {
 	if s.Job.Launcher == "" {
 		s.Job.Launcher = "program"

@@ -48,7 +48,7 @@ type Output struct {
 	Compress   bool
 }
 
-// Filter is the part of the stream that an output takes.
+// Filter selects the records that an output takes.
 type Filter struct {
 	Level    record.Level
 	Channels []string // none means all
@@ -103,7 +103,7 @@ var (
 	strayStream = regexp.MustCompile(`(?i)^[^./?][^?]*[; ]std(out|err)$|^std(out|err)[; ]+[^? ]`)
 )
 
-// slip finds an item that would make a file, and is hardly meant to.
+// slip returns an error for an item that is valid as a file name, but is more likely a typo.
 func slip(item string, earlier []Output) error {
 	target, _, _ := strings.Cut(strings.ToLower(item), "?")
 	meant, bare := Closest(strings.TrimSpace(target), []string{Stdout, Stderr}), !strings.ContainsAny(target, "./%")
@@ -293,10 +293,11 @@ func resolvePath(pattern string, origin *Origin) (string, error) {
 		path = filepath.Join(origin.Dir, path)
 	}
 	path = filepath.Clean(path)
-	if match := ownDescriptor.FindStringSubmatch(path); match != nil { // which is not the drain's
+	if match := ownDescriptor.FindStringSubmatch(path); match != nil {
+		// /dev/fd/N means a descriptor of the logging process, but the drain is what opens the path.
 		path, perProcess = fmt.Sprintf("/proc/%d/fd/%s", origin.PID, match[1]), true
 	}
-	// Rotation would rename a link, and go on beside it.
+	// Follow a symbolic link, or rotation would rename the link and start a new file in its place.
 	if info, linkErr := os.Lstat(path); linkErr == nil && info.Mode()&os.ModeSymlink != 0 {
 		if target, linkErr := filepath.EvalSymlinks(path); linkErr == nil {
 			path = target
@@ -323,7 +324,7 @@ func WithSuffix(path, suffix string) string {
 var placeholder = regexp.MustCompile(`%.?`)
 
 func expand(pattern string, origin *Origin) (expanded string, perProcess bool, err error) {
-	// A job id or host name must not choose the folder.
+	// A job id or host name must not be able to lead the path into another folder.
 	asName := func(text string) string { return strings.ReplaceAll(strings.ReplaceAll(text, "/", "_"), "..", "__") }
 	expanded = placeholder.ReplaceAllStringFunc(pattern, func(found string) string {
 		switch found {

@@ -12,7 +12,7 @@ import (
 
 type span struct{ first, last int }
 
-// Ranks holds sorted spans that do not touch. The zero Ranks is empty.
+// Ranks is a set of ranks, held as sorted ranges that neither overlap nor touch. The zero Ranks is empty.
 type Ranks struct{ spans []span }
 
 var (
@@ -108,7 +108,7 @@ func (s Ranks) Brief() string {
 	return fmt.Sprintf("%s,... (%d in all)", Ranks{s.spans[:most-1]}, s.Len())
 }
 
-// MarshalText gives JSON the set's String.
+// MarshalText makes the set appear in JSON as its String.
 func (s Ranks) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 // AddAll puts the ranks of other in the set.

@@ -26,10 +26,11 @@ type Rule struct {
 // Rules holds at most one rule per name.
 type Rules []Rule
 
-// maxRules lets the trace rules, the record rules and a default fit the table.
+// maxRules is small enough that the trace rules, the record rules and a
+// default together fit the journal's table.
 const maxRules = MaxRules/2 - 1
 
-// Level returns what the most specific rule says of channel, or unnamed.
+// Level returns the level of the most specific rule that covers channel, or unnamed if none does.
 func (rules Rules) Level(channel string, unnamed record.Level) record.Level {
 	longest := -1
 	for _, rule := range rules {
@@ -67,7 +68,7 @@ func Covers(name, channel string) bool {
 	return Lower(channel[:len(name)]) == name
 }
 
-// Lower folds ASCII only, as the C library does.
+// Lower changes only ASCII letters to lower case, as the C library does.
 func Lower(name string) string {
 	return strings.Map(func(r rune) rune {
 		if r < unicode.MaxASCII {
@@ -84,8 +85,8 @@ func words(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
 }
 
-// Add applies the items of text after rules. Its error names each bad item;
-// the others are applied all the same.
+// Add parses the items of text and adds them to rules, replacing earlier rules
+// of the same name. Its error names each bad item; the others are still applied.
 func (rules *Rules) Add(text string) error {
 	var problems []error
 	for _, item := range words(spacedEquals.ReplaceAllString(text, "=")) {

@@ -9,7 +9,7 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// Process returns what each record says of its origin.
+// Process returns the rank, host and pid that each record carries.
 func (s *Origin) Process() *record.Process {
 	return &record.Process{Rank: s.Job.Rank, Host: s.Host, PID: s.PID}
 }
@@ -28,7 +28,7 @@ func (s *Origin) StartEvent() record.Event {
 	if s.Job.Launch != s.Job.ID && s.Job.Launch != "" {
 		fields = append(fields, record.String(record.LaunchKey, s.Job.Launch))
 	}
-	// With these, a reader tells a rank's children from a later run.
+	// These fields let a reader tell a rank's child processes from a later run.
 	fields = append(fields, record.String(record.BeganKey, s.Since.UTC().Format(time.RFC3339Nano)), record.Int(record.ParentKey, s.Parent))
 	if wrapper, err := strconv.Atoi(s.Wrapper); err == nil {
 		fields = append(fields, record.Int(record.WrapperKey, wrapper))

@@ -54,8 +54,8 @@ func ParseBackupName(name string) (original string, rotated time.Time, ok bool) 
 	return parts[1] + parts[3], rotated, err == nil
 }
 
-// awaitBackups waits while lumberjack compresses and deletes in the background.
-// It has no call for that, and an exit in between leaves a cut .gz.
+// awaitBackups polls until lumberjack has finished compressing and deleting backups in the background.
+// lumberjack offers no way to wait for that, and an exit meanwhile would leave a truncated .gz.
 func awaitBackups(log *lumberjack.Logger) {
 	if !log.Compress && log.MaxBackups == 0 && log.MaxAge == 0 {
 		return

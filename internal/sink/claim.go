@@ -10,9 +10,9 @@ import (
 	"github.com/hpclog/hpclog/internal/settings"
 )
 
-// claim opens and locks path, or a name with the process id if another writer
-// has it: lumberjack loses records when two writers share a file. Creating the
-// file here also gives it the umask's mode, which lumberjack then keeps.
+// claim opens and locks path. If another writer holds it, claim adds the process id
+// to the name, because lumberjack loses records when two writers share a file.
+// Creating the file here also gives it the umask's mode, which lumberjack then keeps.
 func claim(path string, options Options) (*os.File, error) {
 	own := settings.WithSuffix(path, fmt.Sprintf(".p%d", options.Origin.PID))
 	names := []string{path, own}
@@ -25,7 +25,7 @@ func claim(path string, options Options) (*os.File, error) {
 		names = append(names, settings.WithSuffix(path, fmt.Sprintf(".p%d.%d", options.Origin.PID, n)))
 	}
 
-	// A dying writer lets go of its journal before it lets go of its files.
+	// A dying drain loses its lock on the journal before those on its files, so its successor waits for them.
 	var patientUntil time.Time
 	if options.Interrupted {
 		patientUntil = time.Now().Add(2 * time.Second)
@@ -47,8 +47,8 @@ func claim(path string, options Options) (*os.File, error) {
 	return nil, errors.New("other writers hold it and every name that could stand in for it")
 }
 
-// mendLastLine makes a text file end in a newline. A line that this run's
-// earlier drain tore is removed, since its record is written again.
+// mendLastLine makes a text file end in a newline. If torn is set, an earlier drain of this
+// run died in mid-line: the partial line is removed, since its record will be written again.
 func mendLastLine(file *os.File, torn bool) {
 	info, err := file.Stat()
 	if err != nil || info.Size() == 0 {
@@ -59,7 +59,7 @@ func mendLastLine(file *os.File, torn bool) {
 		return
 	}
 	if !torn {
-		_, _ = file.WriteString("\n") // the next write reports a failure
+		_, _ = file.WriteString("\n") // if this fails, the next write fails too and is reported
 		return
 	}
 	const longestLine = 4 << 20

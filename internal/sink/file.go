@@ -33,7 +33,7 @@ type file struct {
 	locked   *os.File
 	identity os.FileInfo
 	size     int64
-	hasBody  bool  // the file has more than start records, so rotating makes room
+	hasBody  bool  // the file has more than start records, so rotating it frees room
 	periodOf int64 // time of the first event in the file
 	rotated  time.Time
 	// limit is the size at which to rotate. A failed rotation raises it.
@@ -113,7 +113,7 @@ func (f *file) writeBefore(events []record.Event) (int, error) {
 
 func (f *file) put(records []byte) error {
 	if _, err := f.log.Write(records); err != nil {
-		// Take back a part that fitted, so that the file ends at a whole record.
+		// Remove any partial write, so that the file ends at a whole record.
 		_ = f.locked.Truncate(f.size)
 		f.encoder.Reset()
 		return err
@@ -182,7 +182,7 @@ func (f *file) encode(events []record.Event) int {
 }
 
 func (f *file) rotate() error {
-	// lumberjack names a backup by the millisecond and overwrites a namesake.
+	// lumberjack names a backup by the millisecond, and would overwrite one of the same name.
 	time.Sleep(time.Until(f.rotated.Add(time.Millisecond)))
 	err := f.log.Rotate()
 	f.rotated = time.Now()
@@ -190,11 +190,11 @@ func (f *file) rotate() error {
 		f.postponeRotation(err)
 		return nil
 	}
-	// Opening anew takes the lock, and gets O_APPEND, which Rotate leaves out.
+	// Reopen to lock the new file and to get O_APPEND, which Rotate does not set.
 	return f.open(f.writer.options)
 }
 
-// postponeRotation writes on in the same file, until the next rotation is due.
+// postponeRotation keeps writing to the same file after a failed rotation, until the next one is due.
 func (f *file) postponeRotation(cause error) {
 	f.encoder.Reset()
 	f.limit, f.hasBody = f.size+f.spec.MaxBytes, false

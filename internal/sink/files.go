@@ -17,7 +17,7 @@ type Files struct {
 	byName map[fileName]*file
 }
 
-// fileName includes the format, since one file cannot hold two.
+// fileName is the key of an open file. It includes the format, since one file cannot hold two formats.
 type fileName struct {
 	path, format, pattern string
 }
@@ -55,10 +55,10 @@ func (all *Files) join(spec *settings.Output, options Options) (Writer, error) {
 			return nil, err
 		}
 	}
-	// File times lag the clock by up to a timer tick.
+	// Allow 10 ms, since a file's modification time lags the clock by up to a timer tick.
 	writtenInThisRun := f.identity.ModTime().After(options.Origin.Since.Add(-10 * time.Millisecond))
 	m.started = options.Continued && f.size > 0 && writtenInThisRun
-	m.options.Interrupted = false // opening has mended the last line
+	m.options.Interrupted = false // open has already mended the last line, so a reopen must not do it again
 	f.members = append(f.members, m)
 	return m, nil
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/hpclog/hpclog/internal/sys"
 )
 
-// Writer is a place for events. It is not safe for concurrent use.
+// Writer is a destination for events. It is not safe for concurrent use.
 type Writer interface {
 	// Write returns how many events it wrote. It keeps none of their memory.
 	Write(events []record.Event) (int, error)
@@ -34,7 +34,7 @@ type Options struct {
 	Continued bool
 	// Interrupted is set if the last writer of those files died, perhaps in mid-line.
 	Interrupted bool
-	// Warn tells the user of trouble that costs no record.
+	// Warn tells the user of a problem that loses no record.
 	Warn func(message string)
 }
 
@@ -85,7 +85,7 @@ func NewEncoder(spec *settings.Output, colour bool) format.Encoder {
 	if line, err := format.Pattern(pattern, colour); err == nil {
 		return line
 	}
-	// The output has no pattern: the settings would have refused a bad one.
+	// The error means that there is no pattern, since the settings reject invalid ones.
 	if colour {
 		return format.Text(true)
 	}

@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// pipeBytes is PIPE_BUF: no other writer's bytes land inside such a write.
+	// pipeBytes is PIPE_BUF: a write of up to this size to a pipe is not interleaved with other writers'.
 	pipeBytes = 4096
-	// fileBytes spreads a write's fixed cost and still fits the processor's cache.
+	// fileBytes is large enough to amortize a system call, and small enough for the processor's cache.
 	fileBytes = 128 << 10
 )
 

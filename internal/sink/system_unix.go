@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// writeAll goes around File.Write, which ends the program if the reader of its
-// stdout has left, and fails if another process made the pipe non-blocking.
+// writeAll avoids File.Write, which ends the program if stdout is a broken
+// pipe, and fails if another process has made the pipe non-blocking.
 func writeAll(file *os.File, data []byte) error {
 	raw, err := file.SyscallConn()
 	if err != nil {
@@ -31,8 +31,8 @@ func writeAll(file *os.File, data []byte) error {
 	return errors.Join(closed, err)
 }
 
-// takenByAnother locks file, unless another writer has. A file system without
-// locks counts as free.
+// takenByAnother tries to lock file, and reports whether another writer holds
+// the lock. On a file system without locks it reports false.
 func takenByAnother(file *os.File) bool {
 	return errors.Is(unix.Flock(descriptor(file), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK)
 }

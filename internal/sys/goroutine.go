@@ -13,5 +13,6 @@ func Pin() int
 //go:linkname Unpin runtime.procUnpin
 func Unpin()
 
-// Goroutine tells the caller from other live goroutines, or is 0 where it cannot.
+// Goroutine returns a number that no other live goroutine has, or 0 on
+// architectures where that is not available.
 func Goroutine() uintptr { return uintptr(goroutine()) }

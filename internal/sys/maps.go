@@ -14,7 +14,7 @@ type Mapping struct {
 	Deleted bool
 }
 
-// ParseMaps passes over lines that it does not understand.
+// ParseMaps parses the text of /proc/PID/maps. It skips lines that it does not understand.
 func ParseMaps(text string) []Mapping {
 	var mappings []Mapping
 	for line := range strings.Lines(text) {

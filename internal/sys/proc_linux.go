@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ProcPath returns a process's folder in /proc. That may be mounted from an
-// outer PID namespace, where the process has another number.
+// ProcPath returns a process's folder in /proc. It allows for a /proc that is
+// mounted from an outer PID namespace, where the process has another number.
 func ProcPath(pid int) string {
 	if pid == os.Getpid() {
 		return "/proc/self"

@@ -20,7 +20,8 @@ var unreportable = []string{"0", "KILL", "CHLD", "CONT", "STOP", "TSTP", "TTIN",
 // DefaultSignals are those that HPCLOG_SIGNALS=default catches.
 var DefaultSignals = []string{"ILL", "ABRT", "BUS", "FPE", "SEGV"}
 
-// ReportableSignals returns the names by number, without SIG. A signal that can get no crash report has an empty one.
+// ReportableSignals returns the signals' names, without SIG, indexed by
+// number. The name is empty for a signal that cannot get a crash report.
 func ReportableSignals() []string {
 	names := slices.Clone(signalNames)
 	for number, name := range names {

@@ -5,8 +5,8 @@ import (
 	"unsafe"
 )
 
-// RestoreDefaultSignal takes a signal away from the Go runtime, which would turn it
-// into its own stack dump and status 2.
+// RestoreDefaultSignal gives a signal its default action. The Go runtime's
+// handler would otherwise print its own stack dump and exit with status 2.
 func RestoreDefaultSignal(signal syscall.Signal) { setAction(signal, 0) }
 
 // IgnoreSignal ignores any signal, also one that the Go runtime would keep.

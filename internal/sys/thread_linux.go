@@ -7,7 +7,8 @@ import (
 	"unsafe"
 )
 
-// A g points to its m, which holds the kernel's id of its thread.
+// In the Go runtime, a goroutine's struct g points to its thread's struct m,
+// which holds the kernel's thread id.
 const (
 	threadOfGoroutine = 6 * unsafe.Sizeof(uintptr(0))
 	searchBytes       = 256
@@ -27,8 +28,8 @@ func ThreadID() int32 {
 	return int32(*(*uint64)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(goroutine(), threadOfGoroutine)), idOffset)))
 }
 
-// CalibrateThreadID makes ThreadID fast, if two threads agree on where their id is. It
-// must not run concurrently with ThreadID.
+// CalibrateThreadID makes ThreadID fast: it searches for the id in the structs m of two
+// threads, and keeps the offset if both agree. It must not run concurrently with ThreadID.
 func CalibrateThreadID() {
 	if goroutine() == nil || idOffset != 0 {
 		return
@@ -50,7 +51,7 @@ func CalibrateThreadID() {
 //go:norace
 //go:nocheckptr
 func findID() uintptr {
-	// In a later runtime the word may be no pointer at all.
+	// A later Go runtime may keep something other than a pointer at this offset, so survive a fault.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() { _ = recover() }()
 	thread, id := *(*unsafe.Pointer)(unsafe.Add(goroutine(), threadOfGoroutine)), uint64(syscall.Gettid())

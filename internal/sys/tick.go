@@ -15,8 +15,8 @@ import (
 //go:linkname Monotonic runtime.nanotime
 func Monotonic() int64
 
-// ChooseClock returns the processor's counter where the kernel itself keeps time by
-// it, and so has found it steady and equal on all cores.
+// ChooseClock returns ClockCounter if the kernel itself keeps time by the processor's counter, which
+// means that the counter is steady and equal on all cores. Otherwise it returns ClockMonotonic.
 func ChooseClock() uint32 {
 	source, _ := os.ReadFile("/sys/devices/system/clocksource/clocksource0/current_clocksource")
 	if counterSource != "" && strings.TrimSpace(string(source)) == counterSource {
@@ -33,8 +33,8 @@ func Tick(clock uint32) uint64 {
 	return uint64(Monotonic())
 }
 
-// NewAnchor reads all clocks at one moment. Of a few tries it takes the
-// quickest, which no interrupt has stretched.
+// NewAnchor reads all clocks at one moment. It keeps the quickest of a few
+// tries, which is the least likely to have been interrupted.
 func NewAnchor(clock uint32) (best Anchor) {
 	shortest := uint64(math.MaxUint64)
 	for range 3 {
@@ -47,12 +47,11 @@ func NewAnchor(clock uint32) (best Anchor) {
 	return best
 }
 
-// TickConverter maps ticks to wall-clock time by interpolating between the two
-// newest anchors. No rate is trusted for longer than that, so time stays true
-// over a run of days and follows NTP.
+// TickConverter maps ticks to wall-clock time by interpolating between the two newest anchors. The
+// rate is measured anew for each pair, so times follow NTP and do not drift over a run of days.
 type TickConverter struct {
 	birth, last Anchor
-	// from is the anchor before last, with the wall time that it was given.
+	// from is the anchor before last, with its Wall recomputed as Monotonic plus offset.
 	from         Anchor
 	nanosPerTick float64
 	lifetimeRate float64
@@ -63,7 +62,7 @@ type TickConverter struct {
 // as noise in reading two clocks.
 const stepNanos = 100_000
 
-// NewTickConverter continues after the anchor last.
+// NewTickConverter returns a converter that resumes at the anchor last. birth is the first anchor of all.
 func NewTickConverter(birth, last Anchor) *TickConverter {
 	return &TickConverter{birth: birth, last: last, offset: last.Wall - last.Monotonic, lifetimeRate: rate(birth, last)}
 }
@@ -77,7 +76,7 @@ func rate(from, to Anchor) float64 {
 
 // Advance adds an anchor.
 func (c *TickConverter) Advance(next Anchor) {
-	// A step applies from the anchor that first saw it.
+	// A step of the wall clock takes effect at the first anchor that shows it.
 	if offset := c.last.Wall - c.last.Monotonic; max(offset-c.offset, c.offset-offset) > stepNanos {
 		c.offset = offset
 	}
@@ -87,7 +86,7 @@ func (c *TickConverter) Advance(next Anchor) {
 	c.nanosPerTick = rate(c.last, next)
 	known := c.last.Monotonic-c.birth.Monotonic > int64(time.Millisecond)
 	if c.nanosPerTick == 0 || known && math.Abs(c.nanosPerTick/c.lifetimeRate-1) > 0.05 {
-		c.nanosPerTick = c.lifetimeRate // a suspend or a reboot lies between the two
+		c.nanosPerTick = c.lifetimeRate // the machine was suspended or rebooted between the two anchors
 	} else {
 		c.lifetimeRate = rate(c.birth, next)
 	}

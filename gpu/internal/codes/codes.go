@@ -5,7 +5,7 @@ import "strconv"
 
 //go:generate go run ./gen ../../..
 
-// Name returns the number of a code that has no name.
+// Name returns the code's name, or "code N" if it has none.
 func Name(names map[int32]string, code int32) string {
 	if names[code] == "" {
 		return "code " + strconv.Itoa(int(code))

@@ -8,7 +8,7 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// Log returns the place of its caller's caller, which the record has too.
+// Log logs the failure at the place that called Check, its caller's caller, and returns that place.
 //
 //go:noinline
 func Log(channel, call, name string, code int32) (file string, line int) {

@@ -33,21 +33,23 @@ type Options struct {
 	StdoutTerminal, StderrTerminal, Colour bool
 }
 
-// ErrUnread means that an input could not be read. Stderr has said why.
+// ErrUnread means that an input could not be read. The reason has already been printed on Stderr.
 var ErrUnread = errors.New("not every input was read")
 
 const (
 	writeBytes = 128 << 10
-	// maxRemarks keeps a folder of other files from burying the messages that matter.
+	// maxRemarks limits the messages about files that are not logs, so that
+	// they do not bury the ones that matter.
 	maxRemarks = 5
-	// foldTime is how long a record of a running job waits for the other ranks'.
+	// foldTime is how long a record of a running job waits for equal records of other ranks.
 	foldTime = time.Second
 )
 
 type printer struct {
 	Options
 	line format.Line
-	// isText is set for the standard text format, and asItCame if that has no colour.
+	// isText is set for the standard text format. asItCame is set if it also
+	// has no colour, so that text lines can be copied unparsed.
 	isText, asItCame bool
 	shipper          *shipper // takes the records in place of stdout, if set
 	buffer           []byte

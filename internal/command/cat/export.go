@@ -39,7 +39,8 @@ func (p *printer) trace(ctx context.Context, paths []string, filter filter) erro
 	return trace.Close()
 }
 
-// shipper sends records to a collector. The files keep them, so it has more patience than a job.
+// shipper sends records to a collector. It waits longer for one than a job's
+// sink does, since no job is held up.
 type shipper struct {
 	sink *otlp.Sink
 	loss sink.Loss
@@ -60,7 +61,7 @@ func (s *shipper) ship(e *record.Event) {
 	}
 }
 
-// settle says what has been lost since the last time.
+// settle reports the records lost since its last call, including those that err counts.
 func (p *printer) settle(err error) {
 	loss := &p.shipper.loss
 	if more, ok := errors.AsType[*sink.Loss](err); ok {

@@ -20,7 +20,7 @@ func (c channelNames) add(name string) {
 }
 
 func (c channelNames) hints(flags []string) []string {
-	if len(c) == maxChannelNames { // the right name may be among the rest
+	if len(c) == maxChannelNames { // the set is incomplete, so a name missing from it may still be right
 		return nil
 	}
 	var asked settings.Config

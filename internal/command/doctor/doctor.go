@@ -30,17 +30,17 @@ type Report struct {
 	Libraries []Library `json:"libraries"`
 }
 
-// Setup is left out when libraries are named.
+// Setup is the report on settings, job and journal. It is left out when the user names libraries.
 type Setup struct {
 	Settings Settings `json:"settings"`
 	Job      Job      `json:"job"`
 	Journal  Journal  `json:"journal"`
-	// NotForwarded lists the variables that Open MPI would keep from other nodes.
+	// NotForwarded lists the variables that Open MPI would not pass to other nodes.
 	NotForwarded []string `json:"not_forwarded,omitempty"`
 	Problems     []string `json:"problems,omitempty"`
 }
 
-// Settings are those in force.
+// Settings are the settings in force.
 type Settings struct {
 	Trace       string   `json:"trace"`
 	Muted       bool     `json:"muted_on_this_rank"`
@@ -63,7 +63,7 @@ type Job struct {
 	Host     string `json:"host"`
 }
 
-// Journal is where one would go, and who would drain it.
+// Journal says where a journal would be made, and which drain program would serve it.
 type Journal struct {
 	Folder    string `json:"folder"`
 	RoomBytes int64  `json:"room_bytes"`
@@ -118,11 +118,11 @@ func (s *Setup) checkSettings(origin *settings.Origin) {
 	}
 }
 
-// checkWritable judges a file or folder that may not exist yet, without making it.
+// checkWritable checks that a file or folder could be written, without creating it if it does not exist.
 func checkWritable(path string) error {
 	for place := path; ; place = filepath.Dir(place) {
 		if err := unix.Access(place, unix.W_OK); err == nil && place != path {
-			// Permission is not all: the file system may take no files.
+			// Permission is not enough: the file system may refuse new files, so try one.
 			trial, err := os.CreateTemp(place, ".hpclog-doctor")
 			if err != nil {
 				return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
@@ -141,7 +141,7 @@ func (s *Setup) checkJournal(origin *settings.Origin) {
 	for i, folder := range journal.Folders(origin.Env[settings.JournalDirVar]) {
 		room, err := journal.Room(folder)
 		if errors.Is(err, fs.ErrNotExist) && chosen && i == 0 {
-			room, err = journal.Room(filepath.Dir(folder)) // it would be made
+			room, err = journal.Room(filepath.Dir(folder)) // the folder would be created
 		}
 		if err = cmp.Or(err, checkWritable(folder)); err == nil && room >= journal.MinJournalBytes {
 			s.Journal.Folder, s.Journal.RoomBytes = folder, room
@@ -163,7 +163,7 @@ func (s *Setup) checkForwarding(origin *settings.Origin) {
 	if _, err := exec.LookPath("ompi_info"); err != nil && origin.Job.Launcher != settings.OpenMPI {
 		return
 	}
-	// What a flag has set reaches every node with the command line.
+	// Check only inherited variables: those set by a flag reach every node with the command line.
 	inherited, _ := os.ReadFile("/proc/self/environ")
 	listed := strings.FieldsFunc(os.Getenv("OMPI_MCA_mca_base_env_list"), func(r rune) bool { return r == ';' || r == '=' })
 	for _, name := range slices.Sorted(maps.Keys(origin.Env)) {

@@ -29,7 +29,7 @@ const (
 	mpi       = "MPI"
 )
 
-// Library is what became of the attempt to load one.
+// Library is the result of trying to load one library.
 type Library struct {
 	Kind string `json:"kind"`
 	Name string `json:"name"`
@@ -40,13 +40,14 @@ type Library struct {
 	Version  string   `json:"version,omitempty"`
 	Devices  []string `json:"devices,omitempty"`
 	Problems []string `json:"problems,omitempty"`
-	// Absent is set if there is no such file, and Searched then says where not.
+	// Absent is set if there is no such file. Searched then lists where it was looked for.
 	Absent     bool     `json:"absent,omitempty"`
 	Searched   []string `json:"searched,omitempty"`
 	LoaderText string   `json:"loader_text,omitempty"`
 }
 
-// namedLibraries takes a bare name for a file here if there is one, as any other command would.
+// namedLibraries treats a name without a slash as a file in the working
+// directory if there is one, as other commands would.
 func namedLibraries(names []string) (libraries []Library) {
 	for _, name := range names {
 		if _, err := os.Lstat(name); (err == nil || name == "") && !strings.Contains(name, "/") {
@@ -64,7 +65,7 @@ func probeBackends() []Library {
 	for _, name := range mpiNames {
 		libraries = append(libraries, Library{Kind: mpi, Name: name})
 	}
-	// Of the names that MPI goes by, most are absent on any machine.
+	// MPI libraries have several names, and most are absent on any machine. Report absence only if all are.
 	absentMPI := func(l Library) bool { return l.Kind == mpi && l.Absent }
 	libraries = probeAll(libraries)
 	none := libraries[len(libraries)-1]
@@ -75,7 +76,7 @@ func probeBackends() []Library {
 	return libraries
 }
 
-// installedICDs reads the variables of both common ICD loaders.
+// installedICDs lists the OpenCL drivers, honouring the variables of both common ICD loaders.
 func installedICDs() (drivers []Library) {
 	for _, name := range filepath.SplitList(os.Getenv("OCL_ICD_FILENAMES")) {
 		drivers = append(drivers, Library{Kind: openCLICD, Name: name})
@@ -129,7 +130,7 @@ func probeAll(libraries []Library) []Library {
 
 const probeTime = 30 * time.Second
 
-// probeApart uses another process, since a broken driver crashes or hangs whoever loads it.
+// probeApart loads the library in a child process, since a broken driver can crash or hang whatever loads it.
 func (l *Library) probeApart() {
 	if l.Name == "" {
 		return
@@ -142,7 +143,7 @@ func (l *Library) probeApart() {
 	cmd := exec.CommandContext(ctx, self, ProbeCommand, l.Kind, l.Name)
 	cmd.WaitDelay = time.Second
 	out, err := cmd.Output()
-	// It reports before and after it calls the library, so the last report tells how far it came.
+	// The child reports before and after it calls into the library, so its last report shows how far it got.
 	for line := range strings.Lines(string(out)) {
 		if _, report, found := strings.Cut(line, probeMark); found {
 			_ = json.Unmarshal([]byte(report), l)

@@ -19,7 +19,7 @@ import (
 // ProbeCommand is the hidden command with which hpclog runs Probe.
 const ProbeCommand = "__probe"
 
-// probeMark sets a report apart from what the library prints.
+// probeMark sets the child's report apart from whatever the library prints.
 const probeMark = "hpclog-probe:"
 
 // Probe loads one library, and prints what it finds.
@@ -52,7 +52,7 @@ func Probe(kind, name string) {
 	}
 }
 
-// textBytes is MPI_MAX_LIBRARY_VERSION_STRING of the most generous MPI.
+// textBytes is the largest MPI_MAX_LIBRARY_VERSION_STRING of any MPI.
 const textBytes = 8192
 
 func text(fill func(buffer *byte)) string {
@@ -105,7 +105,7 @@ type icdObject struct {
 	dispatch *struct{ _, getPlatformInfo, getDeviceIDs, getDeviceInfo uintptr }
 }
 
-// askICD goes around the ICD loader, which would hide a driver that fails.
+// askICD calls the driver directly, since the ICD loader would hide a driver that fails.
 func (l *Library) askICD(handle dl.Handle) error {
 	const platformVersion, deviceName, allKinds, room = 0x0901, 0x102b, 0xffffffff, 64
 	var (

@@ -17,16 +17,16 @@ import (
 // ExecCommand is the hidden command with which hpclog runs Exec.
 const ExecCommand = "__exec"
 
-// program is what a held process is to become.
+// program is what a held process is told to exec.
 type program struct {
 	Path                   string
 	Arguments, Environment []string
 	Signals                signalState
-	Refusal                int // the status to end with, in place of starting
+	Refusal                int // if not 0, exit with this status instead of starting the program
 }
 
-// heldProcess waits to become the program. A journal is named by its process,
-// which therefore has to exist first.
+// heldProcess is a child that waits for the order to exec the program. It is
+// started early because the journal's name contains its pid.
 type heldProcess struct {
 	*exec.Cmd
 	orders *os.File
@@ -42,7 +42,8 @@ func startHeld(withStreams bool) (*heldProcess, error) {
 		return nil, err
 	}
 	defer orders.Close()
-	// It keeps its number: moved to 3, it could replace a descriptor of the launcher's.
+	// Let the child inherit the pipe under its present number. ExtraFiles
+	// would move it to 3, which may be a descriptor from the launcher.
 	if _, err := unix.FcntlInt(orders.Fd(), unix.F_SETFD, 0); err != nil {
 		return nil, err
 	}
@@ -54,14 +55,14 @@ func startHeld(withStreams bool) (*heldProcess, error) {
 }
 
 func (h *heldProcess) release(p program) {
-	_ = gob.NewEncoder(h.orders).Encode(p) // if a signal has ended it, its status tells
+	_ = gob.NewEncoder(h.orders).Encode(p) // fails if a signal has killed the child; its wait status shows that
 	_ = h.orders.Close()
 }
 
-// Exec is the life of a held process. It returns only if the program does not start.
+// Exec is the main function of a held process. It returns only if the program does not start.
 func Exec(descriptor string) int {
 	runtime.LockOSThread()
-	// Whoever kills hpclog run means the program.
+	// If hpclog run is killed, the program must die too.
 	_ = unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0)
 	number, _ := strconv.Atoi(descriptor)
 	orders := os.NewFile(uintptr(number), "orders")

@@ -13,12 +13,12 @@ import (
 	"github.com/hpclog/hpclog/internal/sys"
 )
 
-// signalState is what an exec passes on, with bit n-1 for signal n.
+// signalState is the ignored and blocked signals, which an exec passes on. Bit n-1 stands for signal n.
 type signalState struct{ Ignored, Blocked uint64 }
 
-// inheritedSignals returns the state that this process started with. The Go
-// runtime has replaced it, and keeps the old one only in two variables of its
-// own. In a stripped binary they cannot be found, and the state is empty.
+// inheritedSignals returns the signal state that this process started with. The Go runtime
+// has replaced that state, and keeps it only in two private variables, which are read here
+// by symbol. In a stripped binary they cannot be found, and the result is empty.
 func inheritedSignals() (state signalState) {
 	file, err := elf.Open("/proc/self/exe")
 	if err != nil {
@@ -59,7 +59,7 @@ func readAt(memory *os.File, file *elf.File, symbol elf.Symbol, words []uint64) 
 	_, _ = binary.Decode(data, binary.NativeEndian, words)
 }
 
-// apply is for the thread that is about to exec.
+// apply restores the state. Call it on the thread that is about to exec, since the mask is per thread.
 func (s signalState) apply() {
 	for number := 1; number <= 64; number++ {
 		if s.Ignored>>(number-1)&1 != 0 {

@@ -16,10 +16,10 @@ import (
 	"github.com/hpclog/hpclog/internal/settings"
 )
 
-// wrappedVariable tells the auditor of the wrapped process and its stdout.
+// wrappedVariable gives libhpclog-audit.so the pid of the wrapped process and the inode of its stdout.
 const wrappedVariable = "_HPCLOG_RUN"
 
-// layers makes the dynamic loader put hpclog into the program.
+// layers builds the environment that makes the dynamic loader put hpclog's libraries into the program.
 type layers struct {
 	environ []string
 	folder  string
@@ -53,20 +53,20 @@ func (l *layers) names(channel string) bool {
 	return slices.Contains(l.config.Named, channel) || channel == record.MPIChannel && l.config.Hang > 0
 }
 
-// mpiLibraries gives the layer for each name that an MPI goes by.
+// mpiLibraries maps each MPI library's soname to the layer that fits it.
 var mpiLibraries = map[string]string{
 	"libmpi.so.40": "openmpi", "libmpich.so.12": "mpich", "libmpi.so.12": "mpich", "libmpi_cray.so.12": "mpich", "libmpi_abi.so.1": "abi",
 }
 
-// addMPI loads every layer for a script, or a program that loads MPI late.
-// One for another MPI passes each call on.
+// addMPI preloads the layer for the MPI that program links. If that is not known, as for a script
+// or a program that loads MPI late, it preloads all: a layer for another MPI passes each call on.
 func (l *layers) addMPI(program string) {
 	flavours := []string{"abi", "mpich", "openmpi"}
 	path, _ := filepath.Abs(program)
 	dir, _ := os.Getwd()
 	process := elfdeps.Process{Executable: path, LibraryPath: os.Getenv("LD_LIBRARY_PATH"), Dir: dir}
 	for name := range process.Diagnose(path, false).Dependencies {
-		// A library with the standard ABI may itself need its maker's own.
+		// Once found, abi wins: a library with the standard ABI may itself depend on its vendor's native one.
 		if mpiLibraries[name] != "" && !slices.Equal(flavours, []string{"abi"}) {
 			flavours = []string{mpiLibraries[name]}
 		}
@@ -80,11 +80,11 @@ func (l *layers) addMPI(program string) {
 	}
 }
 
-// addGPUs does nothing until the program starts OpenCL or CUDA.
+// addGPUs registers the GPU layers, which do nothing until the program starts OpenCL or CUDA.
 func (l *layers) addGPUs() {
 	const injection = "CUDA_INJECTION64_PATH"
 	if path := filepath.Join(l.folder, "libhpclog-opencl.so"); exists(path) {
-		// The last is the one that the program calls.
+		// Put ours last: the program calls the last layer in the list first.
 		list := slices.DeleteFunc(filepath.SplitList(os.Getenv("OPENCL_LAYERS")), func(other string) bool { return other == path })
 		l.set("OPENCL_LAYERS", strings.Join(append(list, path), ":"))
 	} else if l.names("opencl") {
@@ -93,7 +93,7 @@ func (l *layers) addGPUs() {
 	switch path, other := filepath.Join(l.folder, "libhpclog-cuda.so"), os.Getenv(injection); {
 	case exists(path) && (other == "" || other == path):
 		l.set(injection, path)
-		l.load("LD_PRELOAD", filepath.Base(path)) // so that it can make way for a profiler
+		l.load("LD_PRELOAD", filepath.Base(path)) // preloaded too, so that the layer can make way for a profiler
 	case exists(path):
 		say("CUDA is not logged: another tool has %s=%s", injection, other)
 	case l.names("cuda"):
@@ -115,20 +115,21 @@ func (l *layers) addAuditor(pid int) {
 	if !l.load("LD_AUDIT", "libhpclog-audit.so") {
 		say("library loads are not logged: %s lacks libhpclog-audit.so (make install provides it)", l.folder)
 	}
-	// With an auditor, the loader sizes thread-local storage before it has seen the libraries.
+	// With an auditor, the loader sizes static thread-local storage before it
+	// has seen the libraries, so reserve more.
 	l.environ = prepend(l.environ, "GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=8192")
 	var stdout unix.Stat_t
 	_ = unix.Fstat(unix.Stdout, &stdout)
 	l.set(wrappedVariable, fmt.Sprint(pid, " ", stdout.Ino))
 }
 
-// load reports whether the library is installed.
+// load adds library to the list in variable, and reports whether the library is installed.
 func (l *layers) load(variable, library string) bool {
 	path := filepath.Join(l.folder, library)
 	if !exists(path) {
 		return false
 	}
-	if strings.Contains(path, " ") { // the loader splits its list there too
+	if strings.Contains(path, " ") { // the loader splits its list at spaces too, so give only the file name
 		l.environ, path = prepend(l.environ, "LD_LIBRARY_PATH", l.folder), library
 	}
 	l.environ = prepend(l.environ, variable, path)

@@ -16,7 +16,7 @@ func setting(name string) string { return settings.Clean(os.Getenv(name)) }
 
 // prepareSettings fills in the defaults of hpclog run, and reports whether it chose the output.
 func prepareSettings() (ownFolder bool) {
-	// Each process of a script would report a bad item again.
+	// Report bad items here and pass on a clean list, or each process of a script would report them again.
 	signals, err := sys.ParseSignals(cmp.Or(setting(settings.SignalsVar), "default"))
 	if err != nil {
 		for line := range strings.Lines(err.Error()) {

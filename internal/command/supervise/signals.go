@@ -15,8 +15,8 @@ import (
 	"github.com/hpclog/hpclog/internal/sys"
 )
 
-// kept are the signals that are not forwarded: those that cannot be caught, that
-// stop a process, that are about this one, or that its runtimes use.
+// kept lists the signals that are not forwarded: those that cannot be caught, that
+// stop a process, that concern hpclog run itself, or that the Go runtime and libc use.
 var kept = []syscall.Signal{
 	unix.SIGKILL, unix.SIGSTOP, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU, unix.SIGCHLD, unix.SIGPIPE, unix.SIGXFSZ, unix.SIGURG, unix.SIGPROF, 32, 33,
 }
@@ -46,8 +46,8 @@ func forwardSignals(to *os.Process) *forwarder {
 	return f
 }
 
-// got reports whether this process was sent the signal that ended the program.
-// A launcher signals one process after another, so that may take a moment.
+// got reports whether hpclog run also received the signal that ended the
+// program. It waits briefly, since a launcher signals one process after another.
 func (f *forwarder) got(status syscall.WaitStatus) bool {
 	if !status.Signaled() {
 		return false
@@ -59,8 +59,8 @@ func (f *forwarder) got(status syscall.WaitStatus) bool {
 	return seen()
 }
 
-// witness is closed when an idle process in our group dies. That tells Ctrl-C,
-// which reaches the program by itself, from a signal for this process alone.
+// witness is closed when an idle child in our process group dies. That tells Ctrl-C, which the
+// terminal sends to the whole group and must not be forwarded, from a signal sent to hpclog run alone.
 type witness chan struct{}
 
 // startWitness returns nil without a terminal.
@@ -95,9 +95,10 @@ func (w witness) struck() bool {
 	}
 }
 
-// dieOf returns in the first process of a PID namespace, which is immune.
+// dieOf kills this process with signal s. It returns if this is the first
+// process of a PID namespace, which ignores such signals.
 func dieOf(s syscall.Signal) {
-	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) // the core file is the program's
+	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) // dump no core, which could overwrite the program's
 	sys.RestoreDefaultSignal(s)
 	_ = unix.PthreadSigmask(unix.SIG_SETMASK, new(unix.Sigset_t), nil)
 	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), s)

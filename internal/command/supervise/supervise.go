@@ -36,7 +36,7 @@ func say(text string, arguments ...any) {
 // Run returns the program's exit status, or dies of the signal that killed it.
 func Run(command []string) int {
 	path, err := exec.LookPath(command[0])
-	refusal := refuse(command[0], err) // still a run, or hpclog why would judge the one before
+	refusal := refuse(command[0], err) // go on even so, and log a run: otherwise hpclog why would judge the previous one
 	ownFolder := prepareSettings()
 	// The kernel kills the program when the thread that started it ends.
 	runtime.LockOSThread()
@@ -52,7 +52,7 @@ func Run(command []string) int {
 	origin.Parent = os.Getppid() // the launcher, which the ranks of a node share
 	j, drained := openJournal(origin)
 	child.release(program{path, command, withLayers(os.Environ(), origin, path), inheritedSignals(), refusal})
-	_ = child.Wait() // the status says it all
+	_ = child.Wait() // ProcessState has all that the error would say
 	status := child.ProcessState.Sys().(syscall.WaitStatus)
 
 	if j != nil && signals.got(status) {
@@ -152,7 +152,7 @@ func finishJournal(j *journal.Journal, drained <-chan struct{}, status syscall.W
 	progress, movedAt := atomic.LoadUint32(&j.Control.Progress), time.Now()
 	for atomic.LoadUint32(&j.Table.Finished) == 0 {
 		select {
-		case <-drained: // it was killed; the program may have started another
+		case <-drained: // the drain died early; recover its journal, unless the program has started another drain
 			if _, _, err := drain.Recover(j.Path, new(watch.Diagnosis)); !errors.Is(err, drain.ErrInUse) {
 				if errors.Is(err, drain.ErrKept) {
 					say("%v", err)
@@ -173,5 +173,5 @@ func finishJournal(j *journal.Journal, drained <-chan struct{}, status syscall.W
 	case <-drained:
 	case <-time.After(time.Second):
 	}
-	return atomic.LoadUint32(&j.Table.Retired) == 0 // a Go program's log.Close came before its end
+	return atomic.LoadUint32(&j.Table.Retired) == 0 // after a Go program's log.Close, no drain sees the program end
 }

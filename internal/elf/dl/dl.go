@@ -20,11 +20,11 @@ import (
 // Handle is an open library.
 type Handle uintptr
 
-// turns bounds the threads that wait for the loader's one lock. A mutex would
-// deadlock a library whose constructor loads another through Go.
+// turns limits how many threads block on the loader's global lock. It is not a mutex,
+// which would deadlock if a library's constructor loaded another library through Go.
 var turns = make(chan struct{}, 16)
 
-// onOneThread keeps a call and its dlerror together: the text belongs to the thread.
+// onOneThread runs call on one OS thread, since dlerror's text is per thread.
 func onOneThread(call func()) {
 	turns <- struct{}{}
 	runtime.LockOSThread()
@@ -61,7 +61,7 @@ func Bind[F any](h interface{ Symbol(string) (uintptr, error) }, name string, fu
 	return err
 }
 
-// Close lets go of the library.
+// Close calls dlclose.
 func (h Handle) Close() (err error) {
 	onOneThread(func() { err = purego.Dlclose(uintptr(h)) })
 	return err
@@ -73,7 +73,7 @@ type linkMap struct {
 }
 
 var dlinfo = sync.OnceValue(func() (call func(handle Handle, request int32, result **linkMap) int32) {
-	_ = Bind(Handle(purego.RTLD_DEFAULT), "dlinfo", &call) // without it, the path is not known
+	_ = Bind(Handle(purego.RTLD_DEFAULT), "dlinfo", &call) // without dlinfo, Path returns ""
 	return call
 })
 
@@ -87,7 +87,8 @@ func (h Handle) Path() string {
 	return unix.BytePtrToString(result.name)
 }
 
-// The loader reads the variable once, when the process starts.
+// self describes this process. LD_LIBRARY_PATH is read at startup, since the
+// loader ignores later changes too.
 var self = elfdeps.Process{LibraryPath: os.Getenv("LD_LIBRARY_PATH"), Loaded: loaded}
 
 func loaded() (paths []string) {
@@ -100,7 +101,7 @@ func loaded() (paths []string) {
 	return slices.Compact(paths)
 }
 
-// Diagnose explains why Open of name gave the loader's text.
+// Diagnose explains why Open(name) failed with the error text.
 func Diagnose(name, text string) (d elfdeps.Diagnosis) {
 	process := self
 	process.Executable, _ = os.Executable()

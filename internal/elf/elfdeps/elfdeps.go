@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// Process is what the loader knows besides the name.
+// Process is what the loader knows besides the library's name.
 type Process struct {
 	Executable string
 	// Caller is the module that calls dlopen, if that is not the executable.
@@ -30,7 +30,7 @@ type Diagnosis struct {
 	Absent bool
 	// Searched lists where the library itself was looked for.
 	Searched []string
-	// Dependencies gives the path of each, direct or not, by its name.
+	// Dependencies maps the name of each direct or indirect dependency to its path.
 	Dependencies map[string]string
 	Problems     []string
 }
@@ -38,16 +38,16 @@ type Diagnosis struct {
 // Cause joins the problems.
 func (d *Diagnosis) Cause() string { return strings.Join(d.Problems, "; ") }
 
-// link is a module as one load has reached it.
+// link is a module together with the chain of dependencies that led to it.
 type link struct {
 	*module
-	name   string // by which it was asked for
+	name   string // the name that the parent asked for
 	parent *link
-	// root is set on the library in question, at which chains begin.
+	// root is set on the library being diagnosed, where the chains in messages begin.
 	root bool
 }
 
-// needs words the way from the root to what l needs.
+// needs describes the chain from the root, as in "a needs b, which needs what".
 func (l *link) needs(what string) string {
 	if l.root {
 		return filepath.Base(l.name) + " needs " + what
@@ -61,12 +61,12 @@ type walk struct {
 	main   *link
 	links  []*link
 	byName map[string]*module
-	// Paths of what the process has loaded.
+	// loaded lists the modules that the process has loaded, and unread those of them not yet parsed.
 	loaded, unread []string
 }
 
-// Diagnose examines name as dlopen would take it. With symbols it also looks
-// for undefined ones, which stop a load only if it binds them at once.
+// Diagnose examines name as dlopen would. If symbols is set it also looks for
+// undefined symbols, which fail a load only if it binds them at once.
 func (p *Process) Diagnose(name string, symbols bool) Diagnosis {
 	w := &walk{Process: p, byName: map[string]*module{}, Diagnosis: Diagnosis{Dependencies: map[string]string{}}}
 	w.main = &link{module: readOrEmpty(p.Executable)}
@@ -97,8 +97,8 @@ func (p *Process) Diagnose(name string, symbols bool) Diagnosis {
 	return w.Diagnosis
 }
 
-// known returns the module that the process or this load already has under a name.
-// A process can have hundreds, and the one that is wanted mostly has that file name.
+// known returns the module that the process or this load already has under name, or nil. A process
+// can have hundreds, so it first parses the one with that file name, which is usually right.
 func (w *walk) known(name string) *module {
 	if i := slices.IndexFunc(w.unread, func(path string) bool { return filepath.Base(path) == name }); i >= 0 {
 		w.readLoaded(i)
@@ -136,7 +136,8 @@ func (w *walk) followNeeds(l *link) {
 	}
 }
 
-// hint points out the usual slip: the file lies by the library, and nothing says to look there.
+// hint points out a common mistake: the missing file is next to a library in
+// the chain, or on its RUNPATH, but the loader does not look there.
 func (w *walk) hint(name string, needer *link, found outcome) string {
 	for l := needer; found.fault == "" && l != w.main && l != nil; l = l.parent {
 		for _, folder := range append([]string{filepath.Dir(l.path)}, w.folders(l, l.runpath)...) {
@@ -167,7 +168,7 @@ func (w *walk) checkSymbols() {
 	for i, l := range w.links {
 		undefined[i], paths = missing.add(l.path), append(paths, l.path)
 	}
-	// The likeliest come first, so that a sound library is cleared after a few files.
+	// Search the likeliest providers first, so that a library without faults needs only a few files read.
 	paths = slices.Concat(paths, slices.Sorted(maps.Values(w.Dependencies)), []string{w.main.path}, w.loaded)
 	for i := 0; i < len(paths) && len(missing) > 0; i++ {
 		if slices.Index(paths, paths[i]) == i {

@@ -59,7 +59,7 @@ func read(path string) (_ *module, err error) {
 		return nil, err
 	}
 	defer file.Close()
-	defer func() { // the ELF reader is not proof against damaged files
+	defer func() { // debug/elf can panic on a damaged file
 		if recover() != nil {
 			err = newFault(true, "%s is damaged", path)
 		}
@@ -103,7 +103,7 @@ func open(path string) (file *os.File, size int64, err error) {
 
 var linkerScript = regexp.MustCompile(`\b(?:GROUP|INPUT)\s*\(\s*([^\s,()]*)`)
 
-// whatElse says what a file is that the ELF reader refuses.
+// whatElse describes a file that debug/elf rejects.
 func whatElse(file *os.File) string {
 	head := make([]byte, 4096)
 	n, _ := file.ReadAt(head, 0)

@@ -15,7 +15,7 @@ import (
 // outcome is the end of the search for one name.
 type outcome struct {
 	module   *module
-	fault    string // of the first file that was of no use
+	fault    string // why the first unusable file, or the one that ended the search, was rejected
 	searched []string
 }
 
@@ -38,7 +38,8 @@ func (o *outcome) tryFolders(name string, folders []string) bool {
 		}
 		o.searched = append(o.searched, folder)
 		for _, variant := range variants {
-			// Only a file counts there: the folder may be closed to us, and not the variant.
+			// Check existence first: an unreadable folder would otherwise be
+			// reported under the variant's path.
 			if path := filepath.Join(folder, "glibc-hwcaps", variant, name); exists(path) && o.try(path) {
 				return true
 			}
@@ -121,7 +122,7 @@ func defaultFolders() []string {
 	return []string{"/lib64", "/usr/lib64"}
 }
 
-// variants are the subfolders for processors like this one, best first.
+// variants lists the subfolders of glibc-hwcaps that this processor supports, best first.
 var variants = func() []string {
 	all := []string{"x86-64-v4", "x86-64-v3", "x86-64-v2"}
 	if at := slices.Index([]bool{cpu.X86.HasAVX512VL, cpu.X86.HasAVX2, cpu.X86.HasSSE42}, true); at >= 0 {

@@ -17,7 +17,7 @@ func (s symbol) String() string {
 // missingSymbols gives, for each name, the versions that no file has defined so far.
 type missingSymbols map[string][]string
 
-// add takes in what a file must have from others, and returns it.
+// add records the symbols that a file needs from others, and returns them.
 func (m missingSymbols) add(path string) (undefined []symbol) {
 	for _, s := range dynamicSymbols(path) {
 		if s.Section == elf.SHN_UNDEF && elf.ST_BIND(s.Info) == elf.STB_GLOBAL {
@@ -27,8 +27,8 @@ func (m missingSymbols) add(path string) (undefined []symbol) {
 	return undefined
 }
 
-// resolve strikes out what a file defines. A definition without a version serves
-// every version, and any serves a use without one.
+// resolve removes the symbols that a file defines. A definition without a version
+// satisfies every use, and a use without a version is satisfied by any definition.
 func (m missingSymbols) resolve(path string) {
 	for _, s := range dynamicSymbols(path) {
 		if wanted := m[s.Name]; wanted != nil && s.Section != elf.SHN_UNDEF {
@@ -41,7 +41,7 @@ func (m missingSymbols) resolve(path string) {
 }
 
 func dynamicSymbols(path string) []elf.Symbol {
-	defer func() { _ = recover() }() // the ELF reader is not proof against damaged files
+	defer func() { _ = recover() }() // debug/elf can panic on a damaged file
 	file, err := elf.Open(path)
 	if err != nil {
 		return nil

@@ -25,7 +25,8 @@ func sourceFrames(data *dwarf.Data, frame Frame) []Frame {
 	for _, scope := range slices.Backward(scopesAt(data, reader, frame.Offset)) {
 		inner := frame
 		if inner.Inlined = scope.Tag == dwarf.TagInlinedSubroutine; !inner.Inlined {
-			// A symbol has the class and parameters even where DWARF has no mangled name.
+			// Prefer the symbol's name, which has the class and parameters
+			// even where DWARF has no mangled name.
 			frame.Function = cmp.Or(frame.Function, nameOf(data, scope))
 			break
 		}

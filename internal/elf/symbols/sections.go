@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// maxCopiedBytes bounds the memory taken when every rank of a node looks a line up at once.
+// maxCopiedBytes limits the compressed debug information to load, since every
+// rank of a node may load a copy at once.
 const maxCopiedBytes = 128 << 20
 
 func isDebug(section *elf.Section) bool {
@@ -48,7 +49,7 @@ func (m *module) loadDebug(file *elf.File, path string) {
 		return
 	}
 	for _, name := range []string{".debug_addr", ".debug_line_str", ".debug_str_offsets", ".debug_rnglists"} {
-		_ = data.AddSection(name, part(name)) // it knows each of these
+		_ = data.AddSection(name, part(name)) // cannot fail: debug/dwarf knows each of these names
 	}
 	m.debug = data
 }

@@ -25,7 +25,7 @@ type Frame struct {
 	Function string
 	File     string
 	Line     int
-	Inlined  bool // into the next frame
+	Inlined  bool // the call was inlined into the next frame
 }
 
 // String returns the frame as a backtrace shows it.
@@ -48,7 +48,8 @@ func (f Frame) String() string {
 // Resolver keeps modules open between lookups. It is not safe for concurrent use.
 type Resolver struct {
 	Mappings []sys.Mapping
-	// A file changed after Mapped is not the one that was running.
+	// Mapped is when the process had these mappings. A file changed later is
+	// not the one that was running, and is ignored.
 	Mapped time.Time
 	// After Deadline no further debug information is loaded: a job is waiting.
 	Deadline time.Time
@@ -79,13 +80,13 @@ func (r *Resolver) Frames(address uint64) []Frame {
 	return []Frame{{Address: address}}
 }
 
-// FramesIn is Frames for an address as a module was linked.
+// FramesIn is like Frames, but takes a link-time address in the module at path.
 func (r *Resolver) FramesIn(path string, address uint64) []Frame {
 	return r.frames(sys.Mapping{Path: path}, Frame{Module: path, Offset: address}, true)
 }
 
 func (r *Resolver) frames(mapping sys.Mapping, frame Frame, linked bool) (frames []Frame) {
-	// The ELF and DWARF readers are not proof against damaged files, and a mapped one may shrink.
+	// debug/elf and debug/dwarf can panic on a damaged file, and a mapped file that shrinks causes a fault.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if recover() != nil {
@@ -118,7 +119,8 @@ func (r *Resolver) module(mapping sys.Mapping) *module {
 	}
 	m := new(module)
 	r.modules[mapping.Path] = m
-	// The allowance is for a file server whose clock is ahead.
+	// Skip a file that has changed since it was mapped. A time in the future
+	// only means that the file server's clock is ahead.
 	if info, err := os.Stat(mapping.Path); err != nil || mapping.Deleted || !info.Mode().IsRegular() ||
 		info.ModTime().After(r.Mapped) && info.ModTime().Before(time.Now()) {
 		return m

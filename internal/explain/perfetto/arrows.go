@@ -10,7 +10,7 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// route is what MPI keeps in order: its nth send meets its nth receive.
+// route identifies the messages that MPI keeps in order: on one route, the nth send matches the nth receive.
 type route struct {
 	comm          string
 	from, to, tag int
@@ -29,7 +29,7 @@ type point struct {
 	time int64
 }
 
-// traffic is a rank's part in the arrows.
+// traffic is a rank's state for drawing arrows from sends to receives.
 type traffic struct {
 	// whole is set while the log has every call since MPI_Init, so that messages can be counted.
 	whole  bool
@@ -48,7 +48,7 @@ func (t *Trace) followMessages(r *rank, e *record.Event, on *track, call explain
 		return
 	}
 	number := func(key string) int { return int(e.Field(key).Int()) }
-	// Within the slice, whichever way a viewer rounds.
+	// Put the arrow's ends just inside the call's slice, so that a viewer's rounding cannot move them out.
 	inset := min((call.End-call.Began)/2, 2)
 	start, end := point{on, call.Began + inset}, point{on, call.End - inset}
 	comm := strings.Clone(e.Field(record.CommKey).Text)
@@ -79,11 +79,11 @@ func (t *Trace) followMessages(r *rank, e *record.Event, on *track, call explain
 		if at := slices.IndexFunc(r.posted, func(m *message) bool { return m.route == in }); at >= 0 {
 			t.arrive(r.posted[at], end)
 			r.posted = slices.Delete(r.posted, at, at+1)
-		} else { // it was posted for any source
+		} else { // the receive was posted with a wildcard, so it is matched only now
 			t.arrive(t.post(in), end)
 		}
 	case name == "waitall" || name == "testall":
-		// The record does not say which requests; as a rule they are the newest.
+		// The record does not say which requests completed, so assume the newest.
 		first := max(len(r.posted)-number(record.RequestsKey), 0)
 		for _, m := range r.posted[first:] {
 			t.arrive(m, end)
@@ -92,7 +92,8 @@ func (t *Trace) followMessages(r *rank, e *record.Event, on *track, call explain
 	}
 }
 
-// pair returns the message that has waited longest for this end, or else a new one that waits.
+// pair takes the oldest message from others, whose opposite end is known. If
+// there is none, it adds a new one to own.
 func pair(way route, others, own *[]*message) *message {
 	if len(*others) == 0 {
 		*own = append(*own, &message{route: way})

@@ -25,7 +25,7 @@ type Trace struct {
 	origin int64
 	ranks  map[int]*rank
 	tracks int
-	ids    int // of arrows and of spans that do not nest
+	ids    int // last id given to an arrow, or to a span that does not nest
 	routes map[route]*queue
 }
 
@@ -41,7 +41,7 @@ type rank struct {
 
 type track struct {
 	pid, tid int
-	busy     int64   // until when
+	busy     int64   // end time of the track's last slice
 	open     []*span // outermost first
 }
 
@@ -73,14 +73,14 @@ func (t *Trace) end(more string, args ...record.Field) {
 		}
 		t.line = format.AppendJSONValue(append(format.AppendJSONString(t.line, field.Key), ':'), field)
 	}
-	_, _ = t.out.Write(append(t.line, "}}"...)) // Close has the error
+	_, _ = t.out.Write(append(t.line, "}}"...)) // Close reports a write error
 	t.line = append(t.line[:0], ",\n"...)
 }
 
 func (t *Trace) rankOf(process *record.Process) *rank {
 	if t.ranks[process.Rank] == nil {
 		t.ranks[process.Rank] = &rank{number: process.Rank, threads: map[int32]*track{}, spans: map[spanKey][]*span{}}
-		name, whole := fmt.Sprint("rank ", process.Rank), &track{pid: process.Rank + 1} // 0 is the kernel's
+		name, whole := fmt.Sprint("rank ", process.Rank), &track{pid: process.Rank + 1} // pid 0 means the kernel to a viewer
 		if process.Host != "" {
 			name += " on " + process.Host
 		}
@@ -92,7 +92,7 @@ func (t *Trace) rankOf(process *record.Process) *rank {
 	return t.ranks[process.Rank]
 }
 
-// trackOf numbers threads anew, since hosts use the same ids.
+// trackOf gives each thread a new number, since different hosts use the same thread ids.
 func (t *Trace) trackOf(r *rank, thread int32) *track {
 	if r.threads[thread] == nil {
 		t.tracks++
@@ -132,10 +132,11 @@ func (t *Trace) Add(entry *logfile.Entry, time int64) {
 	}
 }
 
-// blur is how far a start can be off, since text logs have microseconds.
+// blur is how many nanoseconds a computed start time can be off, since text logs have only microseconds.
 const blur = 2000
 
-// slice returns where it begins. A viewer drops a slice that only overlaps another.
+// slice writes a call, and returns its start time. It moves the start by up to blur to avoid a
+// partial overlap, since a viewer drops a slice that overlaps another without nesting in it.
 func (t *Trace) slice(category string, call explain.Call, on *track, args []record.Field) int64 {
 	if call.Began < on.busy && call.Began > on.busy-blur {
 		call.Began = min(on.busy, call.End)

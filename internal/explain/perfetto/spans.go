@@ -20,7 +20,7 @@ type span struct {
 	args  []record.Field
 }
 
-// followSpan reports whether e begins or ends one.
+// followSpan handles a record that begins or ends a span, and reports whether e is one.
 func (t *Trace) followSpan(r *rank, e *record.Event, on *track, time int64) bool {
 	phase := e.Field(record.SpanKey).Text
 	if phase != "begin" && phase != "end" {
@@ -36,7 +36,7 @@ func (t *Trace) followSpan(r *rank, e *record.Event, on *track, time int64) bool
 
 	began := time - e.Field(record.DurationKey).Int()
 	s := r.takeSpan(key, on, began, strings.HasSuffix(e.Site.File, ".go"))
-	if s == nil { // its first record has left the flight recorder
+	if s == nil { // the begin record is missing, as when the flight recorder has overwritten it
 		s = &span{key, began, on, nil}
 	}
 	for _, field := range args {
@@ -62,9 +62,9 @@ func (t *Trace) followSpan(r *rank, e *record.Event, on *track, time int64) bool
 	return true
 }
 
-// takeSpan goes by the time at which it began, since a goroutine changes threads.
-// Where that does not decide, it is the thread's innermost. In other languages a
-// thread's own spans always come first: a delay before a record shifts that time.
+// takeSpan removes and returns the open span whose start is closest to began; a tie goes to the
+// innermost. Spans of the same thread are preferred: slightly in Go, where a goroutine changes
+// threads, and always in other languages, since a delay before a record can shift began.
 func (r *rank) takeSpan(key spanKey, on *track, began int64, isGo bool) *span {
 	open, best := r.spans[key], -1
 	otherThread := int64(math.MaxInt64 / 2)

@@ -26,7 +26,8 @@ const (
 
 type activityView struct {
 	Strips []strip
-	// All is the picture of a large job, whose Strips are only its odd ranks.
+	// All is set for a large job. It shows every rank, and Strips then has
+	// only the typical row and the unusual ranks.
 	All   *picture
 	Ticks []mark
 	Nanos int64
@@ -41,14 +42,14 @@ type picture struct {
 	Image         template.URL
 	Rows          int
 	PerRow        int
-	Names         []string // of each row's ranks
+	Names         []string // for each row, the ranks that it stands for
 	Ticks, Marked []mark
 }
 
 // mark is a label at a percentage of an axis.
 type mark struct{ At, Label string }
 
-// look is a cell on scales from 0 to 1.
+// look is what decides a cell's colour. Its floats run from 0 to 1.
 type look struct {
 	alive, busy, inMPI float64
 	level              record.Level
@@ -63,7 +64,7 @@ func (s *survey) lookAt(r *rank, at int, busiest float64) (l look) {
 	return l
 }
 
-// colour reads on a light page and on a dark one. The legend in page.css has the same.
+// colour is legible on both a light and a dark page. Keep it in step with the legend in page.css.
 func (l look) colour() color.NRGBA {
 	switch {
 	case l.level >= record.Error:
@@ -86,7 +87,7 @@ func encode(rows [][columns]look) template.URL {
 		}
 	}
 	var out bytes.Buffer
-	_ = png.Encode(&out, picture) // into memory
+	_ = png.Encode(&out, picture) // writing to memory cannot fail
 	return template.URL("data:image/png;base64," + base64.StdEncoding.EncodeToString(out.Bytes()))
 }
 
@@ -135,7 +136,7 @@ func (p *painter) row(r *rank) (row [columns]look) {
 	return row
 }
 
-// blamed returns the ranks of the first finding, unless it is about all.
+// blamed returns the ranks and kind of the first finding, unless that finding blames every rank.
 func blamed(findings []explain.Finding, ranks int) (set settings.Ranks, kind string) {
 	if len(findings) > 0 && findings[0].Ranks.Len() < ranks {
 		return findings[0].Ranks, findings[0].Kind
@@ -162,8 +163,9 @@ func (s *survey) activity(ranks []*rank, findings []explain.Finding) activityVie
 	for _, r := range ranks {
 		if guilty.Has(r.number) {
 			notes[r] = kind
-			p.oddness[r] += 4 * columns // more than any other can have
-		} else if p.oddness[r] > threshold && len(ranks) > max(2, 2*guilty.Len()) { // or the typical rank is a guilty one
+			p.oddness[r] += 4 * columns // sort blamed ranks first: any other rank scores at most 3 a column
+		} else if p.oddness[r] > threshold && len(ranks) > max(2, 2*guilty.Len()) {
+			// Only while most ranks are not blamed: otherwise the typical rank is itself a blamed one.
 			notes[r] = "unlike the others"
 		}
 	}
@@ -181,7 +183,8 @@ func (s *survey) activity(ranks []*rank, findings []explain.Finding) activityVie
 	return view
 }
 
-// picture gives each group of ranks the row of its oddest, and the worst level of any. A mean would hide both.
+// picture draws one row for each group of ranks: that of its most unusual
+// rank, with the worst level of any. An average would hide both.
 func (p *painter) picture(ranks, marked []*rank) *picture {
 	chunks := groups(ranks, pictureRows)
 	out, rows := &picture{Rows: len(chunks), PerRow: len(chunks[0])}, make([][columns]look, len(chunks))

@@ -22,7 +22,8 @@ type mpiView struct {
 	Calls               []*callTotal
 }
 
-// bar has percentages of the run's time.
+// bar is one rank or group of ranks. Low and High are its least and most time
+// in MPI, as percentages of the run.
 type bar struct{ Label, Time, Low, High string }
 
 type callTotal struct {
@@ -60,10 +61,10 @@ func (s *survey) mpi(ranks []*rank) *mpiView {
 	return view
 }
 
-// curve is the most that a rank had live in each column.
+// curve is a rank's peak of live bytes in each column of time.
 type curve struct {
 	peaks  [columns]float32
-	filled int // columns before it are complete
+	filled int // index of the column being filled; earlier ones are complete
 	bytes  uint64
 }
 

@@ -42,10 +42,10 @@ type message struct {
 	since int64
 }
 
-// When returns the time of the first.
+// When returns the time of the row's first record, since the start of the run.
 func (m *message) When() string { return duration(max(m.since, 0)) }
 
-// Where is empty if that is not known.
+// Where returns file:line, or "" if the place is not known.
 func (m *message) Where() string {
 	if m.File == record.OwnFile {
 		return ""
@@ -53,15 +53,16 @@ func (m *message) Where() string {
 	return strings.TrimSuffix(fmt.Sprintf("%s:%d", m.File, m.Line), ":0")
 }
 
-// RankList is what the filter needs, unless that is very long.
+// RankList returns the ranks for the page's filter. A very long list is cut.
 func (m *message) RankList() string { return value.Cut(m.Ranks.String(), 4000) }
 
-// add gives calls a row for each function, whatever their arguments.
+// add counts a record. If isCall is set its fields are ignored, so that calls
+// which differ only in arguments share a row.
 func (all *messages) add(e *record.Event, since int64, isCall bool) {
 	text := value.Cut(strings.TrimRight(e.Message(), "\n"), messageBytes)
 	var fields string
 	if len(e.Site.Keys) > 0 && !isCall {
-		if e.Site.Kind == record.KindCrash { // its message shows the frames
+		if e.Site.Kind == record.KindCrash { // the message already shows the frames
 			e = new(e.WithFields(e.FieldsExcept(record.FramesKey)))
 		}
 		body := string(format.AppendBody(nil, e))
@@ -70,7 +71,7 @@ func (all *messages) add(e *record.Event, since int64, isCall bool) {
 	all.count(e, text+"\x00"+fields, text, fields, since)
 }
 
-// addCrash folds by the stack, since the first line names the rank.
+// addCrash groups crashes by signal, status and stack. It ignores the first line, which names the rank.
 func (all *messages) addCrash(e *record.Event, since int64) {
 	text := value.Cut(e.Message(), crashBytes)
 	_, stack, _ := strings.Cut(text, "\n")
@@ -102,7 +103,7 @@ func (all *messages) count(e *record.Event, key, text, fields string, since int6
 	m.Count, m.since = m.Count+1, min(m.since, since)
 }
 
-// chosen returns the most severe, in time order.
+// chosen returns up to most rows, preferring the most severe, in time order.
 func (all *messages) chosen(most int) (rows []*message) {
 	for _, variants := range all.statements {
 		rows = slices.AppendSeq(rows, maps.Values(variants))

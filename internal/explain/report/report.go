@@ -1,5 +1,5 @@
-// Package report draws a run as one HTML page: hpclog report. The page is made
-// here, and its script only filters and points.
+// Package report draws a run as one HTML page: hpclog report. All content is
+// rendered in Go; the page's script only filters it and responds to the pointer.
 package report
 
 import (
@@ -34,7 +34,7 @@ var (
 	script string
 )
 
-// With these limits, all but the messages fits a third of maxBytes.
+// With these limits, everything except the messages fits in a third of maxBytes.
 const (
 	maxBytes                = 10_000_000
 	maxFindings, maxDetails = 30, 12
@@ -119,12 +119,12 @@ func channels(messages []*message) []string {
 	return slices.Sorted(maps.Keys(names))
 }
 
-// line shows control characters, which a browser would hide.
+// line cuts text and escapes its control characters, which a browser would hide.
 func line(text string) string {
 	return value.Cut(format.OneLine(value.Cut(text, lineBytes)), 2*lineBytes)
 }
 
-// lines keeps newlines and tabs.
+// lines is like line, but keeps newlines and indenting tabs.
 func lines(text string) string {
 	var out strings.Builder
 	for part := range strings.SplitAfterSeq(text, "\n") {

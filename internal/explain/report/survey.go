@@ -14,7 +14,8 @@ import (
 // columns is how finely time is divided.
 const columns = 240
 
-// survey is what the page needs of the records. It grows with the ranks only.
+// survey accumulates what the page needs from the records. Its size depends
+// on the number of ranks, not of records.
 type survey struct {
 	from, span        int64
 	records           int
@@ -43,7 +44,7 @@ func newSurvey(from, to int64) *survey {
 	return &survey{from: from, span: max(to-from, 1), ranks: map[int]*rank{}, calls: map[string]*callTotal{}}
 }
 
-// position is in columns.
+// position converts a time to a fractional column.
 func (s *survey) position(time int64) float64 {
 	return min(max(float64(time-s.from)/float64(s.span), 0), 1) * columns
 }
@@ -58,7 +59,7 @@ func (s *survey) see(entry *logfile.Entry, time int64) {
 	}
 	r.last = max(r.last, time)
 	if entry.Channel == record.OwnChannel && e.Level < record.Warn {
-		return // it only frames the others
+		return // hpclog's own start, end and similar records are not activity
 	}
 	s.records++
 	c := &r.cells[s.column(time)]
@@ -102,7 +103,7 @@ func (s *survey) finish() []*rank {
 	return ranks
 }
 
-// groups divides ranks evenly into at most that many.
+// groups splits ranks into no more than most groups of equal size; the last may be smaller.
 func groups(ranks []*rank, most int) [][]*rank {
 	return slices.Collect(slices.Chunk(ranks, max((len(ranks)+most-1)/most, 1)))
 }

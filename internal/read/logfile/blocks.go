@@ -14,7 +14,7 @@ type blocks struct {
 	binary  bool
 	decoder hlog.Decoder
 	inBlock bool
-	damaged bool // the window is in a stretch that has been counted
+	damaged bool // the scanner is inside a damaged stretch that is already counted
 	newer   int  // a format version that this release does not know
 }
 
@@ -36,7 +36,7 @@ func (s *Scanner) nextInBlocks(e *Entry) error {
 	}
 }
 
-// beginBlock starts on the block at hand, or moves toward the next good one.
+// beginBlock starts decoding the block at the front of the window, or skips toward the next good one.
 func (s *Scanner) beginBlock() error {
 	in := &s.in
 	if err := in.need(hlog.HeaderBytes); err != nil {
@@ -54,7 +54,7 @@ func (s *Scanner) beginBlock() error {
 		return nil
 	}
 	header := hlog.ParseHeader(in.data)
-	if header.Version > hlog.Version && !s.damaged { // amid damage, the magic may be chance
+	if header.Version > hlog.Version && !s.damaged { // inside a damaged stretch, the magic may occur by chance
 		s.newer = header.Version
 	}
 	if header.Payload > hlog.MaxPayload {
@@ -75,7 +75,8 @@ func (s *Scanner) beginBlock() error {
 		s.decoder.Begin(in.take(size))
 		s.inBlock, s.damaged = true, false
 	case err != nil && !bytes.Contains(in.data[1:], []byte(hlog.Magic)):
-		// No checksum can vouch for a cut block, but its whole records are worth having.
+		// A truncated block cannot be checked against its checksum, but its
+		// complete records are worth having.
 		s.decoder.Begin(in.take(len(in.data)))
 		s.inBlock, s.skipped.cutFiles = true, 1
 	default:

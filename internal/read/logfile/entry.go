@@ -7,7 +7,7 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// Entry is a record that is parsed only as far as someone asks.
+// Entry is a record that is parsed lazily: a text line's message and fields are parsed only by Event.
 type Entry struct {
 	Time    int64
 	Channel string
@@ -17,11 +17,12 @@ type Entry struct {
 	// Text, if not nil, is the record just as the text format writes it.
 	Text []byte
 
-	// The event has no Site until Text is parsed, from placeAt on.
+	// event.Site is nil until Event has parsed Text. placeAt is where file:line starts in Text.
 	event   record.Event
 	placeAt int
 	reading *Reading
-	// typed is set if the log is known to give each of hpclog's records its kind.
+	// typed is set if the log is from a release that stores kinds, so that
+	// none has to be guessed from the wording.
 	typed bool
 }
 
@@ -48,18 +49,21 @@ func (e *Entry) Clone() Entry {
 // Bytes returns about how much memory a clone takes.
 func (e *Entry) Bytes() int { return 192 + len(e.Text) + len(e.event.Values) }
 
-// Kind returns the record's kind, also if its log is from before there were kinds.
+// Kind returns the record's kind. For a log from before kinds were stored, it
+// infers the kind from the wording.
 func (e *Entry) Kind() record.Kind {
 	event := e.Event()
 	if event.Site.Kind != record.KindPlain {
 		return event.Site.Kind
 	}
-	// A start record without a kind begins a run of such a release, whatever came before it.
+	// A start record without a kind begins a run of an old release, even if a
+	// newer one wrote the file until then.
 	if e.typed && !isReleasedStart(event) {
 		return record.KindPlain
 	}
 	return releasedKind(event)
 }
 
-// Is is a quick Kind for the kinds on hpclog's own channel, such as record.KindStart.
+// Is reports whether the record has a kind of hpclog's own channel, such as
+// record.KindStart. It does not parse records of other channels.
 func (e *Entry) Is(kind record.Kind) bool { return e.Channel == record.OwnChannel && e.Kind() == kind }

@@ -85,8 +85,8 @@ func (r *Reading) addJSONField(key, member gjson.Result) bool {
 	return true
 }
 
-// scalar gives a JSON number or truth value its type, unless that would be
-// written with other characters.
+// scalar converts a JSON number or boolean to a typed field. If formatting
+// that field would not give text back, it keeps the raw JSON.
 func (r *Reading) scalar(key, text string) record.Field {
 	field := record.Field{Key: key, Kind: value.Bool}
 	switch {

@@ -15,11 +15,11 @@ import (
 const (
 	// maxLineBytes is room for the largest record with every byte escaped.
 	maxLineBytes = 4 << 20
-	// A file with zero bytes and no record this far is given up.
+	// A file that has NUL bytes and no record in its first probeBytes is taken not to be a log.
 	probeBytes = 2 << 20
 )
 
-// errOtherFormat passes a file from the reader of lines to that of blocks, or back.
+// errOtherFormat makes Next switch from the line reader to the block reader, or back.
 var errOtherFormat = errors.New("the format changes")
 
 // lines is the state of a scanner in text and JSON.
@@ -33,7 +33,7 @@ type lines struct {
 	searched     int  // bytes of the window that are known to hold no newline
 	overlong     bool // the window starts inside a line that is being dropped
 	sawZero      bool
-	sawTab       bool // before the fields of a record
+	sawTab       bool // some record had a tab before its fields, so the log has not lost its tabs
 }
 
 func (s *Scanner) nextInLines(e *Entry) error {
@@ -42,7 +42,7 @@ func (s *Scanner) nextInLines(e *Entry) error {
 	}
 	for {
 		if s.holding && s.idle() && len(s.prefix) == 0 && hasAt(s.in.data, 0, "[") {
-			s.release(e) // and the next record takes the fast path again
+			s.release(e) // release now, so that the next record can take the fast path
 			return nil
 		}
 		line, err := s.peekLine()
@@ -90,7 +90,8 @@ func (s *Scanner) nextIfClean(e *Entry) bool {
 // Hydra's -prepend-rank and srun -l put before each line.
 var launcherPrefix = regexp.MustCompile(`^(?:(?:[A-Z][\w :]{23})?(?:\[[\w.@,: -]+\])*<std(?:out|err)>: ?|\[\d+\] | *\d+: )`)
 
-// begin reads a line that continues nothing, and reports whether e is complete.
+// begin parses a line that does not continue the held record. It reports true if it has
+// filled e, which only JSON does: a text record is held, since more lines may follow.
 func (s *Scanner) begin(line []byte, e *Entry) bool {
 	if line[0] == '{' && s.parseJSON(line, e) {
 		return true
@@ -99,7 +100,7 @@ func (s *Scanner) begin(line []byte, e *Entry) bool {
 	start := 0
 	if !s.parseHead(line, e) {
 		prefix = launcherPrefix.Find(line)
-		// What follows a tab is part of some message, and must not pose as a record.
+		// A line that starts with a tab continues some message, and must not be taken for a record.
 		if line = line[len(prefix):]; bytes.HasPrefix(line, []byte("\t")) {
 			line = nil
 		}
@@ -120,7 +121,7 @@ func (s *Scanner) begin(line []byte, e *Entry) bool {
 
 // continues adds line to the held record, if it belongs there.
 func (s *Scanner) continues(line []byte) bool {
-	// Fields come last, so a line that has some ends its record.
+	// Fields come last, so a record whose last line has fields cannot be continued.
 	last := s.held[bytes.LastIndexByte(s.held, '\n')+1:]
 	rest, found := bytes.CutPrefix(line, s.prefix)
 	if found && len(rest) > 0 && rest[0] == ' ' {
@@ -133,7 +134,8 @@ func (s *Scanner) continues(line []byte) bool {
 	return true
 }
 
-// release parses the held record, so that whatever is left in it is escaped anew.
+// release parses the held record into e. It leaves e.Text nil, so that the
+// record is formatted and escaped again and not copied as it is.
 func (s *Scanner) release(e *Entry) {
 	s.holding = false
 	s.parseHead(s.held, e)
@@ -146,7 +148,7 @@ func (s *Scanner) release(e *Entry) {
 	}
 }
 
-// peekLine returns the next line that is not empty, without what was added to it.
+// peekLine returns the next line that is not empty, as cleaned up by the tidier.
 func (s *Scanner) peekLine() ([]byte, error) {
 	for len(s.queue) == 0 {
 		raw, err := s.rawLine()
@@ -169,7 +171,7 @@ func (s *Scanner) rawLine() ([]byte, error) {
 			end = s.searched + newline
 		}
 		if hasAt(in.data, 0, hlog.Magic) && s.holding {
-			return nil, io.EOF // of the text, which another run has appended to
+			return nil, io.EOF // the text ends here: a later run has appended binary blocks
 		} else if !s.found && !s.holding || hasAt(in.data, 0, hlog.Magic) {
 			if err := s.probe(in.data[:end]); err != nil {
 				return nil, err
@@ -198,8 +200,8 @@ func (s *Scanner) rawLine() ([]byte, error) {
 	}
 }
 
-// lastLine keeps a line without a newline unless it is known to be cut: it may
-// be the last words of a rank.
+// lastLine returns a final line that has no newline, since it may be the last thing
+// that a dying rank wrote. It drops the line if it is overlong or the read failed.
 func (s *Scanner) lastLine() ([]byte, error) {
 	line := s.in.take(len(s.in.data))
 	if s.searched = 0; len(line) == 0 || s.overlong || !errors.Is(s.in.ended, io.EOF) {
@@ -231,7 +233,7 @@ func (s *Scanner) probe(line []byte) error {
 	return nil
 }
 
-// note keeps the first detail about what was passed over.
+// note records why something was skipped, unless there is an earlier reason.
 func (s *Scanner) note(detail string) {
 	if s.skipped.first == "" {
 		s.skipped.first = detail

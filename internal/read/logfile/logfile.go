@@ -1,6 +1,6 @@
 // Package logfile reads the records of one log, be it text, JSON or binary.
-// It takes what users have: our lines among a program's own, behind a
-// launcher's prefixes, coloured, cut or damaged.
+// It accepts logs as users have them: mixed with the program's own output,
+// behind a launcher's prefixes, coloured, truncated or damaged.
 package logfile
 
 import (
@@ -85,7 +85,7 @@ type Scanner struct {
 	name    string
 	in      window
 	skipped Skipped
-	found   bool // a record
+	found   bool // at least one record has been read
 	// typed is set while the log's last start record had a kind.
 	typed   bool
 	problem error

@@ -22,7 +22,8 @@ func (s *Scanner) learnOrigin(e *Entry) {
 	}
 }
 
-// processOf returns the rank's newest process, unless thread is the main one of another.
+// processOf guesses which process wrote a text record: the one whose pid is
+// the thread id, or else the rank's newest.
 func (s *Scanner) processOf(rank, thread int) *record.Process {
 	if s.process.Rank == rank && s.process.PID == thread {
 		return s.process

@@ -8,8 +8,8 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// Release 0.1.0 stored no kinds. This file finds them in its wording, and is the
-// only place that may. The words here stay, however today's messages change.
+// Release 0.1.0 stored no kinds. This file infers them from that release's wording, which
+// no other code may match. Do not update the strings here when today's messages change.
 
 var crashHead = regexp.MustCompile(`^rank .*?on \S*: `)
 

@@ -7,21 +7,23 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// A terminal turns tabs into spaces. In a record, a tab comes before the fields
-// and starts each further line. Once a log shows that it has lost them, they are
-// put back where they most likely were.
+// A terminal turns tabs into spaces. In a record, a tab comes before the
+// fields and starts each further line. Once a log shows that it has lost its
+// tabs, this file puts them back where they most likely were.
 
-// lostTab matches the kind at the end of a record. If no tab stands before it, one was lost.
+// lostTab matches the kind at the end of a record. A record with a kind
+// always has a tab, so a match in one without shows that tabs were lost.
 var lostTab = regexp.MustCompile(`(?m) ` + record.KindKey + `=\w+ *$`)
 
 var indent = regexp.MustCompile(`^ {2,8}`)
 
-// mayShowLostTab is the quick test for a line that has no tab.
+// mayShowLostTab reports whether a line without a tab on this channel is worth checking against lostTab.
 func mayShowLostTab(channel string) bool {
 	return channel == record.MPIChannel || channel == record.CrashChannel || channel == "opencl" || channel == "cuda"
 }
 
-// restoreIndent returns a line that may continue the held record, with its tab.
+// restoreIndent turns a line's leading spaces back into a tab, if the log has
+// lost its tabs and the line may continue the held record.
 func (s *Scanner) restoreIndent(line []byte) []byte {
 	spaces := indent.Find(line)
 	if spaces == nil || bytes.IndexByte(line, '\t') >= 0 {
@@ -41,7 +43,7 @@ func (s *Scanner) noteLostTab(lines ...[]byte) {
 	}
 }
 
-// restoreFields takes the longest end of the held record that reads as fields.
+// restoreFields puts the lost tab back before the longest suffix of the held record that parses as fields.
 func (s *Scanner) restoreFields(placeAt int) {
 	last := bytes.LastIndexByte(s.held, '\n') + 1
 	if bytes.IndexByte(s.held[min(last+1, len(s.held)):], '\t') >= 0 {
@@ -52,7 +54,7 @@ func (s *Scanner) restoreFields(placeAt int) {
 	if s.noteLostTab(s.held); !s.skipped.lostTabs || place < 0 {
 		return
 	}
-	const mostTries = 64 // which keeps a long line of near misses quick
+	const mostTries = 64 // bounds the time for a long line with many words that look like keys
 	from := max(last, placeAt+place+len(" ]"))
 	for _, key := range fieldStart.FindAllSubmatchIndex(s.held[from:], mostTries) {
 		start := from + key[3]

@@ -53,7 +53,7 @@ func hasAt(text []byte, at int, want string) bool {
 	return at+len(want) <= len(text) && string(text[at:at+len(want)]) == want
 }
 
-// levelByInitial is the level plus 1.
+// levelByInitial maps a level's first letter to the level plus 1, so that 0 means none.
 var levelByInitial = [256]record.Level{
 	't': record.Trace + 1, 'd': record.Debug + 1, 'i': record.Info + 1, 'w': record.Warn + 1, 'e': record.Error + 1, 'f': record.Fatal + 1,
 }
@@ -100,7 +100,7 @@ func (s *Scanner) findHead(line []byte) int {
 	}
 }
 
-// parseText reads what follows the head of a record, and adds more to its fields.
+// parseText parses what follows the head of a record, and appends the fields in more to the record's own.
 func (e *Entry) parseText(text []byte, more ...record.Field) {
 	rest := strings.TrimSuffix(view(text[e.placeAt:]), "\n")
 	where, body, found := strings.Cut(rest, " ] ")
@@ -119,7 +119,7 @@ func (e *Entry) parseText(text []byte, more ...record.Field) {
 		if r.parseLogfmt(body[tab+1:]) {
 			body = body[:tab]
 		} else {
-			r.fields, r.kind = r.fields[:0], record.KindPlain // it stays part of the message
+			r.fields, r.kind = r.fields[:0], record.KindPlain // not fields after all: the text stays in the message
 		}
 	}
 	r.fields = append(r.fields, more...)

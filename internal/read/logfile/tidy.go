@@ -10,7 +10,7 @@ import (
 // tidier undoes what terminals, editors and launchers do to lines.
 type tidier struct {
 	queue [][]byte
-	// pieces holds, by Open MPI's tag, the start of a line that another tag interrupted.
+	// pieces holds, for each Open MPI tag, the start of a line that another tag interrupted.
 	pieces     map[string][]byte
 	pieceBytes int
 }

@@ -11,7 +11,7 @@ type window struct {
 	source io.Reader
 	size   int
 	memory []byte
-	// data is what has been read and not taken. more moves it.
+	// data is what has been read and not yet taken. The method more moves it, which invalidates slices of it.
 	data   []byte
 	offset int64 // of data in the source
 	ended  error

@@ -58,10 +58,10 @@ func (c conversion) appendPadded(dst []byte, args *value.List) []byte {
 	}
 
 	start := len(dst)
-	digitsAt := absent // where zeros would go, if the conversion takes them
+	digitsAt := absent // where the flag 0 inserts zeros, or absent if it does not apply
 	switch c.verb {
 	case 's', 'm':
-		// The caller applied the precision: it must not read past it.
+		// The C library has already cut the string to the precision, since it may not read beyond that.
 		dst = append(dst, args.Text()...)
 	case SizeVerb:
 		dst = appendSize(dst, args.Number())

@@ -1,7 +1,7 @@
 package printf
 
-// Constant is text that is appended again and again. Short text is copied as a
-// block of fixed size, which takes no call.
+// Constant is text that is appended again and again. Short text is copied as
+// a block of fixed size, which avoids a call to memmove.
 type Constant struct {
 	block [32]byte
 	text  string
@@ -20,7 +20,7 @@ func (c *Constant) Append(dst []byte) []byte {
 	if len(c.text) > len(c.block) || cap(dst)-at < len(c.block) {
 		return append(dst, c.text...)
 	}
-	to := (*[32]byte)(dst[at : at+32]) // by halves, or the compiler would call memmove
+	to := (*[32]byte)(dst[at : at+32]) // copy in two halves, or the compiler would call memmove
 	*(*[16]byte)(to[:]) = [16]byte(c.block[:])
 	*(*[16]byte)(to[16:]) = [16]byte(c.block[16:])
 	return dst[:at+len(c.text)]

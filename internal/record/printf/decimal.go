@@ -5,8 +5,8 @@ import (
 	"strconv"
 )
 
-// triples holds the three digits of each number, the first in the lowest byte.
-// Lookups do not wait for each other, as divisions do.
+// triples holds the three ASCII digits of each number below 1000, the first in the lowest byte. A
+// processor can overlap table lookups, whereas each division by 10 has to wait for the one before.
 var triples = func() (table [1024]uint32) {
 	for n := range uint32(1000) {
 		table[n] = n/100 | n/10%10<<8 | n%10<<16 | 0x303030
@@ -14,13 +14,14 @@ var triples = func() (table [1024]uint32) {
 	return table
 }()
 
-// SixDigits returns those of n < 1e6, the first in the lowest byte.
+// SixDigits returns the six ASCII digits of n < 1e6, the first in the lowest byte.
 func SixDigits(n uint32) uint64 {
 	high := n / 1000
 	return uint64(triples[high&1023]) | uint64(triples[(n-high*1000)&1023])<<24
 }
 
-// Digits returns those of n < 1e8 in the same way, without zeros before them, and how many they are.
+// Digits returns the ASCII digits of n < 1e8, packed as in SixDigits but
+// without leading zeros, and their count.
 func Digits(n uint32) (digits uint64, count int) {
 	high := n / 1e6
 	digits = uint64(triples[high&1023]>>8) | SixDigits(n-high*1e6)<<16
@@ -46,8 +47,8 @@ func AppendDigits(dst []byte, n uint64, width int) []byte {
 	return binary.LittleEndian.AppendUint64(dst, SixDigits(low)>>(uint(48-8*width)&63))[:len(dst)+width]
 }
 
-// AppendUint is strconv.AppendUint in base 10. It finds the width by branches,
-// which a processor predicts, so that what follows need not wait for the digits.
+// AppendUint is a faster strconv.AppendUint in base 10. It finds the width with branches,
+// which the processor predicts, so the next write can start before the digits are computed.
 func AppendUint(dst []byte, n uint64) []byte {
 	if n < 10 {
 		return append(dst, '0'+byte(n))

@@ -15,10 +15,11 @@ const (
 
 var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
 
-// AppendFixed is %f.
+// AppendFixed formats a float64, given as its bits, as %f does.
 func AppendFixed(dst []byte, floatBits uint64) []byte {
 	x := math.Float64frombits(floatBits)
-	// Below 1e3 the product is off by less than 1e-6, so it decides the rounding unless that is close.
+	// Fast path: for x below 999, x*1e6 has an error below 1e-6, so it rounds
+	// correctly unless it is near a tie.
 	if floatBits < math.Float64bits(999) {
 		scaled := x*1e6 + 0.5
 		if rounded := uint32(scaled); math.Abs(scaled-float64(rounded)-0.5) < 0.4999 {
@@ -36,7 +37,7 @@ func AppendFixed(dst []byte, floatBits uint64) []byte {
 	return dst
 }
 
-// appendFloat writes in lower case.
+// appendFloat writes in lower case. appendPadded converts the result for %F, %E, %G and %A.
 func (c *conversion) appendFloat(dst []byte, x float64) (_ []byte, digitsAt int) {
 	dst = c.appendSign(dst, math.Signbit(x))
 	x = math.Abs(x)
@@ -85,13 +86,13 @@ func appendFixed(dst []byte, x float64, precision int) []byte {
 	scale := powersOfTen[precision]
 	high, low := bits.Mul64(mantissa-whole<<shift, scale)
 
-	var decimals, dropped uint64 // dropped is aligned left, with a sticky last bit
+	var decimals, dropped uint64 // dropped holds the bits rounded away, aligned left; its lowest bit stands for all that do not fit
 	if shift <= 64 {
 		decimals, dropped = high<<(64-shift)|low>>shift, low<<(64-shift)
 	} else {
 		decimals, dropped = high>>(shift-64), high<<(128-shift)|low>>(shift-64)|min(low<<(128-shift), 1)
 	}
-	// The carry is 1 above a half, and at a half if that makes decimals even.
+	// Round half to even: the sum carries if dropped is above a half, or is a half and decimals is odd.
 	_, roundUp := bits.Add64(dropped, 1<<63-1, decimals&1)
 	if decimals += roundUp; decimals == scale {
 		whole, decimals = whole+1, 0

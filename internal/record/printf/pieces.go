@@ -4,16 +4,16 @@ import (
 	"github.com/hpclog/hpclog/internal/record/value"
 )
 
-// Shape sorts conversions for encoders that write the common ones themselves.
+// Shape classifies a conversion, for encoders that format the common ones themselves.
 type Shape uint8
 
-// The first four have no flag, width or precision.
+// The shapes. The first four have no flag, width or precision.
 const (
 	Int32   Shape = iota // %d
 	Int64                // %ld
 	Fixed                // %f
 	Text                 // %s
-	Bounded              // takes less than 512 bytes, besides its string
+	Bounded              // any other that writes less than 512 bytes, not counting a string argument
 	Unbounded
 )
 

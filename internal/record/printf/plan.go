@@ -1,9 +1,9 @@
 // Package printf formats captured arguments as the GNU C library would, in the
 // "C" locale.
 //
-// It covers what the C library of hpclog hands over unformatted. That library
-// formats the rest itself (long double, wide characters, numbered arguments),
-// and passes %m and NULL strings as the strings they print.
+// It covers the conversions whose arguments hpclog's C library logs unformatted.
+// That library formats the rest itself (long double, wide characters, numbered
+// arguments), and passes %m and NULL strings as the text they print.
 package printf
 
 import (

@@ -2,8 +2,8 @@ package printf
 
 import "strconv"
 
-// SizeVerb is hpclog's own conversion, for a count of bytes. Users' formats
-// cannot have it: the C library formats what it does not know by itself.
+// SizeVerb is hpclog's own conversion, for a count of bytes. It never arrives in a user's
+// format, because the C library formats a statement with an unknown conversion itself.
 const SizeVerb = 'Y'
 
 // Size returns a count of bytes as ArrayFire shows it: three digits, in units of 1024.

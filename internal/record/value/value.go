@@ -16,14 +16,14 @@ func (k Kind) IsText() bool { return k == String || k == JSON }
 // that is too short: check what comes from outside with Measure.
 type List []byte
 
-// Number takes 8 bytes.
+// Number consumes an 8-byte value.
 func (l *List) Number() uint64 {
 	n := binary.LittleEndian.Uint64(*l)
 	*l = (*l)[8:]
 	return n
 }
 
-// Text takes a string. The result shares the list's memory.
+// Text consumes a string. The result shares the list's memory.
 func (l *List) Text() []byte {
 	end := 4 + int(binary.LittleEndian.Uint32(*l))
 	text := (*l)[4:end]
@@ -54,7 +54,8 @@ func (l List) Measure(kinds []Kind) int {
 	return size
 }
 
-// Gaps returns the bytes of the numbers before each string, and after the last.
+// Gaps returns how many bytes of numbers lie before each string, and after
+// the last. MeasureGaps takes the result.
 func Gaps(kinds []Kind) []int {
 	gaps := []int{0}
 	for _, kind := range kinds {
@@ -67,7 +68,7 @@ func Gaps(kinds []Kind) []int {
 	return gaps
 }
 
-// MeasureGaps is a quicker Measure. If l does not hold the values, it returns more than its length.
+// MeasureGaps is a quicker Measure. If l does not hold the values, it returns more than len(l).
 func (l List) MeasureGaps(gaps []int) int {
 	size := gaps[0]
 	for _, gap := range gaps[1:] {

@@ -1,5 +1,4 @@
-// Package custom makes outputs of the sinks that users write against the public
-// package sinks.
+// Package custom adapts the sinks that users write against the public package sinks to [sink.Writer].
 package custom
 
 import (
@@ -17,7 +16,7 @@ import (
 // ErrUnknownScheme is what Open wraps if no sink is registered for the scheme.
 var ErrUnknownScheme = sinks.ErrUnknownScheme
 
-// asSetting undoes the escapes that reading the setting has resolved.
+// asSetting escapes % and commas again, since sinks.Open takes a URL as it is written in a setting.
 var asSetting = strings.NewReplacer("%", "%%", ",", `\,`)
 
 // Open opens the sink that is registered for the scheme of target.
@@ -29,7 +28,7 @@ func Open(target *url.URL) (sink.Writer, error) {
 	return writer{opened}, nil
 }
 
-// writer gives a sink records that own their memory.
+// writer converts events to records that the sink may keep.
 type writer struct{ sinks.Sink }
 
 func (w writer) Write(events []record.Event) (int, error) {
@@ -46,7 +45,7 @@ func (w writer) Write(events []record.Event) (int, error) {
 // Kept is a sink that the program has opened itself. Unlike a file it cannot be
 // opened again, so Close leaves it open until Retire has been called.
 type Kept struct {
-	// mutex is needed because a router that gives up on a stalled call leaves that call running.
+	// mutex is needed because the router abandons a stalled call, which may still be running during the next.
 	mutex   sync.Mutex
 	writer  writer
 	closed  bool
@@ -56,7 +55,7 @@ type Kept struct {
 // Keep returns s as a sink.Writer.
 func Keep(s sinks.Sink) *Kept { return &Kept{writer: writer{s}} }
 
-// Retire lets the next Close reach the sink.
+// Retire makes the next Close really close the sink.
 func (k *Kept) Retire() { k.retired.Store(true) }
 
 func (k *Kept) Write(events []record.Event) (int, error) {

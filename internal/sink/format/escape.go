@@ -82,7 +82,8 @@ func cleanPrefix(text []byte, s style) int {
 
 func cleanWord(word uint64, s style) bool {
 	const ones = 0x01010101_01010101
-	// A byte below the space borrows; one from 0x7f up has or gets its top bit.
+	// Set the top bit of each byte that needs an escape: subtraction does it for bytes
+	// below the space, addition for 0x7f, and bytes from 0x80 up have it already.
 	dirty := word | (word - ' '*ones) | (word + ones)
 	if s == inQuotes {
 		dirty |= ((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones)

@@ -36,13 +36,13 @@ func (Line) Reset() {}
 
 // clockText formats times in UTC, and keeps the part that changes once a second.
 type clockText struct {
-	second int64 // in nanoseconds, plus 1 once it is set
+	second int64 // start of the cached second in nanoseconds, plus 1 so that 0 means unset
 	block  [block]byte
 }
 
 const secondBytes = len("2006-01-02T15:04:05.")
 
-// fraction makes the block that of nanos, and returns the rest.
+// fraction updates block to the second that contains nanos, and returns the nanoseconds within that second.
 func (c *clockText) fraction(nanos int64) uint32 {
 	if uint64(nanos-c.second+1) >= 1e9 || c.second == 0 {
 		c.set(nanos)

@@ -20,7 +20,8 @@ type quick struct {
 	origins [64]origin
 }
 
-// origin is the part of a line that threads and levels differ in. JSON has the channel in its middle.
+// origin caches the part of a line that depends on the process, thread and
+// level. In JSON, the channel is inserted at text[middle].
 type origin struct {
 	process *record.Process
 	thread  int32
@@ -49,9 +50,10 @@ func (q *quick) setOrigin(o *origin, e *record.Event) {
 	o.text = slices.Grow(o.text, block)
 }
 
-// put copies whole blocks, so both sides need one to spare. It returns the end.
+// put copies bytes to out+at, and returns the offset after them. It copies
+// whole blocks, so source and destination each need a spare block at their end.
 func put(out unsafe.Pointer, at int, from unsafe.Pointer, bytes int) int {
-	for i := 0; i < bytes; i += block { // by halves, which the compiler moves without a call
+	for i := 0; i < bytes; i += block { // copy in two halves, or the compiler would call memmove
 		to, origin := (*[2][block / 2]byte)(unsafe.Add(out, at+i)), (*[2][block / 2]byte)(unsafe.Add(from, i))
 		to[0] = origin[0]
 		to[1] = origin[1]
@@ -75,7 +77,7 @@ func (q *quick) Encode(dst []byte, events []record.Event, limit int) ([]byte, in
 		if o.process != e.Process || o.thread != e.Thread || o.level != e.Level {
 			q.setOrigin(o, e)
 		}
-		// An escape makes at most six bytes of one.
+		// Escaping turns one byte into at most six.
 		if room := recipe.Room + len(o.text) + 6*len(e.Values) + 4*block; cap(dst)-before < room {
 			dst = slices.Grow(dst, room)
 		}
@@ -91,7 +93,7 @@ func (q *quick) Encode(dst []byte, events []record.Event, limit int) ([]byte, in
 	return dst, len(events)
 }
 
-// maxQuickBytes keeps a message well below the length at which it is cut.
+// maxQuickBytes leaves long records to the plain encoder, which knows how to cut an overlong message.
 const maxQuickBytes = 64 << 10
 
 // line writes e at buffer[at], and returns its end, or 0 if it cannot.
@@ -181,7 +183,7 @@ func (q *quick) other(dst []byte, site *record.Site, step *record.Step, values v
 	return len(dst), values
 }
 
-// needsEscape has a bit for each style.
+// needsEscape has, for each byte, bit s set if style s cannot copy the byte unchecked.
 var needsEscape = func() (table [256]uint8) {
 	for c := range table {
 		for _, s := range []style{inMessage, inQuotes} {

@@ -16,12 +16,13 @@ const (
 	opInt64
 	opFixed       // %f
 	opString      // %s
-	opConversion  // any other
-	opStringField // the field's index is the step's
+	opConversion  // any other conversion
+	opStringField // a string field; the step's Index says which
 	opOtherField
 )
 
-// block is how much is copied at a time. Constants and outputs have that much to spare.
+// block is how many bytes put copies at a time. Recipes and output buffers
+// have that many spare bytes at their end.
 const block = 32
 
 // numberBytes is room for any number, also with a bounded width and precision.
@@ -39,7 +40,8 @@ func (b *recipeBuilder) step(op uint8, index int) {
 	b.from = len(b.Constants)
 }
 
-// message reports false if how its constant parts are shown depends on the values between them.
+// message adds the steps of the site's message. It reports false if no recipe can do: a conversion
+// has no bound on its size, or the escaping of the constant text depends on the values.
 func (b *recipeBuilder) message(site *record.Site, s style) bool {
 	pieces, tail := site.Plan().Pieces()
 	if s == inMessage {
@@ -79,7 +81,8 @@ func (b *recipeBuilder) finish(usable bool) record.Recipe {
 	return b.Recipe
 }
 
-// textRecipe makes a line from its level on. What comes before its time is its lead.
+// textRecipe builds the steps for all that follows the level. Its lead is the
+// channel, which comes before the time.
 func textRecipe(site *record.Site, r *record.Rendered) record.Recipe {
 	var b recipeBuilder
 	b.Constants = r.TextChannel.Append(nil)
@@ -94,7 +97,8 @@ func textRecipe(site *record.Site, r *record.Rendered) record.Recipe {
 	return b.finish(usable)
 }
 
-// jsonRecipe makes a line from its thread on. What follows its level is its lead.
+// jsonRecipe builds the steps for all that follows the thread id. Its lead is
+// the channel, which comes after the level.
 func jsonRecipe(site *record.Site, r *record.Rendered) record.Recipe {
 	var b recipeBuilder
 	b.text(r.JSONChannel)

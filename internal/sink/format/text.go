@@ -96,7 +96,7 @@ func AppendValue(dst []byte, field record.Field) []byte {
 	return appendNumber(dst, field.Kind, field.Number, "")
 }
 
-// appendTextString also quotes a string that would be read back as another type.
+// appendTextString quotes a string that has special characters, or that would be read back as another type.
 func appendTextString(dst, text []byte) []byte {
 	for _, c := range text {
 		if c <= ' ' || c == '"' || c == '=' || c == '\\' || c >= 0x7f && !isMicro(text) {
@@ -109,8 +109,8 @@ func appendTextString(dst, text []byte) []byte {
 	return append(dst, text...)
 }
 
-// isMicro recognizes a duration such as 1.5µs, which stands without quotes
-// also after it has been a string in a JSON file.
+// isMicro recognizes a duration such as 1.5µs. Text shows durations without
+// quotes, and should do so too after a JSON log has turned them into strings.
 func isMicro(text []byte) bool {
 	return strings.TrimLeft(string(text), "-.0123456789") == "µs"
 }
@@ -143,7 +143,7 @@ func appendTextJSON(dst, text []byte) []byte {
 
 func renderText(site *record.Site, r *record.Rendered) {
 	r.TextChannel = printf.NewConstant("[" + site.Channel + "][")
-	// " ] " ends the place, so a file's name must not hold it.
+	// Readers take " ] " as the end of the place, so the file's name must not contain it.
 	place := appendName([]byte("] [ "), strings.ReplaceAll(site.File, " ] ", "_]_"))
 	r.TextPlace = string(printf.AppendInt(append(place, ':'), int64(site.Line))) + " ] "
 	separator := ""
@@ -156,7 +156,7 @@ func renderText(site *record.Site, r *record.Rendered) {
 	}
 }
 
-// textKey also quotes a key of the user's that would be read back as the record's kind.
+// textKey quotes a key that has special characters, or that would be read back as the record's kind.
 func textKey(name string) string {
 	if name == "" || name == record.KindKey || strings.ContainsFunc(name, func(r rune) bool {
 		return !unicode.IsPrint(r) || strings.ContainsRune(" =\"\\\ufffd", r)

@@ -15,7 +15,7 @@ var ErrEntry = errors.New("unreadable entry")
 
 // Decoder reads the events of one block after another.
 type Decoder struct {
-	// Shared spares the decoders of a job's files a copy each of the same sites.
+	// Shared lets the decoders of a job's files share one copy of each site.
 	Shared *record.SiteCache
 
 	version   int
@@ -32,10 +32,11 @@ type Decoder struct {
 	values  value.List
 }
 
-// Begin starts on a block, which may be cut short. The decoder uses its memory
-// until Next has returned an error.
+// Begin starts decoding a block, which may be truncated. The caller must not
+// change block until Next has returned an error.
 func (d *Decoder) Begin(block []byte) {
-	// No writer lets a stream's definitions grow that large.
+	// Forget the sites at a new stream, or when they exceed what any encoder
+	// writes, which bounds memory on damaged input.
 	if stream := ParseHeader(block).stream; d.sites == nil || stream != d.stream || d.siteBytes > siteTarget+MaxPayload {
 		d.stream, d.sites, d.siteBytes = stream, map[uint64]*record.Site{}, 0
 	}

@@ -20,8 +20,8 @@ type Encoder struct {
 
 type siteState struct {
 	number uint64
-	// A definition stands in the first two blocks that use it, so that the
-	// loss of one block costs no other.
+	// A site's definition is written in the first two blocks that use it, so
+	// that losing one block does not make later ones unreadable.
 	copies, lastBlock int
 }
 
@@ -87,7 +87,7 @@ func (e *Encoder) appendPayload(dst []byte, events []record.Event, limit int) ([
 			thread = ev.Thread
 			dst = binary.AppendVarint(append(dst, tagThread), int64(thread))
 		}
-		// No value grows by more than half.
+		// Encoding makes no value more than half as large again, so twice the raw size is enough.
 		if room := 2*binary.MaxVarintLen64 + 2*len(ev.Values); cap(dst)-len(dst) < room {
 			dst = slices.Grow(dst, room)
 		}

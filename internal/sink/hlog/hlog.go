@@ -1,7 +1,7 @@
 // Package hlog is the binary log format, which docs/formats.md specifies.
 //
-// Files of every released version must stay readable: the numbers here only
-// grow, and package command tests samples of each version.
+// Files of every released version must stay readable: never change or reuse a
+// number here. Package command tests samples of each version.
 package hlog
 
 import (
@@ -25,10 +25,12 @@ const (
 	// MaxPayload is room for the largest record with its definition.
 	MaxPayload = 1 << 20
 
-	// blockTarget is what damage costs at most, but for one large record.
+	// blockTarget is the size at which a block ends, and so the most that one
+	// damaged byte loses. Only a block with a single large record is larger.
 	blockTarget = 32 << 10
-	// streamTarget is how far the loss of a site's two definitions reaches. A stream
-	// with many sites goes on until they are a small share of it.
+	// A new stream, which defines its sites again, starts after streamTarget bytes.
+	// That bounds the damage if both copies of a definition are lost. A stream with
+	// many sites goes on until it is recordShare times as large as their definitions.
 	streamTarget, recordShare = 1 << 20, 16
 	// siteTarget bounds the definitions that a reader has to keep.
 	siteTarget = 4 << 20
@@ -69,5 +71,5 @@ func ParseHeader(data []byte) Header {
 	return Header{Version: int(word & 0xff), Payload: int(word >> 8), stream: binary.LittleEndian.Uint32(data[8:])}
 }
 
-// Intact reports whether a whole block has its checksum.
+// Intact reports whether a whole block matches its checksum.
 func Intact(block []byte) bool { return binary.LittleEndian.Uint32(block[12:]) == checksum(block) }

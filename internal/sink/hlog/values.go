@@ -7,8 +7,8 @@ import (
 	"github.com/hpclog/hpclog/internal/record/value"
 )
 
-// This limits how fast a program can log, so it checks no bounds and makes no
-// call. An event's values match its site, and the caller has made room.
+// The code in this file limits how fast a program can log, so it avoids bounds checks and function
+// calls. That is safe because an event's values match its site, and the caller has made room.
 
 // text is a string among the values of an earlier event.
 type text struct {
@@ -40,7 +40,8 @@ func putValues(out unsafe.Pointer, at int, kinds []value.Kind, in unsafe.Pointer
 			le.PutUint64(word(out, at), le.Uint64(word(in, from)))
 			at, from = at+8, from+8
 		case kind.IsText():
-			// A string is compared with its length before it, and so has four bytes or more.
+			// Compare four bytes at a time from the end. The last step may
+			// reach into the 4-byte length before each string.
 			last, bytes := &recent[uint(i)%repeatSlots], int(le.Uint32(half(in, from)))
 			same := bytes == last.bytes && bytes <= maxRepeatBytes
 			for k := bytes; same && k > 0; k -= 4 {

@@ -39,12 +39,13 @@ type client struct {
 	timeout  time.Duration // for one request
 }
 
-// setting prefers the variable for logs.
+// setting reads an OTEL_EXPORTER_OTLP_ variable, and prefers its LOGS_ variant.
 func setting(name string) string {
 	return cmp.Or(settings.Clean(os.Getenv("OTEL_EXPORTER_OTLP_LOGS_"+name)), settings.Clean(os.Getenv("OTEL_EXPORTER_OTLP_"+name)))
 }
 
-// fullEndpoint refuses what the exporter would silently replace by its default.
+// fullEndpoint returns the URL to send to. It rejects an invalid one, which
+// the exporter would silently replace by its default.
 func fullEndpoint(endpoint string) (string, error) {
 	asItIs, text := settings.Clean(os.Getenv("OTEL_EXPORTER_OTLP_LOGS_ENDPOINT")) != "", cmp.Or(settings.Clean(endpoint), setting("ENDPOINT"), "http://localhost:4318")
 	target, err := url.Parse(text)
@@ -89,11 +90,11 @@ func newClient(endpoint string) (*client, error) {
 	return c, nil
 }
 
-// rejected finds the count of a partial success, whose error has no public type.
+// rejected extracts the count from the exporter's error for a partial success, which has no public type.
 var rejected = regexp.MustCompile(`(?s)^OTLP partial success: .*\((\d+) \w+ rejected\)$`)
 
-// send returns how many records are lost. The exporter retries the statuses that
-// OTLP allows, but no failed connection: that is done here, until ctx ends.
+// send returns how many records are lost. The exporter retries the HTTP statuses that
+// OTLP allows, but not failed connections, so send retries those until ctx ends.
 func (c *client) send(ctx context.Context, records []sinks.Record, failed func(error)) (lost int, err error) {
 	c.batch = c.batch[:0]
 	for i := range records {
@@ -120,7 +121,7 @@ func (c *client) send(ctx context.Context, records []sinks.Record, failed func(e
 	return len(records), err
 }
 
-// export gives each request its own time to be answered.
+// export sends the batch. The timeout applies to each HTTP request, and not to the pauses between retries.
 func (c *client) export(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -136,7 +137,8 @@ func (c *client) export(ctx context.Context) error {
 	return err
 }
 
-// batch is a processor that only collects. The SDK's own drops records without counting them.
+// batch is an SDK processor that only collects records. The SDK's batch
+// processor drops records without counting them.
 type batch []sdk.Record
 
 func (b *batch) OnEmit(_ context.Context, r *sdk.Record) error {

@@ -18,7 +18,7 @@ import (
 	"github.com/hpclog/hpclog/sinks"
 )
 
-// text is needed since one byte that is not UTF-8 would cost the whole batch.
+// text replaces invalid UTF-8, since one such byte would make the whole batch fail.
 func text(s string) string { return strings.ToValidUTF8(s, "\ufffd") }
 
 func convert(r *sinks.Record) (out log.Record) {

@@ -24,8 +24,8 @@ type Patience struct {
 	Unreachable time.Duration // while connections fail
 }
 
-// Sink queues records for a goroutine that sends them. It waits only for a
-// collector that takes them.
+// Sink queues records for a goroutine that sends them. Its methods wait only
+// as long as the collector keeps accepting batches.
 type Sink struct {
 	client   *client // nil if OTEL_SDK_DISABLED is set
 	patience Patience
@@ -34,10 +34,10 @@ type Sink struct {
 	wake     chan struct{}
 
 	mutex   sync.Mutex
-	queue   []sinks.Record // with the batch that is on its way
+	queue   []sinks.Record // includes the batch that is being sent
 	bytes   int
 	moved   time.Time
-	failure error // of the last try to connect
+	failure error // error of the last attempt to connect, or nil
 	changed chan struct{}
 	loss    sink.Loss
 }
@@ -85,7 +85,7 @@ func (s *Sink) Write(records []sinks.Record) error {
 	return nil
 }
 
-// await is called with the mutex held. It returns why it gave up.
+// await waits until holds returns true, or returns why it gave up. The caller holds the mutex.
 func (s *Sink) await(holds func() bool) error {
 	for !holds() {
 		patience, cause := s.patience.Slow, fmt.Errorf("the collector has taken nothing for %v", s.patience.Slow)
@@ -106,8 +106,8 @@ func (s *Sink) await(holds func() bool) error {
 	return nil
 }
 
-// Flush implements [sinks.Sink]. Its error is a loss since the last one. What
-// could not be sent yet stays queued.
+// Flush implements [sinks.Sink]. Its error is a [sink.Loss] that counts the records
+// lost since the last report. Records that could not be sent yet stay queued.
 func (s *Sink) Flush() error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

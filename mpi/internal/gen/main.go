@@ -14,7 +14,8 @@ import (
 
 var entry = regexp.MustCompile(`([A-Z][a-z_]+)(?: ([-.A-Za-z]+))?(?: ([*+=~^$]+))?(?: +|\n)`)
 
-// members gives the members of struct function that hold each letter's position.
+// members maps each letter of the table to the members of the C struct
+// function that get the parameter's position.
 var members = map[rune]string{
 	'c': "count", 't': "type", 'd': "root_count", 'u': "root_type", 'm': "partitions", 'p': "peer", 'g': "tag", 'P': "source", 'G': "source_tag",
 	'o': "op", 'r': "root", 's': "status", 'O': "offset", 'x': "path", 'T': "string_tag", 'e': "code",
@@ -40,7 +41,8 @@ var specials = map[string]string{
 	"GET_HANDLER": "Comm_get_errhandler Win_get_errhandler Errhandler_get",
 }
 
-// frequent lists the calls of inner loops, whose speed is worth the code of a wrapper made for each.
+// frequent lists the calls of inner loops. Each gets a wrapper of its own,
+// which is faster but larger than the shared one.
 var frequent = strings.Fields(`Send Isend Recv Irecv Sendrecv Iprobe Start Startall Wait Waitall Waitany Test Testall Testany
 	Barrier Bcast Reduce Allreduce Iallreduce Allgather Alltoall Put Get`)
 

@@ -19,10 +19,10 @@ package main
 //
 // The marks are:
 //
-//   - collective                  =  its new communicator has the members of its parent
-//   - also has a form Iname       ~  also has a form Name_init
-//     ^  each form also exists with _c after it, for large counts
-//     $  its count is always large
+//	=  its new communicator has the members of its parent     *  collective
+//	~  also has a form Name_init                              +  also has a form Iname
+//	^  each form also exists with _c after it, for large counts
+//	$  its count is always large
 //
 // tests/testdata/mpi_local_calls.txt lists the functions that are not logged.
 const table = `
