@@ -48,7 +48,7 @@ void hl_describe_load(struct statement s, const char *library, const char *calle
 void hl_await_diagnosis(void) {
     struct journal *j = hl_journal(false);
     if (j && j->control)
-        hl_sync(j, true);
+        hl_sync(j, false);
 }
 
 struct failure {

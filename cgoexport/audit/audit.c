@@ -25,7 +25,7 @@ static bool enabled(bool at_start) {
 }
 
 static void tell(uint8_t kind) {
-    may_have_failed = kind == J_RECORD_LOAD_UNDONE;
+    may_have_failed = false;
     hl_record(NULL, &(struct statement){.channel = J_LOAD_CHANNEL, .literal = true, .level = J_LEVEL_DEBUG, .kind = kind});
 }
 

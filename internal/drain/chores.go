@@ -19,6 +19,9 @@ type chores struct {
 }
 
 func (s *Source) doChores() {
+	if s.hostGone { // the source is leaving, and a dead process does not hang
+		return
+	}
 	now := time.Now()
 	if now.Sub(s.chores.ticked) > tickEvery {
 		s.chores.ticked = now

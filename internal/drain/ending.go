@@ -39,14 +39,13 @@ func (s *Source) reasonToLeave() func() {
 	return nil
 }
 
-// lastPass is followed by no turn in the loop.
+// lastPass writes out all that is logged so far, for a source that is leaving.
 func (s *Source) lastPass() {
 	s.checkGuards()
 	asked := s.readChanges()
 	s.pass()
 	s.applyChanges(asked)
 	s.pipeline.Flush()
-	s.release()
 }
 
 // handOver leaves the journal to the host itself, which has called log.Start.
@@ -54,6 +53,9 @@ func (s *Source) handOver() {
 	s.lastPass()
 	s.reportLosses()
 	s.pipeline.Suspend()
+	for _, ring := range s.rings {
+		ring.Release() // whatever observers are still doing, the next drain must not repeat these
+	}
 	s.journal.Table.Writing = 0
 	s.detach()
 }

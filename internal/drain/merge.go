@@ -225,8 +225,7 @@ func (s *Source) deliver() {
 	if observed := uint32(s.pipeline.Observed); s.journal.Table.Observed != observed {
 		s.journal.Table.Observed = observed
 	}
-	wasWithheld := s.withheld
-	if s.release(); moved || wasWithheld && !s.withheld {
+	if s.release(); moved {
 		s.progress()
 	}
 }
@@ -238,14 +237,18 @@ func (s *Source) release() {
 	if len(s.urgent) > 0 && !s.pipeline.awaitsFindings() {
 		s.urgent = s.urgent[:0]
 	}
-	crowded := s.pipeline.isCrowded() && !s.hostGone
+	wasWithheld, crowded := s.withheld, !s.hostGone && s.pipeline.isCrowded()
 	if s.withheld = crowded || len(s.urgent) > 0; crowded || s.recovery().Unsaved() {
 		return
 	}
+	released := false
 	for _, ring := range s.rings {
 		if !slices.Contains(s.urgent, ring) {
-			ring.Release()
+			released = ring.Release() || released
 		}
+	}
+	if wasWithheld && released {
+		s.progress() // writers may be waiting for that room
 	}
 }
 

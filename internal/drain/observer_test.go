@@ -164,3 +164,47 @@ func TestLaterObserverHearsOfACrashBeforeTheEndRecord(t *testing.T) {
 		t.Errorf("the file:\n%s", p.read(p.dir+"/run.log"))
 	}
 }
+
+func TestFlightRecorderIsWrittenAtTheFaultAndNotAtItsReport(t *testing.T) {
+	o, begun, resume := heldObserver(record.KindFaultFatal, finding(record.KindCrash, "report"))
+	p := newProgram(t, t.TempDir(), 7, "HPCLOG_RECORD=all HPCLOG_RECORD_SIZE=4KiB HPCLOG_OUTPUT=stdout?pattern={msg}", o).start()
+	dying, other := p.newThread(7), p.newThread(8)
+	dying.info("last words")
+	dying.log(record.KindFaultFatal, record.Fatal, "fault")
+	p.await("the observer", begun)
+	for range 100000 {
+		other.info("another thread")
+	}
+	close(resume)
+	if p.end(); !strings.HasSuffix(p.stdout(), "\nlast words\nflight recorder ends\nreport\n") {
+		t.Errorf("stdout: %.300q", p.stdout())
+	}
+}
+
+func TestWriterHearsWhenItsWithheldRingIsReleased(t *testing.T) {
+	o, begun, resume := heldObserver(record.KindAllocationFailed, finding(record.KindPlain, "finding"))
+	p := newProgram(t, t.TempDir(), 7, "HPCLOG_TRACE=all HPCLOG_OUTPUT=stdout?pattern={msg}", o).start()
+	p.newThread(7).log(record.KindAllocationFailed, record.Error, "failed")
+	p.await("the observer", begun)
+	p.awaitOutput("failed\n")
+	p.busy.Lock() // between two passes
+	progress := p.Progress()
+	p.busy.Unlock()
+	close(resume)
+	p.await("progress", progress)
+	p.end()
+}
+
+func TestLateFindingKeepsTheTimeOfItsCause(t *testing.T) {
+	answer := finding(record.KindBadFree, "finding")
+	answer[0].Event.Time = 1e9
+	o, begun, resume := heldObserver(record.KindFreed, answer)
+	p := newProgram(t, t.TempDir(), 7, "HPCLOG_TRACE=all HPCLOG_OUTPUT=stdout", o).start()
+	p.newThread(7).log(record.KindFreed, record.Debug, "cause")
+	p.await("the observer", begun)
+	p.awaitOutput("cause")
+	close(resume)
+	if p.end(); !strings.Contains(p.stdout(), "\n[test][1970-01-01T00:00:01.000000Z]") {
+		t.Errorf("stdout:\n%s", p.stdout())
+	}
+}

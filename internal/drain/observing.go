@@ -33,8 +33,7 @@ func (p *Pipeline) subject() Subject {
 
 // observe copies an event for the observers that want it. sendRecords hands the copies over.
 func (p *Pipeline) observe(e *record.Event) {
-	// The caller of such a record waits for it, and may end the process next.
-	urgent := e.Level >= min(p.Config.SyncLevel, record.Error)
+	urgent := e.Site.Kind.IsAwaited() || e.Level >= min(p.Config.SyncLevel, record.Error)
 	for _, w := range p.workers {
 		if w.kinds.Has(e.Site.Kind) {
 			w.collect(e, urgent)
@@ -131,6 +130,8 @@ func (p *Pipeline) writeFindings() (wrote bool) {
 	return wrote
 }
 
+// writeFinding keeps the time of a finding's cause, even if later records are
+// written already. A verdict goes by that time to tell cause from effect.
 func (p *Pipeline) writeFinding(f *Finding) {
 	if f.Dump != "" {
 		p.Dump(f.Dump)
@@ -144,9 +145,6 @@ func (p *Pipeline) writeFinding(f *Finding) {
 		case record.KindCallState: // written whatever the level of its channel
 			p.outputs().Deliver([]record.Event{e})
 		default:
-			if p.router != nil { // later records may be written already, and files stay in order
-				e.Time = max(e.Time, p.router.Latest())
-			}
 			p.Handle([]record.Event{e})
 		}
 	}

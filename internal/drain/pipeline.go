@@ -165,6 +165,11 @@ func (p *Pipeline) Handle(events []record.Event) (held bool) {
 		}
 		if rules.Observed {
 			p.observe(e)
+			// By the time the report is ready, other threads may have overwritten what led to the crash.
+			if e.Site.Kind.EndsProcess() {
+				deliver()
+				p.Dump("crash")
+			}
 		}
 		switch {
 		case e.Level >= rules.Write:

@@ -187,6 +187,7 @@ func (s *Source) startAskedErrand(asked askedChanges, flushTicket uint32) {
 			s.consult(Ending, time.Now())
 			s.end(nil, false)
 		}
+		s.release() // the job may be killed as soon as it has its answer
 		s.answerFlush(flushTicket, waiting)
 	})
 }

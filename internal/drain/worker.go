@@ -167,8 +167,10 @@ func (w *worker) isFull() bool {
 // isCrowded reports whether writers should wait for the observer.
 func (w *worker) isCrowded() bool {
 	switch {
-	case w.leftBehind || !w.isFull():
-		w.crowdedSince = time.Time{}
+	case w.missed: // waiting would no longer make its findings whole
+		return false
+	case !w.isFull():
+		w.crowdedSince, w.leftBehind = time.Time{}, false
 		return false
 	case w.crowdedSince.IsZero():
 		w.crowdedSince = time.Now()

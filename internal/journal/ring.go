@@ -181,10 +181,11 @@ func (r *Reader) Skip(bytes, records int) {
 }
 
 // Release gives the writer the room of the records taken. Until then, a drain
-// that takes over finds them still there.
-func (r *Reader) Release() {
+// that takes over finds them still there. It reports whether there were any.
+func (r *Reader) Release() (released bool) {
 	// Pairs with the writer's load of Tail: it overwrites only what was read.
-	if atomic.LoadUint64(&r.shared.Tail) != r.tail {
+	if released = atomic.LoadUint64(&r.shared.Tail) != r.tail; released {
 		atomic.StoreUint64(&r.shared.Tail, r.tail)
 	}
+	return released
 }

@@ -67,6 +67,14 @@ func (k Kind) Name() string { return kindNames[k] }
 // ForUsers reports whether outputs get records of this kind.
 func (k Kind) ForUsers() bool { return k == KindPlain || kindNames[k] != "" }
 
+// EndsProcess reports whether the process is about to die after a record of this kind.
+func (k Kind) EndsProcess() bool { return k == KindFaultFatal || k == KindPanic }
+
+// IsAwaited reports whether the writer may wait for what observers make of such a record.
+func (k Kind) IsAwaited() bool {
+	return k.EndsProcess() || k == KindAllocationFailed || k == KindLoadBegun || k == KindLoadRefused
+}
+
 // KindNamed is the inverse of Name. It returns KindPlain for a name that this release does not know.
 func KindNamed(name string) Kind { return kindsByName[name] }
 

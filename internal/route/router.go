@@ -59,7 +59,7 @@ type Router struct {
 	formerOutputs *lane
 	// sameStreams is set if stdout and stderr lead to the same place.
 	sameStreams bool
-	// latest is the time of the last event, for notices to keep outputs in order.
+	// latest is the time of the newest event. Notices get it, to keep outputs in order.
 	latest atomic.Int64
 }
 
@@ -83,7 +83,7 @@ func (r *Router) Deliver(events []record.Event) (held bool) {
 	if len(events) == 0 {
 		return false
 	}
-	r.latest.Store(events[len(events)-1].Time)
+	r.latest.Store(max(r.latest.Load(), events[len(events)-1].Time))
 	var few [8]*lane
 	borrowers := few[:0]
 	for _, l := range r.lanes {
@@ -139,9 +139,6 @@ func (r *Router) spill(events []record.Event, level record.Level) {
 	}
 }
 
-// Latest returns the time of the last event that was delivered, or 0.
-func (r *Router) Latest() int64 { return r.latest.Load() }
-
 // own returns a record of hpclog itself, with the current time.
 func (r *Router) own(kind record.Kind, level record.Level, message string, fields ...record.Field) record.Event {
 	e := record.NewOfKind(kind, record.OwnPlace(record.OwnChannel), level, message, fields...)
@@ -176,7 +173,7 @@ func (r *Router) warn(e record.Event) {
 
 // Broadcast writes e to every output, whatever its filter, and if loud also to stderr.
 func (r *Router) Broadcast(e record.Event, loud bool) {
-	r.latest.Store(e.Time)
+	r.latest.Store(max(r.latest.Load(), e.Time))
 	offer := func(l *lane) {
 		if l.readByPeople && e.Field(record.FramesKey).Key != "" { // the message shows the same frames
 			l.offer(job{events: []record.Event{e.WithFields(e.FieldsExcept(record.FramesKey))}})

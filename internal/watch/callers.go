@@ -36,6 +36,9 @@ func (d *Diagnosis) Locate(site *record.Site, since time.Time) record.Place {
 	m := &d.modules
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
+	if !since.Equal(m.resolver.Mapped) {
+		m.resolver.Close() // another process may have run another build of the same file
+	}
 	m.resolver.Mapped, m.resolver.Deadline = since, time.Now().Add(locateTime)
 	var frames []symbols.Frame
 	for _, address := range caller.Addresses {

@@ -58,7 +58,11 @@ func (c *crashes) report(report CrashReport, level record.Level, thread int32, t
 	message := fmt.Sprintf("rank %d on %s: %s", c.news.Origin.Job.Rank, c.news.Origin.Host, report.Message)
 	e := record.NewOfKind(record.KindCrash, report.Place, level, message, report.Fields...)
 	e.Thread, e.Time = thread, time
-	c.faults.reported, c.findings = true, append(c.findings, drain.Finding{Dump: "crash", Event: e})
+	finding := drain.Finding{Event: e}
+	if c.news.Occasion != drain.Records { // the drain has written the flight recorder at a fatal record itself
+		finding.Dump = "crash"
+	}
+	c.faults.reported, c.findings = true, append(c.findings, finding)
 }
 
 // reportStuckHandler reports a crash that a signal handler keeps from ending the process.

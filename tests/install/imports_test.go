@@ -39,7 +39,7 @@ var mayImport = map[string]string{
 	"internal/explain": base + " internal/explain internal/read internal/sink/format",
 
 	"internal/core":    base + " internal/journal internal/drain internal/route internal/watch",
-	"internal/command": "internal",
+	"internal/command": "internal sinks",
 
 	"sinks":     base + " sinks internal/sink internal/read",
 	"log":       base + " sinks internal/core internal/route internal/sink/custom internal/watch",

@@ -43,7 +43,7 @@ func TestReleasedNamesRemain(t *testing.T) {
 }
 
 func TestProgramWithTheReleasedHeaderLogsTheSame(t *testing.T) {
-	j := NewJob(t, "HPCLOG_TRACE=all", "HPCLOG_OUTPUT=stdout?pattern={channel} {level} {line} {msg}")
+	j := NewJob(t, "HPCLOG_TRACE=all,-off", "HPCLOG_OUTPUT=stdout?pattern={channel} {level} {line} {msg}")
 	for source, scenario := range map[string]string{"statements.c": "kinds", "memory.c": "bad_frees"} {
 		want := j.Run(Linked(t, source), scenario).Exits(0).Stdout
 		if got := j.Run(Linked(t, source, "-I"+Data("released")), scenario).Exits(0).Stdout; sortedLines(got) != sortedLines(want) || want == "" {

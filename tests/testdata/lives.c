@@ -87,7 +87,7 @@ static void *allocate_without_end(void *block) {
 
 SCENARIO(load_and_allocate) {
     static pthread_t thread;
-    REQUIRE(pthread_create(&thread, NULL, allocate_without_end, &thread) == 0);
+    REQUIRE(pthread_create(&thread, NULL, allocate_without_end, &returned) == 0);
     scenario_load(0);
 }
 
