@@ -3,7 +3,7 @@
 # make dist       packs it, with the source, for another machine
 # make demo       runs a small job and shows its log
 # make test       runs the tests, after installing the packages that they need
-# make test-all   also runs the slow tests
+# make test-all   runs them at full length, and the slow ones too
 # make lint       runs the linters
 # make bench      measures hpclog beside its peers
 
@@ -63,7 +63,7 @@ HEADERS := $(addprefix $(BUILD)/include/,$(notdir $(HEADER_SOURCES)))
 PACKAGING := $(addprefix $(BUILD)/lib/,pkgconfig/hpclog.pc cmake/hpclog/hpclog-config.cmake cmake/hpclog/hpclog-config-version.cmake)
 MODULES := . benchmarks tests/browser tests/collector
 
-.PHONY: all libraries programs install dist demo test test-slow test-all packages lint bench clean
+.PHONY: all libraries programs install dist demo test test-all packages lint bench clean
 
 all: programs libraries $(LAYERS)
 
@@ -146,27 +146,29 @@ packages:
 	@scripts/packages test
 
 # Go compiles a package anew for each set of flags, so all below keep to few sets.
-# The linters run go vet.
+# The linters run go vet. With -short, long tests do fewer rounds.
 GO_TEST = $(GO) test -trimpath -vet=off
-UNIT_TESTS = $$($(GO) list ./... | grep -v /hpclog/tests/)
+PACKAGES = $(GO) list ./... | grep -v /hpclog/tests/
+# The slowest come first, so that no core is idle at the end.
+SUBJECTS := $(addprefix ./tests/,mpi native faults commands gpu install)
 
-# The race detector cannot judge the journal's shared memory. Here it also skips
-# the packages that have one goroutine, and those that would compile
-# OpenTelemetry once more. With -short, stress tests do less.
-NOT_RACED := /(format|hlog|logfile|journal|otlp|command|cat|hpclog|otlp-drain|unified)$$
+# The race detector cannot judge the journal's shared memory, and would only slow
+# down the formats. make test also spares it the packages that import OpenTelemetry.
+NEVER_RACED := format|hlog|logfile|journal
+NOT_RACED := $(NEVER_RACED)|otlp|command|cat|hpclog|otlp-drain
 
 test: packages
 	$(MAKE) WERROR=1
-	CGO_ENABLED=0 $(GO_TEST) $$(echo "$(UNIT_TESTS)" | grep -E '$(NOT_RACED)')
-	$(GO_TEST) -race -short $$(echo "$(UNIT_TESTS)" | grep -vE '$(NOT_RACED)')
-	$(GO_TEST) -count=1 -timeout 20m ./tests/...
+	CGO_ENABLED=0 $(GO_TEST) -short $$($(PACKAGES) | grep -E '/($(NOT_RACED))$$')
+	$(GO_TEST) -short -race $$($(PACKAGES) | grep -vE '/($(NOT_RACED))$$')
+	$(GO_TEST) -short -count=1 -timeout 20m $(SUBJECTS)
 
-test-slow: packages
+test-all: packages
 	@scripts/packages slow
-	$(GO_TEST) -race ./channels/unified ./sinks/otlp ./internal/sink/otlp ./internal/command
-	$(GO_TEST) -count=1 -timeout 60m -p 1 -tags slow -run ^TestSlow -v ./tests/...
-
-test-all: test test-slow
+	$(MAKE) WERROR=1
+	$(GO_TEST) $$($(PACKAGES))
+	$(GO_TEST) -short -race $$($(PACKAGES) | grep -vE '/($(NEVER_RACED))$$')
+	$(GO_TEST) -count=1 -timeout 60m -p 1 -tags slow $(SUBJECTS)
 
 # This includes gofmt and go vet.
 lint: packages

@@ -127,10 +127,10 @@ func TestCatReadsACutGzipAndSkipsAnUnfinishedOne(t *testing.T) {
 	j.Counts(j.Parse(j.Cat("logs").Quiet().Stdout), "record", 20000)
 }
 
-func TestCatMergesTenThousandFiles(t *testing.T) {
+func TestCatMergesMoreFilesThanItMayOpen(t *testing.T) {
 	Need(t, "time")
 	j := NewJob(t)
-	const ranks, each = 10000, 100
+	ranks, each := Scaled(2000, 10000), 100
 	for rank := range ranks {
 		var text strings.Builder
 		for i := range each {
@@ -153,7 +153,7 @@ func TestCatFollowsRotationsWithNoGap(t *testing.T) {
 		"compressed_few_descriptors": {"run.log?max_size=8KB&compress=true", "40"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			const ranks, each = 10, 10000
+			ranks, each := Scaled(4, 10), 10000
 			j := NewJob(t, "HPCLOG_TRACE=all", "HPCLOG_OUTPUT=logs/"+c.output)
 			follower := j.Start("sh", "-c", "ulimit -n "+c.descriptors+"; exec hpclog cat -f logs")
 			j.Eventually("it waits", func() bool { return Contents(follower.Err) != "" })

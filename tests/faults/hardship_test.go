@@ -173,7 +173,7 @@ func TestScribbledJournal(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			j := NewJob(t, append(ToFolder, "HPCLOG_ON_FULL=block=2s")...)
-			for seed := range 5 {
+			for seed := range Scaled(2, 5) {
 				j.Must(os.RemoveAll(j.Path("logs")))
 				p := j.Start(Linked(t, "lives.c"), "scribble", fmt.Sprint(c.length), fmt.Sprint(seed), c.file, fmt.Sprint(c.offset)).Paused(1)
 				drain := j.SignalDrain(syscall.SIGSTOP)

@@ -56,9 +56,7 @@ func checkLoad(j *Job, mayRepeat bool) {
 	j.Once(text[max(0, len(text)-2000):], `\n\[crash\].* ended without .*\n(\[mem\].*\n)*\[hpclog\].* end.*\n$`)
 }
 
-func TestSIGKILLAtRandomLosesNothing(t *testing.T) { killAtRandom(t, 25) }
-
-func killAtRandom(t *testing.T, rounds int) {
+func TestSIGKILLAtRandomLosesNothing(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
 		name     string
@@ -82,7 +80,7 @@ func killAtRandom(t *testing.T, rounds int) {
 				j = j.With(NoStandby)
 			}
 			random := rand.New(rand.NewPCG(1, 2))
-			for range rounds {
+			for range Scaled(20, 200) {
 				_ = os.Remove(j.Path("run.log"))
 				j.Write("returned", strings.Repeat("\x00", 4096))
 				p := j.Start(program, "load", "0")
@@ -99,13 +97,11 @@ func killAtRandom(t *testing.T, rounds int) {
 	}
 }
 
-func TestDrainThatIsKilledWhileRecordsFlowLosesNothing(t *testing.T) { killDrains(t, 3) }
-
-// killDrains runs the drain under the race detector, with observers at work.
-func killDrains(t *testing.T, rounds int) {
+// The drain runs under the race detector here, with observers at work.
+func TestDrainThatIsKilledWhileRecordsFlowLosesNothing(t *testing.T) {
 	j := NewJob(t, append(ToFile, "HPCLOG_BUFFER=64KiB", "HPCLOG_HANG=1s", "GORACE=log_path=race", "HPCLOG_DRAIN="+GoBuild(t, "cmd/hpclog-drain", "-race"))...)
 	random := rand.New(rand.NewPCG(3, 4))
-	for range rounds {
+	for range Scaled(2, 30) {
 		_ = os.Remove(j.Path("run.log"))
 		j.Write("returned", strings.Repeat("\x00", 4096))
 		p := j.Start(Linked(t, "lives.c"), "load_and_allocate")

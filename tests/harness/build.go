@@ -106,14 +106,23 @@ func Product(t *testing.T, name string, command ...string) string {
 	return path
 }
 
-// AddLayer builds a layer in a folder of its own, and then links it into BuildFolder.
-// Jobs of other tests load every layer there, so they must never find one half written.
+// AddLayer builds a layer that make does not find by itself, in a folder that stays for
+// the next run. Jobs of other tests load every layer in BuildFolder, so it arrives there whole.
 func AddLayer(t *testing.T, name string, variables ...string) {
 	t.Helper()
-	command := slices.Concat([]string{"env"}, variables, []string{"make", "WERROR=1", "BUILD=OUTDIR", "OBJ=build/obj", "OUT"})
-	if err := os.Link(Product(t, "lib/"+name, command...), Built("lib", name)); err != nil && !os.IsExist(err) {
+	const script = `make WERROR=1 BUILD=build/layers OBJ=build/obj "build/layers/lib/$0" && cp "build/layers/lib/$0" "$1"`
+	command := slices.Concat([]string{"env"}, variables, []string{"sh", "-c", script, name, "OUT"})
+	if err := os.Link(Product(t, name, command...), Built("lib", name)); err != nil && !os.IsExist(err) {
 		t.Fatal(err)
 	}
+}
+
+// Scaled returns how much a test does: short for make test, and full for make test-all.
+func Scaled(short, full int) int {
+	if testing.Short() {
+		return short
+	}
+	return full
 }
 
 func Data(name string) string { return filepath.Join(Repository, "tests", "testdata", name) }

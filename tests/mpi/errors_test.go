@@ -59,9 +59,9 @@ func lastWords(stderr string) string {
 func TestMPIErrorsThatReturnAreAsTheyAreBare(t *testing.T) {
 	EveryMPI(t, func(j *Job, m MPI) {
 		program := m.Compile(j, Data("mpi_errors.c"))
-		for _, how := range []string{"return", "own multiple", "world_returns", "self_returns"} {
+		for _, how := range []string{"return", "own multiple", "world_returns", "self_returns"}[:Scaled(3, 4)] {
 			ranks := map[bool]string{true: "1", false: "2"}[strings.HasSuffix(how, "returns")] // two would race to end the job
-			wrapped := behavesAsBare(m, j.With("HPCLOG_OUTPUT=plain/"), ranks, plainAndTraced, append([]string{program}, strings.Fields(how)...)...)
+			wrapped := behavesAsBare(m, j.With("HPCLOG_OUTPUT=plain/"), ranks, plainAndTraced[Scaled(1, 0):], append([]string{program}, strings.Fields(how)...)...)
 			if ranks == "2" { // the others are fatal in some MPIs
 				j.Once(wrapped.Exits(0).Stdout, "send_buffer gives", "handler_comm gives")
 			}

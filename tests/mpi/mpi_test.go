@@ -36,8 +36,8 @@ func rankLog(j *Job, rank int) Records {
 
 func TestStencilOnFourRanks(t *testing.T) {
 	const source = "examples/stencil/stencil.c"
-	EachMPI(t, func(j *Job, m MPI) {
-		// MPICH spins while it waits, which takes long where ranks share cores.
+	// MPICH spins while it waits, which takes long where ranks share cores.
+	EachOf(t, MPIs[:Scaled(1, 2)], func(j *Job, m MPI) {
 		steps := map[string]int{"openmpi": 6000, "mpich": 2500}[m.Name]
 		m.Run(j.With(mainJob...), m.Compile(j, source, Shared()...), fmt.Sprint(steps)).Quiet()
 		for rank := range 4 {

@@ -41,7 +41,7 @@ func untilItHangs(m MPI, j *Job, words ...string) {
 	j.Eventually("the job hangs or ends", func() bool {
 		hung, ended := 0, 0
 		for rank := range 4 {
-			log := j.Read(fmt.Sprintf("hpclog-logs/run.%d.log", rank))
+			log := j.Peek(fmt.Sprintf("hpclog-logs/run.%d.log", rank))
 			_, last, _ := strings.Cut(log[max(strings.LastIndex(log, "state="), 0):], " hang=")
 			hung, ended = hung+min(len(last), 1), ended+strings.Count(log, "] end")
 		}

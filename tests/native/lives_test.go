@@ -150,7 +150,7 @@ func TestLibraryIsCleanUnderCheckers(t *testing.T) {
 		"lives.c":      {"threads 20000", "crowd 40", "short_threads 200", "fork 2000", "handlers 5000", "warn 10"},
 		"statements.c": {"kinds", "limits", "any_bytes", "long_string 300000"},
 	}
-	for _, checker := range []string{"address,undefined", "thread", "valgrind"} {
+	for _, checker := range []string{"address,undefined", "thread", "valgrind"}[:Scaled(2, 3)] {
 		t.Run(checker, func(t *testing.T) {
 			j := NewJob(t, "HPCLOG_TRACE=all,-off", "HPCLOG_OUTPUT=logs/run.log", "HPCLOG_BUFFER=16KiB", "HPCLOG_SIGNALS=default")
 			for source, runs := range scenarios {

@@ -131,7 +131,7 @@ func TestLoggingAddsNoThreadChildHandlerOrDescriptor(t *testing.T) {
 
 func TestHeadersAreStrictlyValid(t *testing.T) {
 	for compiler, standards := range map[string][]string{"gcc": {"c99", "c17"}, "clang": {"c99", "c17"}, "g++": {"c++11", "c++20"}, "clang++": {"c++11", "c++20"}} {
-		for _, standard := range standards {
+		for _, standard := range standards[:Scaled(1, 2)] {
 			t.Run(compiler+"_"+standard, func(t *testing.T) {
 				j := NewJob(t, "HPCLOG_TRACE=test=info")
 				flags := []string{"-std=" + standard, "-pedantic-errors", "-Wshadow", "-Wconversion", "-Wundef", "-Wformat=2"}
@@ -214,7 +214,7 @@ func TestExamples(t *testing.T) {
 	})
 	t.Run("c-shared", func(t *testing.T) {
 		j := NewJob(t, "HPCLOG_TRACE=all")
-		folder := filepath.Dir(Product(t, "libmesh.so", "go", "build", "-buildmode=c-shared", "-o", "OUT", "./examples/c-shared"))
+		folder := filepath.Dir(Product(t, "libmesh.so", "go", "build", "-trimpath", "-buildmode=c-shared", "-o", "OUT", "./examples/c-shared"))
 		host := Compile(t, "cc", example("c-shared/host/host.c"), "-I"+folder, "-I"+Built("include"), "-L"+folder, "-Wl,-rpath,"+folder, "-lmesh")
 		j.Equal("messages", j.Parse(j.Run(host).Quiet().Stdout).Messages(), []string{"refining", "now 200 cells", "refining", "now 400 cells"})
 	})
