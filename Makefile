@@ -19,7 +19,9 @@ DIST := hpclog-$(VERSION)-linux-$(shell uname -m)
 # Not every shell expands the tilde in PREFIX=~/.local.
 TREE = $(if $(filter ~/%,$(firstword $(PREFIX))),$(subst ~/,$(HOME)/,$(PREFIX)),$(PREFIX))
 SONAME := libhpclog.so.0
-LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+LINT_VERSION := 2.12.2
+LINT_PREFIX := $(CURDIR)/build/conda/golangci-lint-$(LINT_VERSION)
+LINT := GOFLAGS=-trimpath $(LINT_PREFIX)/bin/golangci-lint run
 
 # Where the static library looks for hpclog-drain.
 BINDIR = $(abspath $(BUILD))/bin
@@ -61,7 +63,6 @@ HEADER_SOURCES := cgoexport/hpclog.h cgoexport/hpclog_gpu.h cgoexport/fortran/hp
 	gpu/internal/protocol/hpclog_device.h gpu/opencl/hpclog_cl.h gpu/cuda/hpclog_cuda.cuh
 HEADERS := $(addprefix $(BUILD)/include/,$(notdir $(HEADER_SOURCES)))
 PACKAGING := $(addprefix $(BUILD)/lib/,pkgconfig/hpclog.pc cmake/hpclog/hpclog-config.cmake cmake/hpclog/hpclog-config-version.cmake)
-MODULES := . benchmarks tests/browser tests/collector
 
 .PHONY: all libraries programs install dist demo test test-all packages lint bench clean
 
@@ -163,17 +164,22 @@ test: packages
 	$(GO_TEST) -short -race $$($(PACKAGES) | grep -vE '/($(NOT_RACED))$$')
 	$(GO_TEST) -short -count=1 -timeout 20m $(SUBJECTS)
 
-test-all: packages
+test-all: packages $(LINT_PREFIX)
 	@scripts/packages slow
 	$(MAKE) WERROR=1
 	$(GO_TEST) $$($(PACKAGES))
 	$(GO_TEST) -short -race $$($(PACKAGES) | grep -vE '/($(NEVER_RACED))$$')
 	$(GO_TEST) -count=1 -timeout 60m -p 1 -tags slow $(SUBJECTS)
+	cd tests/collector && $(LINT)
 
-# This includes gofmt and go vet.
-lint: packages
-	GOBIN=$(abspath $(BUILD))/tools CGO_ENABLED=0 $(GO) install -trimpath $(LINT)
-	for module in $(MODULES); do (cd $$module && GOFLAGS=-trimpath $(abspath $(BUILD))/tools/golangci-lint run) || exit; done
+$(LINT_PREFIX):
+	micromamba create --yes --quiet --prefix $@ --override-channels --channel conda-forge golangci-lint=$(LINT_VERSION)
+
+# This includes gofmt and go vet. The Collector takes minutes to compile, so
+# the checks of its one file that need types are in make test-all.
+lint: packages $(LINT_PREFIX)
+	for module in . benchmarks tests/browser; do (cd $$module && $(LINT)) || exit; done
+	cd tests/collector && $(LINT) --fast-only
 
 bench: all
 	@scripts/packages bench
