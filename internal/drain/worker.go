@@ -33,11 +33,12 @@ type worker struct {
 	wake     func() // tells the drain that there is something to take
 
 	// Only the pipeline uses these.
-	next         task // collects the records of the current batch
-	values       []byte
-	crowdedSince time.Time
-	leftBehind   bool
-	missed       bool
+	next                  task // collects the records of the current batch
+	values                []byte
+	lastEvents, lastBytes int
+	crowdedSince          time.Time
+	leftBehind            bool
+	missed                bool
 
 	mutex       sync.Mutex
 	queue       []*task // the first is being observed
@@ -54,6 +55,9 @@ type worker struct {
 
 // collect copies an event for the next call of sendRecords.
 func (w *worker) collect(e *record.Event, urgent bool) {
+	if w.next.Events == nil { // a batch is most likely as large as the last
+		w.next.Events, w.values = make([]record.Event, 0, w.lastEvents), make([]byte, 0, w.lastBytes)
+	}
 	start := len(w.values)
 	w.values = append(w.values, e.Values...)
 	kept := *e
@@ -64,7 +68,7 @@ func (w *worker) collect(e *record.Event, urgent bool) {
 func (w *worker) sendRecords(subject Subject) {
 	t := w.next
 	t.Occasion, t.Time, t.Subject, t.bytes = Records, time.Now(), subject, len(w.values)+eventBytes*len(t.Events)
-	w.next, w.values = task{}, nil
+	w.next, w.values, w.lastEvents, w.lastBytes = task{}, nil, len(t.Events), len(w.values)
 	if w.leftBehind && w.isFull() {
 		w.missed = true
 		return
