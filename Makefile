@@ -70,8 +70,14 @@ all: programs libraries $(LAYERS)
 
 libraries: $(LIBRARIES) $(HEADERS) $(PACKAGING)
 
-programs:
-	CGO_ENABLED=0 $(GO) build -trimpath -o $(BUILD)/bin/ ./cmd/...
+programs: $(BUILD)/bin/hpclog
+	CGO_ENABLED=0 $(GO) build -trimpath -o $(BUILD)/bin/ ./cmd/hpclog-drain
+	CGO_ENABLED=0 $(GO) build -trimpath -o $(BUILD)/bin/hpclog-commands ./cmd/hpclog
+
+# The waiter of hpclog run. It leaves every other command to hpclog-commands.
+$(BUILD)/bin/hpclog: $(wildcard cmd/hpclog/waiter/*) $(addprefix $(OBJ)/,folder.o spawn.o system.o unload.o wait.o)
+	@mkdir -p $(@D)
+	$(CC) $(C_OPTIONS) $(LDFLAGS) -o $@ $(filter %.c %.o,$^)
 
 $(HEADERS): $(HEADER_SOURCES)
 	install -D -m 644 $(filter %/$(@F),$^) $@
@@ -94,8 +100,8 @@ $(BUILD)/lib/libhpclog.a: $(STATIC_SOURCES) $(filter-out $(call objects,$(STATIC
 	$(AR) rcs $@ $(@D)/hpclog.o
 	@rm $(@D)/hpclog.o
 
-$(BUILD)/lib/libhpclog-preload.so: cgoexport/preload/preload.c $(BUILD)/lib/libhpclog.so
-	$(CC) $(C_OPTIONS) $(SO_OPTIONS) -o $@ $< -L$(@D) -lhpclog -ldl -Wl,-rpath,'$$ORIGIN'
+$(BUILD)/lib/libhpclog-preload.so: $(wildcard cgoexport/preload/*.c) $(BUILD)/lib/libhpclog.so
+	$(CC) $(C_OPTIONS) $(SO_OPTIONS) -o $@ $(filter %.c,$^) -L$(@D) -lhpclog -ldl -Wl,-rpath,'$$ORIGIN'
 
 $(BUILD)/lib/libhpclog-audit.so: cgoexport/audit/audit.c $(CORE_OBJECTS)
 	@mkdir -p $(@D)

@@ -66,21 +66,6 @@ static void put_time(struct line *l) {
         (int)(now % 1000000000 / 1000));
 }
 
-static int rank(void) {
-    static const struct {
-        const char *name, *requires;
-    } variables[] = {J_RANK_VARIABLES};
-    if (load(&hl_rank))
-        return (int32_t)load(&hl_rank);
-    for (size_t i = 0; i < count_of(variables); i++) {
-        char text[16];
-        bool applies = !*variables[i].requires || hl_setting(variables[i].requires, text, sizeof text);
-        if (applies && hl_setting(variables[i].name, text, sizeof text) && strspn(text, "0123456789") == strlen(text))
-            return atoi(text);
-    }
-    return 0;
-}
-
 static void put_field(struct line *l, const hpclog_field *f) {
     put_escaped(l, f->key, SIZE_MAX, true);
     if (f->kind == J_KIND_STRING) {
@@ -103,7 +88,7 @@ void hl_print(const struct statement *s) {
     put_escaped(&l, s->channel, SIZE_MAX, true);
     put(&l, "][");
     put_time(&l);
-    put(&l, "][r%d t%d][%s] [ ", rank(), hl_thread_id(), levels[s->level]);
+    put(&l, "][r%d t%d][%s] [ ", load(&hl_rank) ? (int32_t)load(&hl_rank) : hl_launched_rank(), hl_thread_id(), levels[s->level]);
     put_escaped(&l, slash ? slash + 1 : s->file, SIZE_MAX, true);
     put(&l, ":%u ] ", s->line);
     if (s->literal)

@@ -55,7 +55,7 @@ struct writer {
     char *signal_stack;
 } __attribute__((aligned(64)));
 
-enum { PATH_BYTES = 1024 };
+enum { PATH_BYTES = 1024, NAME_BYTES = 96 };
 
 /* The process's journal. It is never freed, and a fork child sees zeros. */
 struct journal {
@@ -117,6 +117,7 @@ void *hl_map_private(size_t bytes);
 int64_t hl_room(int folder);
 int hl_allocate(int file, size_t bytes);
 bool hl_setting(const char *name, char *text, size_t size);
+int hl_launched_rank(void);
 void hl_each_mapping(void (*visit)(uintptr_t start, uintptr_t end, const char *line, void *context), void *context);
 
 static inline uint64_t hl_tick(unsigned clock) {
@@ -139,10 +140,19 @@ extern uint32_t hl_quiet_epoch, hl_setup_lock, hl_finalized;
 extern uint64_t hl_rank; /* 1 << 63 | size << 32 | rank, once set */
 struct journal *hl_current(void);
 struct journal *hl_journal(bool needed); /* NULL only if not needed */
+
+/* folder.c */
 int hl_open_folder(const struct journal *);
+void hl_name_journal(char name[NAME_BYTES]); /* of the calling process */
+int hl_find_journal(struct journal *, const char *name, bool create);
+const char *hl_describe_error(int error); /* of hl_find_journal */
+bool hl_map_table(struct journal *);
+const char *hl_await_table(struct journal *);
+void hl_abandon(struct journal *);
 
 /* spawn.c */
-const char *hl_ensure_drain(struct journal *, char *detail, size_t size); /* returns why it failed */
+/* Returns why it failed. A drain that it starts also gets the descriptor waiter, unless that is -1. */
+const char *hl_ensure_drain(struct journal *, int waiter, char *detail, size_t size);
 
 /* wait.c */
 struct patience {
@@ -156,6 +166,7 @@ bool hl_sync(struct journal *, bool flush);
 void hl_await_retirement(struct journal *);
 
 /* ring.c */
+extern bool hl_logs_seldom; /* this copy of the library makes do with small rings */
 extern __thread struct writer *hl_writer __attribute__((tls_model("initial-exec")));
 struct writer *hl_own_writer(struct journal *);
 struct writer *hl_common_writer(struct journal *);

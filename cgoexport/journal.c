@@ -1,13 +1,10 @@
-/* Finding or making the process's journal, and leaving it at fork and exit. */
+/* Joining the process's journal, and leaving it at fork and exit. */
 #include "internal.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/auxv.h>
-#include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #ifndef MADV_WIPEONFORK
@@ -28,151 +25,6 @@ static struct journal without_memory;
 struct journal *hl_current(void) {
     struct journal *j = load(&current);
     return j && j->pid && !(j->table && load(&j->table->retired)) ? j : NULL;
-}
-
-/* Refuses a folder that is not this user's alone, since another user could have put it there. */
-int hl_open_folder(const struct journal *j) {
-    int folder = hl_open(AT_FDCWD, j->path, O_RDONLY | O_DIRECTORY);
-    struct stat info;
-    if (folder < 0 || (fstat(folder, &info) == 0 && info.st_uid == geteuid() && !(info.st_mode & 077)))
-        return folder;
-    close(folder);
-    errno = EPERM;
-    return -1;
-}
-
-static void name_journal(char *name, size_t size) {
-    struct stat namespace = {0};
-    stat("/proc/self/ns/pid", &namespace);
-    char line[512] = "";
-    int fd = hl_open(AT_FDCWD, "/proc/self/stat", O_RDONLY);
-    if (fd >= 0) {
-        if (read(fd, line, sizeof line - 1) < 0)
-            line[0] = 0;
-        close(fd);
-    }
-    const char *field = strrchr(line, ')');
-    for (int number = 2; field && number < 22; number++)
-        field = strchr(field + 1, ' ');
-    snprintf(name, size, "hpclog-%u-%lu-%d-%llu", geteuid(), (unsigned long)namespace.st_ino, getpid(),
-             field ? strtoull(field, NULL, 10) : 0);
-}
-
-/* Returns an errno. */
-static int map_control(struct journal *j, int create) {
-    int folder = hl_open_folder(j);
-    if (folder < 0)
-        return errno;
-    int file = hl_open(folder, "control", O_RDWR | create);
-    /* The lock tells other processes that this one lives, and the mapping keeps it after
-     * the close. They take a journal for complete once the file has its size, so lock first. */
-    int error = file < 0 || flock(file, LOCK_SH) != 0 ? errno : hl_allocate(file, J_CONTROL_GROWTH);
-    struct j_control *c = error ? MAP_FAILED : mmap(NULL, J_CONTROL_LIMIT, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    if (c == MAP_FAILED) {
-        error = error ? error : errno;
-        if (create)
-            unlinkat(folder, "control", 0);
-    } else {
-        madvise(c, J_CONTROL_LIMIT, MADV_DONTFORK);
-        if (replace(&c->version, 0, J_VERSION))
-            c->guard = c->end_guard = J_MARKER;
-        j->control = c;
-    }
-    if (file >= 0)
-        close(file);
-    close(folder);
-    return error;
-}
-
-static int create_in(struct journal *j, const char *place) {
-    mkdir(place, 0700);
-    int parent = open(place, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (parent < 0)
-        return errno;
-    int64_t room = hl_room(parent);
-    close(parent);
-    if (room < J_MIN_JOURNAL_BYTES)
-        return ENOSPC;
-    if (mkdir(j->path, 0700) != 0 && errno != EEXIST)
-        return errno;
-    int error = map_control(j, O_CREAT);
-    if (error)
-        rmdir(j->path);
-    return error;
-}
-
-static const char *describe(int error) { return error == EPERM ? "not a private folder" : strerror(error); }
-
-/* Returns an errno. */
-static int find_journal(struct journal *j, bool create) {
-    char name[96], chosen[PATH_BYTES - sizeof name - 1] = "";
-    name_journal(name, sizeof name);
-    if (hl_setting(J_JOURNAL_DIR_VAR, j->path, sizeof j->path)) {
-        if (j->path[0] != '/' && getcwd(chosen, sizeof chosen - 1))
-            strcat(chosen, "/");
-        strncat(chosen, j->path, sizeof chosen - strlen(chosen) - 1);
-    }
-    const char *places[] = {chosen, J_FIRST_JOURNAL_FOLDER, J_SECOND_JOURNAL_FOLDER};
-    int error = 0;
-    /* Another writer may have had to pass over the first choice. */
-    for (int creating = 0; creating <= create; creating++) {
-        for (size_t i = !chosen[0]; i < count_of(places); i++) {
-            snprintf(j->path, sizeof j->path, "%s/%s", places[i], name);
-            if (!(error = creating ? create_in(j, places[i]) : map_control(j, 0)))
-                return 0;
-            if (creating && i == 0)
-                hl_say("HPCLOG_JOURNAL_DIR: no journal in %s: %s; trying /dev/shm and /tmp", chosen, describe(error));
-        }
-    }
-    return error;
-}
-
-static bool map_table(struct journal *j) {
-    int folder = hl_open_folder(j), file = folder < 0 ? -1 : hl_open(folder, "table", O_RDONLY);
-    if (file >= 0) {
-        void *place = hl_table_place(), *table = mmap(place, sizeof *j->table, PROT_READ, MAP_SHARED | (place ? MAP_FIXED : 0), file, 0);
-        j->table = table == MAP_FAILED ? NULL : table;
-        close(file);
-    }
-    if (folder >= 0)
-        close(folder);
-    return j->table;
-}
-
-/* Returns why there is no drain, or NULL. */
-static const char *await_table(struct journal *j, char *detail, size_t size) {
-    const int slice_millis = 20, slices = 500;
-    const char *failure = hl_ensure_drain(j, detail, size);
-    for (int slice = 0; !failure; slice++) {
-        uint32_t progress = load(&j->control->progress);
-        int folder = slice ? hl_open_folder(j) : -1;
-        bool drain_ended = folder >= 0 && flock(folder, LOCK_EX | LOCK_NB) == 0;
-        if (folder >= 0)
-            close(folder);
-        if (map_table(j))
-            return NULL;
-        if (drain_ended)
-            failure = "the drain ended as it started";
-        else if (slice == slices)
-            failure = "the drain did not start within 10 s";
-        else
-            hl_futex_wait(&j->control->progress, progress, slice_millis);
-    }
-    return failure;
-}
-
-static void abandon(struct journal *j) {
-    int folder = hl_open_folder(j);
-    if (folder >= 0 && faccessat(folder, "table", F_OK, 0) != 0) {
-        const char *names[] = {"control", "lock", "settings", "new.settings", "table.new"};
-        for (size_t i = 0; i < count_of(names); i++)
-            unlinkat(folder, names[i], 0);
-        rmdir(j->path);
-    }
-    if (folder >= 0)
-        close(folder);
-    munmap(j->control, J_CONTROL_LIMIT);
-    j->control = NULL;
 }
 
 static void publish_rank(struct journal *j) {
@@ -217,20 +69,22 @@ static void connect_drain(struct journal *j, int error) {
         failure = "the program has privileges that its user does not";
     } else if (error) {
         failure = "no journal in /dev/shm or /tmp: ";
-        snprintf(detail, sizeof detail, "%s", describe(error));
+        snprintf(detail, sizeof detail, "%s", hl_describe_error(error));
     } else if (j->control->version != J_VERSION && j->control->guard == J_MARKER) {
         failure = "the process has a journal of another release of hpclog";
     } else {
         join(j);
-        failure = await_table(j, detail, sizeof detail);
+        if (!(failure = hl_ensure_drain(j, -1, detail, sizeof detail)))
+            failure = hl_await_table(j);
     }
     if (!failure) {
         hl_sync(j, false); /* the drain learns of an exec or a rank before the rules are read */
         return;
     }
     if (j->control)
-        abandon(j);
-    hl_say("no drain: %s%s; warnings and above go to stderr", failure, detail);
+        hl_abandon(j);
+    if (!secure_getenv(J_NO_DRAIN_VAR))
+        hl_say("no drain: %s%s; warnings and above go to stderr", failure, detail);
 }
 
 /* Whether an entry of the environment says nothing of what to log, and so needs no drain. */
@@ -266,7 +120,9 @@ static struct journal *attach(bool needed) {
         j = &without_memory;
 
     needed = needed || any_setting();
-    int error = j == &without_memory ? ENOMEM : getauxval(AT_SECURE) ? EPERM : find_journal(j, needed);
+    char name[NAME_BYTES];
+    hl_name_journal(name);
+    int error = j == &without_memory ? ENOMEM : getauxval(AT_SECURE) ? EPERM : hl_find_journal(j, name, needed);
     if (error && !needed) {
         if (j != &without_memory)
             munmap(j, sizeof *j);

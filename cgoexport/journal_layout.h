@@ -96,6 +96,7 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_BEGAN_KEY "began"
 #define J_PARENT_KEY "parent"
 #define J_WRAPPER_KEY "wrapper"
+#define J_NODE_KEY "node"
 #define J_STATUS_KEY "status"
 #define J_SIGNAL_KEY "signal"
 #define J_WHOLE_TASK_KEY "whole_task"
@@ -199,6 +200,12 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_DRAIN_PROGRAM "hpclog-drain"
 #define J_DRAIN_SIBLING_FOLDER "../bin"
 #define J_DRAIN_LAST_FOLDER "/usr/local/bin"
+#define J_WRAPPER_VAR "_HPCLOG_WRAPPER"
+#define J_WAITER_VAR "_HPCLOG_WAITER"
+#define J_STDERR_VAR "_HPCLOG_STDERR"
+#define J_NO_DRAIN_VAR "_HPCLOG_NO_DRAIN"
+#define J_COMMANDS_PROGRAM "hpclog-commands"
+#define J_DEFAULT_FOLDER "hpclog-logs"
 #define J_FIRST_JOURNAL_FOLDER "/dev/shm"
 #define J_SECOND_JOURNAL_FOLDER "/tmp"
 #define J_MAX_RULES 128
@@ -333,6 +340,16 @@ _Static_assert(sizeof(struct j_ring) == 1024, "differs from Go");
     "HPCLOG_ROOT", "HPCLOG_HOME", "HPCLOG_DIR", "HPCLOG_PREFIX", "HPCLOG_PATH", "HPCLOG_BASE", \
     "HPCLOG_INSTALL", "HPCLOG_VERSION", "HPCLOG_BIN", "HPCLOG_LIB", "HPCLOG_INC", "HPCLOG_MAN", \
     "HPCLOG_CFLAGS", "HPCLOG_LDFLAGS"
+#define J_FLAGS \
+    {"trace", "HPCLOG_TRACE", true}, {"ranks", "HPCLOG_RANKS", true}, {"output", "HPCLOG_OUTPUT", true}, {"record", "HPCLOG_RECORD", true}, {"record-size", "HPCLOG_RECORD_SIZE", false}, {"signals", "HPCLOG_SIGNALS", true}, \
+    {"hang", "HPCLOG_HANG", false}, {"sync", "HPCLOG_SYNC", false}, {"buffer", "HPCLOG_BUFFER", false}, {"on-full", "HPCLOG_ON_FULL", false}, {"journal-dir", "HPCLOG_JOURNAL_DIR", false}, {"drain", "HPCLOG_DRAIN", false}
+#define J_SIGNAL_NAMES \
+    "signal 0", "SIGHUP", "SIGINT", "SIGQUIT", "SIGILL", "SIGTRAP", \
+    "SIGABRT", "SIGBUS", "SIGFPE", "SIGKILL", "SIGUSR1", "SIGSEGV", \
+    "SIGUSR2", "SIGPIPE", "SIGALRM", "SIGTERM", "SIGSTKFLT", "SIGCHLD", \
+    "SIGCONT", "SIGSTOP", "SIGTSTP", "SIGTTIN", "SIGTTOU", "SIGURG", \
+    "SIGXCPU", "SIGXFSZ", "SIGVTALRM", "SIGPROF", "SIGWINCH", "SIGIO", \
+    "SIGPWR", "SIGSYS"
 #define J_REPORTABLE_SIGNALS \
     "", "HUP", "INT", "QUIT", "ILL", "TRAP", \
     "ABRT", "BUS", "FPE", "", "USR1", "SEGV", \

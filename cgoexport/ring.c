@@ -11,6 +11,10 @@
 /* Writers without room, for a thread that has not asked for a ring and one that got none. */
 static struct writer unasked, refused;
 
+/* Small rings have numbers of their own, so that no busy thread takes one over. */
+enum { FIRST_SMALL_RING = J_FIRST_COMMON_RING - 8 };
+bool hl_logs_seldom;
+
 __thread struct writer *hl_writer __attribute__((tls_model("initial-exec"))) = &unasked;
 
 static bool possible(const struct writer *w, uint64_t tail, uint64_t head) {
@@ -21,7 +25,7 @@ static bool possible(const struct writer *w, uint64_t tail, uint64_t head) {
 static int create_ring(struct journal *j, int folder, const char *name, bool common) {
     const struct j_table *t = j->table;
     uint32_t bytes = common ? t->common_bytes : t->ring_bytes, *taken = &j->control->ring_kib;
-    if (!common && load(taken) >= t->budget_kib / 2)
+    if (!common && (hl_logs_seldom || load(taken) >= t->budget_kib / 2))
         bytes = bytes / J_LATE_RING_DIVISOR > J_MIN_RING_BYTES ? bytes / J_LATE_RING_DIVISOR : J_MIN_RING_BYTES;
     uint32_t charge = common ? 0 : bytes >> 10;
     int file = -1, error = ENOSPC;
@@ -118,7 +122,7 @@ struct writer *hl_own_writer(struct journal *j) {
     hl_hold_interruptions(&held);
     hl_lock(&hl_setup_lock);
     if ((w = hl_writer)->journal != j) { /* a signal handler may have been quicker */
-        w = claim(j, 0, J_FIRST_COMMON_RING, hl_thread_id());
+        w = claim(j, hl_logs_seldom ? FIRST_SMALL_RING : 0, J_FIRST_COMMON_RING, hl_thread_id());
         hl_writer = w ? w : &refused;
         if (w && hl_catches_signals())
             hl_give_signal_stack(&w->signal_stack, SIGNAL_STACK_BYTES);

@@ -1,4 +1,4 @@
-/* Starting hpclog-drain so that the host does not notice. */
+/* Starting hpclog-drain so that the host does not notice. It becomes the node's agent, or hands the journal to that. */
 #include "internal.h"
 
 #include <fcntl.h>
@@ -27,7 +27,10 @@ struct launch {
     char journal[PATH_BYTES]; /* valgrind makes the clone a fork, which wipes the original */
     char *arguments[3];
     struct stat found;
-    int folder, error;
+    bool installed; /* the program came with this library, and so is of the same release */
+    int folder, waiter, error;
+    int hidden_stderr; /* see J_STDERR_VAR; or -1 */
+    char waiter_entry[32], stderr_entry[32];
     char *environment[];
 };
 
@@ -73,11 +76,11 @@ static bool find_program(struct launch *l) {
         return true; /* the exec says what is wrong with it */
     }
     hl_each_mapping(note_own_file, l);
-    return try_beside(l, l->scratch, "/" J_DRAIN_SIBLING_FOLDER "/" J_DRAIN_PROGRAM) || try_beside(l, l->scratch, "/" J_DRAIN_PROGRAM) ||
+    l->installed = try_beside(l, l->scratch, "/" J_DRAIN_SIBLING_FOLDER "/" J_DRAIN_PROGRAM) || try_beside(l, l->scratch, "/" J_DRAIN_PROGRAM);
 #ifdef HPCLOG_BINDIR
-           try_program(l, "", 0, HPCLOG_BINDIR "/" J_DRAIN_PROGRAM) ||
+    l->installed = l->installed || try_program(l, "", 0, HPCLOG_BINDIR "/" J_DRAIN_PROGRAM);
 #endif
-           search_path(l, "/" J_DRAIN_PROGRAM) || try_program(l, "", 0, J_DRAIN_LAST_FOLDER "/" J_DRAIN_PROGRAM);
+    return l->installed || search_path(l, "/" J_DRAIN_PROGRAM) || try_program(l, "", 0, J_DRAIN_LAST_FOLDER "/" J_DRAIN_PROGRAM);
 }
 
 IN_CHILD static int become_drain(void *context) {
@@ -96,6 +99,9 @@ IN_CHILD static int become_drain(void *context) {
     syscall(SYS_close, STDIN_FILENO);
     syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDONLY);
     syscall(SYS_fcntl, l->folder, F_SETFD, 0); /* its lock counts the drain as alive from now on */
+    syscall(SYS_fcntl, l->waiter, F_SETFD, 0);
+    if (syscall(SYS_fcntl, l->hidden_stderr, F_SETFD, 0) == 0)
+        syscall(SYS_dup3, STDIN_FILENO, STDERR_FILENO, 0);
     syscall(SYS_execve, l->program, l->arguments, l->environment);
     l->error = errno;
     return 127;
@@ -112,7 +118,14 @@ IN_CHILD static int detach(void *context) {
 
 static bool starts_with(const char *text, const char *prefix) { return strncmp(text, prefix, strlen(prefix)) == 0; }
 
-static const char *spawn(struct journal *j, int folder, char *detail, size_t size) {
+/* Adds an entry to the environment if there is such a descriptor, and returns the place of the next. */
+static char **name_descriptor(char **next, char entry[32], const char *variable, int fd) {
+    if (fd >= 0)
+        snprintf(*next++ = entry, 32, "%s=%d", variable, fd);
+    return next;
+}
+
+static const char *spawn(struct journal *j, int folder, int waiter, char *detail, size_t size) {
     struct rlimit space;
     if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_max < DRAIN_ADDRESS_SPACE)
         return "ulimit -v allows less than the 1400 MiB of address space that hpclog-drain needs";
@@ -120,7 +133,7 @@ static const char *spawn(struct journal *j, int folder, char *detail, size_t siz
     size_t count = 0;
     while (environ && environ[count])
         count++;
-    size_t bytes = sizeof(struct launch) + (count + 2) * sizeof(char *);
+    size_t bytes = sizeof(struct launch) + (count + 4) * sizeof(char *);
     struct launch *l = hl_map_private(bytes);
     if (!l)
         return "out of memory";
@@ -132,17 +145,23 @@ static const char *spawn(struct journal *j, int folder, char *detail, size_t siz
     l->arguments[0] = l->program;
     l->arguments[1] = strcpy(l->journal, j->path);
     l->folder = folder;
+    l->waiter = waiter;
+    next = name_descriptor(next, l->waiter_entry, J_WAITER_VAR, waiter);
 
     const char *failure = NULL;
     if (!find_program(l)) {
         failure = "hpclog-drain is neither beside the library nor on PATH (set HPCLOG_DRAIN)";
     } else {
+        l->hidden_stderr = l->installed ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
+        name_descriptor(next, l->stderr_entry, J_STDERR_VAR, l->hidden_stderr);
         /* No exit signal: the host gets no SIGCHLD. */
         int child = __clone(detach, l->outer_stack + sizeof l->outer_stack, CLONE_VM | CLONE_VFORK, l);
         if (child < 0)
             l->error = errno;
         else
             syscall(SYS_wait4, child, NULL, __WALL, NULL);
+        if (l->hidden_stderr >= 0)
+            close(l->hidden_stderr);
         if (l->error) {
             failure = "cannot run ";
             snprintf(detail, size, "%.180s: %s", l->program, strerror(l->error));
@@ -152,13 +171,13 @@ static const char *spawn(struct journal *j, int folder, char *detail, size_t siz
     return failure;
 }
 
-const char *hl_ensure_drain(struct journal *j, char *detail, size_t size) {
+const char *hl_ensure_drain(struct journal *j, int waiter, char *detail, size_t size) {
     int folder = hl_open_folder(j);
     if (folder < 0)
         return errno == ENOENT ? "the journal was removed" : NULL; /* out of descriptors proves nothing */
     const char *failure = NULL;
     if (flock(folder, LOCK_EX | LOCK_NB) == 0 && flock(folder, LOCK_SH) == 0)
-        failure = spawn(j, folder, detail, size);
+        failure = spawn(j, folder, waiter, detail, size);
     close(folder);
     return failure;
 }

@@ -116,6 +116,20 @@ bool hl_setting(const char *name, char *text, size_t size) {
     return start != end;
 }
 
+/* The rank that the launcher's variables give. */
+int hl_launched_rank(void) {
+    static const struct {
+        const char *name, *requires;
+    } variables[] = {J_RANK_VARIABLES};
+    for (size_t i = 0; i < count_of(variables); i++) {
+        char text[16];
+        bool applies = !*variables[i].requires || hl_setting(variables[i].requires, text, sizeof text);
+        if (applies && hl_setting(variables[i].name, text, sizeof text) && strspn(text, "0123456789") == strlen(text))
+            return atoi(text);
+    }
+    return 0;
+}
+
 void hl_each_mapping(void (*visit)(uintptr_t, uintptr_t, const char *, void *), void *context) {
     char text[PATH_BYTES + 128];
     int fd = hl_open(AT_FDCWD, "/proc/self/maps", O_RDONLY);

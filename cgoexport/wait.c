@@ -16,7 +16,7 @@ static bool revive(struct journal *j) {
     char detail[256] = "";
     struct interruptions held;
     hl_hold_interruptions(&held);
-    const char *failure = hl_ensure_drain(j, detail, sizeof detail);
+    const char *failure = hl_ensure_drain(j, -1, detail, sizeof detail);
     hl_allow_interruptions(&held);
     if (failure && !load(&j->table->retired) && !exchange(&j->drain_is_gone, 1))
         hl_say("the drain has died, and no other starts: %s%s; warnings and above go to stderr", failure, detail);

@@ -41,6 +41,7 @@ func Register(scheme string, open func(*url.URL) (Sink, error)) {
 // "logs/run.%r.jsonl?max_size=10MB" or a registered scheme.
 func Open(spec string) (Sink, error) {
 	origin := settings.OwnOrigin()
+	origin.Alone = true
 	outputs, err := settings.ParseOutputs(spec, origin)
 	if err != nil {
 		return nil, err

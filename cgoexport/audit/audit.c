@@ -38,7 +38,10 @@ static void begin(const char *library, const struct link_map *caller) {
     hl_log_load(name, 0, "Attempting: %s", library ? library : name);
 }
 
-HPCLOG_API_ unsigned la_version(unsigned version) { return least(version, LAV_CURRENT); }
+HPCLOG_API_ unsigned la_version(unsigned version) {
+    hl_logs_seldom = true;
+    return least(version, LAV_CURRENT);
+}
 
 HPCLOG_API_ char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
     if (flag == LA_SER_ORIG && started && !adding) {

@@ -27,7 +27,7 @@ func Main(arguments []string) int {
 		Version:       settings.Release,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		Example: `  mpirun -n 4 hpclog run --trace solver --output 'logs/run.%r.log' -- ./app
+		Example: `  mpirun -n 4 hpclog run --trace solver --output 'logs/run.%n.log' -- ./app
   hpclog cat logs --level warn --fold`,
 	}
 	root.AddCommand(catCommand(), whyCommand(), reportCommand())

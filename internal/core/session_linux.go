@@ -3,13 +3,14 @@ package core
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/hpclog/hpclog/internal/agent"
 	"github.com/hpclog/hpclog/internal/drain"
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/record"
@@ -31,7 +32,7 @@ type session struct {
 	syncLevel     record.Level
 	block         bool
 	control       *journal.Control
-	source        *drain.Source
+	source        source
 	writers       [maxProcs]atomic.Pointer[journal.Writer]
 
 	patience time.Duration
@@ -46,77 +47,96 @@ type session struct {
 	refused [maxProcs]atomic.Bool // Ps for which there is no ring
 }
 
+// source is a drain.Source in this process, or a drain.Remote.
+type source interface {
+	Request(flush bool) <-chan struct{}
+	Wake()
+	Progress() <-chan struct{}
+	Beats() uint64
+	Stop(channels []string)
+	Left() <-chan struct{}
+}
+
 var current atomic.Pointer[session]
 
 func hasJournal() bool { return current.Load() != nil }
 
 func startJournal(origin *settings.Origin, sinks []route.Sink) error {
-	j, folderErr := journal.Create(journal.Identify(origin.PID), journal.Folders(origin.Env[settings.JournalDirVar]))
+	folder := origin.Env[settings.JournalDirVar]
+	j, folderErr := journal.Create(journal.Identify(origin.PID), journal.Folders(folder))
 	if j == nil {
 		return folderErr
-	}
-	hasStandby := j.HasDrain()
-	s := &session{journal: j, control: j.Control, definer: j.NewDefiner()}
-	loop := drain.New()
-	if err := s.open(loop, origin, sinks); err != nil {
-		if !hasStandby {
-			j.Remove()
-		}
-		j.Close()
-		return err
-	}
-	if folderErr != nil && settings.Clean(origin.Env[settings.JournalDirVar]) != "" {
-		s.source.Notice(fmt.Sprintf("%s: %v; using %s", settings.JournalDirVar, folderErr, j.Path))
-	}
-	if !hasStandby {
-		s.startStandby(origin.Env[settings.DrainVar])
-	}
-	if file, err := j.OpenFile(journal.PanicFile, os.O_WRONLY|os.O_CREATE); err == nil {
-		_ = debug.SetCrashOutput(file, debug.CrashOptions{})
-		_ = file.Close()
-	}
-	sys.CalibrateThreadID()
-	go drain.Sweep(origin.Env[settings.JournalDirVar], &watch.Diagnosis{InHost: true})
-	loop.Add(s.source)
-	go loop.Run()
-	current.Store(s)
-	wakeNativeSites()
-	return nil
-}
-
-func (s *session) open(loop *drain.Drain, origin *settings.Origin, sinks []route.Sink) (err error) {
-	j := s.journal
-	if err := j.JoinAsDrain(); err != nil {
-		return err
-	}
-	if err := drain.TakeOver(j, settings.DefaultWait); err != nil {
-		return err
 	}
 	if atomic.SwapUint32(&j.Control.Image, journal.Image()) != journal.Image() {
 		atomic.StoreUint32(&j.Control.Writers, 0)
 		atomic.StoreUint32(&j.Control.Exited, 0)
 	}
-	if s.source, err = loop.Open(j, drainOptions(origin, sinks)); err != nil {
-		return err
+	s := &session{journal: j, control: j.Control, definer: j.NewDefiner()}
+	if !s.delegate(*origin) {
+		if err := s.drainHere(origin, sinks); err != nil {
+			j.Close()
+			return err
+		}
+	}
+	if folderErr != nil && settings.Clean(folder) != "" {
+		complain(origin, fmt.Errorf("%s: %w; using %s", settings.JournalDirVar, folderErr, j.Path))
 	}
 	t := j.Table
 	s.serial, s.clock, s.syncLevel, s.block = t.Serial, t.Clock, record.Level(t.SyncLevel), t.Block != 0
 	s.patience = time.Duration(t.WaitMillis) * time.Millisecond
+	if file, err := j.OpenFile(journal.PanicFile, os.O_WRONLY|os.O_CREATE); err == nil {
+		_ = debug.SetCrashOutput(file, debug.CrashOptions{})
+		_ = file.Close()
+	}
+	sys.CalibrateThreadID()
+	current.Store(s)
+	wakeNativeSites()
 	return nil
 }
 
-// startStandby starts a drain that finishes the journal if the program dies.
-func (s *session) startStandby(setting string) {
-	program, err := drain.Find(setting)
+// delegate leaves the journal to the agent if the program names a node file, and
+// has no sink that only it can write. It reports whether the agent has taken it.
+func (s *session) delegate(origin settings.Origin) bool {
+	origin.Alone = false
+	config, _ := settings.Compile(&origin)
+	if !config.SharesAFile() || origin.HasSinks || slices.ContainsFunc(config.Outputs, func(o settings.Output) bool { return o.URL != nil }) {
+		return false
+	}
+	j := s.journal
+	remote, err := drain.Delegate(j, &origin, func() (<-chan struct{}, error) { return drain.Spawn(origin.Env[settings.DrainVar], j) }, applySettings)
 	if err == nil {
-		var standby *exec.Cmd
-		if standby, err = drain.Spawn(program, s.journal, os.Environ()); err == nil {
-			go func() { _ = standby.Wait() }()
+		s.source = remote
+	}
+	return err == nil
+}
+
+// drainHere starts a goroutine as the drain, and a standby that finishes the journal if the program dies.
+func (s *session) drainHere(origin *settings.Origin, sinks []route.Sink) error {
+	j, here := s.journal, new(drain.Drain)
+	hasStandby := j.HasDrain()
+	var own *drain.Source
+	err := j.JoinAsDrain()
+	if err == nil {
+		err = drain.TakeOver(j, settings.DefaultWait)
+	}
+	if err == nil {
+		own, err = here.Open(j, drainOptions(origin, sinks))
+	}
+	if err != nil {
+		if !hasStandby {
+			j.Remove()
+		}
+		return err
+	}
+	if setting := origin.Env[settings.DrainVar]; !hasStandby {
+		if _, err := drain.Spawn(setting, j); err != nil && settings.Clean(setting) != "" {
+			own.Notice(fmt.Sprintf("no standby drain (%v); if the program dies, run hpclog recover", err))
 		}
 	}
-	if err != nil && settings.Clean(setting) != "" {
-		s.source.Notice(fmt.Sprintf("no standby drain (%v); if the program dies, run hpclog recover", err))
-	}
+	s.source = own
+	go here.Sweep(origin.Env[settings.JournalDirVar], "", &watch.Diagnosis{InHost: true})
+	go func() { _ = own.Run() }() // only the source of another process can break down
+	return nil
 }
 
 // await waits for done as long as the drain makes progress. After one wait has
@@ -192,5 +212,5 @@ func closeJournal() bool {
 
 // ServeDrain drains the journal at path.
 func ServeDrain(path string, options Options) error {
-	return drain.Serve(path, drain.Own(options), new(watch.Diagnosis))
+	return agent.Serve(path, agent.Own(options))
 }

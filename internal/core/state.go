@@ -120,7 +120,7 @@ func alreadyReported(origin *settings.Origin) bool {
 func newOrigin(options *Options) *settings.Origin {
 	origin := settings.OwnOrigin()
 	origin.Trace, origin.Record, origin.Output = options.Trace, options.Record, options.Output
-	origin.HasSinks, origin.GoHost, origin.Since = len(options.Sinks) > 0, true, began
+	origin.HasSinks, origin.GoHost, origin.Alone, origin.Since = len(options.Sinks) > 0, true, true, began
 	if state.rankSet {
 		origin.SetRank(state.rank, state.size)
 	}

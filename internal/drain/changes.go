@@ -89,6 +89,15 @@ func (s *Source) followExec() {
 			next.Dir = origin.Dir
 		}
 		next.LiveTrace, next.LiveRecord, next.Since, next.Parent = origin.LiveTrace, origin.LiveRecord, origin.Since, origin.Parent
+		next.Agent, next.Alone = origin.Agent, origin.Alone
+		*origin = *next
+	})
+}
+
+// followStart takes the settings of a Go host that has called log.Start.
+func (s *Source) followStart(next *settings.Origin) {
+	s.change(func(origin *settings.Origin) {
+		next.Since, next.Parent, next.Agent, next.Alone = origin.Since, origin.Parent, origin.Agent, origin.Alone
 		*origin = *next
 	})
 }
@@ -100,9 +109,15 @@ func (s *Source) hasCommands(asked askedChanges) bool {
 	return waiting
 }
 
-// obey carries out hpclog set and hpclog dump.
+// obey carries out hpclog set and hpclog dump, and what a Remote asks for.
 func (s *Source) obey() {
 	for command := range s.journal.Commands {
+		if command.Start != nil {
+			s.followStart(command.Start)
+		}
+		if command.Close && len(s.stop) == 0 {
+			s.Stop(command.Channels)
+		}
 		if command.Trace != nil {
 			s.change(func(origin *settings.Origin) { origin.LiveTrace = command.Trace })
 		}

@@ -2,10 +2,7 @@
 
 package drain
 
-import (
-	"runtime/debug"
-	"time"
-)
+import "time"
 
 const (
 	tickEvery = 100 * time.Millisecond
@@ -30,14 +27,16 @@ func (s *Source) doChores() {
 			s.journal.Table.ResidentBytes = bytes
 		}
 	}
-	if now.Sub(s.chores.tidied) <= tidyEvery {
+	tidy := now.Sub(s.chores.tidied) > tidyEvery
+	// A bad output shows now, not when the job has ended. A node file is taken at once, before another launch can.
+	if !s.chores.opened && s.journal.Table.Ended == 0 && (tidy || s.pipeline.Config.SharesAFile()) {
+		s.chores.opened = true
+		s.pipeline.outputs().Open()
+	}
+	if !tidy {
 		return
 	}
 	s.chores.tidied, s.rescan = now, true
-	if !s.chores.opened && s.journal.Table.Ended == 0 {
-		s.chores.opened = true
-		s.pipeline.outputs().Open() // a bad output shows now, not when the job has ended
-	}
 	s.shrink()
 	s.reportRemoval()
 	s.reportDevices()
@@ -53,7 +52,7 @@ func (s *Source) doChores() {
 func (s *Source) shrink() {
 	if s.largestBatch < batchEvents/16 && cap(s.events) > batchEvents/8 && s.host != nil {
 		s.events, s.values = nil, nil
-		debug.FreeOSMemory()
+		s.drain.freeMemorySoon()
 	}
 	s.largestBatch = 0
 }

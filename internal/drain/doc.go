@@ -1,7 +1,7 @@
 // Package drain empties journals into their outputs.
 //
-// A [Drain] is a loop over sources. A [Source] is one journal with its process,
-// settings and streams. In each pass the source merges its rings by time and
+// A [Source] is one journal with its process, settings and streams. The sources
+// of a [Drain] run side by side. In each pass a source merges its rings by time and
 // gives the records to its [Pipeline], which writes each through package route,
 // keeps it in the flight recorder, or drops it.
 //

@@ -14,8 +14,8 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// Stop ends a source that runs inside its own process, for log.Close. The
-// channels are those that the program has named.
+// Stop ends the source of a process that lives on, for log.Close. The channels
+// are those that the program has named.
 func (s *Source) Stop(channels []string) {
 	s.stop <- channels
 	s.wake()
@@ -58,6 +58,9 @@ func (s *Source) handOver() {
 	}
 	s.journal.Table.Writing = 0
 	s.detach()
+	if onStandby := s.pipeline.options.OnStandby; onStandby != nil {
+		onStandby()
+	}
 }
 
 // retire ends the journal of a process that lives on. Native code that logs

@@ -72,17 +72,14 @@ func (p *program) join(d *Drain) *program {
 	if p.Source, err = d.Open(p.journal, p.options); err != nil {
 		p.Fatal(err)
 	}
-	d.Add(p.Source)
+	go func() { _ = p.Source.Run() }()
 	return p
 }
 
 // start gives the program a drain of its own.
 func (p *program) start() *program {
 	p.Helper()
-	d := New()
-	p.join(d)
-	go d.Run()
-	return p
+	return p.join(new(Drain))
 }
 
 func (p *program) await(what string, done <-chan struct{}) {

@@ -3,6 +3,7 @@
 package drain
 
 import (
+	"context"
 	"errors"
 	"os"
 	"strconv"
@@ -19,33 +20,43 @@ import (
 
 // host is the process whose journal another process drains.
 type host struct {
-	id   journal.Identity
-	proc string
-	gone chan struct{}
+	id           journal.Identity
+	proc         string
+	gone         chan struct{}
+	stopWatching func()
 	// Both are set before gone is closed. The status is nil if the kernel does not tell it.
 	goneAt time.Time
 	status *syscall.WaitStatus
 }
 
-// watchHost calls onGone once the process has ended.
-func watchHost(id journal.Identity, onGone func()) *host {
+// watchHost closes gone once the process has ended.
+func watchHost(id journal.Identity) *host {
 	h := &host{id: id, proc: sys.ProcPath(id.PID), gone: make(chan struct{})}
 	pidfd, err := unix.PidfdOpen(id.PID, 0)
+	if err == nil {
+		_ = unix.SetNonblock(pidfd, true) // so that Go waits for it without a thread
+	}
+	stopping, stop := context.WithCancel(context.Background())
+	h.stopWatching = stop
 	go func() {
+		ended := false
 		if err == nil {
-			defer unix.Close(pidfd)
+			file := os.NewFile(uintptr(pidfd), "pidfd")
+			context.AfterFunc(stopping, func() { _ = file.Close() })
+			raw, _ := file.SyscallConn()
+			_ = raw.Read(func(fd uintptr) bool {
+				n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+				ended = n > 0 || !alive(id, h.proc) // the pid may have been another process's already
+				return ended
+			})
 		}
-		// Checked after the open, since the pid may be another process's by now.
-		for alive(id, h.proc) {
-			if err != nil {
-				time.Sleep(50 * time.Millisecond) // kernels before 5.3
-			} else if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(pidfd), Events: unix.POLLIN}}, -1); n > 0 {
-				break
-			}
+		for !ended && stopping.Err() == nil && alive(id, h.proc) {
+			time.Sleep(50 * time.Millisecond) // kernels before 5.3
 		}
-		h.goneAt, h.status = time.Now(), h.exitStatus(pidfd)
-		close(h.gone)
-		onGone()
+		if stopping.Err() == nil {
+			h.goneAt, h.status = time.Now(), h.exitStatus(pidfd)
+			close(h.gone)
+		}
 	}()
 	return h
 }
@@ -112,26 +123,20 @@ func residentBytes(h *host) uint64 {
 	return pages * uint64(os.Getpagesize())
 }
 
-func (h *host) readList(name string) []string {
-	data, _ := os.ReadFile(h.proc + "/" + name)
-	if len(data) == 0 {
-		return nil
-	}
-	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00")
-}
-
 // origin describes the host as /proc shows it, or returns nil.
 func (h *host) origin(diagnosis Diagnosis) *settings.Origin {
 	dir, err := os.Readlink(h.proc + "/cwd")
 	if err != nil {
 		return nil
 	}
-	return h.originFrom(h.readList("environ"), dir, diagnosis)
+	return Describe(h.id.PID, sys.ReadList(h.proc+"/environ"), dir, diagnosis)
 }
 
-func (h *host) originFrom(environ []string, dir string, diagnosis Diagnosis) *settings.Origin {
-	origin := settings.NewOrigin(environ, dir, h.id.PID, h.readList("cmdline"))
-	origin.Parent, _ = strconv.Atoi(sys.ReadStat(h.proc).Field(sys.StatParent))
-	origin.GoHost = diagnosis.IsGoProgram(h.proc + "/exe")
+// Describe returns the origin of another process.
+func Describe(pid int, environ []string, dir string, diagnosis Diagnosis) *settings.Origin {
+	proc := sys.ProcPath(pid)
+	origin := settings.NewOrigin(environ, dir, pid, sys.ReadList(proc+"/cmdline"))
+	origin.Parent, _ = strconv.Atoi(sys.ReadStat(proc).Field(sys.StatParent))
+	origin.GoHost = diagnosis.IsGoProgram(proc + "/exe")
 	return origin
 }

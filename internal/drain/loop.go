@@ -3,73 +3,96 @@
 package drain
 
 import (
-	"slices"
-	"sync"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"github.com/hpclog/hpclog/internal/route"
 )
 
-// Drain is a loop over sources. Their processes share the files that they name alike.
+// Drain is what the sources of one process have in common. Its zero value is ready.
 type Drain struct {
-	shared route.Shared
-	// wakeUp has room for one request. bell has none: see Source.relayDoorbell.
-	wakeUp, bell chan struct{}
-
-	mutex   sync.Mutex
-	sources []*Source
+	shared    route.Shared
+	shrinking atomic.Bool
 }
 
-// New returns a drain without a source.
-func New() *Drain { return &Drain{wakeUp: make(chan struct{}, 1), bell: make(chan struct{})} }
-
-// Add makes the loop serve a source that Open has returned, until the source
-// leaves. Any goroutine may call it.
-func (d *Drain) Add(s *Source) {
-	s.stopRelay = s.relayDoorbell()
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	d.sources = append(d.sources, s)
-	d.wake()
+// freeMemorySoon runs one collection for all sources whose burst has just ended.
+func (d *Drain) freeMemorySoon() {
+	if !d.shrinking.Swap(true) {
+		time.AfterFunc(tidyEvery, func() {
+			d.shrinking.Store(false)
+			debug.FreeOSMemory()
+		})
+	}
 }
 
-// Run serves the sources until none is left.
-func (d *Drain) Run() {
+// Run makes passes until the source leaves. Each source runs on a goroutine of its
+// own, so that none holds up another. An error means that the source has broken down.
+func (s *Source) Run() error {
+	s.guarded(func() {
+		defer s.relayDoorbell()()
+		s.loop()
+	})
+	if s.errands.Wait(); s.done.Load() {
+		close(s.left)
+		return nil
+	}
+	err := *s.breakdown.Load()
+	s.guarded(func() {
+		s.pipeline.Notice(err.Error())
+		s.pipeline.Suspend()
+	})
+	s.detach()
+	return err
+}
+
+func (s *Source) loop() {
 	timer := time.NewTimer(idlePoll)
 	defer timer.Stop()
-	var sources []*Source
-	for {
-		if sources = d.appendLive(sources[:0]); len(sources) == 0 {
-			return
-		}
-		pause := idlePoll
-		for _, s := range sources {
-			pause = min(pause, s.serve())
-		}
+	var gone <-chan struct{}
+	if s.host != nil {
+		gone = s.host.gone
+	}
+	for !s.done.Load() && s.breakdown.Load() == nil {
+		pause := s.serve()
 		if pause == 0 {
+			if s.host != nil {
+				runtime.Gosched() // a flood takes turns with the other sources
+			}
 			continue
 		}
 		timer.Reset(pause)
 		select {
-		case <-d.wakeUp:
-		case <-d.bell:
+		case <-s.wakeUp:
+		case <-s.bell:
 		case <-timer.C:
+		case <-gone:
+			gone = nil
 		}
 	}
 }
 
-// appendLive forgets the sources that have left, and appends the others to list.
-func (d *Drain) appendLive(list []*Source) []*Source {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	d.sources = slices.DeleteFunc(d.sources, (*Source).hasLeft)
-	return append(list, d.sources...)
+// guarded keeps a panic, or a fault on a journal's file that was cut short, from
+// ending the node's agent. Whatever touches the journal's memory runs in it.
+func (s *Source) guarded(work func()) {
+	if s.host != nil {
+		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+		defer func() {
+			if cause := recover(); cause != nil {
+				s.breakdown.CompareAndSwap(nil, new(fmt.Errorf("the journal %s is damaged, and records may be lost or repeated: %v", s.journal.Path, cause)))
+				s.wake()
+			}
+		}()
+	}
+	work()
 }
 
 // wake starts a pass soon.
-func (d *Drain) wake() {
+func (s *Source) wake() {
 	select {
-	case d.wakeUp <- struct{}{}:
+	case s.wakeUp <- struct{}{}:
 	default:
 	}
 }

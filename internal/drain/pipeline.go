@@ -32,6 +32,8 @@ type Options struct {
 	Observed record.KindSet
 	// OnChange, if set, learns of a source's settings at first and after each change.
 	OnChange func(*settings.Config)
+	// OnStandby, if set, is called when the process takes over as its own drain.
+	OnStandby func()
 	// Recovery, if set, keeps a source's journal unless all its records get written.
 	Recovery *route.Recovery
 

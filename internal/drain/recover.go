@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"syscall"
@@ -29,12 +30,12 @@ var ErrKept = errors.New("the journal is kept for hpclog recover")
 // Recover writes out and removes the journal of a dead process. It returns the
 // process's settings, nil if it had none yet, and how many records waited.
 func Recover(path string, diagnosis Diagnosis) (*settings.Origin, int, error) {
-	return recoverJournal(path, diagnosis, new(route.Recovery), func(*settings.Origin) bool { return true })
+	return new(Drain).recover(path, diagnosis, new(route.Recovery), func(*settings.Origin) bool { return true })
 }
 
-// recoverJournal leaves the journal alone unless it is wanted. If recovery is nil,
+// recover leaves the journal alone unless it is wanted. If recovery is nil,
 // the records that an output does not take are lost.
-func recoverJournal(path string, diagnosis Diagnosis, recovery *route.Recovery, wanted func(*settings.Origin) bool) (origin *settings.Origin, records int, err error) {
+func (d *Drain) recover(path string, diagnosis Diagnosis, recovery *route.Recovery, wanted func(*settings.Origin) bool) (origin *settings.Origin, records int, err error) {
 	j, err := journal.Open(path)
 	if errors.Is(err, fs.ErrNotExist) && age(path) > time.Minute {
 		return nil, 0, os.RemoveAll(path) // its process died while making it
@@ -46,7 +47,7 @@ func recoverJournal(path string, diagnosis Diagnosis, recovery *route.Recovery, 
 	if Alive(j) || j.HasDrain() {
 		return nil, 0, ErrInUse
 	}
-	if locked, err := j.Lock(false); !locked {
+	if locked, err := j.Lock(journal.Tried); !locked {
 		return nil, 0, errors.Join(ErrInUse, err)
 	}
 	if origin, err = j.Origin(); err != nil || j.OpenTable() != nil {
@@ -64,7 +65,7 @@ func recoverJournal(path string, diagnosis Diagnosis, recovery *route.Recovery, 
 	if !wanted(origin) {
 		return origin, records, nil
 	}
-	s, err := New().Open(j, Options{Origin: origin, Streams: sys.OwnStreams(), Diagnosis: diagnosis, Recovery: recovery})
+	s, err := d.Open(j, Options{Origin: origin, Streams: sys.OwnStreams(), Diagnosis: diagnosis, Recovery: recovery})
 	if err != nil {
 		return origin, records, err
 	}
@@ -112,23 +113,34 @@ const (
 
 // Sweep keeps journals from piling up. It removes those that have nothing left
 // to say, and recovers the old ones. If an output refuses a journal's records,
-// the journal stays until there are too many.
-func Sweep(folderSetting string, diagnosis Diagnosis) {
+// the journal stays until there are too many. Journals that an earlier agent of
+// the same name has left behind are recovered at once.
+func (d *Drain) Sweep(folderSetting, agent string, diagnosis Diagnosis) {
+	// A damaged journal of a dead process must not harm those who live.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() { _ = recover() }()
+
 	var dead []string
 	for _, path := range journal.List(journal.Folders(folderSetting)) {
 		// Most belong to the job's other ranks, and need no closer look.
 		if id := journal.IdentityOf(path); id.Visible() && alive(id, sys.ProcPath(id.PID)) {
 			continue
 		}
-		_, _, _ = recoverJournal(path, diagnosis, nil, func(*settings.Origin) bool { dead = append(dead, path); return false })
+		_, _, _ = d.recover(path, diagnosis, new(route.Recovery), func(origin *settings.Origin) bool {
+			ours := agent != "" && origin.Agent == agent
+			if !ours {
+				dead = append(dead, path)
+			}
+			return ours
+		})
 	}
 	slices.SortFunc(dead, func(a, b string) int { return int(age(a) - age(b)) })
 	for i, path := range dead {
 		unattended := func(origin *settings.Origin) bool { origin.Unattended = true; return true }
 		if i >= keepDead {
-			_, _, _ = recoverJournal(path, diagnosis, nil, unattended)
+			_, _, _ = new(Drain).recover(path, diagnosis, nil, unattended)
 		} else if age(path) > keepDeadFor {
-			_, _, _ = recoverJournal(path, diagnosis, new(route.Recovery), unattended)
+			_, _, _ = new(Drain).recover(path, diagnosis, new(route.Recovery), unattended)
 		}
 	}
 }

@@ -107,7 +107,7 @@ func (s *Source) progress() {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if !r.detached {
-		journal.Signal(&s.control.Progress)
+		s.guarded(func() { journal.Signal(&s.control.Progress) })
 	}
 	if r.progressed != nil {
 		close(r.progressed)
@@ -128,8 +128,6 @@ func (s *Source) detach() {
 
 // Wake starts a pass soon.
 func (s *Source) Wake() { s.wake() }
-
-func (s *Source) wake() { s.drain.wake() }
 
 // Beats returns a number that grows whenever the source makes progress.
 func (s *Source) Beats() uint64 { return s.requests.beats.Load() }
@@ -152,18 +150,19 @@ func (s *Source) relayDoorbell() func() {
 	stopping, stop := context.WithCancel(context.Background())
 	var relay sync.WaitGroup
 	seen := atomic.LoadUint32(&s.control.Doorbell)
-	relay.Go(func() {
+	listen := func() {
 		for stopping.Err() == nil {
 			journal.Await(&s.control.Doorbell, seen, time.Minute)
 			seen = atomic.LoadUint32(&s.control.Doorbell)
 			// While the loop is busy the relay waits here and not on the futex, so
 			// that writers who ring have no thread to wake.
 			select {
-			case s.drain.bell <- struct{}{}:
+			case s.bell <- struct{}{}:
 			case <-stopping.Done():
 			}
 		}
-	})
+	}
+	relay.Go(func() { s.guarded(listen) })
 	return func() {
 		stop()
 		journal.Signal(&s.control.Doorbell)

@@ -4,66 +4,73 @@ package drain
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
-	"os"
-	"os/signal"
-	"runtime"
-	"strconv"
+	"runtime/debug"
 	"sync/atomic"
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/hpclog/hpclog/internal/journal"
-	"github.com/hpclog/hpclog/internal/route"
-	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sys"
 )
 
-// Own is what a drain program adds to the settings of the programs it serves.
-type Own struct {
-	Trace, Record, Output string
-	Sinks                 []route.Sink
-}
+// maxBreakdowns is how often Serve starts over with a journal that is damaged.
+const maxBreakdowns = 3
 
-// Serve is the life of a drain process: it stands by while another drain is
-// active, drains until the host is gone, and removes the journal.
-func Serve(path string, own Own, diagnosis Diagnosis) error {
-	// Launchers signal every process of a job. The drain ends when its host does.
-	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT, unix.SIGPIPE, unix.SIGTSTP, unix.SIGTTOU)
-	// A node runs a drain per rank, so each stays small.
-	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 2))
-
-	j, err := journal.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil // the host was done before this drain had started
-	}
-	if err != nil {
-		return err
-	}
-	if err := j.JoinAsDrain(); err != nil {
-		return err
-	}
-	closeInherited()
-	h := watchHost(j.ID, func() { journal.Signal(&j.Control.Doorbell) })
-	for {
-		if err := becomeActive(j, h); err != nil || finished(j) {
-			return ignoreGone(err)
-		}
-		// The host has started this process, which so has the host's streams.
-		d := New()
-		s, err := d.open(j, h, Options{Origin: ownOrigin(j, h, own, diagnosis), Streams: sys.OwnStreams(), Sinks: own.Sinks, Diagnosis: diagnosis})
-		if err != nil {
+// Serve drains the journal of another process until that process is gone, and
+// removes it. While another drain is active, it stands by. The caller has joined
+// the journal as a drain. options.Origin counts only if the journal has no settings yet.
+func (d *Drain) Serve(j *journal.Journal, options Options) error {
+	h := watchHost(j.ID)
+	defer h.stopWatching()
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	for breakdowns := 0; breakdowns < maxBreakdowns; {
+		done, err := d.takeTurn(j.Path, h, options)
+		if errors.Is(err, errBrokenDown) {
+			breakdowns++
+		} else if done || err != nil {
 			return err
 		}
-		go Sweep(s.pipeline.Origin().Env[settings.JournalDirVar], diagnosis)
-		d.Add(s)
-		if d.Run(); s.hostGone {
-			return nil
-		}
-		j.Unlock()
 	}
+	// To leave now would only make the process ask for another drain, without end.
+	<-h.gone
+	return fmt.Errorf("the journal %s is too damaged to be read", j.Path)
+}
+
+var errBrokenDown = errors.New("broken down")
+
+// takeTurn is one spell as the active drain. It maps the journal anew, which
+// leaves out a ring whose file has been cut short.
+func (d *Drain) takeTurn(path string, h *host, options Options) (done bool, err error) {
+	j, err := journal.Open(path)
+	if err != nil {
+		return true, ignoreGone(err)
+	}
+	defer j.Close()
+	defer func() {
+		if recover() != nil {
+			err = errBrokenDown
+		}
+	}()
+	if err := becomeActive(j, h); err != nil || finished(j) {
+		return true, ignoreGone(err)
+	}
+	if saved, err := j.Origin(); err == nil && (saved.Started || j.OpenTable() == nil) {
+		// Files of a Go program that has drained itself stay its own.
+		if saved.Alone = saved.Alone || options.Origin.Alone; saved.Agent == "" {
+			saved.Agent = options.Origin.Agent
+		}
+		options.Origin = saved
+	}
+	s, err := d.open(j, h, options)
+	if err != nil {
+		return true, err
+	}
+	if s.Run() != nil {
+		return false, errBrokenDown
+	}
+	return s.hostGone, nil
 }
 
 func ignoreGone(err error) error {
@@ -86,25 +93,11 @@ func becomeActive(j *journal.Journal, h *host) error {
 		for wantedByHost(j) && !h.isGone() {
 			time.Sleep(2 * time.Millisecond)
 		}
-		if _, err := j.Lock(true); err != nil || !wantedByHost(j) || h.isGone() {
+		if _, err := j.Lock(journal.Awaited); err != nil || !wantedByHost(j) || h.isGone() {
 			return err
 		}
 		j.Unlock()
 	}
-}
-
-// ownOrigin returns nil if the journal has settings. Otherwise the host has
-// just started this process, which so has its environment and folder.
-func ownOrigin(j *journal.Journal, h *host, own Own, diagnosis Diagnosis) *settings.Origin {
-	origin, err := j.Origin()
-	if err != nil {
-		dir, _ := os.Getwd()
-		origin = h.originFrom(os.Environ(), dir, diagnosis)
-	} else if origin.Started || j.OpenTable() == nil {
-		return nil
-	}
-	origin.Trace, origin.Record, origin.Output, origin.HasSinks = own.Trace, own.Record, own.Output, len(own.Sinks) > 0
-	return origin
 }
 
 // waitStatus prefers the status that hpclog run reports, since only new kernels tell others.
@@ -114,21 +107,9 @@ func (s *Source) waitStatus() *syscall.WaitStatus {
 		if status := atomic.LoadUint32(&s.control.WaitStatus); status != 0 {
 			return new(syscall.WaitStatus(status - 1))
 		}
-		if os.Getppid() != supervisor && !alive(journal.Identify(supervisor), sys.ProcPath(supervisor)) {
+		if !alive(journal.Identify(supervisor), sys.ProcPath(supervisor)) {
 			break
 		}
 	}
 	return s.host.status
-}
-
-// closeInherited closes the host's descriptors, whose readers would otherwise
-// wait for the drain. The drain's own are all marked close-on-exec.
-func closeInherited() {
-	entries, _ := os.ReadDir("/proc/self/fd")
-	for _, entry := range entries {
-		fd, _ := strconv.Atoi(entry.Name())
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > 2 && err == nil && flags&unix.FD_CLOEXEC == 0 {
-			_ = unix.Close(fd)
-		}
-	}
 }

@@ -38,9 +38,13 @@ type Source struct {
 	host    *host // nil if the drain runs in the process itself, or recovers it
 	// continued is set if another drain had the journal before.
 	continued bool
-	stopRelay func()
 	stop      chan []string
 	left      chan struct{}
+	// wakeUp has room for one request. bell has none: see relayDoorbell.
+	wakeUp, bell chan struct{}
+	errands      sync.WaitGroup
+	done         atomic.Bool // the last errand is over
+	breakdown    atomic.Pointer[error]
 
 	requests requests
 
@@ -60,13 +64,14 @@ type Source struct {
 }
 
 // Open returns the source of a journal whose lock the caller holds. Writers get
-// their settings at once, and records are written after Add.
+// their settings at once, and records are written by Run.
 func (d *Drain) Open(j *journal.Journal, options Options) (*Source, error) {
 	return d.open(j, nil, options)
 }
 
 func (d *Drain) open(j *journal.Journal, h *host, options Options) (s *Source, err error) {
 	s = &Source{drain: d, journal: j, control: j.Control, host: h, stop: make(chan []string, 1), left: make(chan struct{}), lastRecord: time.Now()}
+	s.wakeUp, s.bell = make(chan struct{}, 1), make(chan struct{})
 	if options.Origin, err = currentOrigin(j, options.Origin); err != nil {
 		return nil, err
 	}
@@ -112,35 +117,25 @@ func currentOrigin(j *journal.Journal, given *settings.Origin) (*settings.Origin
 	return given, j.SaveOrigin(given)
 }
 
-// Notice warns the user about hpclog itself. Call it before Add.
+// Notice warns the user about hpclog itself. Call it before Run.
 func (s *Source) Notice(message string) { s.pipeline.Notice(message) }
 
 // Left returns a channel that is closed once the source is done with its journal.
 func (s *Source) Left() <-chan struct{} { return s.left }
 
-func (s *Source) hasLeft() bool {
-	select {
-	case <-s.left:
-		return true
-	default:
-		return false
-	}
-}
-
-// serve is the source's turn in the loop. It returns how long the loop may rest.
+// serve is one turn of the loop. It returns how long the loop may rest.
 func (s *Source) serve() (pause time.Duration) {
 	if !s.busy.TryLock() {
 		return idlePoll // the errand wakes the loop when it lets go
 	}
 	defer s.busy.Unlock()
-	if s.hasLeft() {
+	if s.done.Load() || s.breakdown.Load() != nil {
 		return 0
 	}
 	if leave := s.reasonToLeave(); leave != nil && !s.onErrand {
 		s.startErrand(func() {
 			leave()
-			s.stopRelay()
-			close(s.left)
+			s.done.Store(true)
 		})
 		return idlePoll
 	}
@@ -194,13 +189,13 @@ func (s *Source) startAskedErrand(asked askedChanges, flushTicket uint32) {
 
 func (s *Source) startErrand(errand func()) {
 	s.onErrand = true
-	go func() {
+	s.errands.Go(func() {
 		defer s.wake()
 		s.busy.Lock()
 		defer s.busy.Unlock()
-		errand()
+		s.guarded(errand)
 		s.onErrand = false
-	}()
+	})
 }
 
 func (s *Source) whileWaiting(wait func()) {

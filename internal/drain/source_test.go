@@ -42,9 +42,8 @@ func TestRingsAreMergedInTheOrderOfLogging(t *testing.T) {
 }
 
 func TestSourcesKeepTheirOwnSettingsAndStreams(t *testing.T) {
-	d, dir := New(), t.TempDir()
+	d, dir := new(Drain), t.TempDir()
 	first := newProgram(t, dir, 7, "PMI_RANK=0 HPCLOG_TRACE=all HPCLOG_OUTPUT=stdout?pattern={rank}:{msg}").join(d)
-	go d.Run()
 	second := newProgram(t, dir, 8, "PMI_RANK=1 HPCLOG_OUTPUT=stdout?pattern={rank}:{msg}").join(d)
 	threads := []*thread{first.newThread(7), second.newThread(8)}
 	for _, thread := range threads {
@@ -62,10 +61,9 @@ func TestSourcesKeepTheirOwnSettingsAndStreams(t *testing.T) {
 }
 
 func TestSourcesShareAFileWhoseEveryPartNamesThoseAlive(t *testing.T) {
-	const env = " HPCLOG_TRACE=all HPCLOG_OUTPUT=node.jsonl?max_size=20KB&max_files=0"
-	d, dir := New(), t.TempDir()
+	const env = " HPCLOG_TRACE=all HPCLOG_OUTPUT=%n.jsonl?max_size=20KB&max_files=0"
+	d, dir := new(Drain), t.TempDir()
 	first, second := newProgram(t, dir, 7, env).join(d), newProgram(t, dir, 8, env).join(d)
-	go d.Run()
 	threads := []*thread{first.newThread(7), second.newThread(8)}
 	for number := range 600 {
 		if threads[max(number%2, number/400)].info("record"); number < 2 {

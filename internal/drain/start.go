@@ -66,16 +66,28 @@ func isTrusted(program, self string) bool {
 		(found.Uid == 0 || found.Uid == own.Uid || int(found.Uid) == os.Geteuid())
 }
 
-// Spawn starts a drain process in a session of its own, where signals to the
-// job's process group do not reach it.
-func Spawn(program string, j *journal.Journal, environ []string) (*exec.Cmd, error) {
+// Spawn starts a drain process in a session of its own, where signals to the job's
+// process group do not reach it. The channel is closed when that process ends.
+func Spawn(setting string, j *journal.Journal) (<-chan struct{}, error) {
+	program, err := Find(setting)
+	if err != nil {
+		return nil, err
+	}
 	cmd := exec.Command(program, j.Path)
-	cmd.Env = slices.DeleteFunc(slices.Clone(environ), func(entry string) bool {
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return strings.HasPrefix(entry, "LD_PRELOAD=") || strings.HasPrefix(entry, "LD_AUDIT=")
 	})
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	return cmd, cmd.Start()
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	ended := make(chan struct{})
+	go func() {
+		_ = cmd.Wait()
+		close(ended)
+	}()
+	return ended, nil
 }
 
 // TakeOver makes the host itself the active drain. A drain that its native
@@ -84,7 +96,7 @@ func TakeOver(j *journal.Journal, patience time.Duration) error {
 	atomic.StoreUint32(&j.Control.DrainInHost, journal.Marker)
 	defer atomic.StoreUint32(&j.Control.DrainInHost, 0)
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		if locked, err := j.Lock(false); locked || err != nil {
+		if locked, err := j.Lock(journal.TriedInHost); locked || err != nil {
 			return err
 		}
 		journal.Signal(&j.Control.Doorbell)

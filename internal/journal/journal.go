@@ -69,7 +69,7 @@ func Folders(setting string) []string {
 }
 
 // Create opens the journal of a process, or makes it in the first of folders
-// that has room. The caller counts as a writer, until Leave or Close. If it had to
+// that has room. The caller counts as a writer, until Close. If it had to
 // pass over a folder, it returns both the journal and that folder's error.
 func Create(id Identity, folders []string) (*Journal, error) {
 	for _, folder := range folders {

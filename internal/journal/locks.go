@@ -18,7 +18,7 @@ import (
 //
 //   - Writers share a flock on the control file.
 //   - Drains, active or standing by, share a flock on the folder.
-//   - The active drain holds a POSIX lock, which no child inherits, on the lock file.
+//   - The active drain holds a record lock on the lock file.
 
 func flock(file *os.File, how int) error {
 	for {
@@ -39,9 +39,6 @@ func (j *Journal) lockedByOthers(name string) bool {
 
 func (j *Journal) joinAsWriter() error { return flock(j.control, unix.LOCK_SH) }
 
-// Leave says that the caller of Create no longer counts as a writer.
-func (j *Journal) Leave() { _ = flock(j.control, unix.LOCK_UN) }
-
 // HasWriter reports whether a live process has the journal mapped to write.
 func (j *Journal) HasWriter() bool { return j.lockedByOthers(controlFile) }
 
@@ -51,21 +48,26 @@ func (j *Journal) JoinAsDrain() error { return flock(j.folder, unix.LOCK_SH) }
 // HasDrain reports whether a drain is alive. Call it before JoinAsDrain.
 func (j *Journal) HasDrain() bool { return j.lockedByOthers(".") }
 
-// Lock makes the caller the active drain. Without wait, it reports false if
-// another one is.
-func (j *Journal) Lock(wait bool) (bool, error) {
+// Locking is a way to take the active drain's lock.
+type Locking int
+
+// The first two keep out others in the same process too, as an agent needs.
+const (
+	Tried       Locking = unix.F_OFD_SETLK
+	Awaited     Locking = unix.F_OFD_SETLKW
+	TriedInHost Locking = unix.F_SETLK // no fork child inherits this one
+)
+
+// Lock makes the caller the active drain. It reports false if another one is.
+func (j *Journal) Lock(how Locking) (bool, error) {
 	if j.lock == nil {
 		var err error
 		if j.lock, err = j.OpenFile(lockFile, os.O_RDWR|os.O_CREATE); err != nil {
 			return false, err
 		}
 	}
-	command := unix.F_SETLK
-	if wait {
-		command = unix.F_SETLKW
-	}
 	for {
-		switch err := unix.FcntlFlock(j.lock.Fd(), command, &unix.Flock_t{Type: unix.F_WRLCK}); {
+		switch err := unix.FcntlFlock(j.lock.Fd(), int(how), &unix.Flock_t{Type: unix.F_WRLCK}); {
 		case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.EACCES):
 			return false, nil
 		case !errors.Is(err, unix.EINTR):

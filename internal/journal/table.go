@@ -141,16 +141,29 @@ func (j *Journal) Origin() (*settings.Origin, error) {
 type Command struct {
 	Trace, Record *string // replace the rules, if not nil
 	Dump          bool
+
+	// A Go program that the agent drains sends Start at log.Start, and at log.Close the channels that it has named.
+	Start    *settings.Origin
+	Close    bool
+	Channels []string
+}
+
+// Post leaves a command, and returns the name of its file.
+func (j *Journal) Post(command Command) (name string, err error) {
+	name = fmt.Sprintf("%s%d.%s", commandPrefix, time.Now().UnixNano(), rand.Text())
+	if err = put(j, name, &command); err == nil {
+		atomic.AddUint32(&j.Control.Commands, 1)
+		Signal(&j.Control.Doorbell)
+	}
+	return name, err
 }
 
 // Send leaves a command and waits until the drain has carried it out.
 func (j *Journal) Send(command Command, patience time.Duration) error {
-	name := fmt.Sprintf("%s%d.%s", commandPrefix, time.Now().UnixNano(), rand.Text())
-	if err := put(j, name, &command); err != nil {
+	name, err := j.Post(command)
+	if err != nil {
 		return err
 	}
-	atomic.AddUint32(&j.Control.Commands, 1)
-	Signal(&j.Control.Doorbell)
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		if _, err := j.root.Stat(name); errors.Is(err, fs.ErrNotExist) {
 			return nil

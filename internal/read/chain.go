@@ -30,6 +30,8 @@ type chain struct {
 	scanner *logfile.Scanner
 	// start is the text of the last start record, or empty after an end record.
 	start string
+	// nodeStarts has the texts of a node file's start records.
+	nodeStarts map[string]bool
 	// last holds the time and rank of the open file's last record, and the
 	// field began of its last start record.
 	last struct {
@@ -66,6 +68,7 @@ func (c *chain) next(e *logfile.Entry) error {
 			c.noteJoin(e)
 		}
 		switch {
+		case err == nil && e.OnNode && c.repeatsNodeStart(e):
 		case err == nil && !c.set.options.AllStarts && c.repeatsStart(e):
 		case err == nil || errors.Is(err, logfile.ErrPending):
 			return err
@@ -78,7 +81,7 @@ func (c *chain) next(e *logfile.Entry) error {
 // noteJoin detects a file that is several logs concatenated. The sign is a start
 // record that goes back in time, and is of another rank or repeats the same process.
 func (c *chain) noteJoin(e *logfile.Entry) {
-	if e.Is(record.KindStart) {
+	if e.Is(record.KindStart) && !e.OnNode {
 		began := e.Event().Field(record.BeganKey).Text
 		c.set.joined = c.set.joined || e.Time < c.last.time && (e.Rank != c.last.rank || began == c.last.began)
 		c.last.began = strings.Clone(began)
@@ -98,6 +101,34 @@ func (c *chain) repeatsStart(e *logfile.Entry) bool {
 	earlier := c.start
 	c.start = string(format.AppendBody(nil, e.Event()))
 	return c.start == earlier || !c.named && strings.Contains(c.name, ".flight")
+}
+
+// repeatsNodeStart reports whether a node file has named e's process before. Such a
+// repeat may have the time of another process's record, so no caller wants it.
+func (c *chain) repeatsNodeStart(e *logfile.Entry) bool {
+	if c.nodeStarts == nil {
+		c.nodeStarts = map[string]bool{}
+	}
+	text := string(format.AppendBody(nil, e.Event()))
+	known := c.nodeStarts[text]
+	c.nodeStarts[text] = true
+	return known
+}
+
+// pathsAhead returns the file that is being read, and those that follow it.
+func (c *chain) pathsAhead() []string {
+	paths := []string{c.content.file.path}
+	for _, backup := range c.queue {
+		path := filepath.Join(c.folder.path, backup)
+		if _, err := os.Stat(path); err != nil {
+			path += ".gz"
+		}
+		paths = append(paths, path)
+	}
+	if c.wantsCurrent {
+		paths = append(paths, filepath.Join(c.folder.path, c.name))
+	}
+	return paths
 }
 
 // openNext opens the chain's next file. It also returns nil if it only

@@ -35,16 +35,23 @@ type slot struct {
 
 func (a slot) before(b slot) bool { return a.key < b.key || a.key == b.key && a.tie < b.tie }
 
-func (s *Set) key(e *logfile.Entry) int64 {
+func (s *Set) key(time int64) int64 {
 	if s.options.Nanoseconds {
-		return e.Time
+		return time
 	}
-	return e.Time / 1000 * 1000
+	return time / 1000 * 1000
 }
 
 func (s *Set) slotOf(index int) slot {
 	e := &s.inputs[index].entry
-	return slot{s.key(e), uint64(e.Rank)<<32 | uint64(index)}
+	return slot{s.key(e.Time), uint64(e.Rank)<<32 | uint64(index)}
+}
+
+// siftUp puts the last slot in its place.
+func siftUp(slots []slot) {
+	for at := len(slots) - 1; at > 0 && slots[at].before(slots[(at-1)/2]); at = (at - 1) / 2 {
+		slots[at], slots[(at-1)/2] = slots[(at-1)/2], slots[at]
+	}
 }
 
 func siftDown(slots []slot, at int) {
@@ -92,7 +99,7 @@ func (s *Set) Merge(ctx context.Context, yield func(*logfile.Entry) bool) {
 			cutoff = time.Now().Add(-settleTime).UnixNano()
 		}
 		left, more := s.round(ctx, cutoff, yield)
-		if waited++; left == 0 {
+		if waited++; left == 0 && !s.heldBack {
 			waited = 0
 		}
 		if !more || !s.follow || len(s.folders)+len(s.absent) == 0 && s.allEnded() {
@@ -113,6 +120,7 @@ func (s *Set) Merge(ctx context.Context, yield func(*logfile.Entry) bool) {
 // round merges what is there up to cutoff, and returns how many inputs have more.
 func (s *Set) round(ctx context.Context, cutoff int64, yield func(*logfile.Entry) bool) (left int, more bool) {
 	var slots []slot
+	s.cutoff, s.heldBack = cutoff, false
 	for index, in := range s.inputs {
 		if !in.ready && !in.ended {
 			s.advance(ctx, in)

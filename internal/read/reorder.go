@@ -96,7 +96,7 @@ func (r *reorder) hold(e *logfile.Entry) {
 		}
 		r.crashes[id] = true
 	}
-	held := &heldEntry{Entry: e.Clone(), key: r.set.key(e), sequence: r.sequence, since: time.Now()}
+	held := &heldEntry{Entry: e.Clone(), key: r.set.key(e.Time), sequence: r.sequence, since: time.Now()}
 	r.sequence++
 	r.bytes += held.Bytes()
 	heap.Push(&r.held, held)

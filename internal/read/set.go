@@ -55,6 +55,12 @@ type Set struct {
 	joined           bool // some input is several logs concatenated
 	lookTime         time.Duration
 	latest, late     int64
+
+	spool spool
+	// cutoff is the time of the newest record that the current round may yield, and
+	// heldBack is set if a node file has newer ones.
+	cutoff   int64
+	heldBack bool
 }
 
 // Open finds the logs in files and folders.
@@ -128,7 +134,7 @@ func (s *Set) addFile(path string) (fresh []*chain) {
 
 func (s *Set) addChain(f *folder, name string) *chain {
 	f.chains[name] = &chain{set: s, folder: f, name: name}
-	s.addInput(f.chains[name])
+	s.addInput(&node{chain: f.chains[name]})
 	return f.chains[name]
 }
 
@@ -204,6 +210,7 @@ func (s *Set) close() {
 	for _, in := range s.inputs {
 		in.close()
 	}
+	s.spool.close()
 }
 
 // Skipped says what was passed over, or is empty. It is complete after Merge.

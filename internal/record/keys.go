@@ -31,6 +31,7 @@ const (
 	BeganKey   = "began"
 	ParentKey  = "parent"
 	WrapperKey = "wrapper" // the pid of hpclog run
+	NodeKey    = "node"    // set in a file that all processes of a node write
 )
 
 // The keys of KindEnd and KindCrash.

@@ -55,7 +55,7 @@ var habits = []struct {
 	advice string
 }{
 	{regexp.MustCompile(`LEVEL|VERBOS|DEBUG|CHANNEL|ENABLE|FILTER`), "channels and levels go in " + TraceVar + ", as in solver=info or debug"},
-	{regexp.MustCompile(`FILE|FORMAT|_OUT$|SINK`), "files and formats go in " + OutputVar + ", as in run.%r.log?format=json"},
+	{regexp.MustCompile(`FILE|FORMAT|_OUT$|SINK`), "files and formats go in " + OutputVar + ", as in run.%n.log?format=json"},
 }
 
 func adviceOnVariable(name string) (advice string, unknown bool) {

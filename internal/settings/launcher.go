@@ -46,6 +46,38 @@ func RankVariables(yield func(name, requires string) bool) {
 	}
 }
 
+// launchVariables are what tells two launches on one node apart. Open MPI 4's
+// namespace is a hash of 16 bits, so its random key for the network counts too.
+var launchVariables = []string{
+	"SLURM_JOB_ID", "SLURM_STEP_ID", "PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports", "I_MPI_HYDRA_UUID",
+	"PALS_APID", "FLUX_JOB_ID", "TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT", "MASTER_PORT",
+}
+
+// Launch is what the environment says of the launch that a process is part of.
+type Launch struct {
+	// Rank is the entry that gives the rank, as in PMI_RANK=3. It is empty outside a launch.
+	Rank string
+	// IDs is the same for all ranks. Unique is set if it differs for any other launch on the node.
+	IDs    string
+	Unique bool
+}
+
+// DetectLaunch reads the environment through getenv.
+func DetectLaunch(getenv func(string) string) Launch {
+	job := DetectJob(getenv)
+	// A batch script has rank 0 of no step, and each program in it is a launch of its own.
+	if job.Launcher == "" || job.Launcher == "Slurm" && getenv("SLURM_STEP_ID") == "" {
+		return Launch{}
+	}
+	launch := Launch{IDs: job.Launcher + " " + joinSet(getenv, launchVariables), Unique: job.Launch != "" && job.Launcher != "torchrun"}
+	for _, l := range launchers {
+		if l.name == job.Launcher && launch.Rank == "" && getenv(l.rank) != "" {
+			launch.Rank = l.rank + "=" + getenv(l.rank)
+		}
+	}
+	return launch
+}
+
 var batchJobVariables = []string{"SLURM_JOB_ID", "FLUX_JOB_ID", "LSB_JOBID", "PBS_JOBID"}
 
 // DetectJob reads the environment through getenv.

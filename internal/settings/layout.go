@@ -28,6 +28,26 @@ const (
 	DrainLastFolder    = "/usr/local/bin"
 )
 
+// The variables by which hpclog's own processes speak to each other.
+const (
+	// WrapperVar is how hpclog run passes its pid and working directory to all
+	// processes below it, so that they resolve relative output paths in the same way.
+	WrapperVar = "_HPCLOG_WRAPPER"
+	// WaiterVar gives a drain the descriptor on which hpclog run waits for its program's environment.
+	WaiterVar = "_HPCLOG_WAITER"
+	// StderrVar gives a drain the descriptor of its stderr. Until it takes that up, a Go
+	// runtime that fails to start cannot fill the job's output with a traceback.
+	StderrVar = "_HPCLOG_STDERR"
+	// NoDrainVar tells the library that hpclog run has said already why there is no drain.
+	NoDrainVar = "_HPCLOG_NO_DRAIN"
+)
+
+// CommandsProgram is the Go program behind the installed hpclog, and lies beside it.
+const CommandsProgram = "hpclog-commands"
+
+// DefaultFolder is where hpclog run writes if the flight recorder is on and no output is named.
+const DefaultFolder = "hpclog-logs"
+
 // Where journals are made, unless JournalDirVar names a folder that has room.
 const (
 	FirstJournalFolder  = "/dev/shm"

@@ -6,24 +6,22 @@ import (
 	"time"
 )
 
-// WrapperVar is how hpclog run passes its pid and working directory to all
-// processes below it, so that they resolve relative output paths in the same way.
-const WrapperVar = "_HPCLOG_WRAPPER"
-
-// DefaultFolder is where hpclog run writes if the flight recorder is on and no output is named.
-const DefaultFolder = "hpclog-logs"
-
 // Variable describes a setting, for flags and help.
 type Variable struct {
 	Name, Help string
 	List       bool
 }
 
+// Flag returns the name of the flag that sets the variable.
+func (v Variable) Flag() string {
+	return strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(v.Name, "HPCLOG_")), "_", "-")
+}
+
 // Variables lists the settings that begin with HPCLOG_.
 var Variables = []Variable{
 	{TraceVar, "`channels` to write, such as mem,solver=info or all", true},
 	{RanksVar, "`ranks` that trace, such as 0,4-7", true},
-	{OutputVar, "`outputs`: stdout, stderr or paths such as logs/run.%r.log", true},
+	{OutputVar, "`outputs`: stdout, stderr or paths such as logs/run.%n.log", true},
 	{RecordVar, "`channels` for the flight recorder", true},
 	{RecordSizeVar, "`size` of the flight recorder (default 1MiB)", false},
 	{SignalsVar, "`signals` that get a crash report: names, numbers, default or none", true},
@@ -64,6 +62,10 @@ type Origin struct {
 	// Unattended is set when another job recovers this process's journal. Records
 	// meant for stdout or stderr must then not appear in that job's streams.
 	Unattended bool
+	// Agent names the launch on this node whose agent serves the process.
+	Agent string
+	// Alone is set if no agent writes the process's files, so that it cannot share one.
+	Alone bool
 	// Colour is set if the environment allows colour on a terminal.
 	Colour bool
 }
@@ -89,6 +91,16 @@ func NewOrigin(environ []string, dir string, pid int, command []string) *Origin 
 		}
 	}
 	return s
+}
+
+// Lookup returns a variable of an environment, or "".
+func Lookup(environ []string, name string) string {
+	for _, entry := range environ {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value
+		}
+	}
+	return ""
 }
 
 // OwnOrigin describes the calling process.

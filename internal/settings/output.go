@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -36,6 +35,9 @@ type Output struct {
 	Stream string
 	Path   string // absolute
 	URL    *url.URL
+	// ForNode is set if the path has %n, and neither %r nor %p. Shared is set too
+	// if the process can indeed write it together with the others on its node.
+	ForNode, Shared bool
 
 	Format  string // empty means text
 	Pattern string
@@ -158,14 +160,13 @@ func parseOutput(item string, origin *Origin) (Output, []error) {
 	case lower == Stderr || lower == "/dev/stderr":
 		output.Stream = Stderr
 	case scheme.MatchString(target):
-		expanded, _, _ := expand(target, origin)
+		expanded, _ := expand(target, origin)
 		var err error
 		if output.URL, err = url.Parse(expanded); err != nil {
 			return Output{}, []error{errors.Unwrap(err)}
 		}
 	default:
-		var err error
-		if output.Path, err = resolvePath(target, origin); err != nil {
+		if err := output.setPath(target, origin); err != nil {
 			problems = append(problems, err)
 		}
 		if strings.EqualFold(filepath.Ext(output.Path), ".gz") {
@@ -278,71 +279,4 @@ func parseDays(text string) (int, error) {
 		err = fmt.Errorf("%q is not a whole number of days (write 7d)", text)
 	}
 	return int(age / day), err
-}
-
-var ownDescriptor = regexp.MustCompile(`^/(?:dev|proc/self)/fd/(\d+)$`)
-
-// resolvePath always returns a usable path, even with an error.
-func resolvePath(pattern string, origin *Origin) (string, error) {
-	path, perProcess, err := expand(pattern, origin)
-	isFolder := strings.HasSuffix(path, "/")
-	if rest, ok := strings.CutPrefix(path, "~/"); ok && origin.Home != "" {
-		path = filepath.Join(origin.Home, rest)
-	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(origin.Dir, path)
-	}
-	path = filepath.Clean(path)
-	if match := ownDescriptor.FindStringSubmatch(path); match != nil {
-		// /dev/fd/N means a descriptor of the logging process, but the drain is what opens the path.
-		path, perProcess = fmt.Sprintf("/proc/%d/fd/%s", origin.PID, match[1]), true
-	}
-	// Follow a symbolic link, or rotation would rename the link and start a new file in its place.
-	if info, linkErr := os.Lstat(path); linkErr == nil && info.Mode()&os.ModeSymlink != 0 {
-		if target, linkErr := filepath.EvalSymlinks(path); linkErr == nil {
-			path = target
-		}
-	}
-	info, statErr := os.Stat(path)
-	if isFolder || statErr == nil && info.IsDir() {
-		path = filepath.Join(path, "hpclog.log")
-	} else if statErr == nil && !info.Mode().IsRegular() {
-		return path, err // a device or a pipe, which ranks can share
-	}
-	if origin.Job.Launcher != "" && !perProcess {
-		path = WithSuffix(path, ".r"+strconv.Itoa(origin.Job.Rank))
-	}
-	return path, err
-}
-
-// WithSuffix puts suffix before the extension of path.
-func WithSuffix(path, suffix string) string {
-	extension := filepath.Ext(path)
-	return strings.TrimSuffix(path, extension) + suffix + extension
-}
-
-var placeholder = regexp.MustCompile(`%.?`)
-
-func expand(pattern string, origin *Origin) (expanded string, perProcess bool, err error) {
-	// A job id or host name must not be able to lead the path into another folder.
-	asName := func(text string) string { return strings.ReplaceAll(strings.ReplaceAll(text, "/", "_"), "..", "__") }
-	expanded = placeholder.ReplaceAllStringFunc(pattern, func(found string) string {
-		switch found {
-		case "%r":
-			perProcess = true
-			return strconv.Itoa(origin.Job.Rank)
-		case "%p":
-			perProcess = true
-			return strconv.Itoa(origin.PID)
-		case "%h":
-			return asName(origin.Host)
-		case "%j":
-			return asName(cmp.Or(origin.Job.ID, "nojob"))
-		case "%%":
-			return "%"
-		}
-		err = fmt.Errorf("unknown placeholder %q, left as it is (choose %%r, %%h, %%p, %%j or %%%%)", found)
-		return found
-	})
-	return expanded, perProcess, err
 }

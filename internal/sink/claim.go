@@ -10,19 +10,23 @@ import (
 	"github.com/hpclog/hpclog/internal/settings"
 )
 
-// claim opens and locks path. If another writer holds it, claim adds the process id
-// to the name, because lumberjack loses records when two writers share a file.
+// claim opens and locks the output's file. If another writer holds it, claim takes a
+// longer name, because lumberjack loses records when two writers share a file.
 // Creating the file here also gives it the umask's mode, which lumberjack then keeps.
-func claim(path string, options Options) (*os.File, error) {
-	own := settings.WithSuffix(path, fmt.Sprintf(".p%d", options.Origin.PID))
-	names := []string{path, own}
-	if _, err := os.Stat(own); err == nil && options.Continued {
+func claim(spec *settings.Output, options Options) (*os.File, error) {
+	suffix := fmt.Sprintf(".p%d", options.Origin.PID)
+	if spec.Shared {
+		suffix = fmt.Sprintf(".l%.8s", options.Origin.Agent) // the same for an agent that takes over
+	}
+	own := settings.WithSuffix(spec.Path, suffix)
+	names := []string{spec.Path, own}
+	if _, err := os.Stat(own); err == nil && (options.Continued || spec.Shared) || spec.Shared && isAnotherUsers(spec.Path) {
 		names = names[1:]
 	}
 	// Process ids repeat across nodes and containers, and a Go program may
 	// write beside the drain of its own native code.
 	for n := 2; n < 100; n++ {
-		names = append(names, settings.WithSuffix(path, fmt.Sprintf(".p%d.%d", options.Origin.PID, n)))
+		names = append(names, settings.WithSuffix(spec.Path, fmt.Sprintf("%s.%d", suffix, n)))
 	}
 
 	// A dying drain loses its lock on the journal before those on its files, so its successor waits for them.

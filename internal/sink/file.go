@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"gopkg.in/natefinch/lumberjack.v2"
@@ -22,7 +23,9 @@ import (
 type file struct {
 	mutex   sync.Mutex // held by the member that joins, writes or leaves
 	members []*member
-	writer  *member // whose records are being written
+	crowded atomic.Bool     // there are several
+	writer  *member         // whose records are being written
+	newest  map[int]*member // whose start record came last, by rank
 
 	spec    *settings.Output
 	encoder format.Encoder
@@ -50,7 +53,7 @@ func (f *file) open(options Options) error {
 	if err := os.MkdirAll(filepath.Dir(f.spec.Path), 0o777); err != nil {
 		return err
 	}
-	locked, err := claim(f.spec.Path, options)
+	locked, err := claim(f.spec, options)
 	if err != nil {
 		return err
 	}
@@ -63,15 +66,9 @@ func (f *file) open(options Options) error {
 	f.locked, f.log = locked, loggerFor(locked.Name(), f.spec)
 	f.size, f.periodOf = f.identity.Size(), f.identity.ModTime().UnixNano()
 	f.hasBody, f.limit = f.size > 0, f.spec.MaxBytes
-	f.setStarted(false)
+	f.forgetStarts()
 	f.encoder.Reset()
 	return nil
-}
-
-func (f *file) setStarted(started bool) {
-	for _, m := range f.members {
-		m.started = started
-	}
 }
 
 // displaced reports whether the path no longer leads to the open file.
@@ -83,12 +80,13 @@ func (f *file) displaced() bool {
 	return err != nil || !os.SameFile(info, f.identity) || info.Size() < f.size
 }
 
+// takesAsItIs reports whether records up to that time need no start record and no rotation.
+func (f *file) takesAsItIs(encoded []byte, time int64) bool {
+	every := int64(f.spec.Every)
+	return f.hasBody && !f.needsStart() && f.size+int64(len(encoded)) <= f.limit && (every == 0 || time/every <= f.periodOf/every)
+}
+
 func (f *file) writeBatch(events []record.Event) (int, error) {
-	if f.displaced() {
-		if err := f.open(f.writer.options); err != nil {
-			return 0, err
-		}
-	}
 	first := f.ahead.begin(f.spec, events)
 	if first == len(events) {
 		return f.write(events)
@@ -124,7 +122,7 @@ func (f *file) put(records []byte) error {
 
 func (f *file) write(events []record.Event) (int, error) {
 	for done := 0; done < len(events); {
-		n := f.encode(events[done:])
+		n, starting := f.encode(events[done:])
 		if n == 0 {
 			if err := f.rotate(); err != nil {
 				return done, err
@@ -138,14 +136,14 @@ func (f *file) write(events []record.Event) (int, error) {
 			f.periodOf = events[done].Time
 		}
 		f.hasBody = true
-		f.setStarted(true)
+		f.noteStarts(starting)
 		done += n
 	}
 	return len(events), nil
 }
 
 // encode fills the buffer for one write, and returns 0 if it is time to rotate.
-func (f *file) encode(events []record.Event) int {
+func (f *file) encode(events []record.Event) (n int, starting []*member) {
 	if every := int64(f.spec.Every); every > 0 {
 		first := events[0].Time
 		if f.hasBody {
@@ -158,27 +156,20 @@ func (f *file) encode(events []record.Event) int {
 			}
 		}
 		if len(events) == 0 {
-			return 0
+			return 0, nil
 		}
 	}
 
-	f.buffer = f.buffer[:0]
-	for _, m := range f.members {
-		if !m.started {
-			m.start.Time = events[0].Time
-			f.buffer, _ = f.encoder.Encode(f.buffer, []record.Event{m.start}, math.MaxInt)
-		}
-	}
+	starting = f.encodeStarts(events[0].Time)
 	room := f.limit - f.size
-	var n int
 	if f.buffer, n = f.encoder.Encode(f.buffer, events, int(min(room, fileBytes))); n > 0 {
-		return n
+		return n, starting
 	}
 	if !f.hasBody {
 		room = math.MaxInt32 // a record above max_size gets a file to itself
 	}
 	f.buffer, n = f.encoder.Encode(f.buffer, events[:1], int(min(room, math.MaxInt32)))
-	return n
+	return n, starting
 }
 
 func (f *file) rotate() error {

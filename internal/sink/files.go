@@ -7,11 +7,12 @@ import (
 
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sink/format"
 )
 
-// Files holds the log files that one drain has open. Processes that name the
-// same file write it together, and the file stays open until the last of them
-// has closed it. The zero Files is ready, and safe for concurrent use.
+// Files holds the node files that one drain has open. Processes that name the
+// same one write it together, and it stays open until the last of them has
+// closed it. The zero Files is ready, and safe for concurrent use.
 type Files struct {
 	mutex  sync.Mutex
 	byName map[fileName]*file
@@ -27,11 +28,21 @@ type member struct {
 	file    *file
 	options Options
 	start   record.Event
-	// started is set once the file has this process's start record. Rotation clears it.
-	started bool
+	// started is set once the file has this process's start record. Rotation
+	// clears it, and leaves hasWritten as it is.
+	started, hasWritten bool
+	// encoder lets the members of a node file encode side by side. It is nil for
+	// the binary format, whose blocks depend on those before them.
+	encoder format.Encoder
 }
 
+// buffers keeps a hundred members that seldom write from having a buffer each.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
 func (all *Files) named(spec *settings.Output) *file {
+	if !spec.Shared {
+		return new(file)
+	}
 	all.mutex.Lock()
 	defer all.mutex.Unlock()
 	name := fileName{spec.Path, spec.Format, spec.Pattern}
@@ -55,19 +66,56 @@ func (all *Files) join(spec *settings.Output, options Options) (Writer, error) {
 			return nil, err
 		}
 	}
-	// Allow 10 ms, since a file's modification time lags the clock by up to a timer tick.
-	writtenInThisRun := f.identity.ModTime().After(options.Origin.Since.Add(-10 * time.Millisecond))
-	m.started = options.Continued && f.size > 0 && writtenInThisRun
+	if spec.Shared {
+		m.start = m.start.WithFields(append(slices.Collect(m.start.Fields), record.Bool(record.NodeKey, true)))
+		if spec.Format != settings.Binary {
+			m.encoder = NewEncoder(spec, false)
+		}
+	} else {
+		// Allow 10 ms, since a file's modification time lags the clock by up to a timer tick.
+		writtenInThisRun := f.identity.ModTime().After(options.Origin.Since.Add(-10 * time.Millisecond))
+		m.started = options.Continued && f.size > 0 && writtenInThisRun
+	}
 	m.options.Interrupted = false // open has already mended the last line, so a reopen must not do it again
 	f.members = append(f.members, m)
+	f.crowded.Store(len(f.members) > 1)
 	return m, nil
 }
 
-func (m *member) Write(events []record.Event) (int, error) {
-	m.file.mutex.Lock()
-	defer m.file.mutex.Unlock()
-	m.file.writer = m
-	return m.file.writeBatch(events)
+func (m *member) Write(events []record.Event) (done int, err error) {
+	if m.encoder == nil || !m.file.crowded.Load() {
+		return m.write(events, nil)
+	}
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	for done < len(events) && err == nil {
+		var n int
+		if *buffer, n = m.encoder.Encode((*buffer)[:0], events[done:], fileBytes); n == 0 {
+			n, *buffer = 1, (*buffer)[:0]
+		}
+		n, err = m.write(events[done:done+n], *buffer)
+		done += n
+	}
+	return done, err
+}
+
+// write may be given the events in their encoded form as well.
+func (m *member) write(events []record.Event, encoded []byte) (int, error) {
+	f := m.file
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.writer = m; f.displaced() {
+		if err := f.open(m.options); err != nil {
+			return 0, err
+		}
+	}
+	if len(encoded) == 0 || !f.takesAsItIs(encoded, events[len(events)-1].Time) {
+		return f.writeBatch(events)
+	}
+	if err := f.put(encoded); err != nil {
+		return 0, err
+	}
+	return len(events), nil
 }
 
 func (m *member) Flush() error { return nil }
@@ -76,7 +124,8 @@ func (m *member) Close() error {
 	f := m.file
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	if f.members = slices.DeleteFunc(f.members, func(other *member) bool { return other == m }); len(f.members) > 0 {
+	f.members = slices.DeleteFunc(f.members, func(other *member) bool { return other == m })
+	if f.crowded.Store(len(f.members) > 1); len(f.members) > 0 {
 		return nil
 	}
 	return f.close()

@@ -28,7 +28,7 @@ type Writer interface {
 type Options struct {
 	Origin  *settings.Origin
 	Streams sys.Streams
-	// Files lets processes that name the same file share it.
+	// Files lets processes share a node file.
 	Files *Files
 	// Continued is set if the process's files may have its start record already.
 	Continued bool

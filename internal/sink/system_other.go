@@ -12,3 +12,5 @@ func writeAll(file *os.File, data []byte) error {
 func takenByAnother(*os.File) bool { return false }
 
 func release(file *os.File) error { return file.Close() }
+
+func isAnotherUsers(string) bool { return false }

@@ -37,6 +37,11 @@ func takenByAnother(file *os.File) bool {
 	return errors.Is(unix.Flock(descriptor(file), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK)
 }
 
+func isAnotherUsers(path string) bool {
+	var info unix.Stat_t
+	return unix.Stat(path, &info) == nil && int(info.Uid) != os.Geteuid()
+}
+
 // release closes a locked file. A fork child may hold a copy of the
 // descriptor, so closing alone would not unlock it.
 func release(file *os.File) error {

@@ -55,3 +55,17 @@ func (s Stat) Field(number int) string {
 	}
 	return s[number-StatState]
 }
+
+// ReadList returns the words of a file such as /proc/PID/environ, or nil.
+func ReadList(path string) []string {
+	data, _ := os.ReadFile(path)
+	return SplitList(data)
+}
+
+// SplitList returns the words in data, each of which ends with a zero.
+func SplitList(data []byte) []string {
+	if len(data) == 0 {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00")
+}

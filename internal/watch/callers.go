@@ -6,26 +6,24 @@ import (
 	"regexp"
 	"runtime/debug"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/hpclog/hpclog/internal/elf/symbols"
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// modules keeps debug information open between the lookups of call sites.
-type modules struct {
-	mutex    sync.Mutex
-	resolver symbols.Resolver
-	closer   *time.Timer
-}
+// locateTime limits the loading of debug information, for which a record waits.
+const locateTime = time.Second
 
-const (
-	// keepModules spans the start of a program, when most call sites are new.
-	keepModules = 3 * time.Second
-	// locateTime limits the loading of debug information, for which a record waits.
-	locateTime = time.Second
-)
+// modules returns the symbol tables that all of the drain's processes share.
+func (d *Diagnosis) modules() *symbols.Cache {
+	d.setUp.Do(func() {
+		if !d.InHost {
+			d.symbols.OnClose = debug.FreeOSMemory
+		}
+	})
+	return &d.symbols
+}
 
 // Locate returns the file and line of a call that a layer has logged.
 func (d *Diagnosis) Locate(site *record.Site, since time.Time) record.Place {
@@ -33,36 +31,16 @@ func (d *Diagnosis) Locate(site *record.Site, since time.Time) record.Place {
 	if caller.Module == "" || len(caller.Addresses) == 0 {
 		return record.OwnPlace(site.Channel)
 	}
-	m := &d.modules
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	if !since.Equal(m.resolver.Mapped) {
-		m.resolver.Close() // another process may have run another build of the same file
-	}
-	m.resolver.Mapped, m.resolver.Deadline = since, time.Now().Add(locateTime)
+	resolver := symbols.Resolver{Cache: d.modules(), Mapped: since, Deadline: time.Now().Add(locateTime)}
 	var frames []symbols.Frame
 	for _, address := range caller.Addresses {
-		frames = append(frames, m.resolver.FramesIn(caller.Module, address)...)
+		frames = append(frames, resolver.FramesIn(caller.Module, address)...)
 	}
-	if m.closer == nil {
-		m.closer = time.AfterFunc(keepModules, d.closeModules)
-	}
-	m.closer.Reset(keepModules)
-
 	frame := ownFrame(frames)
 	if frame.File == "" {
 		frame.File = fmt.Sprintf("%s+%#x", filepath.Base(caller.Module), frame.Offset)
 	}
 	return record.Place{Channel: site.Channel, File: frame.File, Line: frame.Line, Function: frame.Function}
-}
-
-func (d *Diagnosis) closeModules() {
-	d.modules.mutex.Lock()
-	d.modules.resolver.Close()
-	d.modules.mutex.Unlock()
-	if !d.InHost {
-		debug.FreeOSMemory()
-	}
 }
 
 // glue matches what stands between a program and its library: C++ bindings in

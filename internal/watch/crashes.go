@@ -10,13 +10,15 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/hpclog/hpclog/internal/drain"
+	"github.com/hpclog/hpclog/internal/elf/symbols"
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // crashes writes the one report of how a process has died, unless it ended well.
 type crashes struct {
-	faults faults
+	modules *symbols.Cache
+	faults  faults
 
 	news     *drain.News
 	findings []drain.Finding
@@ -49,7 +51,7 @@ func (c *crashes) see(e *record.Event) {
 	if e.Site.Kind == record.KindPanic {
 		c.report(CrashReport{Place: e.Site.Place, Message: e.Message(), Fields: slices.Collect(e.Fields)}, record.Fatal, e.Thread, e.Time)
 	} else if fatal, isFatal := c.faults.see(e); isFatal {
-		c.report(describeFault(&fatal), record.Fatal, fatal.Thread, e.Time)
+		c.report(describeFault(&fatal, c.modules), record.Fatal, fatal.Thread, e.Time)
 	}
 }
 
@@ -67,9 +69,9 @@ func (c *crashes) report(report CrashReport, level record.Level, thread int32, t
 
 // reportStuckHandler reports a crash that a signal handler keeps from ending the process.
 func (c *crashes) reportStuckHandler() {
-	fault, found, forEver := c.faults.stuck(c.news.Proc)
+	fault, found, forEver := c.faults.stuck(c.news.Proc, c.modules)
 	if found && !c.faults.reported {
-		report := describeFault(&fault)
+		report := describeFault(&fault, c.modules)
 		if forEver {
 			report.Message += "\nIts signal handler waits for a lock of malloc's that the thread itself holds, so hpclog ends the process."
 		} else {
@@ -103,7 +105,7 @@ func (c *crashes) explain(d *drain.Death) {
 	case d.Panic != "":
 		c.report(describePanic(d.Panic), record.Fatal, 0, at)
 	case faulted && !d.Exited:
-		report := describeFault(&fault)
+		report := describeFault(&fault, c.modules)
 		if (d.Status == nil || d.Status.Exited()) && c.faults.suspects(fault.Thread) {
 			report.Message += "\nIts handler did not return, and the process ended soon after. If the handler jumped away, this is not why."
 		}

@@ -26,7 +26,7 @@ type CrashReport struct {
 const symbolTime = 4 * time.Second
 
 // describeFault describes the record that the C library's signal handler wrote.
-func describeFault(e *record.Event) CrashReport {
+func describeFault(e *record.Event, modules *symbols.Cache) CrashReport {
 	number := func(key string) int { return int(int32(e.Field(key).Number)) }
 	signal, code, address := syscall.Signal(number(record.SignalKey)), number(record.CodeKey), e.Field(record.AddressKey).Number
 	codeName, meaning := describeCode(signal, code)
@@ -56,7 +56,7 @@ func describeFault(e *record.Event) CrashReport {
 		fmt.Fprintf(&text, ", si_errno %d (%s)", errno, syscall.Errno(errno))
 	}
 
-	frames := backtrace(e)
+	frames := backtrace(e, modules)
 	listed := writeFrames(&text, frames)
 	report := CrashReport{Message: text.String(), Fields: fields}
 	if frame, found := blame(frames); found {
@@ -72,11 +72,10 @@ func describeFault(e *record.Event) CrashReport {
 	return report
 }
 
-func backtrace(e *record.Event) (frames []symbols.Frame) {
+func backtrace(e *record.Event, modules *symbols.Cache) (frames []symbols.Frame) {
 	resolver := symbols.Resolver{
-		Mappings: sys.ParseMaps(e.Field(record.MapsKey).Text), Mapped: time.Unix(0, e.Time), Deadline: time.Now().Add(symbolTime),
+		Cache: modules, Mappings: sys.ParseMaps(e.Field(record.MapsKey).Text), Mapped: time.Unix(0, e.Time), Deadline: time.Now().Add(symbolTime),
 	}
-	defer resolver.Close()
 	known := map[uint64][]symbols.Frame{} // a recursion has one address many times
 	for rest := []byte(e.Field(record.FramesKey).Text); len(rest) >= 8; rest = rest[8:] {
 		address := binary.LittleEndian.Uint64(rest)

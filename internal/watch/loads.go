@@ -2,6 +2,7 @@ package watch
 
 import (
 	"strings"
+	"time"
 
 	"github.com/hpclog/hpclog/internal/drain"
 	"github.com/hpclog/hpclog/internal/elf/elfdeps"
@@ -10,6 +11,7 @@ import (
 
 // loads finds out why a library did not load.
 type loads struct {
+	memory *elfdeps.Memory
 	// The loader holds a lock, so one load is under way at a time.
 	last    record.Event
 	pending bool
@@ -39,11 +41,11 @@ func (l *loads) see(e *record.Event) (findings []drain.Finding) {
 		// The loader binds symbols after it has told auditors that the load is done.
 		// A failure to bind then looks like dlclose.
 		if l.last.Site != nil {
-			findings = failure(&l.last, processOf(&l.last).Diagnose(nameOf(&l.last), true), "Failed to load, or closed at once: ")
+			findings = l.failure(true, "Failed to load, or closed at once: ")
 		}
 	case record.KindLoadRefused:
 		text := e.Field(record.ErrorKey).Text
-		d := processOf(e).Explain(nameOf(e), text)
+		d := l.memory.Explain(processOf(e), nameOf(e), text)
 		fields := []record.Field{record.String(record.LibraryKey, nameOf(e)), record.String(record.CauseKey, d.Cause())}
 		findings = following(e, record.NewOfKind(record.KindLoadFailed, e.Site.Place, e.Level, "Failed to load "+text, withSearched(fields, d)...))
 	}
@@ -57,10 +59,13 @@ func (l *loads) judgePending() []drain.Finding {
 		return nil
 	}
 	l.pending = false
-	return failure(&l.last, processOf(&l.last).Diagnose(nameOf(&l.last), false), "Failed to load ")
+	return l.failure(false, "Failed to load ")
 }
 
-func failure(begun *record.Event, d elfdeps.Diagnosis, opening string) []drain.Finding {
+// failure returns what is wrong with the last load, if anything.
+func (l *loads) failure(symbols bool, opening string) []drain.Finding {
+	begun := &l.last
+	d := l.memory.Diagnose(processOf(begun), nameOf(begun), symbols, time.Unix(0, begun.Time))
 	if len(d.Problems) == 0 {
 		return nil
 	}

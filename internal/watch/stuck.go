@@ -29,7 +29,7 @@ type handlerWatch struct {
 // lock. With forEver, that lock is the C library's own: the handler has called
 // malloc, or printf, and its thread holds the lock already. Call it now and
 // then, with the process's folder in /proc.
-func (f *faults) stuck(proc string) (fault record.Event, found, forEver bool) {
+func (f *faults) stuck(proc string, modules *symbols.Cache) (fault record.Event, found, forEver bool) {
 	for thread, e := range f.suspected {
 		task := filepath.Join(proc, "task", strconv.Itoa(int(thread)))
 		w, switches := f.watches[thread], sleepInHandler(task, &e)
@@ -39,7 +39,7 @@ func (f *faults) stuck(proc string) (fault record.Event, found, forEver bool) {
 			}
 			f.watches[thread] = &handlerWatch{fault: e.Time, switches: switches, since: time.Now()}
 		} else if switches != "" && !w.judged && time.Since(w.since) > stuckAfter {
-			if w.judged = true; slices.ContainsFunc(backtrace(&e), isAllocator) {
+			if w.judged = true; slices.ContainsFunc(backtrace(&e, modules), isAllocator) {
 				return e, true, waitsForArena(task)
 			}
 		}

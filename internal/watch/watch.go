@@ -6,8 +6,11 @@ package watch
 import (
 	"cmp"
 	"debug/buildinfo"
+	"sync"
 
 	"github.com/hpclog/hpclog/internal/drain"
+	"github.com/hpclog/hpclog/internal/elf/elfdeps"
+	"github.com/hpclog/hpclog/internal/elf/symbols"
 	"github.com/hpclog/hpclog/internal/record"
 )
 
@@ -18,13 +21,16 @@ type Diagnosis struct {
 	// Ledger, if set, is used in place of a new one. A Go program keeps its
 	// ledger from before log.Start until after log.Close.
 	Ledger *Ledger
+	// Loads has the diagnoses of libraries.
+	Loads elfdeps.Memory
 
-	modules modules
+	setUp   sync.Once
+	symbols symbols.Cache
 }
 
 // Observers has the memory last, since a crash makes it report.
 func (d *Diagnosis) Observers() []drain.Observer {
-	return []drain.Observer{new(loads), &hangs{diagnosis: d}, new(crashes), &memory{ledger: cmp.Or(d.Ledger, new(Ledger))}}
+	return []drain.Observer{&loads{memory: &d.Loads}, &hangs{diagnosis: d}, &crashes{modules: d.modules()}, &memory{ledger: cmp.Or(d.Ledger, new(Ledger))}}
 }
 
 // IsGoProgram reports whether Go has built the executable at path.

@@ -38,7 +38,8 @@ var mayImport = map[string]string{
 	"internal/read":    base + " internal/read internal/sink",
 	"internal/explain": base + " internal/explain internal/read internal/sink/format",
 
-	"internal/core":    base + " internal/journal internal/drain internal/route internal/watch",
+	"internal/agent":   base + " internal/agent internal/journal internal/drain internal/route internal/watch internal/elf internal/sink/format",
+	"internal/core":    base + " internal/agent internal/journal internal/drain internal/route internal/watch",
 	"internal/command": "internal sinks",
 
 	"sinks":     base + " sinks internal/sink internal/read",

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
@@ -14,7 +15,7 @@ import (
 
 // writeTables writes Go's lists as macros, each the inside of an array's braces.
 func writeTables(out *bytes.Buffer) {
-	var levels, ranks, install, signals, replaced []string
+	var levels, ranks, install, signals, names, replaced, flags []string
 	for level := record.Trace; level <= record.Fatal; level++ {
 		levels = append(levels, strconv.Quote(level.String()))
 	}
@@ -24,8 +25,12 @@ func writeTables(out *bytes.Buffer) {
 	for _, prefix := range settings.InstallPrefixes {
 		install = append(install, strconv.Quote("HPCLOG_"+prefix))
 	}
+	for _, v := range settings.Variables {
+		flags = append(flags, fmt.Sprintf("{%q, %q, %t}", v.Flag(), v.Name, v.List))
+	}
 	defaultSignals := 0
 	for number, name := range sys.ReportableSignals() {
+		names = append(names, strconv.Quote(sys.SignalName(syscall.Signal(number))))
 		if signals = append(signals, strconv.Quote(name)); slices.Contains(sys.DefaultSignals, name) {
 			defaultSignals |= 1 << number
 		}
@@ -38,6 +43,8 @@ func writeTables(out *bytes.Buffer) {
 	writeList(out, "LEVEL_NAMES", levels)
 	writeList(out, "RANK_VARIABLES", ranks)
 	writeList(out, "INSTALL_VARIABLES", install)
+	writeList(out, "FLAGS", flags)
+	writeList(out, "SIGNAL_NAMES", names)
 	writeList(out, "REPORTABLE_SIGNALS", signals)
 	writeList(out, "REPLACED_IN_CHANNELS", replaced)
 	fmt.Fprintf(out, "#define J_DEFAULT_SIGNALS %#xu\n", defaultSignals)

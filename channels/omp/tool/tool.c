@@ -1,6 +1,7 @@
 /* The OMPT tool behind the channel omp: threads, parallel regions, work-sharing and barriers. */
 #include "../../../cgoexport/layer/layer.h"
 
+#include <link.h>
 #include <omp-tools.h>
 #include <strings.h>
 
@@ -132,12 +133,19 @@ HPCLOG_API_ ompt_start_tool_result_t *ompt_start_tool(unsigned version, const ch
     return &tool;
 }
 
+static int is_libgomp(struct dl_phdr_info *module, size_t size, void *unused) {
+    (void)size, (void)unused;
+    return strstr(module->dlpi_name, "/libgomp") != NULL;
+}
+
 /* Says why OpenMP cannot be logged, if it cannot. Runs at start, in case
  * the program is killed, and at exit, in case it loads its runtime late. */
 __attribute__((constructor, destructor)) static void say_if_deaf(void) {
     static bool said;
     int saved_errno = errno;
-    void *gnu = started || said || dlsym(RTLD_DEFAULT, "__kmpc_fork_call") ? NULL : dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    /* A dlopen that finds nothing would search the disk, and be logged as a load: every process would get a journal. */
+    bool may_be_gnu = !started && !said && !dlsym(RTLD_DEFAULT, "__kmpc_fork_call") && dl_iterate_phdr(is_libgomp, NULL);
+    void *gnu = may_be_gnu ? dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD) : NULL;
     const char *setting = getenv("OMP_TOOL"), *why = NULL;
     if (gnu && !dlsym(gnu, "__kmpc_fork_call"))
         why = "libgomp has no OMPT, so OpenMP is not logged; with LD_PRELOAD=libomp.so.5 all but static loops would be";

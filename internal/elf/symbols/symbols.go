@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/ianlancetaylor/demangle"
@@ -45,29 +47,15 @@ func (f Frame) String() string {
 	return fmt.Sprintf("%s at address %#x", function, f.Address)
 }
 
-// Resolver keeps modules open between lookups. It is not safe for concurrent use.
+// Resolver looks up the addresses of one process.
 type Resolver struct {
+	Cache    *Cache
 	Mappings []sys.Mapping
 	// Mapped is when the process had these mappings. A file changed later is
 	// not the one that was running, and is ignored.
 	Mapped time.Time
 	// After Deadline no further debug information is loaded: a job is waiting.
 	Deadline time.Time
-
-	modules map[string]*module
-}
-
-// Close releases the modules.
-func (r *Resolver) Close() {
-	for _, m := range r.modules {
-		for _, file := range m.files {
-			_ = file.Close()
-		}
-		for _, unmap := range m.unmap {
-			unmap()
-		}
-	}
-	r.modules = nil
 }
 
 // Frames returns the calls at an address of the process, innermost first.
@@ -85,7 +73,49 @@ func (r *Resolver) FramesIn(path string, address uint64) []Frame {
 	return r.frames(sys.Mapping{Path: path}, Frame{Module: path, Offset: address}, true)
 }
 
-func (r *Resolver) frames(mapping sys.Mapping, frame Frame, linked bool) (frames []Frame) {
+func (r *Resolver) frames(mapping sys.Mapping, frame Frame, linked bool) []Frame {
+	// Skip a file that has changed since it was mapped. A time in the future
+	// only means that the file server's clock is ahead.
+	info, err := os.Stat(mapping.Path)
+	if err != nil || mapping.Deleted || !info.Mode().IsRegular() || info.ModTime().After(r.Mapped) && info.ModTime().Before(time.Now()) {
+		return []Frame{frame}
+	}
+	frames := slices.Clone(r.Cache.module(mapping.Path, info).frames(lookup{frame.Offset, linked}, r.Deadline))
+	for i := range frames {
+		frames[i].Address = frame.Address
+	}
+	return frames
+}
+
+// module is one build of an executable or library.
+type module struct {
+	path string
+	info os.FileInfo
+
+	mutex sync.Mutex
+	known map[lookup][]Frame
+
+	opened, hasDebug bool
+	files            []*elf.File // the module, then any file of debug information
+	paths            []string
+	symbols          []elf.Symbol
+	debug            *dwarf.Data
+	unmap            []func()
+}
+
+// lookup is an offset in a module's file or, if linked, an address as the linker gave it.
+type lookup struct {
+	offset uint64
+	linked bool
+}
+
+func (m *module) frames(l lookup, deadline time.Time) (frames []Frame) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if frames = m.known[l]; frames != nil {
+		return frames
+	}
+	frame := Frame{Module: m.path, Offset: l.offset}
 	// debug/elf and debug/dwarf can panic on a damaged file, and a mapped file that shrinks causes a fault.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
@@ -93,56 +123,56 @@ func (r *Resolver) frames(mapping sys.Mapping, frame Frame, linked bool) (frames
 			frames = []Frame{frame}
 		}
 	}()
-	m := r.module(mapping)
-	if len(m.files) > 0 && !linked {
+	if m.open(deadline); len(m.files) > 0 && !l.linked {
 		frame.Offset = m.linkAddress(frame.Offset)
 	}
-	if frame.Function = m.symbolAt(frame.Offset); m.debug != nil {
-		return sourceFrames(m.debug, frame)
+	frame.Function = m.symbolAt(frame.Offset)
+	if frames = []Frame{frame}; m.debug != nil {
+		frames = sourceFrames(m.debug, frame)
 	}
-	return []Frame{frame}
+	if m.hasDebug { // otherwise a lookup with more time may do better
+		m.known[l] = frames
+	}
+	return frames
 }
 
-type module struct {
-	files   []*elf.File // the module, then any file of debug information
-	symbols []elf.Symbol
-	debug   *dwarf.Data
-	unmap   []func()
+func (m *module) open(deadline time.Time) {
+	if !m.opened {
+		m.opened = true
+		m.readSymbols()
+	}
+	if !m.hasDebug && time.Now().Before(deadline) {
+		m.hasDebug = true
+		for i, file := range m.files {
+			m.loadDebug(file, m.paths[i])
+		}
+	}
 }
 
-func (r *Resolver) module(mapping sys.Mapping) *module {
-	if m := r.modules[mapping.Path]; m != nil {
-		return m
-	}
-	if r.modules == nil {
-		r.modules = map[string]*module{}
-	}
-	m := new(module)
-	r.modules[mapping.Path] = m
-	// Skip a file that has changed since it was mapped. A time in the future
-	// only means that the file server's clock is ahead.
-	if info, err := os.Stat(mapping.Path); err != nil || mapping.Deleted || !info.Mode().IsRegular() ||
-		info.ModTime().After(r.Mapped) && info.ModTime().Before(time.Now()) {
-		return m
-	}
-	file, err := elf.Open(mapping.Path)
+func (m *module) readSymbols() {
+	file, err := elf.Open(m.path)
 	if err != nil {
-		return m
+		return
 	}
-	m.files = append(m.files, file)
-	paths := []string{mapping.Path}
-	if separate, path := openDebugFile(file, mapping.Path); separate != nil {
-		m.files, paths = append(m.files, separate), append(paths, path)
+	m.files, m.paths = []*elf.File{file}, []string{m.path}
+	if separate, path := openDebugFile(file, m.path); separate != nil {
+		m.files, m.paths = append(m.files, separate), append(m.paths, path)
 	}
-	for i, file := range m.files {
+	for _, file := range m.files {
 		all, _ := file.Symbols()
 		dynamic, _ := file.DynamicSymbols()
 		m.symbols = append(append(m.symbols, dynamic...), all...)
-		if time.Now().Before(r.Deadline) {
-			m.loadDebug(file, paths[i])
-		}
 	}
-	return m
+}
+
+func (m *module) close() {
+	for _, file := range m.files {
+		_ = file.Close()
+	}
+	for _, unmap := range m.unmap {
+		unmap()
+	}
+	m.opened, m.hasDebug, m.files, m.paths, m.symbols, m.debug, m.unmap = false, false, nil, nil, nil, nil, nil
 }
 
 func (m *module) linkAddress(fileOffset uint64) uint64 {

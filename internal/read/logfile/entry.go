@@ -16,6 +16,8 @@ type Entry struct {
 	Level   record.Level
 	// Text, if not nil, is the record just as the text format writes it.
 	Text []byte
+	// OnNode is set for a start record that comes from a node file.
+	OnNode bool
 
 	// event.Site is nil until Event has parsed Text. placeAt is where file:line starts in Text.
 	event   record.Event

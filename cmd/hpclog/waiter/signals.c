@@ -1,0 +1,176 @@
+/* Waiting for the program, and giving it each signal exactly once. A signal for
+ * the waiter is held for a moment, and forwarded unless a witness has got it too. */
+#include "waiter.h"
+
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+enum { INSIDE, OUTSIDE, FIRST_REAL_TIME = 32, SIGNALS = 65 };
+
+static int signals;
+static struct witness witnesses[2];
+static int grace_millis;
+static uint64_t received;
+
+static struct held {
+    struct signalfd_siginfo info;
+    int64_t due;
+} held[128];
+static size_t held_count;
+
+/* What a witness has got, and the waiter not yet. */
+static struct {
+    unsigned count;
+    int64_t expires;
+} sightings[SIGNALS];
+
+void prepare_signals(char **arguments, char **command) {
+    signals = (int)syscall(SYS_signalfd4, -1, &(uint64_t){UINT64_MAX}, 8, SFD_NONBLOCK | SFD_CLOEXEC);
+    witnesses[INSIDE] = start_witness(signals, true, arguments, command);
+    witnesses[OUTSIDE] = start_witness(signals, false, arguments, command);
+    /* Slurm signals the processes of a step one by one, while the ranks keep every core busy. */
+    grace_millis = witnesses[INSIDE].pid ? getenv("SLURM_STEP_ID") ? 500 : 50 : 0;
+}
+
+/* Bare, the leader of a process group could not have left it, and would still get its signals. */
+static int witness_for_program(void) { return getpgrp() == getpid() && getpgid(program) != getpid() ? OUTSIDE : INSIDE; }
+
+/* Returns whether the witness has answered a question. */
+static bool hear(int which) {
+    bool answered = false;
+    for (uint8_t what; recv(witnesses[which].socket, &what, 1, MSG_DONTWAIT) == 1;) {
+        int signal = what == CONTINUED_BY_WITNESS ? SIGCONT : what;
+        answered = answered || what == ANSWERED;
+        if (signal && (what == CONTINUED_BY_WITNESS || which == witness_for_program())) {
+            sightings[signal].count = 1 + (now_millis() < sightings[signal].expires ? sightings[signal].count : 0);
+            sightings[signal].expires = now_millis() + grace_millis;
+        }
+    }
+    return answered;
+}
+
+/* On a busy node, a witness may not have had its turn within the grace. */
+static void question(int which) {
+    struct witness *w = &witnesses[which];
+    if (w->pid && send(w->socket, "?", 1, MSG_NOSIGNAL | MSG_DONTWAIT) == 1)
+        while (poll(&(struct pollfd){w->socket, POLLIN, 0}, 1, 1000) > 0 && !hear(which))
+            continue;
+}
+
+static void forget(size_t at) { memmove(held + at, held + at + 1, (--held_count - at) * sizeof *held); }
+
+static bool stops(unsigned signal) { return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU; }
+
+static void receive(void) {
+    for (struct signalfd_siginfo info; held_count < count_of(held) && read(signals, &info, sizeof info) > 0;) {
+        pid_t sender = (pid_t)info.ssi_pid;
+        bool from_a_child = (info.ssi_signo == SIGCHLD && info.ssi_code > 0) || (sender && sender == witnesses[OUTSIDE].pid);
+        if (from_a_child || sender == getpid()) /* as is the SIGPIPE of a write of our own */
+            continue;
+        /* A stop and a continue cancel each other, as they do in the kernel. */
+        for (size_t at = held_count; at-- > 0;)
+            if (info.ssi_signo == SIGCONT ? stops(held[at].info.ssi_signo) : stops(info.ssi_signo) && held[at].info.ssi_signo == SIGCONT)
+                forget(at);
+        received |= 1ull << (info.ssi_signo - 1);
+        held[held_count++] = (struct held){info, now_millis() + grace_millis};
+    }
+}
+
+/* Drops what the program has got by itself. Real-time signals are counted. Of the
+ * others the kernel may have merged several, so one sighting stands for all. */
+static void drop_sighted(void) {
+    uint64_t merged = 0;
+    int64_t now = now_millis();
+    for (size_t at = 0; at < held_count;) {
+        unsigned signal = held[at].info.ssi_signo;
+        if (!(merged >> (signal - 1) & 1) && !(sightings[signal].count && now < sightings[signal].expires)) {
+            at++;
+            continue;
+        }
+        sightings[signal].count = signal < FIRST_REAL_TIME ? 0 : sightings[signal].count - 1;
+        merged |= (uint64_t)(signal < FIRST_REAL_TIME) << (signal - 1);
+        forget(at);
+    }
+}
+
+static void forward(const struct signalfd_siginfo *got) {
+    pid_t target = (pid_t)got->ssi_pid == program ? getppid() : program; /* the program meant its launcher */
+    siginfo_t info = {.si_signo = (int)got->ssi_signo, .si_code = SI_QUEUE};
+    info.si_pid = (pid_t)got->ssi_pid, info.si_uid = got->ssi_uid, info.si_ptr = (void *)(uintptr_t)got->ssi_ptr;
+    if (target > 0 && (got->ssi_code != SI_QUEUE || syscall(SYS_rt_sigqueueinfo, target, info.si_signo, &info) != 0))
+        kill(target, info.si_signo);
+}
+
+static void pass_signals_on(void) {
+    int64_t now = now_millis();
+    hear(INSIDE), hear(OUTSIDE);
+    if (held_count && held[0].due <= now) {
+        for (int which = INSIDE; which <= OUTSIDE; which++) {
+            if (witnesses[which].pid)
+                kill(witnesses[which].pid, SIGCONT); /* in case it was stopped with the waiter, and not continued */
+            question(which);
+        }
+    }
+    receive();
+    for (drop_sighted(); held_count && held[0].due <= now; forget(0))
+        forward(&held[0].info);
+}
+
+/* A shell gets its terminal back only when its own child stops. */
+static void stop_too(int signal) {
+    store(&common->stops_with_program, 1);
+    syscall(SYS_rt_sigaction, signal, (uint64_t[4]){0}, NULL, 8);
+    block_signals(~(1ull << (signal - 1)));
+    syscall(SYS_tgkill, getpid(), getpid(), signal);
+    block_signals(UINT64_MAX);
+    store(&common->stops_with_program, 0);
+}
+
+/* It waits briefly, since a launcher signals one process after another. */
+static bool has_received(int signal) {
+    int64_t deadline = now_millis() + 30;
+    do {
+        held_count = 0;
+        receive();
+    } while (!(received >> (signal - 1) & 1) && poll(&(struct pollfd){signals, POLLIN, 0}, 1, millis_until(deadline)) > 0);
+    return received >> (signal - 1) & 1;
+}
+
+static void dismiss_witnesses(void) {
+    for (struct witness *w = witnesses; w < witnesses + count_of(witnesses); w++)
+        if (w->pid && kill(w->pid, SIGKILL) == 0)
+            waitpid(w->pid, NULL, 0);
+}
+
+int await_program(bool *signalled) {
+    int stop_signal = 0;
+    int64_t stop_due = INT64_MAX;
+    for (bool agent_spoke = false;;) {
+        pass_signals_on();
+        /* As the first process of a PID namespace, the waiter also has orphans to reap. */
+        int status;
+        for (pid_t child; (child = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+            bool ended = WIFEXITED(status) || WIFSIGNALED(status);
+            if (child == program && ended) {
+                *signalled = WIFSIGNALED(status) && has_received(WTERMSIG(status));
+                dismiss_witnesses();
+                return status;
+            } else if (child == program) {
+                stop_signal = WSTOPSIG(status);
+                stop_due = WIFSTOPPED(status) ? now_millis() + 50 : INT64_MAX; /* a continue may be on its way */
+            } else if (ended && (child == witnesses[INSIDE].pid || child == witnesses[OUTSIDE].pid)) {
+                witnesses[child == witnesses[OUTSIDE].pid].pid = 0;
+            }
+        }
+        if (!held_count && stop_due <= now_millis()) {
+            stop_due = INT64_MAX;
+            stop_too(stop_signal);
+        }
+        int64_t agent_due = tend_agent(agent_spoke), signal_due = held_count ? held[0].due : stop_due;
+        struct pollfd events[] = {{agent_socket(), POLLIN, 0}, {held_count < count_of(held) ? signals : -1, POLLIN, 0},
+                                  {witnesses[INSIDE].socket, POLLIN, 0}, {witnesses[OUTSIDE].socket, POLLIN, 0}};
+        poll(events, count_of(events), millis_until(least(agent_due, signal_due)));
+        agent_spoke = events[0].revents;
+    }
+}

@@ -1,0 +1,82 @@
+/* The installed hpclog. For hpclog run it is the waiter: the one thing that stays
+ * beside each rank. It is C because Go would take 10 MB for each, would not start
+ * under ulimit -v, and keeps some signals for itself.
+ *
+ * There has to be a waiter: only a parent learns how a process ended, and a batch
+ * system kills the agent once the processes that it started are gone. */
+#ifndef HPCLOG_WAITER_H
+#define HPCLOG_WAITER_H
+
+#include "../../../cgoexport/internal.h"
+
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The statuses with which shells say that a program did not start. */
+enum { CANNOT_RUN = 126, NOT_FOUND = 127 };
+
+/* Memory that the waiter shares with its children. */
+struct common {
+    uint32_t stops_with_program; /* the waiter has stopped itself */
+    bool old_drain;              /* the drain works, but does not answer waiters */
+    char variables[1 << 20];     /* for the program; an empty one ends them */
+};
+
+extern struct common *common;
+extern pid_t program;
+
+static inline int64_t now_millis(void) { return hl_nanos(CLOCK_MONOTONIC) / 1000000; }
+
+/* Takes a time from now_millis, or INT64_MAX for never, and returns a timeout for poll. */
+static inline int millis_until(int64_t time) {
+    int64_t left = time - now_millis();
+    return time == INT64_MAX ? -1 : left > 0 ? (int)left : 0;
+}
+
+/* Takes a bit for each signal. The C library would leave out 32 and 33, which it keeps for itself. */
+static inline uint64_t block_signals(uint64_t mask) {
+    uint64_t before = 0;
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &before, sizeof mask);
+    return before;
+}
+
+/* flags.c */
+char **read_flags(char **words); /* returns the command, or NULL to leave the matter to Go */
+const char *installation(void);
+void become_commands(char **arguments) __attribute__((noreturn));
+
+/* program.c */
+const char *find_on_path(const char *name);
+int start_held(char **command, const char *path, char name[NAME_BYTES]); /* closing the result starts the program */
+void give_up(int stream);
+
+/* agent.c */
+void find_agent(char **command, const char *path, const char *name);
+int agent_socket(void);
+int64_t tend_agent(bool readable); /* returns when to call it again */
+bool await_last_record(int status, bool signalled); /* returns whether the agent has said how the program ended */
+void say_how_it_ended(int status);
+bool logs_to_default_folder(void);
+
+/* witness.c */
+struct witness {
+    pid_t pid;
+    int socket; /* -1 if there is no such witness */
+};
+enum { ANSWERED = 0, CONTINUED_BY_WITNESS = 255 }; /* what a witness sends besides the numbers of signals */
+struct witness start_witness(int signals, bool in_group, char **arguments, char **command);
+
+/* tripwire.c */
+bool prepare_tripwire(void);
+void start_tripwire(void);
+struct pollfd tripwire_event(int *timeout);
+bool tend_tripwire(bool happened); /* returns whether it has continued the program */
+
+/* signals.c */
+void prepare_signals(char **arguments, char **command);
+int await_program(bool *signalled); /* signalled: the waiter got the signal that ended the program */
+
+#endif

@@ -1,0 +1,75 @@
+//go:build linux
+
+// Package layers makes the environment of a program under hpclog run: the
+// defaults of that command, and what puts hpclog's libraries into the program.
+package layers
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/hpclog/hpclog/internal/elf/elfdeps"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
+)
+
+// Run describes a program that is about to start.
+type Run struct {
+	Environ, Command []string
+	// Program is the path of the command's first word.
+	Program, Dir string
+	PID          int
+	Stdout       *os.File
+	// Installation is the folder of the hpclog that the user ran.
+	Installation string
+	Loads        *elfdeps.Memory
+	// Say tells the user of what will not be logged.
+	Say func(text string)
+
+	config *settings.Config
+}
+
+// Prepare changes Environ. It returns the program's origin, and the entries that are new.
+func (r *Run) Prepare() (origin *settings.Origin, changed []string) {
+	before := r.Environ
+	r.Environ = slices.Clone(before)
+	r.setDefaults()
+	origin = settings.NewOrigin(r.Environ, r.Dir, r.PID, r.Command)
+	r.config, _ = settings.Compile(origin)
+	r.addLayers(origin.Job.Launcher != "")
+	return origin, slices.DeleteFunc(slices.Clone(r.Environ), func(entry string) bool { return slices.Contains(before, entry) })
+}
+
+func (r *Run) setDefaults() {
+	// Report bad items here and pass on a clean list, or each process of a script would report them again.
+	signals, err := sys.ParseSignals(cmp.Or(r.setting(settings.SignalsVar), "default"))
+	if err != nil {
+		for line := range strings.Lines(err.Error()) {
+			r.say("%s: %s", settings.SignalsVar, strings.TrimSpace(line))
+		}
+	}
+	r.set(settings.SignalsVar, cmp.Or(strings.Join(signals, ","), "none"))
+	if r.setting(settings.RecordVar)+r.setting(settings.HangVar) != "" && r.setting(settings.OutputVar) == "" {
+		r.set(settings.OutputVar, settings.DefaultFolder+"/run.%n.log,stderr?level=warn")
+	}
+}
+
+func (r *Run) say(text string, arguments ...any) { r.Say(fmt.Sprintf(text, arguments...)) }
+
+func (r *Run) get(variable string) string     { return settings.Lookup(r.Environ, variable) }
+func (r *Run) setting(variable string) string { return settings.Clean(r.get(variable)) }
+
+func (r *Run) set(variable, value string) {
+	r.Environ = slices.DeleteFunc(r.Environ, func(entry string) bool { return strings.HasPrefix(entry, variable+"=") })
+	r.Environ = append(r.Environ, variable+"="+value)
+}
+
+// prepend puts item at the start of a variable's colon list, unless it is in there.
+func (r *Run) prepend(variable, item string) {
+	if list := r.get(variable); !slices.Contains(strings.Split(list, ":"), item) {
+		r.set(variable, strings.TrimSuffix(item+":"+list, ":"))
+	}
+}

@@ -1,0 +1,109 @@
+//go:build linux
+
+package agent
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/hpclog/hpclog/internal/agent/layers"
+	"github.com/hpclog/hpclog/internal/drain"
+	"github.com/hpclog/hpclog/internal/journal"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sink/format"
+	"github.com/hpclog/hpclog/internal/sys"
+)
+
+// session is the agent's service to one process.
+type session struct {
+	agent   *agent
+	request *request
+	// journal stays open so that the process knows it has a drain.
+	journal *journal.Journal
+	// streams has stdout and stderr, under their numbers.
+	streams [3]*stream
+	// waiter is nil unless the process runs under hpclog run. The waiter
+	// takes the end of this socket for the end of its agent.
+	waiter *os.File
+	ended  chan struct{}
+}
+
+// admit takes over the request's descriptors.
+func (a *agent) admit(r *request) (*session, error) {
+	j, err := journal.Open(r.journal)
+	if err != nil {
+		r.close()
+		return nil, err
+	}
+	s := &session{agent: a, request: r, journal: j, ended: make(chan struct{})}
+	if err = j.JoinAsDrain(); err == nil {
+		err = s.takeDescriptors()
+	}
+	if err != nil {
+		j.Close()
+		return nil, err
+	}
+	a.add(s, j.OpenTable() == nil)
+	return s, nil
+}
+
+func (s *session) run() {
+	a := s.agent
+	origin, answerWaiter := s.describe()
+	origin.Trace, origin.Record, origin.Output, origin.HasSinks = a.own.Trace, a.own.Record, a.own.Output, len(a.own.Sinks) > 0
+	origin.Agent, origin.Alone = a.name, origin.HasSinks
+	options := drain.Options{
+		Origin: origin, Sinks: a.own.Sinks, Diagnosis: &a.diagnosis,
+		Streams: sys.Streams{Stdout: &s.streams[1].file, Stderr: &s.streams[2].file},
+	}
+	var watching sync.WaitGroup
+	if s.waiter != nil {
+		// The first call means that the settings are in the journal, so the program may start.
+		begin := sync.OnceFunc(func() {
+			answerWaiter()
+			watching.Go(s.followStderr)
+		})
+		options.OnChange = func(config *settings.Config) { begin(); s.holdStreamsFor(config) }
+		options.OnStandby = func() { s.holdStdout(true) } // the program's own options may name it
+	}
+	if err := a.drain.Serve(s.journal, options); err != nil {
+		s.say(settings.DrainProgram, err.Error())
+	}
+
+	close(s.ended)
+	watching.Wait()
+	a.remove(s)
+	s.journal.Close()
+	s.closeDescriptors()
+	a.release()
+}
+
+func (s *session) say(who, text string) {
+	fmt.Fprintf(s.streams[2].file, "%s: %s\n", who, format.OneLine(text))
+}
+
+// describe returns the process's origin. If the process is still held by its
+// waiter, the function gives the waiter the variables with which to start the program.
+func (s *session) describe() (_ *settings.Origin, answerWaiter func()) {
+	r, pid := s.request, s.journal.ID.PID
+	var words []string
+	if s.waiter != nil {
+		text, _ := io.ReadAll(s.waiter)
+		words = sys.SplitList(text)
+	}
+	// They are as cmd/hpclog/waiter/agent.c sends them. It sends none if the program runs already.
+	if len(words) < 6 {
+		return drain.Describe(pid, r.environ, r.dir, &s.agent.diagnosis), func() {}
+	}
+	run := layers.Run{
+		Environ: append(r.environ, "LD_PRELOAD="+words[1], "LD_AUDIT="+words[2]), // a drain is started without these
+		Dir:     r.dir, PID: pid, Installation: words[3], Program: words[4], Command: words[5:],
+		Stdout: s.streams[1].file, Loads: &s.agent.diagnosis.Loads, Say: func(text string) { s.say("hpclog run", text) },
+	}
+	origin, changed := run.Prepare()
+	_, _ = fmt.Sscan(words[0], &origin.Parent) // the launcher, which the ranks of a node share
+	return origin, func() { _, _ = io.WriteString(s.waiter, strings.Join(append(changed, ""), "\x00")+"\x00") }
+}

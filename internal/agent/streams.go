@@ -1,0 +1,179 @@
+//go:build linux
+
+package agent
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
+)
+
+// A reader of a process's stream sees its end only when all copies are closed. So
+// the agent holds a stream no longer than the process lives and, under hpclog run,
+// no longer than it has a use for it.
+
+// stream is the agent's copy of a process's stdout or stderr. Outputs write to
+// file at any time, so it is changed by putting another file under its number.
+type stream struct {
+	file *os.File
+	fd   int
+	// needed is set while the stream takes the records of traced channels.
+	needed atomic.Bool
+}
+
+func (s *session) takeDescriptors() error {
+	defer s.request.close()
+	for i, given := range s.request.descriptors {
+		// Go takes a file that it has not seen to be non-blocking for one that it need not wait for at Close.
+		fd, err := unix.Open(os.DevNull, unix.O_WRONLY|unix.O_CLOEXEC, 0)
+		if err != nil {
+			fd, err = unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0) // a system without /dev
+		}
+		if err != nil {
+			s.closeDescriptors()
+			return err
+		}
+		file := os.NewFile(uintptr(fd), "stream")
+		if _ = unix.Dup3(given, fd, unix.O_CLOEXEC); i < 2 {
+			s.streams[i+1] = &stream{file: file, fd: fd}
+		} else {
+			s.waiter = file
+		}
+	}
+	return nil
+}
+
+func (s *session) closeDescriptors() {
+	for _, held := range s.streams {
+		if held != nil {
+			_ = held.file.Close()
+		}
+	}
+	if s.waiter != nil {
+		_ = s.waiter.Close()
+	}
+}
+
+// borrowStreams gives the agent itself the streams of a process that lives, for
+// what a drain program's sinks or the Go runtime print. The caller holds the mutex.
+func (a *agent) borrowStreams() {
+	for number := unix.Stdout; number <= unix.Stderr; number++ {
+		if len(a.sessions) > 0 {
+			_ = unix.Dup3(a.sessions[0].streams[number].fd, number, 0)
+		} else if len(a.own.Sinks) == 0 {
+			silence(number)
+		}
+	}
+}
+
+func silence(fd int) {
+	if null, err := unix.Open(os.DevNull, unix.O_WRONLY|unix.O_CLOEXEC, 0); err == nil {
+		_ = unix.Dup3(null, fd, unix.O_CLOEXEC)
+		_ = unix.Close(null)
+	}
+}
+
+func (held *stream) hasAReader() bool {
+	var info unix.Stat_t
+	_ = unix.Fstat(held.fd, &info)
+	return info.Mode&unix.S_IFMT == unix.S_IFIFO || info.Mode&unix.S_IFMT == unix.S_IFSOCK || term.IsTerminal(held.fd)
+}
+
+func (held *stream) is(path string) bool {
+	ours, _ := held.file.Stat()
+	other, err := os.Stat(path)
+	return err == nil && os.SameFile(ours, other)
+}
+
+// letGo closes the agent's copy of a stream, and tells the waiter to close its own.
+func (s *session) letGo(number int) {
+	silence(s.streams[number].fd)
+	s.streamsChanged()
+	_, _ = s.waiter.Write([]byte{byte(number)})
+}
+
+// takeAnew copies what the process has under that number now.
+func (s *session) takeAnew(number int) {
+	fd, err := unix.PidfdOpen(s.journal.ID.PID, 0)
+	if pidfd := fd; err == nil {
+		fd, err = unix.PidfdGetfd(pidfd, number, 0)
+		_ = unix.Close(pidfd)
+	}
+	if err != nil { // before Linux 5.6, or where ptrace is restricted
+		fd, err = unix.Open(s.descriptors()+strconv.Itoa(number), unix.O_WRONLY|unix.O_APPEND|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	}
+	if err == nil {
+		_ = unix.Dup3(fd, s.streams[number].fd, unix.O_CLOEXEC)
+		_ = unix.Close(fd)
+		s.streamsChanged()
+	}
+}
+
+func (s *session) streamsChanged() {
+	s.agent.mutex.Lock()
+	defer s.agent.mutex.Unlock()
+	s.agent.borrowStreams()
+}
+
+func (s *session) descriptors() string { return sys.ProcPath(s.journal.ID.PID) + "/fd/" }
+
+func (s *session) holdStreamsFor(config *settings.Config) {
+	traces := slices.ContainsFunc(config.Trace, func(r settings.Rule) bool { return r.Level < record.Warn })
+	s.streams[unix.Stderr].needed.Store(slices.ContainsFunc(config.Outputs, func(o settings.Output) bool {
+		return o.Stream == settings.Stderr && o.Level < record.Warn && traces
+	}))
+	// A sink of the drain program's may print.
+	s.holdStdout(len(s.agent.own.Sinks) > 0 || slices.ContainsFunc(config.Outputs, func(o settings.Output) bool { return o.Stream == settings.Stdout || o.URL != nil }))
+}
+
+func (s *session) holdStdout(needed bool) {
+	if held := s.streams[unix.Stdout]; !needed && held.hasAReader() {
+		s.letGo(unix.Stdout)
+	} else if needed && held.is(os.DevNull) {
+		s.takeAnew(unix.Stdout)
+	}
+}
+
+// followStderr lets go of stderr once the program has, and takes what it has put in
+// its place. Until then stderr stays, to say how the program ended. No event tells of
+// a close, so this looks now and then, and more seldom as the program grows older.
+func (s *session) followStderr() {
+	const soon, seldom = 50 * time.Millisecond, time.Second
+	held, began := s.streams[unix.Stderr], time.Now()
+	// Many programs close their streams just before they end, so it takes two looks in a row.
+	for pause, wasClosed := soon, false; held.hasAReader(); {
+		select {
+		case <-s.ended:
+			return
+		case <-time.After(pause):
+		}
+		closed := !held.needed.Load() && s.hasClosed(held)
+		if closed && wasClosed {
+			s.letGo(unix.Stderr)
+			s.takeAnew(unix.Stderr)
+		}
+		if pause, wasClosed = min(max(time.Since(began)/2, soon), seldom), closed; closed {
+			pause = soon
+		}
+	}
+}
+
+func (s *session) hasClosed(held *stream) bool {
+	folder := s.descriptors()
+	if held.is(folder + "2") {
+		return false
+	}
+	entries, err := os.ReadDir(folder)
+	// A process that is ending has no memory left, and nor has a main thread that has ended alone.
+	resident := sys.ReadStat(sys.ProcPath(s.journal.ID.PID)).Field(sys.StatResident)
+	return err == nil && resident != "" && resident != "0" && !slices.ContainsFunc(entries, func(e os.DirEntry) bool { return held.is(folder + e.Name()) })
+}

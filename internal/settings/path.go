@@ -1,0 +1,88 @@
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+var (
+	ownDescriptor = regexp.MustCompile(`^/(?:dev|proc/self)/fd/(\d+)$`)
+	placeholder   = regexp.MustCompile(`%.?`)
+)
+
+// setPath always sets a usable path, even with an error.
+func (o *Output) setPath(pattern string, origin *Origin) error {
+	path, err := expand(pattern, origin)
+	used := placeholder.FindAllString(pattern, -1)
+	perProcess := slices.Contains(used, "%r") || slices.Contains(used, "%p")
+	isFolder := strings.HasSuffix(path, "/")
+	if rest, ok := strings.CutPrefix(path, "~/"); ok && origin.Home != "" {
+		path = filepath.Join(origin.Home, rest)
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(origin.Dir, path)
+	}
+	path = filepath.Clean(path)
+	if match := ownDescriptor.FindStringSubmatch(path); match != nil {
+		// /dev/fd/N means a descriptor of the logging process, but the drain is what opens the path.
+		path, perProcess = fmt.Sprintf("/proc/%d/fd/%s", origin.PID, match[1]), true
+	}
+	// Follow a symbolic link, or rotation would rename the link and start a new file in its place.
+	if info, linkErr := os.Lstat(path); linkErr == nil && info.Mode()&os.ModeSymlink != 0 {
+		if target, linkErr := filepath.EvalSymlinks(path); linkErr == nil {
+			path = target
+		}
+	}
+	info, statErr := os.Stat(path)
+	if isFolder || statErr == nil && info.IsDir() {
+		path = filepath.Join(path, "hpclog.log")
+	} else if statErr == nil && !info.Mode().IsRegular() {
+		o.Path = path // a device or a pipe, which ranks can share
+		return err
+	}
+	o.ForNode = slices.Contains(used, "%n") && !perProcess
+	if o.Shared = o.ForNode && !origin.Alone; origin.Job.Launcher != "" && !perProcess && !o.Shared {
+		path = WithSuffix(path, ".r"+strconv.Itoa(origin.Job.Rank))
+	}
+	o.Path = path
+	return err
+}
+
+// WithSuffix puts suffix before the extension of path.
+func WithSuffix(path, suffix string) string {
+	extension := filepath.Ext(path)
+	return strings.TrimSuffix(path, extension) + suffix + extension
+}
+
+func expand(pattern string, origin *Origin) (expanded string, err error) {
+	// A job id or host name must not be able to lead the path into another folder.
+	asName := func(text string) string { return strings.ReplaceAll(strings.ReplaceAll(text, "/", "_"), "..", "__") }
+	expanded = placeholder.ReplaceAllStringFunc(pattern, func(found string) string {
+		switch found {
+		case "%r":
+			return strconv.Itoa(origin.Job.Rank)
+		case "%p":
+			return strconv.Itoa(origin.PID)
+		case "%h", "%n":
+			return asName(origin.Host)
+		case "%j":
+			return asName(cmp.Or(origin.Job.ID, "nojob"))
+		case "%%":
+			return "%"
+		}
+		err = fmt.Errorf("unknown placeholder %q, left as it is (choose %%n, %%r, %%h, %%p, %%j or %%%%)", found)
+		return found
+	})
+	return expanded, err
+}
+
+// SharesAFile reports whether an output is a file for the whole node.
+func (c *Config) SharesAFile() bool {
+	return slices.ContainsFunc(c.Outputs, func(o Output) bool { return o.Shared })
+}
