@@ -25,12 +25,16 @@ var mpiGroup = group{"mpi", "MPI", prepareMPI, []target{
 	atMost(recorded, loopMillis, 1.01, unwatched),
 }}
 
-// launch returns the numbers that pattern finds in a job's output.
-func launch(ranks int, pattern string, words ...string) (numbers []float64) {
+func mpirun(ranks int, words ...string) *exec.Cmd {
 	cmd := exec.Command("mpirun.openmpi", slices.Concat([]string{"--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
 		"--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo", "-n", strconv.Itoa(ranks)}, words)...)
 	cmd.Dir = work("logs")
-	out, err := cmd.CombinedOutput()
+	return cmd
+}
+
+// launch returns the numbers that pattern finds in a job's output.
+func launch(ranks int, pattern string, words ...string) (numbers []float64) {
+	out, err := mpirun(ranks, words...).CombinedOutput()
 	match := regexp.MustCompile(pattern).FindSubmatch(out)
 	if err != nil || match == nil {
 		check(fmt.Errorf("%v: %w\n%s", words, err, out))

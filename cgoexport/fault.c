@@ -3,6 +3,7 @@
 
 #include <setjmp.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 #include <unwind.h>
@@ -29,9 +30,12 @@ static struct {
 } report;
 
 /* Unwinding a corrupt stack can itself fault. This jumps from that second fault back into unwind. */
-void hl_escape_if_unwinding(void) {
-    if (load(&report.unwinding) && load(&report.unwinding) == hl_thread_id())
-        siglongjmp(report.escape, 1);
+void hl_escape_if_unwinding(const siginfo_t *info) {
+    if (!load(&report.unwinding) || load(&report.unwinding) != hl_thread_id())
+        return;
+    if (info->si_code <= 0) /* it was sent, and is still due to the program */
+        syscall(SYS_rt_tgsigqueueinfo, getpid(), hl_thread_id(), info->si_signo, info);
+    siglongjmp(report.escape, 1);
 }
 
 static _Unwind_Reason_Code note_frame(struct _Unwind_Context *frame, void *unused) {

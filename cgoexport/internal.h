@@ -230,7 +230,7 @@ void hl_catch_from_environment(void);
 void hl_release_signals(void);
 void hl_own_signals(void); /* for a fork child */
 void hl_report_fault(int kind, const siginfo_t *, void *context);
-void hl_escape_if_unwinding(void);
+void hl_escape_if_unwinding(const siginfo_t *);
 bool hl_is_in_handler(uintptr_t stack_pointer, const sigset_t *mask);
 
 /* unload.c */

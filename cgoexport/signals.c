@@ -101,7 +101,7 @@ static bool is_pending(int signal) {
 }
 
 static void handle(int layer, int signal, siginfo_t *info, void *context) {
-    hl_escape_if_unwinding();
+    hl_escape_if_unwinding(info);
     int saved_errno = errno;
     const struct sigaction action = take_earlier(layer, signal, true);
     if (!is_function(&action)) {

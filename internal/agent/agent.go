@@ -101,7 +101,9 @@ func ignoreGone(err error) error {
 
 // ignoreSignals is for launchers that signal every process of a job. The agent ends when its hosts have.
 func ignoreSignals() {
-	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT, unix.SIGABRT, unix.SIGPIPE, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU)
+	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT, unix.SIGPIPE, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU)
+	// These are ignored only when they are sent, and not when they tell of a fault.
+	signal.Ignore(unix.SIGABRT, unix.SIGILL, unix.SIGTRAP, unix.SIGBUS, unix.SIGFPE, unix.SIGSEGV, unix.SIGSTKFLT, unix.SIGSYS)
 	// Go ignores the other real-time signals by itself, and leaves these to the C library.
 	for _, number := range []syscall.Signal{32, 34} {
 		sys.IgnoreSignal(number)

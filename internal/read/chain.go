@@ -150,6 +150,9 @@ func (c *chain) openNext() error {
 		} else if err != nil {
 			k.file.close()
 			c.finished = files.current
+		} else if c.isRotatedSinceListing(files.current, k.file.info) {
+			k.file.close()
+			return nil
 		}
 	case c.wantsCurrent && (c.set.follow || files.unsettled):
 		return c.await()
@@ -163,6 +166,16 @@ func (c *chain) openNext() error {
 	}
 	c.content, c.scanner = k, logfile.NewScanner(&c.set.reading, k.file.path, k, c.set.bufferBytes())
 	return nil
+}
+
+// isRotatedSinceListing reports whether the file that was opened may be a later one than
+// that listed. The inode does not tell: a new file often gets that of a deleted backup.
+func (c *chain) isRotatedSinceListing(listed, opened fs.FileInfo) bool {
+	if opened.Size() == listed.Size() && opened.ModTime().Equal(listed.ModTime()) && opened.Size() > 0 || !c.folder.hasChanged() {
+		return false
+	}
+	c.set.lookAgain(c.folder)
+	return len(c.queue) > 0 || c.files().current == nil
 }
 
 // await lists the folder again. When following, it returns ErrPending

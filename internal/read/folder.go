@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hpclog/hpclog/internal/sink"
 )
@@ -20,6 +21,7 @@ type folder struct {
 	chains     map[string]*chain
 	outputs    map[string]*outputFiles // by the name of the current file
 	subfolders []string
+	modified   time.Time
 }
 
 // outputFiles are the files of one output.
@@ -43,6 +45,7 @@ func splitName(name string) (current, backup string) {
 // look lists the folder twice. A single listing can miss a file that is being
 // renamed and yet show a later one, which would leave a gap in the records.
 func (f *folder) look() error {
+	f.modified = modified(f.path)
 	first, err := os.ReadDir(f.path)
 	f.outputs, f.subfolders = map[string]*outputFiles{}, nil
 	for name := range f.chains {
@@ -78,6 +81,17 @@ func (f *folder) look() error {
 	}
 	return err
 }
+
+func modified(path string) time.Time {
+	info, err := os.Stat(path)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
+// hasChanged reports whether a file was made, renamed or deleted since look began.
+func (f *folder) hasChanged() bool { return !modified(f.path).Equal(f.modified) }
 
 func (o *outputFiles) confirm(backup string) {
 	switch at, known := slices.BinarySearch(o.backups, backup); {

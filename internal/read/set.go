@@ -189,7 +189,7 @@ func (s *Set) lookAround() {
 	s.add(absent)
 }
 
-// lookAgain lists one folder again, after a file was rotated during a read without Follow.
+// lookAgain lists one folder again, when a file may have been rotated since the last listing.
 func (s *Set) lookAgain(f *folder) {
 	_ = f.look() // if the listing fails, the folder's files count as gone
 	for _, c := range f.chains {

@@ -72,3 +72,41 @@ func TestRunWorksFromAMovedTree(t *testing.T) {
 	j.Shell(`mkdir 'a b' && cp -R "$1/bin" "$1/lib" 'a b' && exec 'a b/bin/hpclog' run "$2" null`, BuildFolder, Compile(t, "cc", Data("crashes.c"))).
 		DiesOf(syscall.SIGSEGV).Says("#0 write_through_null")
 }
+
+func TestHelpersThatLogNothingLeaveNothing(t *testing.T) {
+	j := NewJob(t)
+	j.Write("own.c", "#include <stdio.h>\n#include <stdlib.h>\nint main(int n, char **a) { return n > 1 ? *(volatile int *)8 : puts(getenv(\"LD_PRELOAD\")) < !a; }")
+	const script = `for i in $(seq 20); do /bin/true; env true; done; grep -c libhpclog /proc/self/maps; "$0"; sh -c 'grep -c libhpclog-audit /proc/$$/maps; :'`
+	own := Compile(t, "cc", j.Path("own.c"))
+	out := j.With("LD_PRELOAD=libm.so.6").Run(Hpclog(), "run", "--record", "all", "--", "sh", "-c", script, own).Quiet().Stdout
+	j.Once(out, `^0\n[^:]*/libhpclog-preload.so:libm.so.6\n[1-9]\n$`)
+	j.Once(j.Shell("cat hpclog-logs/*").Stdout, `\] start\t`, `\] end\t`)
+	j.Run(Hpclog(), "run", "--record", "all", "--", "sh", "-c", `"$0" crash; true`, own).Exits(0).Says(`#0 main at \S*own.c:3`)
+}
+
+func TestRunFromGoInstallNeedsNoWaiter(t *testing.T) {
+	j := NewJob(t)
+	j.Shell(`mkdir bin && cp "$1" bin`, GoBuild(t, "cmd/hpclog")).Quiet()
+	r := j.Run("bin/hpclog", "run", "--trace", "test", "--", Linked(t, "lives.c"), "count", "5").Exits(0).Says("no crash reports")
+	j.Counts(j.Parse(r.Stdout), "record", 5)
+	j.Run("bin/hpclog", "run", "no-such-program").Exits(127).Says("cannot run no-such-program")
+}
+
+// The stand-in does what matters of such a drain: it closes the waiter's socket unread.
+func TestRunWorksWithADrainOfTheFirstRelease(t *testing.T) {
+	Need(t, "bash")
+	j := NewJob(t)
+	j.Write("old-drain", "#!/bin/bash\neval \"exec $_HPCLOG_WAITER>&-\"\nexec env -u _HPCLOG_WAITER hpclog-drain \"$@\"\n")
+	j.Run(Hpclog(), "run", "--drain", "./old-drain", Compile(t, "cc", Data("crashes.c")), "null").DiesOf(syscall.SIGSEGV).Says("#0 write_through_null")
+}
+
+func TestRunReadsFlagsAsItsHelpSays(t *testing.T) {
+	j := NewJob(t, "HPCLOG_TRACE=old")
+	out := j.Run(Hpclog(), "run", "--trace=a", "--hang", "1s", "--trace", "b", "--hang=2s", "--output", "/dev/null", "printenv", "HPCLOG_TRACE", "HPCLOG_HANG").Quiet().Stdout
+	j.Once(out, "^a,b\n2s\n$")
+	j.Run(Hpclog(), "run", "--trac", "a", "true").Exits(2).Says("unknown flag: --trac")
+	j.Run(Hpclog(), "run", "--trace").Exits(2).Says("needs an argument")
+	j.Write("dos", "#!/bin/sh\r\n")
+	j.Run(Hpclog(), "run", "./dos").Exits(127).Says("carriage return")
+	j.Run(Hpclog(), "run", "a\n\x1b").Exits(127).Says(`cannot run a\\n\\u001b: it is not on PATH`)
+}

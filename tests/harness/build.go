@@ -77,6 +77,14 @@ func Need(t *testing.T, programs ...string) {
 	}
 }
 
+// NeedRoot is for tests that become another user.
+func NeedRoot(t *testing.T) {
+	t.Helper()
+	if os.Getuid() != 0 {
+		missing(t, "root")
+	}
+}
+
 var products sync.Map
 
 // Product runs a build command once, in the repository. OUT in it stands for the result.

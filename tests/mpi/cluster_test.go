@@ -20,19 +20,42 @@ func reductions(j *Job, ranks, steps int) Records {
 	return log
 }
 
+// onTwoHosts runs four ranks with the launcher's words, and wants one file of each host with every record.
+func onTwoHosts(j *Job, m MPI, launcher ...string) {
+	j.Helper()
+	wrapped := []string{Hpclog(), "run", "--record", "all", "--hang", "5m", "--trace", "mpi", "--", m.Compile(j, Data("mpi_bugs.c")), "steps", "200"}
+	j.With("OMPI_MCA_btl=self,tcp", "OMPI_MCA_oob_tcp_if_include=wire", "UCX_TLS=self,sm").Cluster("two_hosts", append(launcher, wrapped...)...).Exits(0)
+	j.Equal("files", filesIn(j, "hpclog-logs"), []string{"run.alpha.log", "run.beta.log"})
+	for rank, host := range []string{"alpha", "alpha", "beta", "beta"} {
+		callCounts(j, j.ReadLog("hpclog-logs/run."+host+".log"), rank, map[string]int{"Init_thread": 1, "Allreduce": 200, "Finalize": 1})
+	}
+	j.Once(j.Run(Hpclog(), "why").Quiet().Stdout, `4 ranks on 2 hosts.*\n\nNo fault found.\n$`)
+}
+
 func TestSlowJobOnTwoHosts(t *testing.T) {
 	EachMPI(t, func(j *Job, m MPI) {
 		flags := map[string][]string{
 			"openmpi": {"--mca", "plm_rsh_agent", j.Path("remote"), "--mca", "btl_tcp_if_include", "wire", "--host", "alpha:2,beta:2", "--bind-to", "none"},
 			"mpich":   {"-launcher", "rsh", "-launcher-exec", j.Path("remote"), "-hosts", "alpha:2,beta:2"},
 		}[m.Name]
-		j = j.With("OMPI_MCA_btl=self,tcp", "OMPI_MCA_oob_tcp_if_include=wire", "UCX_TLS=self,sm")
-		j.Cluster("two_hosts", slices.Concat([]string{"mpirun." + m.Name, "-n", "4"}, flags, Traced(m.Compile(j, Data("mpi_bugs.c")), "steps", "200"))...).Exits(0)
-		if log := reductions(j, 4, 200); log.OfRank(1)[0].Host != "alpha" || log.OfRank(2)[0].Host != "beta" {
-			j.Errorf("ranks 1 and 2 are on %s and %s", log.OfRank(1)[0].Host, log.OfRank(2)[0].Host)
-		}
-		j.Once(j.Run(Hpclog(), "why", "logs").Quiet().Stdout, `4 ranks on 2 hosts.*\n\nNo fault found.\n$`)
+		onTwoHosts(j, m, append([]string{"mpirun." + m.Name, "-n", "4"}, flags...)...)
 	})
+}
+
+func slurmJob(t *testing.T) *Job {
+	Need(t, "slurmctld", "slurmd", "srun", "munged")
+	return NewJob(t, append(slices.Clone(MPIs[1].Env), "TMPDIR="+ShortFolder(t))...)
+}
+
+func TestSlowSlurmJobOnTwoHosts(t *testing.T) {
+	onTwoHosts(slurmJob(t), MPIs[1], Data("slurm"), "srun", "--mpi=pmi2", "-N", "2", "-n", "4")
+}
+
+func TestSlowCheckpointIsWrittenAfterASignalFromSlurm(t *testing.T) {
+	j := slurmJob(t)
+	const script = `srun -n 4 "$@" >out & until [ "$(grep -c paused out)" = 4 ]; do sleep 0.1; done; scancel --signal USR1 --partition all; wait $!`
+	j.Cluster("slurm", "sh", "-c", script, "sh", Hpclog(), "run", "--record", "all", Compile(t, "cc", Data("signals.c")), "checkpoint", "1500").Exits(0)
+	j.Times(4, j.Read("out"), "checkpoint written")
 }
 
 func TestSlowJobOf64Ranks(t *testing.T) {
@@ -44,9 +67,7 @@ func TestSlowJobOf64Ranks(t *testing.T) {
 }
 
 func TestSlowJobCancelledBySlurm(t *testing.T) {
-	Need(t, "slurmctld", "slurmd", "srun", "munged")
-	m := MPIs[1]
-	j := NewJob(t, append(slices.Clone(m.Env), "TMPDIR="+ShortFolder(t))...)
+	j, m := slurmJob(t), MPIs[1]
 	const script = `srun --mpi=pmi2 -n 4 "$@" & until [ -e ready ]; do sleep 0.1; done; sleep 2; scancel --partition all; wait`
 	j.Cluster("slurm", append([]string{"sh", "-c", script, "sh"}, Traced(m.Compile(j, Data("mpi_bugs.c")), "steps", "200", "ready")...)...).Exits(0)
 	reductions(j, 4, 200)

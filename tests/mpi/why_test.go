@@ -5,6 +5,8 @@ package mpi
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -40,8 +42,10 @@ func untilItHangs(m MPI, j *Job, words ...string) {
 	p := m.Launch(j, "4", append([]string{Hpclog(), "run", "--hang", "2s"}, words...)...)
 	j.Eventually("the job hangs or ends", func() bool {
 		hung, ended := 0, 0
+		host, _ := os.Hostname()
+		text := j.Peek("hpclog-logs/run." + host + ".log")
 		for rank := range 4 {
-			log := j.Peek(fmt.Sprintf("hpclog-logs/run.%d.log", rank))
+			log := strings.Join(regexp.MustCompile(fmt.Sprintf(`.*Z\]\[r%d .*\n`, rank)).FindAllString(text, -1), "")
 			_, last, _ := strings.Cut(log[max(strings.LastIndex(log, "state="), 0):], " hang=")
 			hung, ended = hung+min(len(last), 1), ended+strings.Count(log, "] end")
 		}
@@ -140,9 +144,12 @@ func TestScriptThatEndsOfItsProgramsCrashIsNotBlamed(t *testing.T) {
 	j, program := NewJob(t), Compile(t, "cc", Data("crashes.c"))
 	for script, want := range map[string]string{
 		`"$0" null; exit $?`: "crash", `"$0" null; exit 0`: "crash", `"$0" null; exit 4`: "crash exit",
-		`sh -c 'kill -9 $$'; echo done`: "kill", `sh -c 'kill -9 $$'; exit $?`: "kill", `sleep 9 & sleep 0.3; sleep 0.3; kill -9 $!; wait; exit 0`: "",
+		`"$1" count_and_kill 1; echo done`: "kill", `"$1" count_and_kill 1; exit $?`: "kill",
+		`"$1" slowly 999999 & sleep 0.3; "$1" count 1; sleep 0.3; kill -9 $!; wait; exit 0`: "",
+		// A process that has logged nothing has no log, so only the script's status tells of its end.
+		`sh -c 'kill -9 $$'; exit $?`: "exit",
 	} {
-		j.Run(Hpclog(), "run", "--record", "all", "--", "sh", "-c", script, program)
+		j.Run(Hpclog(), "run", "--record", "all", "--", "sh", "-c", script, program, Linked(t, "lives.c"))
 		var kinds []string
 		for _, f := range why(j) {
 			kinds = append(kinds, f.Kind)

@@ -77,6 +77,18 @@ SCENARIO(load) {
     in_threads(4, log_without_end);
 }
 
+/* The same for one thread of rank n, which also leaves its pid there. */
+SCENARIO(load_of_rank) {
+    returned = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, open("returned", O_RDWR), 0);
+    returned[n * 8 + 1] = getpid();
+    for (int64_t i = 0;; i++) {
+        HPCLOG_INFO("test", "%ld end", i);
+        returned[n * 8] = i + 1;
+        if (i % 64 == 0)
+            usleep(1000);
+    }
+}
+
 static void *allocate_without_end(void *block) {
     for (;; usleep(100)) {
         HPCLOG_MEM_ALLOCATED("host", block, 64);

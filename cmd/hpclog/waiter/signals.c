@@ -107,7 +107,7 @@ static void pass_signals_on(void) {
     hear(INSIDE), hear(OUTSIDE);
     if (held_count && held[0].due <= now) {
         for (int which = INSIDE; which <= OUTSIDE; which++) {
-            if (witnesses[which].pid)
+            if (witnesses[which].pid && held[0].info.ssi_signo == SIGCONT)
                 kill(witnesses[which].pid, SIGCONT); /* in case it was stopped with the waiter, and not continued */
             question(which);
         }

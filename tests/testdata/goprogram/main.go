@@ -99,6 +99,12 @@ var unstarted = map[string]func(n int){
 
 var started = map[string]func(n int){
 	"count": func(n int) { count("record", 0, n) },
+	"two_halves": func(n int) {
+		count("record", 0, n/2)
+		log.Flush()
+		pause()
+		count("record", n/2, n)
+	},
 	"threads": func(n int) {
 		inGoroutines(func(index int) {
 			for i := 0; i < n; i += 100 {
