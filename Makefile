@@ -43,7 +43,7 @@ LIBRARY_OBJECTS := $(call objects,$(wildcard cgoexport/*.c))
 CORE_OBJECTS := $(filter-out %/startup.o,$(LIBRARY_OBJECTS))
 LAYER_OBJECTS := $(CORE_OBJECTS) $(call objects,$(wildcard cgoexport/layer/*.c))
 
-LIBRARIES := $(addprefix $(BUILD)/lib/,libhpclog.so libhpclog.a libhpclog-preload.so libhpclog-audit.so)
+LIBRARIES := $(addprefix $(BUILD)/lib/,libhpclog.so libhpclog.a libhpclog-preload.so libhpclog-helpers.so libhpclog-audit.so)
 
 # A layer has its own copy of the library, and is built if its headers are found.
 MPI_FLAGS_openmpi := $(shell scripts/mpi-flags openmpi $(MPICC))
@@ -102,6 +102,11 @@ $(BUILD)/lib/libhpclog.a: $(STATIC_SOURCES) $(filter-out $(call objects,$(STATIC
 
 $(BUILD)/lib/libhpclog-preload.so: $(wildcard cgoexport/preload/*.c) $(BUILD)/lib/libhpclog.so
 	$(CC) $(C_OPTIONS) $(SO_OPTIONS) -o $@ $(filter %.c,$^) -L$(@D) -lhpclog -ldl -Wl,-rpath,'$$ORIGIN'
+
+# What a script's own helpers load in place of the two above: see preload/helpers.c.
+$(BUILD)/lib/libhpclog-helpers.so: cgoexport/preload/preload.c $(LIBRARY_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(C_OPTIONS) $(SO_OPTIONS) -Wl,-Bsymbolic -o $@ $^ -ldl
 
 $(BUILD)/lib/libhpclog-audit.so: cgoexport/audit/audit.c $(CORE_OBJECTS)
 	@mkdir -p $(@D)

@@ -66,14 +66,18 @@ static bool is_helper(int file) {
     return true;
 }
 
-/* Copies an entry such as LD_PRELOAD=a:b without hpclog's libraries, but for the one to keep. */
-static char *without_ours(char *out, const char *entry, const char *keep) {
+/* Copies an entry such as LD_PRELOAD=a:b without hpclog's libraries. For crash reports, it
+ * names libhpclog-helpers in place of this one: that is this and libhpclog in one, and loads sooner. */
+static char *without_ours(char *out, const char *entry, bool crash_reports) {
     const char *item = strchr(entry, '=') + 1;
     char *end = mempcpy(out, entry, (size_t)(item - entry));
     for (size_t length; *(item += strspn(item, ": ")); item += length) {
         const char *slash = memrchr(item, '/', length = strcspn(item, ": ")), *name = slash ? slash + 1 : item;
-        if (!starts_with(name, "libhpclog-") || (keep && starts_with(name, keep)))
+        bool replaced = crash_reports && starts_with(name, "libhpclog-preload.so");
+        if (replaced || !starts_with(name, "libhpclog-"))
             end = mempcpy(end[-1] == '=' ? end : mempcpy(end, ":", 1), item, length);
+        if (replaced)
+            memcpy(end - (item + length - name), "libhpclog-helpers", strlen("libhpclog-preload"));
     }
     *end = 0;
     return out;
@@ -85,7 +89,7 @@ static int start_helper(const char *path, char *const arguments[], char *const e
     for (size_t i = 0, used = 0; i <= count; i++) {
         bool is_list = (lighter[i] = environment[i]) && (starts_with(lighter[i], "LD_PRELOAD=") || starts_with(lighter[i], "LD_AUDIT="));
         if (is_list && used < count_of(lists) && strlen(lighter[i]) < sizeof *lists)
-            lighter[i] = without_ours(lists[used++], lighter[i], of_the_system ? NULL : "libhpclog-preload");
+            lighter[i] = without_ours(lists[used++], lighter[i], !of_the_system);
     }
     return real_execve(path, arguments, lighter);
 }

@@ -23,6 +23,7 @@ type session struct {
 	request *request
 	// journal stays open so that the process knows it has a drain.
 	journal *journal.Journal
+	proc    string // the process's folder in /proc
 	// streams has stdout and stderr, under their numbers.
 	streams [3]*stream
 	// waiter is nil unless the process runs under hpclog run. The waiter
@@ -38,7 +39,7 @@ func (a *agent) admit(r *request) (*session, error) {
 		r.close()
 		return nil, err
 	}
-	s := &session{agent: a, request: r, journal: j, ended: make(chan struct{})}
+	s := &session{agent: a, request: r, journal: j, proc: sys.ProcPath(j.ID.PID), ended: make(chan struct{})}
 	if err = j.JoinAsDrain(); err == nil {
 		err = s.takeDescriptors()
 	}

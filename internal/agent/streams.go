@@ -89,9 +89,8 @@ func (held *stream) hasAReader() bool {
 }
 
 func (held *stream) is(path string) bool {
-	ours, _ := held.file.Stat()
-	other, err := os.Stat(path)
-	return err == nil && os.SameFile(ours, other)
+	var ours, other unix.Stat_t
+	return unix.Fstat(held.fd, &ours) == nil && unix.Stat(path, &other) == nil && ours.Dev == other.Dev && ours.Ino == other.Ino
 }
 
 // letGo closes the agent's copy of a stream, and tells the waiter to close its own.
@@ -109,7 +108,7 @@ func (s *session) takeAnew(number int) {
 		_ = unix.Close(pidfd)
 	}
 	if err != nil { // before Linux 5.6, or where ptrace is restricted
-		fd, err = unix.Open(s.descriptors()+strconv.Itoa(number), unix.O_WRONLY|unix.O_APPEND|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+		fd, err = unix.Open(s.proc+"/fd/"+strconv.Itoa(number), unix.O_WRONLY|unix.O_APPEND|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 	}
 	if err == nil {
 		_ = unix.Dup3(fd, s.streams[number].fd, unix.O_CLOEXEC)
@@ -123,8 +122,6 @@ func (s *session) streamsChanged() {
 	defer s.agent.mutex.Unlock()
 	s.agent.borrowStreams()
 }
-
-func (s *session) descriptors() string { return sys.ProcPath(s.journal.ID.PID) + "/fd/" }
 
 func (s *session) holdStreamsFor(config *settings.Config) {
 	traces := slices.ContainsFunc(config.Trace, func(r settings.Rule) bool { return r.Level < record.Warn })
@@ -161,19 +158,21 @@ func (s *session) followStderr() {
 			s.letGo(unix.Stderr)
 			s.takeAnew(unix.Stderr)
 		}
-		if pause, wasClosed = min(max(time.Since(began)/2, soon), seldom), closed; closed {
+		if pause, wasClosed = max(time.Since(began), soon), closed; closed {
 			pause = soon
+		} else if pause > seldom/2 {
+			pause = sys.UntilBeat(seldom)
 		}
 	}
 }
 
 func (s *session) hasClosed(held *stream) bool {
-	folder := s.descriptors()
+	folder := s.proc + "/fd/"
 	if held.is(folder + "2") {
 		return false
 	}
 	entries, err := os.ReadDir(folder)
 	// A process that is ending has no memory left, and nor has a main thread that has ended alone.
-	resident := sys.ReadStat(sys.ProcPath(s.journal.ID.PID)).Field(sys.StatResident)
+	resident := sys.ReadStat(s.proc).Field(sys.StatResident)
 	return err == nil && resident != "" && resident != "0" && !slices.ContainsFunc(entries, func(e os.DirEntry) bool { return held.is(folder + e.Name()) })
 }

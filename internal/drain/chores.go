@@ -2,17 +2,25 @@
 
 package drain
 
-import "time"
+import (
+	"os"
+	"strconv"
+	"strings"
+	"time"
+)
 
 const (
 	tickEvery = 100 * time.Millisecond
 	tidyEvery = 900 * time.Millisecond // a little less than idlePoll, so that each idle pass does it
+	// A node may have a hundred silent processes, whose folders need a look far less often.
+	tidyWhenSilent = 10 * time.Second
 )
 
 // chores is the state of what a source does now and then, between passes.
 type chores struct {
 	ticked, tidied time.Time
 	opened         bool
+	sizes          *os.File // the process's statm in /proc
 }
 
 func (s *Source) doChores() {
@@ -23,11 +31,12 @@ func (s *Source) doChores() {
 	if now.Sub(s.chores.ticked) > tickEvery {
 		s.chores.ticked = now
 		s.pipeline.tick(now, s.readCalls)
-		if bytes := residentBytes(s.host); bytes > 0 {
+		if bytes := s.residentBytes(); bytes > 0 {
 			s.journal.Table.ResidentBytes = bytes
 		}
 	}
-	tidy := now.Sub(s.chores.tidied) > tidyEvery
+	silent := s.chores.tidied.Sub(s.lastRecord) > 2*tidyEvery && len(s.devices) == 0
+	tidy := now.Sub(s.chores.tidied) > tidyEvery && (!silent || now.Sub(s.chores.tidied) > tidyWhenSilent)
 	// A bad output shows now, not when the job has ended. A node file is taken at once, before another launch can.
 	if !s.chores.opened && s.journal.Table.Ended == 0 && (tidy || s.pipeline.Config.SharesAFile()) {
 		s.chores.opened = true
@@ -46,6 +55,23 @@ func (s *Source) doChores() {
 	if s.pipeline.LossesDue() {
 		s.reportLosses()
 	}
+}
+
+// residentBytes keeps its file open, since opening it is most of the cost.
+func (s *Source) residentBytes() uint64 {
+	if s.chores.sizes == nil {
+		proc := "/proc/self"
+		if s.host != nil {
+			proc = s.host.proc
+		}
+		s.chores.sizes, _ = os.Open(proc + "/statm")
+	}
+	var line [64]byte
+	n, _ := s.chores.sizes.ReadAt(line[:], 0)
+	_, rest, _ := strings.Cut(string(line[:n]), " ")
+	resident, _, _ := strings.Cut(rest, " ")
+	pages, _ := strconv.ParseUint(resident, 10, 64)
+	return pages * uint64(os.Getpagesize())
 }
 
 // shrink gives back the memory of a burst that is over. It leaves the heap of a Go host alone.

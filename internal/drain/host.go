@@ -113,16 +113,6 @@ func (h *host) exitStatus(pidfd int) *syscall.WaitStatus {
 	return nil
 }
 
-// residentBytes measures the calling process if h is nil.
-func residentBytes(h *host) uint64 {
-	proc := "/proc/self"
-	if h != nil {
-		proc = h.proc
-	}
-	pages, _ := strconv.ParseUint(sys.ReadStat(proc).Field(sys.StatResident), 10, 64)
-	return pages * uint64(os.Getpagesize())
-}
-
 // origin describes the host as /proc shows it, or returns nil.
 func (h *host) origin(diagnosis Diagnosis) *settings.Origin {
 	dir, err := os.Readlink(h.proc + "/cwd")

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hpclog/hpclog/internal/route"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // Drain is what the sources of one process have in common. Its zero value is ready.
@@ -35,6 +36,7 @@ func (s *Source) Run() error {
 		defer s.relayDoorbell()()
 		s.loop()
 	})
+	_ = s.chores.sizes.Close()
 	if s.errands.Wait(); s.done.Load() {
 		close(s.left)
 		return nil
@@ -62,6 +64,9 @@ func (s *Source) loop() {
 				runtime.Gosched() // a flood takes turns with the other sources
 			}
 			continue
+		}
+		if pause == idlePoll {
+			pause = sys.UntilBeat(idlePoll)
 		}
 		timer.Reset(pause)
 		select {

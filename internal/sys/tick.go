@@ -101,3 +101,7 @@ func (c *TickConverter) Time(tick uint64) int64 {
 	}
 	return c.from.Wall + int64(float64(since)*rate)
 }
+
+// UntilBeat returns the time until the clock is next at a multiple of period. To wake
+// an idle process costs far more than what it then does, so its timers share their beats.
+func UntilBeat(period time.Duration) time.Duration { return period - time.Duration(Monotonic())%period }

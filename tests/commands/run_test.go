@@ -79,7 +79,7 @@ func TestHelpersThatLogNothingLeaveNothing(t *testing.T) {
 	const script = `for i in $(seq 20); do /bin/true; env true; done; grep -c libhpclog /proc/self/maps; "$0"; sh -c 'grep -c libhpclog-audit /proc/$$/maps; :'`
 	own := Compile(t, "cc", j.Path("own.c"))
 	out := j.With("LD_PRELOAD=libm.so.6").Run(Hpclog(), "run", "--record", "all", "--", "sh", "-c", script, own).Quiet().Stdout
-	j.Once(out, `^0\n[^:]*/libhpclog-preload.so:libm.so.6\n[1-9]\n$`)
+	j.Once(out, `^0\n[^:]*/libhpclog-helpers.so:libm.so.6\n[1-9]\n$`)
 	j.Once(j.Shell("cat hpclog-logs/*").Stdout, `\] start\t`, `\] end\t`)
 	j.Run(Hpclog(), "run", "--record", "all", "--", "sh", "-c", `"$0" crash; true`, own).Exits(0).Says(`#0 main at \S*own.c:3`)
 }

@@ -131,6 +131,12 @@ func (p *Process) Resume() *Process {
 	return p
 }
 
+// CloseInput is for MPICH's launcher, which fails if its stdin ends just as the job does.
+func (p *Process) CloseInput() *Process {
+	_ = p.input.Close()
+	return p
+}
+
 type Result struct {
 	Job            *Job
 	Stdout, Stderr string

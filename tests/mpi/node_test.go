@@ -31,7 +31,7 @@ func TestLaunchesAtOnceHaveAnAgentAndAFileEach(t *testing.T) {
 			launches = append(launches, m.Launch(j.With("TMPDIR="+ShortFolder(j.T)), "3", Hpclog(), "run", "sh", "-c", script, Linked(j.T, "lives.c"), records))
 		}
 		for _, p := range launches {
-			p.Paused(3)
+			p.CloseInput().Paused(3)
 		}
 		j.Eventually("there are two agents", func() bool { return len(j.Drains()) == 2 })
 		j.Write("go", "")
@@ -69,10 +69,11 @@ func TestCommandsSayTheSameOfNodeFilesAsOfRankFiles(t *testing.T) {
 	})
 }
 
+// MPICH's launcher passes SIGUSR1 on to each rank's process group.
 func TestCheckpointIsWrittenAfterASignalToTheLauncher(t *testing.T) {
-	EachMPI(t, func(j *Job, m MPI) {
+	EachOf(t, []MPI{MPIs[1], NewestMPIs[1]}, func(j *Job, m MPI) {
 		for range Scaled(1, 10) {
-			p := m.Launch(j, "4", Hpclog(), "run", "--record", "all", Compile(j.T, "cc", Data("signals.c")), "checkpoint", "300").Paused(4)
+			p := m.Launch(j, "4", Hpclog(), "run", "--record", "all", Compile(j.T, "cc", Data("signals.c")), "checkpoint", "300").CloseInput().Paused(4)
 			j.Must(p.Process.Signal(syscall.SIGUSR1))
 			j.Times(4, p.Wait().Exits(0).Stdout, "checkpoint written")
 		}
