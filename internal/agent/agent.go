@@ -14,6 +14,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"strconv"
 	"sync"
@@ -79,6 +80,7 @@ func Serve(path string, own Own) error {
 			return nil
 		}
 	}
+	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 2)) // widen adds more as processes come
 	s, err := a.admit(first)
 	if j.Close(); err != nil {
 		return ignoreGone(err)

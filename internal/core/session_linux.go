@@ -98,16 +98,22 @@ func startJournal(origin *settings.Origin, sinks []route.Sink) error {
 // has no sink that only it can write. It reports whether the agent has taken it.
 func (s *session) delegate(origin settings.Origin) bool {
 	origin.Alone = false
-	config, _ := settings.Compile(&origin)
-	if !config.SharesAFile() || origin.HasSinks || slices.ContainsFunc(config.Outputs, func(o settings.Output) bool { return o.URL != nil }) {
+	config, problems := settings.Compile(&origin)
+	// The agent's observers would not know what those here have seen, and take a good free for a bad one.
+	if !config.SharesAFile() || origin.HasSinks || state.observed != 0 || slices.ContainsFunc(config.Outputs, func(o settings.Output) bool { return o.URL != nil }) {
 		return false
 	}
 	j := s.journal
 	remote, err := drain.Delegate(j, &origin, func() (<-chan struct{}, error) { return drain.Spawn(origin.Env[settings.DrainVar], j) }, applySettings)
-	if err == nil {
-		s.source = remote
+	if err != nil {
+		return false
 	}
-	return err == nil
+	if s.source, state.ledger = remote, watch.NewPartialLedger(); !alreadyReported(&origin) {
+		for _, problem := range problems {
+			complain(&origin, problem)
+		}
+	}
+	return true
 }
 
 // drainHere starts a goroutine as the drain, and a standby that finishes the journal if the program dies.

@@ -61,7 +61,7 @@ func (d *Drain) takeTurn(path string, h *host, options Options) (done bool, err 
 		if saved.Alone = saved.Alone || options.Origin.Alone; saved.Agent == "" {
 			saved.Agent = options.Origin.Agent
 		}
-		options.Origin = saved
+		options.Origin, options.Quiet = saved, saved.Started // a Go program reports bad settings itself
 	}
 	s, err := d.open(j, h, options)
 	if err != nil {

@@ -91,7 +91,7 @@ func (r *Router) outputLane(spec *settings.Output) *lane {
 		options.Continued, options.Interrupted = r.options.Continued, r.options.Interrupted
 		if spec.ForNode && !spec.Shared && !options.Continued && options.Origin.Job.Launcher != "" {
 			r.Notice(fmt.Sprintf("%%n: this process writes a file of its own, %s: to share the node's, a Go program must "+
-				"call log.Start and find hpclog-drain, and neither it nor its drain may have a sink", spec.Path))
+				"call log.Start before it logs and find hpclog-drain, and neither it nor its drain may have a sink", spec.Path))
 		}
 		return sink.Open(spec, options)
 	}

@@ -46,13 +46,6 @@ func RankVariables(yield func(name, requires string) bool) {
 	}
 }
 
-// launchVariables are what tells two launches on one node apart. Open MPI 4's
-// namespace is a hash of 16 bits, so its random key for the network counts too.
-var launchVariables = []string{
-	"SLURM_JOB_ID", "SLURM_STEP_ID", "PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports", "I_MPI_HYDRA_UUID",
-	"PALS_APID", "FLUX_JOB_ID", "TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT", "MASTER_PORT",
-}
-
 // Launch is what the environment says of the launch that a process is part of.
 type Launch struct {
 	// Rank is the entry that gives the rank, as in PMI_RANK=3. It is empty outside a launch.
@@ -69,7 +62,11 @@ func DetectLaunch(getenv func(string) string) Launch {
 	if job.Launcher == "" || job.Launcher == "Slurm" && getenv("SLURM_STEP_ID") == "" {
 		return Launch{}
 	}
-	launch := Launch{IDs: job.Launcher + " " + joinSet(getenv, launchVariables), Unique: job.Launch != "" && job.Launcher != "torchrun"}
+	// torchrun's id is the user's choice, and often the same.
+	launch := Launch{IDs: job.Launcher + " " + job.ID + " " + job.Launch, Unique: job.Launch != "" && job.Launcher != "torchrun"}
+	if job.Launcher == OpenMPI { // version 4's id is a hash of 16 bits, but its key for the network is random
+		launch.IDs += getenv("OMPI_MCA_orte_precondition_transports")
+	}
 	for _, l := range launchers {
 		if l.name == job.Launcher && launch.Rank == "" && getenv(l.rank) != "" {
 			launch.Rank = l.rank + "=" + getenv(l.rank)

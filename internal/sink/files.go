@@ -36,6 +36,10 @@ type member struct {
 	encoder format.Encoder
 }
 
+// turnBytes is what a member writes in one turn at most. With less, the cores
+// stand idle while the file's lock passes from one member to the next.
+const turnBytes = 4 * fileBytes
+
 // buffers keeps a hundred members that seldom write from having a buffer each.
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
@@ -90,7 +94,7 @@ func (m *member) Write(events []record.Event) (done int, err error) {
 	defer buffers.Put(buffer)
 	for done < len(events) && err == nil {
 		var n int
-		if *buffer, n = m.encoder.Encode((*buffer)[:0], events[done:], fileBytes); n == 0 {
+		if *buffer, n = m.encoder.Encode((*buffer)[:0], events[done:], turnBytes); n == 0 {
 			n, *buffer = 1, (*buffer)[:0]
 		}
 		n, err = m.write(events[done:done+n], *buffer)
