@@ -71,7 +71,8 @@ func collect(options []Option) (all core.Options, err error) {
 
 // Start opens the process's journal and starts a goroutine that writes it out.
 // Native code in the process joins the same stream. If hpclog-drain is
-// installed, it stands by to finish the journal should the program die.
+// installed, it stands by to finish the journal should the program die. If an
+// output has %n and the program has no sink, hpclog-drain does all the writing.
 //
 // Start fails only on its own options, or if it is called twice. A fault in the
 // environment gets a message, and the rest applies.
@@ -128,6 +129,9 @@ func SetRank(rank, size int) { core.SetRank(max(rank, 0), max(size, 0)) }
 // ServeDrain is the whole main function of a drain for native programs, which
 // start it when HPCLOG_DRAIN names it. It lets them reach sinks and schemes
 // written in Go. It does not return.
+//
+// One such drain serves all processes of a launch on a node. With [WithSink],
+// each process has its own.
 func ServeDrain(options ...Option) {
 	if len(os.Args) != 2 || strings.HasPrefix(os.Args[1], "-") {
 		fmt.Fprintf(os.Stderr, "usage: %s JOURNAL\nPrograms that use hpclog start this by themselves. For one that has died, run: hpclog recover\n", os.Args[0])

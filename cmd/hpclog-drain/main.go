@@ -1,5 +1,5 @@
-// Command hpclog-drain writes out the journal of one process. libhpclog and
-// log.Start run it; people have no need to.
+// Command hpclog-drain writes out the journals of a launch on one node. libhpclog,
+// log.Start and hpclog run start it; people have no need to.
 package main
 
 import "github.com/hpclog/hpclog/log"

@@ -1,6 +1,6 @@
 // Command go-solver logs from a Go program, on one rank or many:
 //
-//	mpirun -n 4 hpclog run --trace solver --output 'logs/run.%r.log' -- ./go-solver -steps 1000
+//	mpirun -n 4 hpclog run --trace solver --output 'logs/run.%n.log' -- ./go-solver -steps 1000
 package main
 
 import (

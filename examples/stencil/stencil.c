@@ -1,7 +1,7 @@
 /* Heat flow along a rod, on MPI ranks and threads, with a log of every step.
  *
  *     mpicc stencil.c -pthread -lhpclog -lm -o stencil
- *     mpirun -n 4 hpclog run --trace solver --output 'logs/run.%r.log' -- ./stencil 1000
+ *     mpirun -n 4 hpclog run --trace solver --output 'logs/run.%n.log' -- ./stencil 1000
  *
  * With -DWITHOUT_MPI any C compiler builds it, as one rank. */
 #include <hpclog.h>

@@ -84,7 +84,8 @@ func TestManualsOutputSettingWorks(t *testing.T) {
 	j := NewJob(t, "HPCLOG_TRACE=all")
 	setting := Captures(t, "docs/settings.md", `(?m)^(HPCLOG_OUTPUT=.*)$`)[0]
 	j.Never(j.Shell(setting+` "$1" warn 1`, Linked(t, "lives.c")).Exits(0).Says("warning 0").Stderr, `\[info\]|\[hpclog\]`)
-	j.Counts(j.ReadLog("logs/run.0.jsonl"), "warning", 1)
+	host, _ := os.Hostname()
+	j.Counts(j.ReadLog("logs/run."+host+".jsonl"), "warning", 1)
 }
 
 func TestManualsLinksLeadSomewhere(t *testing.T) {
