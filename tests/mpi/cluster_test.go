@@ -11,13 +11,12 @@ import (
 	. "github.com/hpclog/hpclog/tests/harness"
 )
 
-func reductions(j *Job, ranks, steps int) Records {
+func reductions(j *Job, ranks, steps int) {
 	j.Helper()
 	log := j.ReadLog("logs")
 	for rank := range ranks {
 		callCounts(j, log, rank, map[string]int{"Init_thread": 1, "Allreduce": steps})
 	}
-	return log
 }
 
 // onTwoHosts runs four ranks with the launcher's words, and wants one file of each host with every record.
