@@ -97,6 +97,7 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_PARENT_KEY "parent"
 #define J_WRAPPER_KEY "wrapper"
 #define J_NODE_KEY "node"
+#define J_AGAIN_KEY "again"
 #define J_STATUS_KEY "status"
 #define J_SIGNAL_KEY "signal"
 #define J_WHOLE_TASK_KEY "whole_task"

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sys"
@@ -47,7 +49,11 @@ func surroundings() string {
 	}
 	host, _ := os.Hostname()
 	program, _ := os.Executable()
-	return fmt.Sprintln(parts, host, program, settings.Release, os.Geteuid(), os.Getegid(), os.Getenv(settings.JournalDirVar))
+	umask := unix.Umask(0o077)
+	unix.Umask(umask)
+	var fileSize unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_FSIZE, &fileSize)
+	return fmt.Sprintln(parts, host, program, settings.Release, os.Geteuid(), os.Getegid(), umask, fileSize.Cur, os.Getenv(settings.JournalDirVar))
 }
 
 func parentOf(pid int) int {

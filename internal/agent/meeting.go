@@ -4,6 +4,7 @@ package agent
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -59,15 +60,18 @@ func (r *request) close() {
 // meet hands r to the agent of that name, or returns the listener that makes the
 // caller that agent. With neither, the caller serves its process by itself.
 func meet(name string, r *request) (_ *net.UnixListener, handedOver bool) {
-	address := &net.UnixAddr{Net: "unix", Name: "@hpclog-agent-" + name}
-	for deadline := time.Now().Add(greetingTime); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+	for deadline, refusals := time.Now().Add(greetingTime), 0; time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		// Those that an agent has no room for share a second one, and so on.
+		address := &net.UnixAddr{Net: "unix", Name: fmt.Sprint("@hpclog-agent-", name, "-", refusals)}
 		listener, err := net.ListenUnix("unix", address)
 		if !errors.Is(err, unix.EADDRINUSE) {
 			return listener, false
 		}
 		// Other errors come from an agent that is just starting or ending.
-		if err := handOver(address, r, deadline); err == nil || errors.Is(err, errRefused) {
-			return nil, err == nil
+		if err := handOver(address, r, deadline); err == nil {
+			return nil, true
+		} else if errors.Is(err, errRefused) {
+			refusals++
 		}
 	}
 	return nil, false
@@ -145,7 +149,7 @@ func (a *agent) answer(conn *net.UnixConn) {
 	s, err := a.receive(conn)
 	answer := byte(yes)
 	if err != nil {
-		answer = no // the other then tries by itself, and reports what is wrong
+		answer = no // if it is the journal that is wrong, the other will find that out, and say so
 	}
 	_, _ = conn.Write([]byte{answer})
 	if _ = conn.Close(); err != nil {

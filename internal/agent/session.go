@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hpclog/hpclog/internal/agent/layers"
 	"github.com/hpclog/hpclog/internal/drain"
@@ -30,6 +31,8 @@ type session struct {
 	// takes the end of this socket for the end of its agent.
 	waiter *os.File
 	ended  chan struct{}
+	// These say what the settings need stderr for.
+	tracesToStderr, hasOnlyStderr atomic.Bool
 }
 
 // admit takes over the request's descriptors.

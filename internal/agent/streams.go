@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -26,8 +25,8 @@ import (
 type stream struct {
 	file *os.File
 	fd   int
-	// needed is set while the stream takes the records of traced channels.
-	needed atomic.Bool
+	// given is set once the agent has let go of the stream.
+	given bool
 }
 
 func (s *session) takeDescriptors() error {
@@ -96,12 +95,14 @@ func (held *stream) is(path string) bool {
 // letGo closes the agent's copy of a stream, and tells the waiter to close its own.
 func (s *session) letGo(number int) {
 	silence(s.streams[number].fd)
+	s.streams[number].given = true
 	s.streamsChanged()
 	_, _ = s.waiter.Write([]byte{byte(number)})
 }
 
-// takeAnew copies what the process has under that number now.
-func (s *session) takeAnew(number int) {
+// retakeStdout is for a program that has just exec'd or called log.Start, and now names stdout as an output.
+func (s *session) retakeStdout() {
+	number := unix.Stdout
 	fd, err := unix.PidfdOpen(s.journal.ID.PID, 0)
 	if pidfd := fd; err == nil {
 		fd, err = unix.PidfdGetfd(pidfd, number, 0)
@@ -113,6 +114,7 @@ func (s *session) takeAnew(number int) {
 	if err == nil {
 		_ = unix.Dup3(fd, s.streams[number].fd, unix.O_CLOEXEC)
 		_ = unix.Close(fd)
+		s.streams[number].given = false
 		s.streamsChanged()
 	}
 }
@@ -124,25 +126,25 @@ func (s *session) streamsChanged() {
 }
 
 func (s *session) holdStreamsFor(config *settings.Config) {
+	has := func(is func(settings.Output) bool) bool { return slices.ContainsFunc(config.Outputs, is) }
 	traces := slices.ContainsFunc(config.Trace, func(r settings.Rule) bool { return r.Level < record.Warn })
-	s.streams[unix.Stderr].needed.Store(slices.ContainsFunc(config.Outputs, func(o settings.Output) bool {
-		return o.Stream == settings.Stderr && o.Level < record.Warn && traces
-	}))
+	s.tracesToStderr.Store(traces && has(func(o settings.Output) bool { return o.Stream == settings.Stderr && o.Level < record.Warn }))
+	s.hasOnlyStderr.Store(!has(func(o settings.Output) bool { return o.Stream != settings.Stderr }))
 	// A sink of the drain program's may print.
-	s.holdStdout(len(s.agent.own.Sinks) > 0 || slices.ContainsFunc(config.Outputs, func(o settings.Output) bool { return o.Stream == settings.Stdout || o.URL != nil }))
+	s.holdStdout(len(s.agent.own.Sinks) > 0 || has(func(o settings.Output) bool { return o.Stream == settings.Stdout || o.URL != nil }))
 }
 
 func (s *session) holdStdout(needed bool) {
 	if held := s.streams[unix.Stdout]; !needed && held.hasAReader() {
 		s.letGo(unix.Stdout)
-	} else if needed && held.is(os.DevNull) {
-		s.takeAnew(unix.Stdout)
+	} else if needed && held.given {
+		s.retakeStdout()
 	}
 }
 
-// followStderr lets go of stderr once the program has, and takes what it has put in
-// its place. Until then stderr stays, to say how the program ended. No event tells of
-// a close, so this looks now and then, and more seldom as the program grows older.
+// followStderr lets go of stderr once the program has. Until then it stays, to say how the
+// program ended. What the program has under that number afterwards may be any file of its
+// own, and is left alone. No event tells of a close, so this looks now and then.
 func (s *session) followStderr() {
 	const soon, seldom = 50 * time.Millisecond, time.Second
 	held, began := s.streams[unix.Stderr], time.Now()
@@ -153,10 +155,9 @@ func (s *session) followStderr() {
 			return
 		case <-time.After(pause):
 		}
-		closed := !held.needed.Load() && s.hasClosed(held)
+		closed := !s.tracesToStderr.Load() && s.hasClosed(held)
 		if closed && wasClosed {
 			s.letGo(unix.Stderr)
-			s.takeAnew(unix.Stderr)
 		}
 		if pause, wasClosed = max(time.Since(began), soon), closed; closed {
 			pause = soon
@@ -168,7 +169,8 @@ func (s *session) followStderr() {
 
 func (s *session) hasClosed(held *stream) bool {
 	folder := s.proc + "/fd/"
-	if held.is(folder + "2") {
+	// A program that only sends its stderr elsewhere must not lose its crash report by that.
+	if held.is(folder+"2") || s.hasOnlyStderr.Load() && unix.Access(folder+"2", unix.F_OK) == nil {
 		return false
 	}
 	entries, err := os.ReadDir(folder)

@@ -200,9 +200,12 @@ func (s *Source) startErrand(errand func()) {
 
 func (s *Source) whileWaiting(wait func()) {
 	s.busy.Unlock()
-	defer s.busy.Lock()
 	s.wake()
 	wait()
+	// If the loop has broken down meanwhile, findings may be lost. Serve then does the errand anew.
+	if s.busy.Lock(); s.breakdown.Load() != nil {
+		panic(*s.breakdown.Load())
+	}
 }
 
 // pause returns how long to rest, and tells writers whether to ring the doorbell.

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/hpclog/hpclog/internal/read"
 	"github.com/hpclog/hpclog/internal/read/logfile"
 )
@@ -62,6 +64,10 @@ func judgeRun(ctx context.Context, in Input, all bool) (*Verdict, *Run, error) {
 	v.Run, v.Runs = at+1, len(runs)
 	if skipped := set.Skipped(); skipped != "" {
 		v.Notes = append(v.Notes, skipped)
+	}
+	if hosts := set.BeginLate(); len(hosts) > 0 {
+		v.Notes = append(v.Notes, fmt.Sprintf("the first rotated files of %s are missing (see max_files and max_age), and with them any rank that ended there early",
+			english.Plural(len(hosts), "node", "")))
 	}
 	return v, runs[at], nil
 }

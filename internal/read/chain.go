@@ -29,9 +29,8 @@ type chain struct {
 	content *content
 	scanner *logfile.Scanner
 	// start is the text of the last start record, or empty after an end record.
-	start string
-	// nodeStarts has the texts of a node file's start records.
-	nodeStarts map[string]bool
+	start      string
+	nodeStarts nodeStarts
 	// last holds the time and rank of the open file's last record, and the
 	// field began of its last start record.
 	last struct {
@@ -68,7 +67,7 @@ func (c *chain) next(e *logfile.Entry) error {
 			c.noteJoin(e)
 		}
 		switch {
-		case err == nil && e.OnNode && c.repeatsNodeStart(e):
+		case err == nil && e.OnNode && c.nodeStarts.repeats(e, c.set):
 		case err == nil && !c.set.options.AllStarts && c.repeatsStart(e):
 		case err == nil || errors.Is(err, logfile.ErrPending):
 			return err
@@ -101,18 +100,6 @@ func (c *chain) repeatsStart(e *logfile.Entry) bool {
 	earlier := c.start
 	c.start = string(format.AppendBody(nil, e.Event()))
 	return c.start == earlier || !c.named && strings.Contains(c.name, ".flight")
-}
-
-// repeatsNodeStart reports whether a node file has named e's process before. Such a
-// repeat may have the time of another process's record, so no caller wants it.
-func (c *chain) repeatsNodeStart(e *logfile.Entry) bool {
-	if c.nodeStarts == nil {
-		c.nodeStarts = map[string]bool{}
-	}
-	text := string(format.AppendBody(nil, e.Event()))
-	known := c.nodeStarts[text]
-	c.nodeStarts[text] = true
-	return known
 }
 
 // pathsAhead returns the file that is being read, and those that follow it.

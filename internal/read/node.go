@@ -10,6 +10,7 @@ import (
 
 	"github.com/hpclog/hpclog/internal/read/logfile"
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/sink/format"
 )
 
 // node sorts a node file, in which the processes have written their batches in
@@ -93,6 +94,23 @@ func (n *node) release(e *logfile.Entry) {
 		return
 	}
 	siftDown(n.slots, 0)
+}
+
+// nodeStarts has the texts of a node file's start records.
+type nodeStarts map[string]bool
+
+// repeats reports whether the file has named e's process before. Such a repeat
+// may have the time of another process's record, so no caller wants it.
+func (all *nodeStarts) repeats(e *logfile.Entry, s *Set) bool {
+	if *all == nil {
+		*all = nodeStarts{}
+	}
+	text := string(format.AppendBody(nil, e.Event()))
+	known := (*all)[text]
+	if (*all)[text] = true; e.Again && !known && !slices.Contains(s.beginLate, e.Process().Host) {
+		s.beginLate = append(s.beginLate, e.Process().Host)
+	}
+	return known
 }
 
 // outlook knows how old a record may still come. No window of time would do: a

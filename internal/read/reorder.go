@@ -40,6 +40,7 @@ type reorder struct {
 	ended    bool
 	paused   bool
 	crashes  map[[3]int64]bool
+	starts   nodeStarts
 }
 
 type heldEntry struct {
@@ -85,6 +86,9 @@ func (r *reorder) next(e *logfile.Entry) error {
 }
 
 func (r *reorder) hold(e *logfile.Entry) {
+	if e.OnNode && r.starts.repeats(e, r.set) {
+		return
+	}
 	// Drop a duplicate crash report: each goes to both stdout and stderr, which the launcher may have merged.
 	if e.Channel == record.CrashChannel && e.Kind() == record.KindCrash {
 		id := [3]int64{e.Time, int64(e.Rank), int64(e.Thread)}

@@ -56,7 +56,8 @@ type Set struct {
 	lookTime         time.Duration
 	latest, late     int64
 
-	spool spool
+	beginLate []string // hosts
+	spool     spool
 	// cutoff is the time of the newest record that the current round may yield, and
 	// heldBack is set if a node file has newer ones.
 	cutoff   int64
@@ -221,6 +222,9 @@ func (s *Set) Skipped() string {
 	}
 	return text
 }
+
+// BeginLate returns the hosts whose node files lack their first parts. It is complete after Merge.
+func (s *Set) BeginLate() []string { return s.beginLate }
 
 // BytesRead returns how far the reading has come.
 func (s *Set) BytesRead() int64 { return s.bytesRead }

@@ -32,6 +32,7 @@ const (
 	ParentKey  = "parent"
 	WrapperKey = "wrapper" // the pid of hpclog run
 	NodeKey    = "node"    // set in a file that all processes of a node write
+	AgainKey   = "again"   // set with NodeKey if this is not the process's first start record
 )
 
 // The keys of KindEnd and KindCrash.

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sink"
 	"github.com/hpclog/hpclog/internal/sink/custom"
@@ -110,11 +109,15 @@ func (r *Router) outputLane(spec *settings.Output) *lane {
 
 // flightLane writes the flight recorder beside a file. It ignores the file's
 // level, since the recorder is there for the records below that level.
-func (r *Router) flightLane(spec settings.Output) *lane {
-	spec.Path, spec.Level = settings.WithSuffix(spec.Path, ".flight"), record.Trace
+func (r *Router) flightLane(beside settings.Output) *lane {
 	return &lane{
-		router: r, name: spec.Path, filter: spec.Filter, patience: r.longPatience(), step: fileStep, onDemand: true, isOutput: true,
-		open: func() (sink.Writer, error) { return sink.Open(&spec, r.sinkOptions()) },
+		router: r, name: settings.WithSuffix(beside.Path, ".flight"), filter: settings.Filter{Channels: beside.Channels},
+		patience: r.longPatience(), step: fileStep, onDemand: true, isOutput: true,
+		open: func() (sink.Writer, error) {
+			spec, options := beside, r.sinkOptions()
+			spec.Path, options.Interrupted = sink.FlightPath(&beside, options.Origin), r.options.Interrupted
+			return sink.Open(&spec, options)
+		},
 	}
 }
 

@@ -6,6 +6,13 @@ import (
 	"time"
 )
 
+// DefaultOutput is what hpclog run sets for DefaultFolder. Programs of release 0.1.0 know no %n,
+// so it has %r. NodeFilesVar, which hpclog run sets with it, tells later ones to read that as %n.
+const (
+	DefaultOutput = DefaultFolder + "/run.%r.log,stderr?level=warn"
+	NodeFilesVar  = "_HPCLOG_NODE_FILES"
+)
+
 // Variable describes a setting, for flags and help.
 type Variable struct {
 	Name, Help string
@@ -89,6 +96,9 @@ func NewOrigin(environ []string, dir string, pid int, command []string) *Origin 
 		if strings.HasPrefix(name, "HPCLOG_") || name == ArrayFireVar {
 			s.Env[name] = text
 		}
+	}
+	if env[NodeFilesVar] != "" && env[OutputVar] == DefaultOutput {
+		s.Env[OutputVar] = strings.Replace(DefaultOutput, "%r", "%n", 1)
 	}
 	return s
 }

@@ -14,13 +14,10 @@ import (
 // longer name, because lumberjack loses records when two writers share a file.
 // Creating the file here also gives it the umask's mode, which lumberjack then keeps.
 func claim(spec *settings.Output, options Options) (*os.File, error) {
-	suffix := fmt.Sprintf(".p%d", options.Origin.PID)
-	if spec.Shared {
-		suffix = fmt.Sprintf(".l%.8s", options.Origin.Agent) // the same for an agent that takes over
-	}
+	suffix := suffixOf(spec, options.Origin)
 	own := settings.WithSuffix(spec.Path, suffix)
 	names := []string{spec.Path, own}
-	if _, err := os.Stat(own); err == nil && (options.Continued || spec.Shared) || spec.Shared && isAnotherUsers(spec.Path) {
+	if exists(own) && (options.Continued || spec.Shared) || spec.Shared && isAnotherUsers(spec.Path) {
 		names = names[1:]
 	}
 	// Process ids repeat across nodes and containers, and a Go program may
@@ -31,7 +28,7 @@ func claim(spec *settings.Output, options Options) (*os.File, error) {
 
 	// A dying drain loses its lock on the journal before those on its files, so its successor waits for them.
 	var patientUntil time.Time
-	if options.Interrupted {
+	if options.Interrupted || spec.Shared && options.Continued {
 		patientUntil = time.Now().Add(2 * time.Second)
 	}
 	for _, name := range names {
@@ -51,9 +48,32 @@ func claim(spec *settings.Output, options Options) (*os.File, error) {
 	return nil, errors.New("other writers hold it and every name that could stand in for it")
 }
 
+func suffixOf(spec *settings.Output, origin *settings.Origin) string {
+	if spec.Shared {
+		return fmt.Sprintf(".l%.8s", origin.Agent) // the same for an agent that takes over
+	}
+	return fmt.Sprintf(".p%d", origin.PID)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// FlightPath returns where the flight recorder goes beside a file. If a launch
+// has had to give its node file a longer name, this has that too.
+func FlightPath(spec *settings.Output, origin *settings.Origin) string {
+	path := spec.Path
+	if own := settings.WithSuffix(path, suffixOf(spec, origin)); spec.Shared && exists(own) {
+		path = own
+	}
+	return settings.WithSuffix(path, ".flight")
+}
+
 // mendLastLine makes a text file end in a newline. If torn is set, an earlier drain of this
 // run died in mid-line: the partial line is removed, since its record will be written again.
-func mendLastLine(file *os.File, torn bool) {
+// The first to open a node file may not know of that death, but a kill cuts a write at the end of a page.
+func mendLastLine(file *os.File, torn, shared bool) {
 	info, err := file.Stat()
 	if err != nil || info.Size() == 0 {
 		return
@@ -62,7 +82,7 @@ func mendLastLine(file *os.File, torn bool) {
 	if _, err := file.ReadAt(tail, info.Size()-1); err != nil || tail[0] == '\n' {
 		return
 	}
-	if !torn {
+	if !torn && (!shared || info.Size()%int64(os.Getpagesize()) != 0) {
 		_, _ = file.WriteString("\n") // if this fails, the next write fails too and is reported
 		return
 	}

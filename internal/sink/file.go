@@ -58,7 +58,7 @@ func (f *file) open(options Options) error {
 		return err
 	}
 	if f.spec.Format != settings.Binary {
-		mendLastLine(locked, options.Interrupted)
+		mendLastLine(locked, options.Interrupted, f.spec.Shared)
 	}
 	if f.identity, err = locked.Stat(); err != nil {
 		return errors.Join(err, release(locked))

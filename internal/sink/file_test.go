@@ -43,3 +43,20 @@ func TestLargeBatchKeepsItsOrderAndTheFilesTheirSize(t *testing.T) {
 		}
 	}
 }
+
+func TestNodeFileLosesALineThatAKillHasCutAndNoOther(t *testing.T) {
+	page := os.Getpagesize()
+	for size, want := range map[int]int{page: len("whole\n"), page - 9: page - 8} {
+		path := filepath.Join(t.TempDir(), "run.log")
+		if err := os.WriteFile(path, append([]byte("whole\n"), bytes.Repeat([]byte("x"), size-6)...), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		w, err := Open(&settings.Output{Path: path, Shared: true}, Options{Origin: settings.OwnOrigin(), Files: new(Files)})
+		if err != nil || w.Close() != nil {
+			t.Fatal(err)
+		}
+		if text, _ := os.ReadFile(path); len(text) != want {
+			t.Errorf("of %d bytes, %d are left, want %d", size, len(text), want)
+		}
+	}
+}

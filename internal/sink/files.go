@@ -27,7 +27,8 @@ type fileName struct {
 type member struct {
 	file    *file
 	options Options
-	start   record.Event
+	// A node file gets again in place of start from the second time on.
+	start, again record.Event
 	// started is set once the file has this process's start record. Rotation
 	// clears it, and leaves hasWritten as it is.
 	started, hasWritten bool
@@ -72,6 +73,7 @@ func (all *Files) join(spec *settings.Output, options Options) (Writer, error) {
 	}
 	if spec.Shared {
 		m.start = m.start.WithFields(append(slices.Collect(m.start.Fields), record.Bool(record.NodeKey, true)))
+		m.again = m.start.WithFields(append(slices.Collect(m.start.Fields), record.Bool(record.AgainKey, true)))
 		if spec.Format != settings.Binary {
 			m.encoder = NewEncoder(spec, false)
 		}

@@ -23,8 +23,12 @@ func (f *file) needsStart() bool {
 func (f *file) encodeStarts(time int64) (starting []*member) {
 	f.buffer = f.buffer[:0]
 	add := func(m *member) {
-		m.start.Time, starting = time, append(starting, m)
-		f.buffer, _ = f.encoder.Encode(f.buffer, []record.Event{m.start}, math.MaxInt)
+		start := m.start
+		if m.hasWritten && f.spec.Shared {
+			start = m.again
+		}
+		start.Time, starting = time, append(starting, m)
+		f.buffer, _ = f.encoder.Encode(f.buffer, []record.Event{start}, math.MaxInt)
 	}
 	if !f.hasBody {
 		for _, m := range f.members {

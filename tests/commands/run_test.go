@@ -100,6 +100,13 @@ func TestRunWorksWithADrainOfTheFirstRelease(t *testing.T) {
 	j.Run(Hpclog(), "run", "--drain", "./old-drain", Compile(t, "cc", Data("crashes.c")), "null").DiesOf(syscall.SIGSEGV).Says("#0 write_through_null")
 }
 
+func TestDefaultOutputIsOneThatTheFirstReleaseUnderstands(t *testing.T) {
+	j := NewJob(t)
+	j.Never(j.Run(Hpclog(), "run", "--record", "all", "printenv", "HPCLOG_OUTPUT").Quiet().Stdout, "%n")
+	host, _ := os.Hostname()
+	j.Once(j.Read("hpclog-logs/run."+host+".log"), `\] end`)
+}
+
 func TestRunReadsFlagsAsItsHelpSays(t *testing.T) {
 	j := NewJob(t, "HPCLOG_TRACE=old")
 	out := j.Run(Hpclog(), "run", "--trace=a", "--hang", "1s", "--trace", "b", "--hang=2s", "--output", "/dev/null", "printenv", "HPCLOG_TRACE", "HPCLOG_HANG").Quiet().Stdout

@@ -92,6 +92,18 @@ func TestSignalsOfOneKindAreToldApart(t *testing.T) {
 	j.Times(8, p.Wait().Quiet().Stdout, "got 10")
 }
 
+func TestSignalThatIsHeldIsNotTakenForALaterOne(t *testing.T) {
+	NeedRoot(t)
+	j := NewJob(t, "SLURM_STEP_ID=0") // so that it is held for long
+	p, _ := startTelling(j, "tells")
+	for _, pid := range []int{p.Process.Pid, -p.Process.Pid} {
+		j.Must(syscall.Kill(pid, unix.SIGUSR1))
+		time.Sleep(250 * time.Millisecond)
+	}
+	time.Sleep(2 * afterGrace)
+	j.Times(2, p.Wait().Quiet().Stdout, "got 10")
+}
+
 func TestQueuedSignalKeepsItsValue(t *testing.T) {
 	j := NewJob(t)
 	p, _ := startTelling(j, "tells")
@@ -114,7 +126,7 @@ func TestStopAndContinueReachTheProgram(t *testing.T) {
 	for name, target := range targets {
 		ways[name] = target
 	}
-	for _, c := range [][2]string{{"pid", "pid"}, {"pid", "group"}, {"group", "group"}, {"group", "pid"}, {"step", "step_backwards"}, {"program", "program"}, {"program", "pid"}} {
+	for _, c := range [][2]string{{"pid", "pid"}, {"pid", "group"}, {"group", "group"}, {"group", "pid"}, {"step", "step_backwards"}, {"program", "program"}, {"program", "pid"}, {"group", "program"}, {"pid", "program"}} {
 		t.Run(c[0]+"_then_"+c[1], func(t *testing.T) {
 			j := NewJob(t)
 			p, program := startTelling(j, "stops")
@@ -165,7 +177,7 @@ func TestShellsJobControlWorks(t *testing.T) {
 
 func TestDescriptorThatTheProgramClosesIsClosed(t *testing.T) {
 	t.Parallel()
-	for name, closing := range map[string]string{"stdin": "<&-", "stdout": ">&-", "stderr": "2>&-", "both": ">err.txt 2>&1", "third": "3>&-"} {
+	for name, closing := range map[string]string{"stdin": "<&-", "stdout": ">&-", "stderr": "2>&-", "both": ">data 2>&1", "third": "3>&-"} {
 		t.Run(name, func(t *testing.T) {
 			j := NewJob(t)
 			p := j.Command(Hpclog(), "run", "--record", "all", "sh", "-c", "exec "+closing+"; until [ -e seen ]; do sleep 0.01; done; exit 3")
@@ -193,11 +205,15 @@ func TestDescriptorThatTheProgramClosesIsClosed(t *testing.T) {
 			})
 			j.Write("seen", "")
 			p.Wait().Exits(3)
-			if j.Once(j.Cat("hpclog-logs").Stdout, "ended with status 3"); name == "both" {
-				j.Once(j.Read("err.txt"), "ended with status 3")
-			}
+			j.Once(j.Cat("hpclog-logs").Stdout, "ended with status 3")
+			j.Never(j.Peek("data"), ".")
 		})
 	}
+}
+
+func TestCrashReportOutlivesARedirectionIfItHasNoOtherPlace(t *testing.T) {
+	j := NewJob(t)
+	j.Once(j.Shell(`hpclog run -- sh -c 'exec 2>/dev/null; sleep 0.5; kill -SEGV $$' 2>&1 >/dev/null | cat`).Stdout, `\[crash\].*SIGSEGV`)
 }
 
 func TestProgramRunsWhereNoAgentCan(t *testing.T) {

@@ -120,6 +120,44 @@ func TestLaunchesShareNoAgentAndNoFile(t *testing.T) {
 	}
 }
 
+func TestLaunchesShareNoFlightRecord(t *testing.T) {
+	j := NewJob(t, "HPCLOG_RECORD=all", "HPCLOG_OUTPUT=logs/run.%n.log")
+	var ranks []*Process
+	for i, launch := range []string{"a", "b"} {
+		ranks = append(ranks, asRank(j, launch, 0).Start(Linked(t, "lives.c"), "two_halves", "10").Paused(1))
+		j.Eventually("it has its file", func() bool { return len(logFiles(j)) > i })
+	}
+	for _, p := range slices.Backward(ranks) {
+		j.RunBeside(Hpclog(), "dump", fmt.Sprint(p.Process.Pid)).Quiet()
+		finish(p)
+	}
+	for _, path := range logFiles(j) {
+		j.Once(j.Read("logs/"+filepath.Base(path)), `\] start\t`)
+	}
+	if len(logFiles(j)) != 4 {
+		t.Errorf("the files are %q", logFiles(j))
+	}
+}
+
+func TestRankKeepsItsOwnLimitsOnFiles(t *testing.T) {
+	j := NewJob(t, "HPCLOG_TRACE=all", "HPCLOG_OUTPUT=%r.log")
+	limited := asRank(j, "a", 0).Start("sh", "-c", `ulimit -f 6000; exec "$0" two_halves 2`, Linked(t, "lives.c")).Paused(1)
+	asRank(j, "a", 1).RunBeside(Linked(t, "lives.c"), "count", "100000").Quiet()
+	finish(limited)
+	j.Counts(j.ReadLog("1.log"), "record", 100000)
+}
+
+func TestWhySaysWhenRotationHasDeletedARank(t *testing.T) {
+	j := NewJob(t, "HPCLOG_TRACE=all", "HPCLOG_OUTPUT=logs/run.%n.log?max_size=100KB&max_files=2")
+	survivor := asRank(j, "a", 0).Start(Linked(t, "lives.c"), "late_records", "9000").Paused(1)
+	asRank(j, "a", 1).RunBeside(Linked(t, "lives.c"), "count_and_kill", "1")
+	j.Eventually("its end is written", func() bool { return len(j.JournalPaths()) == 1 })
+	j.Never(j.RunBeside(Hpclog(), "why", "logs").Exits(1).Stdout, "rotated")
+	finish(survivor)
+	j.Once(j.Run(Hpclog(), "why", "logs").Stdout, "first rotated files of 1 node are missing")
+	j.Once(j.Shell("cat logs/* | hpclog cat -").Stdout, `\] start\t`)
+}
+
 func TestUsersShareNoAgentAndNoFile(t *testing.T) {
 	Need(t, "setpriv")
 	NeedRoot(t)
@@ -234,15 +272,21 @@ func TestRankInTroubleHoldsUpNoOther(t *testing.T) {
 	}
 }
 
-func TestRanksThatTheAgentCannotTakeGetDrainsOfTheirOwn(t *testing.T) {
+func TestDeathIsReportedThoughTheFlightRecorderIsDamaged(t *testing.T) {
+	j := NewJob(t)
+	p := j.Start(Hpclog(), "run", "--record", "all", Linked(t, "lives.c"), "two_halves", "10").Paused(1)
+	j.Must(os.Truncate(j.JournalPaths()[0]+"/flight", 0))
+	j.Must(p.Process.Kill())
+	p.Wait().Says("is damaged", "killed by SIGKILL")
+}
+
+func TestRanksThatTheAgentCannotTakeShareAnother(t *testing.T) {
 	j := NewJob(t, toNodeFile...)
 	var ranks []*Process
 	for rank := range 4 {
 		ranks = append(ranks, asRank(j, "a", rank).Start("sh", "-c", `ulimit -n 100; exec "$0" two_halves 100`, Linked(t, "lives.c")).Paused(1))
 	}
-	if len(j.Drains()) < 2 {
-		t.Errorf("the drains are %v", j.Drains())
-	}
+	wantAgents(j, 2)
 	j.Never(finish(ranks...), ".")
 	for rank := range ranks {
 		j.Counts(j.ReadLog("logs").OfRank(rank), "record", 100)

@@ -10,12 +10,12 @@ enum { INSIDE, OUTSIDE, FIRST_REAL_TIME = 32, SIGNALS = 65 };
 
 static int signals;
 static struct witness witnesses[2];
-static int grace_millis;
 static uint64_t received;
 
 static struct held {
     struct signalfd_siginfo info;
     int64_t due;
+    bool unseen; /* the witnesses were asked after it came, and had not got it */
 } held[128];
 static size_t held_count;
 
@@ -29,9 +29,11 @@ void prepare_signals(char **arguments, char **command) {
     signals = (int)syscall(SYS_signalfd4, -1, &(uint64_t){UINT64_MAX}, 8, SFD_NONBLOCK | SFD_CLOEXEC);
     witnesses[INSIDE] = start_witness(signals, true, arguments, command);
     witnesses[OUTSIDE] = start_witness(signals, false, arguments, command);
-    /* Slurm signals the processes of a step one by one, while the ranks keep every core busy. */
-    grace_millis = witnesses[INSIDE].pid ? getenv("SLURM_STEP_ID") ? 500 : 50 : 0;
 }
+
+/* How far apart a signal may reach the waiter and a witness. Slurm, which runs as root,
+ * signals the processes of a step one by one while the ranks keep every core busy. */
+static int grace_millis(bool maybe_from_root) { return !witnesses[INSIDE].pid ? 0 : maybe_from_root && getenv("SLURM_STEP_ID") ? 500 : 50; }
 
 /* Bare, the leader of a process group could not have left it, and would still get its signals. */
 static int witness_for_program(void) { return getpgrp() == getpid() && getpgid(program) != getpid() ? OUTSIDE : INSIDE; }
@@ -44,18 +46,22 @@ static bool hear(int which) {
         answered = answered || what == ANSWERED;
         if (signal && (what == CONTINUED_BY_WITNESS || which == witness_for_program())) {
             sightings[signal].count = 1 + (now_millis() < sightings[signal].expires ? sightings[signal].count : 0);
-            sightings[signal].expires = now_millis() + grace_millis;
+            sightings[signal].expires = now_millis() + grace_millis(true);
         }
     }
     return answered;
 }
 
-/* On a busy node, a witness may not have had its turn within the grace. */
+/* Waits until the witness has told all that it has got. On a busy node that can take a while. */
 static void question(int which) {
     struct witness *w = &witnesses[which];
-    if (w->pid && send(w->socket, "?", 1, MSG_NOSIGNAL | MSG_DONTWAIT) == 1)
-        while (poll(&(struct pollfd){w->socket, POLLIN, 0}, 1, 1000) > 0 && !hear(which))
-            continue;
+    struct pollfd answer = {w->socket, POLLIN, 0};
+    if (!w->pid || send(w->socket, "?", 1, MSG_NOSIGNAL | MSG_DONTWAIT) != 1)
+        return;
+    if (poll(&answer, 1, 100) == 0)
+        kill(w->pid, SIGCONT); /* it may have been stopped with the waiter, and not continued */
+    while (poll(&answer, 1, 1000) > 0 && !hear(which))
+        continue;
 }
 
 static void forget(size_t at) { memmove(held + at, held + at + 1, (--held_count - at) * sizeof *held); }
@@ -73,25 +79,27 @@ static void receive(void) {
             if (info.ssi_signo == SIGCONT ? stops(held[at].info.ssi_signo) : stops(info.ssi_signo) && held[at].info.ssi_signo == SIGCONT)
                 forget(at);
         received |= 1ull << (info.ssi_signo - 1);
-        held[held_count++] = (struct held){info, now_millis() + grace_millis};
+        held[held_count++] = (struct held){info, now_millis() + grace_millis(info.ssi_uid == 0), false};
     }
 }
 
-/* Drops what the program has got by itself. Real-time signals are counted. Of the
- * others the kernel may have merged several, so one sighting stands for all. */
+static bool is_sighted(unsigned signal) { return sightings[signal].count && now_millis() < sightings[signal].expires; }
+
+/* Drops what the program has got by itself, newest first. Real-time signals are counted. Of
+ * the others the kernel may have merged all that came since a witness last looked. */
 static void drop_sighted(void) {
     uint64_t merged = 0;
-    int64_t now = now_millis();
-    for (size_t at = 0; at < held_count;) {
+    for (size_t at = held_count; at-- > 0;) {
         unsigned signal = held[at].info.ssi_signo;
-        if (!(merged >> (signal - 1) & 1) && !(sightings[signal].count && now < sightings[signal].expires)) {
-            at++;
-            continue;
+        if (is_sighted(signal) || (merged >> (signal - 1) & 1 && !held[at].unseen)) {
+            sightings[signal].count -= sightings[signal].count > 0;
+            merged |= (uint64_t)(signal < FIRST_REAL_TIME) << (signal - 1);
+            forget(at);
         }
-        sightings[signal].count = signal < FIRST_REAL_TIME ? 0 : sightings[signal].count - 1;
-        merged |= (uint64_t)(signal < FIRST_REAL_TIME) << (signal - 1);
-        forget(at);
     }
+    for (unsigned signal = 1; signal < FIRST_REAL_TIME; signal++)
+        if (merged >> (signal - 1) & 1)
+            sightings[signal].count = 0;
 }
 
 static void forward(const struct signalfd_siginfo *got) {
@@ -104,15 +112,15 @@ static void forward(const struct signalfd_siginfo *got) {
 
 static void pass_signals_on(void) {
     int64_t now = now_millis();
-    hear(INSIDE), hear(OUTSIDE);
-    if (held_count && held[0].due <= now) {
-        for (int which = INSIDE; which <= OUTSIDE; which++) {
-            if (witnesses[which].pid && held[0].info.ssi_signo == SIGCONT)
-                kill(witnesses[which].pid, SIGCONT); /* in case it was stopped with the waiter, and not continued */
-            question(which);
-        }
-    }
     receive();
+    for (int which = INSIDE; which <= OUTSIDE; which++) {
+        hear(which);
+        if (held_count)
+            question(which);
+    }
+    for (struct held *h = held; h < held + held_count; h++)
+        h->unseen = h->unseen || !is_sighted(h->info.ssi_signo);
+    receive(); /* what a witness has just told of may have come since */
     for (drop_sighted(); held_count && held[0].due <= now; forget(0))
         forward(&held[0].info);
 }

@@ -34,7 +34,7 @@ void start_tripwire(void) {
 
 /* All below runs in the witness. While wire[1] is open, the thread has yet to begin its write. */
 
-static bool stopped_program;
+static bool stopped_program, seen_stopped; /* since the waiter last ran */
 static int next_look;
 
 static void lay_wire(void) {
@@ -72,10 +72,11 @@ static char program_state(void) {
 static void follow_stopped_waiter(void) {
     char state = program_state();
     bool runs = state && state != 'T' && state != 't';
-    if (state == 'Z' || (runs && load(&common->stops_with_program)))
+    if (state == 'Z' || (runs && (seen_stopped || load(&common->stops_with_program))))
         kill(getppid(), SIGCONT);
     else if (state != 'T' && !stopped_program && !load(&common->stops_with_program))
         stopped_program = kill(program, SIGSTOP) == 0;
+    seen_stopped = seen_stopped || state == 'T';
 }
 
 bool tend_tripwire(bool happened) {
@@ -92,7 +93,7 @@ bool tend_tripwire(bool happened) {
         /* Whoever continues every process may have come to the program before we stopped it. */
         if ((continues = stopped_program && program_state() == 'T'))
             kill(program, SIGCONT);
-        stopped_program = false;
+        stopped_program = seen_stopped = false;
     }
     return continues;
 }

@@ -53,7 +53,8 @@ func (r *Run) setDefaults() {
 	}
 	r.set(settings.SignalsVar, cmp.Or(strings.Join(signals, ","), "none"))
 	if r.setting(settings.RecordVar)+r.setting(settings.HangVar) != "" && r.setting(settings.OutputVar) == "" {
-		r.set(settings.OutputVar, settings.DefaultFolder+"/run.%n.log,stderr?level=warn")
+		r.set(settings.OutputVar, settings.DefaultOutput)
+		r.set(settings.NodeFilesVar, "1")
 	}
 }
 

@@ -16,8 +16,9 @@ type Entry struct {
 	Level   record.Level
 	// Text, if not nil, is the record just as the text format writes it.
 	Text []byte
-	// OnNode is set for a start record that comes from a node file.
-	OnNode bool
+	// OnNode is set for a start record that comes from a node file, and Again
+	// if the writer had written one for that process before.
+	OnNode, Again bool
 
 	// event.Site is nil until Event has parsed Text. placeAt is where file:line starts in Text.
 	event   record.Event

@@ -107,7 +107,7 @@ func NewScanner(reading *Reading, name string, source io.Reader, bufferBytes int
 // or io.EOF; Close tells of any other trouble.
 func (s *Scanner) Next(e *Entry) error {
 	err := errOtherFormat
-	e.typed, e.OnNode = s.typed, false
+	e.typed, e.OnNode, e.Again = s.typed, false, false
 	for err == errOtherFormat { //nolint:errorlint // never wrapped, and this runs per record
 		if s.binary {
 			err = s.nextInBlocks(e)
@@ -117,9 +117,10 @@ func (s *Scanner) Next(e *Entry) error {
 	}
 	if s.found = s.found || err == nil; err == nil && e.Is(record.KindStart) {
 		s.typed = e.Event().Site.Kind == record.KindStart
-		// The field tells how the file was written, and no longer holds for a copy of the record.
+		// These fields tell how the file was written, and no longer hold for a copy of the record.
 		if e.OnNode = e.event.Field(record.NodeKey).Key != ""; e.OnNode {
-			e.event = e.event.WithFields(e.event.FieldsExcept(record.NodeKey))
+			e.Again = e.event.Field(record.AgainKey).Key != ""
+			e.event = e.event.WithFields(e.event.FieldsExcept(record.NodeKey, record.AgainKey))
 		}
 	}
 	return err

@@ -38,7 +38,7 @@ type packed struct {
 	bytes, site, process, channelBytes, placeAt uint32
 	thread                                      int32
 	level                                       record.Level
-	typed, onNode                               bool
+	typed                                       bool
 }
 
 func (h *packed) memory() []byte { return unsafe.Slice((*byte)(unsafe.Pointer(h)), unsafe.Sizeof(*h)) }
@@ -54,7 +54,7 @@ func (p *Packer) Pack(dst []byte, e *Entry) []byte {
 	}
 	head := packed{
 		e.Time, uint32(len(body)), p.sites.of(site), p.processes.of(e.event.Process), uint32(len(e.Channel)), uint32(e.placeAt),
-		e.Thread, e.Level, e.typed, e.OnNode,
+		e.Thread, e.Level, e.typed,
 	}
 	return append(append(dst, head.memory()...), body...)
 }
@@ -72,7 +72,7 @@ func (p *Packer) Unpack(data []byte, e *Entry) (rest []byte) {
 		Time: head.time, Site: p.sites.all[head.site], Process: p.processes.all[head.process],
 		Values: e.event.Values[:0], Thread: head.thread, Level: head.level,
 	}
-	if e.typed, e.OnNode = head.typed, head.onNode; e.event.Site != nil {
+	if e.typed = head.typed; e.event.Site != nil {
 		e.event.Values = append(e.event.Values, body...)
 		e.fromEvent()
 	} else {
