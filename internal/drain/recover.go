@@ -37,8 +37,8 @@ func Recover(path string, diagnosis Diagnosis) (*settings.Origin, int, error) {
 // the records that an output does not take are lost.
 func (d *Drain) recover(path string, diagnosis Diagnosis, recovery *route.Recovery, wanted func(*settings.Origin) bool) (origin *settings.Origin, records int, err error) {
 	j, err := journal.Open(path)
-	if errors.Is(err, fs.ErrNotExist) && age(path) > time.Minute {
-		return nil, 0, os.RemoveAll(path) // its process died while making it
+	if errors.Is(err, fs.ErrNotExist) && isAbandoned(path) {
+		return nil, 0, os.RemoveAll(path)
 	}
 	if err != nil {
 		return nil, 0, err
@@ -86,6 +86,12 @@ func (d *Drain) recover(path string, diagnosis Diagnosis, recovery *route.Recove
 	}
 	s.remove()
 	return origin, records, nil
+}
+
+// isAbandoned is for a folder without a whole journal: its process died while making it, or its drain while removing it.
+func isAbandoned(path string) bool {
+	id := journal.IdentityOf(path)
+	return age(path) > time.Minute || age(path) > 0 && id.Visible() && !alive(id, sys.ProcPath(id.PID))
 }
 
 func keptError(path string, kept int, causes []error, unsaved bool) error {
