@@ -147,10 +147,12 @@ func TestCatMergesMoreFilesThanItMayOpen(t *testing.T) {
 
 func TestCatFollowsRotationsWithNoGap(t *testing.T) {
 	for name, c := range map[string]struct{ output, descriptors string }{
-		"text":                       {"run.log?max_size=8KB", "1024"},
-		"compressed_json":            {"run.jsonl?max_size=16KB&compress=true", "1024"},
-		"compressed_binary":          {"run.hlog?max_size=600B&compress=true", "1024"},
-		"compressed_few_descriptors": {"run.log?max_size=8KB&compress=true", "40"},
+		"text":                        {"run.log?max_size=8KB", "1024"},
+		"compressed_json":             {"run.jsonl?max_size=16KB&compress=true", "1024"},
+		"compressed_binary":           {"run.hlog?max_size=600B&compress=true", "1024"},
+		"node_file":                   {"run.%n.log?max_size=24KB", "1024"},
+		"compressed_binary_node_file": {"run.%n.hlog?max_size=3KB&compress=true", "1024"},
+		"compressed_few_descriptors":  {"run.log?max_size=8KB&compress=true", "40"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			ranks, each := Scaled(4, 10), 10000
@@ -165,7 +167,7 @@ func TestCatFollowsRotationsWithNoGap(t *testing.T) {
 			for rank := 1; rank <= ranks; rank++ {
 				j.Counts(log.OfRank(rank), "record", each)
 			}
-			if files, _ := filepath.Glob(j.Path("logs/run.r1-*")); len(files) < 100 || len(log) != ranks*(each+2) {
+			if files, _ := filepath.Glob(j.Path("logs/run.*-*")); len(files) < 100 || len(log) != ranks*(each+2) {
 				t.Errorf("%d rotations, %d records", len(files), len(log))
 			}
 		})
