@@ -35,7 +35,7 @@ func (s *Source) doChores() {
 			s.journal.Table.ResidentBytes = bytes
 		}
 	}
-	silent := s.chores.tidied.Sub(s.lastRecord) > 2*tidyEvery && len(s.devices) == 0
+	silent := s.chores.tidied.Sub(s.lastRecord) > 4*tidyEvery && len(s.devices) == 0
 	tidy := now.Sub(s.chores.tidied) > tidyEvery && (!silent || now.Sub(s.chores.tidied) > tidyWhenSilent)
 	// A bad output shows now, not when the job has ended. A node file is taken at once, before another launch can.
 	if !s.chores.opened && s.journal.Table.Ended == 0 && (tidy || s.pipeline.Config.SharesAFile()) {
