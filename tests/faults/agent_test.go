@@ -277,6 +277,7 @@ func TestDeathIsReportedThoughTheFlightRecorderIsDamaged(t *testing.T) {
 	p := j.Start(Hpclog(), "run", "--record", "all", Linked(t, "lives.c"), "two_halves", "10").Paused(1)
 	j.Must(os.Truncate(j.JournalPaths()[0]+"/flight", 0))
 	j.Must(p.Process.Kill())
+	j.Eventually("the program has ended", func() bool { return len(j.JournalPaths()) == 0 }) // Wait would let it go on
 	p.Wait().Says("is damaged", "killed by SIGKILL")
 }
 
