@@ -129,9 +129,13 @@ func (s *Source) serve() (pause time.Duration) {
 		return idlePoll // the errand wakes the loop when it lets go
 	}
 	defer s.busy.Unlock()
-	if s.done.Load() || s.breakdown.Load() != nil {
-		return 0
+	if !s.done.Load() && s.breakdown.Load() == nil {
+		s.guarded(func() { pause = s.turn() }) // a breakdown is noted before an errand gets the lock
 	}
+	return pause
+}
+
+func (s *Source) turn() (pause time.Duration) {
 	if leave := s.reasonToLeave(); leave != nil && !s.onErrand {
 		s.startErrand(func() {
 			leave()
