@@ -297,14 +297,14 @@ func (j *Journal) names() []string {
 
 // Remove deletes the journal. Its mappings stay usable.
 func (j *Journal) Remove() {
-	// These two go last, so that a journal half removed still shows that it is finished.
-	for _, name := range j.names() {
-		if name != controlFile && name != tableFile {
-			_ = j.root.Remove(name)
-		}
+	// These go last, in this order, so that a journal half removed still shows that it is
+	// finished. Were the lock's file gone sooner, a drain that starts now would make
+	// its own, and take the journal for that of a process that died.
+	last := []string{controlFile, tableFile, lockFile}
+	others := slices.DeleteFunc(j.names(), func(name string) bool { return slices.Contains(last, name) })
+	for _, name := range append(others, last...) {
+		_ = j.root.Remove(name)
 	}
-	_ = j.root.Remove(controlFile)
-	_ = j.root.Remove(tableFile)
 	// If someone else has removed it, the name may be another journal's by now.
 	ours, _ := j.folder.Stat()
 	if named, err := os.Lstat(j.Path); err == nil && os.SameFile(ours, named) {

@@ -70,6 +70,39 @@ func TestLateRingsAreSmallerAndAllStayInTheBudget(t *testing.T) {
 	}
 }
 
+// A standby that starts while a short program closes its log must not take the journal for a dead one's.
+func TestNoDrainBecomesActiveInAJournalHalfRemoved(t *testing.T) {
+	for round := range 20 {
+		j := newJournal(t)
+		if locked, err := j.Lock(Tried); !locked {
+			t.Fatal(err)
+		}
+		for ring := range 200 { // these make the removal last
+			if err := j.root.WriteFile(fmt.Sprint(ringPrefix, ring), nil, 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		standby, err := Open(j.Path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var removing sync.WaitGroup
+		removing.Go(j.Remove)
+		tookOver := false
+		for !tookOver && !standby.Removed() {
+			locked, err := standby.Lock(Tried)
+			if tookOver = locked && !standby.Removed(); err == nil {
+				standby.Unlock()
+			}
+		}
+		removing.Wait()
+		standby.Close()
+		if tookOver {
+			t.Fatalf("round %d: two drains are active", round)
+		}
+	}
+}
+
 func TestOpenRefusesWhatItMustNotUse(t *testing.T) {
 	j := newJournal(t)
 	j.Control.Version++
