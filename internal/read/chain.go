@@ -132,12 +132,16 @@ func (c *chain) openNext() error {
 		return io.EOF
 	case c.wantsCurrent && files.current != nil && (c.finished == nil || !os.SameFile(c.finished, files.current)):
 		k = &content{chain: c, file: &file{set: c.set, path: filepath.Join(c.folder.path, name), info: files.current}}
-		if err = k.start(); errors.Is(err, errMoved) {
+		switch err = k.start(); {
+		case errors.Is(err, errMoved):
 			return c.await()
-		} else if err != nil {
+		case err != nil:
 			k.file.close()
 			c.finished = files.current
-		} else if c.isRotatedSinceListing(files.current, k.file.info) {
+		case c.set.follow && len(k.file.head) == 0:
+			k.file.close() // without a head, it could not be told from a later file with its inode
+			return logfile.ErrPending
+		case c.isRotatedSinceListing(files.current, k.file.info):
 			k.file.close()
 			return nil
 		}

@@ -98,6 +98,9 @@ func (k *content) pursue(moved bool) error {
 	}
 	k.file, k.reader = next.file, next.reader
 	_, err = io.CopyN(io.Discard, k.reader, k.given-int64(len(head)))
+	if errors.Is(err, errMoved) && k.reader == io.Reader(k.file) {
+		return k.pursue(true) // the backup has been compressed meanwhile
+	}
 	return err
 }
 
