@@ -59,7 +59,7 @@ LAYERS := $(foreach mpi,openmpi mpich abi,$(if $(MPI_FLAGS_$(mpi)),$(BUILD)/lib/
 	$(if $(OMP_TOOLS_H),$(BUILD)/lib/libhpclog-omp.so) $(if $(HAS_OPENCL),$(BUILD)/lib/libhpclog-opencl.so) \
 	$(if $(CUPTI),$(BUILD)/lib/libhpclog-cuda.so)
 
-HEADER_SOURCES := cgoexport/hpclog.h cgoexport/hpclog_gpu.h cgoexport/fortran/hpclog.f90 \
+HEADER_SOURCES := cgoexport/hpclog.h cgoexport/hpclog_inline.h cgoexport/hpclog_gpu.h cgoexport/fortran/hpclog.f90 \
 	gpu/internal/protocol/hpclog_device.h gpu/opencl/hpclog_cl.h gpu/cuda/hpclog_cuda.cuh
 HEADERS := $(addprefix $(BUILD)/include/,$(notdir $(HEADER_SOURCES)))
 PACKAGING := $(addprefix $(BUILD)/lib/,pkgconfig/hpclog.pc cmake/hpclog/hpclog-config.cmake cmake/hpclog/hpclog-config-version.cmake)

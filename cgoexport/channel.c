@@ -38,22 +38,37 @@ static void clean(const char *channel, uint8_t *out) {
     *out = 0;
 }
 
-/* The longest rule that is the channel or a dotted prefix of it decides. */
-int hl_kept_level(struct journal *j, const char *channel) {
-    int level = J_LEVEL_WARN, longest = -1;
-    uint32_t count = j && j->table ? load(&j->table->rule_count) : 0;
+/* The longest rule that is the channel or a dotted prefix of it decides. The first rule has no name. */
+static uint32_t find_rule(const struct j_table *t, const char *channel) {
+    uint32_t count = load(&t->rule_count), found = 0;
     uint8_t name[J_MAX_NAME_BYTES + 1] = "";
-    if (count > 1) /* the first rule has no name */
+    int longest = 0;
+    if (count > 1)
         clean(channel, name);
-    for (uint32_t i = 0; i < count; i++) {
-        const struct j_rule *rule = &j->table->rules[i];
+    for (uint32_t i = 1; i < count; i++) {
+        const struct j_rule *rule = &t->rules[i];
         int length = 0;
         while (length < J_RULE_NAME_BYTES - 1 && rule->name[length] && rule->name[length] == name[length])
             length++;
-        if (length > longest && !rule->name[length] && (length == 0 || name[length] == 0 || name[length] == '.')) {
+        if (length > longest && !rule->name[length] && (name[length] == 0 || name[length] == '.')) {
             longest = length;
-            level = rule->level;
+            found = i;
         }
     }
-    return level;
+    return found;
+}
+
+int hl_kept_level(struct journal *j, const char *channel) { return j && j->table ? j->table->rules[find_rule(j->table, channel)].level : J_LEVEL_WARN; }
+
+/* Returns FLIGHT if no output wants the records of an enabled site, and leaves the answer in the site. */
+unsigned hl_choose_ring(const struct journal *j, hpclog_site *site, const char *channel, int level) {
+    const struct j_table *t = j->table;
+    for (;;) {
+        /* Reading in this order keeps a slow thread from storing an older answer over a newer one. */
+        uint64_t earlier = load(&site->library_[SITE_RING]), epoch = load(&t->epoch);
+        if (likely(earlier >> 32 == epoch))
+            return earlier & 1;
+        bool flight = level < J_LEVEL_WARN && load(&t->flight_epoch) == epoch && level < t->write_levels[find_rule(t, channel)];
+        replace(&site->library_[SITE_RING], earlier, epoch << 32 | (flight ? FLIGHT : DRAINED));
+    }
 }

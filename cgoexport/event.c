@@ -2,8 +2,10 @@
 #include "internal.h"
 
 void hpclog_site_text(hpclog_site *site, const char *text, size_t length) {
+    const hpclog_field message = hpclog_strn(NULL, text, length);
+    if (likely(hl_record_quickly(site, &message, NULL, 0)))
+        return;
     int saved_errno = errno;
-    hpclog_field message = hpclog_strn(NULL, text, length);
     struct statement s = hl_statement(site, "%s");
     s.arguments = &message;
     s.argument_count = 1;
@@ -12,20 +14,28 @@ void hpclog_site_text(hpclog_site *site, const char *text, size_t length) {
 }
 
 void hpclog_site_event(hpclog_site *site, const char *message, const hpclog_field *fields) {
+    /* A statement can choose its fields at run time. Only its first choice gets the site's id. */
+    uint64_t shape = HPCLOG_LAYOUT_, *first_shape = &site->library_[SITE_SHAPE];
+    bool constant = true, has_json = false;
+    size_t count = 0;
+    for (; fields[count].kind && count < J_MAX_FIELDS; count++) {
+        shape = hpclog_shape_(shape, &fields[count]);
+        constant = constant && fields[count].literal_key;
+        has_json = has_json || fields[count].kind == J_KIND_JSON;
+    }
+    if (constant && !load(first_shape))
+        replace(first_shape, 0, shape);
+    const bool first = constant && load(first_shape) == shape;
+    if (first && likely(hl_record_quickly(site, NULL, fields, count)))
+        return;
     int saved_errno = errno;
     struct statement s = hl_statement(site, message);
     s.literal = true;
     s.fields = fields;
-    /* A statement can choose its fields at run time. Only its first choice gets the site's id. */
-    uint64_t shape = 1, *first_shape = &site->library_[SITE_SHAPE];
-    bool constant = true;
-    for (const hpclog_field *f = fields; f->kind && s.field_count < J_MAX_FIELDS; f++, s.field_count++) {
-        shape = (shape ^ (uintptr_t)f->key ^ (uint64_t)f->kind << 56) * 0x9e3779b97f4a7c15;
-        constant = constant && f->literal_key;
-    }
-    if (constant && !load(first_shape))
-        replace(first_shape, 0, shape);
-    hl_record_or_print(constant && load(first_shape) == shape ? site : NULL, &s);
+    s.field_count = count;
+    hl_record_or_print(first ? site : NULL, &s);
+    if (first && !has_json)
+        hl_allow_inline(site, shape);
     errno = saved_errno;
 }
 

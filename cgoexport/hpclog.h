@@ -35,6 +35,8 @@
 #define HPCLOG_MIN_LEVEL HPCLOG_LEVEL_TRACE
 #endif
 
+/* Define HPCLOG_NO_INLINE for smaller and slower code, in which each statement calls the library. */
+
 /* Statements with a printf format: (channel, format, arguments...). The
  * message is what printf would print in the "C" locale. %n is refused.
  * HPCLOG_FATAL waits until the record is written, and aborts. */
@@ -137,10 +139,12 @@
 #ifdef __cplusplus
 extern "C" {
 #define HPCLOG_CAST_(type, value) static_cast<type>(value)
+#define HPCLOG_BITS_(type, value) reinterpret_cast<type>(value)
 #define HPCLOG_ADDRESS_(value) hpclog_address_of_(value)
 #define HPCLOG_NULL_ nullptr
 #else
 #define HPCLOG_CAST_(type, value) ((type)(value))
+#define HPCLOG_BITS_(type, value) ((type)(value))
 #define HPCLOG_ADDRESS_(value) ((uintptr_t)(value))
 #define HPCLOG_NULL_ NULL
 #endif
@@ -156,6 +160,8 @@ extern "C" {
 #define HPCLOG_LIKELY_(condition) (condition)
 #define HPCLOG_INLINE_
 #endif
+
+struct hpclog_site;
 
 /* A key and a typed value. Make one with the functions below. */
 typedef struct hpclog_field {
@@ -200,7 +206,7 @@ static inline hpclog_field hpclog_strn(const char *key, const char *value, size_
 static inline hpclog_field hpclog_str(const char *key, const char *value) { return hpclog_strn(key, value, SIZE_MAX); }
 
 /* Plain functions, for names known only at run time and for other languages.
- * They look the channel up at each call, so the macros are faster. */
+ * They look the names up at each call, so the macros are faster. */
 
 /* Returns 1 if a record of this level would be written or recorded, else 0. */
 HPCLOG_API_ int hpclog_enabled(const char *channel, int level);
@@ -211,6 +217,18 @@ HPCLOG_API_ void hpclog_write(const char *channel, int level, const char *file, 
 /* The same with count fields. */
 HPCLOG_API_ void hpclog_write_event(const char *channel, int level, const char *file, int line, const char *message,
                                     const hpclog_field *fields, size_t count);
+
+/* A caller that can keep a handle looks a statement up once. Of the fields, only
+ * keys and kinds count here. All names are copied, and the same ones give the same
+ * site, which lives as long as the library. file and function may be NULL.
+ *
+ * Returns NULL once some thousands of sites exist: use hpclog_write_event then. */
+HPCLOG_API_ struct hpclog_site *hpclog_define(const char *channel, int level, const char *file, int line, const char *function,
+                                              const hpclog_field *fields, size_t count);
+
+/* Logs length bytes of message, or up to its zero with SIZE_MAX, if the site is
+ * enabled. fields has as many as the site, with the same keys. */
+HPCLOG_API_ void hpclog_write_defined(struct hpclog_site *site, const char *message, size_t length, const hpclog_field *fields);
 
 /* Returns once the outputs have every record logged before, or have made no
  * progress for 10 seconds. exit does this by itself. */
@@ -316,6 +334,42 @@ static inline void hpclog_span_end_(hpclog_span *span) {
     span->site = HPCLOG_NULL_;
 }
 
+/* The inline writer needs the optimiser of gcc or clang. A thread sanitizer would not see
+ * the library's side of it, and a device's compiler has no thread-local variables. */
+#ifdef __clang__
+#if __has_feature(thread_sanitizer) || __has_feature(memory_sanitizer)
+#define HPCLOG_SANITIZED_
+#endif
+#if !__has_extension(gnu_asm)
+#define HPCLOG_NO_ASSEMBLY_
+#endif
+#endif
+#if (defined(__x86_64__) || defined(__aarch64__)) && defined(__linux__) && defined(__GNUC__) && defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__)
+#if (__GNUC__ >= 8 || defined(__clang__)) && !defined(HPCLOG_NO_INLINE) && !defined(HPCLOG_NO_ASSEMBLY_) && !defined(HPCLOG_SANITIZED_) && \
+    !defined(__SANITIZE_THREAD__) && !defined(__CUDACC__) && !defined(__HIP__) && !defined(SYCL_LANGUAGE_VERSION) && !defined(__EDG__)
+#define HPCLOG_INLINES_
+#include "hpclog_inline.h"
+#endif
+#endif
+
+#ifndef HPCLOG_INLINES_
+#define HPCLOG_WRITE_EVENT_(message, ...) hpclog_site_event(&hpclog_site_, message, HPCLOG_FIELDS_(__VA_ARGS__))
+#define HPCLOG_WRITE_PRINTF_(...) hpclog_site_printf(&hpclog_site_, __VA_ARGS__)
+#elif defined(__cplusplus)
+#define HPCLOG_WRITE_EVENT_(message, ...) hpclog_event_of_list_(&hpclog_site_, message, {__VA_ARGS__})
+/* The first call is never made. It has the compiler check the format. */
+#define HPCLOG_WRITE_PRINTF_(...) (false ? hpclog_site_printf(&hpclog_site_, __VA_ARGS__) : hpclog_printf_typed_(&hpclog_site_, __VA_ARGS__))
+#else
+#define HPCLOG_WRITE_EVENT_(message, ...) \
+    hpclog_event_inline_(&hpclog_site_, message, HPCLOG_FIELDS_(__VA_ARGS__), sizeof HPCLOG_FIELDS_(__VA_ARGS__) / sizeof(hpclog_field) - 1)
+/* _Generic would need the arguments one by one, and a macro would split (int[]){1, 2}[i] at its comma. */
+#define HPCLOG_WRITE_PRINTF_(...)                                                                                   \
+    do {                                                                                                            \
+        void (*const hpclog_printf_)(hpclog_site *, const char *, ...) HPCLOG_PRINTF_(2) = hpclog_printf_for_(&hpclog_site_); \
+        hpclog_printf_(&hpclog_site_, __VA_ARGS__);                                                                 \
+    } while (0)
+#endif
+
 /* A new site watches its own line number, which its state never matches. */
 #define HPCLOG_SITE_VALUE_(self, channel, level) {&self.line, 0, __LINE__, "" channel, __FILE__, __func__, level, {0}}
 #define HPCLOG_SITE_(channel, level)  \
@@ -330,7 +384,7 @@ static inline void hpclog_span_end_(hpclog_span *span) {
         HPCLOG_SITE_(channel, level);                           \
         if (HPCLOG_ON_(level))                                  \
             if (condition)                                      \
-                hpclog_site_printf(&hpclog_site_, "" __VA_ARGS__); \
+                HPCLOG_WRITE_PRINTF_("" __VA_ARGS__);           \
     } while (0)
 
 #define HPCLOG_FAILED_(text, channel, level, ...)                                               \
@@ -348,11 +402,11 @@ static inline void hpclog_span_end_(hpclog_span *span) {
             hpclog_site_printf_with(&hpclog_site_, hpclog_held_, "" __VA_ARGS__);                 \
     } while (0)
 
-#define HPCLOG_EVENT_(channel, level, message, ...)                                    \
-    do {                                                                               \
-        HPCLOG_SITE_(channel, level);                                                  \
-        if (HPCLOG_ON_(level))                                                         \
-            hpclog_site_event(&hpclog_site_, "" message, HPCLOG_FIELDS_(__VA_ARGS__)); \
+#define HPCLOG_EVENT_(channel, level, message, ...)       \
+    do {                                                  \
+        HPCLOG_SITE_(channel, level);                     \
+        if (HPCLOG_ON_(level))                            \
+            HPCLOG_WRITE_EVENT_("" message, __VA_ARGS__); \
     } while (0)
 
 #ifndef __cplusplus

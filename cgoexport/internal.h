@@ -14,8 +14,16 @@
 #include <sys/types.h>
 #include <time.h>
 
+/* Another copy of the library may interpose hpclog_rings_, so this one uses an alias of its own. */
+extern __thread struct hpclog_ring_ *hl_rings[2] __attribute__((tls_model("initial-exec"), visibility("hidden")));
+#define HPCLOG_RINGS_ hl_rings
+
 #include "hpclog.h"
+#include "hpclog_inline.h"
 #include "journal_layout.h"
+
+_Static_assert(J_HEADER_BYTES == 16 && J_LEVEL_SHIFT == 17 && J_RECORD_UNIT == 1ull << 32 && J_KIND_STRING == 6,
+               "hpclog_inline.h has these numbers, so they need a new HPCLOG_LAYOUT_");
 
 #pragma GCC visibility push(hidden)
 
@@ -29,27 +37,26 @@
 #define least(a, b) ((a) < (b) ? (a) : (b))
 #define count_of(array) (sizeof(array) / sizeof *(array))
 
-/* The words of hpclog_site that are the library's. */
+/* The words of hpclog_site that are the library's. A limited statement is never written inline, so the last three overlap others. */
 enum {
-    SITE_DEFINED, /* journal's serial << 32 | site id << 3 | level */
-    SITE_SHAPE,   /* a format's signature, or a hash of an event's keys */
-    SITE_CALLS,
-    SITE_NEXT_TIME,
+    SITE_DEFINED = HPCLOG_SITE_DEFINED_,
+    SITE_SHAPE, /* a format's signature, or the shape of an event */
+    SITE_PRINTF = HPCLOG_SITE_PRINTF_,
+    SITE_INLINE = HPCLOG_SITE_INLINE_,
+    SITE_RING = HPCLOG_SITE_RING_, /* the epoch of the rules << 32 | DRAINED or FLIGHT */
+    SITE_CALLS = SITE_PRINTF,
+    SITE_NEXT_TIME = SITE_INLINE,
     SITE_HELD
 };
 
+enum { DRAINED, FLIGHT };
+
 /* A mapped ring and its writer's own view of it. A fork child sees zeros. */
 struct writer {
-    uint8_t *cursor;
-    size_t room; /* free and contiguous bytes at cursor */
-    uint64_t head;
-    uint64_t thread; /* as it stands in a record's header */
+    hpclog_ring_ view;
     struct j_ring *shared;
-    const uint32_t *attention;
-    uint32_t serial;
-    uint8_t busy; /* set in mid-record, so that a signal handler that logs uses the common ring */
-    uint8_t clock, sync_level;
-
+    uint8_t clock;
+    bool overwrites; /* it is a flight ring */
     size_t size;
     struct journal *journal;
     char *signal_stack;
@@ -67,11 +74,11 @@ struct journal {
     uint32_t drain_is_gone; /* the drain died, and no other would start */
     uint64_t unwritten;
 
-    uint32_t next_definition, allocated, has_ring;
+    uint32_t next_definition, allocated, has_ring[2];
     uint64_t announced[256]; /* hashes of channel names */
     uint32_t common_lock, common_writes;
     struct writer *common;
-    struct writer writers[J_MAX_RINGS];
+    struct writer writers[J_MAX_RINGS + J_MAX_FLIGHT_RINGS];
     char path[PATH_BYTES];
 };
 
@@ -120,20 +127,7 @@ bool hl_setting(const char *name, char *text, size_t size);
 int hl_launched_rank(void);
 void hl_each_mapping(void (*visit)(uintptr_t start, uintptr_t end, const char *line, void *context), void *context);
 
-static inline uint64_t hl_tick(unsigned clock) {
-#if defined(__x86_64__)
-    if (likely(clock == J_CLOCK_COUNTER))
-        return __builtin_ia32_rdtsc();
-#elif defined(__aarch64__)
-    if (likely(clock == J_CLOCK_COUNTER)) {
-        uint64_t count;
-        __asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(count));
-        return count;
-    }
-#endif
-    (void)clock;
-    return (uint64_t)hl_nanos(CLOCK_MONOTONIC);
-}
+static inline uint64_t hl_tick(unsigned clock) { return likely(clock == J_CLOCK_COUNTER) ? hpclog_counter_() : (uint64_t)hl_nanos(CLOCK_MONOTONIC); }
 
 /* journal.c */
 extern uint32_t hl_quiet_epoch, hl_setup_lock, hl_finalized;
@@ -167,44 +161,55 @@ void hl_await_retirement(struct journal *);
 
 /* ring.c */
 extern bool hl_logs_seldom; /* this copy of the library makes do with small rings */
-extern __thread struct writer *hl_writer __attribute__((tls_model("initial-exec")));
 struct writer *hl_own_writer(struct journal *);
+struct writer *hl_flight_writer(struct journal *); /* NULL if the thread has no flight ring */
 struct writer *hl_common_writer(struct journal *);
-bool hl_make_room(struct writer *, size_t bytes);
 void hl_release_rings(struct journal *);
 void hl_unmap_rings(struct journal *);
 
+static inline struct writer *hl_writer(unsigned ring) { return (struct writer *)hl_rings[ring]; }
+
+/* room.c */
+bool hl_is_possible(const struct writer *, uint64_t tail, uint64_t head);
+bool hl_make_room(struct writer *, size_t bytes);
+
+static inline size_t hl_room_at_hand(const struct writer *w) { return (uintptr_t)w->view.limit - (uintptr_t)w->view.cursor; }
+
 /* Publishes the record at the cursor, whose values are in place. */
 static inline void hl_commit(struct writer *w, size_t bytes, uint32_t site_and_level) {
-    uint64_t header[2] = {bytes / 8 | (uint64_t)site_and_level << J_LEVEL_SHIFT | w->thread, hl_tick(w->clock)};
-    memcpy(w->cursor, header, sizeof header);
-    w->cursor += bytes;
-    w->room -= bytes;
-    w->head += bytes + J_RECORD_UNIT;
-    /* Pairs with the drain's load of head, after which it sees every byte below. */
-    store(&w->shared->head, w->head);
-    /* The next cache lines are in the drain's cache, so ask for them early. gcc's own
-     * prefetch would ask only for a copy to read. */
-#if defined(__x86_64__) && !defined(__STRICT_ANSI__)
-    __asm__("prefetchw 512(%0)" : : "r"(w->cursor));
-#else
-    __builtin_prefetch(w->cursor + 512, 1);
-#endif
+    hpclog_commit_(&w->view, w->view.cursor, bytes, site_and_level, hl_tick(w->clock));
 }
 
 /* channel.c */
 int hl_kept_level(struct journal *, const char *channel);
+unsigned hl_choose_ring(const struct journal *, hpclog_site *, const char *channel, int level);
 
 /* site.c */
 void hl_put_definition(struct buffer *, const struct statement *);
 size_t hl_definition_bytes(const struct statement *);
 uint32_t hl_site_id(struct journal *, hpclog_site *, const struct statement *);
+bool hl_decide(struct journal *, const char *channel, int64_t level); /* whether it is enabled */
+bool hl_tracing_asked(void);
 
 /* record.c */
 bool hl_record(hpclog_site *, const struct statement *); /* without a site, the definition goes inline */
 void hl_record_or_print(hpclog_site *, const struct statement *);
-bool hl_committed(struct journal *, const struct j_ring *, uint64_t head, int level);
+/* Writes a later record of a site if nothing stands in the way. message may be NULL. It keeps errno. */
+bool hl_record_quickly(hpclog_site *, const hpclog_field *message, const hpclog_field *fields, size_t count);
+void hl_allow_inline(hpclog_site *, uint64_t shape);
 struct statement hl_statement(const hpclog_site *, const char *text);
+
+/* typed.c and printf.c. A signature packs the types of a format's arguments, two
+ * bits each from the lowest bit up, with a 1 bit above the last. */
+enum argument { ARGUMENT_INT, ARGUMENT_LONG, ARGUMENT_DOUBLE, ARGUMENT_STRING };
+hpclog_printf_function_ *hl_typed_printf(uint64_t signature); /* NULL if there is none */
+
+static inline HPCLOG_INLINE_ hpclog_field hl_argument(enum argument type, va_list *list) {
+    return type == ARGUMENT_INT      ? hpclog_int(NULL, va_arg(*list, int))
+           : type == ARGUMENT_LONG   ? hpclog_int(NULL, va_arg(*list, long))
+           : type == ARGUMENT_DOUBLE ? hpclog_double(NULL, va_arg(*list, double))
+                                     : hpclog_str(NULL, va_arg(*list, const char *));
+}
 
 /* direct.c */
 void hl_print(const struct statement *); /* prints its text if that is literal, else its first argument */

@@ -209,7 +209,7 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_DEFAULT_FOLDER "hpclog-logs"
 #define J_FIRST_JOURNAL_FOLDER "/dev/shm"
 #define J_SECOND_JOURNAL_FOLDER "/tmp"
-#define J_MAX_RULES 128
+#define J_MAX_RULES 127
 #define J_RULE_NAME_BYTES 127
 #define J_MIN_RING_BYTES 4096
 
@@ -226,10 +226,15 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_CONTROL_LIMIT 8388608
 #define J_FIRST_COMMON_RING 224
 #define J_MAX_RINGS 256
+#define J_MAX_FLIGHT_RINGS 16
+#define J_FLIGHT_BUDGET_BYTES 16777216
+#define J_FLIGHT_PARTS 16
+#define J_MIN_FLIGHT_PART_BYTES 512
 #define J_DEVICE_LAYOUT 1
 #define J_DEVICE_BYTES 1318912
 #define J_MAX_DEVICES 16
 #define J_LATE_RING_DIVISOR 8
+#define J_LAST_RING_DIVISOR 32
 #define J_MIN_JOURNAL_BYTES 262144
 #define J_DISK_RESERVE_BYTES 1073741824
 #define J_ATTENTION_ONCE 1
@@ -260,14 +265,16 @@ struct j_table {
     uint32_t writing;
     uint32_t observed;
     uint32_t postponed;
-    uint32_t padding15;
+    uint32_t flight_epoch;
     struct j_anchor birth;
     struct j_anchor anchors[2];
     uint32_t current_anchor;
     uint32_t ended;
     uint64_t resident_bytes;
     uint64_t drops_reported;
-    struct j_rule rules[128];
+    struct j_rule rules[127];
+    uint8_t write_levels[127];
+    uint8_t flight_shift;
 };
 _Static_assert(sizeof(struct j_table) == 16544, "differs from Go");
 

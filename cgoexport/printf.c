@@ -4,10 +4,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-/* A signature packs the types of a format's arguments, two bits each from the lowest bit up, with a 1 bit
- * above the last. A site's signature stays 0 if the types alone do not say how to copy the arguments. */
-enum argument { ARGUMENT_INT, ARGUMENT_LONG, ARGUMENT_DOUBLE, ARGUMENT_STRING };
-enum { MAX_ARGUMENTS = 31, SIGNATURE_ROOM = J_HEADER_BYTES + 8 * MAX_ARGUMENTS + 8 };
+/* The most that a signature holds. A site's stays 0 if the types alone do not say how to copy the arguments. */
+enum { MAX_ARGUMENTS = 31 };
 
 struct conversion {
     bool star_width, star_precision, wide;
@@ -91,11 +89,10 @@ static bool capture(struct captured *c, const char *format, va_list *list, int e
             keep_string(c, v.verb == 's' ? va_arg(*list, const char *) : strerror_r(error, c->error_text, sizeof c->error_text),
                         v.precision);
         } else if (strchr("fFeEgGaA", v.verb)) {
-            keep(c, ARGUMENT_DOUBLE, hpclog_double(NULL, va_arg(*list, double)));
-        } else if (v.wide || v.verb == 'p') {
-            keep(c, ARGUMENT_LONG, hpclog_int(NULL, va_arg(*list, long)));
+            keep(c, ARGUMENT_DOUBLE, hl_argument(ARGUMENT_DOUBLE, list));
         } else {
-            keep(c, ARGUMENT_INT, hpclog_int(NULL, va_arg(*list, int)));
+            enum argument type = v.wide || v.verb == 'p' ? ARGUMENT_LONG : ARGUMENT_INT;
+            keep(c, type, hl_argument(type, list));
         }
     }
     c->signature |= 1ull << 2 * c->count;
@@ -134,22 +131,34 @@ __attribute__((noinline)) static void format_here(struct statement s, va_list ar
 
 static void record_inline(const struct statement *s) { hl_record_or_print(NULL, s); }
 
+/* Lets the later records of a site take the fast paths. */
+static void learn(hpclog_site *site, const struct captured *c) {
+    uint64_t shape = HPCLOG_LAYOUT_;
+    for (size_t i = 0; i < c->count; i++)
+        shape = hpclog_shape_(shape, &c->values[i]);
+    hl_allow_inline(site, shape);
+    if (load(&site->library_[SITE_INLINE]))
+        store(&site->library_[SITE_PRINTF], (uintptr_t)hl_typed_printf(c->signature));
+    store(&site->library_[SITE_SHAPE], c->signature);
+}
+
+/* extra is NULL for a plain statement. Any other may still have no field, and then passes one of kind 0. */
 __attribute__((noinline)) static void write_any(hpclog_site *site, const hpclog_field *extra, const char *format, va_list arguments) {
     int saved_errno = errno;
     struct statement s = hl_statement(site, format);
     s.fields = extra;
-    s.field_count = extra != NULL;
+    s.field_count = extra && extra->kind;
     struct captured captured;
     va_list list;
     va_copy(list, arguments);
     if (capture(&captured, format, &list, saved_errno)) {
         s.arguments = captured.values;
         s.argument_count = captured.count;
-        /* A signature enables the fast path. Warnings and above get none, since they may have to go to stderr. */
-        if (captured.plain && s.level < J_LEVEL_WARN && !load(&site->library_[SITE_SHAPE]))
-            store(&site->library_[SITE_SHAPE], captured.signature);
-        if (!hl_record(extra ? NULL : site, &s))
+        if (!hl_record(s.field_count ? NULL : site, &s))
             format_here(s, arguments, saved_errno, hl_print);
+        /* Warnings and above never take a fast path, since they may have to go to stderr. */
+        if (!extra && captured.plain && s.level < J_LEVEL_WARN && !load(&site->library_[SITE_SHAPE]))
+            learn(site, &captured);
     } else {
         format_here(s, arguments, saved_errno, record_inline);
     }
@@ -157,70 +166,23 @@ __attribute__((noinline)) static void write_any(hpclog_site *site, const hpclog_
     errno = saved_errno;
 }
 
-__attribute__((noinline)) static bool see_written(struct journal *j, const struct j_ring *ring, uint64_t head, int level) {
-    int saved_errno = errno;
-    bool written = hl_committed(j, ring, head, level);
-    errno = saved_errno;
-    return written;
-}
-
-/* Returns the end of the copy, or NULL if it would pass limit. */
-static inline uint8_t *copy_string(uint8_t *out, const uint8_t *limit, const char *text) {
-    enum { SHORT = 12 }; /* up to this length, a loop is quicker than strlen and memcpy */
-    if (unlikely(!text || limit - out < 4 + SHORT))
-        return NULL;
-    size_t length = 0;
-    while (length < SHORT && (out[4 + length] = (uint8_t)text[length]))
-        length++;
-    if (length == SHORT) {
-        length += strlen(text + SHORT);
-        if (length > (size_t)(limit - out - 4))
-            return NULL;
-        memcpy(out + 4 + SHORT, text + SHORT, length - SHORT);
-    }
-    memcpy(out, &(uint32_t){(uint32_t)length}, 4);
-    return out + 4 + length;
-}
-
-/* The fast path: a known site, the thread's own ring, and room at hand. */
+/* The fast path for any signature: a known site, the thread's own ring, and room at hand. */
 void hpclog_site_printf(hpclog_site *site, const char *format, ...) {
-    struct writer *w = hl_writer;
     uint64_t defined = load(&site->library_[SITE_DEFINED]), signature = load(&site->library_[SITE_SHAPE]);
+    struct writer *w = likely(signature && defined) ? (struct writer *)hpclog_take_ring_(site, defined) : NULL;
     va_list list;
-    if (likely(w->serial == defined >> 32 && signature && defined && !load(&w->busy))) {
-        store(&w->busy, 1);
-        __atomic_signal_fence(__ATOMIC_SEQ_CST); /* set busy before reading the cursor, or a signal handler could move it */
-        uint8_t *out = likely(w->room >= SIGNATURE_ROOM) || hl_make_room(w, SIGNATURE_ROOM) ? w->cursor + J_HEADER_BYTES : NULL;
+    if (likely(w)) {
+        const size_t room = HPCLOG_VALUE_ROOM_ * (size_t)(32 - __builtin_clzll(signature) / 2);
+        uint8_t *record = w->view.cursor, *out = likely(hl_room_at_hand(w) >= room) ? record + J_HEADER_BYTES : NULL;
+        /* The library cuts strings that are longer than this together. */
+        const uint8_t *limit = out ? record + least(hl_room_at_hand(w), J_MAX_STRING_BYTES) - room : NULL;
         va_start(list, format);
         for (; signature > 1 && out; signature >>= 2) {
-            union {
-                int64_t integer;
-                double real;
-            } value;
-            switch (signature & 3) {
-            case ARGUMENT_INT:
-                value.integer = va_arg(list, int);
-                break;
-            case ARGUMENT_LONG:
-                value.integer = va_arg(list, long);
-                break;
-            case ARGUMENT_DOUBLE:
-                value.real = va_arg(list, double);
-                break;
-            default: /* leaves room for the numbers that may follow */
-                out = copy_string(out, w->cursor + least(w->room, J_MAX_STRING_BYTES) - 8 * MAX_ARGUMENTS, va_arg(list, const char *));
-                continue;
-            }
-            memcpy(out, &value, 8);
-            out += 8;
+            const hpclog_field value = hl_argument(signature & 3, &list);
+            out = hpclog_put_(out, limit, &value);
         }
         va_end(list);
-        if (likely(out))
-            hl_commit(w, ((size_t)(out - w->cursor) + 7) & ~(size_t)7, (uint32_t)defined);
-        uint64_t head = w->head;
-        store(&w->busy, 0);
-        int level = defined & 7;
-        if (likely(out) && (likely(level < w->sync_level && !load(w->attention)) || see_written(w->journal, w->shared, head, level)))
+        if (likely(hpclog_finish_(&w->view, record, out, defined, hl_tick(w->clock))))
             return;
     }
     va_start(list, format);
@@ -231,6 +193,6 @@ void hpclog_site_printf(hpclog_site *site, const char *format, ...) {
 void hpclog_site_printf_with(hpclog_site *site, hpclog_field extra, const char *format, ...) {
     va_list list;
     va_start(list, format);
-    write_any(site, extra.kind ? &extra : NULL, format, list);
+    write_any(site, &extra, format, list);
     va_end(list);
 }

@@ -35,7 +35,7 @@ enum outcome { WRITTEN, FULL, NO_RING, RETIRED };
 /* Writes without measuring first, since the room at hand is nearly always enough. */
 static enum outcome try_ring(struct writer *w, uint32_t id, const struct statement *s) {
     for (;;) {
-        struct buffer b = {w->cursor, J_HEADER_BYTES, w->room};
+        struct buffer b = {w->view.cursor, J_HEADER_BYTES, hl_room_at_hand(w)};
         size_t budget = J_MAX_STRING_BYTES;
         if (id == J_SITE_INLINE)
             hl_put_definition(&b, s);
@@ -45,7 +45,7 @@ static enum outcome try_ring(struct writer *w, uint32_t id, const struct stateme
         if (s->field_count)
             put_values(&b, s->fields + s->raw_fields, s->field_count - s->raw_fields, &budget);
         size_t bytes = (b.size + 7) & ~(size_t)7;
-        if (likely(bytes <= w->room)) {
+        if (likely(bytes <= b.limit)) {
             hl_commit(w, bytes, id << 3 | s->level);
             return WRITTEN;
         }
@@ -83,20 +83,24 @@ static bool is_unseen_ring(struct journal *j, const struct j_ring *ring) {
 }
 
 struct position {
-    const struct j_ring *ring;
+    const struct writer *writer;
     uint64_t head;
 };
 
+static enum outcome try_own_ring(struct writer *w, uint32_t id, const struct statement *s, struct position *end) {
+    if (unlikely(!w || load(&w->view.busy)))
+        return NO_RING;
+    store(&w->view.busy, 1);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    enum outcome outcome = try_ring(w, id, s);
+    *end = (struct position){w, w->view.head};
+    store(&w->view.busy, 0);
+    return outcome;
+}
+
 static enum outcome try_rings(struct journal *j, uint32_t id, const struct statement *s, struct position *end) {
-    enum outcome outcome = NO_RING;
     struct writer *w = hl_own_writer(j);
-    if (likely(w && !load(&w->busy))) {
-        store(&w->busy, 1);
-        __atomic_signal_fence(__ATOMIC_SEQ_CST);
-        outcome = try_ring(w, id, s);
-        *end = (struct position){w->shared, w->head};
-        store(&w->busy, 0);
-    }
+    enum outcome outcome = try_own_ring(w, id, s, end);
     if (likely(outcome != NO_RING))
         return outcome;
 
@@ -106,42 +110,58 @@ static enum outcome try_rings(struct journal *j, uint32_t id, const struct state
     hl_lock(&j->common_lock);
     if ((w = hl_common_writer(j))) {
         outcome = try_ring(w, id, s);
-        *end = (struct position){w->shared, w->head};
+        *end = (struct position){w, w->view.head};
     }
     hl_unlock(&j->common_lock);
     hl_allow_interruptions(&held);
     return outcome;
 }
 
-/* Does what the drain asks of a record that ends at head. Returns false if the
- * record came too late for a retired journal, and must be written again. */
-bool hl_committed(struct journal *j, const struct j_ring *ring, uint64_t head, int level) {
+/* Does what the drain asks of a record. Returns false if the record came
+ * too late for a retired journal, and must be written again. */
+static bool see_written(struct journal *j, struct position end, int level) {
+    if (end.writer->overwrites)
+        return !load(&j->table->retired);
     uint32_t attention = load(&j->control->attention);
     if (attention == J_ATTENTION_ALWAYS || level >= (int)j->table->sync_level || load(&hl_finalized)) {
         hl_sync(j, level == J_LEVEL_FATAL);
-    } else if (attention) {
+    } else if (attention || level >= J_LEVEL_ERROR) {
         replace(&j->control->attention, J_ATTENTION_ONCE, 0);
         hl_ring_doorbell(j);
     }
     if (likely(!load(&j->table->retired)))
         return true;
     hl_await_retirement(j);
-    return (int64_t)(load(&ring->tail) - head) >= 0;
+    return (int64_t)(load(&end.writer->shared->tail) - end.head) >= 0;
 }
+
+int hpclog_ring_written(hpclog_ring_ *ring, uint64_t head, int level) {
+    int saved_errno = errno;
+    const struct writer *w = (struct writer *)ring;
+    bool written = see_written(w->journal, (struct position){w, head}, level);
+    errno = saved_errno;
+    return written;
+}
+
+/* Observers in the drain read the other kinds. */
+static bool may_fly(const struct statement *s) { return s->kind == J_RECORD_PLAIN || s->kind == J_RECORD_CALL; }
 
 static enum outcome write_to(struct journal *j, hpclog_site *site, const struct statement *s) {
     uint32_t id = site ? hl_site_id(j, site, s) : J_SITE_INLINE;
     struct position end;
-    enum outcome outcome = try_rings(j, id, s, &end);
-    if (unlikely(outcome == FULL) && (j->table->block || s->level >= j->table->sync_level) && !is_unseen_ring(j, end.ring)) {
+    bool flies = site && may_fly(s) && hl_choose_ring(j, site, s->channel, s->level) == FLIGHT;
+    enum outcome outcome = flies && try_own_ring(hl_flight_writer(j), id, s, &end) == WRITTEN ? WRITTEN : try_rings(j, id, s, &end);
+    if (unlikely(outcome == FULL) && (j->table->block || s->level >= j->table->sync_level) && !is_unseen_ring(j, end.writer->shared)) {
         struct patience patience = hl_begin_wait(j);
         if (load(&j->stalled) != (1ull << 32 | patience.progress))
             hl_ring_doorbell(j);
         while ((outcome = try_rings(j, id, s, &end)) == FULL && hl_await(j, &patience))
             continue;
     }
+    if (outcome == WRITTEN && s->level >= J_LEVEL_ERROR)
+        add(&j->control->sync_asked, 1); /* stops the flight rings, even if this thread does not wait */
     if (likely(outcome == WRITTEN))
-        return hl_committed(j, end.ring, end.head, s->level) ? WRITTEN : RETIRED;
+        return see_written(j, end, s->level) ? WRITTEN : RETIRED;
     if (load(&j->table->retired))
         return RETIRED;
     add(&j->control->dropped, 1);
@@ -166,6 +186,29 @@ bool hl_record(hpclog_site *site, const struct statement *s) {
 void hl_record_or_print(hpclog_site *site, const struct statement *s) {
     if (!hl_record(site, s))
         hl_print(s);
+}
+
+bool hl_record_quickly(hpclog_site *site, const hpclog_field *message, const hpclog_field *fields, size_t count) {
+    const uint64_t defined = load(&site->library_[SITE_DEFINED]);
+    const size_t room = HPCLOG_VALUE_ROOM_ * (count + 2);
+    /* Warnings and above may have to go to stderr. */
+    bool usual = defined && (defined & 7) < J_LEVEL_WARN && count < J_MAX_STRING_BYTES / HPCLOG_LONG_TEXT_;
+    struct writer *w = usual ? (struct writer *)hpclog_take_ring_(site, defined) : NULL;
+    if (unlikely(!w))
+        return false;
+    uint8_t *record = w->view.cursor, *limit = w->view.limit, *out = likely(hl_room_at_hand(w) >= room) ? record + J_HEADER_BYTES : NULL;
+    if (message && out)
+        out = hpclog_put_(out, limit - room, message);
+    for (size_t i = 0; i < count && out; i++)
+        out = likely(fields[i].kind != J_KIND_JSON) ? hpclog_put_(out, limit - room, &fields[i]) : NULL;
+    return hpclog_finish_(&w->view, record, out, defined, hl_tick(w->clock));
+}
+
+/* Call it once a record of that shape has defined the site. */
+void hl_allow_inline(hpclog_site *site, uint64_t shape) {
+    const struct journal *j = hl_current();
+    if (j && j->table && j->table->clock == J_CLOCK_COUNTER && site->level < J_LEVEL_WARN && !load(&site->library_[SITE_INLINE]))
+        store(&site->library_[SITE_INLINE], shape);
 }
 
 struct statement hl_statement(const hpclog_site *site, const char *text) {

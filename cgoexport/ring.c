@@ -1,4 +1,4 @@
-/* Rings: who owns which, and where the next record goes. */
+/* Rings: making them, and who owns which. */
 #include "stacks.h"
 
 #include <fcntl.h>
@@ -15,27 +15,38 @@ static struct writer unasked, refused;
 enum { FIRST_SMALL_RING = J_FIRST_COMMON_RING - 8 };
 bool hl_logs_seldom;
 
-__thread struct writer *hl_writer __attribute__((tls_model("initial-exec"))) = &unasked;
+__thread hpclog_ring_ *hpclog_rings_[2] __attribute__((tls_model("initial-exec"))) = {&unasked.view, &unasked.view};
+extern __thread hpclog_ring_ *hl_rings[2] __attribute__((alias("hpclog_rings_")));
 
-static bool possible(const struct writer *w, uint64_t tail, uint64_t head) {
-    uint32_t bytes = (uint32_t)(head - tail);
-    return bytes <= w->size && (head | tail) % 8 == 0 && (head - tail) / J_RECORD_UNIT <= bytes / J_HEADER_BYTES;
+/* Returns 0 if the process may not have that ring. Adds what it takes from the budget to *charge. */
+static size_t size_of_ring(struct journal *j, int folder, size_t index, uint32_t *charge) {
+    const struct j_table *t = j->table;
+    if (index >= J_MAX_RINGS) { /* a thread can do without a flight ring, so the others come first */
+        size_t bytes = (size_t)1 << t->flight_shift, earlier = (index - J_MAX_RINGS) * bytes;
+        bool allowed = t->flight_shift && earlier < J_FLIGHT_BUDGET_BYTES;
+        return allowed && hl_room(folder) >= (int64_t)bytes + t->budget_kib * 1024ll ? bytes : 0;
+    }
+    if (index >= J_FIRST_COMMON_RING)
+        return hl_room(folder) >= t->common_bytes ? t->common_bytes : 0;
+    uint32_t bytes = t->ring_bytes, taken = load(&j->control->ring_kib);
+    if (hl_logs_seldom || taken >= t->budget_kib / 2)
+        bytes /= taken >= t->budget_kib / 4 * 3 ? J_LAST_RING_DIVISOR : J_LATE_RING_DIVISOR;
+    bytes = bytes > J_MIN_RING_BYTES ? bytes : J_MIN_RING_BYTES;
+    *charge = bytes >> 10;
+    return add(&j->control->ring_kib, *charge) <= t->budget_kib && hl_room(folder) >= (int64_t)bytes + t->common_bytes ? bytes : 0;
 }
 
-static int create_ring(struct journal *j, int folder, const char *name, bool common) {
-    const struct j_table *t = j->table;
-    uint32_t bytes = common ? t->common_bytes : t->ring_bytes, *taken = &j->control->ring_kib;
-    if (!common && (hl_logs_seldom || load(taken) >= t->budget_kib / 2))
-        bytes = bytes / J_LATE_RING_DIVISOR > J_MIN_RING_BYTES ? bytes / J_LATE_RING_DIVISOR : J_MIN_RING_BYTES;
-    uint32_t charge = common ? 0 : bytes >> 10;
+static int create_ring(struct journal *j, int folder, const char *name, size_t index) {
+    uint32_t charge = 0;
+    size_t bytes = size_of_ring(j, folder, index, &charge);
     int file = -1, error = ENOSPC;
-    if ((add(taken, charge) <= t->budget_kib || common) && hl_room(folder) >= (int64_t)bytes + (common ? 0 : t->common_bytes)) {
+    if (bytes) {
         file = hl_open(folder, name, O_RDWR | O_CREAT | O_EXCL);
         error = file < 0 ? errno : hl_allocate(file, sizeof(struct j_ring) + bytes);
     }
     if (!error)
         return file;
-    add(taken, -charge);
+    add(&j->control->ring_kib, -charge);
     if (file >= 0) {
         unlinkat(folder, name, 0);
         close(file);
@@ -47,24 +58,23 @@ static int create_ring(struct journal *j, int folder, const char *name, bool com
 /* Returns false if no ring can be had from this index up. */
 static bool map_ring(struct journal *j, size_t index) {
     char name[16];
-    snprintf(name, sizeof name, "ring.%u", (uint8_t)index);
-    int folder = hl_open_folder(j), populate = 0;
+    snprintf(name, sizeof name, "%s.%u", index < J_MAX_RINGS ? "ring" : "flight", (unsigned)(index % J_MAX_RINGS));
+    int folder = hl_open_folder(j);
     if (folder < 0)
         return false;
     int file = hl_open(folder, name, O_RDWR);
-    if (file < 0) {
-        file = create_ring(j, folder, name, index >= J_FIRST_COMMON_RING);
-        populate = MAP_POPULATE; /* or each page's first record would take microseconds */
-    }
+    if (file < 0)
+        file = create_ring(j, folder, name, index);
     bool more = file >= 0 || errno == EEXIST;
     struct stat info;
     if (file >= 0 && fstat(file, &info) == 0 && info.st_size > (off_t)sizeof(struct j_ring)) {
         size_t bytes = (size_t)info.st_size, size = bytes - sizeof(struct j_ring);
-        void *memory = size & (size - 1) ? NULL : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | populate, file, 0);
+        void *memory = size & (size - 1) ? NULL : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
         more = memory != MAP_FAILED;
         if (memory && more) {
             madvise(memory, bytes, MADV_DONTFORK);
             j->writers[index].size = size;
+            j->writers[index].overwrites = index >= J_MAX_RINGS;
             store(&j->writers[index].shared, memory);
             add(&j->control->rings_added, 1);
         }
@@ -81,20 +91,22 @@ static bool is_alive(const struct journal *j, pid_t thread) { return syscall(SYS
 
 static bool take(struct journal *j, struct writer *w, pid_t thread) {
     uint64_t owner = load(&w->shared->owner);
-    pid_t ours = (pid_t)(w->thread >> J_THREAD_SHIFT); /* still right after a stray write to owner */
+    pid_t ours = (pid_t)(w->view.thread >> J_THREAD_SHIFT); /* still right after a stray write to owner */
     if (owner >> 32 == j->image ? is_alive(j, (pid_t)owner) : ours && is_alive(j, ours))
         return false;
     uint64_t head = load(&w->shared->head);
-    if (!possible(w, load(&w->shared->tail), head) || !replace(&w->shared->owner, owner, (uint64_t)j->image << 32 | (uint32_t)thread))
+    if (!hl_is_possible(w, w->overwrites ? head : load(&w->shared->tail), head) ||
+        !replace(&w->shared->owner, owner, (uint64_t)j->image << 32 | (uint32_t)thread))
         return false;
-    (void)exchange(&w->busy, 0); /* pairs with the last owner's release */
-    w->head = head;
-    w->room = 0;
-    w->thread = (uint64_t)thread << J_THREAD_SHIFT;
-    w->attention = &j->control->attention;
-    w->serial = j->table->serial;
+    static const uint32_t always = 1;
+    (void)exchange(&w->view.busy, 0); /* pairs with the last owner's release */
+    w->view.cursor = w->view.limit = (uint8_t *)(w->shared + 1);
+    w->view.head = head;
+    w->view.shared_head = &w->shared->head;
+    w->view.thread = (uint64_t)thread << J_THREAD_SHIFT;
+    w->view.attention = w->overwrites ? &j->table->retired : j->table->sync_level < J_LEVEL_WARN ? &always : &j->control->attention;
+    w->view.serial = j->table->serial;
     w->clock = (uint8_t)j->table->clock;
-    w->sync_level = (uint8_t)j->table->sync_level;
     w->journal = j;
     return true;
 }
@@ -110,9 +122,18 @@ static struct writer *claim(struct journal *j, size_t first, size_t end, pid_t t
     return NULL;
 }
 
+/* The drain finds a ring by its file, which a clean-up may remove. So wait
+ * until the drain has mapped the process's first ring of each kind. */
+static void show_to_drain(struct journal *j, const struct writer *w) {
+    if (!exchange(&j->has_ring[w->overwrites], 1) && j->table->block)
+        hl_sync(j, false);
+    else if (load(&w->shared->head) == 0)
+        hl_ring_doorbell(j);
+}
+
 /* Returns NULL if the thread has to use the common ring. */
 struct writer *hl_own_writer(struct journal *j) {
-    struct writer *w = hl_writer;
+    struct writer *w = hl_writer(DRAINED);
     if (likely(w->journal == j))
         return w;
     const uint32_t retry_every = 4096;
@@ -121,21 +142,38 @@ struct writer *hl_own_writer(struct journal *j) {
     struct interruptions held;
     hl_hold_interruptions(&held);
     hl_lock(&hl_setup_lock);
-    if ((w = hl_writer)->journal != j) { /* a signal handler may have been quicker */
+    if ((w = hl_writer(DRAINED))->journal != j) { /* a signal handler may have been quicker */
         w = claim(j, hl_logs_seldom ? FIRST_SMALL_RING : 0, J_FIRST_COMMON_RING, hl_thread_id());
-        hl_writer = w ? w : &refused;
+        hl_rings[DRAINED] = w ? &w->view : &refused.view;
+        hl_rings[FLIGHT] = &unasked.view;
         if (w && hl_catches_signals())
             hl_give_signal_stack(&w->signal_stack, SIGNAL_STACK_BYTES);
     }
     hl_unlock(&hl_setup_lock);
     hl_allow_interruptions(&held);
-    /* The drain finds a ring by its file, which a clean-up may remove. So wait until
-     * the drain has mapped the process's first ring. */
-    if (w && !exchange(&j->has_ring, 1) && j->table->block)
-        hl_sync(j, false);
-    else if (w && load(&w->shared->head) == 0)
-        hl_ring_doorbell(j);
+    if (w)
+        show_to_drain(j, w);
     return w;
+}
+
+/* The thread gets its other ring first, which it will need if it crashes. Without
+ * a flight ring it writes to that one, and the drain records for it. */
+struct writer *hl_flight_writer(struct journal *j) {
+    struct writer *drained = hl_own_writer(j), *w = NULL;
+    if (drained && hl_writer(FLIGHT)->journal != j) {
+        struct interruptions held;
+        hl_hold_interruptions(&held);
+        hl_lock(&hl_setup_lock);
+        if (hl_writer(FLIGHT)->journal != j) {
+            w = hl_logs_seldom ? NULL : claim(j, J_MAX_RINGS, count_of(j->writers), hl_thread_id());
+            hl_rings[FLIGHT] = w ? &w->view : &drained->view;
+        }
+        hl_unlock(&hl_setup_lock);
+        hl_allow_interruptions(&held);
+        if (w)
+            show_to_drain(j, w);
+    }
+    return drained && hl_writer(FLIGHT)->overwrites ? hl_writer(FLIGHT) : NULL;
 }
 
 /* Only under common_lock. */
@@ -143,48 +181,29 @@ struct writer *hl_common_writer(struct journal *j) {
     if (!j->common) /* the main thread's id stands for "as long as the process lives" */
         j->common = claim(j, J_FIRST_COMMON_RING, J_MAX_RINGS, j->pid);
     if (j->common)
-        j->common->thread = (uint64_t)hl_thread_id() << J_THREAD_SHIFT;
+        j->common->view.thread = (uint64_t)hl_thread_id() << J_THREAD_SHIFT;
     return j->common;
 }
 
-bool hl_make_room(struct writer *w, size_t bytes) {
-    /* Pairs with the drain's store of tail: only what it has written out is overwritten. */
-    uint64_t tail = load(&w->shared->tail);
-    if (!possible(w, tail, w->head)) {
-        store(&w->shared->head, w->head); /* after a stray write, each side restores its own cursor */
-        return false;
-    }
-    uint8_t *data = (uint8_t *)(w->shared + 1);
-    size_t used = (uint32_t)(w->head - tail), to_end = w->size - (w->head & (w->size - 1));
-    if (to_end < bytes && used + to_end + bytes <= w->size) {
-        uint64_t padding = (uint64_t)J_SITE_PADDING << J_SITE_SHIFT;
-        memcpy(data + w->size - to_end, &padding, sizeof padding);
-        w->head += to_end;
-        used += to_end;
-        to_end = w->size;
-    }
-    w->cursor = data + w->size - to_end;
-    /* Coming back after a quarter of the ring wakes the drain before it is full. */
-    w->room = least(least(to_end, w->size - used), bytes > w->size / 4 ? bytes : w->size / 4);
-    if (used > w->size / 4 && w->room >= bytes)
-        hl_ring_doorbell(w->journal);
-    return w->room >= bytes;
+static void release(struct writer *w) {
+    w->view.thread = 0;
+    store(&w->shared->owner, 0);
 }
 
 /* Without this, each load and unload of a plugin would use up rings. */
 void hl_release_rings(struct journal *j) {
     struct interruptions held;
     hl_hold_interruptions(&held);
-    if (hl_writer->journal == j && !hl_writer->busy) {
-        hl_writer->thread = 0;
-        store(&hl_writer->shared->owner, 0);
-        hl_writer = &unasked;
+    if (!hl_rings[DRAINED]->busy && !hl_rings[FLIGHT]->busy) {
+        for (unsigned ring = DRAINED; ring <= FLIGHT; ring++) {
+            if (hl_writer(ring)->journal == j)
+                release(hl_writer(ring));
+            hl_rings[ring] = &unasked.view;
+        }
     }
     hl_lock(&j->common_lock);
-    if (j->common) {
-        j->common->thread = 0;
-        store(&j->common->shared->owner, 0);
-    }
+    if (j->common)
+        release(j->common);
     j->common = NULL;
     hl_unlock(&j->common_lock);
     hl_allow_interruptions(&held);
@@ -192,8 +211,8 @@ void hl_release_rings(struct journal *j) {
 
 /* Call it only once no thread can run this copy's code. A thread that still lives keeps its signal stack. */
 void hl_unmap_rings(struct journal *j) {
-    for (struct writer *w = j->writers; w < j->writers + J_MAX_RINGS; w++) {
-        pid_t thread = (pid_t)(w->thread >> J_THREAD_SHIFT);
+    for (struct writer *w = j->writers; w < j->writers + count_of(j->writers); w++) {
+        pid_t thread = (pid_t)(w->view.thread >> J_THREAD_SHIFT);
         if (w->signal_stack && thread && !is_alive(j, thread))
             hl_unmap_stack(w->signal_stack, SIGNAL_STACK_BYTES);
         if (thread)
@@ -201,5 +220,5 @@ void hl_unmap_rings(struct journal *j) {
         if (w->shared)
             munmap(w->shared, sizeof *w->shared + w->size);
     }
-    hl_writer = &unasked;
+    hl_rings[DRAINED] = hl_rings[FLIGHT] = &unasked.view;
 }

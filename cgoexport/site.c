@@ -87,6 +87,8 @@ uint32_t hl_site_id(struct journal *j, hpclog_site *site, const struct statement
         uint64_t defined = load(word);
         if ((defined >> 32 | 1) != serial || !defined) {
             uint32_t id = define(j, s, bytes);
+            if (j->table->clock != J_CLOCK_COUNTER)
+                store(&site->library_[SITE_INLINE], 0); /* an earlier journal may have had the counter */
             store(word, defined = (serial - (id == J_SITE_INLINE)) << 32 | id << 3 | s->level);
         }
         hl_unlock(&hl_setup_lock);
@@ -114,14 +116,14 @@ static void announce(struct journal *j, const char *channel) {
     }
 }
 
-static bool decide(struct journal *j, const char *channel, int64_t level) {
+bool hl_decide(struct journal *j, const char *channel, int64_t level) {
     bool enabled = level >= hl_kept_level(j, channel);
     if (!enabled && j && j->control)
         announce(j, channel);
     return enabled;
 }
 
-static bool tracing_asked(void) {
+bool hl_tracing_asked(void) {
     char text[1];
     return hl_setting(J_TRACE_VAR, text, sizeof text) || hl_setting(J_ARRAY_FIRE_VAR, text, sizeof text);
 }
@@ -138,10 +140,12 @@ int hpclog_site_resolve(hpclog_site *site) {
         if (load(&j->table->retired))
             epoch += 2; /* never matches */
     }
-    bool enabled = decide(j, site->channel, site->level);
+    bool enabled = hl_decide(j, site->channel, site->level);
+    if (enabled && j && j->table)
+        hl_choose_ring(j, site, site->channel, (int)site->level);
     if (!enabled && site->level == J_LEVEL_DEBUG && strcmp(site->channel, J_MEMORY_CHANNEL) == 0)
         store(&hl_memory_missed, 1);
-    if (!enabled && j && !j->control && (load(&j->unwritten) || tracing_asked())) {
+    if (!enabled && j && !j->control && (load(&j->unwritten) || hl_tracing_asked())) {
         add(&j->unwritten, 1); /* without a drain to read the rules, the record may have been wanted */
     } else {
         store(&site->epoch, watched);
@@ -153,29 +157,7 @@ int hpclog_site_resolve(hpclog_site *site) {
 
 int hpclog_enabled(const char *channel, int level) {
     int saved_errno = errno;
-    bool enabled = decide(hl_journal(false), channel ? channel : "", level);
+    bool enabled = hl_decide(hl_journal(false), channel ? channel : "", level);
     errno = saved_errno;
     return enabled;
-}
-
-void hpclog_write_event(const char *channel, int level, const char *file, int line, const char *message,
-                        const hpclog_field *fields, size_t count) {
-    int saved_errno = errno;
-    struct journal *j = hl_journal(level >= J_LEVEL_WARN);
-    level = level < J_LEVEL_TRACE ? J_LEVEL_TRACE : least(level, J_LEVEL_FATAL);
-    if (decide(j, channel ? channel : "", level)) {
-        hpclog_field text = hpclog_str(NULL, message);
-        struct statement s = {.channel = channel, .file = file, .line = (uint32_t)line, .level = (uint8_t)level,
-                              .text = "%s", .arguments = &text, .argument_count = 1, .fields = fields};
-        s.field_count = fields ? least(count, J_MAX_FIELDS) : 0;
-        s.text = count > J_MAX_FIELDS ? "%s [fields cut]" : s.text;
-        hl_record_or_print(NULL, &s);
-    } else if (j && !j->control && tracing_asked()) {
-        add(&j->unwritten, 1);
-    }
-    errno = saved_errno;
-}
-
-void hpclog_write(const char *channel, int level, const char *file, int line, const char *message) {
-    hpclog_write_event(channel, level, file, line, message, NULL, 0);
 }

@@ -19,13 +19,13 @@ module hpclog
 
     ! hpclog_field(key, value) takes an integer, a real, a logical or a string.
     ! Its strings have a fixed length, since compilers leak allocatable parts of
-    ! function results in an array constructor.
+    ! function results in an array constructor. Padding them would take most of a call's time.
     type :: hpclog_field
         private
-        character(len=129, kind=c_char) :: key
-        character(len=256, kind=c_char) :: text
+        integer(c_int64_t) :: bits ! of a string, its length
         integer(c_int32_t) :: kind
-        integer(c_int64_t) :: bits
+        character(len=129, kind=c_char) :: key ! ends with a zero
+        character(len=256, kind=c_char) :: text
     end type
 
     interface hpclog_field
@@ -60,6 +60,23 @@ module hpclog
             character(kind=c_char), intent(in) :: signals(*)
         end function
 
+        type(c_ptr) function c_define(channel, level, file, line, function, fields, count) bind(c, name="hpclog_define")
+            import
+            character(kind=c_char), intent(in) :: channel(*), file(*)
+            integer(c_int), value :: level, line
+            type(c_ptr), value :: function
+            type(c_field), intent(in) :: fields(*)
+            integer(c_size_t), value :: count
+        end function
+
+        subroutine c_write_defined(site, message, length, fields) bind(c, name="hpclog_write_defined")
+            import
+            type(c_ptr), value :: site
+            character(kind=c_char), intent(in) :: message(*)
+            integer(c_size_t), value :: length
+            type(c_field), intent(in) :: fields(*)
+        end subroutine
+
         subroutine c_write_event(channel, level, file, line, message, fields, count) bind(c, name="hpclog_write_event")
             import
             character(kind=c_char), intent(in) :: channel(*), file(*), message(*)
@@ -84,28 +101,75 @@ contains
         type(hpclog_field), intent(in), optional, target :: fields(:)
         character(len=*), intent(in), optional :: file
         integer, intent(in), optional :: line
-        type(c_field), allocatable :: raw(:)
-        character(len=:), allocatable :: file_name
+        type(hpclog_field), target :: none(0)
         integer(c_int) :: line_number
-        integer :: i, count
 
-        if (.not. hpclog_enabled(channel, level)) return
-        count = 0
-        if (present(fields)) count = size(fields)
-        allocate (raw(count))
+        line_number = 0
+        if (present(line)) line_number = int(line, c_int)
+        if (present(fields)) then
+            call write_fields(fields)
+        else
+            call write_fields(none)
+        end if
+    contains
+        recursive subroutine write_fields(all)
+            type(hpclog_field), intent(in), target :: all(:)
+            if (present(file)) then
+                call write_at(channel, int(level, c_int), message, all, file, line_number)
+            else
+                call write_at(channel, int(level, c_int), message, all, "", line_number)
+            end if
+        end subroutine
+    end subroutine
+
+    ! It allocates nothing, unless the library has no room for another site.
+    recursive subroutine write_at(channel, level, message, fields, file, line)
+        character(len=*), intent(in) :: channel, message, file
+        integer(c_int), intent(in) :: level, line
+        type(hpclog_field), intent(in), target :: fields(:)
+        integer, parameter :: most_fields = 1025 ! one more than a record takes, so that the library marks the cut
+        type(c_field) :: raw(min(size(fields), most_fields))
+        character(len=129, kind=c_char) :: c_channel
+        character(len=len(file) + 1, kind=c_char) :: c_file
+        type(c_ptr) :: site
+        integer(c_size_t) :: i, count
+
+        count = size(raw)
         do i = 1, count
             raw(i) = c_field(c_loc(fields(i)%key(1:1)), fields(i)%kind, 0, fields(i)%bits, 0)
             if (fields(i)%kind == kind_string) then
                 raw(i)%value = transfer(c_loc(fields(i)%text(1:1)), raw(i)%value)
-                raw(i)%length = len_trim(fields(i)%text, c_size_t)
+                raw(i)%length = fields(i)%bits
             end if
         end do
-        file_name = ""
-        if (present(file)) file_name = trim(file)
-        line_number = 0
-        if (present(line)) line_number = int(line, c_int)
-        call c_write_event(trim(channel)//c_null_char, int(level, c_int), file_name//c_null_char, line_number, &
-                           trim(message)//c_null_char, raw, int(count, c_size_t))
+        call to_c(channel, c_channel)
+        call to_c(file, c_file)
+        site = c_define(c_channel, level, c_file, line, c_null_ptr, raw, count)
+        if (c_associated(site)) then
+            call c_write_defined(site, message, int(trimmed(message), c_size_t), raw)
+        else
+            call c_write_event(c_channel, level, c_file, line, trim(message)//c_null_char, raw, count)
+        end if
+    end subroutine
+
+    ! len_trim without a call of the runtime, for the usual string that has no blank at its end.
+    pure integer function trimmed(text)
+        character(len=*), intent(in) :: text
+        trimmed = len(text)
+        if (trimmed == 0) return
+        if (iachar(text(trimmed:trimmed)) == iachar(" ")) trimmed = len_trim(text)
+    end function
+
+    ! Copies as much of text as fits before a zero. For a short name, a loop is quicker than an assignment.
+    pure subroutine to_c(text, copy)
+        character(len=*), intent(in) :: text
+        character(len=*, kind=c_char), intent(out) :: copy
+        integer :: i
+        do i = 1, min(trimmed(text), len(copy) - 1)
+            if (text(i:i) == c_null_char) exit
+            copy(i:i) = text(i:i)
+        end do
+        copy(i:i) = c_null_char
     end subroutine
 
     ! Gives signals, such as "SEGV,FPE" or "default", a crash report. Returns
@@ -115,51 +179,54 @@ contains
         hpclog_catch_signals = c_catch_signals(trim(signals)//c_null_char) == 0
     end function
 
-    pure type(hpclog_field) function any_field(key, kind, bits) result(field)
+    ! As a function, this would copy the whole field once more.
+    pure subroutine fill(field, key, kind, bits)
+        type(hpclog_field), intent(out) :: field
         character(len=*), intent(in) :: key
         integer(c_int32_t), intent(in) :: kind
         integer(c_int64_t), intent(in) :: bits
-        field%key = key(1:min(len_trim(key), len(field%key) - 1))//c_null_char
-        field%text = ""
+        call to_c(key, field%key)
         field%kind = kind
         field%bits = bits
-    end function
+    end subroutine
 
     pure type(hpclog_field) function int32_field(key, value) result(field)
         character(len=*), intent(in) :: key
         integer(c_int32_t), intent(in) :: value
-        field = any_field(key, kind_int, int(value, c_int64_t))
+        call fill(field, key, kind_int, int(value, c_int64_t))
     end function
 
     pure type(hpclog_field) function int64_field(key, value) result(field)
         character(len=*), intent(in) :: key
         integer(c_int64_t), intent(in) :: value
-        field = any_field(key, kind_int, value)
+        call fill(field, key, kind_int, value)
     end function
 
     pure type(hpclog_field) function float_field(key, value) result(field)
         character(len=*), intent(in) :: key
         real(c_float), intent(in) :: value
-        field = any_field(key, kind_float, int(transfer(value, 0_c_int32_t), c_int64_t))
+        call fill(field, key, kind_float, int(transfer(value, 0_c_int32_t), c_int64_t))
     end function
 
     pure type(hpclog_field) function double_field(key, value) result(field)
         character(len=*), intent(in) :: key
         real(c_double), intent(in) :: value
-        field = any_field(key, kind_double, transfer(value, 0_c_int64_t))
+        call fill(field, key, kind_double, transfer(value, 0_c_int64_t))
     end function
 
     pure type(hpclog_field) function logical_field(key, value) result(field)
         character(len=*), intent(in) :: key
         logical, intent(in) :: value
-        field = any_field(key, kind_bool, merge(1_c_int64_t, 0_c_int64_t, value))
+        call fill(field, key, kind_bool, merge(1_c_int64_t, 0_c_int64_t, value))
     end function
 
     pure type(hpclog_field) function string_field(key, value) result(field)
         character(len=*), intent(in) :: key, value
         character(len=*), parameter :: cut_mark = " [cut]"
-        field = any_field(key, kind_string, 0_c_int64_t)
-        field%text = value
-        if (len_trim(value) > len(field%text)) field%text(len(field%text) - len(cut_mark) + 1:) = cut_mark
+        integer :: length
+        length = min(trimmed(value), len(field%text))
+        call fill(field, key, kind_string, int(length, c_int64_t))
+        field%text(1:length) = value(1:length)
+        if (trimmed(value) > length) field%text(len(field%text) - len(cut_mark) + 1:) = cut_mark
     end function
 end module

@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sys"
 	"github.com/hpclog/hpclog/internal/watch"
 )
@@ -16,7 +17,15 @@ import (
 // Channel is a name and the lowest level that is kept for it.
 type Channel struct {
 	Kept uint32 // atomic
-	Name string
+	// flightBelow is the level below which only the flight recorder wants a record.
+	flightBelow atomic.Uint32
+	Name        string
+}
+
+func (c *Channel) follow(config *settings.Config) {
+	write, _ := config.Thresholds(c.Name)
+	c.flightBelow.Store(uint32(min(write, record.Warn)))
+	atomic.StoreUint32(&c.Kept, uint32(config.Kept(c.Name)))
 }
 
 // Logger is a channel together with the fields, limit and kind that all its records get.

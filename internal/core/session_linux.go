@@ -33,7 +33,8 @@ type session struct {
 	block         bool
 	control       *journal.Control
 	source        source
-	writers       [maxProcs]atomic.Pointer[journal.Writer]
+	// writers has each P's drained ring, and then its flight ring.
+	writers [2][maxProcs]atomic.Pointer[journal.Writer]
 
 	patience time.Duration
 	// stalledAt is the value of source.Beats when a wait for the drain last timed out.
@@ -44,7 +45,7 @@ type session struct {
 	definer *journal.Definer
 	common  *journal.Writer
 	devices []*deviceMemory
-	refused [maxProcs]atomic.Bool // Ps for which there is no ring
+	refused [2][maxProcs]atomic.Bool // Ps for which there is no ring
 }
 
 // source is a drain.Source in this process, or a drain.Remote.

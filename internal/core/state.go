@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/hpclog/hpclog/internal/drain"
@@ -70,7 +69,8 @@ func Named(name string) *Channel {
 		channels.byName = map[string]*Channel{}
 	}
 	if channels.byName[name] == nil {
-		channels.byName[name] = &Channel{Name: name, Kept: uint32(channels.config.Kept(name))}
+		channels.byName[name] = &Channel{Name: name}
+		channels.byName[name].follow(channels.config)
 	}
 	return channels.byName[name]
 }
@@ -96,8 +96,8 @@ func applySettings(config *settings.Config) {
 	channels.Lock()
 	defer channels.Unlock()
 	channels.config = config
-	for name, channel := range channels.byName {
-		atomic.StoreUint32(&channel.Kept, uint32(config.Kept(name)))
+	for _, channel := range channels.byName {
+		channel.follow(config)
 	}
 }
 

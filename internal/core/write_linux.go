@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"sync/atomic"
 	"unsafe"
 
@@ -11,6 +12,20 @@ import (
 	"github.com/hpclog/hpclog/internal/record/value"
 	"github.com/hpclog/hpclog/internal/sys"
 )
+
+// The two rings of a P.
+const (
+	drained = iota
+	flight
+)
+
+// ringFor keeps the kinds that observers read on the drained ring.
+func (s *shape) ringFor(level record.Level) int {
+	if uint32(level) < s.channel.flightBelow.Load() && s.kind == record.KindPlain {
+		return flight
+	}
+	return drained
+}
 
 // logPlain is the fast path: it copies numbers and strings straight into the ring, for a
 // shape that the place has used before. If it cannot, it writes nothing and reports false.
@@ -28,6 +43,7 @@ func (l *Logger) logPlain(place *Place, level record.Level, message string, fiel
 		return false
 	}
 
+	ring := shape.ringFor(level)
 	p := sys.Pin()
 	s := current.Load()
 	var out unsafe.Pointer
@@ -36,7 +52,7 @@ func (l *Logger) logPlain(place *Place, level record.Level, message string, fiel
 	if s != nil && p < maxProcs {
 		var defined bool
 		id, defined = shape.idIn(s.serial)
-		if w = s.writers[p].Load(); w != nil && defined && id != record.SiteInline {
+		if w = s.writers[ring][p].Load(); w != nil && defined && id != record.SiteInline {
 			out = w.Reserve(size)
 		}
 	}
@@ -59,12 +75,21 @@ func (l *Logger) logPlain(place *Place, level record.Level, message string, fiel
 		}
 	}
 	w.Commit(size)
-	wake := atomic.LoadUint32(&s.control.Attention) != 0
+	wake := s.needsDrain(w, level)
 	sys.Unpin()
 	if wake || level >= s.syncLevel {
 		s.written(level, wake)
 	}
 	return true
+}
+
+// needsDrain reports whether to wake the drain for a record that w has just committed.
+func (s *session) needsDrain(w *journal.Writer, level record.Level) bool {
+	if level >= record.Error {
+		atomic.AddUint32(&s.control.SyncAsked, 1) // stops the flight rings, even if this goroutine does not wait
+		return true
+	}
+	return atomic.LoadUint32(&s.control.Attention) != 0 && !w.Overwrites()
 }
 
 //go:norace
@@ -133,12 +158,18 @@ func writeJournal(r *call, scratch *scratch) bool {
 	payload = r.appendValues(payload)
 	scratch.payload = payload
 
+	if r.shape.ringFor(r.level) == flight {
+		if result := s.tryOwnRing(flight, r.level, id, payload); result == done || result == doneWake {
+			s.written(r.level, result == doneWake)
+			return true
+		}
+	}
 	for waited := false; ; waited = true {
 		var progress <-chan struct{}
 		if waited {
 			progress = s.source.Progress() // taken before the attempt, so that progress during it is not missed
 		}
-		result := s.tryOwnRing(r.level, id, payload)
+		result := s.tryOwnRing(drained, r.level, id, payload)
 		if result == noRing {
 			result = s.tryCommonRing(r.level, id, payload)
 		}
@@ -182,31 +213,43 @@ func (s *session) define(shape *shape) uint32 {
 	return id
 }
 
-func (s *session) tryOwnRing(level record.Level, id uint32, payload []byte) outcome {
+func (s *session) tryOwnRing(ring int, level record.Level, id uint32, payload []byte) outcome {
 	for {
 		p := sys.Pin()
 		if current.Load() != s {
 			sys.Unpin()
 			return closed
 		}
-		if p >= maxProcs || s.refused[p].Load() {
+		if p >= maxProcs || s.refused[ring][p].Load() {
 			sys.Unpin()
 			return noRing
 		}
-		if w := s.writers[p].Load(); w != nil {
+		if w := s.writers[ring][p].Load(); w != nil {
 			result := s.put(w, level, id, payload)
 			sys.Unpin()
 			return result
 		}
 		sys.Unpin()
-		s.whileOpen(func() {
-			if s.writers[p].Load() == nil && !s.refused[p].Load() {
-				w := s.journal.NewWriter(false)
-				s.writers[p].Store(w)
-				s.refused[p].Store(w == nil)
-			}
-		})
+		s.whileOpen(func() { s.addRing(ring, p) })
 	}
+}
+
+// addRing gives a P its drained ring first, which it will need for an error. Without
+// a flight ring it writes to that one, and the drain records for it.
+func (s *session) addRing(ring, p int) {
+	if s.writers[ring][p].Load() != nil || s.refused[ring][p].Load() {
+		return
+	}
+	var w *journal.Writer
+	if ring == drained {
+		w = s.journal.NewWriter(false)
+	} else {
+		s.addRing(drained, p)
+		w = cmp.Or(s.journal.NewFlightWriter(), s.writers[drained][p].Load())
+		s.source.Wake() // so that the drain finds the ring before a clean-up can remove its file
+	}
+	s.writers[ring][p].Store(w)
+	s.refused[ring][p].Store(w == nil)
 }
 
 func (s *session) tryCommonRing(level record.Level, id uint32, payload []byte) outcome {
@@ -241,7 +284,7 @@ func (s *session) put(w *journal.Writer, level record.Level, id uint32, payload 
 	*(*uint64)(unsafe.Add(out, 8)) = sys.Tick(s.clock)
 	copy(unsafe.Slice((*byte)(out), size)[journal.HeaderBytes:], payload)
 	w.Commit(size)
-	if crowded || atomic.LoadUint32(&s.control.Attention) != 0 {
+	if s.needsDrain(w, level) || crowded {
 		return doneWake
 	}
 	return done

@@ -58,6 +58,7 @@ func (s *Source) pass() (fullest float64) {
 	}
 	if added := atomic.LoadUint32(&s.control.RingsAdded); added != s.ringsAdded || s.rescan {
 		s.rings, s.ringsAdded, s.rescan = s.journal.OpenRings(s.rings, s.continued), added, false
+		s.flights.rings = s.journal.OpenFlightRings(s.flights.rings)
 		s.openDevices()
 	}
 	waiting := s.waiting[:0]
@@ -77,6 +78,7 @@ func (s *Source) pass() (fullest float64) {
 	fullest = max(fullest, s.takeDevices(s.passTime))
 	s.deliver()
 	s.journal.SaveAnchor(anchor)
+	s.noteTime(anchor.Tick)
 	s.waiting = waiting
 	return fullest
 }
@@ -137,9 +139,9 @@ func (s *Source) merge(waiting []*journal.Reader, w *window) {
 }
 
 // setDuration turns a call's last value, the tick at which it began, into nanoseconds.
-func (s *Source) setDuration(e *record.Event) {
+func setDuration(e *record.Event, timeOf func(tick uint64) int64) {
 	last := e.Values[len(e.Values)-8:]
-	binary.LittleEndian.PutUint64(last, uint64(max(e.Time-s.converter.Time(binary.LittleEndian.Uint64(last)), 0)))
+	binary.LittleEndian.PutUint64(last, uint64(max(e.Time-timeOf(binary.LittleEndian.Uint64(last)), 0)))
 }
 
 // takeRun takes a row of ordinary records with ticks from first to last. It stops
@@ -158,9 +160,9 @@ func (s *Source) takeRun(ring *journal.Reader, first, last uint64) bool {
 		process       = s.pipeline.Process
 	)
 	for ; count < len(events) && len(rest) >= journal.HeaderBytes; count++ {
-		header, stamp := binary.LittleEndian.Uint64(rest), binary.LittleEndian.Uint64(rest[8:])
-		bytes, level := int(header&(1<<journal.LevelShift-1))*8, record.Level(header>>journal.LevelShift&7)
-		if id := uint32(header>>journal.SiteShift) & journal.SitePadding; id != siteID {
+		header, stamp := journal.RecordHeader(binary.LittleEndian.Uint64(rest)), binary.LittleEndian.Uint64(rest[8:])
+		bytes, level := header.Bytes(), header.Level()
+		if id := header.Site(); id != siteID {
 			site, siteID = s.sites.Known(id), id
 		}
 		if site == nil || stamp < first || stamp > last || level >= record.Error || bytes < journal.HeaderBytes || bytes > len(rest) {
@@ -172,9 +174,9 @@ func (s *Source) takeRun(ring *journal.Reader, first, last uint64) bool {
 			break
 		}
 		e := &events[count]
-		e.Time, e.Site, e.Process, e.Values, e.Thread, e.Level = s.converter.Time(stamp), site, process, values[:size], int32(header>>journal.ThreadShift), level
+		e.Time, e.Site, e.Process, e.Values, e.Thread, e.Level = s.converter.Time(stamp), site, process, values[:size], header.Thread(), level
 		if rest = rest[bytes:]; site.Timed {
-			s.setDuration(e)
+			setDuration(e, s.converter.Time)
 		}
 	}
 	s.lastRun = len(s.values) - start - len(rest)
@@ -183,16 +185,10 @@ func (s *Source) takeRun(ring *journal.Reader, first, last uint64) bool {
 	return s.lastRun > 0
 }
 
-// take copies a record before it checks it: the host could change the original.
-func (s *Source) take(ring *journal.Reader, time int64) {
-	start := len(s.values)
-	s.values = append(s.values, ring.Take()...)
-	n := len(s.events)
-	s.events = append(s.events, record.Event{})
-	e := &s.events[n]
-	e.Time, e.Process, e.Values = time, s.pipeline.Process, s.values[start:]
-	e.Thread, e.Level = ring.Thread(), ring.Level()
-	if id := ring.Site(); id == record.SiteInline {
+// decode completes an event whose Values are all that follows a record's header. It reports false if that is damaged.
+func (s *Source) decode(e *record.Event, header journal.RecordHeader) bool {
+	e.Process, e.Thread, e.Level = s.pipeline.Process, header.Thread(), header.Level()
+	if id := header.Site(); id == record.SiteInline {
 		e.Site = s.sites.Inline(&e.Values)
 	} else {
 		e.Site = s.sites.ByID(id)
@@ -202,12 +198,26 @@ func (s *Source) take(ring *journal.Reader, time int64) {
 		size = e.Values.Measure(e.Site.ValueKinds)
 	}
 	if size < 0 || len(e.Values)-size >= 8 {
+		return false
+	}
+	e.Values = e.Values[:size]
+	return true
+}
+
+// take copies a record before it checks it: the host could change the original.
+func (s *Source) take(ring *journal.Reader, time int64) {
+	start := len(s.values)
+	s.values = append(s.values, ring.Take()...)
+	n := len(s.events)
+	s.events = append(s.events, record.Event{Time: time, Values: s.values[start:]})
+	e := &s.events[n]
+	if !s.decode(e, ring.RecordHeader) {
 		ring.Lost++
 		s.events = s.events[:n]
 		return
 	}
-	if e.Values = e.Values[:size]; e.Site.Timed {
-		s.setDuration(e)
+	if e.Site.Timed {
+		setDuration(e, s.converter.Time)
 	}
 	if e.Level >= record.Error && s.pipeline.observedKinds.Has(e.Site.Kind) && !slices.Contains(s.urgent, ring) {
 		s.urgent = append(s.urgent, ring)

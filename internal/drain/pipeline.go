@@ -58,6 +58,9 @@ type process interface {
 	proc() string
 	lossy() bool
 	kill()
+	// hasFlown reports whether a flight ring has records, and flown returns those up to a time.
+	hasFlown() bool
+	flown(until int64) []flight
 }
 
 // caller is the process of a pipeline that the logging calls feed themselves.
@@ -69,6 +72,8 @@ func (caller) whileWaiting(wait func()) { wait() }
 func (caller) proc() string             { return "" }
 func (caller) lossy() bool              { return false }
 func (caller) kill()                    {}
+func (caller) hasFlown() bool           { return false }
+func (caller) flown(int64) []flight     { return nil }
 
 // Pipeline decides what becomes of each record of one process: whether it is
 // written, kept in the flight recorder, or shown to observers. It is not safe
@@ -170,14 +175,14 @@ func (p *Pipeline) Handle(events []record.Event) (held bool) {
 			// By the time the report is ready, other threads may have overwritten what led to the crash.
 			if e.Site.Kind.EndsProcess() {
 				deliver()
-				p.Dump("crash")
+				p.dumpUntil(e.Time, "crash")
 			}
 		}
 		switch {
 		case e.Level >= rules.Write:
-			if e.Level >= record.Error && p.recorder != nil && !p.recorder.Empty() {
+			if e.Level >= record.Error && p.hasRecorded() {
 				deliver()
-				p.Dump(fmt.Sprintf("%s at %s:%d", e.Level, e.Site.File, e.Site.Line))
+				p.dumpUntil(e.Time, fmt.Sprintf("%s at %s:%d", e.Level, e.Site.File, e.Site.Line))
 			}
 			if kept != i {
 				events[kept] = *e
@@ -216,27 +221,6 @@ func (p *Pipeline) locate(site *record.Site) *record.Site {
 		site.Located, _ = record.NewSite(s) // it was valid before
 	}
 	return site.Located
-}
-
-// Dump writes and empties the flight recorder.
-func (p *Pipeline) Dump(reason string) {
-	if p.recorder == nil {
-		return
-	}
-	events := p.recorder.Events(p.Process)
-	for i := range events {
-		events[i].Site = p.locate(events[i].Site)
-	}
-	if len(events) > 0 {
-		p.outputs().Dump(events, reason)
-	}
-	if !p.options.Recovery.Unsaved() {
-		p.recorder.Clear()
-	}
-	if p.unrecorded > 0 {
-		p.noticeLoss(fmt.Sprintf("%d records were larger than the flight recorder (raise %s)", p.unrecorded, settings.RecordSizeVar), int64(p.unrecorded))
-		p.unrecorded = 0
-	}
 }
 
 // complete gives one of hpclog's own events what it lacks of time, process and thread.

@@ -23,7 +23,7 @@ func (j *Journal) MapDevice(index int) (memory []byte) {
 	}
 	defer file.Close()
 	if size(file) == DeviceBytes {
-		memory, _ = j.mapFile(file, DeviceBytes, 0)
+		memory, _ = j.mapFile(file, DeviceBytes)
 	}
 	return memory
 }

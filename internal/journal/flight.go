@@ -1,116 +1,105 @@
+//go:build linux
+
 package journal
 
 import (
 	"encoding/binary"
 	"slices"
-
-	"github.com/hpclog/hpclog/internal/record"
-	"github.com/hpclog/hpclog/internal/record/value"
+	"sync/atomic"
 )
 
-// The memory holds two halves that are filled in turn, so that a drain which
-// dies at any moment leaves whole entries. Its header is three 32-bit numbers:
-// the half being filled, and the bytes used of each.
-const (
-	headerBytes = 16
-	// An entry is its size, site, thread and level, time, and values.
-	entryHeaderBytes = 20
-)
-
-// RecorderBytes returns how much memory a recorder of the given size needs.
-func RecorderBytes(size int) int { return headerBytes + 2*size }
-
-// Recorder is not safe for concurrent use.
-type Recorder struct {
-	memory []byte
-	size   int
-	sites  SiteFinder
+// FlightRing reads a ring whose writer overwrites it in place. Nobody looks at it between dumps.
+type FlightRing struct {
+	ring
+	Index int
 }
 
-// SiteFinder finds the sites of stored events.
-type SiteFinder interface {
-	// ByID returns nil for a site that it does not know.
-	ByID(id uint32) *record.Site
-	// Inline takes a definition from the start of values, or returns nil.
-	Inline(values *value.List) *record.Site
-}
-
-// NewRecorder returns a recorder in memory, which is zero or was left by another recorder.
-func NewRecorder(memory []byte, sites SiteFinder) *Recorder {
-	return &Recorder{memory, (len(memory) - headerBytes) / 2, sites}
-}
-
-func (r *Recorder) number(i int) int { return int(binary.LittleEndian.Uint32(r.memory[4*i:])) }
-func (r *Recorder) set(i, n int)     { binary.LittleEndian.PutUint32(r.memory[4*i:], uint32(n)) }
-func (r *Recorder) current() int     { return r.number(0) & 1 }
-
-func (r *Recorder) half(i int) []byte {
-	start := headerBytes + i*r.size
-	return r.memory[start : start+min(r.number(1+i), r.size) : start+r.size]
-}
-
-// Empty reports whether nothing is kept.
-func (r *Recorder) Empty() bool { return r.number(1) == 0 && r.number(2) == 0 }
-
-// Add keeps e, unless it is larger than the whole recorder.
-func (r *Recorder) Add(e *record.Event) (kept bool) {
-	var definition []byte
-	if e.Site.ID == record.SiteInline {
-		definition = e.Site.Definition
+// OpenFlightRings adds each flight ring that is not in rings yet.
+func (j *Journal) OpenFlightRings(rings []*FlightRing) []*FlightRing {
+	isOpen := func(index int) bool {
+		return slices.ContainsFunc(rings, func(r *FlightRing) bool { return r.Index == index })
 	}
-	size := entryHeaderBytes + len(definition) + len(e.Values)
-	if size > r.size {
-		return false
-	}
-	current := r.current()
-	if len(r.half(current))+size > r.size {
-		current = 1 - current
-		r.set(1+current, 0)
-		r.set(0, current)
-	}
-	out := binary.LittleEndian.AppendUint32(r.half(current), uint32(size))
-	out = binary.LittleEndian.AppendUint32(out, e.Site.ID)
-	out = binary.LittleEndian.AppendUint32(out, uint32(e.Thread)<<3|uint32(e.Level))
-	out = binary.LittleEndian.AppendUint64(out, uint64(e.Time))
-	r.set(1+current, len(append(append(out, definition...), e.Values...)))
-	return true
+	j.mapRings(flightPrefix, isOpen, func(index int, mapped ring) { rings = append(rings, &FlightRing{mapped, index}) })
+	return rings
 }
 
-// Events returns the newest events that fit the recorder's size, oldest first.
-func (r *Recorder) Events(process *record.Process) []record.Event {
-	var events []record.Event
-	for rest := slices.Concat(r.half(1-r.current()), r.half(r.current())); len(rest) >= entryHeaderBytes; {
-		size := int(binary.LittleEndian.Uint32(rest))
-		if size < entryHeaderBytes || size > len(rest) {
+func (r *ring) partBytes() int { return max(len(r.data)/FlightParts, MinFlightPartBytes) }
+
+// Empty reports whether nothing was written since the last dump.
+func (r *FlightRing) Empty() bool {
+	return atomic.LoadUint64(&r.shared.Head) == atomic.LoadUint64(&r.shared.Tail)
+}
+
+// Flight is a copy of the records that no dump has had yet.
+type Flight struct {
+	// Overwritten is set if there were older ones, and Damaged if some could not be read.
+	Overwritten, Damaged bool
+
+	ring   *FlightRing
+	data   []byte // ends at head
+	head   uint64
+	copied [][]byte
+}
+
+// Copy does not stop the writer. It checks afterwards what was overwritten meanwhile, and leaves that out.
+func (r *FlightRing) Copy() *Flight {
+	size, part := len(r.data), r.partBytes()
+	f := &Flight{ring: r}
+	for range 5 {
+		// Pairs with the writer's store of Head: every byte below it is visible.
+		f.head = atomic.LoadUint64(&r.shared.Head) &^ 7
+		intact := size - part + int(f.head)&(part-1) // the rest of the head's part is being overwritten
+		bytes, recent := r.span(atomic.LoadUint64(&r.shared.Tail), f.head)
+		if f.Overwritten = !recent || bytes > intact; f.Overwritten {
+			bytes = intact
+		}
+		from := (int(f.head) - bytes) & (size - 1)
+		f.data = slices.Concat(r.data[from:min(from+bytes, size)], r.data[:max(from+bytes-size, 0)])
+
+		// Unlike a load, an addition also keeps the reads above from coming later.
+		later := atomic.AddUint64(&r.shared.Head, 0) &^ 7
+		written, recent := r.span(f.head, later)
+		if intact = size - part + int(later)&(part-1) - written; !recent || intact < 0 {
+			intact = 0
+		}
+		if intact < bytes {
+			f.data, f.Overwritten = f.data[bytes-intact:], true
+		}
+		if intact >= bytes/2 {
 			break
 		}
-		if len(rest) <= r.size {
-			if e, ok := r.decode(rest[:size]); ok {
-				e.Process = process
-				events = append(events, e)
-			}
+	}
+	f.split()
+	return f
+}
+
+// split finds the records. Damage costs the rest of one part, since the next begins with a record again.
+func (f *Flight) split() {
+	part := f.ring.partBytes()
+	for rest := f.data; len(rest) > 0; {
+		toEnd := min(part-(int(f.head)-len(rest))&(part-1), len(rest))
+		header := RecordHeader(binary.LittleEndian.Uint64(rest))
+		bytes := header.Bytes()
+		switch {
+		case header.Site() == SitePadding:
+			bytes = toEnd
+		case bytes < HeaderBytes || bytes > toEnd:
+			bytes, f.Damaged = toEnd, true
+		default:
+			f.copied = append(f.copied, rest[:bytes:len(rest)])
 		}
-		rest = rest[size:]
+		rest = rest[bytes:]
 	}
-	return events
 }
 
-func (r *Recorder) decode(entry []byte) (record.Event, bool) {
-	origin := binary.LittleEndian.Uint32(entry[8:])
-	e := record.Event{
-		Time: int64(binary.LittleEndian.Uint64(entry[12:])), Thread: int32(origin >> 3),
-		Level: min(record.Level(origin&7), record.Fatal), Values: entry[entryHeaderBytes:],
-	}
-	if id := binary.LittleEndian.Uint32(entry[4:]); id == record.SiteInline {
-		e.Site = r.sites.Inline(&e.Values)
-	} else {
-		e.Site = r.sites.ByID(id)
-	}
-	return e, e.Site != nil && e.Values.Measure(e.Site.ValueKinds) >= 0
-}
+// Records returns each record with its header, oldest first.
+func (f *Flight) Records() [][]byte { return f.copied }
 
-// Clear forgets all events, so that none is written twice.
-func (r *Recorder) Clear() {
-	r.set(1, 0)
-	r.set(2, 0)
+// Forget keeps the first count records, and all before them, out of later dumps.
+func (f *Flight) Forget(count int) {
+	tail := f.head
+	if left := f.copied[count:]; len(left) > 0 {
+		tail -= uint64(cap(left[0])) + uint64(len(left))*RecordUnit // a record's capacity reaches to the head
+	}
+	atomic.StoreUint64(&f.ring.shared.Tail, tail)
 }

@@ -1,80 +1,118 @@
+//go:build linux
+
 package journal
 
 import (
+	"bytes"
+	"encoding/binary"
 	"math/rand/v2"
-	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
-	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
 )
 
-const recorderSize = 4096
-
-func numbered(number, padding int) record.Event {
-	e := record.New(record.Place{Channel: "test"}, record.Level(number%6), strings.Repeat("x", padding), record.Int("n", number))
-	e.Time, e.Thread = int64(number), int32(number%7)
-	return e
+func newFlightRing(bytes int) (*Writer, *FlightRing) {
+	shared := ring{new(Ring), make([]byte, bytes)}
+	return &Writer{ring: shared, control: new(Control)}, &FlightRing{ring: shared}
 }
 
-func TestRecorderKeepsTheNewestRecordsThatFit(t *testing.T) {
-	for seed := range uint64(10) {
+// numbersOf wants whole records of putRecord, without a gap. It returns the first number, and the one after the last.
+func numbersOf(t *testing.T, f *Flight) (first, end uint64) {
+	t.Helper()
+	for i, raw := range f.Records() {
+		number := binary.LittleEndian.Uint64(raw[8:])
+		if i == 0 {
+			first = number
+		}
+		if end = number + 1; f.Damaged || number != first+uint64(i) || bytes.Count(raw[HeaderBytes:], []byte{byte(number)}) != len(raw)-HeaderBytes {
+			t.Fatalf("record %d from %d on is number %d: %x", i, first, number, raw)
+		}
+	}
+	return first, end
+}
+
+func TestFlightRingGivesItsNewestRecordsOnce(t *testing.T) {
+	for seed := range uint64(30) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		memory := make([]byte, RecorderBytes(recorderSize))
-		r := NewRecorder(memory, new(record.SiteCache))
-		var sizes []int
-		for number := range 300 {
-			e := numbered(number, random.IntN([]int{10, 300, 3000}[random.IntN(3)]))
-			if sizes = append(sizes, entryHeaderBytes+len(e.Site.Definition)+len(e.Values)); !r.Add(&e) {
-				t.Fatalf("seed %d: record %d was refused", seed, number)
-			}
-			// A drain that takes over has only the memory.
-			r = NewRecorder(memory, new(record.SiteCache))
-			events, bytes := r.Events(nil), 0
-			first := number + 1 - len(events)
-			for i, got := range events {
-				if n := first + i; int(got.Field("n").Int()) != n || got.Time != int64(n) || int(got.Thread) != n%7 || int(got.Level) != n%6 {
-					t.Fatalf("seed %d: %+v stands where %d belongs", seed, got, n)
+		w, r := newFlightRing(settings.MinRingBytes << (seed % 4))
+		start := uint64(1<<64 - 64<<10 - 1000*RecordUnit) // both halves of the head wrap
+		w.head, w.shared.Head, w.shared.Tail = start, start, start
+		var next, dumped uint64
+		for range 200 {
+			for range random.IntN([]int{3, 50, 2000}[random.IntN(3)]) {
+				if written, _ := putRecord(w, HeaderBytes+random.IntN(12)*8, next); !written {
+					t.Fatalf("seed %d: the ring refuses a record", seed)
 				}
-				bytes += sizes[first+i]
+				next++
 			}
-			if len(events) == 0 || bytes > recorderSize || first > 0 && bytes+sizes[first-1] <= recorderSize {
-				t.Fatalf("seed %d: after record %d it has %d records in %d bytes", seed, number, len(events), bytes)
+			f := r.Copy()
+			first, end := numbersOf(t, f)
+			kept := len(bytes.Join(f.Records(), nil))
+			if r.Empty() != (next == dumped) || next > dumped && (end != next || first < dumped || first > dumped && (!f.Overwritten || kept < len(w.data)*2/3)) {
+				t.Fatalf("seed %d: of %d to %d, the copy has %d to %d in %d bytes", seed, dumped, next, first, end, kept)
 			}
-		}
-		if r.Clear(); !r.Empty() || len(r.Events(nil)) > 0 {
-			t.Error("a cleared recorder has records")
+			taken := random.IntN(2*len(f.Records()) + 1)
+			taken = min(taken, len(f.Records()))
+			f.Forget(taken)
+			dumped = next - uint64(len(f.Records())-taken)
 		}
 	}
 }
 
-func TestRecordLargerThanTheRecorderCostsNoOther(t *testing.T) {
-	r := NewRecorder(make([]byte, RecorderBytes(recorderSize)), new(record.SiteCache))
-	if !r.Add(new(numbered(1, 0))) || r.Add(new(numbered(2, recorderSize))) || len(r.Events(nil)) != 1 {
-		t.Errorf("it has %d records", len(r.Events(nil)))
+func TestFlightRingIsCopiedWhileItIsOverwritten(t *testing.T) {
+	w, r := newFlightRing(64 << 10)
+	var stop atomic.Bool
+	var writing sync.WaitGroup
+	defer writing.Wait()
+	defer stop.Store(true)
+	writing.Go(func() {
+		for number := uint64(0); !stop.Load(); number++ {
+			putRecord(w, HeaderBytes+int(number%31)*16, number)
+		}
+	})
+	for full := 0; full < 3000; {
+		if first, end := numbersOf(t, r.Copy()); first > 0 && end > first {
+			full++
+		}
 	}
 }
 
-func TestScribbledRecorderYieldsOnlyRecordsThatCanBeFormatted(t *testing.T) {
-	formatted := 0
-	for seed := range uint64(500) {
+func TestFlightRingStandsStillWhileASyncIsOwed(t *testing.T) {
+	w, r := newFlightRing(settings.MinRingBytes)
+	putRecord(w, 32, 0)
+	w.control.SyncAsked++
+	for number := range uint64(1000) {
+		putRecord(w, 32, 1+number)
+	}
+	if first, end := numbersOf(t, r.Copy()); first != 0 || end != MinFlightPartBytes/32 {
+		t.Errorf("the ring has %d to %d", first, end)
+	}
+}
+
+func TestScribbledFlightRingIsReadWithoutAPanic(t *testing.T) {
+	damaged := 0
+	for seed := range uint64(2000) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		memory := make([]byte, RecorderBytes(recorderSize))
-		r := NewRecorder(memory, new(record.SiteCache))
-		for number := range 60 {
-			r.Add(new(numbered(number, random.IntN(20))))
+		w, r := newFlightRing(settings.MinRingBytes)
+		for number := range uint64(200) {
+			putRecord(w, 32, number)
 		}
-		for range 10 {
-			memory[random.IntN([]int{headerBytes, len(memory)}[min(seed%5, 1)])] = byte(random.Uint32())
+		cursor := []*uint64{&w.shared.Head, &w.shared.Tail, new(uint64)}[seed%3]
+		*cursor ^= random.Uint64() >> random.IntN(64)
+		for at, n := random.IntN(3800), random.IntN(200); n > 0; at, n = at+1, n-1 {
+			w.data[at] = byte(random.Uint32())
 		}
-		r.Add(new(numbered(60, 0)))
-		for _, e := range r.Events(nil) {
-			if e.Message(); e.Level > record.Fatal { // values that do not match their site would panic
-				t.Fatalf("seed %d: level %d", seed, e.Level)
-			}
-			formatted++
+		f := r.Copy()
+		if f.Forget(len(f.Records()) / 2); f.Damaged {
+			damaged++
+		}
+		if seed%3 == 2 && len(f.Records()) < 80 {
+			t.Fatalf("seed %d: only %d records are left", seed, len(f.Records()))
 		}
 	}
-	if formatted == 0 {
-		t.Error("no record has outlived any scribble")
+	if damaged == 0 {
+		t.Error("no scribble was noticed")
 	}
 }

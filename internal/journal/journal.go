@@ -23,6 +23,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // The files of a journal.
@@ -32,9 +33,11 @@ const (
 	lockFile     = "lock"
 	settingsFile = "settings"
 	flightFile   = "flight"
+	historyFile  = "history"
 	// PanicFile receives what the Go runtime prints when it gives up.
 	PanicFile     = "panic"
 	ringPrefix    = "ring."
+	flightPrefix  = "flight."
 	commandPrefix = "command."
 )
 
@@ -56,7 +59,7 @@ type Journal struct {
 	mappingsMutex sync.Mutex
 	mappings      [][]byte
 	// ownRings lets the drain find the rings of this process even if their files are removed.
-	ownRings map[int]ring
+	ownRings map[ringName]ring
 }
 
 // Folders lists where journals may be, in order of preference.
@@ -137,7 +140,7 @@ func (e *VersionError) Error() string {
 func Open(path string) (*Journal, error) { return open(path, 0) }
 
 func open(path string, create int) (_ *Journal, err error) {
-	j := &Journal{Path: path, ownRings: map[int]ring{}}
+	j := &Journal{Path: path, ownRings: map[ringName]ring{}}
 	defer func() {
 		if err != nil {
 			j.Close()
@@ -163,7 +166,7 @@ func open(path string, create int) (_ *Journal, err error) {
 	if size(j.control) < ControlGrowth {
 		return nil, fmt.Errorf("journal %s: %w", path, fs.ErrNotExist) // it is being made
 	}
-	if j.memory, err = j.mapFile(j.control, ControlLimit, 0); err != nil {
+	if j.memory, err = j.mapFile(j.control, ControlLimit); err != nil {
 		return nil, err
 	}
 	j.Control = (*Control)(unsafe.Pointer(&j.memory[0]))
@@ -238,8 +241,8 @@ func fileSizeLimit() int64 {
 	return int64(min(limit.Cur, 1<<62))
 }
 
-func (j *Journal) mapFile(file *os.File, bytes int64, flags int) ([]byte, error) {
-	memory, err := unix.Mmap(int(file.Fd()), 0, int(bytes), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|flags)
+func (j *Journal) mapFile(file *os.File, bytes int64) ([]byte, error) {
+	memory, err := unix.Mmap(int(file.Fd()), 0, int(bytes), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err == nil {
 		j.mappingsMutex.Lock()
 		defer j.mappingsMutex.Unlock()
@@ -260,19 +263,26 @@ func (j *Journal) mapNew(name string, bytes int64) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return j.mapFile(file, bytes, 0)
+	return j.mapFile(file, bytes)
 }
 
-// FlightMemory returns memory for the flight recorder that outlives the drain.
-// Without room for that, the drain's own memory has to do.
-func (j *Journal) FlightMemory(bytes int) []byte {
-	_, err := j.root.Stat(flightFile)
+// lastingMemory returns memory that outlives the drain. Without room for that, the drain's own has to do.
+func (j *Journal) lastingMemory(name string, bytes int) []byte {
+	_, err := j.root.Stat(name)
 	if room, _ := Room(j.Path); err == nil || room > int64(bytes)+2*int64(j.Table.CommonBytes) {
-		if memory, err := j.mapNew(flightFile, int64(bytes)); err == nil {
+		if memory, err := j.mapNew(name, int64(bytes)); err == nil {
 			return memory
 		}
 	}
 	return make([]byte, bytes)
+}
+
+// FlightMemory returns the memory for a Recorder.
+func (j *Journal) FlightMemory(bytes int) []byte { return j.lastingMemory(flightFile, bytes) }
+
+// TickHistory returns the history that the journal's drains keep, one after the other.
+func (j *Journal) TickHistory() *sys.TickHistory {
+	return (*sys.TickHistory)(unsafe.Pointer(&j.lastingMemory(historyFile, int(unsafe.Sizeof(sys.TickHistory{})))[0]))
 }
 
 // OpenFile opens a file in the journal's folder.

@@ -62,7 +62,7 @@ func TestLateRingsAreSmallerAndAllStayInTheBudget(t *testing.T) {
 	for w := j.NewWriter(false); w != nil; w = j.NewWriter(false) {
 		sizes, total = append(sizes, len(w.data)), total+len(w.data)
 	}
-	if len(sizes) < 100 || total > int(j.Table.BudgetKiB)<<10 || !slices.Equal(slices.Compact(sizes), []int{1 << 20, 1 << 20 / LateRingDivisor}) {
+	if len(sizes) < 200 || total > int(j.Table.BudgetKiB)<<10 || !slices.Equal(slices.Compact(sizes), []int{1 << 20, 1 << 20 / LateRingDivisor, 1 << 20 / LastRingDivisor}) {
 		t.Errorf("the rings take %d bytes: %v", total, sizes)
 	}
 	if j.NewWriter(true) == nil {

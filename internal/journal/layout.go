@@ -46,6 +46,16 @@ const (
 	MaxRings        = 256
 )
 
+// A file flight.N is a ring for records that only the flight recorder wants. Its
+// writer never looks at the tail, and overwrites the oldest of FlightParts equal
+// parts, each of which begins with a record. The tail is where the last dump ended.
+const (
+	MaxFlightRings     = 16
+	FlightBudgetBytes  = 16 << 20 // no further ring is made once they have this much
+	FlightParts        = 16
+	MinFlightPartBytes = 512
+)
+
 // A file device.N is memory that kernels log through. hpclog_device.h fixes its contents.
 const (
 	DeviceLayout = device.Layout
@@ -54,9 +64,12 @@ const (
 )
 
 // The rings of a process share a budget of memory (Table.BudgetKiB). Once half of
-// it is taken, each new ring is smaller by this factor, so that a process with a
-// hundred threads still has a ring for each.
-const LateRingDivisor = 8
+// it is taken, and again at three quarters, each new ring is smaller, so that a
+// process with two hundred threads still has a ring for each.
+const (
+	LateRingDivisor = 8
+	LastRingDivisor = 32
+)
 
 // Space in the journal's file system. A journal leaves the last quarter free,
 // but on a disk no more than DiskReserveBytes.
@@ -106,7 +119,8 @@ type Table struct {
 	Writing     uint32 // a drain has the outputs open
 	Observed    uint32 // record.KindSet of what observers have had; what they knew dies with their drain
 	Postponed   uint32 // the end record is written, and only a backlog that an output refused is left
-	_           uint32
+	// FlightEpoch equals Epoch if WriteLevels is valid. The drain of release 0.1.0 knows of neither.
+	FlightEpoch uint32
 
 	// What a drain leaves to the one that takes over.
 	Birth         sys.Anchor
@@ -117,6 +131,10 @@ type Table struct {
 	DropsReported uint64
 
 	Rules [settings.MaxRules]Rule
+	// WriteLevels has, for each rule, the lowest level that goes to outputs.
+	WriteLevels [settings.MaxRules]uint8
+	// FlightShift is log2 of a flight ring's size, or 0 if there are to be none.
+	FlightShift uint8
 }
 
 // Control is what writers and the drain both write.

@@ -23,12 +23,12 @@ type ring struct {
 	data   []byte
 }
 
-func (j *Journal) mapRing(file *os.File, flags int) (ring, bool) {
+func (j *Journal) mapRing(file *os.File) (ring, bool) {
 	bytes := size(file) - int64(ringHeaderBytes)
 	if bytes < settings.MinRingBytes || bytes > 1<<30 || bits.OnesCount64(uint64(bytes)) != 1 {
 		return ring{}, false // it is being made
 	}
-	memory, err := j.mapFile(file, bytes+int64(ringHeaderBytes), flags)
+	memory, err := j.mapFile(file, bytes+int64(ringHeaderBytes))
 	if err != nil {
 		return ring{}, false
 	}
@@ -41,14 +41,29 @@ func (r *ring) span(tail, head uint64) (bytes int, valid bool) {
 	return bytes, bytes <= len(r.data) && (bytes|int(tail))%8 == 0 && records <= bytes/HeaderBytes
 }
 
+// RecordHeader is a record's first word.
+type RecordHeader uint64
+
+// Bytes returns the record's size, with header and padding.
+func (h RecordHeader) Bytes() int { return int(h&(1<<LevelShift-1)) * 8 }
+
+// Level returns its level.
+func (h RecordHeader) Level() record.Level { return record.Level(h>>LevelShift) & 7 }
+
+// Site returns its site's id.
+func (h RecordHeader) Site() uint32 { return uint32(h>>SiteShift) & SitePadding }
+
+// Thread returns its thread's id.
+func (h RecordHeader) Thread() int32 { return int32(h >> ThreadShift) }
+
 // Reader takes records from one ring. The host can write anything anywhere in
 // it, so the reader keeps its own tail and checks every number.
 type Reader struct {
 	ring
 	Index int
-	// Tick belongs to the record that Peek found.
-	Tick   uint64
-	header uint64
+	// The header and Tick belong to the record that Peek found.
+	RecordHeader
+	Tick uint64
 
 	tail, head uint64
 	// Lost counts the records that damage has cost.
@@ -67,36 +82,46 @@ func (j *Journal) OpenRings(readers []*Reader, continued bool) []*Reader {
 	for _, r := range readers {
 		open[r.Index] = true
 	}
-	add := func(index int, mapped ring) {
+	j.mapRings(ringPrefix, func(index int) bool { return open[index] }, func(index int, mapped ring) {
 		var tail uint64
 		if continued {
 			tail = atomic.LoadUint64(&mapped.shared.Tail)
 		}
 		open[index], readers = true, append(readers, &Reader{ring: mapped, Index: index, tail: tail, head: tail, trusted: !continued})
-	}
+	})
+	return readers
+}
+
+// ringName is a ring's file name, in its two parts.
+type ringName struct {
+	prefix string
+	index  int
+}
+
+// mapRings calls add for each ring of one kind that is not open yet.
+func (j *Journal) mapRings(prefix string, isOpen func(index int) bool, add func(index int, mapped ring)) {
 	j.mappingsMutex.Lock()
-	for index, mapped := range j.ownRings {
-		if !open[index] {
-			add(index, mapped)
+	for name, mapped := range j.ownRings {
+		if name.prefix == prefix && !isOpen(name.index) {
+			add(name.index, mapped)
 		}
 	}
 	j.mappingsMutex.Unlock()
 	for _, name := range j.names() {
-		number, isRing := strings.CutPrefix(name, ringPrefix)
+		number, isRing := strings.CutPrefix(name, prefix)
 		index, err := strconv.ParseUint(number, 10, 8)
-		if !isRing || err != nil || open[index] {
+		if !isRing || err != nil || isOpen(int(index)) {
 			continue
 		}
 		file, err := j.OpenFile(name, os.O_RDWR)
 		if err != nil {
 			continue
 		}
-		if mapped, ok := j.mapRing(file, 0); ok {
+		if mapped, ok := j.mapRing(file); ok {
 			add(int(index), mapped)
 		}
 		_ = file.Close()
 	}
-	return readers
 }
 
 // HasUnseenRings reports whether threads have made more rings than there are readers for.
@@ -135,13 +160,13 @@ func (r *Reader) Peek() bool {
 	for r.tail != r.head {
 		left := r.head - r.tail
 		rest := r.data[int(r.tail)&(len(r.data)-1):]
-		r.header = binary.LittleEndian.Uint64(rest)
-		bytes := r.header & (1<<LevelShift - 1) * 8
+		r.RecordHeader = RecordHeader(binary.LittleEndian.Uint64(rest))
+		bytes := r.Bytes()
 		if r.Site() == SitePadding && len(rest) <= int(uint32(left)) {
 			r.tail += uint64(len(rest))
 			continue
 		}
-		if bytes < HeaderBytes || bytes > uint64(min(len(rest), int(uint32(left)))) || left < RecordUnit {
+		if bytes < HeaderBytes || bytes > min(len(rest), int(uint32(left))) || left < RecordUnit {
 			r.Lost += r.Waiting()
 			r.tail = r.head
 			break
@@ -152,21 +177,12 @@ func (r *Reader) Peek() bool {
 	return false
 }
 
-// Site returns the site id of the record that Peek found.
-func (r *Reader) Site() uint32 { return uint32(r.header>>SiteShift) & SitePadding }
-
-// Level returns its level.
-func (r *Reader) Level() record.Level { return record.Level(r.header>>LevelShift) & 7 }
-
-// Thread returns its thread id.
-func (r *Reader) Thread() int32 { return int32(r.header >> ThreadShift) }
-
 // Take passes the record that Peek found. Its values, padding included, stay
 // in place until Release.
 func (r *Reader) Take() []byte {
-	at, bytes := int(r.tail)&(len(r.data)-1), r.header&(1<<LevelShift-1)*8
-	r.tail += bytes + RecordUnit
-	return r.data[at+HeaderBytes : at+int(bytes)]
+	at, bytes := int(r.tail)&(len(r.data)-1), r.Bytes()
+	r.tail += uint64(bytes) + RecordUnit
+	return r.data[at+HeaderBytes : at+bytes]
 }
 
 // Run returns the bytes from the record that Peek found to the head or the ring's end.

@@ -133,9 +133,13 @@ func TestCAndGoWritersAgree(t *testing.T) {
 	if out, err := exec.Command("cc", append(library, "testdata/writer.c", "-pthread", "-o", program)...).CombinedOutput(); err != nil {
 		t.Fatalf("cc: %v\n%s", err, out)
 	}
-	for seed := range uint64(8) {
+	for seed := range uint64(12) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		w, r := newRing(settings.MinRingBytes << (seed % 3))
+		arguments, answers := []string{fmt.Sprint(len(w.data))}, []string{"true false", "false false", "true true"}
+		if seed >= 8 {
+			w.control, arguments, answers = new(Control), append(arguments, "flight"), answers[:2]
+		}
 		var vectors, want strings.Builder
 		for number := range uint64(5000) {
 			if random.IntN(5) == 0 {
@@ -153,13 +157,13 @@ func TestCAndGoWritersAgree(t *testing.T) {
 			fmt.Fprintln(&want, written, wakes, w.shared.Head)
 		}
 		fmt.Fprintf(&want, "%x\n", w.data)
-		for _, answer := range []string{"true true", "true false", "false false"} {
+		for _, answer := range answers {
 			if !strings.Contains(want.String(), answer) {
 				t.Errorf("seed %d: no vector gets the answer %q", seed, answer)
 			}
 		}
 
-		c := exec.Command(program, fmt.Sprint(len(w.data)))
+		c := exec.Command(program, arguments...)
 		c.Stdin = strings.NewReader(vectors.String())
 		out, err := c.Output()
 		got := strings.Split(string(out), "\n")

@@ -3,11 +3,13 @@
 package journal
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/bits"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -33,7 +35,7 @@ func (j *Journal) OpenTable() error {
 	if size(file) != tableBytes {
 		return fmt.Errorf("journal %s: the table is damaged", j.Path)
 	}
-	memory, err := j.mapFile(file, tableBytes, 0)
+	memory, err := j.mapFile(file, tableBytes)
 	if err == nil {
 		j.Table = (*Table)(unsafe.Pointer(&memory[0]))
 	}
@@ -60,6 +62,7 @@ func (j *Journal) CreateTable(c *settings.Config) error {
 
 // With rings of the default 1 MiB, a journal stays below 32 MiB: 26 for the
 // threads' rings, and 6 for the common rings, the flight recorder and the definitions.
+// Flight rings come on top of that.
 const (
 	ringsInBudget   = 26
 	commonRingBytes = 1 << 20
@@ -92,7 +95,11 @@ func (j *Journal) Publish(c *settings.Config) {
 	for i, rule := range rules {
 		entry := Rule{Level: uint8(rule.Level)}
 		copy(entry.Name[:], rule.Name)
-		t.Rules[i] = entry
+		write, _ := c.Thresholds(rule.Name)
+		t.Rules[i], t.WriteLevels[i] = entry, uint8(write)
+	}
+	if t.FlightShift = 0; int(fit(c.RecordBytes)) == c.RecordBytes {
+		t.FlightShift = uint8(bits.TrailingZeros(uint(c.RecordBytes)))
 	}
 	atomic.StoreUint32(&t.RuleCount, uint32(len(rules)))
 	j.NextEpoch()
@@ -100,9 +107,9 @@ func (j *Journal) Publish(c *settings.Config) {
 
 // NextEpoch makes every native site look at the table again.
 func (j *Journal) NextEpoch() {
-	if atomic.AddUint32(&j.Table.Epoch, 2) == 0 {
-		atomic.AddUint32(&j.Table.Epoch, 2)
-	}
+	next := cmp.Or(atomic.LoadUint32(&j.Table.Epoch)+2, 2)
+	atomic.StoreUint32(&j.Table.FlightEpoch, next)
+	atomic.StoreUint32(&j.Table.Epoch, next)
 }
 
 // SaveAnchor leaves an anchor for a drain that takes over.

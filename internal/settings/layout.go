@@ -56,7 +56,7 @@ const (
 
 // The limits that shared memory puts on settings.
 const (
-	MaxRules      = 128
+	MaxRules      = 127
 	RuleNameBytes = 127
 	MinRingBytes  = 4 << 10
 )

@@ -28,7 +28,7 @@ type Rules []Rule
 
 // maxRules is small enough that the trace rules, the record rules and a
 // default together fit the journal's table.
-const maxRules = MaxRules/2 - 1
+const maxRules = MaxRules / 2
 
 // Level returns the level of the most specific rule that covers channel, or unnamed if none does.
 func (rules Rules) Level(channel string, unnamed record.Level) record.Level {

@@ -39,3 +39,31 @@ func TestBothClocksFollowTheWallClock(t *testing.T) {
 		}
 	}
 }
+
+func TestHistoryConvertsTicksThatAreDaysOld(t *testing.T) {
+	const seconds, stepAt = 3 * 24 * 3600, 100000
+	var h TickHistory
+	moments := []moment{{1 << 50, 1.8e18}}
+	for second := range seconds {
+		last := moments[second]
+		h.Add(last.tick, last.time)
+		// The counter's rate wanders by 1 part in a million, which adds up to 10 ms.
+		next := moment{last.tick + uint64(2.6e9*(1+1e-6*math.Sin(float64(second)/5000))), last.time + 1e9}
+		if second == stepAt {
+			next.time -= int64(time.Minute)
+		}
+		moments = append(moments, next)
+	}
+	for second, m := range moments[:seconds-1] {
+		limit := 500e3
+		if second > seconds-recentMoments {
+			limit = 1
+		}
+		if got, ok := h.Time(m.tick); !ok || math.Abs(float64(got-m.time)) > limit {
+			t.Fatalf("at %d s the error is %d ns", second, got-m.time)
+		}
+	}
+	if _, ok := h.Time(moments[seconds].tick); ok {
+		t.Error("the history knows the future")
+	}
+}

@@ -3,6 +3,8 @@
 
 __thread struct thread hl_thread __attribute__((tls_model("initial-exec")));
 
+hpclog_site hl_mpi_calls = {.epoch = &hl_mpi_calls.line, .line = __LINE__, .channel = J_MPI_CHANNEL, .level = J_LEVEL_DEBUG};
+
 static struct statement in_full(struct call *c, uint8_t level, const char *message, struct values *v, char *text) {
     hl_mpi_describe(c, v, hl_thread.polls);
     struct statement s = {.channel = J_MPI_CHANNEL, .kind = J_RECORD_CALL, .level = level, .text = message, .literal = true,
@@ -63,7 +65,7 @@ void hl_mpi_write_slowly(struct call *c) {
     struct journal *j = hl_journal(false);
     memcpy(c->slot->values + c->bytes, &c->began, 8);
     if (j && j->control && hl_is_defined(c->caller, j->table->serial)) {
-        hl_record(&c->caller->site, &(struct statement){.level = J_LEVEL_DEBUG, .raw = c->slot->values, .raw_bytes = c->bytes + 8});
+        hl_record(&c->caller->site, &(struct statement){.channel = J_MPI_CHANNEL, .level = J_LEVEL_DEBUG, .raw = c->slot->values, .raw_bytes = c->bytes + 8});
         store(&c->calls->ended, hl_tick(j->table->clock));
     }
     errno = saved_errno;
@@ -72,7 +74,7 @@ void hl_mpi_write_slowly(struct call *c) {
 /* Unsuccessful polls in a row are one record, with the arguments of the last. */
 void hl_mpi_end_polling(void) {
     struct call *c = &hl_thread.last_poll;
-    if (c->calls == &hl_thread.spare || (hl_writer->shared && c->calls == &hl_writer->shared->calls)) {
+    if (c->calls == &hl_thread.spare || (hl_writer(DRAINED)->shared && c->calls == &hl_writer(DRAINED)->shared->calls)) {
         write_record(c);
         store(&c->calls->polling_since, 0);
     }

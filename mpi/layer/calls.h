@@ -14,30 +14,30 @@ bool hl_mpi_end_poll(struct call *);
 void hl_mpi_resolve_wildcards(const struct call *);
 void hl_mpi_follow_objects(struct call *);
 
-INLINE bool traced(void) {
-    HPCLOG_SITE_(J_MPI_CHANNEL, HPCLOG_LEVEL_DEBUG);
-    return HPCLOG_ON_(HPCLOG_LEVEL_DEBUG);
-}
+/* All calls are on or off together, and go to the same ring. */
+extern hpclog_site hl_mpi_calls;
+
+INLINE bool traced(void) { return hpclog_site_enabled_(&hl_mpi_calls); }
 
 INLINE void write_record(struct call *c) {
-    enum { BLOCK = 64 }; /* a slot's values fill a whole number of blocks */
-    struct writer *w = hl_writer;
-    size_t bytes = (J_HEADER_BYTES + c->bytes + 8 + 7) & ~(size_t)7;
-    uint64_t defined = load(&c->caller->site.library_[SITE_DEFINED]);
-    store(&w->busy, 1);
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    if (likely(w->room >= bytes + BLOCK && w->serial == defined >> 32 && w->sync_level > J_LEVEL_DEBUG && !load(w->attention))) {
-        uint8_t *record = w->cursor;
-        for (size_t at = 0; at < c->bytes; at += BLOCK)
-            memcpy(record + J_HEADER_BYTES + at, c->slot->values + at, BLOCK);
-        memcpy(record + J_HEADER_BYTES + c->bytes, &c->began, 8);
-        hl_commit(w, bytes, (uint32_t)defined);
-        memcpy(&c->calls->ended, record + 8, 8);
-        store(&w->busy, 0);
-    } else {
-        store(&w->busy, 0);
-        hl_mpi_write_slowly(c);
+    enum { BLOCK = 32 }; /* a slot's values fill a whole number of blocks */
+    const size_t bytes = c->bytes;
+    const uint64_t defined = load(&c->caller->site.library_[SITE_DEFINED]);
+    struct writer *w = (struct writer *)hpclog_take_ring_(&hl_mpi_calls, defined);
+    if (likely(w)) {
+        const uint8_t *values = c->slot->values;
+        uint8_t *record = w->view.cursor, *out = likely(hl_room_at_hand(w) >= J_HEADER_BYTES + bytes + BLOCK) ? record + J_HEADER_BYTES : NULL;
+        if (likely(out)) {
+            for (size_t at = 0; at < bytes; at += BLOCK)
+                memcpy(out + at, values + at, BLOCK);
+            out = mempcpy(out + bytes, &c->began, 8);
+        }
+        const uint64_t ended = hl_tick(w->clock);
+        store(&c->calls->ended, ended);
+        if (likely(hpclog_finish_(&w->view, record, out, defined, ended)))
+            return;
     }
+    hl_mpi_write_slowly(c);
 }
 
 INLINE bool is_poll(const struct function *f) { return f->flag | f->completed; }
@@ -88,11 +88,11 @@ INLINE void begin(const struct function *f, struct call *c, word *arguments, boo
         hl_mpi_count_starts(c);
     c->requests = NULL;
     if (traced()) {
-        struct writer *w = hl_writer;
+        struct writer *w = hl_writer(DRAINED);
         if (has_requests(f))
             hl_mpi_hold_requests(c);
         c->caller = hl_caller(kind_of(f, c), c->address);
-        if (likely(hl_is_defined(c->caller, w->serial) && (!c->group || c->group->told == w->serial) && !load(&w->journal->table->retired))) {
+        if (likely(hl_is_defined(c->caller, w->view.serial) && (!c->group || c->group->told == w->view.serial) && !load(&w->journal->table->retired))) {
             c->calls = &w->shared->calls;
             c->began = hl_tick(w->clock);
             c->traced = true;

@@ -35,7 +35,7 @@ bool hl_mpi_call_was_left(const struct function *in_c, uintptr_t frame) {
     if (!is_left((uintptr_t)hl_thread.call, frame))
         return false;
     hl_thread.call = NULL, hl_thread.in_fortran = NULL;
-    for (int copy = 0; copy < 2 && hl_writer->shared; copy++)
-        store(&hl_writer->shared->calls.copies[copy].began, 0);
+    for (int copy = 0; copy < 2 && hl_writer(DRAINED)->shared; copy++)
+        store(&hl_writer(DRAINED)->shared->calls.copies[copy].began, 0);
     return true;
 }

@@ -168,7 +168,7 @@ func TestMisuseDoesNotCompile(t *testing.T) {
 
 func TestLibraryExportsWhatTheHeaderDeclares(t *testing.T) {
 	j := NewJob(t)
-	header := j.Run("cat", Built("include", "hpclog.h"), Built("include", "hpclog_gpu.h")).Quiet().Stdout
+	header := j.Run("cat", Built("include", "hpclog.h"), Built("include", "hpclog_inline.h"), Built("include", "hpclog_gpu.h")).Quiet().Stdout
 	names := func(pattern, text string) (found []string) {
 		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
 			if !strings.HasPrefix(match[1], "hpclog_private_") {
@@ -177,7 +177,7 @@ func TestLibraryExportsWhatTheHeaderDeclares(t *testing.T) {
 		}
 		return slices.Sorted(slices.Values(found))
 	}
-	declared := names(`(?m)^HPCLOG_API_ .*?(\w+)\(`, header)
+	declared := names(`(?m)^(?:extern )?HPCLOG_API_ .*?(\w+)[(\[]`, header)
 	j.Equal("shared symbols", names(` [TDB] (\w+)@@HPCLOG_`, j.Run("nm", "-D", Built("lib", "libhpclog.so")).Stdout), declared)
 	j.Equal("static symbols", names(` [TDB] (\w+)`, j.Run("nm", Built("lib", "libhpclog.a")).Stdout), declared)
 	j.Once(j.Run("readelf", "-d", Built("lib", "libhpclog.so")).Stdout, `soname: \[libhpclog.so.0\]`)

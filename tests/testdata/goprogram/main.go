@@ -132,6 +132,14 @@ var started = map[string]func(n int){
 			pause()
 		}
 	},
+	"flood": func(n int) {
+		count("first", 0, 1)
+		log.Flush()
+		pause()
+		count("record", 0, n)
+		pause()
+		must(syscall.Kill(os.Getpid(), syscall.SIGKILL))
+	},
 	"panic": func(n int) {
 		count("record", 0, n)
 		writeThroughNil()

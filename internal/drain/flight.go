@@ -1,0 +1,75 @@
+//go:build linux
+
+package drain
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/hpclog/hpclog/internal/journal"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/sys"
+)
+
+// flights is what a source needs to read the threads' flight rings at a dump.
+type flights struct {
+	rings   []*journal.FlightRing
+	history *sys.TickHistory // nil while the flight recorder has never been on
+}
+
+// noteTime comes at the end of each pass.
+func (s *Source) noteTime(tick uint64) {
+	if s.flights.history == nil && (s.pipeline.recorder != nil || len(s.flights.rings) > 0) {
+		s.flights.history = s.journal.TickHistory()
+	}
+	if s.flights.history != nil {
+		s.flights.history.Add(tick, s.converter.Time(tick))
+	}
+}
+
+func (s *Source) timeOfOld(tick uint64) int64 {
+	if s.flights.history == nil {
+		s.flights.history = s.journal.TickHistory()
+	}
+	if time, ok := s.flights.history.Time(tick); ok {
+		return time
+	}
+	return s.converter.Time(tick)
+}
+
+func (s *Source) hasFlown() bool {
+	return slices.ContainsFunc(s.flights.rings, func(ring *journal.FlightRing) bool { return !ring.Empty() })
+}
+
+func (s *Source) flown(until int64) []flight {
+	var all []flight
+	for _, ring := range s.flights.rings {
+		if !ring.Empty() {
+			all = append(all, s.readFlight(ring.Copy(), until))
+		}
+	}
+	return all
+}
+
+func (s *Source) readFlight(copied *journal.Flight, until int64) flight {
+	f := flight{overwritten: copied.Overwritten, damaged: copied.Damaged}
+	birth, now, taken := s.journal.Table.Birth.Tick, sys.Tick(s.clock), 0
+	for _, raw := range copied.Records() {
+		tick := binary.LittleEndian.Uint64(raw[8:])
+		possible := tick >= birth && (tick <= now || s.hostGone) // a recovery may come after a reboot
+		e := record.Event{Time: s.timeOfOld(tick), Values: raw[journal.HeaderBytes:]}
+		if possible && e.Time > until {
+			break
+		}
+		if taken++; !possible || !s.decode(&e, journal.RecordHeader(binary.LittleEndian.Uint64(raw))) {
+			f.damaged = true
+			continue
+		}
+		if e.Site.Timed {
+			setDuration(&e, s.timeOfOld)
+		}
+		f.events = append(f.events, e)
+	}
+	f.forget = func() { copied.Forget(taken) }
+	return f
+}

@@ -1,0 +1,76 @@
+//go:build linux
+
+package native
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/hpclog/hpclog/sinks"
+
+	. "github.com/hpclog/hpclog/tests/harness"
+)
+
+func TestInlineWriterLogsWhatTheLibraryDoes(t *testing.T) {
+	for _, compiler := range []string{"gcc", "clang", "g++", "clang++"} {
+		t.Run(compiler, func(t *testing.T) {
+			j := NewJob(t, "HPCLOG_TRACE=all", "HPCLOG_OUTPUT=stdout?pattern={level} {line} {msg}")
+			build := func(flags ...string) string {
+				flags = append(flags, "-Wno-deprecated", "-Wno-unknown-warning-option", "-Wno-format-overflow", "-Wl,--wrap=hpclog_site_event")
+				return Compile(t, compiler, Data("inline.c"), append(flags, Shared()...)...)
+			}
+			inlined, released := build("-O2"), build("-O2", "-I"+Data("released"))
+			for seed, buffer := range []string{"1MiB", "4KiB"} {
+				j := j.With("HPCLOG_BUFFER=" + buffer)
+				got, want := j.Run(inlined, fmt.Sprint(seed)).Exits(0), j.Run(released, fmt.Sprint(seed)).Exits(0).Says("2000 of 2000")
+				j.Equal("records", strings.Split(got.Stdout, "\n"), strings.Split(want.Stdout, "\n"))
+				j.Times(1000, got.Stdout, " nothing")
+				if calls := Number(regexp.MustCompile(`\d+`).FindString(got.Stderr)); buffer == "1MiB" && calls > 100 {
+					t.Errorf("the writer is not inline: %s", got.Stderr)
+				}
+			}
+			j.Run(build("-O2", "-DHPCLOG_NO_INLINE"), "0").Says("2000 of 2000")
+		})
+	}
+}
+
+func TestInlineWriterKeepsTheFormatCheck(t *testing.T) {
+	j := NewJob(t)
+	for _, compiler := range []string{"gcc", "clang", "g++ -x c++", "clang++ -x c++"} {
+		j.Shell(compiler+` -O2 -fsyntax-only -Werror=format -I"$1" '-DMISUSE=HPCLOG_INFO("a", "%s", 1)' "$2"`, Built("include"), Data("header.c")).Exits(1).Says(`(?s)^.*-W(error=)?format.*$`)
+	}
+}
+
+func TestNamesAtRunTime(t *testing.T) {
+	t.Parallel()
+	t.Run("count_by_their_text", func(t *testing.T) {
+		j := NewJob(t, "HPCLOG_TRACE=test=info", "HPCLOG_OUTPUT=stdout?pattern={channel} {file}:{line} {msg}")
+		var want strings.Builder
+		for i := range 5000 {
+			if value := map[bool]string{false: fmt.Sprint(i), true: "text"}[i%7 == 0]; i%11 != 0 {
+				fmt.Fprintf(&want, "test.%d f%d.py:%d message\tk%d=%s\n", i%2, i%3, i%13, i%5, value)
+			}
+		}
+		j.Equal("records", strings.Split(j.Run(Linked(t, "named.c"), "reused_buffers", "5000").Quiet().Stdout, "\n"), strings.Split(want.String(), "\n"))
+	})
+	t.Run("defined_once", func(t *testing.T) {
+		j := NewJob(t, "HPCLOG_TRACE=test", "HPCLOG_OUTPUT=logs/run.hlog")
+		j.Run(Linked(t, "named.c"), "define", "3").Quiet()
+		var got []string
+		for _, r := range j.ReadLog("logs").Where(func(r sinks.Record) bool { return r.Channel != "hpclog" }) {
+			got = append(got, fmt.Sprint(r.File, " ", r.Function, " ", r.Message, " ", Field(r, "step")))
+		}
+		j.Equal("records", got, []string{"a.py solve cut 0", "a.py solve cut 1", "a.py solve cut 2", "a.py solve another kind 0.5", "a.py solve child -1"})
+	})
+	t.Run("beyond_the_room_for_sites", func(t *testing.T) {
+		j := NewJob(t, ToFile...)
+		j.Run(Linked(t, "named.c"), "endless_names").Quiet()
+		log := j.ReadLog("run.log").On("test")
+		j.Counts(log, "record", 3)
+		if right := log.Where(func(r sinks.Record) bool { return Field(r, r.Message) != "" }); len(right) != 40000 {
+			t.Errorf("%d records have their own key", len(right))
+		}
+	})
+}
