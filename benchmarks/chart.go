@@ -11,14 +11,14 @@ import (
 type panel struct{ group, figure, title string }
 
 var panels = []panel{
-	{"native", callerP50, "A call from C, ns (less is better)"}, {"native", sustained, "C to a file, million records a second"},
-	{"go", callerP50, "A call from Go, ns (less is better)"}, {"go", sustained, "Go to a JSON file, million records a second"},
-	{"mpi", addedNanos, "Added to an MPI call, ns (less is better)"}, {"cat", recordNanos, "Merging logs, ns a record (less is better)"},
+	{"native", callerP50, "A call from C, ns (less is better)"}, {"native", cpuNanos, "CPU a record from C, back end included, ns"},
+	{"go", cpuNanos, "CPU a record from Go to JSON, drain included, ns"}, {"go", sustained, "Go to a JSON file, million records a second"},
+	{"mpi", addedCPU, "CPU added to an MPI call, ns"}, {"cat", recordNanos, "Merging logs, ns a record (less is better)"},
 }
 
 // drawChart gives each contender a bar for its median, and a line for its spread.
 func drawChart(path string, measured map[string]*results) {
-	const width, height, labels, bars = 480, 150, 230, 190
+	const width, height, labels, bars = 480, 215, 230, 190
 	var body strings.Builder
 	drawn := 0
 	for _, p := range panels {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // The figures of a logger.
@@ -20,25 +21,27 @@ const (
 	allocations = "Allocations"
 	sustained   = "Sustained, M/s"
 	recordBytes = "Bytes a record"
+	cpuNanos    = "CPU a record on one core, ns"
 	kept        = "Kept of 1,000 after SIGKILL"
 )
 
-var nativeGroup = group{"native", "C and C++", prepareNative, []target{
-	atMost("hpclog", disabled, 1, "Quill"),
-	atMost("hpclog", callerP50, 0.7, "Quill"),
-	atMost("hpclog", callerP999, 1, "Quill"),
-	sustainsAtLeast("hpclog", 5, "Quill", "spdlog"),
-	sustainsAtLeast("hpclog, binary", 15, "Quill", "spdlog"),
-	atMost("hpclog, binary", recordBytes, 24),
-}}
+// recordedOnly is the extension that tells a program of ours to use the flight recorder alone.
+const recordedOnly = ".recorded.log"
+
+// plainWrite is the limit of any logger that writes a file: the same bytes, ready made.
+const plainWrite = "A plain write of as many bytes"
+
+const callerRecords = 100e3
 
 var goGroup = group{"go", "Go", prepareGo, []target{
 	atMost("hpclog", disabled, 0.25, "zap"),
 	atMost("hpclog", guarded, 0.3, "zap"),
 	atMost("hpclog", callerP50, 0.1, "phuslu/log"),
 	atMost("hpclog", allocations, 0),
-	sustainsAtLeast("hpclog", 5, "phuslu/log"),
-	sustainsAtLeast("hpclog", 10, "zap"),
+	atLeast("hpclog", sustained, 5, "phuslu/log"),
+	atLeast("hpclog", sustained, 0.8, plainWrite),
+	atLeast("hpclog", sustained, 10, "zap"),
+	atMost("hpclog", cpuNanos, 0.5, "phuslu/log"),
 }}
 
 // logger is a program that takes a mode, a count and a path.
@@ -77,10 +80,13 @@ func (l logger) written() (records, size int) {
 // verify returns the bytes of a record, after counting them all.
 func (l logger) verify(count int) float64 {
 	records, size := l.written()
+	if l.extension == recordedOnly {
+		count = 0
+	}
 	if records != count {
 		check(fmt.Errorf("%s wrote %d of %d records", l.name, records, count))
 	}
-	return float64(size) / float64(records)
+	return float64(size) / float64(max(records, 1))
 }
 
 // sustain has a run that does not count. It leaves the kernel pages that are in use,
@@ -91,58 +97,55 @@ func (l logger) sustain(mode string, count int) []float64 {
 	return append(l.run(mode, count), l.verify(count))
 }
 
-// trials returns the measurements of each logger, those of one kind next to each other.
-func trials(loggers []logger, disabledCalls, sustainedRecords int) (all []trial) {
-	add := func(run func(logger) []float64, figures ...string) {
+// cpuPerRecord pins the program and its drain to one core. What they spend on starting and ending does not count.
+func (l logger) cpuPerRecord(count int) float64 {
+	pinned := logger{l.name, l.extension, append([]string{"taskset", "-c", "0"}, l.command...)}
+	idle := cpuTime(func() { pinned.run("sustained", 1) })
+	emptyLogs()
+	busy := cpuTime(func() { pinned.run("sustained", count) })
+	l.verify(count)
+	return float64(busy-idle) / float64(count)
+}
+
+// writePlainly returns the records a microsecond, and the nanoseconds of each. As in sustain, the first run does not count.
+func writePlainly(count int, bytesEach float64) []float64 {
+	block, took := bytes.Repeat([]byte("x"), 256<<10), time.Duration(0)
+	for range 2 {
+		emptyLogs()
+		file, began := must(os.Create(work("logs", "plain"))), time.Now()
+		for left := int(float64(count) * bytesEach); left > 0; left -= len(block) {
+			must(file.Write(block[:min(left, len(block))]))
+		}
+		took = time.Since(began)
+		check(file.Close())
+	}
+	return []float64{float64(count) / float64(took) * 1e3, float64(took) / float64(count)}
+}
+
+// trials returns the measurements of each logger, those of one kind next to each
+// other. The first logger is ours. Of onlyCallers, only the call is measured.
+func trials(loggers []logger, disabledCalls, records int, onlyCallers ...logger) (all []trial) {
+	add := func(loggers []logger, run func(logger) []float64, figures ...string) {
 		for _, l := range loggers {
 			all = append(all, trial{l.name, figures, func() []float64 { return run(l) }})
 		}
 	}
-	add(func(l logger) []float64 { return l.run("disabled", disabledCalls) }, disabled)
-	add(func(l logger) []float64 { return l.run("caller", 100e3) }, callerP50, callerP999, allocations)
-	add(func(l logger) []float64 { return l.sustain("sustained", sustainedRecords) }, sustained, recordBytes)
-	add(func(l logger) []float64 {
-		l.run("killed", 1000)
+	add(loggers, func(l logger) []float64 { return l.run("disabled", disabledCalls) }, disabled)
+	add(slices.Concat(loggers, onlyCallers), func(l logger) []float64 { return l.run("caller", callerRecords) }, callerP50, callerP999, allocations)
+	sizes := map[string]float64{}
+	add(loggers, func(l logger) []float64 {
+		figures := l.sustain("sustained", records)
+		sizes[l.name] = figures[1]
+		return figures
+	}, sustained, recordBytes)
+	all = append(all, trial{plainWrite, []string{sustained, cpuNanos}, func() []float64 { return writePlainly(records, sizes[loggers[0].name]) }})
+	add(loggers, func(l logger) []float64 { return []float64{l.cpuPerRecord(records)} }, cpuNanos)
+	add(loggers, func(l logger) []float64 {
+		cpuTime(func() { l.run("killed", 1000) }) // which waits for the drain
 		records, _ := l.written()
 		return []float64{float64(records)}
 	}, kept)
 	return all
-}
-
-func linkHpclog() []string {
-	return []string{"-I" + built("include"), "-L" + built("lib"), "-Wl,-rpath," + built("lib"), "-lhpclog"}
-}
-
-// condaPackage returns the prefix of a package from conda-forge, after installing it if need be.
-func condaPackage(name string) (string, error) {
-	prefix := work("conda-" + name)
-	if _, err := os.Stat(filepath.Join(prefix, "include")); err == nil {
-		return prefix, nil
-	}
-	return prefix, attempt("micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", name)
-}
-
-func prepareNative() []trial { return trials(nativeLoggers("FEW_THREADS"), 200e6, 4e6) }
-
-// nativeLoggers builds the peers with a macro that says what they are for.
-func nativeLoggers(purpose string) []logger {
-	check(attempt(append([]string{"cc", "-O3", "-pthread", "-o", work("hpclog"), "native/hpclog.c"}, linkHpclog()...)...))
-	loggers := []logger{{"hpclog", ".log", []string{work("hpclog")}}, {"hpclog, binary", ".hlog", []string{work("hpclog")}}}
-	addPeer := func(name string, err error, flags ...string) {
-		program := strings.ToLower(name)
-		if err == nil {
-			err = attempt(append([]string{"c++", "-std=c++17", "-O3", "-DNDEBUG", "-D" + purpose, "-pthread", "-o", work(program + purpose), "native/" + program + ".cpp"}, flags...)...)
-		}
-		if err != nil {
-			fmt.Printf("%s is left out: %v\n\n", name, err)
-		} else {
-			loggers = append(loggers, logger{name, ".log", []string{work(program + purpose)}})
-		}
-	}
-	prefix, err := condaPackage("quill")
-	addPeer("Quill", err, "-I"+filepath.Join(prefix, "include"))
-	addPeer("spdlog", nil, "-DFMT_HEADER_ONLY")
-	return loggers
 }
 
 func prepareGo() []trial {

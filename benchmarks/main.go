@@ -28,7 +28,7 @@ type group struct {
 	targets     []target
 }
 
-var groups = []group{nativeGroup, goGroup, mpiGroup, ranksGroup, helpersGroup, floodGroup, catGroup, drainGroup, threadsGroup, shapesGroup, whyGroup}
+var groups = []group{nativeGroup, callsGroup, goGroup, mpiGroup, ranksGroup, helpersGroup, floodGroup, catGroup, drainGroup, threadsGroup, shapesGroup, whyGroup}
 
 func must[T any](result T, err error) T {
 	check(err)

@@ -40,8 +40,8 @@ var (
 		atMost(trueWrapped, helpersCPU, 1.5, trueBare), atMost(ownWrapped, helpersCPU, 1.5, ownBare),
 	}}
 	floodGroup = group{"node-flood", "Ranks that log at full speed", prepareFlood, []target{
-		{oneFile, totalRate, true, 1, []string{drainEach}}, {oneAgent, totalRate, true, 1, []string{drainEach}},
-		{oneFile + ", binary", totalRate, true, 1, []string{drainEach + ", binary"}},
+		atLeast(oneFile, totalRate, 1, drainEach), atLeast(oneAgent, totalRate, 1, drainEach),
+		atLeast(oneFile+", binary", totalRate, 1, drainEach+", binary"),
 	}}
 )
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"os"
@@ -90,20 +91,37 @@ func (r *results) print() {
 	}
 }
 
-// target compares a figure with a limit. With peers, it is first divided by the best of theirs.
+// target compares a figure with a limit. With others, it is first divided by the best of those.
 type target struct {
-	contender, figure string
-	atLeast           bool
-	limit             float64
-	peers             []string
+	cell
+	atLeast bool
+	limit   float64
+	others  []cell
 }
 
 func atMost(contender, figure string, limit float64, peers ...string) target {
-	return target{contender, figure, false, limit, peers}
+	t := target{cell: cell{contender, figure}, limit: limit}
+	for _, peer := range peers {
+		t.others = append(t.others, cell{peer, figure})
+	}
+	return t
 }
 
-func sustainsAtLeast(contender string, limit float64, peers ...string) target {
-	return target{contender, sustained, true, limit, peers}
+func atLeast(contender, figure string, limit float64, peers ...string) target {
+	t := atMost(contender, figure, limit, peers...)
+	t.atLeast = true
+	return t
+}
+
+// best returns the other cell that the target is hardest to meet against. One that was left out comes first.
+func (r *results) best(t target) cell {
+	return slices.MinFunc(t.others, func(a, b cell) int {
+		x, y := r.median(a.contender, a.figure), r.median(b.contender, b.figure)
+		if t.atLeast {
+			return cmp.Compare(-x, -y)
+		}
+		return cmp.Compare(x, y)
+	})
 }
 
 func (r *results) judge(targets []target) {
@@ -114,16 +132,16 @@ func (r *results) judge(targets []target) {
 	header("Target", "Wanted", "Measured", "")
 	for _, t := range targets {
 		measured, unit, against := r.median(t.contender, t.figure), "", ""
-		var theirs []float64
-		for _, peer := range t.peers {
-			theirs = append(theirs, r.median(peer, t.figure))
-		}
-		bound, best := "at most", slices.Min[[]float64]
+		bound := "at most"
 		if t.atLeast {
-			bound, best = "at least", slices.Max
+			bound = "at least"
 		}
-		if len(theirs) > 0 {
-			measured, unit, against = measured/best(theirs), "×", " "+strings.Join(t.peers, " and ")
+		if len(t.others) > 0 {
+			best := r.best(t)
+			measured, unit, against = measured/r.median(best.contender, best.figure), "×", " "+best.contender
+			if best.figure != t.figure {
+				against = " " + best.figure
+			}
 		}
 		verdict := "missed"
 		if math.IsNaN(measured) {

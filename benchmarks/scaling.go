@@ -15,30 +15,37 @@ import (
 )
 
 const (
-	idleShare = "CPU, % of a core"
-	idleMB    = "Resident MB"
-	cpuNanos  = "CPU a record on one core, ns"
-	drainPeak = "Drain's peak MB"
-	tenTimes  = "The same for 10 times the records"
+	idleShare   = "CPU, % of a core"
+	idleMB      = "Resident MB"
+	threadFirst = "Of a thread, µs"
+	longStrings = "1 KB strings, M/s"
+	drainPeak   = "Drain's peak MB"
+	tenTimes    = "The same for 10 times the records"
 )
 
 var (
-	threadsGroup = group{"threads", "Logging threads: sustained M/s", prepareThreads, nil}
-	shapesGroup  = group{"shapes", "Other work in C", prepareShapes, nil}
-	drainGroup   = group{"drain", "The drain, idle after a burst and busy", prepareDrain, []target{
+	threadsGroup = group{"threads", "Logging threads: sustained M/s", prepareThreads, []target{
+		{cell{inC, "256 threads"}, true, 0.7, []cell{{inC, "1 thread"}}},
+	}}
+	shapesGroup = group{"shapes", "Other work in C", prepareShapes, []target{
+		atMost(inC, threadFirst, 1, quills...), atLeast(inC, longStrings, 1.5, peers...),
+	}}
+	drainGroup = group{"drain", "The drain, idle after a burst and busy", prepareDrain, []target{
 		atMost("hpclog-drain", idleShare, 0.2), atMost("hpclog-drain", idleMB, 12),
 	}}
 )
 
 func prepareThreads() (all []trial) {
-	few, many := nativeLoggers("FEW_THREADS"), nativeLoggers("MANY_THREADS")
 	for _, threads := range []int{1, 2, 16, 256} {
-		loggers := few
-		if threads > runtime.NumCPU() {
-			loggers = many
+		figure := fmt.Sprint(threads, " threads")
+		if threads == 1 {
+			figure = "1 thread"
 		}
-		for _, l := range loggers {
-			all = append(all, trial{l.name, []string{strconv.Itoa(threads)}, func() []float64 { return l.sustain(fmt.Sprint("threads=", threads), 256*8000)[:1] }})
+		for _, l := range nativeLoggers() {
+			// Threads that spin on a full queue starve the back end, and a round would take minutes.
+			if l.name != quillBlocking || threads <= runtime.NumCPU() {
+				all = append(all, trial{l.name, []string{figure}, func() []float64 { return l.sustain(fmt.Sprint("threads=", threads), 256*8000)[:1] }})
+			}
 		}
 	}
 	return all
@@ -64,24 +71,16 @@ func cpuTime(work func()) time.Duration {
 func adoptDrains(on uintptr) { check(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, on, 0, 0, 0)) }
 
 func prepareShapes() (all []trial) {
-	for _, l := range nativeLoggers("FEW_THREADS") {
-		pinned := logger{l.name, l.extension, append([]string{"taskset", "-c", "0"}, l.command...)}
+	sites := ours("sites", "cc", "-O1", "-DMANY_SITES")
+	for _, l := range nativeLoggers() {
 		all = append(all,
-			trial{l.name, []string{cpuNanos}, func() []float64 {
-				const records = 4e6
-				took := cpuTime(func() { pinned.run("sustained", records) })
-				l.verify(records)
-				return []float64{float64(took) / records}
-			}},
-			trial{l.name, []string{"First record of a process, µs", "Of a thread, µs", "Of a site, µs"}, func() []float64 { return l.run("firsts", 0) }},
-			trial{l.name, []string{"1 KB strings, M/s"}, func() []float64 { return l.sustain("long", 4e5)[:1] }})
+			trial{l.name, []string{"First record of a process, µs", threadFirst, "Of a site, µs"}, func() []float64 { return l.run("firsts", 0) }},
+			trial{l.name, []string{longStrings}, func() []float64 { return l.sustain("long", 4e5)[:1] }})
 		if strings.HasPrefix(l.name, "hpclog") { // the peers' templates take too long to compile
-			many := logger{l.name, l.extension, []string{work("sites")}}
-			all = append(all, trial{l.name, []string{"10,000 sites, M/s"}, func() []float64 { return many.sustain("sustained", 4e6)[:1] }})
+			all = append(all, trial{l.name, []string{"10,000 sites, M/s"}, func() []float64 { return sites.as(l.name, l.extension).sustain("sustained", 4e6)[:1] }})
 		}
 	}
-	check(attempt(append([]string{"cc", "-O1", "-pthread", "-DMANY_SITES", "-o", work("sites"), "native/hpclog.c"}, linkHpclog()...)...))
-	return all
+	return append(all, trial{plainWrite, []string{longStrings}, func() []float64 { return writePlainly(4e5, 1130)[:1] }})
 }
 
 // drainFolder returns the folder in /proc of the drain that this process has adopted, or "".
@@ -121,7 +120,7 @@ func beside(l logger, mode string, count int, watch func(running func() bool)) {
 }
 
 func prepareDrain() []trial {
-	loggers := nativeLoggers("FEW_THREADS")
+	loggers := nativeLoggers()
 	text, binary := loggers[0], loggers[1]
 	peak := func(records int) (most float64) {
 		beside(binary, "sustained", records, func(running func() bool) {

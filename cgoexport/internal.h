@@ -57,6 +57,7 @@ struct writer {
     struct j_ring *shared;
     uint8_t clock;
     bool overwrites; /* it is a flight ring */
+    bool may_grow, was_crowded;
     size_t size;
     struct journal *journal;
     char *signal_stack;
@@ -161,6 +162,7 @@ void hl_await_retirement(struct journal *);
 
 /* ring.c */
 extern bool hl_logs_seldom; /* this copy of the library makes do with small rings */
+extern bool hl_keeps_rings; /* this copy uses a ring's header too, so its threads never move to another */
 struct writer *hl_own_writer(struct journal *);
 struct writer *hl_flight_writer(struct journal *); /* NULL if the thread has no flight ring */
 struct writer *hl_common_writer(struct journal *);

@@ -43,6 +43,11 @@ struct j_definition {
 _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_DEFINITION_ALIGN 32
 #define J_SITE_INLINE 0
+#define J_HEADER_BYTES 16
+#define J_LEVEL_SHIFT 17
+#define J_SITE_SHIFT 20
+#define J_THREAD_SHIFT 42
+#define J_SITE_PADDING 4194303
 
 /* internal/record/kind.go */
 #define J_RECORD_PLAIN 0
@@ -215,11 +220,6 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 
 /* internal/journal/layout.go */
 #define J_VERSION 1
-#define J_HEADER_BYTES 16
-#define J_LEVEL_SHIFT 17
-#define J_SITE_SHIFT 20
-#define J_THREAD_SHIFT 42
-#define J_SITE_PADDING 4194303
 #define J_RECORD_UNIT 4294967296
 #define J_DEFINITIONS_START 512
 #define J_CONTROL_GROWTH 16384
@@ -233,8 +233,8 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_DEVICE_LAYOUT 1
 #define J_DEVICE_BYTES 1318912
 #define J_MAX_DEVICES 16
-#define J_LATE_RING_DIVISOR 8
-#define J_LAST_RING_DIVISOR 32
+#define J_SMALL_RING_DIVISOR 8
+#define J_TINY_RING_DIVISOR 32
 #define J_MIN_JOURNAL_BYTES 262144
 #define J_DISK_RESERVE_BYTES 1073741824
 #define J_ATTENTION_ONCE 1

@@ -13,13 +13,13 @@ static struct writer unasked, refused;
 
 /* Small rings have numbers of their own, so that no busy thread takes one over. */
 enum { FIRST_SMALL_RING = J_FIRST_COMMON_RING - 8 };
-bool hl_logs_seldom;
+bool hl_logs_seldom, hl_keeps_rings;
 
 __thread hpclog_ring_ *hpclog_rings_[2] __attribute__((tls_model("initial-exec"))) = {&unasked.view, &unasked.view};
 extern __thread hpclog_ring_ *hl_rings[2] __attribute__((alias("hpclog_rings_")));
 
 /* Returns 0 if the process may not have that ring. Adds what it takes from the budget to *charge. */
-static size_t size_of_ring(struct journal *j, int folder, size_t index, uint32_t *charge) {
+static size_t size_of_ring(struct journal *j, int folder, size_t index, bool large, uint32_t *charge) {
     const struct j_table *t = j->table;
     if (index >= J_MAX_RINGS) { /* a thread can do without a flight ring, so the others come first */
         size_t bytes = (size_t)1 << t->flight_shift, earlier = (index - J_MAX_RINGS) * bytes;
@@ -29,16 +29,18 @@ static size_t size_of_ring(struct journal *j, int folder, size_t index, uint32_t
     if (index >= J_FIRST_COMMON_RING)
         return hl_room(folder) >= t->common_bytes ? t->common_bytes : 0;
     uint32_t bytes = t->ring_bytes, taken = load(&j->control->ring_kib);
-    if (hl_logs_seldom || taken >= t->budget_kib / 2)
-        bytes /= taken >= t->budget_kib / 4 * 3 ? J_LAST_RING_DIVISOR : J_LATE_RING_DIVISOR;
+    if (large && taken >= t->budget_kib / 2)
+        return 0;
+    if (!large)
+        bytes /= taken >= t->budget_kib / 4 * 3 ? J_TINY_RING_DIVISOR : J_SMALL_RING_DIVISOR;
     bytes = bytes > J_MIN_RING_BYTES ? bytes : J_MIN_RING_BYTES;
     *charge = bytes >> 10;
     return add(&j->control->ring_kib, *charge) <= t->budget_kib && hl_room(folder) >= (int64_t)bytes + t->common_bytes ? bytes : 0;
 }
 
-static int create_ring(struct journal *j, int folder, const char *name, size_t index) {
+static int create_ring(struct journal *j, int folder, const char *name, size_t index, bool large) {
     uint32_t charge = 0;
-    size_t bytes = size_of_ring(j, folder, index, &charge);
+    size_t bytes = size_of_ring(j, folder, index, large, &charge);
     int file = -1, error = ENOSPC;
     if (bytes) {
         file = hl_open(folder, name, O_RDWR | O_CREAT | O_EXCL);
@@ -56,7 +58,7 @@ static int create_ring(struct journal *j, int folder, const char *name, size_t i
 }
 
 /* Returns false if no ring can be had from this index up. */
-static bool map_ring(struct journal *j, size_t index) {
+static bool map_ring(struct journal *j, size_t index, bool large) {
     char name[16];
     snprintf(name, sizeof name, "%s.%u", index < J_MAX_RINGS ? "ring" : "flight", (unsigned)(index % J_MAX_RINGS));
     int folder = hl_open_folder(j);
@@ -64,7 +66,7 @@ static bool map_ring(struct journal *j, size_t index) {
         return false;
     int file = hl_open(folder, name, O_RDWR);
     if (file < 0)
-        file = create_ring(j, folder, name, index);
+        file = create_ring(j, folder, name, index, large);
     bool more = file >= 0 || errno == EEXIST;
     struct stat info;
     if (file >= 0 && fstat(file, &info) == 0 && info.st_size > (off_t)sizeof(struct j_ring)) {
@@ -107,16 +109,18 @@ static bool take(struct journal *j, struct writer *w, pid_t thread) {
     w->view.attention = w->overwrites ? &j->table->retired : j->table->sync_level < J_LEVEL_WARN ? &always : &j->control->attention;
     w->view.serial = j->table->serial;
     w->clock = (uint8_t)j->table->clock;
+    w->may_grow = !w->overwrites && w->size < j->table->ring_bytes && !hl_logs_seldom;
+    w->was_crowded = false;
     w->journal = j;
     return true;
 }
 
-static struct writer *claim(struct journal *j, size_t first, size_t end, pid_t thread) {
+static struct writer *claim(struct journal *j, size_t first, size_t end, bool large, pid_t thread) {
     for (size_t index = first; index < end; index++) {
         struct writer *w = &j->writers[index];
-        if (!w->shared && !map_ring(j, index))
+        if (!w->shared && !map_ring(j, index, large))
             break;
-        if (w->shared && take(j, w, thread))
+        if (w->shared && (!large || w->size >= j->table->ring_bytes) && take(j, w, thread))
             return w;
     }
     return NULL;
@@ -131,11 +135,37 @@ static void show_to_drain(struct journal *j, const struct writer *w) {
         hl_ring_doorbell(j);
 }
 
+/* Making a large ring takes up to a millisecond, and most threads log little. So
+ * only the first begins with one, and the others move to one when they fill theirs. */
+static struct writer *first_ring(struct journal *j) {
+    const pid_t thread = hl_thread_id();
+    if (hl_logs_seldom)
+        return claim(j, FIRST_SMALL_RING, J_FIRST_COMMON_RING, false, thread);
+    struct writer *w = load(&hl_keeps_rings) || !load(&j->has_ring[DRAINED]) ? claim(j, 0, J_FIRST_COMMON_RING, true, thread) : NULL;
+    return w ? w : claim(j, 0, J_FIRST_COMMON_RING, false, thread);
+}
+
+/* The small ring stays the thread's own, since a statement that a signal has interrupted may still use it. */
+static struct writer *grow(struct journal *j, struct writer *small) {
+    struct interruptions held;
+    hl_hold_interruptions(&held);
+    hl_lock(&hl_setup_lock);
+    struct writer *large = exchange(&small->may_grow, false) ? claim(j, 0, J_FIRST_COMMON_RING, true, hl_thread_id()) : NULL;
+    for (unsigned ring = DRAINED; large && ring <= FLIGHT; ring++)
+        if (hl_writer(ring) == small)
+            hl_rings[ring] = &large->view;
+    hl_unlock(&hl_setup_lock);
+    hl_allow_interruptions(&held);
+    if (large)
+        show_to_drain(j, large);
+    return hl_writer(DRAINED);
+}
+
 /* Returns NULL if the thread has to use the common ring. */
 struct writer *hl_own_writer(struct journal *j) {
     struct writer *w = hl_writer(DRAINED);
     if (likely(w->journal == j))
-        return w;
+        return unlikely(w->may_grow && w->was_crowded && !load(&hl_keeps_rings)) ? grow(j, w) : w;
     const uint32_t retry_every = 4096;
     if (w == &refused && add(&j->common_writes, 1) % retry_every != 0)
         return NULL;
@@ -143,7 +173,7 @@ struct writer *hl_own_writer(struct journal *j) {
     hl_hold_interruptions(&held);
     hl_lock(&hl_setup_lock);
     if ((w = hl_writer(DRAINED))->journal != j) { /* a signal handler may have been quicker */
-        w = claim(j, hl_logs_seldom ? FIRST_SMALL_RING : 0, J_FIRST_COMMON_RING, hl_thread_id());
+        w = first_ring(j);
         hl_rings[DRAINED] = w ? &w->view : &refused.view;
         hl_rings[FLIGHT] = &unasked.view;
         if (w && hl_catches_signals())
@@ -165,7 +195,7 @@ struct writer *hl_flight_writer(struct journal *j) {
         hl_hold_interruptions(&held);
         hl_lock(&hl_setup_lock);
         if (hl_writer(FLIGHT)->journal != j) {
-            w = hl_logs_seldom ? NULL : claim(j, J_MAX_RINGS, count_of(j->writers), hl_thread_id());
+            w = hl_logs_seldom ? NULL : claim(j, J_MAX_RINGS, count_of(j->writers), false, hl_thread_id());
             hl_rings[FLIGHT] = w ? &w->view : &drained->view;
         }
         hl_unlock(&hl_setup_lock);
@@ -179,7 +209,7 @@ struct writer *hl_flight_writer(struct journal *j) {
 /* Only under common_lock. */
 struct writer *hl_common_writer(struct journal *j) {
     if (!j->common) /* the main thread's id stands for "as long as the process lives" */
-        j->common = claim(j, J_FIRST_COMMON_RING, J_MAX_RINGS, j->pid);
+        j->common = claim(j, J_FIRST_COMMON_RING, J_MAX_RINGS, false, j->pid);
     if (j->common)
         j->common->view.thread = (uint64_t)hl_thread_id() << J_THREAD_SHIFT;
     return j->common;

@@ -55,6 +55,7 @@ bool hl_make_room(struct writer *w, size_t bytes) {
     }
     /* Coming back after a quarter of the ring wakes the drain before it is full. */
     bool enough = give_room(w, least(least(to_end, w->size - used), bytes > w->size / 4 ? bytes : w->size / 4), bytes);
+    w->was_crowded |= used > w->size / 4 || !enough;
     if (used > w->size / 4 && enough)
         hl_ring_doorbell(w->journal);
     return enough;

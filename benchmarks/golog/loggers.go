@@ -87,6 +87,7 @@ func openSlog(out io.Writer) logger {
 }
 
 func openZerolog(out io.Writer) logger {
+	zerolog.TimeFieldFormat = zerolog.TimeFormatUnixMicro // quicker than its default, a date
 	l := zerolog.New(out).Level(zerolog.InfoLevel).With().Timestamp().Caller().Logger()
 	return logger{
 		steps: func(from, to int) {

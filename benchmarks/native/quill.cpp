@@ -4,10 +4,13 @@
 #include <quill/Logger.h>
 #include <quill/sinks/FileSink.h>
 
-// A queue that blocks is faster than the default one, which grows, unless threads outnumber cores.
+// Quill's best settings depend on the figure, so each set is a contender of its own.
 struct Options : quill::FrontendOptions {
-#ifndef MANY_THREADS
+#ifdef BLOCKING
     static constexpr quill::QueueType queue_type = quill::QueueType::BoundedBlocking;
+#endif
+#ifdef QUEUE_BYTES
+    static constexpr uint32_t initial_queue_capacity = QUEUE_BYTES;
 #endif
 };
 using Frontend = quill::FrontendImpl<Options>;
@@ -23,8 +26,13 @@ static void open_log(const char *path, const char *) {
     backend.check_printable_char = {};
     backend.error_notifier = [](const std::string &) {}; // it reports each wait
     backend.log_timestamp_ordering_grace_period = {};
-    backend.transit_events_soft_limit = 256;
-    backend.transit_events_hard_limit = 1024;
+#ifdef TRANSIT_EVENTS
+    backend.transit_events_soft_limit = TRANSIT_EVENTS;
+    backend.transit_events_hard_limit = 4 * TRANSIT_EVENTS;
+#endif
+#ifdef SLEEP_MICROS
+    backend.sleep_duration = std::chrono::microseconds(SLEEP_MICROS);
+#endif
     file.set_write_buffer_size(256 << 10);
     quill::Backend::start(backend);
     logger = Frontend::create_or_get_logger(

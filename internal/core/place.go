@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/record/value"
 	"github.com/hpclog/hpclog/internal/sys"
@@ -160,5 +159,5 @@ func (r *call) appendValues(values value.List) value.List {
 // idIn returns the site's id in the journal with that serial number.
 func (s *shape) idIn(serial uint32) (id uint32, defined bool) {
 	both := s.defined.Load()
-	return uint32(both) & journal.SitePadding, uint32(both>>32) == serial
+	return uint32(both) & record.SitePadding, uint32(both>>32) == serial
 }

@@ -60,9 +60,9 @@ func (l *Logger) logPlain(place *Place, level record.Level, message string, fiel
 		sys.Unpin()
 		return false
 	}
-	*(*uint64)(out) = journal.Header(size, uint8(level), id, sys.ThreadID())
+	*(*uint64)(out) = uint64(record.NewHeader(size, level, id, sys.ThreadID()))
 	*(*uint64)(unsafe.Add(out, 8)) = sys.Tick(s.clock)
-	at := journal.HeaderBytes
+	at := record.HeaderBytes
 	if !shape.literal {
 		at += putText(unsafe.Add(out, at), message)
 	}
@@ -104,7 +104,7 @@ func (s *shape) measure(l *Logger, message string, fields []zap.Field) int {
 	if s.channel != l.Channel || s.kind != l.Kind || len(s.keys) != len(fields) || s.literal && !same(s.text, message) {
 		return 0
 	}
-	size := journal.HeaderBytes
+	size := record.HeaderBytes
 	if !s.literal {
 		size += 4 + len(message)
 	}
@@ -268,7 +268,7 @@ func (s *session) tryCommonRing(level record.Level, id uint32, payload []byte) o
 //go:norace
 //go:nocheckptr
 func (s *session) put(w *journal.Writer, level record.Level, id uint32, payload []byte) outcome {
-	size := (journal.HeaderBytes + len(payload) + 7) &^ 7
+	size := (record.HeaderBytes + len(payload) + 7) &^ 7
 	if !w.Fits(size) {
 		return noRing
 	}
@@ -280,9 +280,9 @@ func (s *session) put(w *journal.Writer, level record.Level, id uint32, payload 
 		}
 	}
 	out := w.Reserve(size)
-	*(*uint64)(out) = journal.Header(size, uint8(level), id, sys.ThreadID())
+	*(*uint64)(out) = uint64(record.NewHeader(size, level, id, sys.ThreadID()))
 	*(*uint64)(unsafe.Add(out, 8)) = sys.Tick(s.clock)
-	copy(unsafe.Slice((*byte)(out), size)[journal.HeaderBytes:], payload)
+	copy(unsafe.Slice((*byte)(out), size)[record.HeaderBytes:], payload)
 	w.Commit(size)
 	if s.needsDrain(w, level) || crowded {
 		return doneWake

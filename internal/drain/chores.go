@@ -80,5 +80,5 @@ func (s *Source) shrink() {
 		s.events, s.values = nil, nil
 		s.drain.freeMemorySoon()
 	}
-	s.largestBatch = 0
+	s.largestBatch, s.packing.batch = 0, nil
 }

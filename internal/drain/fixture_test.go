@@ -129,7 +129,7 @@ func (t *thread) log(kind record.Kind, level record.Level, message string) {
 		t.sites[kind] = t.journal.NewDefiner().Define(record.MessageSite(record.Place{Channel: "test"}, kind, nil).Definition)
 	}
 	values := value.AppendText(nil, message)
-	size := (journal.HeaderBytes + len(values) + 7) &^ 7
+	size := (record.HeaderBytes + len(values) + 7) &^ 7
 	for t.writer.Reserve(size) == nil {
 		if ok, _ := t.writer.MakeRoom(size); !ok {
 			t.Wake()
@@ -137,9 +137,9 @@ func (t *thread) log(kind record.Kind, level record.Level, message string) {
 		}
 	}
 	out := unsafe.Slice((*byte)(t.writer.Reserve(size)), size)
-	binary.LittleEndian.PutUint64(out, journal.Header(size, uint8(level), t.sites[kind], t.id))
+	binary.LittleEndian.PutUint64(out, uint64(record.NewHeader(size, level, t.sites[kind], t.id)))
 	binary.LittleEndian.PutUint64(out[8:], sys.Tick(t.clock))
-	copy(out[journal.HeaderBytes:], values)
+	copy(out[record.HeaderBytes:], values)
 	t.writer.Commit(size)
 }
 

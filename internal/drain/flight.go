@@ -3,7 +3,6 @@
 package drain
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"github.com/hpclog/hpclog/internal/journal"
@@ -55,18 +54,18 @@ func (s *Source) readFlight(copied *journal.Flight, until int64) flight {
 	f := flight{overwritten: copied.Overwritten, damaged: copied.Damaged}
 	birth, now, taken := s.journal.Table.Birth.Tick, sys.Tick(s.clock), 0
 	for _, raw := range copied.Records() {
-		tick := binary.LittleEndian.Uint64(raw[8:])
+		header, tick := record.ReadHeader(raw)
 		possible := tick >= birth && (tick <= now || s.hostGone) // a recovery may come after a reboot
-		e := record.Event{Time: s.timeOfOld(tick), Values: raw[journal.HeaderBytes:]}
+		e := record.Event{Time: s.timeOfOld(tick), Values: raw[record.HeaderBytes:]}
 		if possible && e.Time > until {
 			break
 		}
-		if taken++; !possible || !s.decode(&e, journal.RecordHeader(binary.LittleEndian.Uint64(raw))) {
+		if taken++; !possible || !s.decode(&e, header) {
 			f.damaged = true
 			continue
 		}
 		if e.Site.Timed {
-			setDuration(&e, s.timeOfOld)
+			setDuration(&e, s.timeOfOld(beganTick(&e)))
 		}
 		f.events = append(f.events, e)
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/record"
@@ -45,6 +46,9 @@ type merger struct {
 	urgent []*journal.Reader
 	// withheld is set while some ring has room that is not released.
 	withheld bool
+	// announced is when writers last heard of a batch, and unannounced is set if there was one since.
+	announced   time.Time
+	unannounced bool
 }
 
 // pass writes out all records that were logged before it began. It returns the
@@ -72,11 +76,16 @@ func (s *Source) pass() (fullest float64) {
 	window := window{cutoff: anchor.Tick, now: sys.Tick(s.clock), birth: s.journal.Table.Birth.Tick, final: s.hostGone}
 	if len(waiting) > 0 {
 		s.reopen()
+		s.beginPacking(waiting)
 		s.merge(waiting, &window)
+		s.endPacking()
 	}
 	s.passTime = max(s.converter.Time(anchor.Tick), s.passTime)
 	fullest = max(fullest, s.takeDevices(s.passTime))
-	s.deliver()
+	if s.deliver(); s.unannounced {
+		s.unannounced = false
+		s.progress()
+	}
 	s.journal.SaveAnchor(anchor)
 	s.noteTime(anchor.Tick)
 	s.waiting = waiting
@@ -118,10 +127,10 @@ func (s *Source) merge(waiting []*journal.Reader, w *window) {
 					stamp = w.cutoff // the tick is impossible, so a stray write has changed it
 				}
 			}
-			if len(s.devices) > 0 && ring.Level() >= record.Error {
-				s.takeDevices(s.converter.Time(stamp)) // a kernel's last words come before the error that it caused
-			}
-			if !s.takeRun(ring, w.birth, min(w.cutoff-1, next)) {
+			if last := min(w.cutoff-1, next); !s.packRun(ring, w.birth, last) && !s.takeRun(ring, w.birth, last) {
+				if len(s.devices) > 0 && ring.Level() >= record.Error {
+					s.takeDevices(s.converter.Time(stamp)) // a kernel's last words come before the error that it caused
+				}
 				s.take(ring, s.converter.Time(stamp))
 			}
 			if len(s.events) == batchEvents || len(s.values) >= batchBytes {
@@ -138,10 +147,11 @@ func (s *Source) merge(waiting []*journal.Reader, w *window) {
 	}
 }
 
-// setDuration turns a call's last value, the tick at which it began, into nanoseconds.
-func setDuration(e *record.Event, timeOf func(tick uint64) int64) {
-	last := e.Values[len(e.Values)-8:]
-	binary.LittleEndian.PutUint64(last, uint64(max(e.Time-timeOf(binary.LittleEndian.Uint64(last)), 0)))
+// beganTick returns a call's last value, and setDuration replaces that with the nanoseconds since.
+func beganTick(e *record.Event) uint64 { return binary.LittleEndian.Uint64(e.Values[len(e.Values)-8:]) }
+
+func setDuration(e *record.Event, began int64) {
+	binary.LittleEndian.PutUint64(e.Values[len(e.Values)-8:], uint64(max(e.Time-began, 0)))
 }
 
 // takeRun takes a row of ordinary records with ticks from first to last. It stops
@@ -151,7 +161,7 @@ func (s *Source) takeRun(ring *journal.Reader, first, last uint64) bool {
 	// The size of the last run is the guess for how much to copy.
 	s.events = slices.Grow(s.events, min(ring.Waiting(), batchEvents-len(s.events)))
 	start, run := len(s.values), ring.Run()
-	s.values = append(s.values, run[:min(len(run), 2*s.lastRun+128, runBytes)]...)
+	s.values = append(s.values, run[:min(len(run), max(min(2*s.lastRun+128, runBytes), ring.Bytes()))]...)
 	var (
 		rest          = s.values[start:]
 		events, count = s.events[:min(batchEvents, len(s.events)+ring.Waiting())], len(s.events)
@@ -159,16 +169,16 @@ func (s *Source) takeRun(ring *journal.Reader, first, last uint64) bool {
 		siteID        = ^uint32(0)
 		process       = s.pipeline.Process
 	)
-	for ; count < len(events) && len(rest) >= journal.HeaderBytes; count++ {
-		header, stamp := journal.RecordHeader(binary.LittleEndian.Uint64(rest)), binary.LittleEndian.Uint64(rest[8:])
+	for ; count < len(events) && len(rest) >= record.HeaderBytes; count++ {
+		header, stamp := record.ReadHeader(rest)
 		bytes, level := header.Bytes(), header.Level()
 		if id := header.Site(); id != siteID {
 			site, siteID = s.sites.Known(id), id
 		}
-		if site == nil || stamp < first || stamp > last || level >= record.Error || bytes < journal.HeaderBytes || bytes > len(rest) {
+		if site == nil || stamp < first || stamp > last || level >= record.Error || bytes < record.HeaderBytes || bytes > len(rest) {
 			break
 		}
-		values := value.List(rest[journal.HeaderBytes:bytes])
+		values := value.List(rest[record.HeaderBytes:bytes])
 		size := values.MeasureGaps(site.Gaps)
 		if uint(len(values)-size) >= 8 {
 			break
@@ -176,7 +186,7 @@ func (s *Source) takeRun(ring *journal.Reader, first, last uint64) bool {
 		e := &events[count]
 		e.Time, e.Site, e.Process, e.Values, e.Thread, e.Level = s.converter.Time(stamp), site, process, values[:size], header.Thread(), level
 		if rest = rest[bytes:]; site.Timed {
-			setDuration(e, s.converter.Time)
+			setDuration(e, s.converter.Time(beganTick(e)))
 		}
 	}
 	s.lastRun = len(s.values) - start - len(rest)
@@ -186,7 +196,7 @@ func (s *Source) takeRun(ring *journal.Reader, first, last uint64) bool {
 }
 
 // decode completes an event whose Values are all that follows a record's header. It reports false if that is damaged.
-func (s *Source) decode(e *record.Event, header journal.RecordHeader) bool {
+func (s *Source) decode(e *record.Event, header record.Header) bool {
 	e.Process, e.Thread, e.Level = s.pipeline.Process, header.Thread(), header.Level()
 	if id := header.Site(); id == record.SiteInline {
 		e.Site = s.sites.Inline(&e.Values)
@@ -211,13 +221,13 @@ func (s *Source) take(ring *journal.Reader, time int64) {
 	n := len(s.events)
 	s.events = append(s.events, record.Event{Time: time, Values: s.values[start:]})
 	e := &s.events[n]
-	if !s.decode(e, ring.RecordHeader) {
+	if !s.decode(e, ring.Header) {
 		ring.Lost++
 		s.events = s.events[:n]
 		return
 	}
 	if e.Site.Timed {
-		setDuration(e, s.converter.Time)
+		setDuration(e, s.converter.Time(beganTick(e)))
 	}
 	if e.Level >= record.Error && s.pipeline.observedKinds.Has(e.Site.Kind) && !slices.Contains(s.urgent, ring) {
 		s.urgent = append(s.urgent, ring)
@@ -236,6 +246,20 @@ func (s *Source) deliver() {
 		s.journal.Table.Observed = observed
 	}
 	if s.release(); moved {
+		s.announceBatch()
+	}
+}
+
+// Progress wakes every writer that waits, though a batch frees the room of only a few.
+// So with more than fewRings, it is announced less often the more rings there are.
+const (
+	fewRings     = 16
+	restEachRing = 100 * time.Microsecond
+)
+
+func (s *Source) announceBatch() {
+	if s.unannounced = len(s.rings) > fewRings && time.Since(s.announced) < time.Duration(len(s.rings))*restEachRing; !s.unannounced {
+		s.announced = time.Now()
 		s.progress()
 	}
 }

@@ -160,12 +160,14 @@ func (p *Pipeline) Handle(events []record.Event) (held bool) {
 			first = kept
 		}
 	}
-	for i := range events {
+	for i := 0; i < len(events); i++ {
 		e := &events[i]
-		rules := &e.Site.Thresholds
-		if rules.Version != p.rulesVersion {
-			*rules = p.thresholdsOf(e.Site)
+		if located := p.onlyWritten(e.Site, e.Level); located != nil && kept == i {
+			kept += writeRun(events[i:], located)
+			i = kept - 1
+			continue
 		}
+		rules := &e.Site.Thresholds
 		// Looking a place up takes time, so a record that only goes to the flight recorder does without.
 		if e.Site.Caller != nil && (e.Level >= rules.Write || rules.Observed) {
 			e.Site = p.locate(e.Site)
@@ -195,6 +197,33 @@ func (p *Pipeline) Handle(events []record.Event) (held bool) {
 	p.sendRecords()
 	deliver()
 	return held
+}
+
+// onlyWritten returns the located site if all that becomes of such a record is that
+// outputs get it, and otherwise nil. It brings the site's thresholds up to date.
+func (p *Pipeline) onlyWritten(site *record.Site, level record.Level) *record.Site {
+	rules := &site.Thresholds
+	if rules.Version != p.rulesVersion {
+		*rules = p.thresholdsOf(site)
+	}
+	if level < rules.Write || level >= record.Error || rules.Observed {
+		return nil
+	}
+	return p.locate(site)
+}
+
+// writeRun gives the first event, and those of the same site and level that follow it, their located site. It returns their number.
+func writeRun(events []record.Event, located *record.Site) int {
+	site, level := events[0].Site, events[0].Level
+	for i := range events {
+		if events[i].Site != site || events[i].Level != level {
+			return i
+		}
+		if located != site {
+			events[i].Site = located
+		}
+	}
+	return len(events)
 }
 
 func (p *Pipeline) thresholdsOf(site *record.Site) record.Thresholds {

@@ -54,6 +54,7 @@ type Source struct {
 	hostGone   bool
 	lastRecord time.Time
 	merger
+	packing packing
 	flights flights
 	devices []*device.Reader
 	changes changes

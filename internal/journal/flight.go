@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"slices"
 	"sync/atomic"
+
+	"github.com/hpclog/hpclog/internal/record"
 )
 
 // FlightRing reads a ring whose writer overwrites it in place. Nobody looks at it between dumps.
@@ -78,12 +80,12 @@ func (f *Flight) split() {
 	part := f.ring.partBytes()
 	for rest := f.data; len(rest) > 0; {
 		toEnd := min(part-(int(f.head)-len(rest))&(part-1), len(rest))
-		header := RecordHeader(binary.LittleEndian.Uint64(rest))
+		header := record.Header(binary.LittleEndian.Uint64(rest))
 		bytes := header.Bytes()
 		switch {
-		case header.Site() == SitePadding:
+		case header.Site() == record.SitePadding:
 			bytes = toEnd
-		case bytes < HeaderBytes || bytes > toEnd:
+		case bytes < record.HeaderBytes || bytes > toEnd:
 			bytes, f.Damaged = toEnd, true
 		default:
 			f.copied = append(f.copied, rest[:bytes:len(rest)])

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
 )
 
@@ -26,7 +27,7 @@ func numbersOf(t *testing.T, f *Flight) (first, end uint64) {
 		if i == 0 {
 			first = number
 		}
-		if end = number + 1; f.Damaged || number != first+uint64(i) || bytes.Count(raw[HeaderBytes:], []byte{byte(number)}) != len(raw)-HeaderBytes {
+		if end = number + 1; f.Damaged || number != first+uint64(i) || bytes.Count(raw[record.HeaderBytes:], []byte{byte(number)}) != len(raw)-record.HeaderBytes {
 			t.Fatalf("record %d from %d on is number %d: %x", i, first, number, raw)
 		}
 	}
@@ -42,7 +43,7 @@ func TestFlightRingGivesItsNewestRecordsOnce(t *testing.T) {
 		var next, dumped uint64
 		for range 200 {
 			for range random.IntN([]int{3, 50, 2000}[random.IntN(3)]) {
-				if written, _ := putRecord(w, HeaderBytes+random.IntN(12)*8, next); !written {
+				if written, _ := putRecord(w, record.HeaderBytes+random.IntN(12)*8, next); !written {
 					t.Fatalf("seed %d: the ring refuses a record", seed)
 				}
 				next++
@@ -69,7 +70,7 @@ func TestFlightRingIsCopiedWhileItIsOverwritten(t *testing.T) {
 	defer stop.Store(true)
 	writing.Go(func() {
 		for number := uint64(0); !stop.Load(); number++ {
-			putRecord(w, HeaderBytes+int(number%31)*16, number)
+			putRecord(w, record.HeaderBytes+int(number%31)*16, number)
 		}
 	})
 	for full := 0; full < 3000; {

@@ -50,7 +50,7 @@ func TestWritersThatDefineTogetherEachGetTheirOwnSites(t *testing.T) {
 			}
 		}
 	}
-	if sites.ByID(3) != nil || sites.ByID(SitePadding) != nil {
+	if sites.ByID(3) != nil || sites.ByID(record.SitePadding) != nil {
 		t.Error("an id outside the definitions has a site")
 	}
 }
@@ -62,7 +62,7 @@ func TestLateRingsAreSmallerAndAllStayInTheBudget(t *testing.T) {
 	for w := j.NewWriter(false); w != nil; w = j.NewWriter(false) {
 		sizes, total = append(sizes, len(w.data)), total+len(w.data)
 	}
-	if len(sizes) < 200 || total > int(j.Table.BudgetKiB)<<10 || !slices.Equal(slices.Compact(sizes), []int{1 << 20, 1 << 20 / LateRingDivisor, 1 << 20 / LastRingDivisor}) {
+	if len(sizes) < 200 || total > int(j.Table.BudgetKiB)<<10 || !slices.Equal(slices.Compact(sizes), []int{1 << 20, 1 << 20 / SmallRingDivisor, 1 << 20 / TinyRingDivisor}) {
 		t.Errorf("the rings take %d bytes: %v", total, sizes)
 	}
 	if j.NewWriter(true) == nil {

@@ -15,21 +15,9 @@ import (
 // Calls may change freely: only the MPI layer writes it, and that is installed with the drain.
 const Version = 1
 
-// A record is a header word, a tick and its values, padded to 8 bytes. The
-// header word holds, from bit 0: size in words, level, site, thread id.
-const (
-	HeaderBytes = 16
-	LevelShift  = 17
-	SiteShift   = 20
-	ThreadShift = 42
-
-	// SitePadding fills the end of a ring that the next record does not fit.
-	SitePadding = 1<<(ThreadShift-SiteShift) - 1
-
-	// RecordUnit is what a record adds to a ring's head besides its size, so
-	// that head minus tail counts both bytes and records.
-	RecordUnit = 1 << 32
-)
+// RecordUnit is what a record adds to a ring's head besides its size, so
+// that head minus tail counts both bytes and records.
+const RecordUnit = 1 << 32
 
 // Definitions follow Control in its file. A site's id is its definition's
 // offset in that file divided by DefinitionAlign.
@@ -63,12 +51,12 @@ const (
 	MaxDevices   = 16
 )
 
-// The rings of a process share a budget of memory (Table.BudgetKiB). Once half of
-// it is taken, and again at three quarters, each new ring is smaller, so that a
-// process with two hundred threads still has a ring for each.
+// The rings of a process share a budget of memory (Table.BudgetKiB). Once half of it is
+// taken, each new ring is small, and from three quarters on tiny, so that a process with
+// two hundred threads still has a ring for each. These divide Table.RingBytes.
 const (
-	LateRingDivisor = 8
-	LastRingDivisor = 32
+	SmallRingDivisor = 8
+	TinyRingDivisor  = 32
 )
 
 // Space in the journal's file system. A journal leaves the last quarter free,

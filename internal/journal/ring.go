@@ -38,23 +38,8 @@ func (j *Journal) mapRing(file *os.File) (ring, bool) {
 // span reports whether head could follow tail, and how many bytes lie between.
 func (r *ring) span(tail, head uint64) (bytes int, valid bool) {
 	bytes, records := int(uint32(head-tail)), int((head-tail)/RecordUnit)
-	return bytes, bytes <= len(r.data) && (bytes|int(tail))%8 == 0 && records <= bytes/HeaderBytes
+	return bytes, bytes <= len(r.data) && (bytes|int(tail))%8 == 0 && records <= bytes/record.HeaderBytes
 }
-
-// RecordHeader is a record's first word.
-type RecordHeader uint64
-
-// Bytes returns the record's size, with header and padding.
-func (h RecordHeader) Bytes() int { return int(h&(1<<LevelShift-1)) * 8 }
-
-// Level returns its level.
-func (h RecordHeader) Level() record.Level { return record.Level(h>>LevelShift) & 7 }
-
-// Site returns its site's id.
-func (h RecordHeader) Site() uint32 { return uint32(h>>SiteShift) & SitePadding }
-
-// Thread returns its thread's id.
-func (h RecordHeader) Thread() int32 { return int32(h >> ThreadShift) }
 
 // Reader takes records from one ring. The host can write anything anywhere in
 // it, so the reader keeps its own tail and checks every number.
@@ -62,7 +47,7 @@ type Reader struct {
 	ring
 	Index int
 	// The header and Tick belong to the record that Peek found.
-	RecordHeader
+	record.Header
 	Tick uint64
 
 	tail, head uint64
@@ -160,13 +145,13 @@ func (r *Reader) Peek() bool {
 	for r.tail != r.head {
 		left := r.head - r.tail
 		rest := r.data[int(r.tail)&(len(r.data)-1):]
-		r.RecordHeader = RecordHeader(binary.LittleEndian.Uint64(rest))
+		r.Header = record.Header(binary.LittleEndian.Uint64(rest))
 		bytes := r.Bytes()
-		if r.Site() == SitePadding && len(rest) <= int(uint32(left)) {
+		if r.Site() == record.SitePadding && len(rest) <= int(uint32(left)) {
 			r.tail += uint64(len(rest))
 			continue
 		}
-		if bytes < HeaderBytes || bytes > min(len(rest), int(uint32(left))) || left < RecordUnit {
+		if bytes < record.HeaderBytes || bytes > min(len(rest), int(uint32(left))) || left < RecordUnit {
 			r.Lost += r.Waiting()
 			r.tail = r.head
 			break
@@ -182,7 +167,7 @@ func (r *Reader) Peek() bool {
 func (r *Reader) Take() []byte {
 	at, bytes := int(r.tail)&(len(r.data)-1), r.Bytes()
 	r.tail += uint64(bytes) + RecordUnit
-	return r.data[at+HeaderBytes : at+bytes]
+	return r.data[at+record.HeaderBytes : at+bytes]
 }
 
 // Run returns the bytes from the record that Peek found to the head or the ring's end.

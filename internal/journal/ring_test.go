@@ -13,6 +13,7 @@ import (
 	"testing"
 	"unsafe"
 
+	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
 )
 
@@ -31,16 +32,16 @@ func putRecord(w *Writer, size int, number uint64) (written, wakes bool) {
 		}
 	}
 	out := unsafe.Slice((*byte)(w.Reserve(size)), size)
-	binary.LittleEndian.PutUint64(out, Header(size, uint8(number%6), uint32(number%1000), 4242))
+	binary.LittleEndian.PutUint64(out, uint64(record.NewHeader(size, record.Level(number%6), uint32(number%1000), 4242)))
 	binary.LittleEndian.PutUint64(out[8:], number)
-	copy(out[HeaderBytes:], bytes.Repeat([]byte{byte(number)}, size))
+	copy(out[record.HeaderBytes:], bytes.Repeat([]byte{byte(number)}, size))
 	w.Commit(size)
 	return true, wakes
 }
 
 func randomSize(random *rand.Rand, ringBytes int) int {
-	most := []int{64, 64, 512, ringBytes/2 - HeaderBytes}[random.IntN(4)]
-	return HeaderBytes + random.IntN(most/8+1)*8
+	most := []int{64, 64, 512, ringBytes/2 - record.HeaderBytes}[random.IntN(4)]
+	return record.HeaderBytes + random.IntN(most/8+1)*8
 }
 
 func TestRingIsAQueueOfWholeRecords(t *testing.T) {
@@ -66,7 +67,7 @@ func TestRingIsAQueueOfWholeRecords(t *testing.T) {
 			}
 			for n := random.IntN(8); n > 0 && r.Peek(); n, next = n-1, next+1 {
 				header := fmt.Sprint(r.Tick, int(r.Level()), r.Site(), r.Thread())
-				if want := bytes.Repeat([]byte{byte(next)}, sizes[next]-HeaderBytes); header != fmt.Sprint(next, next%6, next%1000, 4242) || !bytes.Equal(r.Take(), want) {
+				if want := bytes.Repeat([]byte{byte(next)}, sizes[next]-record.HeaderBytes); header != fmt.Sprint(next, next%6, next%1000, 4242) || !bytes.Equal(r.Take(), want) {
 					t.Fatalf("seed %d: record %d reads as %s, or has other values", seed, next, header)
 				}
 			}
@@ -103,7 +104,7 @@ func TestEachScribbledRecordIsReadOrCounted(t *testing.T) {
 		w, r := newRing(settings.MinRingBytes)
 		const count = 50
 		for number := range uint64(count) {
-			putRecord(w, HeaderBytes+random.IntN(6)*8, number)
+			putRecord(w, record.HeaderBytes+random.IntN(6)*8, number)
 		}
 		for at, n := random.IntN(1500), random.IntN(200); n > 0; at, n = at+1, n-1 {
 			w.data[at] = byte(random.Uint32())

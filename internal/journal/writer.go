@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
 )
 
@@ -34,9 +35,9 @@ func (j *Journal) NewWriter(common bool) *Writer {
 	}
 	bytes, budget := atomic.LoadUint32(&t.RingBytes), atomic.LoadUint32(&t.BudgetKiB)
 	if before := atomic.LoadUint32(taken); before >= budget/4*3 {
-		bytes /= LastRingDivisor
+		bytes /= TinyRingDivisor
 	} else if before >= budget/2 {
-		bytes /= LateRingDivisor
+		bytes /= SmallRingDivisor
 	}
 	bytes = max(bytes, settings.MinRingBytes)
 	var w *Writer
@@ -155,7 +156,7 @@ func (w *Writer) MakeRoom(bytes int) (ok, crowded bool) {
 
 //go:norace
 func (w *Writer) pad(bytes int) {
-	binary.LittleEndian.PutUint64(w.data[int(w.head)&(len(w.data)-1):], SitePadding<<SiteShift)
+	binary.LittleEndian.PutUint64(w.data[int(w.head)&(len(w.data)-1):], record.SitePadding<<record.SiteShift)
 	w.head += uint64(bytes)
 }
 
@@ -179,9 +180,4 @@ func (w *Writer) overwrite(bytes int) (ok bool) {
 	}
 	w.room = toEnd
 	return true
-}
-
-// Header returns a record's first word.
-func Header(bytes int, level uint8, site uint32, thread int32) uint64 {
-	return uint64(bytes/8) | uint64(level)<<LevelShift | uint64(site)<<SiteShift | uint64(thread)<<ThreadShift
 }

@@ -35,3 +35,15 @@ const (
 	// SiteInline is the site id of a record that carries its own definition, before its values.
 	SiteInline = 0
 )
+
+// In a ring, a record is a header word, a tick and its values, padded to 8 bytes.
+// The header word holds, from bit 0: size in words, level, site, thread id.
+const (
+	HeaderBytes = 16
+	LevelShift  = 17
+	SiteShift   = 20
+	ThreadShift = 42
+
+	// SitePadding fills the end of a ring that the next record does not fit.
+	SitePadding = 1<<(ThreadShift-SiteShift) - 1
+)

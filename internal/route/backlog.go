@@ -64,14 +64,18 @@ func (l *lane) fileSuffix() string {
 	return fmt.Sprintf(".%08x.hlog", hash.Sum32())
 }
 
-// store appends events to a file of the store, and names the file if it is new. Names sort by age.
-func (l *lane) store(file *string, events []record.Event) {
+func encode(events []record.Event) []byte {
+	blocks, _ := hlog.NewEncoder().Encode(nil, events, math.MaxInt)
+	return blocks
+}
+
+// store appends blocks to a file of the store, and names the file if it is new. Names sort by age.
+func (l *lane) store(file *string, blocks []byte) {
 	o := &l.router.options
 	if *file == "" {
 		*file = fmt.Sprintf("%016x%s", time.Now().UnixNano(), l.fileSuffix())
 	}
-	data, _ := hlog.NewEncoder().Encode(nil, events, math.MaxInt)
-	if o.Store.Append(*file, data) != nil {
+	if o.Store.Append(*file, blocks) != nil {
 		o.Recovery.update(func() { o.Recovery.unsaved = true })
 	}
 }
@@ -92,10 +96,14 @@ func (l *lane) save() {
 		return
 	}
 	for _, j := range l.jobs() {
-		if j.saved < len(j.events) {
-			l.store(&j.file, j.events[j.saved:])
-			j.saved = len(j.events)
+		switch {
+		case j.saved == j.records():
+		case j.packed != nil:
+			l.store(&j.file, j.packed)
+		default:
+			l.store(&j.file, encode(j.events[j.saved:]))
 		}
+		j.saved = j.records()
 	}
 }
 
@@ -104,7 +112,7 @@ func (l *lane) discard(j *job) {
 	if o := &l.router.options; j.file != "" && !o.Recovery.Unsaved() {
 		o.Store.Remove(j.file)
 	}
-	j.file, j.saved = "", len(j.events)
+	j.file, j.saved = "", j.records()
 }
 
 // keeps reports whether the lane's failures leave records in the store.

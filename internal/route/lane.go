@@ -33,11 +33,17 @@ const (
 type job struct {
 	action action
 	events []record.Event
-	bytes  int // its share of the lane's backlogBytes
+	// A packed job has blocks of the binary format in place of events.
+	packed        []byte
+	packedRecords int
+	latest        int64
+	bytes         int // its share of the lane's backlogBytes
 	// file names the job's file in the store, if any, and saved counts the events in it.
 	file  string
 	saved int
 }
+
+func (j *job) records() int { return len(j.events) + j.packedRecords }
 
 // lane runs one output in a goroutine that lives while there is work, so that
 // an output which blocks or panics holds up nobody for long.
@@ -107,7 +113,7 @@ func (l *lane) offer(j job) (borrowed bool) {
 	}
 	last := len(l.queue) - 1
 	switch {
-	case j.action == write && last >= 0 && l.queue[last].action == write && len(l.queue[last].events) < joinedEvents:
+	case j.action == write && last >= 0 && l.queue[last].action == write && l.queue[last].packed == nil && len(l.queue[last].events) < joinedEvents:
 		l.unwritten += len(j.events)
 		l.queue[last].events = append(l.queue[last].events, j.events...)
 		l.queue[last].bytes += j.bytes
@@ -127,10 +133,10 @@ func (l *lane) push(j *job) {
 // enqueue is called with the mutex held.
 func (l *lane) enqueue(j *job) {
 	if l.idle != nil {
-		l.queue, l.unwritten = append(l.queue, j), l.unwritten+len(j.events)
+		l.queue, l.unwritten = append(l.queue, j), l.unwritten+j.records()
 		return
 	}
-	l.idle, l.moved, l.current, l.unwritten = make(chan struct{}), time.Now(), j, len(j.events)
+	l.idle, l.moved, l.current, l.unwritten = make(chan struct{}), time.Now(), j, j.records()
 	go l.work(j)
 }
 
@@ -184,7 +190,7 @@ func (l *lane) do(j *job) {
 	if l.closed { // only notices can come so late
 		return
 	}
-	if l.writer == nil && !l.unopenable.Load() && (len(j.events) > 0 || !l.onDemand) {
+	if l.writer == nil && !l.unopenable.Load() && (j.records() > 0 || !l.onDemand) {
 		if err := guarded(func() (err error) { l.writer, err = l.open(); return err }); err != nil {
 			l.writer = nil
 			l.unopenable.Store(true)
@@ -195,7 +201,11 @@ func (l *lane) do(j *job) {
 			}
 		}
 	}
-	for rest := j.events; len(rest) > 0; {
+	rest := j.events
+	if j.packed != nil {
+		rest = l.unpack(j)
+	}
+	for len(rest) > 0 {
 		n := min(len(rest), l.step)
 		l.write(rest[:n])
 		rest = rest[n:]
@@ -221,7 +231,7 @@ func (l *lane) write(events []record.Event) {
 	switch rest := events[written:]; {
 	case l.keeps() && (err != nil || l.refused.Load()):
 		l.refuse(err)
-		l.store(&l.keptFile, rest)
+		l.store(&l.keptFile, encode(rest))
 		l.countKept(countRecords(rest))
 		err = nil
 	case l.writer == nil:

@@ -100,8 +100,10 @@ func (r *Router) Deliver(events []record.Event) (held bool) {
 	return held
 }
 
+func (l *lane) takesAll() bool { return l.filter.Level == record.Trace && len(l.filter.Channels) == 0 }
+
 func (l *lane) selectFrom(events []record.Event) []record.Event {
-	if l.filter.Level == record.Trace && len(l.filter.Channels) == 0 {
+	if l.takesAll() {
 		return events
 	}
 	l.selected = appendTaken(l.selected[:0], events, &l.filter)

@@ -30,7 +30,6 @@ type file struct {
 	spec    *settings.Output
 	encoder format.Encoder
 	buffer  []byte
-	ahead   ahead
 
 	log      *lumberjack.Logger
 	locked   *os.File
@@ -84,29 +83,6 @@ func (f *file) displaced() bool {
 func (f *file) takesAsItIs(encoded []byte, time int64) bool {
 	every := int64(f.spec.Every)
 	return f.hasBody && !f.needsStart() && f.size+int64(len(encoded)) <= f.limit && (every == 0 || time/every <= f.periodOf/every)
-}
-
-func (f *file) writeBatch(events []record.Event) (int, error) {
-	first := f.ahead.begin(f.spec, events)
-	if first == len(events) {
-		return f.write(events)
-	}
-	done, err := f.writeBefore(events[:first])
-	if err == nil && f.ahead.count > 0 && f.size+int64(len(f.ahead.buffer)) <= f.limit {
-		if err = f.put(f.ahead.buffer); err == nil {
-			done += f.ahead.count
-		}
-	}
-	if err != nil {
-		return done, err
-	}
-	rest, err := f.write(events[done:])
-	return done + rest, err
-}
-
-func (f *file) writeBefore(events []record.Event) (int, error) {
-	defer f.ahead.wait()
-	return f.write(events)
 }
 
 func (f *file) put(records []byte) error {
@@ -203,6 +179,6 @@ func (f *file) close() error {
 	err := f.log.Close()
 	awaitBackups(f.log)
 	err = errors.Join(err, release(f.locked))
-	f.locked, f.buffer, f.ahead.buffer = nil, nil, nil
+	f.locked, f.buffer = nil, nil
 	return err
 }

@@ -14,7 +14,7 @@ import (
 
 func TestLargeBatchKeepsItsOrderAndTheFilesTheirSize(t *testing.T) {
 	origin := settings.OwnOrigin()
-	events, process := make([]record.Event, 2*aheadEvents), origin.Process()
+	events, process := make([]record.Event, 8192), origin.Process()
 	for i := range events {
 		events[i] = record.New(record.Place{Channel: "test"}, record.Info, "record", record.Int("n", i))
 		events[i].Process = process

@@ -66,7 +66,7 @@ func (all *Files) join(spec *settings.Output, options Options) (Writer, error) {
 	defer f.mutex.Unlock()
 	m := &member{file: f, options: options, start: options.Origin.StartEvent()}
 	if len(f.members) == 0 {
-		f.spec, f.encoder, f.ahead.encoder, f.warned = spec, NewEncoder(spec, false), nil, false
+		f.spec, f.encoder, f.warned = spec, NewEncoder(spec, false), false
 		if err := f.open(options); err != nil {
 			return nil, err
 		}
@@ -116,12 +116,23 @@ func (m *member) write(events []record.Event, encoded []byte) (int, error) {
 		}
 	}
 	if len(encoded) == 0 || !f.takesAsItIs(encoded, events[len(events)-1].Time) {
-		return f.writeBatch(events)
+		return f.write(events)
 	}
 	if err := f.put(encoded); err != nil {
 		return 0, err
 	}
 	return len(events), nil
+}
+
+func (m *member) WriteBlocks(blocks []byte, latest int64) bool {
+	f := m.file
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.writer = m; f.displaced() || !f.takesAsItIs(blocks, latest) {
+		return false
+	}
+	f.encoder.Reset() // a reader forgets the sites of one stream when another begins
+	return f.put(blocks) == nil
 }
 
 func (m *member) Flush() error { return nil }

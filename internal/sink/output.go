@@ -24,6 +24,12 @@ type Writer interface {
 	Close() error
 }
 
+// BlockWriter is a Writer that may take records which are in the binary format already.
+type BlockWriter interface {
+	// WriteBlocks writes all of them or, if it reports false, none. latest is the time of the last record.
+	WriteBlocks(blocks []byte, latest int64) bool
+}
+
 // Options is what an output needs to know of the process whose records it gets.
 type Options struct {
 	Origin  *settings.Origin

@@ -44,6 +44,7 @@ bool hl_mpi_prepare(struct call *c) {
     struct journal *j = hl_journal(false);
     bool ready = j && j->control;
     if (ready) {
+        store(&hl_keeps_rings, true);
         struct writer *w = hl_own_writer(j);
         c->calls = w ? &w->shared->calls : &hl_thread.spare;
         if (!c->caller) /* the table of callers is full, so log the call without its location */

@@ -2,6 +2,7 @@ package printf
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"strconv"
 )
 
@@ -20,15 +21,15 @@ func SixDigits(n uint32) uint64 {
 	return uint64(triples[high&1023]) | uint64(triples[(n-high*1000)&1023])<<24
 }
 
-// Digits returns the ASCII digits of n < 1e8, packed as in SixDigits but
-// without leading zeros, and their count.
-func Digits(n uint32) (digits uint64, count int) {
-	high := n / 1e6
-	digits = uint64(triples[high&1023]>>8) | SixDigits(n-high*1e6)<<16
-	for count = 8; count > 1 && uint64(n) < powersOfTen[count-1]; {
-		count--
-	}
-	return digits >> ((64 - 8*count) & 63), count
+// EightDigits is SixDigits for n < 1e8.
+func EightDigits(n uint32) uint64 {
+	return uint64(triples[n/1e6&1023]>>8) | uint64(triples[n/1000%1000])<<16 | uint64(triples[n%1000])<<40
+}
+
+// WithoutZeros drops the leading zeros from the result of EightDigits, and returns how many digits are left.
+func WithoutZeros(digits uint64) (_ uint64, count int) {
+	zeros := bits.TrailingZeros64(digits&0x0f0f0f0f_0f0f0f0f|1<<56) &^ 7
+	return digits >> (zeros & 63), 8 - zeros>>3
 }
 
 // AppendSix adds n < 1e6 as exactly six digits.

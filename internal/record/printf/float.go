@@ -15,21 +15,20 @@ const (
 
 var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
 
+// Millionths rounds a float64, given as its bits, as %f does. Below 999, x*1e6 has
+// an error below 1e-6, so it rounds correctly unless it is near a tie. Otherwise it reports false.
+func Millionths(floatBits uint64) (_ uint32, ok bool) {
+	scaled := math.Float64frombits(floatBits)*1e6 + 0.5
+	rounded := uint32(scaled)
+	return rounded, floatBits < math.Float64bits(999) && math.Abs(scaled-float64(rounded)-0.5) < 0.4999
+}
+
 // AppendFixed formats a float64, given as its bits, as %f does.
 func AppendFixed(dst []byte, floatBits uint64) []byte {
-	x := math.Float64frombits(floatBits)
-	// Fast path: for x below 999, x*1e6 has an error below 1e-6, so it rounds
-	// correctly unless it is near a tie.
-	if floatBits < math.Float64bits(999) {
-		scaled := x*1e6 + 0.5
-		if rounded := uint32(scaled); math.Abs(scaled-float64(rounded)-0.5) < 0.4999 {
-			whole := rounded / 1e6
-			if whole < 10 {
-				return AppendSix(append(dst, '0'+byte(whole), '.'), rounded-whole*1e6)
-			}
-			return AppendSix(append(AppendUint(dst, uint64(whole)), '.'), rounded-whole*1e6)
-		}
+	if rounded, ok := Millionths(floatBits); ok {
+		return AppendSix(append(AppendUint(dst, uint64(rounded/1e6)), '.'), rounded%1e6)
 	}
+	x := math.Float64frombits(floatBits)
 	if floatBits < math.Float64bits(math.Inf(1)) {
 		return appendFixed(dst, x, defaultPrecision)
 	}

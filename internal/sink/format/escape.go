@@ -63,13 +63,24 @@ func appendEscaped(dst []byte, r rune, raw []byte, s style) []byte {
 // cleanPrefix returns the length of the ASCII at the start of text that needs
 // no escape, looking at eight bytes at a time.
 func cleanPrefix(text []byte, s style) int {
-	i := 0
-	for ; i+8 <= len(text); i += 8 {
-		if !cleanWord(binary.LittleEndian.Uint64(text[i:]), s) {
+	i, le := 0, binary.LittleEndian
+	for ; i+32 <= len(text); i += 32 {
+		four := (*[32]byte)(text[i:])
+		a, b, c, d := le.Uint64(four[:]), le.Uint64(four[8:]), le.Uint64(four[16:]), le.Uint64(four[24:])
+		dirty := unprintable(a) | unprintable(b) | unprintable(c) | unprintable(d)
+		if s == inQuotes {
+			dirty |= quotes(a) | quotes(b) | quotes(c) | quotes(d)
+		}
+		if dirty&topBits != 0 {
 			break
 		}
 	}
-	if i > 0 && i+8 > len(text) && cleanWord(binary.LittleEndian.Uint64(text[len(text)-8:]), s) {
+	for ; i+8 <= len(text); i += 8 {
+		if !cleanWord(le.Uint64(text[i:]), s) {
+			break
+		}
+	}
+	if i > 0 && i+8 > len(text) && cleanWord(le.Uint64(text[len(text)-8:]), s) {
 		return len(text)
 	}
 	for ; i < len(text); i++ {
@@ -80,15 +91,21 @@ func cleanPrefix(text []byte, s style) int {
 	return i
 }
 
+const ones, topBits = 0x01010101_01010101, 0x80808080_80808080
+
+// unprintable sets the top bit of each byte that is no printable ASCII: subtraction does it for the
+// bytes below the space and for 0xff, and addition for the others from 0x7f up.
+func unprintable(word uint64) uint64 { return (word - ' '*ones) | (word + ones) }
+
+// quotes does the same for quotes and backslashes, if all bytes are ASCII.
+func quotes(word uint64) uint64 { return ((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones) }
+
 func cleanWord(word uint64, s style) bool {
-	const ones = 0x01010101_01010101
-	// Set the top bit of each byte that needs an escape: subtraction does it for bytes
-	// below the space, addition for 0x7f, and bytes from 0x80 up have it already.
-	dirty := word | (word - ' '*ones) | (word + ones)
+	dirty := unprintable(word)
 	if s == inQuotes {
-		dirty |= ((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones)
+		dirty |= quotes(word)
 	}
-	return dirty&(0x80*ones) == 0
+	return dirty&topBits == 0
 }
 
 func appendQuoted[T string | []byte](dst []byte, text T) []byte {

@@ -18,6 +18,19 @@ type quick struct {
 	style   style
 	clock   clockText
 	origins [64]origin
+	heads   [64]head
+}
+
+// head caches a line up to its first value, for one site, origin and second. Only the second's fraction is missing.
+type head struct {
+	site       *record.Site
+	process    *record.Process
+	thread     int32
+	level      record.Level
+	second     int64
+	recipe     *record.Recipe
+	text       []byte
+	fractionAt int
 }
 
 // origin caches the part of a line that depends on the process, thread and
@@ -63,25 +76,46 @@ func put(out unsafe.Pointer, at int, from unsafe.Pointer, bytes int) int {
 
 func start(b []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(b)) }
 
+func (q *quick) setHead(h *head, e *record.Event) {
+	o := &q.origins[(uint32(e.Thread)+uint32(e.Level)*11)%uint32(len(q.origins))]
+	if o.process != e.Process || o.thread != e.Thread || o.level != e.Level {
+		q.setOrigin(o, e)
+	}
+	recipe := &rendered(e.Site).Text
+	if q.style == inQuotes {
+		recipe = &rendered(e.Site).JSON
+	}
+	h.site, h.process, h.thread, h.level, h.second, h.recipe = e.Site, e.Process, e.Thread, e.Level, q.clock.second, recipe
+	if h.text = h.text[:0]; len(recipe.Steps) == 0 {
+		return
+	}
+	first := &recipe.Steps[0]
+	h.text = slices.Grow(h.text, int(first.From+first.Bytes)+len(o.text)+3*block)
+	out, constants, at := start(h.text), start(recipe.Constants), 0
+	if q.style == inMessage {
+		h.fractionAt = put(out, put(out, 0, constants, recipe.Lead), unsafe.Pointer(&q.clock.block), secondBytes)
+		at = put(out, h.fractionAt+6, start(o.text), len(o.text))
+	} else {
+		h.fractionAt = put(out, copy(h.text[:len(jsonStart)], jsonStart), unsafe.Pointer(&q.clock.block), secondBytes)
+		at = put(out, put(out, h.fractionAt+9, start(o.text), o.middle), constants, recipe.Lead)
+		at = put(out, at, start(o.text[o.middle:]), len(o.text)-o.middle)
+	}
+	h.text = h.text[:put(out, at, unsafe.Add(constants, first.From), int(first.Bytes))]
+}
+
 func (q *quick) Encode(dst []byte, events []record.Event, limit int) ([]byte, int) {
-	var site *record.Site
-	var recipe *record.Recipe
 	for i := range events {
 		e, before := &events[i], len(dst)
-		if e.Site != site {
-			if site, recipe = e.Site, &rendered(e.Site).Text; q.style == inQuotes {
-				recipe = &rendered(site).JSON
-			}
-		}
-		o := &q.origins[(uint32(e.Thread)+uint32(e.Level)*11)%uint32(len(q.origins))]
-		if o.process != e.Process || o.thread != e.Thread || o.level != e.Level {
-			q.setOrigin(o, e)
+		nanos := q.clock.fraction(e.Time)
+		h := &q.heads[(uint(uintptr(unsafe.Pointer(e.Site)))/64*5+uint(e.Thread))%uint(len(q.heads))]
+		if h.site != e.Site || h.thread != e.Thread || h.second != q.clock.second || h.level != e.Level || h.process != e.Process {
+			q.setHead(h, e)
 		}
 		// Escaping turns one byte into at most six.
-		if room := recipe.Room + len(o.text) + 6*len(e.Values) + 4*block; cap(dst)-before < room {
+		if room := h.recipe.Room + len(h.text) + 6*len(e.Values) + 4*block; cap(dst)-before < room {
 			dst = slices.Grow(dst, room)
 		}
-		if end := q.line(dst[:cap(dst)], before, e, recipe, o); end > 0 {
+		if end := q.line(dst[:cap(dst)], before, e, h, nanos); end > 0 {
 			dst = dst[:end]
 		} else {
 			dst = q.plain(dst, e)
@@ -93,33 +127,32 @@ func (q *quick) Encode(dst []byte, events []record.Event, limit int) ([]byte, in
 	return dst, len(events)
 }
 
+func putWord(out unsafe.Pointer, at int, word uint64) {
+	binary.LittleEndian.PutUint64((*[8]byte)(unsafe.Add(out, at))[:], word)
+}
+
 // maxQuickBytes leaves long records to the plain encoder, which knows how to cut an overlong message.
 const maxQuickBytes = 64 << 10
 
 // line writes e at buffer[at], and returns its end, or 0 if it cannot.
-func (q *quick) line(buffer []byte, at int, e *record.Event, recipe *record.Recipe, o *origin) int {
-	if len(recipe.Steps) == 0 || len(e.Values) > maxQuickBytes {
+func (q *quick) line(buffer []byte, at int, e *record.Event, h *head, nanos uint32) int {
+	steps := h.recipe.Steps
+	if len(steps) == 0 || len(e.Values) > maxQuickBytes {
 		return 0
 	}
-	out, constants, values := start(buffer), start(recipe.Constants), e.Values
-	nanos := q.clock.fraction(e.Time)
+	out, constants, values, fractionAt := start(buffer), start(h.recipe.Constants), e.Values, at+h.fractionAt
+	at = put(out, at, start(h.text), len(h.text))
 	if q.style == inMessage {
-		at = put(out, at, constants, recipe.Lead)
-		at = put(out, at, unsafe.Pointer(&q.clock.block), secondBytes)
-		binary.LittleEndian.PutUint64(buffer[at:], printf.SixDigits(nanos/1000))
-		at = put(out, at+6, start(o.text), len(o.text))
+		putWord(out, fractionAt, printf.SixDigits(nanos/1000)|'Z'<<48|']'<<56)
 	} else {
-		at += copy(buffer[at:at+len(jsonStart)], jsonStart)
-		at = put(out, at, unsafe.Pointer(&q.clock.block), secondBytes)
-		binary.LittleEndian.PutUint64(buffer[at:], printf.SixDigits(nanos/1e6)>>24)
-		binary.LittleEndian.PutUint64(buffer[at+3:], printf.SixDigits(nanos%1e6))
-		at = put(out, at+9, start(o.text), o.middle)
-		at = put(out, at, constants, recipe.Lead)
-		at = put(out, at, start(o.text[o.middle:]), len(o.text)-o.middle)
+		putWord(out, fractionAt, printf.SixDigits(nanos/1e6)>>24)
+		putWord(out, fractionAt+3, printf.SixDigits(nanos%1e6)|'Z'<<48|'"'<<56)
 	}
-	for i := range recipe.Steps {
-		step := &recipe.Steps[i]
-		at = put(out, at, unsafe.Add(constants, step.From), int(step.Bytes))
+	for i := range steps {
+		step := &steps[i]
+		if i > 0 {
+			at = put(out, at, unsafe.Add(constants, step.From), int(step.Bytes))
+		}
 		switch step.Op {
 		case opInt32, opInt64:
 			n := int64(binary.LittleEndian.Uint64(values))
@@ -127,14 +160,22 @@ func (q *quick) line(buffer []byte, at int, e *record.Event, recipe *record.Reci
 				n = int64(int32(n))
 			}
 			if uint64(n) < 1e8 {
-				digits, count := printf.Digits(uint32(n))
-				binary.LittleEndian.PutUint64(buffer[at:], digits)
+				digits, count := printf.WithoutZeros(printf.EightDigits(uint32(n)))
+				putWord(out, at, digits)
 				at += count
 			} else {
 				at = len(printf.AppendInt(buffer[:at], n))
 			}
 		case opFixed:
-			at, values = len(printf.AppendFixed(buffer[:at], binary.LittleEndian.Uint64(values))), values[8:]
+			floatBits := binary.LittleEndian.Uint64(values)
+			values = values[8:]
+			if millionths, ok := printf.Millionths(floatBits); ok && millionths < 1e7 {
+				whole := millionths / 1e6
+				putWord(out, at, uint64('0'+whole)|'.'<<8|printf.SixDigits(millionths-whole*1e6)<<16)
+				at += 8
+			} else {
+				at = len(printf.AppendFixed(buffer[:at], floatBits))
+			}
 		case opString, opStringField:
 			end := 4 + int(binary.LittleEndian.Uint32(values))
 			text := []byte(values[4:end])

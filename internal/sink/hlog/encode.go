@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"slices"
-	"unsafe"
 
 	"github.com/hpclog/hpclog/internal/record"
 )
@@ -16,9 +15,34 @@ type Encoder struct {
 	siteBytes   int
 	blocks      int
 	sites       map[*record.Site]*siteState
+
+	out   []byte
+	limit int
+	block block
+}
+
+// block is the last of the encoder's blocks, while it takes records.
+type block struct {
+	open           bool
+	start, records int
+
+	// What the next record is encoded against.
+	process *record.Process
+	thread  int32
+	time    int64
+	recent  [repeatSlots]text
+}
+
+// origin is what the records of a row have in common.
+type origin struct {
+	site    *record.Site
+	process *record.Process
+	thread  int32
+	level   record.Level
 }
 
 type siteState struct {
+	plan
 	number uint64
 	// A site's definition is written in the first two blocks that use it, so
 	// that losing one block does not make later ones unreadable.
@@ -34,80 +58,86 @@ func NewEncoder() *Encoder {
 
 // Reset starts a new stream.
 func (e *Encoder) Reset() {
-	*e = Encoder{stream: rand.Uint32(), sites: map[*record.Site]*siteState{}}
+	e.stream, e.streamBytes, e.siteBytes, e.sites = rand.Uint32(), 0, 0, map[*record.Site]*siteState{}
 }
 
 // Encode appends whole blocks.
 func (e *Encoder) Encode(dst []byte, events []record.Event, limit int) ([]byte, int) {
-	done := 0
-	for done < len(events) {
-		if e.streamBytes > max(streamTarget, recordShare*e.siteBytes) || e.siteBytes > siteTarget {
-			e.Reset()
+	e.out, e.limit = dst, limit
+	in := input{events: events}
+	for in.done < len(events) {
+		if ev := &events[in.done]; !e.add(&in, origin{ev.Site, ev.Process, ev.Thread, ev.Level}) {
+			break
 		}
-		start := len(dst)
-		var n int
-		if dst, n = e.appendPayload(append(dst, Magic+"............"...), events[done:], limit); n == 0 {
-			return dst[:start], done
-		}
-		block := dst[start:]
+	}
+	dst, e.out = e.finish(), nil
+	return dst, in.done
+}
+
+// finish ends the last block, and returns all blocks.
+func (e *Encoder) finish() []byte {
+	switch b := &e.block; {
+	case !b.open:
+	case b.records == 0:
+		e.out = e.out[:b.start]
+	default:
+		block := e.out[b.start:]
 		binary.LittleEndian.PutUint32(block[4:], Version|uint32(len(block)-HeaderBytes)<<8)
 		binary.LittleEndian.PutUint32(block[8:], e.stream)
 		binary.LittleEndian.PutUint32(block[12:], checksum(block))
-		e.streamBytes, done = e.streamBytes+len(block), done+n
+		e.streamBytes += len(block)
 	}
-	return dst, done
+	e.block = block{}
+	return e.out
 }
 
-func (e *Encoder) appendPayload(dst []byte, events []record.Event, limit int) ([]byte, int) {
-	e.blocks++
-	var (
-		full    = len(dst) + blockTarget
-		site    *record.Site
-		state   *siteState
-		process *record.Process
-		thread  int32
-		time    int64
-		recent  [repeatSlots]text
-	)
-	for i := range events {
-		ev, before, defined := &events[i], len(dst), 0
-		if ev.Site != site {
-			site, state = ev.Site, e.stateOf(ev.Site)
-			if state.copies < 2 && state.lastBlock != e.blocks {
-				dst = appendSite(dst, state.number, site)
-				defined = len(dst) - before
-			}
+// add takes a row of records with the same origin, as far as one block has room. It reports whether it took any.
+func (e *Encoder) add(in *input, o origin) bool {
+	b := &e.block
+	if !b.open {
+		if e.streamBytes > max(streamTarget, recordShare*e.siteBytes) || e.siteBytes > siteTarget {
+			e.Reset()
 		}
-		if ev.Process != process {
-			process = ev.Process
-			dst = binary.AppendVarint(binary.AppendVarint(append(dst, tagProcess), int64(process.Rank)), int64(process.PID))
-			dst = appendText(dst, process.Host)
-		}
-		if ev.Thread != thread {
-			thread = ev.Thread
-			dst = binary.AppendVarint(append(dst, tagThread), int64(thread))
-		}
-		// Encoding makes no value more than half as large again, so twice the raw size is enough.
-		if room := 2*binary.MaxVarintLen64 + 2*len(ev.Values); cap(dst)-len(dst) < room {
-			dst = slices.Grow(dst, room)
-		}
-		out := unsafe.Pointer(unsafe.SliceData(dst))
-		at := putUvarint(out, putUvarint(out, len(dst), tagRecord+state.number<<3+uint64(ev.Level)), zigzag(ev.Time-time))
-		dst = dst[:putValues(out, at, site.ValueKinds, unsafe.Pointer(unsafe.SliceData(ev.Values)), &recent)]
-		if time = ev.Time; len(dst) > limit || len(dst) > full && i > 0 {
-			return dst[:before], i
-		}
-		if defined > 0 {
-			state.copies, state.lastBlock, e.siteBytes = state.copies+1, e.blocks, e.siteBytes+defined
-		}
+		b.open, b.start, e.out = true, len(e.out), append(e.out, Magic+"............"...)
+		e.blocks++
 	}
-	return dst, len(events)
+	out, state := e.out, e.stateOf(o.site, in.run != nil && in.run.Timed)
+	if state.copies < 2 && state.lastBlock != e.blocks {
+		out = appendSite(out, state.number, o.site)
+	}
+	defined := len(out) - len(e.out)
+	if p := o.process; p != b.process {
+		out = appendText(binary.AppendVarint(binary.AppendVarint(append(out, tagProcess), int64(p.Rank)), int64(p.PID)), p.Host)
+	}
+	if o.thread != b.thread {
+		out = binary.AppendVarint(append(out, tagThread), int64(o.thread))
+	}
+	b.process, b.thread = o.process, o.thread
+
+	room := roomFor(in.nextBytes())
+	end := b.start + HeaderBytes + blockTarget
+	if b.records == 0 {
+		end = max(end, len(out)+room) // for a large record
+	}
+	before, hadRecords := in.done, b.records > 0
+	out, whole := b.put(slices.Grow(out, room), min(end, e.limit), in, &o, state)
+	if in.done == before {
+		e.finish()
+		return hadRecords && e.add(in, o)
+	}
+	if e.out, b.records = out, b.records+in.done-before; defined > 0 {
+		state.copies, state.lastBlock, e.siteBytes = state.copies+1, e.blocks, e.siteBytes+defined
+	}
+	if !whole {
+		e.finish()
+	}
+	return true
 }
 
-func (e *Encoder) stateOf(site *record.Site) *siteState {
+func (e *Encoder) stateOf(site *record.Site, timed bool) *siteState {
 	state := e.sites[site]
 	if state == nil {
-		state = &siteState{number: uint64(len(e.sites))}
+		state = &siteState{plan: newPlan(site.ValueKinds, timed), number: uint64(len(e.sites))}
 		e.sites[site] = state
 	}
 	return state

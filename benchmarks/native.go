@@ -1,0 +1,126 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// The contenders in C, C++ and Fortran.
+const (
+	inC        = "hpclog"
+	inCPlus    = "hpclog, C++"
+	toBinary   = "hpclog, binary"
+	toRecorder = "hpclog, recorded only"
+	spdlog     = "spdlog"
+	clockAlone = "The clock alone"
+
+	byEvent   = "HPCLOG_EVENT"
+	byName    = "hpclog_write_event"
+	byDefined = "hpclog_write_defined"
+	inFortran = "Fortran's hpclog_write"
+	notInline = "hpclog, HPCLOG_NO_INLINE"
+
+	quillGrowing  = "Quill, growing queue"
+	quillBlocking = "Quill, blocking queue"
+)
+
+// A target is judged against the best of these.
+var (
+	quills = []string{quillGrowing, quillBlocking}
+	peers  = append([]string{spdlog}, quills...)
+)
+
+var nativeGroup = group{"native", "C and C++", prepareNative, []target{
+	atMost(inC, disabled, 1, quills...),
+	atMost(inC, callerP50, 0.7, quills...),
+	atMost(inCPlus, callerP50, 0.7, quills...),
+	atMost(inC, callerP999, 1, quills...),
+	atMost(inCPlus, callerP999, 1, quills...),
+	atLeast(inC, sustained, 5, quills...),
+	atLeast(inC, sustained, 0.8, plainWrite),
+	atMost(toRecorder, cpuNanos, 1./50, quills...),
+	atMost(toBinary, cpuNanos, 1./25, quills...),
+	atMost(inC, cpuNanos, 1./10, quills...),
+	atMost(toBinary, recordBytes, 24),
+}}
+
+var callsGroup = group{"calls", "The ways to log", prepareCalls, []target{
+	atMost(byEvent, callerP50, 1.2, inC),
+	atMost(byName, callerP50, 3, inC),
+	atMost(byDefined, callerP50, 3, inC),
+	atMost(inFortran, callerP50, 3, inC),
+}}
+
+func linkHpclog() []string {
+	return []string{"-I" + built("include"), "-L" + built("lib"), "-Wl,-rpath," + built("lib"), "-lhpclog"}
+}
+
+// ours builds native/hpclog.c.
+func ours(name, compiler string, flags ...string) logger {
+	program := work(strings.ReplaceAll(name, " ", "_"))
+	check(attempt(slices.Concat([]string{compiler, "-O3", "-pthread", "-o", program, "native/hpclog.c"}, flags, linkHpclog())...))
+	return logger{name, ".log", []string{program}}
+}
+
+func (l logger) as(name, extension string) logger { return logger{name, extension, l.command} }
+
+// condaPackage returns the prefix of a package from conda-forge, after installing it if need be.
+func condaPackage(name string) (string, error) {
+	prefix := work("conda-" + name)
+	if _, err := os.Stat(filepath.Join(prefix, "include")); err == nil {
+		return prefix, nil
+	}
+	return prefix, attempt("micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", name)
+}
+
+// nativeLoggers returns hpclog to text and to a binary file, and then the peers.
+var nativeLoggers = sync.OnceValue(func() []logger {
+	text := ours(inC, "cc")
+	loggers := []logger{text, text.as(toBinary, ".hlog")}
+	addPeer := func(name, source string, err error, flags ...string) {
+		program := work(fmt.Sprint("peer", len(loggers)))
+		if err == nil {
+			err = attempt(append([]string{"c++", "-std=c++17", "-O3", "-DNDEBUG", "-pthread", "-o", program, source}, flags...)...)
+		}
+		if err != nil {
+			fmt.Printf("%s is left out: %v\n\n", name, err)
+		} else {
+			loggers = append(loggers, logger{name, ".log", []string{program}})
+		}
+	}
+	prefix, err := condaPackage("quill")
+	include := "-I" + filepath.Join(prefix, "include")
+	addPeer(quillGrowing, "native/quill.cpp", err, include)
+	addPeer(quillBlocking, "native/quill.cpp", err, include, "-DBLOCKING", "-DTRANSIT_EVENTS=256")
+	addPeer(spdlog, "native/spdlog.cpp", nil, "-DFMT_HEADER_ONLY")
+	return loggers
+})
+
+func prepareNative() []trial {
+	loggers := nativeLoggers()
+	loggers = slices.Insert(slices.Clone(loggers), 2, loggers[0].as(toRecorder, recordedOnly))
+	return trials(loggers, 200e6, 4e6, ours(inCPlus, "c++"), ours(clockAlone, "cc", "-DCLOCK_ALONE"))
+}
+
+func prepareCalls() (all []trial) {
+	fortran := []string{"-DFORTRAN", "-lgfortran"}
+	for _, source := range []string{built("include", "hpclog.f90"), "native/steps.F90"} {
+		object := work(filepath.Base(source) + ".o")
+		check(attempt("gfortran", "-O3", "-J"+work(), "-c", "-o", object, source))
+		fortran = slices.Insert(fortran, 0, object)
+	}
+	for _, l := range []logger{
+		ours(inC, "cc"), ours(notInline, "cc", "-DHPCLOG_NO_INLINE"), ours(byEvent, "cc", "-DEVENT"),
+		ours(byName, "cc", "-DNAMED"), ours(byDefined, "cc", "-DDEFINED"), ours(inFortran, "cc", fortran...),
+	} {
+		all = append(all, trial{l.name, []string{callerP50, callerP999}, func() []float64 {
+			defer l.verify(callerRecords)
+			return l.run("caller", callerRecords)
+		}})
+	}
+	return all
+}

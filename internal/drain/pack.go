@@ -1,0 +1,85 @@
+//go:build linux
+
+package drain
+
+import (
+	"time"
+
+	"github.com/hpclog/hpclog/internal/journal"
+	"github.com/hpclog/hpclog/internal/route"
+)
+
+// If the only output is a binary file, a flood goes from the rings straight into that
+// format's blocks, at half the cost of a batch of events. Each packed batch
+// defines its sites anew, so it pays only for many records of few sites.
+const (
+	packFromRecords = 1024
+	packedBytes     = 256 << 10
+	packedSiteBytes = packedBytes / 16
+	packingPause    = time.Second // after too many sites
+)
+
+type packing struct {
+	on     bool
+	batch  *route.Packed
+	resume time.Time
+}
+
+func (s *Source) beginPacking(waiting []*journal.Reader) {
+	p, records := &s.packing, 0
+	for _, ring := range waiting {
+		records += ring.Waiting()
+	}
+	p.on = records >= packFromRecords && len(s.events) == 0 && s.pipeline.router != nil && s.pipeline.router.TakesPacked() && time.Now().After(p.resume)
+}
+
+func (s *Source) endPacking() {
+	if s.packing.on {
+		s.deliverPacked()
+		s.packing.on = false
+	}
+}
+
+func (s *Source) deliverPacked() {
+	if batch := s.packing.batch; batch != nil && batch.Records > 0 {
+		if s.pipeline.router.DeliverPacked(batch) {
+			s.packing.batch, s.packing.on = nil, false
+		}
+		s.release()
+		s.announceBatch()
+	}
+}
+
+// packRun is takeRun for a packed batch. The first record that it cannot take ends the packing of this pass.
+func (s *Source) packRun(ring *journal.Reader, first, last uint64) bool {
+	p := &s.packing
+	if !p.on {
+		return false
+	}
+	if p.batch == nil {
+		p.batch = new(route.Packed)
+	}
+	batch, count := p.batch, 0
+	if site := s.sites.Known(ring.Site()); site != nil {
+		if written := s.pipeline.onlyWritten(site, ring.Level()); written != nil {
+			raw := ring.Run()
+			run := route.Run{
+				Raw: raw[:min(len(raw), max(packedBytes/4, ring.Bytes()))], Most: ring.Waiting(), First: first, Last: last, Clock: s.converter,
+				Site: written, Process: s.pipeline.Process, Timed: site.Timed,
+			}
+			var bytes int
+			bytes, count = batch.AddRun(&run)
+			ring.Skip(bytes, count)
+		}
+	}
+	switch {
+	case batch.SiteBytes() > packedSiteBytes:
+		p.resume = time.Now().Add(packingPause)
+		s.endPacking()
+	case count == 0:
+		s.endPacking()
+	case batch.Bytes() >= packedBytes:
+		s.deliverPacked()
+	}
+	return count > 0
+}
