@@ -33,54 +33,32 @@ func (s *shape) ringFor(level record.Level) int {
 //go:norace
 //go:nocheckptr
 func (l *Logger) logPlain(place *Place, level record.Level, message string, fields []zap.Field) bool {
-	shape, size := place.shapes.Load(), 0
-	for ; shape != nil; shape = shape.next {
-		if size = shape.measure(l, message, fields); size > 0 {
-			break
-		}
-	}
-	if shape == nil || size > value.MaxStringBytes {
-		return false
-	}
-
-	ring := shape.ringFor(level)
 	p := sys.Pin()
-	s := current.Load()
-	var out unsafe.Pointer
-	var w *journal.Writer
-	var id uint32
-	if s != nil && p < maxProcs {
-		var defined bool
-		id, defined = shape.idIn(s.serial)
-		if w = s.writers[ring][p].Load(); w != nil && defined && id != record.SiteInline {
-			out = w.Reserve(size)
+	if s := current.Load(); s != nil && p < maxProcs {
+		for shape := place.shapes.Load(); shape != nil; shape = shape.next {
+			if shape.channel != l.Channel || shape.kind != l.Kind || shape.literal && !same(shape.text, message) {
+				continue
+			}
+			id, defined := shape.idIn(s.serial)
+			w := s.writers[shape.ringFor(level)][p].Load()
+			if w == nil || !defined || id == record.SiteInline {
+				continue
+			}
+			out, room := w.Room()
+			if size := shape.put(out, min(room, value.MaxStringBytes)&^7, message, fields); size > 0 {
+				*(*record.Header)(out) = record.NewHeader(size, level, id, sys.ThreadID())
+				*(*uint64)(unsafe.Add(out, 8)) = sys.Tick(s.clock)
+				w.Commit(size)
+				wake := s.needsDrain(w, level)
+				if sys.Unpin(); wake || level >= s.syncLevel {
+					s.written(level, wake)
+				}
+				return true
+			}
 		}
 	}
-	if out == nil {
-		sys.Unpin()
-		return false
-	}
-	*(*uint64)(out) = uint64(record.NewHeader(size, level, id, sys.ThreadID()))
-	*(*uint64)(unsafe.Add(out, 8)) = sys.Tick(s.clock)
-	at := record.HeaderBytes
-	if !shape.literal {
-		at += putText(unsafe.Add(out, at), message)
-	}
-	for i := range fields {
-		if shape.keys[i].Kind == value.String {
-			at += putText(unsafe.Add(out, at), fields[i].String)
-		} else {
-			*(*int64)(unsafe.Add(out, at)) = fields[i].Integer
-			at += 8
-		}
-	}
-	w.Commit(size)
-	wake := s.needsDrain(w, level)
 	sys.Unpin()
-	if wake || level >= s.syncLevel {
-		s.written(level, wake)
-	}
-	return true
+	return false
 }
 
 // needsDrain reports whether to wake the drain for a record that w has just committed.
@@ -92,32 +70,43 @@ func (s *session) needsDrain(w *journal.Writer, level record.Level) bool {
 	return atomic.LoadUint32(&s.control.Attention) != 0 && !w.Overwrites()
 }
 
+// put writes a record's values and returns its size, or 0 if the call has another shape or needs more room.
+//
 //go:norace
 //go:nocheckptr
-func putText(out unsafe.Pointer, text string) int {
-	*(*uint32)(out) = uint32(len(text))
-	return 4 + copy(unsafe.Slice((*byte)(out), 4+len(text))[4:], text)
-}
-
-// measure returns the size of the record, or 0 if the call has another shape.
-func (s *shape) measure(l *Logger, message string, fields []zap.Field) int {
-	if s.channel != l.Channel || s.kind != l.Kind || len(s.keys) != len(fields) || s.literal && !same(s.text, message) {
+func (s *shape) put(out unsafe.Pointer, room int, message string, fields []zap.Field) int {
+	at, keys := record.HeaderBytes, s.keys
+	if len(keys) != len(fields) || room < at {
 		return 0
 	}
-	size := record.HeaderBytes
 	if !s.literal {
-		size += 4 + len(message)
-	}
-	for i := range fields {
-		field, key := &fields[i], &s.keys[i]
-		if record.PlainKinds[field.Type] != key.Kind || !same(key.Name, field.Key) {
+		if at+4+len(message) > room {
 			return 0
 		}
-		if size += 8; key.Kind == value.String {
-			size += len(field.String) - 4
+		at = putText(out, at, message)
+	}
+	for i := range fields {
+		field, key := &fields[i], &keys[i]
+		switch {
+		case record.PlainKinds[field.Type] != key.Kind || !same(key.Name, field.Key):
+			return 0
+		case key.Kind != value.String && at+8 <= room:
+			*(*int64)(unsafe.Add(out, at)) = field.Integer
+			at += 8
+		case key.Kind == value.String && at+4+len(field.String) <= room:
+			at = putText(out, at, field.String)
+		default:
+			return 0
 		}
 	}
-	return (size + 7) &^ 7
+	return (at + 7) &^ 7
+}
+
+//go:norace
+//go:nocheckptr
+func putText(out unsafe.Pointer, at int, text string) (end int) {
+	*(*uint32)(unsafe.Add(out, at)) = uint32(len(text))
+	return at + 4 + copy(unsafe.Slice((*byte)(unsafe.Add(out, at)), 4+len(text))[4:], text)
 }
 
 // same is a == b, but skips comparing the bytes if both are the same constant, as keys nearly always are.

@@ -114,6 +114,13 @@ func (w *Writer) Reserve(bytes int) unsafe.Pointer {
 	return unsafe.Add(unsafe.Pointer(unsafe.SliceData(w.data)), int(w.head)&(len(w.data)-1))
 }
 
+// Room returns where the next record goes, and how many bytes are known to be free there.
+//
+//go:norace
+func (w *Writer) Room() (at unsafe.Pointer, bytes int) {
+	return unsafe.Add(unsafe.Pointer(unsafe.SliceData(w.data)), int(w.head)&(len(w.data)-1)), w.room
+}
+
 // Commit publishes the record that was written at Reserve's place.
 //
 //go:norace
