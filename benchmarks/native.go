@@ -94,7 +94,7 @@ var nativeLoggers = sync.OnceValue(func() []logger {
 	}
 	prefix, err := condaPackage("quill")
 	include := "-I" + filepath.Join(prefix, "include")
-	addPeer(quillGrowing, "native/quill.cpp", err, include)
+	addPeer(quillGrowing, "native/quill.cpp", err, include, "-DQUEUE_BYTES=1048576", "-DSLEEP_MICROS=10000")
 	addPeer(quillBlocking, "native/quill.cpp", err, include, "-DBLOCKING", "-DTRANSIT_EVENTS=256")
 	addPeer(spdlog, "native/spdlog.cpp", nil, "-DFMT_HEADER_ONLY")
 	return loggers

@@ -30,22 +30,34 @@ type signature struct {
 }
 
 // words interns strings, since a record's text is valid only until the next record is read.
-type words map[string]string
+type words struct {
+	known map[string]string
+	// recent spares most words the hash: there are few names of calls, types and operations.
+	recent [64]string
+}
 
-func (w words) keep(text string) string {
+func (w *words) keep(text string) string {
+	if text == "" {
+		return ""
+	}
+	recent := &w.recent[(len(text)+7*int(text[len(text)-1]))%len(w.recent)]
+	if *recent == text {
+		return *recent
+	}
 	const most = 1 << 16
-	kept, known := w[text]
+	kept, known := w.known[text]
 	if !known {
-		if len(w) == most {
-			clear(w)
+		if w.known == nil || len(w.known) == most {
+			w.known = map[string]string{}
 		}
 		kept = strings.Clone(text)
-		w[kept] = kept
+		w.known[kept] = kept
 	}
+	*recent = kept
 	return kept
 }
 
-func (w words) readCall(e *record.Event) call {
+func (w *words) readCall(e *record.Event) call {
 	c := call{peer: record.NoPeer, source: record.NoPeer, tag: record.UnknownPeer, time: e.Time, thread: e.Thread}
 	c.root, c.bytes, c.file, c.line = record.UnknownPeer, -1, e.Site.File, e.Site.Line
 	for field := range e.Fields {

@@ -15,13 +15,15 @@ import (
 type Judge struct {
 	runs      []*Run
 	processes map[record.Process]*process
-	lives     map[lifetime]*process
-	words     words
+	// latest is a quicker way into processes: for each rank, modulo its length, the last one looked up.
+	latest []*process
+	lives  map[lifetime]*process
+	words  words
 }
 
 // NewJudge returns a judge that has seen nothing.
 func NewJudge() *Judge {
-	return &Judge{processes: map[record.Process]*process{}, lives: map[lifetime]*process{}, words: words{}}
+	return &Judge{processes: map[record.Process]*process{}, latest: make([]*process, 1<<14), lives: map[lifetime]*process{}}
 }
 
 // rank is what is known of one rank of a run.
@@ -34,7 +36,7 @@ type rank struct {
 	lost        int
 
 	usesMPI, finalized bool
-	reached            map[string]int64 // the last collective on each communicator
+	reached            reached
 	lastCall           *call
 	states             []*call // the latest state of each thread, unless the thread has resumed since
 
@@ -42,6 +44,35 @@ type rank struct {
 	// rank outlived. death is nil until settleDeath picks it from the rank's processes.
 	death  *failure
 	errors []*failure
+}
+
+// reached has a rank's last collective on each communicator. That of
+// the world stands apart, since a map for each rank misses the cache.
+type reached struct {
+	world  int64
+	others map[string]int64
+}
+
+func (r *reached) on(comm string) int64 {
+	if comm == "world" {
+		return r.world
+	}
+	return r.others[comm]
+}
+
+// advance reports whether that collective is a new one.
+func (r *reached) advance(comm string, seq int64) bool {
+	switch {
+	case seq <= r.on(comm):
+		return false
+	case comm == "world":
+		r.world = seq
+	case r.others == nil:
+		r.others = map[string]int64{comm: seq}
+	default:
+		r.others[comm] = seq
+	}
+	return true
 }
 
 // Matters reports whether See has any use for an entry. It does not need the entry to be parsed.
@@ -90,11 +121,7 @@ func (j *Judge) seeMPI(p *process, e *record.Event, kind record.Kind) {
 	if c.comm == "world" {
 		r.size, r.apart = max(r.size, c.ranks), r.apart || c.ranks == 1 && k.number > 0
 	}
-	if c.ranks > 1 && c.seq > k.reached[c.comm] {
-		if k.reached == nil {
-			k.reached = map[string]int64{}
-		}
-		k.reached[c.comm] = c.seq
+	if c.ranks > 1 && k.reached.advance(c.comm, c.seq) {
 		r.collectives.add(k, &c, &r.clocks)
 	}
 	if started {
@@ -106,7 +133,7 @@ func (j *Judge) seeMPI(p *process, e *record.Event, kind record.Kind) {
 		}
 		*k.lastCall, k.finalized = c, k.finalized || c.name == "MPI_Finalize"
 		if c.name == "MPI_Comm_free" || c.name == "MPI_Win_free" || c.name == "MPI_File_close" {
-			delete(k.reached, c.comm)
+			delete(k.reached.others, c.comm)
 		}
 		return
 	}

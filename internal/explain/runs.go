@@ -78,7 +78,11 @@ type lifetime struct {
 
 // processOf finds or makes the process that logged e.
 func (j *Judge) processOf(e *record.Event, kind record.Kind) *process {
-	p := j.processes[*e.Process]
+	latest := &j.latest[uint(e.Process.Rank)%uint(len(j.latest))]
+	if *latest == nil || (*latest).start.Process != *e.Process {
+		*latest = j.processes[*e.Process]
+	}
+	p := *latest
 	switch {
 	case kind == record.KindStart:
 		s := readStart(e)
@@ -104,7 +108,7 @@ func (j *Judge) processOf(e *record.Event, kind record.Kind) *process {
 	default:
 		return p
 	}
-	j.processes[*e.Process] = p
+	j.processes[*e.Process], *latest = p, p
 	return p
 }
 

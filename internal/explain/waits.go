@@ -97,7 +97,7 @@ func (w *waits) hub(c *call, seq int64) *node {
 		if number > maxRanks {
 			break
 		}
-		if k := w.run.ranks[number]; k == nil || k.reached[c.comm] < seq {
+		if k := w.run.ranks[number]; k == nil || k.reached.on(c.comm) < seq {
 			member := w.rank(number)
 			if hub.next = append(hub.next, member); member.awaitedIn == nil || member.awaitedIn.seq == 0 {
 				member.awaitedIn = c

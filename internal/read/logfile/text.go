@@ -135,9 +135,9 @@ func (r *Reading) build(e *record.Event, place record.Place, message string) {
 
 func (r *Reading) parseLogfmt(text string) bool {
 	for text = strings.TrimRight(text, " "); text != ""; text = strings.TrimPrefix(text, " ") {
-		key, keyQuoted, rest, keyOK := cutWord(text, "= ")
+		key, keyQuoted, rest, keyOK := cutWord(text, '=')
 		rest, hasValue := strings.CutPrefix(rest, "=")
-		word, quoted, rest, wordOK := cutWord(rest, " ")
+		word, quoted, rest, wordOK := cutWord(rest, ' ')
 		if !keyOK || !hasValue || !wordOK {
 			return false
 		}
@@ -145,21 +145,25 @@ func (r *Reading) parseLogfmt(text string) bool {
 			r.kind = record.KindNamed(word)
 			return true
 		}
-		if !quoted && format.IsJSONScalar(unsafe.Slice(unsafe.StringData(word), len(word))) {
+		raw := unsafe.Slice(unsafe.StringData(word), len(word))
+		switch n, end := digits(raw, 0); {
+		case !quoted && end == len(word) && (word[0] != '0' || end == 1): // most values are small counts
+			r.fields = append(r.fields, record.Int(key, n))
+		case !quoted && format.IsJSONScalar(raw):
 			r.fields = append(r.fields, r.scalar(key, word))
-		} else {
+		default:
 			r.fields = append(r.fields, record.String(key, word))
 		}
 	}
 	return len(r.fields) > 0
 }
 
-// cutWord takes a quoted string, or else all up to one of ends.
-func cutWord(text, ends string) (word string, quoted bool, rest string, ok bool) {
+// cutWord takes a quoted string, or else all up to a space or stop.
+func cutWord(text string, stop byte) (word string, quoted bool, rest string, ok bool) {
 	if !strings.HasPrefix(text, `"`) {
-		end := strings.IndexAny(text, ends)
-		if end < 0 {
-			end = len(text)
+		end := 0
+		for end < len(text) && text[end] != ' ' && text[end] != stop {
+			end++
 		}
 		return text[:end], false, text[end:], end > 0
 	}
