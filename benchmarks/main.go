@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -29,6 +30,16 @@ type group struct {
 }
 
 var groups = []group{nativeGroup, callsGroup, goGroup, mpiGroup, ranksGroup, helpersGroup, floodGroup, catGroup, drainGroup, threadsGroup, shapesGroup, whyGroup}
+
+// roundsOf gives fewer rounds to the groups whose trials take many seconds each, and so vary little.
+func roundsOf(g group) int {
+	if slices.Contains([]string{catGroup.name, whyGroup.name, drainGroup.name, ranksGroup.name}, g.name) {
+		return min(*rounds, longRounds)
+	}
+	return *rounds
+}
+
+const longRounds = 3
 
 func must[T any](result T, err error) T {
 	check(err)
@@ -67,12 +78,12 @@ func main() {
 	check(os.Setenv("PATH", built("bin")+":"+os.Getenv("PATH")))
 
 	processor := regexp.MustCompile(`model name\s*: (.*)|$`).FindSubmatch(must(os.ReadFile("/proc/cpuinfo")))[1]
-	fmt.Printf("%d cores of %s; %s; median of %d rounds, with the least and the most.\n", runtime.NumCPU(), processor, runtime.Version(), *rounds)
+	fmt.Printf("%d cores of %s; %s; medians, with the least and the most.\n", runtime.NumCPU(), processor, runtime.Version())
 	measured := map[string]*results{}
 	for _, g := range groups {
 		if must(regexp.MatchString(*only, g.name)) {
-			fmt.Printf("\n### %s\n\n", g.title)
-			results := measure(g.prepare())
+			fmt.Printf("\n### %s (%d rounds)\n\n", g.title, roundsOf(g))
+			results := measure(g.prepare(), roundsOf(g))
 			results.print()
 			results.judge(g.targets)
 			measured[g.name] = results

@@ -24,9 +24,9 @@ type results struct {
 	samples             map[cell][]float64
 }
 
-func measure(trials []trial) *results {
+func measure(trials []trial, rounds int) *results {
 	r := &results{samples: map[cell][]float64{}}
-	for range *rounds {
+	for range rounds {
 		for _, t := range trials {
 			emptyLogs()
 			r.contenders = appendNew(r.contenders, t.contender)

@@ -28,7 +28,10 @@ func TestPackedBatchOfAStalledFileGoesToTheStore(t *testing.T) {
 		raw = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(raw, uint64(record.NewHeader(record.HeaderBytes, record.Info, 1, 7))), 0)
 	}
 	var batch Packed
-	batch.AddRun(&Run{Raw: raw, Most: 50, Clock: new(sys.TickConverter), Site: site, Process: p.Process})
+	for len(raw) > 0 {
+		bytes, _ := batch.AddRun(&Run{Raw: raw, Most: 50, Clock: new(sys.TickConverter), Site: site, Process: p.Process})
+		raw = raw[bytes:]
+	}
 
 	r := New(p.Options)
 	if !r.TakesPacked() || !r.DeliverPacked(&batch) || r.TakesPacked() {

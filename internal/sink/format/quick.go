@@ -91,7 +91,8 @@ func (q *quick) setHead(h *head, e *record.Event) {
 	}
 	first := &recipe.Steps[0]
 	h.text = slices.Grow(h.text, int(first.From+first.Bytes)+len(o.text)+3*block)
-	out, constants, at := start(h.text), start(recipe.Constants), 0
+	out, constants := start(h.text), start(recipe.Constants)
+	var at int
 	if q.style == inMessage {
 		h.fractionAt = put(out, put(out, 0, constants, recipe.Lead), unsafe.Pointer(&q.clock.block), secondBytes)
 		at = put(out, h.fractionAt+6, start(o.text), len(o.text))

@@ -30,8 +30,8 @@ type Batch struct {
 	encoder Encoder
 }
 
-// AddRun adds the first record of a run, and those after it that have the same site,
-// level and thread. It returns their size and number, which is 0 if the first cannot be taken.
+// AddRun adds the first record of a run, and some or all of those after it that have the same
+// site, level and thread. It returns their size and number, which is 0 if the first cannot be taken.
 func (b *Batch) AddRun(run *Run) (bytes, records int) {
 	if b.encoder.sites == nil {
 		b.Clear()

@@ -114,13 +114,13 @@ func (b *block) put(dst []byte, end int, in *input, o *origin, site *siteState) 
 		next := putUvarint(out, putUvarint(out, at, tag), zigzag(time-b.time))
 		b.time = time
 		for i, step := range site.steps {
-			switch {
-			case step == value.Int:
+			switch step {
+			case value.Int:
 				next = putUvarint(out, next, zigzag(int64(le.Uint64(word(values, from)))))
-			case step == value.Float:
+			case value.Float:
 				le.PutUint64(word(out, next), le.Uint64(word(values, from)))
 				next += 8
-			case step == value.String:
+			case value.String:
 				last, bytes := &b.recent[uint(i)%repeatSlots], int(le.Uint32(half(values, from)))
 				if spare -= bytes; spare < 0 || bytes < 0 {
 					return dst[:at], false
@@ -133,9 +133,9 @@ func (b *block) put(dst []byte, end int, in *input, o *origin, site *siteState) 
 					next = putText(out, next, values, from+4, bytes)
 				}
 				from += bytes - 4
-			case step == value.Uint:
+			case value.Uint:
 				next = putUvarint(out, next, le.Uint64(word(values, from)))
-			case step == value.Float32:
+			case value.Float32:
 				le.PutUint32(half(out, next), le.Uint32(half(values, from)))
 				next += 4
 			default:
