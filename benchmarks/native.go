@@ -22,7 +22,7 @@ const (
 	byName    = "hpclog_write_event"
 	byDefined = "hpclog_write_defined"
 	inFortran = "Fortran's hpclog_write"
-	notInline = "hpclog, HPCLOG_NO_INLINE"
+	notInline = "HPCLOG_EVENT with HPCLOG_NO_INLINE"
 
 	quillGrowing  = "Quill, growing queue"
 	quillBlocking = "Quill, blocking queue"
@@ -114,7 +114,7 @@ func prepareCalls() (all []trial) {
 		fortran = slices.Insert(fortran, 0, object)
 	}
 	for _, l := range []logger{
-		ours(inC, "cc"), ours(notInline, "cc", "-DHPCLOG_NO_INLINE"), ours(byEvent, "cc", "-DEVENT"),
+		ours(inC, "cc"), ours(byEvent, "cc", "-DEVENT"), ours(notInline, "cc", "-DEVENT", "-DHPCLOG_NO_INLINE"),
 		ours(byName, "cc", "-DNAMED"), ours(byDefined, "cc", "-DDEFINED"), ours(inFortran, "cc", fortran...),
 	} {
 		all = append(all, trial{l.name, []string{callerP50, callerP999}, func() []float64 {

@@ -41,8 +41,10 @@ void hpclog_site_event(hpclog_site *site, const char *message, const hpclog_fiel
 
 int64_t hpclog_site_span(hpclog_site *site, const char *name, int64_t began) {
     hpclog_field fields[3] = {HPCLOG_STR(J_SPAN_KEY, began ? "end" : "begin")};
-    if (began)
+    if (began) {
         fields[1] = HPCLOG_INT(J_DURATION_KEY, hl_nanos(CLOCK_MONOTONIC) - began);
+        hpclog_site_enabled_(site); /* a span that began also ends, but the rules may have changed its ring */
+    }
     hpclog_site_event(site, name, fields);
     return began ? 0 : hl_nanos(CLOCK_MONOTONIC);
 }

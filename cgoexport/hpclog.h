@@ -161,6 +161,12 @@ extern "C" {
 #define HPCLOG_INLINE_
 #endif
 
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__EDG__) && __GNUC__ >= 6
+#define HPCLOG_DIRECT_ __attribute__((noplt))
+#else
+#define HPCLOG_DIRECT_
+#endif
+
 struct hpclog_site;
 
 /* A key and a typed value. Make one with the functions below. */
@@ -272,7 +278,7 @@ typedef struct hpclog_span {
 } hpclog_span;
 
 HPCLOG_API_ int hpclog_site_resolve(hpclog_site *site);
-HPCLOG_API_ void hpclog_site_printf(hpclog_site *site, const char *format, ...) HPCLOG_PRINTF_(2);
+HPCLOG_API_ void hpclog_site_printf(hpclog_site *site, const char *format, ...) HPCLOG_PRINTF_(2) HPCLOG_DIRECT_;
 HPCLOG_API_ void hpclog_site_printf_with(hpclog_site *site, hpclog_field extra, const char *format, ...) HPCLOG_PRINTF_(3);
 HPCLOG_API_ void hpclog_site_text(hpclog_site *site, const char *text, size_t length);
 HPCLOG_API_ void hpclog_site_event(hpclog_site *site, const char *message, const hpclog_field *fields);
@@ -344,7 +350,7 @@ static inline void hpclog_span_end_(hpclog_span *span) {
 #define HPCLOG_NO_ASSEMBLY_
 #endif
 #endif
-#if (defined(__x86_64__) || defined(__aarch64__)) && defined(__linux__) && defined(__GNUC__) && defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__)
+#if (defined(__x86_64__) || defined(__aarch64__)) && defined(__linux__) && defined(__LP64__) && defined(__GNUC__) && defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__)
 #if (__GNUC__ >= 8 || defined(__clang__)) && !defined(HPCLOG_NO_INLINE) && !defined(HPCLOG_NO_ASSEMBLY_) && !defined(HPCLOG_SANITIZED_) && \
     !defined(__SANITIZE_THREAD__) && !defined(__CUDACC__) && !defined(__HIP__) && !defined(SYCL_LANGUAGE_VERSION) && !defined(__EDG__)
 #define HPCLOG_INLINES_
@@ -363,11 +369,7 @@ static inline void hpclog_span_end_(hpclog_span *span) {
 #define HPCLOG_WRITE_EVENT_(message, ...) \
     hpclog_event_inline_(&hpclog_site_, message, HPCLOG_FIELDS_(__VA_ARGS__), sizeof HPCLOG_FIELDS_(__VA_ARGS__) / sizeof(hpclog_field) - 1)
 /* _Generic would need the arguments one by one, and a macro would split (int[]){1, 2}[i] at its comma. */
-#define HPCLOG_WRITE_PRINTF_(...)                                                                                   \
-    do {                                                                                                            \
-        void (*const hpclog_printf_)(hpclog_site *, const char *, ...) HPCLOG_PRINTF_(2) = hpclog_printf_for_(&hpclog_site_); \
-        hpclog_printf_(&hpclog_site_, __VA_ARGS__);                                                                 \
-    } while (0)
+#define HPCLOG_WRITE_PRINTF_(...) hpclog_site_printf(&hpclog_site_, __VA_ARGS__)
 #endif
 
 /* A new site watches its own line number, which its state never matches. */

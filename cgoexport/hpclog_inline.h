@@ -9,9 +9,8 @@
 #define HPCLOG_INLINE_H
 
 /* Programs that compile without a warning must still do so, whatever they warn of. */
-#ifndef HPCLOG_RINGS_
+#ifndef HPCLOG_OWN_RINGS_
 #pragma GCC system_header
-#define HPCLOG_RINGS_ hpclog_rings_
 #endif
 
 enum {
@@ -22,7 +21,6 @@ enum {
     HPCLOG_VALUE_ROOM_ = 16,      /* for a number, a short string, or a record's header */
     /* The words of hpclog_site.library_. */
     HPCLOG_SITE_DEFINED_ = 0, /* the journal's serial << 32 | the site's id << 3 | level */
-    HPCLOG_SITE_PRINTF_ = 2,  /* a function that knows the types of the statement's arguments, or 0 */
     HPCLOG_SITE_INLINE_ = 3,  /* the shape that may be written inline, or 0 */
     HPCLOG_SITE_RING_ = 5     /* the lowest bit chooses one of the thread's rings */
 };
@@ -58,12 +56,30 @@ HPCLOG_STEP_ uint64_t hpclog_counter_(void) {
 }
 
 HPCLOG_STEP_ uint64_t hpclog_shape_(uint64_t shape, const hpclog_field *field) {
-    return (shape ^ HPCLOG_BITS_(uintptr_t, field->key) ^ HPCLOG_CAST_(uint64_t, field->kind * 2 + field->literal_key) << 56) * 0x9e3779b97f4a7c15u;
+    const uint64_t mixed = (shape ^ HPCLOG_BITS_(uintptr_t, field->key)) * 0x9e3779b97f4a7c15u;
+    return (mixed ^ mixed >> 32) + field->kind * 2 + field->literal_key;
+}
+
+/* This is hpclog_rings_[index]. Written so, a compiler could keep its address for a fiber
+ * that moves to another thread, and gcc would refuse it in an OpenMP target region. */
+HPCLOG_STEP_ hpclog_ring_ *hpclog_thread_ring_(uint64_t index) {
+    hpclog_ring_ *ring;
+#if defined(HPCLOG_OWN_RINGS_)
+    ring = HPCLOG_OWN_RINGS_[index];
+#elif defined(__x86_64__)
+    __asm__ __volatile__("{movq hpclog_rings_@gottpoff(%%rip), %0|mov %0, qword ptr [rip + hpclog_rings_@gottpoff]}\n\t"
+                         "{movq %%fs:(%0,%1,8), %0|mov %0, qword ptr fs:[%0 + %1 * 8]}" : "=&r"(ring) : "r"(index));
+#else
+    uintptr_t offset;
+    __asm__ __volatile__("mrs %0, tpidr_el0\n\tadrp %1, :gottprel:hpclog_rings_\n\tldr %1, [%1, :gottprel_lo12:hpclog_rings_]\n\t"
+                         "add %0, %0, %1\n\tldr %0, [%0, %2, lsl 3]" : "=&r"(ring), "=&r"(offset) : "r"(index));
+#endif
+    return ring;
 }
 
 /* Takes the site's ring for one record, or returns NULL. */
 HPCLOG_STEP_ hpclog_ring_ *hpclog_take_ring_(const hpclog_site *site, uint64_t defined) {
-    hpclog_ring_ *ring = HPCLOG_RINGS_[HPCLOG_WORD_(site, HPCLOG_SITE_RING_) & 1];
+    hpclog_ring_ *ring = hpclog_thread_ring_(HPCLOG_WORD_(site, HPCLOG_SITE_RING_) & 1);
     if (!HPCLOG_LIKELY_(ring->serial == defined >> 32) || !HPCLOG_LIKELY_(!__atomic_load_n(&ring->busy, __ATOMIC_ACQUIRE)))
         return HPCLOG_NULL_;
     __atomic_store_n(&ring->busy, 1, __ATOMIC_RELAXED);
@@ -161,21 +177,20 @@ HPCLOG_STEP_ void hpclog_event_inline_(hpclog_site *site, const char *message, c
     }
 }
 
-typedef void hpclog_printf_function_(hpclog_site *, const char *, ...);
-
-HPCLOG_STEP_ hpclog_printf_function_ *hpclog_printf_for_(hpclog_site *site) {
-    const uintptr_t function = HPCLOG_WORD_(site, HPCLOG_SITE_PRINTF_);
-    return HPCLOG_LIKELY_(function != 0) ? HPCLOG_BITS_(hpclog_printf_function_ *, function) : hpclog_site_printf;
-}
-
 #ifdef __cplusplus
 extern "C++" {
 template <size_t size> HPCLOG_STEP_ void hpclog_event_of_list_(hpclog_site *site, const char *message, const hpclog_field (&fields)[size]) {
     hpclog_event_inline_(site, message, fields, size - 1);
 }
 
-/* A type that is not listed gets the kind 0, which matches no shape. */
-template <class T> HPCLOG_STEP_ hpclog_field hpclog_argument_(T) { return hpclog_field_(nullptr, 0); }
+/* A type that is not listed, and no enumeration, gets the kind 0. That matches no shape. */
+template <bool is_enum> struct hpclog_unlisted_ {
+    template <class T> static hpclog_field field(const T &) { return hpclog_field_(nullptr, 0); }
+};
+template <> struct hpclog_unlisted_<true> {
+    template <class T> static hpclog_field field(T value) { return hpclog_int(nullptr, static_cast<int64_t>(value)); }
+};
+template <class T> HPCLOG_STEP_ hpclog_field hpclog_argument_(T value) { return hpclog_unlisted_<__is_enum(T)>::field(value); }
 #define HPCLOG_ARGUMENT_(type, field) \
     HPCLOG_STEP_ hpclog_field hpclog_argument_(type value) { return field; }
 #define HPCLOG_INTEGER_ARGUMENT_(type) HPCLOG_ARGUMENT_(type, hpclog_int(nullptr, static_cast<int64_t>(value)))
@@ -197,12 +212,17 @@ HPCLOG_ARGUMENT_(char *, hpclog_str(nullptr, value))
 HPCLOG_ARGUMENT_(const char *, hpclog_str(nullptr, value))
 template <class T> HPCLOG_ARGUMENT_(T *, hpclog_int(nullptr, reinterpret_cast<intptr_t>(value)))
 
+/* The library's function, without the check of a format that is no literal here. */
+void HPCLOG_API_ hpclog_printf_untyped_(hpclog_site *, const char *, ...) __asm__("hpclog_site_printf");
+
+/* The same, for arguments that no template takes, such as an array of variable length. */
+void HPCLOG_API_ hpclog_printf_typed_(hpclog_site *, const char *, ...) __asm__("hpclog_site_printf");
+
 /* Statements with the same types share one copy of this, unless the compiler finds it worth inlining. */
 template <class... Arguments> static inline void hpclog_printf_typed_(hpclog_site *site, const char *format, Arguments... arguments) {
     const hpclog_field values[] = {hpclog_argument_(arguments)..., hpclog_field_(nullptr, 0)};
-    hpclog_printf_function_ *const library = hpclog_site_printf;
     if (sizeof...(arguments) > HPCLOG_MOST_VALUES_ || !HPCLOG_LIKELY_(hpclog_write_inline_(site, values, sizeof...(arguments))))
-        library(site, format, arguments...);
+        hpclog_printf_untyped_(site, format, arguments...);
 }
 }
 #endif

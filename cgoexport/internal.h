@@ -16,7 +16,7 @@
 
 /* Another copy of the library may interpose hpclog_rings_, so this one uses an alias of its own. */
 extern __thread struct hpclog_ring_ *hl_rings[2] __attribute__((tls_model("initial-exec"), visibility("hidden")));
-#define HPCLOG_RINGS_ hl_rings
+#define HPCLOG_OWN_RINGS_ hl_rings
 
 #include "hpclog.h"
 #include "hpclog_inline.h"
@@ -37,11 +37,11 @@ _Static_assert(J_HEADER_BYTES == 16 && J_LEVEL_SHIFT == 17 && J_RECORD_UNIT == 1
 #define least(a, b) ((a) < (b) ? (a) : (b))
 #define count_of(array) (sizeof(array) / sizeof *(array))
 
-/* The words of hpclog_site that are the library's. A limited statement is never written inline, so the last three overlap others. */
+/* The words of hpclog_site that are the library's. A limited statement is never written inline, so it uses two of them for its own ends. */
 enum {
     SITE_DEFINED = HPCLOG_SITE_DEFINED_,
     SITE_SHAPE, /* a format's signature, or the shape of an event */
-    SITE_PRINTF = HPCLOG_SITE_PRINTF_,
+    SITE_PRINTF, /* a function that knows the types of the arguments, or 0 */
     SITE_INLINE = HPCLOG_SITE_INLINE_,
     SITE_RING = HPCLOG_SITE_RING_, /* the epoch of the rules << 32 | DRAINED or FLIGHT */
     SITE_CALLS = SITE_PRINTF,
@@ -204,7 +204,14 @@ struct statement hl_statement(const hpclog_site *, const char *text);
 /* typed.c and printf.c. A signature packs the types of a format's arguments, two
  * bits each from the lowest bit up, with a 1 bit above the last. */
 enum argument { ARGUMENT_INT, ARGUMENT_LONG, ARGUMENT_DOUBLE, ARGUMENT_STRING };
-hpclog_printf_function_ *hl_typed_printf(uint64_t signature); /* NULL if there is none */
+typedef void printf_function(hpclog_site *, const char *, ...);
+printf_function *hl_typed_printf(uint64_t signature); /* NULL if there is none */
+printf_function hl_printf;
+
+/* C cannot pass its variable arguments on, so only assembly reaches those functions. */
+#if defined(__x86_64__) && !defined(HPCLOG_NO_ASSEMBLY_)
+#define HAS_TYPED_PRINTF
+#endif
 
 static inline HPCLOG_INLINE_ hpclog_field hl_argument(enum argument type, va_list *list) {
     return type == ARGUMENT_INT      ? hpclog_int(NULL, va_arg(*list, int))

@@ -167,7 +167,7 @@ __attribute__((noinline)) static void write_any(hpclog_site *site, const hpclog_
 }
 
 /* The fast path for any signature: a known site, the thread's own ring, and room at hand. */
-void hpclog_site_printf(hpclog_site *site, const char *format, ...) {
+__attribute__((used)) void hl_printf(hpclog_site *site, const char *format, ...) {
     uint64_t defined = load(&site->library_[SITE_DEFINED]), signature = load(&site->library_[SITE_SHAPE]);
     struct writer *w = likely(signature && defined) ? (struct writer *)hpclog_take_ring_(site, defined) : NULL;
     va_list list;
@@ -189,6 +189,10 @@ void hpclog_site_printf(hpclog_site *site, const char *format, ...) {
     write_any(site, NULL, format, list);
     va_end(list);
 }
+
+#ifndef HAS_TYPED_PRINTF
+void hpclog_site_printf(hpclog_site *, const char *, ...) __attribute__((alias("hl_printf")));
+#endif
 
 void hpclog_site_printf_with(hpclog_site *site, hpclog_field extra, const char *format, ...) {
     va_list list;

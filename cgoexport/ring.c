@@ -15,7 +15,7 @@ static struct writer unasked, refused;
 enum { FIRST_SMALL_RING = J_FIRST_COMMON_RING - 8 };
 bool hl_logs_seldom, hl_keeps_rings;
 
-__thread hpclog_ring_ *hpclog_rings_[2] __attribute__((tls_model("initial-exec"))) = {&unasked.view, &unasked.view};
+__thread hpclog_ring_ *hpclog_rings_[2] __attribute__((used, tls_model("initial-exec"))) = {&unasked.view, &unasked.view};
 extern __thread hpclog_ring_ *hl_rings[2] __attribute__((alias("hpclog_rings_")));
 
 /* Returns 0 if the process may not have that ring. Adds what it takes from the budget to *charge. */

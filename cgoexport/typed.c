@@ -1,6 +1,28 @@
 /* A writer for each signature of up to three arguments. C cannot choose one by type as it
- * compiles, so a statement finds its writer in its site. Most statements have one. */
+ * compiles, so hpclog_site_printf jumps to the one that the site names. Most statements have one. */
 #include "internal.h"
+
+#ifndef HAS_TYPED_PRINTF
+
+printf_function *hl_typed_printf(uint64_t signature) { return (void)signature, NULL; }
+
+#else
+
+_Static_assert(offsetof(hpclog_site, library_) + 8 * SITE_PRINTF == 64, "the jump reads another word");
+__asm__(".pushsection .text\n"
+        ".globl hpclog_site_printf\n"
+        ".type hpclog_site_printf, @function\n"
+        ".p2align 4\n"
+        "hpclog_site_printf:\n"
+        ".cfi_startproc\n"
+        "    endbr64\n"
+        "    movq 64(%rdi), %r11\n"
+        "    testq %r11, %r11\n"
+        "    jz hl_printf\n"
+        "    jmp *%r11\n"
+        ".cfi_endproc\n"
+        ".size hpclog_site_printf, . - hpclog_site_printf\n"
+        ".popsection");
 
 enum { MOST_ARGUMENTS = 3 };
 
@@ -51,10 +73,12 @@ static inline HPCLOG_INLINE_ void write_typed(hpclog_site *site, const char *for
     }
 EACH_SIGNATURE(DEFINE)
 
-hpclog_printf_function_ *hl_typed_printf(uint64_t signature) {
+printf_function *hl_typed_printf(uint64_t signature) {
 #define CHOOSE(name, its_signature) \
     case its_signature:             \
         return name;
     switch (signature) { EACH_SIGNATURE(CHOOSE) }
     return NULL;
 }
+
+#endif

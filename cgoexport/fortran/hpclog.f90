@@ -146,7 +146,7 @@ contains
         call to_c(file, c_file)
         site = c_define(c_channel, level, c_file, line, c_null_ptr, raw, count)
         if (c_associated(site)) then
-            call c_write_defined(site, message, int(trimmed(message), c_size_t), raw)
+            call c_write_defined(site, message, c_length(message), raw)
         else
             call c_write_event(c_channel, level, c_file, line, trim(message)//c_null_char, raw, count)
         end if
@@ -158,6 +158,16 @@ contains
         trimmed = len(text)
         if (trimmed == 0) return
         if (iachar(text(trimmed:trimmed)) == iachar(" ")) trimmed = len_trim(text)
+    end function
+
+    ! The length up to trailing blanks, or up to a zero that C has left in text.
+    pure integer(c_size_t) function c_length(text)
+        character(len=*), intent(in) :: text
+        integer :: i
+        do i = 1, trimmed(text)
+            if (text(i:i) == c_null_char) exit
+        end do
+        c_length = i - 1
     end function
 
     ! Copies as much of text as fits before a zero. For a short name, a loop is quicker than an assignment.

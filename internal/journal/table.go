@@ -98,8 +98,10 @@ func (j *Journal) Publish(c *settings.Config) {
 		write, _ := c.Thresholds(rule.Name)
 		t.Rules[i], t.WriteLevels[i] = entry, uint8(write)
 	}
-	if t.FlightShift = 0; int(fit(c.RecordBytes)) == c.RecordBytes {
+	if int(fit(c.RecordBytes)) == c.RecordBytes {
 		t.FlightShift = uint8(bits.TrailingZeros(uint(c.RecordBytes)))
+	} else {
+		t.FlightShift = 0
 	}
 	atomic.StoreUint32(&t.RuleCount, uint32(len(rules)))
 	j.NextEpoch()

@@ -5,6 +5,7 @@ package native
 import (
 	"fmt"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -43,6 +44,34 @@ func TestInlineWriterKeepsTheFormatCheck(t *testing.T) {
 	}
 }
 
+func TestInlineWriterCompilesWithUnusualFlags(t *testing.T) {
+	j := NewJob(t, "HPCLOG_TRACE=all", "HPCLOG_OUTPUT=stdout?pattern={msg}")
+	for _, compiler := range []string{"gcc -fopenmp -foffload=disable", "g++ -masm=intel -fPIC -flto", "clang -masm=intel"} {
+		words := strings.Fields(compiler + " -O2 -w -Wl,--wrap=hpclog_site_event")
+		if strings.Contains(compiler, "intel") && runtime.GOARCH != "amd64" {
+			continue
+		}
+		j.Times(1000, j.Run(Compile(t, words[0], Data("inline.c"), append(words[1:], Shared()...)...), "1").Exits(0).Stdout, "nothing")
+	}
+}
+
+// The kernel keeps time by the counter here, so a file stands in for one that does not.
+func TestStatementsWithoutTheCycleCounter(t *testing.T) {
+	j := NewJob(t, "HPCLOG_TRACE=all", "HPCLOG_OUTPUT=stdout?pattern={msg}")
+	j.Write("clock", "kvm-clock\n")
+	out := j.Isolated("", `mount --bind clock /sys/devices/system/clocksource/clocksource0/current_clocksource && exec "$1" thrice`, Linked(t, "flight.c")).Quiet().Stdout
+	j.Times(3, out, `(?m)^record \d$`, `(?m)^event\t`)
+	j.Once(out, "limited")
+}
+
+func TestSpansFollowAChangeFromRecordedToTraced(t *testing.T) {
+	j := NewJob(t, "HPCLOG_RECORD=all", "HPCLOG_OUTPUT=run.log")
+	p := j.Start(Linked(t, "flight.c"), "spans").Paused(1)
+	j.RunBeside(Hpclog(), "set", "--trace", "test", fmt.Sprint(p.Process.Pid)).Quiet()
+	p.Wait().Quiet()
+	j.Times(3, j.Read("run.log"), "span=begin", "span=end")
+}
+
 func TestNamesAtRunTime(t *testing.T) {
 	t.Parallel()
 	t.Run("count_by_their_text", func(t *testing.T) {
@@ -73,4 +102,19 @@ func TestNamesAtRunTime(t *testing.T) {
 			t.Errorf("%d records have their own key", len(right))
 		}
 	})
+}
+
+func TestFortranStringsEndAtBlanksOrAZero(t *testing.T) {
+	Need(t, "gfortran")
+	j := NewJob(t, "HPCLOG_TRACE=test", "HPCLOG_OUTPUT=stdout?pattern={channel} {file} {msg}")
+	j.Write("ends.f90", `use hpclog
+do i = 1, 2
+  call hpclog_write("test  ", HPCLOG_LEVEL_INFO, "blanks  ", [hpclog_field("key ", "a b  "), &
+    hpclog_field("long", repeat("x", 300))], "a.f90 ")
+  call hpclog_write("test"//char(0)//"junk", HPCLOG_LEVEL_INFO, "zero"//char(0)//"junk")
+end do
+end
+`)
+	out := j.Shell(`gfortran "$@" && ./a.out`, append([]string{Built("include", "hpclog.f90"), "ends.f90"}, Shared()...)...).Quiet().Stdout
+	j.Times(2, out, `(?m)^test a.f90 blanks\tkey="a b" long="x{250} \[cut\]"$`, `(?m)^test  zero$`)
 }

@@ -76,3 +76,20 @@ SCENARIO(mixed) {
     }
     HPCLOG_ERROR("test", "error");
 }
+
+SCENARIO(spans) {
+    for (int round = 0; round < 6; round++) {
+        if (round == 3)
+            pause_for_test();
+        HPCLOG_SPAN_BEGIN(span, "test", HPCLOG_LEVEL_INFO, "solve");
+        HPCLOG_SPAN_END(span);
+    }
+}
+
+SCENARIO(thrice) {
+    for (int number = 0; number < 3; number++) {
+        HPCLOG_INFO("test", "record %d", number);
+        HPCLOG_EVENT("test", HPCLOG_LEVEL_INFO, "event", HPCLOG_INT("n", number));
+        HPCLOG_AT_MOST_EVERY(100, "test", HPCLOG_LEVEL_INFO, "limited");
+    }
+}

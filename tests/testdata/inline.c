@@ -67,6 +67,9 @@ static void odd(int round) {
     int once = 0;
     char unended[2] = {'o', 'k'};
     HPCLOG_INFO("test", "%p", (char *)(uintptr_t)(round + 1));
+    double square[round + 1][round + 1];
+    HPCLOG_INFO("test", "%d %p %d %d", round, (char *)8, 5, GREEN);
+    HPCLOG_INFO("test", "%p", round < 0 ? square : NULL);
     HPCLOG_INFO("test", "%s", (const unsigned char *)"bytes");
     HPCLOG_INFO("test", "%.2s %.*s", unended, round % 3, unended);
     HPCLOG_INFO("test", "%Lf %d", (long double)round, once++);
@@ -84,6 +87,13 @@ static void odd(int round) {
     HPCLOG_INFO("test", "%s %d", (const char *[]){"even", "odd"}[round % 2], (int[]){1, 2}[1]);
 #endif
 }
+
+#ifdef _OPENMP
+void on_the_host_as_target(int step) {
+#pragma omp target
+    HPCLOG_EVENT("test", HPCLOG_LEVEL_INFO, "target", HPCLOG_INT("step", step));
+}
+#endif
 
 int main(int argc, char **argv) {
     enum { ROUNDS = 1000 };

@@ -143,7 +143,7 @@ func (b *block) put(dst []byte, end int, in *input, o *origin, site *siteState) 
 			}
 			from += 8
 		}
-		if spare >= 8 || next > end {
+		if spare >= 8 && run != nil || next > end {
 			return dst[:at], false
 		}
 		at, in.at, in.latest = next, size, b.time
