@@ -4,7 +4,10 @@
 
 #ifndef HAS_TYPED_PRINTF
 
-printf_function *hl_typed_printf(uint64_t signature) { return (void)signature, NULL; }
+printf_function *hl_typed_printf(uint64_t signature) {
+    (void)signature;
+    return NULL;
+}
 
 #else
 
