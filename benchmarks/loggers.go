@@ -86,7 +86,10 @@ func (l logger) verify(count int) float64 {
 	if records != count {
 		check(fmt.Errorf("%s wrote %d of %d records", l.name, records, count))
 	}
-	return float64(size) / float64(max(records, 1))
+	if records == 0 {
+		return 0
+	}
+	return float64(size) / float64(records)
 }
 
 // sustain has a run that does not count. It leaves the kernel pages that are in use,

@@ -71,7 +71,8 @@ static bool map_ring(struct journal *j, size_t index, bool large) {
     struct stat info;
     if (file >= 0 && fstat(file, &info) == 0 && info.st_size > (off_t)sizeof(struct j_ring)) {
         size_t bytes = (size_t)info.st_size, size = bytes - sizeof(struct j_ring);
-        void *memory = size & (size - 1) ? NULL : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+        int populate = large ? MAP_POPULATE : 0; /* or each page's first record would take microseconds */
+        void *memory = size & (size - 1) ? NULL : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | populate, file, 0);
         more = memory != MAP_FAILED;
         if (memory && more) {
             madvise(memory, bytes, MADV_DONTFORK);
