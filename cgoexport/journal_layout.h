@@ -81,6 +81,11 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_RECORD_LEAK 28
 #define J_RECORD_LIVE_BLOCKS 29
 #define J_RECORD_LOAD_FAILED 30
+#define J_RECORD_OUTPUT 31
+#define J_RECORD_LEAVING 32
+#define J_RECORD_STACK 33
+#define J_RECORD_OPEN_REQUEST 34
+#define J_RECORD_TIME_IN_MPI 35
 
 /* internal/record/keys.go */
 #define J_OWN_CHANNEL "hpclog"
@@ -88,6 +93,9 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_MPI_CHANNEL "mpi"
 #define J_MEMORY_CHANNEL "mem"
 #define J_LOAD_CHANNEL "unified"
+#define J_STDOUT_CHANNEL "stdout"
+#define J_STDERR_CHANNEL "stderr"
+#define J_STACK_CHANNEL "stack"
 #define J_OWN_FILE "hpclog"
 #define J_KIND_KEY "_kind"
 #define J_VERSION_KEY "version"
@@ -112,8 +120,15 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_SENDER_UID_KEY "sender_uid"
 #define J_FUNCTION_KEY "function"
 #define J_FRAMES_KEY "frames"
-#define J_RESIDENT_BYTES_KEY "resident_bytes"
 #define J_RECOVERED_KEY "recovered"
+#define J_RESIDENT_BYTES_KEY "resident_bytes"
+#define J_GROWTH_KEY "growth_bytes_per_s"
+#define J_LIMIT_BYTES_KEY "limit_bytes"
+#define J_OOM_KILLS_KEY "oom_kills"
+#define J_THREADS_KEY "threads"
+#define J_UNREAD_KEY "unread"
+#define J_RUNNING "running"
+#define J_LOCKED "blocked in futex"
 #define J_THREAD_NAME_KEY "thread_name"
 #define J_ERRNO_KEY "errno"
 #define J_SENDER_KEY "sender"
@@ -126,6 +141,7 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_HELD_KEY "held_back"
 #define J_REASON_KEY "reason"
 #define J_RECORDS_KEY "records"
+#define J_OVERWRITTEN_KEY "overwritten"
 #define J_CALL_KEY "call"
 #define J_COMM_KEY "comm"
 #define J_MEMBERS_KEY "members"
@@ -139,7 +155,11 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_TAG_KEY "tag"
 #define J_SOURCE_KEY "source"
 #define J_SOURCE_TAG_KEY "source_tag"
+#define J_NTH_KEY "nth"
+#define J_SOURCE_NTH_KEY "source_nth"
+#define J_NAME_KEY "name"
 #define J_OF_KEY "of"
+#define J_MIXED_KEY "mixed"
 #define J_REQUESTS_KEY "requests"
 #define J_DONE_KEY "done"
 #define J_POLLS_KEY "polls"
@@ -157,6 +177,8 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_STATE_KEY "state"
 #define J_WAITED_KEY "waited_ns"
 #define J_HANG_KEY "hang"
+#define J_LIMIT_KEY "limit_ns"
+#define J_POLLED_KEY "polled_ns"
 #define J_BLOCKED "blocked"
 #define J_POLLING "polling"
 #define J_OUTSIDE "outside"
@@ -198,6 +220,7 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_RECORD_SIZE_VAR "HPCLOG_RECORD_SIZE"
 #define J_SIGNALS_VAR "HPCLOG_SIGNALS"
 #define J_HANG_VAR "HPCLOG_HANG"
+#define J_CAPTURE_VAR "HPCLOG_CAPTURE"
 #define J_SYNC_VAR "HPCLOG_SYNC"
 #define J_BUFFER_VAR "HPCLOG_BUFFER"
 #define J_ON_FULL_VAR "HPCLOG_ON_FULL"
@@ -209,7 +232,9 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_WRAPPER_VAR "_HPCLOG_WRAPPER"
 #define J_WAITER_VAR "_HPCLOG_WAITER"
 #define J_STDERR_VAR "_HPCLOG_STDERR"
+#define J_CAPTURED_VAR "_HPCLOG_CAPTURED"
 #define J_NO_DRAIN_VAR "_HPCLOG_NO_DRAIN"
+#define J_CAPTURE_CHOICES " all stdout stderr stdout,stderr stderr,stdout none off "
 #define J_COMMANDS_PROGRAM "hpclog-commands"
 #define J_DEFAULT_FOLDER "hpclog-logs"
 #define J_FIRST_JOURNAL_FOLDER "/dev/shm"
@@ -233,6 +258,8 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_DEVICE_LAYOUT 1
 #define J_DEVICE_BYTES 1318912
 #define J_MAX_DEVICES 16
+#define J_CAPTURE_PREFIX "capture."
+#define J_CAPTURE_BYTES 131072
 #define J_SMALL_RING_DIVISOR 8
 #define J_TINY_RING_DIVISOR 32
 #define J_MIN_JOURNAL_BYTES 262144
@@ -282,7 +309,12 @@ struct j_control {
     uint32_t version;
     uint32_t guard;
     uint32_t attention;
-    uint32_t padding3[13];
+    uint32_t agent;
+    uint32_t peak_kib;
+    uint32_t padding5;
+    uint64_t stderr_device;
+    uint64_t stderr_inode;
+    uint32_t padding8[6];
     uint32_t doorbell;
     uint32_t progress;
     uint32_t sync_asked;
@@ -296,7 +328,7 @@ struct j_control {
     uint32_t writers;
     uint32_t exited;
     uint32_t finalized_by;
-    uint32_t padding17;
+    uint32_t padding22;
     uint32_t drain_in_host;
     uint32_t ring_kib;
     uint32_t supervisor;
@@ -322,10 +354,32 @@ struct j_calls {
     uint32_t finalized;
     uint64_t ended;
     uint64_t polling_since;
-    uint64_t padding4;
+    uint64_t waited;
+    uint64_t polled;
+    uint64_t started;
+    uint64_t world_size;
     struct j_call copies[2];
 };
-_Static_assert(sizeof(struct j_calls) == 704, "differs from Go");
+_Static_assert(sizeof(struct j_calls) == 728, "differs from Go");
+
+struct j_capture {
+    uint64_t head;
+    uint64_t oldest;
+    uint64_t tail;
+    uint64_t lost;
+    uint32_t relay;
+    uint32_t written;
+    uint32_t asked;
+    uint32_t done;
+    uint8_t data[131072];
+};
+_Static_assert(sizeof(struct j_capture) == 131120, "differs from Go");
+
+struct j_chunk {
+    int64_t time;
+    uint64_t bytes;
+};
+_Static_assert(sizeof(struct j_chunk) == 16, "differs from Go");
 
 struct j_ring {
     uint64_t head;
@@ -336,7 +390,7 @@ struct j_ring {
     uint64_t padding5[7];
     struct j_calls calls;
 };
-_Static_assert(sizeof(struct j_ring) == 1024, "differs from Go");
+_Static_assert(sizeof(struct j_ring) == 1048, "differs from Go");
 
 /* The lists of cgoexport/internal/gen/tables.go */
 #define J_LEVEL_NAMES \
@@ -350,7 +404,8 @@ _Static_assert(sizeof(struct j_ring) == 1024, "differs from Go");
     "HPCLOG_CFLAGS", "HPCLOG_LDFLAGS"
 #define J_FLAGS \
     {"trace", "HPCLOG_TRACE", true}, {"ranks", "HPCLOG_RANKS", true}, {"output", "HPCLOG_OUTPUT", true}, {"record", "HPCLOG_RECORD", true}, {"record-size", "HPCLOG_RECORD_SIZE", false}, {"signals", "HPCLOG_SIGNALS", true}, \
-    {"hang", "HPCLOG_HANG", false}, {"sync", "HPCLOG_SYNC", false}, {"buffer", "HPCLOG_BUFFER", false}, {"on-full", "HPCLOG_ON_FULL", false}, {"journal-dir", "HPCLOG_JOURNAL_DIR", false}, {"drain", "HPCLOG_DRAIN", false}
+    {"hang", "HPCLOG_HANG", false}, {"capture", "HPCLOG_CAPTURE", false}, {"sync", "HPCLOG_SYNC", false}, {"buffer", "HPCLOG_BUFFER", false}, {"on-full", "HPCLOG_ON_FULL", false}, {"journal-dir", "HPCLOG_JOURNAL_DIR", false}, \
+    {"drain", "HPCLOG_DRAIN", false}
 #define J_SIGNAL_NAMES \
     "signal 0", "SIGHUP", "SIGINT", "SIGQUIT", "SIGILL", "SIGTRAP", \
     "SIGABRT", "SIGBUS", "SIGFPE", "SIGKILL", "SIGUSR1", "SIGSEGV", \

@@ -85,6 +85,22 @@ func (s *session) run() {
 	a.release()
 }
 
+// makeCaptures gives the waiter a file for each stream that it is to relay, and reports whether there is any.
+func (s *session) makeCaptures(origin *settings.Origin) (made bool) {
+	config, _ := settings.Compile(origin)
+	for stream, capture := range config.Capture {
+		if capture == settings.NotCaptured {
+			continue
+		}
+		if err := s.journal.MakeCapture(stream); err == nil {
+			made = true
+		} else if capture == settings.Written {
+			s.say("hpclog run", fmt.Sprintf("%s is not captured: %v", settings.CaptureChannels[stream], err))
+		}
+	}
+	return made
+}
+
 func (s *session) say(who, text string) {
 	fmt.Fprintf(s.streams[2].file, "%s: %s\n", who, format.OneLine(text))
 }
@@ -108,6 +124,9 @@ func (s *session) describe() (_ *settings.Origin, answerWaiter func()) {
 		Stdout: s.streams[1].file, Loads: &s.agent.diagnosis.Loads, Say: func(text string) { s.say("hpclog run", text) },
 	}
 	origin, changed := run.Prepare()
+	if s.makeCaptures(origin) {
+		origin.Captured, changed = s.journal.Path, append(changed, settings.CapturedVar+"="+s.journal.Path)
+	}
 	_, _ = fmt.Sscan(words[0], &origin.Parent) // the launcher, which the ranks of a node share
 	return origin, func() { _, _ = io.WriteString(s.waiter, strings.Join(append(changed, ""), "\x00")+"\x00") }
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -87,9 +88,22 @@ func (held *stream) hasAReader() bool {
 	return info.Mode&unix.S_IFMT == unix.S_IFIFO || info.Mode&unix.S_IFMT == unix.S_IFSOCK || term.IsTerminal(held.fd)
 }
 
-func (held *stream) is(path string) bool {
-	var ours, other unix.Stat_t
-	return unix.Fstat(held.fd, &ours) == nil && unix.Stat(path, &other) == nil && ours.Dev == other.Dev && ours.Ino == other.Ino
+// fileID tells open files apart.
+type fileID struct{ device, inode uint64 }
+
+func (id fileID) is(path string) bool {
+	var other unix.Stat_t
+	return unix.Stat(path, &other) == nil && id == fileID{other.Dev, other.Ino}
+}
+
+// stderrOfProgram is the agent's own, unless a relay stands between.
+func (s *session) stderrOfProgram() fileID {
+	if c := s.journal.Control; atomic.LoadUint64(&c.StderrInode) != 0 {
+		return fileID{c.StderrDevice, c.StderrInode}
+	}
+	var info unix.Stat_t
+	_ = unix.Fstat(s.streams[unix.Stderr].fd, &info)
+	return fileID{info.Dev, info.Ino}
 }
 
 // letGo closes the agent's copy of a stream, and tells the waiter to close its own.
@@ -155,7 +169,7 @@ func (s *session) followStderr() {
 			return
 		case <-time.After(pause):
 		}
-		closed := !s.tracesToStderr.Load() && s.hasClosed(held)
+		closed := !s.tracesToStderr.Load() && s.hasClosed(s.stderrOfProgram())
 		if closed && wasClosed {
 			s.letGo(unix.Stderr)
 		}
@@ -167,7 +181,7 @@ func (s *session) followStderr() {
 	}
 }
 
-func (s *session) hasClosed(held *stream) bool {
+func (s *session) hasClosed(held fileID) bool {
 	folder := s.proc + "/fd/"
 	// A program that only sends its stderr elsewhere must not lose its crash report by that.
 	if held.is(folder+"2") || s.hasOnlyStderr.Load() && unix.Access(folder+"2", unix.F_OK) == nil {

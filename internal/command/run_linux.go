@@ -36,6 +36,9 @@ func addSettings(command *cobra.Command, wanted func(variable string) bool) {
 			given = text
 			return os.Setenv(v.Name, text)
 		})
+		if v.Name == settings.CaptureVar {
+			command.Flags().Lookup(v.Flag()).NoOptDefVal = "all"
+		}
 	}
 }
 
@@ -79,7 +82,10 @@ func runInPlace(command *cobra.Command, words []string) error {
 			Environ: os.Environ(), Command: words, Program: path, Dir: dir, PID: os.Getpid(), Stdout: os.Stdout, Installation: filepath.Dir(self),
 			Loads: new(elfdeps.Memory), Say: func(text string) { complain(command, errors.New(text)) },
 		}
-		run.Prepare()
+		origin, _ := run.Prepare()
+		if config, _ := settings.Compile(origin); config.WritesCapture() {
+			run.Say("nothing is captured: that needs the hpclog that make installs")
+		}
 		if err = syscall.Exec(path, words, run.Environ); errors.Is(err, syscall.ENOEXEC) { // a script without #!
 			err = syscall.Exec("/bin/sh", append([]string{"sh", path}, words[1:]...), run.Environ)
 		}

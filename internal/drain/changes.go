@@ -63,6 +63,7 @@ func (s *Source) change(edit func(*settings.Origin)) {
 func (s *Source) publish() {
 	config := s.pipeline.Config
 	s.journal.Publish(config)
+	s.captured.setWritten(config.Capture)
 	for _, reader := range s.devices {
 		reader.Publish(config.WriterRules())
 	}

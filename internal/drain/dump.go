@@ -47,7 +47,7 @@ func (p *Pipeline) dumpUntil(time int64, reason string) {
 		events[i].Site = p.locate(events[i].Site)
 	}
 	if len(events) > 0 {
-		p.outputs().Dump(events, reason)
+		p.outputs().Dump(events, record.String(record.ReasonKey, reason))
 	}
 	if !p.options.Recovery.Unsaved() {
 		if p.recorder != nil {

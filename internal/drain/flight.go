@@ -18,30 +18,31 @@ type flights struct {
 
 // noteTime comes at the end of each pass.
 func (s *Source) noteTime(tick uint64) {
-	if s.flights.history == nil && (s.pipeline.recorder != nil || len(s.flights.rings) > 0) {
-		s.flights.history = s.journal.TickHistory()
-	}
-	if s.flights.history != nil {
-		s.flights.history.Add(tick, s.converter.Time(tick))
+	if s.pipeline.recorder != nil || len(s.flights.rings) > 0 {
+		s.tickHistory().Add(tick, s.converter.Time(tick))
 	}
 }
 
-func (s *Source) timeOfOld(tick uint64) int64 {
+func (s *Source) tickHistory() *sys.TickHistory {
 	if s.flights.history == nil {
 		s.flights.history = s.journal.TickHistory()
 	}
-	if time, ok := s.flights.history.Time(tick); ok {
+	return s.flights.history
+}
+
+func (s *Source) timeOfOld(tick uint64) int64 {
+	if time, ok := s.tickHistory().Time(tick); ok {
 		return time
 	}
 	return s.converter.Time(tick)
 }
 
 func (s *Source) hasFlown() bool {
-	return slices.ContainsFunc(s.flights.rings, func(ring *journal.FlightRing) bool { return !ring.Empty() })
+	return s.hasCaptured() || slices.ContainsFunc(s.flights.rings, func(ring *journal.FlightRing) bool { return !ring.Empty() })
 }
 
 func (s *Source) flown(until int64) []flight {
-	var all []flight
+	all := s.capturedFlights(until)
 	for _, ring := range s.flights.rings {
 		if !ring.Empty() {
 			all = append(all, s.readFlight(ring.Copy(), until))

@@ -37,7 +37,8 @@ func (s *Source) Run() error {
 		s.loop()
 	})
 	_ = s.chores.sizes.Close()
-	if s.errands.Wait(); s.done.Load() {
+	s.errands.Wait()
+	if s.captured.close(); s.done.Load() {
 		close(s.left)
 		return nil
 	}

@@ -29,7 +29,7 @@ func (s *Source) checkGuards() {
 	atomic.StoreUint64(&c.Dropped, s.journal.Table.DropsReported)
 	atomic.StoreUint32(&c.Image, s.changes.image)
 	atomic.StoreUint32(&c.Writers, 1)
-	for _, word := range []*uint32{&c.RingKiB, &c.WaitStatus, &c.Supervisor} {
+	for _, word := range []*uint32{&c.RingKiB, &c.WaitStatus, &c.Supervisor, &c.PeakKiB} {
 		atomic.StoreUint32(word, 0)
 	}
 	s.journal.SetGuards()

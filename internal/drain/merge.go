@@ -81,7 +81,7 @@ func (s *Source) pass() (fullest float64) {
 		s.endPacking()
 	}
 	s.passTime = max(s.converter.Time(anchor.Tick), s.passTime)
-	fullest = max(fullest, s.takeDevices(s.passTime))
+	fullest = max(fullest, s.takeDevices(s.passTime), s.takeCaptured(s.passTime))
 	if s.deliver(); s.unannounced {
 		s.unannounced = false
 		s.progress()
@@ -128,8 +128,10 @@ func (s *Source) merge(waiting []*journal.Reader, w *window) {
 				}
 			}
 			if last := min(w.cutoff-1, next); !s.packRun(ring, w.birth, last) && !s.takeRun(ring, w.birth, last) {
-				if len(s.devices) > 0 && ring.Level() >= record.Error {
-					s.takeDevices(s.converter.Time(stamp)) // a kernel's last words come before the error that it caused
+				if ring.Level() >= record.Error { // the last words of kernels and of the program come before the error
+					s.awaitRelays()
+					s.takeDevices(s.converter.Time(stamp))
+					s.takeCaptured(s.converter.Time(stamp))
 				}
 				s.take(ring, s.converter.Time(stamp))
 			}

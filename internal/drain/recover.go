@@ -69,6 +69,7 @@ func (d *Drain) recover(path string, diagnosis Diagnosis, recovery *route.Recove
 	if err != nil {
 		return origin, records, err
 	}
+	defer s.captured.close()
 	var status *syscall.WaitStatus
 	if reported := atomic.LoadUint32(&j.Control.WaitStatus); reported != 0 {
 		status = new(syscall.WaitStatus(reported - 1))

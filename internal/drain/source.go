@@ -5,6 +5,7 @@ package drain
 import (
 	"errors"
 	"io/fs"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -54,12 +55,13 @@ type Source struct {
 	hostGone   bool
 	lastRecord time.Time
 	merger
-	packing packing
-	flights flights
-	devices []*device.Reader
-	changes changes
-	chores  chores
-	losses  losses
+	packing  packing
+	flights  flights
+	devices  []*device.Reader
+	captured captured
+	changes  changes
+	chores   chores
+	losses   losses
 	// endedAtExit is set once the process's exit has had its end record, and
 	// summedUp once the reports that come only once are written.
 	endedAtExit, summedUp bool
@@ -90,6 +92,9 @@ func (d *Drain) open(j *journal.Journal, h *host, options Options) (s *Source, e
 	s.merger = merger{clock: t.Clock, converter: sys.NewTickConverter(t.Birth, t.Anchors[t.CurrentAnchor&1]), sites: j.NewSites(), rescan: true}
 	s.changes = changes{image: atomic.LoadUint32(&s.control.Image), commandsMayWait: true}
 	s.chores.tidied = time.Now()
+	if h != nil {
+		atomic.StoreUint32(&s.control.Agent, uint32(os.Getpid()))
+	}
 
 	options.process, options.shared, options.store = s, &d.shared, j.Backlog()
 	options.Continued, options.Quiet = options.Continued || s.continued, options.Quiet || s.continued
@@ -99,6 +104,7 @@ func (d *Drain) open(j *journal.Journal, h *host, options Options) (s *Source, e
 	}
 	s.pipeline.start(options)
 	t.Writing = 1
+	s.openCaptured()
 	s.publish()
 	s.progress()
 	if len(j.Backlog().Names()) > 0 {
@@ -149,6 +155,9 @@ func (s *Source) turn() (pause time.Duration) {
 	s.checkGuards()
 	syncTicket, flushTicket := s.readTickets()
 	asked := s.readChanges()
+	if syncTicket != atomic.LoadUint32(&s.control.SyncDone) {
+		s.awaitRelays() // so that the record does not overtake what the program printed before it
+	}
 	fullest := s.pass()
 	s.applyChanges(asked)
 	if s.pipeline.writeFindings() {

@@ -51,6 +51,12 @@ const (
 	MaxDevices   = 16
 )
 
+// The files capture.1 and capture.2 have what the program wrote to stdout and stderr.
+const (
+	CapturePrefix = "capture."
+	CaptureBytes  = 128 << 10
+)
+
 // The rings of a process share a budget of memory (Table.BudgetKiB). Once half of it is
 // taken, each new ring is small, and from three quarters on tiny, so that a process with
 // two hundred threads still has a ring for each. These divide Table.RingBytes.
@@ -132,7 +138,12 @@ type Control struct {
 	// Attention makes a writer ring the doorbell after its record. Every
 	// record reads it, so its cache line holds nothing that changes often.
 	Attention uint32
-	_         [13]uint32
+	Agent     uint32 // pid of the drain, which the process allows to read its stacks
+	PeakKiB   uint32 // the most resident memory that the host had, from the supervisor
+	_         uint32
+	// These tell the program's stderr, if the supervisor relays it.
+	StderrDevice, StderrInode uint64
+	_                         [6]uint32
 
 	Doorbell    uint32 // futex on which the drain sleeps
 	Progress    uint32 // futex on which writers wait for the drain
@@ -176,8 +187,32 @@ type Calls struct {
 	Finalized    uint32 // Marker after MPI_Finalize
 	Ended        uint64 // tick at which the last call returned
 	PollingSince uint64 // tick of the first in a row of unsuccessful polls, or 0
-	_            uint64
-	Copies       [2]Call
+	// Waited and Polled add up the ticks in calls and in rows of polls, from the tick Started on.
+	Waited, Polled uint64
+	Started        uint64 // when MPI_Init returned, if this thread called it
+	WorldSize      uint64
+	Copies         [2]Call
+}
+
+// Capture is one stream of the program. A relay of hpclog run appends a Chunk and its bytes for
+// each piece that it passes on. The three positions count bytes from the start, and wrap around Data.
+type Capture struct {
+	Head    uint64
+	Oldest  uint64 // the first chunk that is not overwritten
+	Tail    uint64 // the first chunk that no drain has had
+	Lost    uint64 // lines that were overwritten although Written was set
+	Relay   uint32 // its pid while it runs
+	Written uint32 // outputs want every line, so the relay waits for room
+	// Whoever counts up Asked wakes the relay with SIGURG. That answers in Done, a
+	// futex, once it has passed on all that the program had written by then.
+	Asked, Done uint32
+	Data        [CaptureBytes]uint8
+}
+
+// Chunk heads a piece of a Capture.
+type Chunk struct {
+	Time  int64 // nanoseconds since 1970
+	Bytes uint64
 }
 
 // Ring heads a ring's file; the records follow it. Each cursor has a pair of

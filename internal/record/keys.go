@@ -10,6 +10,9 @@ const (
 	MPIChannel    = "mpi"
 	MemoryChannel = "mem"
 	LoadChannel   = "unified"
+	StdoutChannel = "stdout"
+	StderrChannel = "stderr"
+	StackChannel  = "stack"
 )
 
 // OwnFile is the file of a record that has no place in the program.
@@ -37,17 +40,36 @@ const (
 
 // The keys of KindEnd and KindCrash.
 const (
-	StatusKey        = "status"
-	SignalKey        = "signal"
-	WholeTaskKey     = "whole_task" // hpclog run got the signal too, as when a launcher sends it
-	SignalCodeKey    = "si_code"
-	SignalErrnoKey   = "si_errno"
-	SenderPIDKey     = "sender_pid"
-	SenderUIDKey     = "sender_uid"
-	FunctionKey      = "function"
-	FramesKey        = "frames" // a JSON array of Frame; in a KindFault record, raw addresses
+	StatusKey      = "status"
+	SignalKey      = "signal"
+	WholeTaskKey   = "whole_task" // hpclog run got the signal too, as when a launcher sends it
+	SignalCodeKey  = "si_code"
+	SignalErrnoKey = "si_errno"
+	SenderPIDKey   = "sender_pid"
+	SenderUIDKey   = "sender_uid"
+	FunctionKey    = "function"
+	FramesKey      = "frames"    // a JSON array of Frame; in a KindFault record, raw addresses
+	RecoveredKey   = "recovered" // the record has the time of hpclog recover, not of the death
+)
+
+// The keys with which the report of a kill tells of memory, besides PeakBytesKey.
+const (
 	ResidentBytesKey = "resident_bytes"
-	RecoveredKey     = "recovered" // the record has the time of hpclog recover, not of the death
+	GrowthKey        = "growth_bytes_per_s" // over the last seconds
+	LimitBytesKey    = "limit_bytes"        // of its control group, or else the node's memory
+	OOMKillsKey      = "oom_kills"          // under that limit, while the process lived
+)
+
+// The keys that KindStack has besides FramesKey, ReasonKey, StateKey and ThreadNameKey.
+const (
+	ThreadsKey = "threads" // the ids of the threads that have this stack
+	UnreadKey  = "unread"  // why there are no frames
+)
+
+// Running is the StateKey of a thread that waits for nothing. That of a thread which waits for a lock is Locked.
+const (
+	Running = "running"
+	Locked  = "blocked in futex"
 )
 
 // The keys that a fault has besides SignalKey, CodeKey, AddressKey and FramesKey.
@@ -68,6 +90,8 @@ const (
 	HeldKey    = "held_back" // also on a rate-limited statement's next record
 	ReasonKey  = "reason"
 	RecordsKey = "records"
+	// OverwrittenKey is set if the flight recorder had to drop records since its last dump.
+	OverwrittenKey = "overwritten"
 )
 
 // The keys of MPI's calls. Calls of a GPU have CallKey, DurationKey, ErrorKey and CodeKey too.
@@ -85,7 +109,13 @@ const (
 	TagKey       = "tag"
 	SourceKey    = "source"
 	SourceTagKey = "source_tag"
-	OfKey        = "of" // the call that made the request
+	// NthKey counts the messages with one communicator, sender, receiver and tag, so a send and
+	// its receive have the same number. It is 0 if the layer could not keep count.
+	NthKey       = "nth"
+	SourceNthKey = "source_nth"
+	NameKey      = "name"  // what the user knows a communicator, window or file by
+	OfKey        = "of"    // the call that made the request
+	MixedKey     = "mixed" // the open requests may be from other call sites too
 	RequestsKey  = "requests"
 	DoneKey      = "done"
 	PollsKey     = "polls"
@@ -112,7 +142,13 @@ const (
 const (
 	StateKey  = "state"
 	WaitedKey = "waited_ns"
-	HangKey   = "hang" // the state has lasted longer than HPCLOG_HANG
+	HangKey   = "hang"     // the state has lasted longer than HPCLOG_HANG
+	LimitKey  = "limit_ns" // HPCLOG_HANG
+)
+
+// The keys that KindTimeInMPI has besides SizeKey, DurationKey and WaitedKey.
+const (
+	PolledKey = "polled_ns" // from the first to the last of unsuccessful polls in a row, with any work between them
 )
 
 // The values of StateKey.

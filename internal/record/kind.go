@@ -40,6 +40,11 @@ const (
 	KindLeak                         // the blocks of one call site that are live at exit
 	KindLiveBlocks                   // like KindLeak, but before exit, or when some allocations or frees were not logged
 	KindLoadFailed                   // why a library did not load
+	KindOutput                       // a line that the program wrote to stdout or stderr
+	KindLeaving                      // the raw stack of a thread that calls MPI_Abort, or exit with a failure
+	KindStack                        // where some threads of the process are
+	KindOpenRequest                  // MPI requests of one call site that nothing had completed at MPI_Finalize
+	KindTimeInMPI                    // how long the rank spent in MPI calls altogether
 )
 
 // kindNames names the kinds that reach outputs. The other kinds are only for the drain's observers.
@@ -49,6 +54,7 @@ var kindNames = [256]string{
 	KindCall: "call", KindCollectiveStart: "collective_start", KindCallState: "call_state", KindGroup: "communicator",
 	KindAllocated: "alloc", KindFreed: "free", KindAllocationFailed: "alloc_failed", KindBadFree: "bad_free",
 	KindMemoryTotal: "memory_total", KindLeak: "leak", KindLiveBlocks: "live_blocks", KindLoadFailed: "load_failed",
+	KindOutput: "output", KindStack: "stack", KindOpenRequest: "open_request", KindTimeInMPI: "time_in_mpi",
 }
 
 var kindsByName = func() map[string]Kind {

@@ -79,19 +79,37 @@ func (r *Router) longPatience() time.Duration { return r.options.Wait / 10 * 9 }
 
 // Deliver writes events. It reports whether a stalled output still holds them,
 // in which case their memory must not be used again.
-func (r *Router) Deliver(events []record.Event) (held bool) {
+func (r *Router) Deliver(events []record.Event) (held bool) { return r.deliver(events, r.lanes) }
+
+// Store is Deliver without stdout and stderr, for records that would only repeat or disturb what the program writes there.
+func (r *Router) Store(events []record.Event) (held bool) {
+	return r.deliver(events, slices.DeleteFunc(slices.Clone(r.lanes), func(l *lane) bool { return l.stream != "" }))
+}
+
+// Alert writes a warning that many processes give at once. Stderr gets it only if
+// it is the first, whether or not stderr is an output, or if there is no other output.
+func (r *Router) Alert(e record.Event, first bool) {
+	lanes := slices.DeleteFunc(slices.Clone(r.lanes), func(l *lane) bool { return l == r.stderr })
+	onScreen := r.sameStreams && slices.ContainsFunc(lanes, func(l *lane) bool { return l.stream == settings.Stdout })
+	if first && !onScreen || len(lanes) == 0 {
+		lanes = append(lanes, r.stderr)
+	}
+	r.deliver([]record.Event{e}, lanes)
+}
+
+func (r *Router) deliver(events []record.Event, lanes []*lane) (held bool) {
 	if len(events) == 0 {
 		return false
 	}
 	r.latest.Store(max(r.latest.Load(), events[len(events)-1].Time))
 	var few [8]*lane
 	borrowers := few[:0]
-	for _, l := range r.lanes {
+	for _, l := range lanes {
 		if selected := l.selectFrom(events); len(selected) > 0 && l.offer(job{events: selected}) {
 			borrowers = append(borrowers, l)
 		}
 	}
-	for _, l := range r.lanes {
+	for _, l := range lanes {
 		if !l.wait(l.patience) && slices.Contains(borrowers, l) {
 			held, l.selected = true, nil
 		}
@@ -197,16 +215,19 @@ func (r *Router) Broadcast(e record.Event, loud bool) {
 }
 
 // Dump writes what a flight recorder kept: beside each file, and between two
-// marks on every other output.
-func (r *Router) Dump(events []record.Event, reason string) {
+// marks on every other output. The first mark gets the fields.
+func (r *Router) Dump(events []record.Event, fields ...record.Field) {
 	for _, l := range r.lanes {
 		target := l
 		if l.flight != nil && !l.unopenable.Load() {
 			target = l.flight
 		}
 		block := appendTaken(make([]record.Event, 1, len(events)+2), events, &target.filter)
+		if l.stream != "" { // as in Store
+			block = slices.DeleteFunc(block, func(e record.Event) bool { return e.Site != nil && e.Site.Kind == record.KindOutput })
+		}
 		if count := len(block) - 1; count > 0 {
-			block[0] = r.own(record.KindFlightBegin, record.Info, "flight recorder begins", record.String(record.ReasonKey, reason), record.Int(record.RecordsKey, count))
+			block[0] = r.own(record.KindFlightBegin, record.Info, "flight recorder begins", append(slices.Clip(fields), record.Int(record.RecordsKey, count))...)
 			block = append(block, r.own(record.KindFlightEnd, record.Info, "flight recorder ends"))
 			block[0].Time, block[count+1].Time = block[1].Time, block[count].Time
 			target.offer(job{events: block})

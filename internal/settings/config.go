@@ -31,6 +31,8 @@ type Config struct {
 	Wait time.Duration
 	// Hang is how long an MPI call may block before it is reported. 0 turns these reports off.
 	Hang time.Duration
+	// Capture says what becomes of the lines of stdout and stderr, under their numbers.
+	Capture [3]Capture
 }
 
 // Defaults and limits.
@@ -72,6 +74,8 @@ func compileSettings(origin *Origin) (*Config, []error) {
 	fromEnv(HangVar, c.parseHang)
 	fromEnv(RecordVar, c.naming(&c.Record))
 	fromEnv(RanksVar, func(text string) error { return c.parseRanks(text, origin.Job) })
+	c.implyCapture()
+	fromEnv(CaptureVar, c.parseCapture)
 	fromEnv(SyncVar, c.parseSync)
 	fromEnv(OnFullVar, c.parseOnFull)
 	fromEnv(BufferVar, func(text string) error { return parseRingBytes(text, &c.RingBytes) })
@@ -94,6 +98,10 @@ func compileSettings(origin *Origin) (*Config, []error) {
 		if slices.ContainsFunc(c.Trace, func(r Rule) bool { return r.Level < record.Warn }) {
 			c.Outputs[0].Stream = Stdout
 		}
+	}
+
+	if origin.Wrapper != "" && c.WritesCapture() && !origin.HasSinks && !slices.ContainsFunc(c.Outputs, func(o Output) bool { return o.Stream == "" }) {
+		problems = append(problems, fmt.Errorf("%s: captured lines do not go to a stream again: name a file in %s", CaptureVar, OutputVar))
 	}
 
 	// The rules of hpclog set come last, so that they do not change the default stream chosen above.

@@ -12,6 +12,7 @@ const (
 	RecordSizeVar = "HPCLOG_RECORD_SIZE"
 	SignalsVar    = "HPCLOG_SIGNALS"
 	HangVar       = "HPCLOG_HANG"
+	CaptureVar    = "HPCLOG_CAPTURE"
 	SyncVar       = "HPCLOG_SYNC"
 	BufferVar     = "HPCLOG_BUFFER"
 	OnFullVar     = "HPCLOG_ON_FULL"
@@ -38,14 +39,19 @@ const (
 	// StderrVar gives a drain the descriptor of its stderr. Until it takes that up, a Go
 	// runtime that fails to start cannot fill the job's output with a traceback.
 	StderrVar = "_HPCLOG_STDERR"
+	// CapturedVar names the journal that has the program's output, for the processes below the program.
+	CapturedVar = "_HPCLOG_CAPTURED"
 	// NoDrainVar tells the library that hpclog run has said already why there is no drain.
 	NoDrainVar = "_HPCLOG_NO_DRAIN"
 )
 
+// CaptureChoices are the values that the flag of CaptureVar takes from the next word. Any other word begins the command.
+const CaptureChoices = " all stdout stderr stdout,stderr stderr,stdout none off "
+
 // CommandsProgram is the Go program behind the installed hpclog, and lies beside it.
 const CommandsProgram = "hpclog-commands"
 
-// DefaultFolder is where hpclog run writes if the flight recorder is on and no output is named.
+// DefaultFolder is where hpclog run writes if the flight recorder or capture is on, and no output is named.
 const DefaultFolder = "hpclog-logs"
 
 // Where journals are made, unless JournalDirVar names a folder that has room.

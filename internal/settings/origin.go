@@ -33,6 +33,7 @@ var Variables = []Variable{
 	{RecordSizeVar, "`size` of the flight recorder (default 1MiB)", false},
 	{SignalsVar, "`signals` that get a crash report: names, numbers, default or none", true},
 	{HangVar, "`time` after which a blocked MPI call is reported, such as 60s", false},
+	{CaptureVar, "`streams` of the program whose lines become records: all, stdout, stderr or none", false},
 	{SyncVar, "`level` from which a record is written before its call returns (default error)", false},
 	{BufferVar, "`size` of each thread's ring (default 1MiB)", false},
 	{OnFullVar, "`policy` for a full ring: block, block=DURATION or drop", false},
@@ -59,6 +60,8 @@ type Origin struct {
 	Command []string
 	// Wrapper is the pid of hpclog run, if that is above the process.
 	Wrapper string
+	// Captured is the journal that has what the process writes to stdout and stderr, if any has.
+	Captured string
 	// Since is when the process began to log.
 	Since time.Time
 	Dir   string
@@ -86,7 +89,7 @@ func NewOrigin(environ []string, dir string, pid int, command []string) *Origin 
 	}
 	s := &Origin{Env: map[string]string{}, Dir: dir, Home: env["HOME"], PID: pid, Command: command, Since: time.Now()}
 	if pid, folder, found := strings.Cut(env[WrapperVar], " "); found {
-		s.Wrapper, s.Dir = pid, folder
+		s.Wrapper, s.Dir, s.Captured = pid, folder, env[CapturedVar]
 	}
 	s.Job = DetectJob(func(name string) string { return env[name] })
 	s.Host, _ = os.Hostname()

@@ -14,6 +14,8 @@ static int to_agent = -1;
 
 int agent_socket(void) { return to_agent; }
 
+struct journal *program_journal(void) { return &journal; }
+
 static const char *start_drain(char *detail, size_t size) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
@@ -77,8 +79,10 @@ void find_agent(char **command, const char *path, const char *name) {
                 common->old_drain = true, failure = NULL;
         }
     }
-    if (!failure && (journal.table || hl_map_table(&journal)))
+    if (!failure && (journal.table || hl_map_table(&journal))) {
+        common->agent = (pid_t)load(&journal.control->agent);
         return;
+    }
     hl_say("no drain: %s%s; the program runs without one", failure ? failure : "the journal was removed", detail);
     memcpy(common->variables, J_NO_DRAIN_VAR "=1\0", sizeof J_NO_DRAIN_VAR "=1\0");
     if (journal.control)
@@ -107,12 +111,18 @@ int64_t tend_agent(bool readable) {
     return to_agent < 0 ? started + pause : INT64_MAX;
 }
 
-bool await_last_record(int status, bool signalled) {
+void report_end(int status, bool signalled, uint32_t peak_kib) {
     if (!journal.table)
-        return false;
+        return;
     if (signalled)
         store(&journal.control->signalled, J_MARKER);
+    store(&journal.control->peak_kib, peak_kib);
     store(&journal.control->wait_status, 1 + (uint32_t)status);
+}
+
+bool await_last_record(void) {
+    if (!journal.table)
+        return false;
     hl_await_retirement(&journal);
     if (!load(&journal.table->finished))
         hl_say("the drain does not answer; records wait in %s for it or for hpclog recover", journal.path);

@@ -8,6 +8,13 @@ static struct flag {
     bool list; /* if it is given twice, the values are joined */
 } flags[] = {J_FLAGS};
 
+/* --capture needs no value, so the next word is one only if it is among the choices. */
+static bool stands_alone(const struct flag *flag, const char *next) {
+    char word[sizeof J_CAPTURE_CHOICES];
+    snprintf(word, sizeof word, " %s ", next ? next : "");
+    return strcmp(flag->variable, J_CAPTURE_VAR) == 0 && !strcasestr(J_CAPTURE_CHOICES, word);
+}
+
 char **read_flags(char **words) {
     bool given[count_of(flags)] = {0};
     for (; *words && **words == '-' && (*words)[1]; words++) {
@@ -21,7 +28,8 @@ char **read_flags(char **words) {
             return NULL;
         char *value;
         const char *earlier = given[at] && flags[at].list ? getenv(flags[at].variable) : "";
-        if (asprintf(&value, "%s%s%s", earlier, *earlier ? "," : "", name[length] ? name + length + 1 : *++words) < 0)
+        const char *text = name[length] ? name + length + 1 : stands_alone(&flags[at], words[1]) ? "all" : *++words;
+        if (asprintf(&value, "%s%s%s", earlier, *earlier ? "," : "", text) < 0)
             return NULL;
         given[at] = setenv(flags[at].variable, value, 1) == 0;
         free(value);

@@ -44,13 +44,18 @@ int main(int count, char **arguments) {
         hl_say("cannot start a process: %s", strerror(errno));
         return CANNOT_RUN;
     }
-    prepare_signals(arguments, command);
+    prepare_companions(arguments, command);
+    start_witnesses();
     find_agent(command, path, name);
+    start_capture();
     close(gate);
 
     bool signalled;
-    int status = await_program(&signalled);
-    if (!await_last_record(status, signalled) && status != 0)
+    uint32_t peak_kib;
+    int status = await_program(&signalled, &peak_kib);
+    report_end(status, signalled, peak_kib);
+    await_relays();
+    if (!await_last_record() && status != 0)
         say_how_it_ended(status);
     if (status != 0 && logs_to_default_folder())
         hl_say("to see what led to this, run: hpclog why " J_DEFAULT_FOLDER);

@@ -43,6 +43,11 @@ static int become_program(char **command, const char *path) {
     const char *name = command[0];
     for (char *entry = common->variables; *entry; entry += strlen(entry) + 1)
         putenv(entry);
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+        if (common->stream_for[stream])
+            dup2(common->stream_for[stream], stream);
+    if (common->agent) /* Yama lets only ancestors read a process's stacks, and whom the process names */
+        prctl(PR_SET_PTRACER, common->agent);
     if (common->old_drain) {
         size_t count = 0;
         while (command[count++])
@@ -81,23 +86,34 @@ static void close_between(unsigned first, unsigned last) {
             close((int)fd);
 }
 
+static int rising(const void *a, const void *b) { return *(const int *)a - *(const int *)b; }
+
+void close_all_but(int first, int *kept, size_t count) {
+    qsort(kept, count, sizeof *kept, rising);
+    for (size_t i = 0; i < count; i++) {
+        if (kept[i] > first)
+            close_between((unsigned)first, (unsigned)kept[i] - 1);
+        if (kept[i] >= first)
+            first = kept[i] + 1;
+    }
+    close_between((unsigned)first, UINT_MAX);
+}
+
 /* A descriptor that the program closes must be closed, so the waiter keeps no copy.
  * PMI's is the exception: at its end a launcher kills the job, and the waiter would
  * not get to say how the program ended. */
-static void keep_only(unsigned gate) {
-    unsigned pmi = getenv("PMI_FD") ? (unsigned)atoi(getenv("PMI_FD")) : 0;
-    pmi = pmi > STDERR_FILENO && pmi < INT_MAX ? pmi : gate;
-    unsigned low = least(gate, pmi), high = gate + pmi - low;
+static void keep_only(int gate) {
+    int pmi = getenv("PMI_FD") ? atoi(getenv("PMI_FD")) : 0, kept[2 + CAPTURE_DESCRIPTORS] = {gate, pmi > 0 && pmi < INT_MAX ? pmi : 0};
+    list_capture_descriptors(kept + 2);
     give_up(STDIN_FILENO);
-    close_between(STDERR_FILENO + 1, low - 1);
-    close_between(low + 1, high - 1);
-    close_between(high + 1, UINT_MAX);
+    close_all_but(STDERR_FILENO + 1, kept, count_of(kept));
 }
 
 int start_held(char **command, const char *path, char name[NAME_BYTES]) {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         if (fcntl(stream, F_GETFD) < 0)
             give_up(stream); /* so that none of our own gets its number; the exec closes it again */
+    prepare_capture();
     uint64_t mask = block_signals(UINT64_MAX);
     sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
     pid_t waiter = getpid();
@@ -116,7 +132,7 @@ int start_held(char **command, const char *path, char name[NAME_BYTES]) {
         _exit(become_program(command, path));
     }
     close(gate[1]);
-    keep_only((unsigned)gate[0]);
+    keep_only(gate[0]);
     if (read(gate[0], name, NAME_BYTES) != NAME_BYTES)
         *name = 0; /* it was killed */
     return gate[0];

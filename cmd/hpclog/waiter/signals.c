@@ -2,13 +2,13 @@
  * the waiter is held for a moment, and forwarded unless a witness has got it too. */
 #include "waiter.h"
 
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 enum { INSIDE, OUTSIDE, FIRST_REAL_TIME = 32, SIGNALS = 65 };
 
-static int signals;
 static struct witness witnesses[2];
 static uint64_t received;
 
@@ -25,10 +25,9 @@ static struct {
     int64_t expires;
 } sightings[SIGNALS];
 
-void prepare_signals(char **arguments, char **command) {
-    signals = (int)syscall(SYS_signalfd4, -1, &(uint64_t){UINT64_MAX}, 8, SFD_NONBLOCK | SFD_CLOEXEC);
-    witnesses[INSIDE] = start_witness(signals, true, arguments, command);
-    witnesses[OUTSIDE] = start_witness(signals, false, arguments, command);
+void start_witnesses(void) {
+    witnesses[INSIDE] = start_witness(true);
+    witnesses[OUTSIDE] = start_witness(false);
 }
 
 /* How far apart a signal may reach the waiter and a witness. Slurm, which runs as root,
@@ -69,7 +68,7 @@ static void forget(size_t at) { memmove(held + at, held + at + 1, (--held_count 
 static bool stops(unsigned signal) { return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU; }
 
 static void receive(void) {
-    for (struct signalfd_siginfo info; held_count < count_of(held) && read(signals, &info, sizeof info) > 0;) {
+    for (struct signalfd_siginfo info; held_count < count_of(held) && read(signal_source(), &info, sizeof info) > 0;) {
         pid_t sender = (pid_t)info.ssi_pid;
         bool from_a_child = (info.ssi_signo == SIGCHLD && info.ssi_code > 0) || (sender && sender == witnesses[OUTSIDE].pid);
         if (from_a_child || sender == getpid()) /* as is the SIGPIPE of a write of our own */
@@ -78,6 +77,8 @@ static void receive(void) {
         for (size_t at = held_count; at-- > 0;)
             if (info.ssi_signo == SIGCONT ? stops(held[at].info.ssi_signo) : stops(info.ssi_signo) && held[at].info.ssi_signo == SIGCONT)
                 forget(at);
+        if (info.ssi_signo == SIGWINCH)
+            pass_on_size();
         received |= 1ull << (info.ssi_signo - 1);
         held[held_count++] = (struct held){info, now_millis() + grace_millis(info.ssi_uid == 0), false};
     }
@@ -141,8 +142,19 @@ static bool has_received(int signal) {
     do {
         held_count = 0;
         receive();
-    } while (!(received >> (signal - 1) & 1) && poll(&(struct pollfd){signals, POLLIN, 0}, 1, millis_until(deadline)) > 0);
+    } while (!(received >> (signal - 1) & 1) && poll(&(struct pollfd){signal_source(), POLLIN, 0}, 1, millis_until(deadline)) > 0);
     return received >> (signal - 1) & 1;
+}
+
+static bool killed;
+static int64_t ended_at;
+
+/* Whether to stop waiting for the reader of the program's last output: a signal would have ended that wait. */
+bool is_hurried(void) {
+    const uint64_t ending = 1 << (SIGHUP - 1) | 1 << (SIGINT - 1) | 1 << (SIGQUIT - 1) | 1 << (SIGTERM - 1);
+    held_count = 0;
+    receive();
+    return (killed || received & ending) && now_millis() - ended_at > 1000;
 }
 
 static void dismiss_witnesses(void) {
@@ -151,24 +163,29 @@ static void dismiss_witnesses(void) {
             waitpid(w->pid, NULL, 0);
 }
 
-int await_program(bool *signalled) {
+int await_program(bool *signalled, uint32_t *peak_kib) {
     int stop_signal = 0;
     int64_t stop_due = INT64_MAX;
     for (bool agent_spoke = false;;) {
         pass_signals_on();
         /* As the first process of a PID namespace, the waiter also has orphans to reap. */
         int status;
-        for (pid_t child; (child = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+        struct rusage used;
+        for (pid_t child; (child = wait4(-1, &status, WNOHANG | WUNTRACED | WCONTINUED, &used)) > 0;) {
             bool ended = WIFEXITED(status) || WIFSIGNALED(status);
             if (child == program && ended) {
                 *signalled = WIFSIGNALED(status) && has_received(WTERMSIG(status));
+                *peak_kib = (uint32_t)used.ru_maxrss;
                 dismiss_witnesses();
+                killed = WIFSIGNALED(status), ended_at = now_millis();
                 return status;
             } else if (child == program) {
                 stop_signal = WSTOPSIG(status);
                 stop_due = WIFSTOPPED(status) ? now_millis() + 50 : INT64_MAX; /* a continue may be on its way */
             } else if (ended && (child == witnesses[INSIDE].pid || child == witnesses[OUTSIDE].pid)) {
                 witnesses[child == witnesses[OUTSIDE].pid].pid = 0;
+            } else if (ended) {
+                replace_relay(child);
             }
         }
         if (!held_count && stop_due <= now_millis()) {
@@ -176,7 +193,7 @@ int await_program(bool *signalled) {
             stop_too(stop_signal);
         }
         int64_t agent_due = tend_agent(agent_spoke), signal_due = held_count ? held[0].due : stop_due;
-        struct pollfd events[] = {{agent_socket(), POLLIN, 0}, {held_count < count_of(held) ? signals : -1, POLLIN, 0},
+        struct pollfd events[] = {{agent_socket(), POLLIN, 0}, {held_count < count_of(held) ? signal_source() : -1, POLLIN, 0},
                                   {witnesses[INSIDE].socket, POLLIN, 0}, {witnesses[OUTSIDE].socket, POLLIN, 0}};
         poll(events, count_of(events), millis_until(least(agent_due, signal_due)));
         agent_spoke = events[0].revents;

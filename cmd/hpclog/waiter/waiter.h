@@ -22,6 +22,8 @@ enum { CANNOT_RUN = 126, NOT_FOUND = 127 };
 struct common {
     uint32_t stops_with_program; /* the waiter has stopped itself */
     bool old_drain;              /* the drain works, but does not answer waiters */
+    pid_t agent;
+    int stream_for[3];           /* what the program gets in place of each standard stream, or 0 */
     char variables[1 << 20];     /* for the program; an empty one ends them */
 };
 
@@ -52,14 +54,39 @@ void become_commands(char **arguments) __attribute__((noreturn));
 const char *find_on_path(const char *name);
 int start_held(char **command, const char *path, char name[NAME_BYTES]); /* closing the result starts the program */
 void give_up(int stream);
+void close_all_but(int first, int *kept, size_t count);
 
 /* agent.c */
 void find_agent(char **command, const char *path, const char *name);
 int agent_socket(void);
 int64_t tend_agent(bool readable); /* returns when to call it again */
-bool await_last_record(int status, bool signalled); /* returns whether the agent has said how the program ended */
+struct journal *program_journal(void);
+void report_end(int status, bool signalled, uint32_t peak_kib);
+bool await_last_record(void); /* returns whether the agent has said how the program ended */
 void say_how_it_ended(int status);
 bool logs_to_default_folder(void);
+
+/* companion.c */
+void prepare_companions(char **arguments, char **command);
+int signal_source(void);
+pid_t start_companion(const char *title, bool in_group, bool with_command); /* returns as fork does */
+
+/* capture.c */
+enum { CAPTURE_DESCRIPTORS = 6 };
+void prepare_capture(void);
+void list_capture_descriptors(int list[CAPTURE_DESCRIPTORS]);
+void start_capture(void);
+void replace_relay(pid_t ended);
+void pass_on_size(void); /* of a terminal */
+void await_relays(void);
+
+/* relay.c */
+struct relay {
+    int real, from_program, for_program; /* or -1 */
+    struct j_capture *shared;
+    pid_t pid;
+};
+bool start_relay(struct relay *);
 
 /* witness.c */
 struct witness {
@@ -67,7 +94,7 @@ struct witness {
     int socket; /* -1 if there is no such witness */
 };
 enum { ANSWERED = 0, CONTINUED_BY_WITNESS = 255 }; /* what a witness sends besides the numbers of signals */
-struct witness start_witness(int signals, bool in_group, char **arguments, char **command);
+struct witness start_witness(bool in_group);
 
 /* tripwire.c */
 bool prepare_tripwire(void);
@@ -76,7 +103,8 @@ struct pollfd tripwire_event(int *timeout);
 bool tend_tripwire(bool happened); /* returns whether it has continued the program */
 
 /* signals.c */
-void prepare_signals(char **arguments, char **command);
-int await_program(bool *signalled); /* signalled: the waiter got the signal that ended the program */
+void start_witnesses(void);
+int await_program(bool *signalled, uint32_t *peak_kib); /* signalled: the waiter got the signal that ended the program */
+bool is_hurried(void);
 
 #endif

@@ -4,22 +4,9 @@
  * of its own, and so stands for a program that has left the waiter's. */
 #include "waiter.h"
 
-#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-
-/* pkill -f must find a witness whenever it finds the program, and not when it finds only hpclog run. */
-static void take_name(char **arguments, char **command) {
-    static const char title[] = "witness"; /* no longer than the shortest "hpclog run" */
-    char *start = arguments[0], *end = command[0];
-    for (char **word = command; *word; word++)
-        end = *word + strlen(*word) + 1;
-    size_t kept = least(sizeof title, (size_t)(command[0] - start)), length = (size_t)(end - command[0]);
-    memmove(mempcpy(start, title, kept), command[0], length);
-    memset(start + kept + length, 0, (size_t)(end - start) - kept - length);
-    prctl(PR_SET_NAME, title);
-}
 
 static void report(int socket, int what) { send(socket, &(uint8_t){(uint8_t)what}, 1, MSG_NOSIGNAL); }
 
@@ -40,25 +27,21 @@ static void watch(int signals, int socket, pid_t waiter, bool has_tripwire) {
     }
 }
 
-/* A witness shares the waiter's descriptors, so that it keeps none open by itself. Each
- * process that reads the descriptor signals gets its own. */
-struct witness start_witness(int signals, bool in_group, char **arguments, char **command) {
+struct witness start_witness(bool in_group) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return (struct witness){0, -1};
     bool has_tripwire = !in_group && prepare_tripwire();
-    pid_t waiter = getpid(), pid = (pid_t)syscall(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0);
+    /* pkill -f must find a witness whenever it finds the program, and not when it finds only hpclog run. */
+    pid_t waiter = getpid(), pid = start_companion("witness", in_group, true);
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        take_name(arguments, command);
         if (getppid() == waiter)
-            watch(signals, ends[1], waiter, has_tripwire);
+            watch(signal_source(), ends[1], waiter, has_tripwire);
         _exit(0);
     }
     if (pid < 0)
         return (struct witness){0, -1};
-    if (!in_group)
-        setpgid(pid, pid);
     if (has_tripwire)
         start_tripwire();
     return (struct witness){pid, ends[0]};

@@ -52,7 +52,9 @@ func (r *Run) setDefaults() {
 		}
 	}
 	r.set(settings.SignalsVar, cmp.Or(strings.Join(signals, ","), "none"))
-	if r.setting(settings.RecordVar)+r.setting(settings.HangVar) != "" && r.setting(settings.OutputVar) == "" {
+	config, _ := settings.Compile(settings.NewOrigin(r.Environ, r.Dir, r.PID, r.Command))
+	needsFile := r.setting(settings.RecordVar)+r.setting(settings.HangVar) != "" || config.WritesCapture()
+	if needsFile && r.setting(settings.OutputVar) == "" {
 		r.set(settings.OutputVar, settings.DefaultOutput)
 		r.set(settings.NodeFilesVar, "1")
 	}

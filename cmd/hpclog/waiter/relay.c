@@ -1,0 +1,132 @@
+/* A relay copies one stream of the program to where it was meant to go, and into the journal.
+ * It is a process with a group of its own, since it must outlive a kill of the program's
+ * group, and must go on when the agent does not. */
+#include "waiter.h"
+
+#include <sched.h>
+#include <stddef.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+
+/* A read takes all that a pipe holds, and so never ends inside one of the program's writes. */
+static char buffer[64 << 10];
+
+static void copy_in(struct j_capture *c, uint64_t position, const void *bytes, size_t count) {
+    size_t at = position % J_CAPTURE_BYTES, first = least(count, J_CAPTURE_BYTES - at);
+    memcpy(c->data + at, bytes, first);
+    memcpy(c->data, (const char *)bytes + first, count - first);
+}
+
+static uint8_t byte_at(const struct j_capture *c, uint64_t position) { return c->data[position % J_CAPTURE_BYTES]; }
+
+static void overwrite_oldest(struct j_capture *c) {
+    uint64_t size = c->oldest + offsetof(struct j_chunk, bytes), start = c->oldest + sizeof(struct j_chunk);
+    uint64_t end = start + byte_at(c, size) + 256u * byte_at(c, size + 1), lines = 0;
+    if (load(&c->written) && c->oldest >= load(&c->tail)) {
+        for (uint64_t at = start; at < end; at++)
+            lines += byte_at(c, at) == '\n';
+        add(&c->lost, lines);
+    }
+    /* Pairs with the drain's second look at oldest: if it has copied a byte that is overwritten below, it sees this. */
+    exchange(&c->oldest, end);
+}
+
+static void await_room(struct j_capture *c, uint64_t end) {
+    struct journal *j = program_journal();
+    struct patience patience = hl_begin_wait(j);
+    if (end - load(&c->tail) <= J_CAPTURE_BYTES || load(&j->table->retired))
+        return;
+    hl_ring_doorbell(j);
+    while (j->table->block && end - load(&c->tail) > J_CAPTURE_BYTES && load(&c->written) && hl_await(j, &patience))
+        continue;
+}
+
+static void keep(struct j_capture *c, struct j_chunk chunk, const char *bytes) {
+    uint64_t end = c->head + sizeof chunk + chunk.bytes;
+    if (load(&c->written))
+        await_room(c, end);
+    while (end - c->oldest > J_CAPTURE_BYTES)
+        overwrite_oldest(c);
+    copy_in(c, c->head, &chunk, sizeof chunk);
+    copy_in(c, c->head + sizeof chunk, bytes, chunk.bytes);
+    store(&c->head, end);
+}
+
+/* Returns false if the reader is gone. After any other error, such as a full disk, the program must go on. */
+static bool write_all(int fd, const char *bytes, size_t count) {
+    while (count > 0) {
+        ssize_t wrote = write(fd, bytes, count);
+        if (wrote >= 0)
+            bytes += wrote, count -= (size_t)wrote;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){fd, POLLOUT, 0}, 1, -1);
+        else if (errno != EINTR)
+            return errno != EPIPE && errno != ECONNRESET;
+    }
+    return true;
+}
+
+/* Other processes may write to the same pipe. Whole lines, up to PIPE_BUF at a time, do not mix with theirs. */
+static bool pass_on(const struct relay *r, size_t count) {
+    struct j_control *control = program_journal()->control;
+    const int64_t time = hl_nanos(CLOCK_REALTIME);
+    for (const char *rest = buffer, *end; count > 0; count -= (size_t)(end - rest), rest = end) {
+        const char *newline = count > PIPE_BUF ? memrchr(rest, '\n', PIPE_BUF) : NULL;
+        end = newline ? newline + 1 : rest + least(count, PIPE_BUF);
+        keep(r->shared, (struct j_chunk){time, (uint64_t)(end - rest)}, rest);
+        if (!write_all(r->real, rest, (size_t)(end - rest)))
+            return false;
+    }
+    bool filling = r->shared->head - load(&r->shared->tail) > J_CAPTURE_BYTES / 4;
+    if (load(&r->shared->written) && (filling || replace(&control->attention, J_ATTENTION_ONCE, 0)))
+        hl_ring_doorbell(program_journal());
+    return true;
+}
+
+/* Returns false at the end of the stream. It stops after the most that a pipe can hold, for a program that never pauses. */
+static bool catch_up(const struct relay *r) {
+    for (ssize_t total = 0, got; total < 1 << 20; total += got)
+        if ((got = read(r->from_program, buffer, sizeof buffer)) <= 0 || !pass_on(r, (size_t)got))
+            return got < 0 && errno == EAGAIN;
+    return true;
+}
+
+static void answer(struct j_capture *c, uint32_t ticket) {
+    if (exchange(&c->done, ticket) != ticket)
+        hl_futex_wake(&c->done);
+}
+
+static void run(const struct relay *r, pid_t waiter) {
+    for (bool open = true; open;) {
+        if (waiter && getppid() != waiter) { /* the shared descriptors, such as the launcher's, must end with it */
+            waiter = 0;
+            if (unshare(CLONE_FILES) == 0)
+                close_all_but(STDIN_FILENO, (int[]){r->real, r->from_program, signal_source()}, 3);
+        }
+        struct pollfd events[] = {{r->from_program, POLLIN, 0}, {signal_source(), POLLIN, 0}, {r->real, 0, 0}};
+        poll(events, count_of(events), -1);
+        for (struct signalfd_siginfo info; events[1].revents && read(signal_source(), &info, sizeof info) > 0;)
+            continue; /* any signal only wakes it */
+        uint32_t ticket = load(&r->shared->asked);
+        open = catch_up(r) && !events[2].revents;
+        answer(r->shared, ticket);
+    }
+    /* The reader sees the end of the stream now, or the program that its reader is gone. */
+    store(&r->shared->relay, 0);
+    close(r->real), close(r->from_program);
+    answer(r->shared, load(&r->shared->asked));
+}
+
+bool start_relay(struct relay *r) {
+    madvise(program_journal()->control, J_CONTROL_LIMIT, MADV_DOFORK);
+    store(&r->shared->relay, UINT32_MAX); /* it is starting */
+    pid_t waiter = getpid(), pid = start_companion("relay", false, false);
+    if (pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGURG);
+        run(r, waiter);
+        _exit(0);
+    }
+    replace(&r->shared->relay, UINT32_MAX, pid > 0 ? (uint32_t)pid : 0);
+    return (r->pid = pid > 0 ? pid : 0);
+}

@@ -1,0 +1,115 @@
+//go:build linux
+
+package journal
+
+import (
+	"encoding/binary"
+	"os"
+	"strconv"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	captureFileBytes = int64(unsafe.Sizeof(Capture{}))
+	chunkBytes       = uint64(unsafe.Sizeof(Chunk{}))
+)
+
+// MakeCapture makes the file into which hpclog run copies the stream of that number.
+func (j *Journal) MakeCapture(stream int) error {
+	if room, _ := Room(j.Path); room < captureFileBytes+MinJournalBytes {
+		return unix.ENOSPC
+	}
+	name := CapturePrefix + strconv.Itoa(stream)
+	file, err := j.OpenFile(name, os.O_RDWR|os.O_CREATE)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err = allocate(file, captureFileBytes); err != nil {
+		_ = j.root.Remove(name)
+	}
+	return err
+}
+
+// MapCapture returns nil unless the stream of that number is captured.
+func (j *Journal) MapCapture(stream int) *Capture {
+	file, err := j.OpenFile(CapturePrefix+strconv.Itoa(stream), os.O_RDWR)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	if size(file) != captureFileBytes {
+		return nil
+	}
+	memory, err := j.mapFile(file, captureFileBytes)
+	if err != nil {
+		return nil
+	}
+	return (*Capture)(unsafe.Pointer(&memory[0]))
+}
+
+// Waiting returns how many bytes no drain has had.
+func (c *Capture) Waiting() uint64 { return atomic.LoadUint64(&c.Head) - atomic.LoadUint64(&c.Tail) }
+
+// Captured is a copy of the chunks between two positions of a Capture.
+type Captured struct {
+	From, To uint64
+	// Overwritten is set if the first of them are missing.
+	Overwritten bool
+	data        []byte
+}
+
+// Copy does not stop the relay. It checks afterwards what was overwritten meanwhile, and leaves that out.
+func (c *Capture) Copy(buffer []byte) Captured {
+	for tries := 1; ; tries++ {
+		// Pairs with the relay's store of Head: every byte below it is visible.
+		copied := Captured{From: atomic.LoadUint64(&c.Tail), To: atomic.LoadUint64(&c.Head)}
+		bytes := min(copied.To-copied.From, CaptureBytes)
+		start := copied.To - bytes
+		at := start % CaptureBytes
+		copied.data = append(append(buffer[:0], c.Data[at:min(at+bytes, CaptureBytes)]...), c.Data[:max(at+bytes, CaptureBytes)-CaptureBytes]...)
+		// The relay moves Oldest before it overwrites. Unlike a load, an addition also keeps the reads above from coming later.
+		if oldest := atomic.AddUint64(&c.Oldest, 0); oldest > copied.From {
+			copied.data, copied.Overwritten = copied.data[min(max(oldest, start)-start, bytes):], true
+		}
+		if uint64(len(copied.data)) >= bytes/2 || tries == 5 {
+			return copied
+		}
+	}
+}
+
+// Chunks yields the time and the bytes of each chunk.
+func (c Captured) Chunks(yield func(int64, []byte) bool) {
+	for rest := c.data; uint64(len(rest)) >= chunkBytes; {
+		time, bytes := binary.LittleEndian.Uint64(rest), binary.LittleEndian.Uint64(rest[8:])
+		if rest = rest[chunkBytes:]; bytes > uint64(len(rest)) || !yield(int64(time), rest[:bytes]) {
+			return
+		}
+		rest = rest[bytes:]
+	}
+}
+
+// Release keeps the chunks out of later copies. It reports false if another drain has taken them first.
+func (c *Capture) Release(copied Captured) bool {
+	return atomic.CompareAndSwapUint64(&c.Tail, copied.From, copied.To)
+}
+
+// AwaitRelay waits until the relay has passed on all that the program has written. It
+// reports false if that takes longer than patience, as when nobody reads the stream.
+func (c *Capture) AwaitRelay(patience time.Duration) bool {
+	ticket := atomic.AddUint32(&c.Asked, 1)
+	for deadline := time.Now().Add(patience); ; {
+		done, relay := atomic.LoadUint32(&c.Done), int32(atomic.LoadUint32(&c.Relay))
+		if int32(done-ticket) >= 0 || relay <= 0 || unix.Kill(int(relay), unix.SIGURG) != nil {
+			return true
+		}
+		if !time.Now().Before(deadline) {
+			return false
+		}
+		Await(&c.Done, done, min(patience, 20*time.Millisecond))
+	}
+}
