@@ -1,4 +1,4 @@
-/* The record of a signal: raw addresses only. The drain makes a report of it. */
+/* The record of a signal, or of a call that ends the process: raw addresses only. The drain makes a report of it. */
 #include "internal.h"
 
 #include <setjmp.h>
@@ -130,6 +130,38 @@ static void record_details(struct statement s, const siginfo_t *info, ucontext_t
         s.field_count = 4; /* the others need a drain */
         hl_print(&s);
     }
+}
+
+void hl_report_leaving(const char *call, uintptr_t return_address) {
+    int saved_errno = errno;
+    struct interruptions held;
+    if (!stack_suffices() || load(&report.dying) == getpid())
+        return;
+    hl_hold_interruptions(&held);
+    hl_lock(&report.lock);
+    struct trail trail = {report.frames, MAX_FRAMES, MAX_FRAMES, 0, 0};
+    hl_follow_trail(&trail, return_address);
+    report.count = trail.count, report.maps_bytes = 0;
+    hl_each_mapping(note_mapping, NULL);
+    const hpclog_field fields[] = {
+        hpclog_str(J_CALL_KEY, call),
+        hpclog_uint(J_STACK_KEY, (uintptr_t)__builtin_frame_address(0)),
+        hpclog_strn(J_FRAMES_KEY, (const char *)report.frames, report.count * sizeof *report.frames),
+        hpclog_strn(J_MAPS_KEY, report.maps, report.maps_bytes),
+    };
+    hl_record(NULL, &(struct statement){.channel = J_CRASH_CHANNEL, .file = J_OWN_FILE, .text = "", .literal = true, .kind = J_RECORD_LEAVING,
+                                        .level = J_LEVEL_INFO, .fields = fields, .field_count = count_of(fields)});
+    hl_unlock(&report.lock);
+    hl_allow_interruptions(&held);
+    errno = saved_errno;
+}
+
+/* A script's helpers fail all the time, and get no journal for that. */
+void hpclog_private_failing(uintptr_t return_address) {
+    int saved_errno = errno;
+    if (stack_suffices() && hl_has_journal())
+        hl_report_leaving(J_EXIT, return_address);
+    errno = saved_errno;
 }
 
 /* Without info, the record says how the thread's last fault turned out. */

@@ -134,6 +134,7 @@ static inline uint64_t hl_tick(unsigned clock) { return likely(clock == J_CLOCK_
 extern uint32_t hl_quiet_epoch, hl_setup_lock, hl_finalized;
 extern uint64_t hl_rank; /* 1 << 63 | size << 32 | rank, once set */
 struct journal *hl_current(void);
+bool hl_has_journal(void); /* also if another copy of the library, or hpclog run, has made it */
 struct journal *hl_journal(bool needed); /* NULL only if not needed */
 
 /* folder.c */
@@ -238,12 +239,23 @@ void hl_log_load(const char *file, int line, const char *format, const char *tex
 void hl_describe_load(struct statement, const char *library, const char *caller, const char *error, const struct link_map *module);
 void hl_await_diagnosis(void);
 
+/* trail.c */
+struct trail {
+    uint64_t *frames; /* an address within each call, innermost first */
+    size_t most_in_c, most;
+    size_t in_c, count;
+};
+void hl_follow_trail(struct trail *, uintptr_t return_address); /* from a call that the thread is in, outwards */
+extern char *_cgo_topofstack(void) __attribute__((weak, visibility("default")));
+static inline bool hl_is_in_go(void) { return _cgo_topofstack; }
+
 /* signals.c and fault.c */
 bool hl_catches_signals(void);
 void hl_catch_from_environment(void);
 void hl_release_signals(void);
 void hl_own_signals(void); /* for a fork child */
 void hl_report_fault(int kind, const siginfo_t *, void *context);
+void hl_report_leaving(const char *call, uintptr_t return_address);
 void hl_escape_if_unwinding(const siginfo_t *);
 bool hl_is_in_handler(uintptr_t stack_pointer, const sigset_t *mask);
 
@@ -254,12 +266,13 @@ void *hl_table_place(void);
 
 #pragma GCC visibility pop
 
-/* What libhpclog-preload calls. Add nothing here: a program may bring the libhpclog
- * of an earlier release, and the preload library is then bound to that one. */
+/* What libhpclog-preload calls. What is added here must be weak there: a program may bring
+ * the libhpclog of an earlier release, and the preload library is then bound to that one. */
 typedef int sigaction_function(int, const struct sigaction *, struct sigaction *);
 HPCLOG_API_ int hpclog_private_sigaction(sigaction_function *real, int signal, const struct sigaction *, struct sigaction *old);
 HPCLOG_API_ int hpclog_private_catches(int signal);
 HPCLOG_API_ void hpclog_private_exiting(void);
+HPCLOG_API_ void hpclog_private_failing(uintptr_t return_address);
 HPCLOG_API_ void hpclog_private_signal_stack(char **stack, int release);
 
 #endif

@@ -142,6 +142,20 @@ static struct journal *attach(bool needed) {
     return j;
 }
 
+bool hl_has_journal(void) {
+    if (hl_current())
+        return true;
+    char name[NAME_BYTES];
+    hl_name_journal(name);
+    struct journal *j = hl_map_private(sizeof *j);
+    bool found = j && hl_find_journal(j, name, false) == 0;
+    if (found)
+        munmap(j->control, J_CONTROL_LIMIT);
+    if (j)
+        munmap(j, sizeof *j);
+    return found;
+}
+
 struct journal *hl_journal(bool needed) {
     struct journal *j = hl_current();
     if (likely(j) || (!needed && load(&quiet_at) == load(&hl_quiet_epoch)))

@@ -127,6 +127,8 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_OOM_KILLS_KEY "oom_kills"
 #define J_THREADS_KEY "threads"
 #define J_UNREAD_KEY "unread"
+#define J_EXIT "exit"
+#define J_ABORT "MPI_Abort"
 #define J_RUNNING "running"
 #define J_LOCKED "blocked in futex"
 #define J_THREAD_NAME_KEY "thread_name"
@@ -177,6 +179,7 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_STATE_KEY "state"
 #define J_WAITED_KEY "waited_ns"
 #define J_HANG_KEY "hang"
+#define J_COMM_NAME_KEY "comm_name"
 #define J_LIMIT_KEY "limit_ns"
 #define J_POLLED_KEY "polled_ns"
 #define J_BLOCKED "blocked"
@@ -350,14 +353,14 @@ struct j_call {
 _Static_assert(sizeof(struct j_call) == 336, "differs from Go");
 
 struct j_calls {
+    uint64_t started;
+    uint64_t world_size;
+    uint64_t polled;
     uint32_t changes;
     uint32_t finalized;
     uint64_t ended;
     uint64_t polling_since;
     uint64_t waited;
-    uint64_t polled;
-    uint64_t started;
-    uint64_t world_size;
     struct j_call copies[2];
 };
 _Static_assert(sizeof(struct j_calls) == 728, "differs from Go");
@@ -387,10 +390,10 @@ struct j_ring {
     uint64_t tail;
     uint64_t padding3[15];
     uint64_t owner;
-    uint64_t padding5[7];
+    uint64_t padding5[4];
     struct j_calls calls;
 };
-_Static_assert(sizeof(struct j_ring) == 1048, "differs from Go");
+_Static_assert(sizeof(struct j_ring) == 1024, "differs from Go");
 
 /* The lists of cgoexport/internal/gen/tables.go */
 #define J_LEVEL_NAMES \

@@ -76,11 +76,30 @@ struct place hl_place_outside(const char *const *libraries) {
     return w.place;
 }
 
+struct place hl_place_of_call(uintptr_t address) {
+    enum { C_FRAMES = 4, CGO_FRAMES = 2 }; /* a small helper, cgo's wrapper and Go's switch of stacks; then cgo's side in Go */
+    uint64_t frames[C_FRAMES + CGO_FRAMES + PLACE_FRAMES];
+    struct place place = hl_place(address);
+    struct trail trail = {frames, C_FRAMES, count_of(frames), 0, 0};
+    if (address && hl_is_in_go())
+        hl_follow_trail(&trail, address);
+    for (size_t from = trail.in_c + CGO_FRAMES, to = 1; from < trail.count && to < PLACE_FRAMES;)
+        place.frames[to++] = frames[from++] + 1;
+    return place;
+}
+
+uintptr_t hl_key_of(struct place place) {
+    uintptr_t key = 0;
+    for (size_t i = 0; i < PLACE_FRAMES; i++)
+        key = key * 0x100000001b3 + place.frames[i];
+    return key;
+}
+
 /* The new text has three lines: the statement's text, the frames' addresses within the module, and the module's path. */
 void hl_locate(struct statement *s, struct place place, char *text) {
     struct search first = module_of(place.frames[0]);
     char *end = text + sprintf(text, "%.100s\n", s->text);
-    for (size_t i = 0; i < PLACE_FRAMES && place.frames[i]; i++)
+    for (size_t i = 0; i < PLACE_FRAMES && place.frames[i] && module_of(place.frames[i]).module == first.module; i++)
         end += sprintf(end, "%lx ", (unsigned long)(place.frames[i] - place.frames[0] + first.address));
     *end++ = '\n';
     if (!first.module || !realpath(first.module, end))
@@ -91,11 +110,8 @@ void hl_locate(struct statement *s, struct place place, char *text) {
 
 void hl_log_at(const void *kind, struct place place, struct statement s) {
     int saved_errno = errno;
-    uintptr_t key = 0;
-    for (size_t i = 0; i < PLACE_FRAMES; i++)
-        key = key * 0x100000001b3 + place.frames[i];
     struct journal *j = hl_journal(s.level >= J_LEVEL_WARN);
-    struct caller *c = kind ? hl_caller(kind, key) : NULL;
+    struct caller *c = kind ? hl_caller(kind, hl_key_of(place)) : NULL;
     char text[CALLER_TEXT_BYTES];
     struct statement located = s;
     if (j && j->table && !hl_is_defined(c, j->table->serial))

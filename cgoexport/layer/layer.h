@@ -15,6 +15,10 @@ struct place {
 
 static inline struct place hl_place(uintptr_t address) { return (struct place){{address}}; }
 
+/* Like hl_place, but if Go code has made the call, the place also has the lines of Go that led to it. */
+struct place hl_place_of_call(uintptr_t address);
+uintptr_t hl_key_of(struct place);
+
 /* Unwinds past the layer, and past modules whose name contains one of these strings. The list ends with NULL. */
 struct place hl_place_outside(const char *const *libraries);
 

@@ -1,6 +1,6 @@
 /* The library that hpclog run preloads. It keeps hpclog's signal handlers in front
- * of those that libraries install later, and gives each thread a signal stack on
- * which to handle a stack overflow. It loads libhpclog, which does the rest. */
+ * of those that libraries install later, notes who calls exit with a failure, and gives
+ * each thread a signal stack on which to handle a stack overflow. It loads libhpclog, which does the rest. */
 #include "../stacks.h"
 
 #include <dlfcn.h>
@@ -33,6 +33,16 @@ HPCLOG_API_ sighandler_t signal(int number, sighandler_t handler) {
     static void *real; /* for signals that we do not catch, since it honours siginterrupt */
     return hpclog_private_catches(number) ? set_handler(number, handler, SA_RESTART)
                                           : ((sighandler_t(*)(int, sighandler_t))next(&real, "signal"))(number, handler);
+}
+
+#pragma weak hpclog_private_failing
+
+HPCLOG_API_ void exit(int status) {
+    static void *real;
+    if (status & 0xff && hpclog_private_failing)
+        hpclog_private_failing((uintptr_t)__builtin_return_address(0));
+    ((void (*)(int))next(&real, "exit"))(status);
+    __builtin_unreachable();
 }
 
 HPCLOG_API_ void _exit(int status) {

@@ -5,3 +5,5 @@ package command
 import "github.com/spf13/cobra"
 
 func linuxCommands() []*cobra.Command { return nil }
+
+func inquire(*cobra.Command, []string) (live bool) { return false }

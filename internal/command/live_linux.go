@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -135,12 +136,7 @@ func sending(command *cobra.Command, done string, makeRequest func() (journal.Co
 			return errors.New("give either process ids from hpclog ps, or --all")
 		}
 		targets, err := choose(openProcesses(command), pids)
-		problems := make([]error, len(targets))
-		var senders sync.WaitGroup
-		for i, p := range targets {
-			senders.Go(func() { problems[i] = p.send(request) })
-		}
-		senders.Wait()
+		problems := askEach(targets, func(p *process) error { return p.send(request) })
 		for i, p := range targets {
 			if problems[i] == nil {
 				fmt.Fprintf(command.OutOrStdout(), "%s process %d (rank %d)\n", done, p.ID.PID, p.origin.Job.Rank)
@@ -151,16 +147,55 @@ func sending(command *cobra.Command, done string, makeRequest func() (journal.Co
 	return command
 }
 
-func (p *process) send(request journal.Command) (err error) {
+// askEach asks all at once, and returns an error or nil for each.
+func askEach(processes []process, ask func(*process) error) []error {
+	problems := make([]error, len(processes))
+	var askers sync.WaitGroup
+	for i := range processes {
+		askers.Go(func() {
+			if err := ask(&processes[i]); err != nil {
+				problems[i] = fmt.Errorf("process %d: %w", processes[i].ID.PID, err)
+			}
+		})
+	}
+	askers.Wait()
+	return problems
+}
+
+func (p *process) send(request journal.Command) error {
 	if config, _ := settings.Compile(p.origin); request.Dump && len(config.Record) == 0 {
-		err = errors.New("its flight recorder is off (turn it on with hpclog set --record)")
-	} else {
-		err = p.Send(request, settings.DefaultWait)
+		return errors.New("its flight recorder is off (turn it on with hpclog set --record)")
 	}
-	if err != nil {
-		return fmt.Errorf("process %d: %w", p.ID.PID, err)
+	return p.Send(request, settings.DefaultWait)
+}
+
+// inquire has the processes that write to these paths log their state. It reports whether any process runs at all.
+func inquire(command *cobra.Command, paths []string) (live bool) {
+	processes, err := choose(openProcesses(command), nil)
+	processes = slices.DeleteFunc(processes, func(p process) bool { return !p.writesTo(paths) || !p.HasDrain() })
+	problems := askEach(processes, func(p *process) error {
+		return p.Send(journal.Command{Dump: true, Inquire: true}, settings.DefaultWait)
+	})
+	if err := errors.Join(problems...); err != nil {
+		complain(command, err)
 	}
-	return nil
+	return err == nil
+}
+
+// writesTo reports whether one of the paths is a file of the process's, or a folder above one.
+func (p *process) writesTo(paths []string) bool {
+	config, _ := settings.Compile(p.origin)
+	for _, path := range paths {
+		named, _ := os.Stat(path)
+		for _, output := range config.Outputs {
+			for place := output.Path; filepath.IsAbs(place) && place != "/"; place = filepath.Dir(place) {
+				if info, err := os.Stat(place); err == nil && os.SameFile(info, named) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 // choose returns the live processes that pids name, or all if there are no

@@ -17,7 +17,7 @@ import (
 )
 
 func linuxCommands() []*cobra.Command {
-	return []*cobra.Command{runCommand(), doctorCommand(), probeCommand(), psCommand(), setCommand(), dumpCommand(), recoverCommand()}
+	return []*cobra.Command{runCommand(), doctorCommand(), probeCommand(), psCommand(), stacksCommand(), setCommand(), dumpCommand(), recoverCommand()}
 }
 
 // addSettings gives the command a flag for each of the variables. Giving the

@@ -2,7 +2,9 @@ package command
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"runtime/debug"
 	"strings"
@@ -23,20 +25,25 @@ func whyCommand() *cobra.Command {
 		Long: `Say what failed first in a job, on which rank and where.
 
 It reads the logs of a live or dead job, as hpclog cat does, or ` + settings.DefaultFolder + ` if
-there is no PATH. The exit status is 1 with findings, 0 without, and 2 if the
-logs could not be read.`,
+there is no PATH. Processes on this node that write those logs are first asked for
+their state, their stacks and their flight recorders. The exit status is 1 with
+findings, 0 without, and 2 if the logs could not be read.`,
 		Example: `  mpirun -n 4 hpclog run --hang 60s -- ./app
   hpclog why
   hpclog why logs --run -2 --format json`,
 		RunE: func(command *cobra.Command, paths []string) error {
-			layout = strings.ToLower(strings.TrimSpace(layout))
-			if layout != "text" && layout != "json" {
-				return fmt.Errorf("--format: unknown format %q (choose text or json)", layout)
+			asJSON, err := wantsJSON(layout)
+			if err != nil {
+				return err
 			}
 			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 2*catMemory))
 			in.Paths = orDefaultFolder(paths)
+			live := inquire(command, in.Paths)
 			v, err := explain.Read(command.Context(), in)
-			if err == nil && layout == "json" {
+			if errors.Is(err, explain.ErrNoRecords) || len(paths) == 0 && errors.Is(err, fs.ErrNotExist) {
+				err = errors.Join(err, errors.New(adviceWithoutLogs(live)))
+			}
+			if err == nil && asJSON {
 				err = json.NewEncoder(os.Stdout).Encode(v)
 			} else if err == nil {
 				_, err = os.Stdout.WriteString(v.Text())
@@ -49,9 +56,30 @@ logs could not be read.`,
 		},
 	}
 	command.Flags().StringVar(&in.Run, "run", "", runHelp)
-	command.Flags().StringVar(&layout, "format", "text", "`name` of the format to print: text or json")
-	offer(command, "format", "text", "json")
+	addFormat(command, &layout)
 	return command
+}
+
+func addFormat(command *cobra.Command, layout *string) {
+	command.Flags().StringVar(layout, "format", "text", "`name` of the format to print: text or json")
+	offer(command, "format", "text", "json")
+}
+
+func wantsJSON(layout string) (bool, error) {
+	layout = strings.ToLower(strings.TrimSpace(layout))
+	if layout != "text" && layout != "json" {
+		return false, fmt.Errorf("--format: unknown format %q (choose text or json)", layout)
+	}
+	return layout == "json", nil
+}
+
+// adviceWithoutLogs takes whether some process on the node runs under hpclog.
+func adviceWithoutLogs(live bool) string {
+	advice := "a job leaves logs if it is run with --hang, as in: mpirun -n 4 hpclog run --hang 5m -- ./app"
+	if live {
+		advice += "\nto see where the processes that run here are now: hpclog stacks"
+	}
+	return advice
 }
 
 func orDefaultFolder(paths []string) []string {

@@ -18,19 +18,24 @@ const pollGap = 2 * time.Second
 
 // consult asks the observers, and tells them of the threads' MPI calls.
 func (s *Source) consult(occasion Occasion, at time.Time) {
-	s.pipeline.consult(occasion, at, s.readCalls(at))
+	s.pipeline.consult(occasion, at, s.readMPI(at))
 }
 
-// readCalls returns News.Calls for that time. The MPI layer keeps each thread's
+// readMPI returns News.MPI for that time. The MPI layer keeps each thread's
 // current call in the header of the thread's ring.
-func (s *Source) readCalls(at time.Time) (inside []Call) {
+func (s *Source) readMPI(at time.Time) (state MPI) {
 	var last Call
+	var finalized, lastHasEnded bool
 	now := s.converter.Time(sys.Tick(s.clock)) - int64(time.Since(at))
 	age := func(tick uint64) time.Duration { return time.Duration(max(now-s.converter.Time(tick), 0)) }
 	for _, ring := range s.rings {
 		slot, ok := ring.Call(atomic.LoadUint32(&s.control.Image))
-		if slot.Finalized {
-			return nil
+		if finalized = finalized || slot.Finalized; slot.Started != 0 && slot.Ended > slot.Started {
+			lasted := time.Duration(s.converter.Time(slot.Ended) - s.converter.Time(slot.Started))
+			share := func(ticks uint64) time.Duration {
+				return time.Duration(float64(lasted) * float64(ticks) / float64(slot.Ended-slot.Started))
+			}
+			state.WorldSize, state.Lasted, state.Waited, state.Polled = int(slot.WorldSize), lasted, share(slot.Waited), share(slot.Polled)
 		}
 		site := s.sites.ByID(slot.Site)
 		values := value.AppendNumber(slices.Clone(slot.Values[:min(int(slot.Bytes), len(slot.Values))]), 0)
@@ -47,13 +52,15 @@ func (s *Source) readCalls(at time.Time) (inside []Call) {
 			c.State, c.Since = record.Outside, slot.Ended
 		}
 		if c.Age = age(c.Since); c.State != record.Outside {
-			inside = append(inside, c)
+			state.Calls = append(state.Calls, c)
 		} else if c.Since > last.Since {
-			last = c
+			last, lastHasEnded = c, slot.Thread == 0
 		}
 	}
-	if len(inside) == 0 && last.Site != nil {
-		return []Call{last}
+	if finalized {
+		state.Calls = nil
+	} else if last.Site != nil && (len(state.Calls) == 0 || !lastHasEnded) {
+		state.Calls = append(state.Calls, last)
 	}
-	return inside
+	return state
 }

@@ -129,5 +129,11 @@ func (s *Source) obey() {
 			s.pipeline.Dump("hpclog dump")
 			s.consult(Dump, time.Now())
 		}
+		if command.Inquire {
+			s.consult(Inquiry, time.Now())
+		}
+		if proc := s.proc(); command.Stacks && proc != "" {
+			s.whileWaiting(func() { _ = s.journal.SaveStacks(s.pipeline.options.Diagnosis.Stacks(proc)) })
+		}
 	}
 }

@@ -2,12 +2,7 @@
 
 package drain
 
-import (
-	"os"
-	"strconv"
-	"strings"
-	"time"
-)
+import "time"
 
 const (
 	tickEvery = 100 * time.Millisecond
@@ -20,7 +15,6 @@ const (
 type chores struct {
 	ticked, tidied time.Time
 	opened         bool
-	sizes          *os.File // the process's statm in /proc
 }
 
 func (s *Source) doChores() {
@@ -30,10 +24,8 @@ func (s *Source) doChores() {
 	now := time.Now()
 	if now.Sub(s.chores.ticked) > tickEvery {
 		s.chores.ticked = now
-		s.pipeline.tick(now, s.readCalls)
-		if bytes := s.residentBytes(); bytes > 0 {
-			s.journal.Table.ResidentBytes = bytes
-		}
+		s.pipeline.tick(now, s.readMPI)
+		s.noteMemory(now)
 	}
 	silent := s.chores.tidied.Sub(s.lastRecord) > 4*tidyEvery && len(s.devices) == 0
 	tidy := now.Sub(s.chores.tidied) > tidyEvery && (!silent || now.Sub(s.chores.tidied) > tidyWhenSilent)
@@ -55,23 +47,6 @@ func (s *Source) doChores() {
 	if s.pipeline.LossesDue() {
 		s.reportLosses()
 	}
-}
-
-// residentBytes keeps its file open, since opening it is most of the cost.
-func (s *Source) residentBytes() uint64 {
-	if s.chores.sizes == nil {
-		proc := "/proc/self"
-		if s.host != nil {
-			proc = s.host.proc
-		}
-		s.chores.sizes, _ = os.Open(proc + "/statm")
-	}
-	var line [64]byte
-	n, _ := s.chores.sizes.ReadAt(line[:], 0)
-	_, rest, _ := strings.Cut(string(line[:n]), " ")
-	resident, _, _ := strings.Cut(rest, " ")
-	pages, _ := strconv.ParseUint(resident, 10, 64)
-	return pages * uint64(os.Getpagesize())
 }
 
 // shrink gives back the memory of a burst that is over. It leaves the heap of a Go host alone.

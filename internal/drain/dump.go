@@ -47,7 +47,8 @@ func (p *Pipeline) dumpUntil(time int64, reason string) {
 		events[i].Site = p.locate(events[i].Site)
 	}
 	if len(events) > 0 {
-		p.outputs().Dump(events, record.String(record.ReasonKey, reason))
+		overwritten := slices.ContainsFunc(flights, func(f flight) bool { return f.overwritten || f.damaged })
+		p.outputs().Dump(events, record.String(record.ReasonKey, reason), record.Bool(record.OverwrittenKey, overwritten))
 	}
 	if !p.options.Recovery.Unsaved() {
 		if p.recorder != nil {

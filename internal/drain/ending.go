@@ -104,8 +104,8 @@ func (s *Source) finish(status *syscall.WaitStatus) {
 		Status: status, Exited: s.exited(), Supervised: atomic.LoadUint32(&c.Supervisor) != 0,
 		Unloaded: atomic.LoadUint32(&c.FinalizedBy) == journal.FinalizedByUnload && atomic.LoadUint32(&c.Writers) == 0,
 		// Without a status from hpclog run, that has died of the signal too.
-		Signalled:     atomic.LoadUint32(&c.Signalled) == journal.Marker || atomic.LoadUint32(&c.WaitStatus) == 0,
-		ResidentBytes: s.journal.Table.ResidentBytes, Panic: s.readPanic(), Recovered: s.host == nil,
+		Signalled: atomic.LoadUint32(&c.Signalled) == journal.Marker || atomic.LoadUint32(&c.WaitStatus) == 0,
+		Memory:    s.lastMemory(), Panic: s.readPanic(), Recovered: s.host == nil,
 	}
 	s.pipeline.death = death
 	s.consult(Ending, at)

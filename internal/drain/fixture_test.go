@@ -37,7 +37,9 @@ func (o *observer) Observe(news *News) ([]Finding, bool) {
 
 type diagnosis []Observer
 
-func (d diagnosis) Observers() []Observer                     { return d }
+func (d diagnosis) Observers() []Observer      { return d }
+func (diagnosis) Stacks(string) []record.Stack { return nil }
+
 func (diagnosis) IsGoProgram(string) bool                     { return false }
 func (diagnosis) Locate(*record.Site, time.Time) record.Place { return record.Place{} }
 

@@ -36,7 +36,7 @@ func (s *Source) Run() error {
 		defer s.relayDoorbell()()
 		s.loop()
 	})
-	_ = s.chores.sizes.Close()
+	_ = s.memory.sizes.Close()
 	s.errands.Wait()
 	if s.captured.close(); s.done.Load() {
 		close(s.left)

@@ -30,6 +30,8 @@ type Diagnosis interface {
 	Observers() []Observer
 	// Locate returns the file and line of a site that has a Caller, in a process that began at since.
 	Locate(site *record.Site, since time.Time) record.Place
+	// Stacks returns where the threads of another process are, given its folder in /proc.
+	Stacks(proc string) []record.Stack
 	// IsGoProgram reports whether Go has built the executable at path.
 	IsGoProgram(path string) bool
 }
@@ -44,6 +46,7 @@ const (
 	Tick                       // comes between once and ten times a second
 	Exec                       // the process has become another program
 	Dump                       // the user ran hpclog dump
+	Inquiry                    // the user ran hpclog why; a Dump came before
 	Ending                     // the process is in exit or, if News.Death is set, is gone
 	Closing                    // the end record is next
 )
@@ -53,10 +56,18 @@ type News struct {
 	Occasion Occasion
 	Time     time.Time
 	Events   []record.Event
-	// Calls is set at Tick, Dump and Ending. It has the threads that are in an MPI
-	// call, or else the thread that left MPI last. After MPI_Finalize it is empty.
-	Calls []Call
+	MPI      // set at Tick, Dump and Ending
 	Subject
+}
+
+// MPI is what the MPI layer keeps in the journal.
+type MPI struct {
+	// Calls has the threads that are in an MPI call, and of the others
+	// the one that left MPI last. After MPI_Finalize it is empty.
+	Calls []Call
+	// WorldSize is 0 until MPI_Init has returned. The times are those of the thread that called it, from then to its last call.
+	WorldSize              int
+	Lasted, Waited, Polled time.Duration
 }
 
 // Subject is the process that the news is about.
@@ -88,6 +99,8 @@ type Finding struct {
 	// Event is written if it has a site. Without a time it gets the current one,
 	// and without a thread it gets the main thread.
 	Event record.Event
+	// First is set for the node's first warning of a hang. Only that goes to stderr.
+	First bool
 	// Kill ends a process that can never end by itself.
 	Kill bool
 }
@@ -104,10 +117,17 @@ type Death struct {
 	// Signalled is set if hpclog run got the same signal, as from a launcher.
 	Signalled bool
 	// Recovered is set if no drain saw the process end.
-	Recovered     bool
-	ResidentBytes uint64
+	Recovered bool
+	Memory    Memory
 	// Panic is what the Go runtime printed, if anything.
 	Panic string
+}
+
+// Memory is what was last known of a process's memory. What is not known is 0.
+type Memory struct {
+	ResidentBytes, PeakBytes uint64
+	BytesPerSecond           int64
+	sys.MemoryLimit          // OOMKills counts only those while the process lived
 }
 
 // Fields returns how the process ended, for its end record and its crash report.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/hpclog/hpclog/internal/record"
@@ -57,21 +58,22 @@ func (p *Pipeline) tell(occasion Occasion) {
 	}
 }
 
-// tick calls calls only if an observer wants a tick.
-func (p *Pipeline) tick(now time.Time, calls func(time.Time) []Call) {
+// tick calls readMPI only if an observer wants a tick.
+func (p *Pipeline) tick(now time.Time, readMPI func(time.Time) MPI) {
+	state := sync.OnceValue(func() MPI { return readMPI(now) })
 	for _, w := range p.workers {
 		if w.isReadyForTick() {
-			w.send(&task{News: News{Occasion: Tick, Time: now, Calls: calls(now), Subject: p.subject()}})
+			w.send(&task{News: News{Occasion: Tick, Time: now, MPI: state(), Subject: p.subject()}})
 		}
 	}
 }
 
 // consult asks one observer after the other, so that their findings are always
 // written in the same order.
-func (p *Pipeline) consult(occasion Occasion, at time.Time, calls []Call) {
+func (p *Pipeline) consult(occasion Occasion, at time.Time, state MPI) {
 	p.Settle()
 	for _, w := range p.workers {
-		w.send(&task{News: News{Occasion: occasion, Time: at, Calls: calls, Subject: p.subject()}})
+		w.send(&task{News: News{Occasion: occasion, Time: at, MPI: state, Subject: p.subject()}})
 		if !p.await(w) && occasion == Closing {
 			p.Notice(fmt.Sprintf("the %s has not finished, so its findings are missing", w.observer.Name()))
 		}
@@ -137,12 +139,17 @@ func (p *Pipeline) writeFinding(f *Finding) {
 		p.Dump(f.Dump)
 	}
 	if e := p.complete(f.Event); e.Site != nil {
-		switch e.Site.Kind {
-		case record.KindCrash:
+		switch kind := e.Site.Kind; {
+		case kind == record.KindCrash:
 			p.outputs().Broadcast(e, e.Level >= record.Error)
 			p.observe(&e)
 			p.sendRecords()
-		case record.KindCallState: // written whatever the level of its channel
+		// The next three are written whatever the level of their channel.
+		case kind == record.KindCallState && e.Level >= record.Warn:
+			p.outputs().Alert(e, f.First)
+		case kind == record.KindTimeInMPI, kind == record.KindStack && e.Field(record.ReasonKey).Text == record.Exit:
+			p.outputs().Store([]record.Event{e}) // a job that is well has these too
+		case kind == record.KindCallState, kind == record.KindStack:
 			p.outputs().Deliver([]record.Event{e})
 		default:
 			p.Handle([]record.Event{e})

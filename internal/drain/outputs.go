@@ -87,7 +87,7 @@ func (p *Pipeline) Suspend() {
 // outputs. With last, it closes the program's own sinks as well. Otherwise a
 // late event opens the outputs again.
 func (p *Pipeline) End(last bool, fields ...record.Field) {
-	p.consult(Closing, time.Now(), nil)
+	p.consult(Closing, time.Now(), MPI{})
 	if last {
 		p.retireSinks()
 	}

@@ -169,7 +169,8 @@ func (p *Pipeline) Handle(events []record.Event) (held bool) {
 		}
 		rules := &e.Site.Thresholds
 		// Looking a place up takes time, so a record that only goes to the flight recorder does without.
-		if e.Site.Caller != nil && (e.Level >= rules.Write || rules.Observed) {
+		// So does a communicator, whose place matters only in a hang.
+		if e.Site.Caller != nil && (e.Level >= rules.Write || rules.Observed && e.Site.Kind != record.KindGroup) {
 			e.Site = p.locate(e.Site)
 		}
 		if rules.Observed {

@@ -60,6 +60,7 @@ type Source struct {
 	devices  []*device.Reader
 	captured captured
 	changes  changes
+	memory   memoryWatch
 	chores   chores
 	losses   losses
 	// endedAtExit is set once the process's exit has had its end record, and

@@ -1,7 +1,9 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,6 +20,11 @@ type call struct {
 	seq, time, took                 int64
 	thread                          int32
 	hang, timed                     bool
+	// nth and sourceNth are -1 for a call that moves no message.
+	nth, sourceNth int64
+	requests       int
+	limit          int64
+	commName       string
 }
 
 // signature is the arguments that all ranks of one collective must agree on, and the call's file and line.
@@ -58,7 +65,7 @@ func (w *words) keep(text string) string {
 }
 
 func (w *words) readCall(e *record.Event) call {
-	c := call{peer: record.NoPeer, source: record.NoPeer, tag: record.UnknownPeer, time: e.Time, thread: e.Thread}
+	c := call{peer: record.NoPeer, source: record.NoPeer, tag: record.UnknownPeer, time: e.Time, thread: e.Thread, nth: -1, sourceNth: -1}
 	c.root, c.bytes, c.file, c.line = record.UnknownPeer, -1, e.Site.File, e.Site.Line
 	for field := range e.Fields {
 		switch field.Key {
@@ -100,6 +107,16 @@ func (w *words) readCall(e *record.Event) call {
 			c.took, c.timed = field.Int(), true
 		case record.WaitedKey:
 			c.took = field.Int()
+		case record.NthKey:
+			c.nth = field.Int()
+		case record.SourceNthKey:
+			c.sourceNth = field.Int()
+		case record.RequestsKey:
+			c.requests = int(field.Int())
+		case record.LimitKey:
+			c.limit = field.Int()
+		case record.CommNameKey:
+			c.commName = w.keep(field.Text)
 		case record.HangKey:
 			c.hang = field.Number != 0
 		}
@@ -109,6 +126,10 @@ func (w *words) readCall(e *record.Event) call {
 
 func (c *call) waits() bool { return c.state == record.Blocked || c.state == record.Polling }
 
+func (c *call) initializes() bool {
+	return strings.HasPrefix(c.name, "MPI_Init") || c.name == "MPI_Session_init"
+}
+
 func (c *call) since() int64 { return c.time - c.took }
 
 func (c *call) age() time.Duration { return record.RoundAge(time.Duration(c.took)) }
@@ -117,20 +138,26 @@ func (c *call) age() time.Duration { return record.RoundAge(time.Duration(c.took
 type want struct {
 	peer, tag       int
 	sends, receives bool // both are false if the direction is not known
+	comm            string
+	request         *half // the call that made the request, if that is known
+}
+
+func (c *call) takesFromAnyone() bool {
+	return slices.ContainsFunc(c.wants(), func(w want) bool { return w.peer == record.AnyPeer })
 }
 
 func (c *call) wants() (wants []want) {
 	name := strings.ToLower(c.name + c.of)
 	sends, receives := strings.Contains(name, "send"), strings.Contains(name, "recv") || strings.Contains(name, "probe")
 	if c.peer >= record.AnyPeer {
-		wants = append(wants, want{c.peer, c.tag, sends, receives && !sends})
+		wants = append(wants, want{c.peer, c.tag, sends, receives && !sends, c.comm, nil})
 	}
 	if c.source >= record.AnyPeer {
-		wants = append(wants, want{c.source, c.sourceTag, false, true})
+		wants = append(wants, want{c.source, c.sourceTag, false, true, c.comm, nil})
 	}
 	for text := range strings.SplitSeq(c.peers, ",") {
 		if peer, err := strconv.Atoi(text); err == nil {
-			wants = append(wants, want{peer: peer, tag: record.UnknownPeer})
+			wants = append(wants, want{peer: peer, tag: record.UnknownPeer, comm: c.comm})
 		}
 	}
 	return wants
@@ -154,9 +181,15 @@ func (c *call) String() string {
 	return c.name + at(c.file, c.line)
 }
 
-func communicator(name string) string {
-	if name == "world" {
-		return "MPI_COMM_WORLD"
+// communicator returns the words for the id of a communicator, a window or a file.
+func (r *Run) communicator(id string) string {
+	return cmp.Or(map[string]string{"world": "MPI_COMM_WORLD", "self": "MPI_COMM_SELF"}[id], r.names[id], id)
+}
+
+// name keeps the first words for an id, unless later ones have a name that the program gave.
+func (r *Run) name(id, words string) {
+	const most = 1 << 16
+	if known := r.names[id]; words != "" && (known == "" && len(r.names) < most || known != "" && strings.HasSuffix(words, `"`)) {
+		r.names[strings.Clone(id)] = words
 	}
-	return name
 }

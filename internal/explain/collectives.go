@@ -126,6 +126,8 @@ func difference(a, b signature) string {
 		return "operation"
 	case a.bytes != b.bytes && a.bytes >= 0 && b.bytes >= 0:
 		return "size"
+	case a.disagreesInType(b):
+		return "type"
 	}
 	return ""
 }
@@ -136,8 +138,8 @@ func (s signature) with(aspect string) string {
 		return fmt.Sprintf("%s with root %d", s.name, s.root)
 	case "operation":
 		return s.name + " with " + s.op
-	case "size":
-		return fmt.Sprintf("%s with %d %s (%d bytes)", s.name, s.count, s.datatype, s.bytes)
+	case "size", "type":
+		return s.name + " with " + s.data()
 	}
 	return s.name
 }
@@ -164,7 +166,7 @@ func (r *Run) mismatch(m *meeting) Finding {
 				votes[i] += details[k].Ranks.Len()
 			}
 		}
-		if cmp.Or(votes[i]-votes[usual], details[usual].Ranks.First()-details[i].Ranks.First()) > 0 {
+		if cmp.Or(votes[i]-votes[usual], m.signatures[usual].givesUp()-s.givesUp(), details[usual].Ranks.First()-details[i].Ranks.First()) > 0 {
 			usual = i
 		}
 	}
@@ -188,11 +190,21 @@ func (r *Run) mismatch(m *meeting) Finding {
 	}
 	f.Place, f.Details = s.place(), details
 	f.Summary = fmt.Sprintf("%s called %s%s, where others called %s (collective %d on %s)",
-		named(details[odd].Ranks), s.with(aspect), at(s.file, s.line), m.signatures[usual].with(aspect), m.seq, communicator(m.comm))
-	if votes[odd] == votes[usual] {
+		named(details[odd].Ranks), s.with(aspect), at(s.file, s.line), m.signatures[usual].with(aspect), m.seq, r.communicator(m.comm))
+	if s.givesUp() > 0 {
+		f.witness = r.ranks[details[odd].Ranks.First()]
+	} else if votes[odd] == votes[usual] {
 		f.Summary += "; they are as many, so either may be wrong"
 	}
 	return f
+}
+
+// givesUp is 1 for MPI_Finalize, and otherwise 0. In a tie, the rank that has left the others is to blame.
+func (s signature) givesUp() int {
+	if s.name == "MPI_Finalize" {
+		return 1
+	}
+	return 0
 }
 
 func (s signature) place() Place { return Place{s.name, s.file, s.line} }

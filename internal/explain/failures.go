@@ -3,12 +3,12 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/hpclog/hpclog/internal/record"
-	"github.com/hpclog/hpclog/internal/settings"
 )
 
 // The kinds of failure.
@@ -32,6 +32,13 @@ type failure struct {
 	// alone is set if the signal hit the program but not its hpclog run; a launcher
 	// signals both. undated is set if time cannot show which rank failed first.
 	alone, undated bool
+	// doubtful is set for an exit without MPI_Finalize that had no status yet. A later destructor may have called that.
+	doubtful bool
+
+	fields []record.Field // of an error
+	frames []record.Frame
+	call   *call // the MPI call that failed
+	memory residence
 }
 
 // cause is equal for the ranks that failed in the same way.
@@ -47,7 +54,7 @@ var endsJobs = []string{"SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SI
 const maxErrorPlaces = 4
 
 // seeFailure takes an error record or a crash report.
-func (p *process) seeFailure(e *record.Event, kind record.Kind) {
+func (p *process) seeFailure(e *record.Event, kind record.Kind, words *words) {
 	k, isReport := p.rank, kind == record.KindCrash
 	text := func(key string) string { return strings.Clone(e.Field(key).Text) }
 	f := &failure{rank: k, time: e.Time, undated: e.Field(record.RecoveredKey).Number != 0}
@@ -89,19 +96,42 @@ func (p *process) seeFailure(e *record.Event, kind record.Kind) {
 		}
 	}
 	switch at := slices.IndexFunc(k.errors, func(other *failure) bool { return other.cause == f.cause }); {
-	case fatal:
-		p.death = cmp.Or(p.death, f)
-	case at >= 0:
+	case fatal && p.death == nil:
+		p.death = f
+	case !fatal && at >= 0:
 		k.errors[at].times += f.times
-	case len(k.errors) < maxErrorPlaces:
+		return
+	case !fatal && len(k.errors) < maxErrorPlaces:
 		k.errors = append(k.errors, f)
+	default:
+		return
 	}
+	switch kept := e.Clone(); {
+	case isReport:
+		f.frames, f.memory = p.run.framesOf(e), readResidence(e)
+	case f.kind != aborted:
+		f.fields = kept.FieldsExcept(record.HeldKey, record.FailedKey)
+		if kind == record.KindCall {
+			f.call = new(words.readCall(e))
+		}
+	}
+}
+
+// setFrames also gives the failure their place, if it has no line of its own.
+func (f *failure) setFrames(frames []record.Frame) {
+	if frame, found := record.Blame(frames); found && f.Line == 0 && frame.File != "" {
+		f.File, f.Line = path.Base(frame.File), frame.Line
+	}
+	f.frames = frames
 }
 
 // deaths returns how the ranks ended, earliest first, and moves each failure to the common clock.
 func (r *Run) deaths(ranks []*rank) (deaths []*failure) {
+	harmed := slices.ContainsFunc(ranks, func(k *rank) bool {
+		return slices.ContainsFunc(k.states, (*call).waits) || slices.ContainsFunc(k.processes, func(p *process) bool { return p.death != nil && p.death.kind == killed })
+	})
 	for _, k := range ranks {
-		k.settleDeath()
+		k.settleDeath(harmed)
 		for _, f := range k.errors {
 			f.time = r.correct(k, f.time)
 		}
@@ -164,64 +194,6 @@ func ownDeaths(deaths []*failure) (own []*failure) {
 	return own
 }
 
-// fold makes one finding of the failures that have one cause.
-func fold(failures []*failure) (findings []Finding) {
-	index, first, times := map[cause]int{}, []*failure{}, []int{}
-	for _, f := range slices.SortedStableFunc(slices.Values(failures), byTime) {
-		if _, known := index[f.cause]; !known {
-			index[f.cause], first, times = len(findings), append(first, f), append(times, 0)
-			findings = append(findings, Finding{Kind: f.kind, Place: f.Place, time: f.time})
-		}
-		findings[index[f.cause]].Ranks.Add(f.rank.number)
-		times[index[f.cause]] += f.times
-	}
-	for i, f := range first {
-		f.describe(&findings[i], times[i])
-	}
-	return findings
-}
-
-func (f *failure) describe(finding *Finding, times int) {
-	who := named(finding.Ranks)
-	if finding.Ranks.Len() > 1 {
-		who += fmt.Sprintf(" (first %d)", f.rank.number)
-	} else if f.rank.host.name != "" {
-		who += " on " + f.rank.host.name
-	}
-	if f.helper != "" {
-		who = fmt.Sprintf("a helper (%s) of %s", f.helper, who)
-	}
-	headline, rest, _ := strings.Cut(f.message, "\n")
-	switch where := at(f.File, f.Line); {
-	case f.kind == crashed:
-		finding.Summary = fmt.Sprintf("%s crashed%s: %s", who, where, headline)
-	case f.kind == aborted:
-		finding.Summary = fmt.Sprintf("%s called MPI_Abort%s %s", who, where, headline)
-	case f.kind == killed || f.kind == exited:
-		finding.Summary = fmt.Sprintf("%s: %s", who, headline)
-	case f.rank.death == f:
-		finding.Summary = fmt.Sprintf("%s had a fatal error%s: %s", who, where, headline)
-	case times > finding.Ranks.Len():
-		finding.Summary = fmt.Sprintf("%s had %d errors%s: %s", who, times, where, headline)
-	default:
-		finding.Summary = fmt.Sprintf("%s had an error%s: %s", who, where, headline)
-	}
-	const mostLines = 6
-	for line := range strings.Lines(rest) {
-		if line = strings.TrimRight(line, "\n"); line != "" && len(finding.Details) < mostLines {
-			finding.Details = append(finding.Details, Detail{Text: line})
-		}
-	}
-	if c := f.rank.whereabouts(); c != nil && f.rank.death == f && f.Call == "" {
-		var self settings.Ranks
-		self.Add(f.rank.number)
-		finding.Details = append(finding.Details, Detail{self, f.rank.doing(), c.place()})
-		if finding.File == "" || finding.File == record.OwnFile {
-			finding.Place = c.place()
-		}
-	}
-}
-
 // whereabouts returns the call that a rank is in, or else its last.
 func (k *rank) whereabouts() *call {
 	if at := slices.IndexFunc(k.states, (*call).waits); at >= 0 {
@@ -244,50 +216,4 @@ func (k *rank) doing() string {
 	default:
 		return "last seen to finish " + c.String()
 	}
-}
-
-// aftermath describes the ranks that are not to blame: those left waiting by
-// another's failure, or ended from outside.
-func aftermath(ranks []*rank, own []*failure) (findings []Finding) {
-	blamed := map[*rank]bool{}
-	for _, f := range own {
-		blamed[f.rank] = true
-	}
-	var victims table
-	var first *failure
-	var dead settings.Ranks
-	for _, k := range ranks {
-		c := k.whereabouts()
-		text, place := k.doing(), Place{}
-		if c != nil {
-			place = c.place()
-		}
-		switch {
-		case blamed[k]:
-		case k.death != nil:
-			if first == nil || k.death.time < first.time {
-				first = k.death
-			}
-			dead.Add(k.number)
-			victims.add(k.number, strings.TrimSuffix(cmp.Or(k.death.signal, "killed")+", "+text, ", no MPI call is logged"), place)
-		case len(own) > 0 && k.open > 0 && c != nil && c.waits():
-			victims.add(k.number, "still "+text, place)
-		}
-	}
-	if len(victims.details) == 0 {
-		return nil
-	}
-	f := Finding{Kind: "consequence", Ranks: victims.ranks, Details: victims.details}
-	switch {
-	case len(own) > 0 && first == nil:
-		f.Summary, f.time = named(f.Ranks)+" went on waiting", own[0].time
-	case len(own) > 0:
-		f.Summary, f.time = "the launcher then ended "+named(dead), max(first.time, own[0].time)
-	case len(ranks) == 1:
-		return fold([]*failure{first})
-	default:
-		f.Kind, f.time = killed, first.time
-		f.Summary = fmt.Sprintf("%s ended from outside, as by a time limit, a cancel or the OOM killer; the first was rank %d", were(dead), first.rank.number)
-	}
-	return []Finding{f}
 }

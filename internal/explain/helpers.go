@@ -15,10 +15,10 @@ import (
 func (p *process) seeEnd(e *record.Event) {
 	p.ended = e.Time
 	k, status := p.rank, e.Field(record.StatusKey)
-	if !p.usesMPI || k.finalized || len(k.states) == 0 || status.Key == "" || p.death != nil {
+	if !p.usesMPI || k.finalized || len(k.states) == 0 || p.death != nil {
 		return
 	}
-	p.death = &failure{cause: cause{kind: exited}, rank: k, time: e.Time, times: 1, message: "ended without MPI_Finalize"}
+	p.death = &failure{cause: cause{kind: exited}, rank: k, time: e.Time, times: 1, message: "ended without MPI_Finalize", doubtful: status.Key == ""}
 	if status.Int() != 0 {
 		p.death.code = fmt.Sprint(status.Int())
 		p.death.message = fmt.Sprintf("process %d ended with status %s", p.start.PID, p.death.code)
@@ -40,10 +40,17 @@ const scriptLag = 2 * time.Second
 
 // settleDeath chooses the rank's death among those of its processes. A
 // helper's death counts only if it made the script around it end.
-func (k *rank) settleDeath() {
+// A doubtful one counts if some rank was harmed.
+func (k *rank) settleDeath(harmed bool) {
 	var top *process
 	var helpers []*process
 	for _, p := range k.processes {
+		if p.death != nil && p.death.doubtful && !harmed {
+			p.death = nil
+		}
+		if p.death != nil && (p.death.kind == aborted || p.death.kind == exited) && p.leaving != nil {
+			p.death.setFrames(p.leaving)
+		}
 		switch {
 		case !p.isHelper():
 			if top = cmp.Or(top, p); p.usesMPI {

@@ -3,6 +3,7 @@
 package explain
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -44,6 +45,12 @@ type rank struct {
 	// rank outlived. death is nil until settleDeath picks it from the rank's processes.
 	death  *failure
 	errors []*failure
+
+	earlierCall *call   // the last call of another thread than lastCall's
+	unjudged    []*call // waits that settleStates has taken out of states
+	traffic     traffic
+	evidence    evidence
+	timeInMPI   *timeInMPI
 }
 
 // reached has a rank's last collective on each communicator. That of
@@ -75,11 +82,6 @@ func (r *reached) advance(comm string, seq int64) bool {
 	return true
 }
 
-// Matters reports whether See has any use for an entry. It does not need the entry to be parsed.
-func Matters(e *logfile.Entry) bool {
-	return e.Level >= record.Warn || e.Channel == record.MPIChannel || e.Channel == record.OwnChannel
-}
-
 // See takes the next entry, and returns its run. It needs every start record.
 func (j *Judge) See(entry *logfile.Entry) *Run {
 	e, kind := entry.Event(), entry.Kind()
@@ -90,25 +92,43 @@ func (j *Judge) See(entry *logfile.Entry) *Run {
 	case record.KindEnd:
 		p.seeEnd(e)
 		p.stop()
+	case record.KindFlightBegin:
+		if e.Field(record.OverwrittenKey).Number != 0 {
+			k.noteGap(e.Time)
+		}
 	case record.KindLoss:
 		// A launcher closes a failed job's stdout and stderr. A loss there
 		// matters only if those streams are what is being read.
 		if output := e.Field(record.OutputKey).Text; r.captured || output != settings.Stdout && output != settings.Stderr {
 			k.lost += int(e.Field(record.LostKey).Int())
+			k.noteGap(e.Time)
 		}
 	case record.KindCall, record.KindCallState, record.KindCollectiveStart:
 		j.seeMPI(p, e, kind)
 	case record.KindBadFree, record.KindLeak:
 		r.seeMemory(k, e, kind)
+	case record.KindGroup:
+		r.name(e.Field(record.CommKey).Text, record.DescribeGroup(e, e.Site.Place))
+	case record.KindOpenRequest:
+		r.seeOpenRequest(k, j.words.readCall(e), e.Field(record.MixedKey).Number != 0)
+	case record.KindTimeInMPI:
+		r.seeTimeInMPI(k, e)
+	case record.KindStack:
+		p.seeStack(e)
+	case record.KindPlain, record.KindOutput, record.KindLoadFailed:
+		k.evidence.see(e, kind)
 	}
 	if kind == record.KindCrash || e.Level >= record.Error {
-		p.seeFailure(e, kind)
+		p.seeFailure(e, kind, &j.words)
 	}
 	if r.captured && kind == record.KindCrash {
 		p.stop()
 	}
 	return r
 }
+
+// noteGap is for a log that lacks some records from before that time.
+func (k *rank) noteGap(time int64) { k.traffic.completeSince, k.evidence.spans = time, nil }
 
 func (j *Judge) seeMPI(p *process, e *record.Event, kind record.Kind) {
 	r, k, c := p.run, p.rank, j.words.readCall(e)
@@ -128,8 +148,15 @@ func (j *Judge) seeMPI(p *process, e *record.Event, kind record.Kind) {
 		return
 	}
 	if kind == record.KindCall {
-		if k.lastCall == nil {
-			k.lastCall = new(call)
+		if k.lastCall == nil && k.traffic.completeSince == 0 && !c.initializes() {
+			k.traffic.completeSince = c.since()
+		}
+		if k.lastCall == nil || k.lastCall.thread != c.thread {
+			k.lastCall, k.earlierCall = cmp.Or(k.earlierCall, new(call)), k.lastCall
+		}
+		if c.timed && !c.initializes() {
+			r.longestCall = max(r.longestCall, c.took)
+			r.messages.see(k, &c)
 		}
 		*k.lastCall, k.finalized = c, k.finalized || c.name == "MPI_Finalize"
 		if c.name == "MPI_Comm_free" || c.name == "MPI_Win_free" || c.name == "MPI_File_close" {
@@ -137,6 +164,8 @@ func (j *Judge) seeMPI(p *process, e *record.Event, kind record.Kind) {
 		}
 		return
 	}
+	r.name(c.comm, c.commName)
+	r.hangLimit = max(r.hangLimit, c.limit)
 	k.states = slices.DeleteFunc(k.states, func(earlier *call) bool {
 		if earlier.thread == c.thread && c.state == record.Resumed && earlier.hang && earlier.waits() {
 			r.passed++

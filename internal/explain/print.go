@@ -17,6 +17,8 @@ import (
 const (
 	mostFindings = 8
 	mostDetails  = 8
+	mostStacks   = 4
+	mostFrames   = 6
 	mostClocks   = 4
 	lineBytes    = 400
 )
@@ -32,12 +34,19 @@ func (s Summary) String() string {
 	return fmt.Sprintf("%s, from %s for %v", text, s.Began.Format(time.RFC3339), record.RoundAge(s.Last.Sub(s.Began)))
 }
 
+// printer writes one line, whatever its arguments hold.
+type printer func(layout string, arguments ...any)
+
+func lineWriter(out *strings.Builder) printer {
+	return func(layout string, arguments ...any) {
+		out.WriteString(format.OneLine(value.Cut(fmt.Sprintf(layout, arguments...), lineBytes)) + "\n")
+	}
+}
+
 // Text returns the verdict for people.
 func (v *Verdict) Text() string {
 	var out strings.Builder
-	line := func(layout string, arguments ...any) {
-		out.WriteString(format.OneLine(value.Cut(fmt.Sprintf(layout, arguments...), lineBytes)) + "\n")
-	}
+	line := lineWriter(&out)
 	line("Run %d of %d: %s", v.Run, v.Runs, v.Summary)
 	line("")
 	if len(v.Findings) == 0 {
@@ -63,6 +72,17 @@ func (v *Verdict) Text() string {
 		if len(shown) < len(f.Details) {
 			line("     and %d more", len(f.Details)-len(shown))
 		}
+		for _, e := range f.Evidence {
+			line("   %s:", e.Heading())
+			for _, text := range e.Lines {
+				line("     | %s", text)
+			}
+		}
+	}
+	if len(v.Stacks) > 0 {
+		line("")
+		line("Stacks, the odd ones first:")
+		writeStacks(line, v.Stacks, mostStacks, mostFrames)
 	}
 	remarks := v.Remarks()
 	if len(remarks) > 0 {

@@ -26,16 +26,18 @@ type Input struct {
 	Run string
 }
 
+// ErrNoRecords means that the logs are empty.
+var ErrNoRecords = errors.New("found no records")
+
 // Read judges a run.
 func Read(ctx context.Context, in Input) (*Verdict, error) {
-	v, _, err := judgeRun(ctx, in, false)
+	v, _, err := judgeRun(ctx, in)
 	return v, err
 }
 
-// judgeRun reads the logs, and judges the run that in.Run selects. Unless all
-// is set, it skips the records that cannot affect the verdict.
-func judgeRun(ctx context.Context, in Input, all bool) (*Verdict, *Run, error) {
-	judge, seen := NewJudge(), false
+// judgeRun reads the logs, and judges the run that in.Run selects.
+func judgeRun(ctx context.Context, in Input) (*Verdict, *Run, error) {
+	judge := NewJudge()
 	var problems []error
 	set := read.Open(in.Paths, read.Options{AllStarts: true, Stdin: in.Stdin, Except: in.Except, Problem: func(err error, failed bool) {
 		if failed {
@@ -43,15 +45,12 @@ func judgeRun(ctx context.Context, in Input, all bool) (*Verdict, *Run, error) {
 		}
 	}})
 	set.Merge(ctx, func(e *logfile.Entry) bool {
-		if all || Matters(e) || !seen {
-			judge.See(e)
-		}
-		seen = true
+		judge.See(e)
 		return true
 	})
 	runs := judge.Runs()
 	if len(problems) == 0 && len(runs) == 0 {
-		problems = append(problems, fmt.Errorf("found no records in %s", strings.Join(in.Paths, ", ")))
+		problems = append(problems, fmt.Errorf("%w in %s", ErrNoRecords, strings.Join(in.Paths, ", ")))
 	}
 	if err := errors.Join(append(problems, ctx.Err())...); err != nil {
 		return nil, nil, err

@@ -27,7 +27,7 @@ type Judged struct {
 func Open(ctx context.Context, in Input) (_ *Judged, err error) {
 	j := &Judged{in: in, From: math.MaxInt64, To: math.MinInt64}
 	if err = j.spoolPipes(); err == nil {
-		j.Verdict, j.run, err = judgeRun(ctx, j.in, true)
+		j.Verdict, j.run, err = judgeRun(ctx, j.in)
 	}
 	if err != nil {
 		j.Close()

@@ -24,6 +24,11 @@ type Run struct {
 	collectives collectives
 	clocks      clocks
 	memory      map[memoryKey]*memoryFault
+	messages    messages
+	names       map[string]string         // of communicators, windows and files
+	frames      map[string][]record.Frame // by their JSON, since most ranks have the same
+	// hangLimit is HPCLOG_HANG, or 0. longestCall is how long the slowest call took that has returned.
+	hangLimit, longestCall int64
 	// passed counts the hangs that ended by themselves.
 	passed int
 	// apart is set if each rank had an MPI_COMM_WORLD of size 1.
@@ -46,6 +51,10 @@ type process struct {
 	stopped bool
 	ended   int64 // the time of its end record, or 0
 	death   *failure
+	// stacks are the newest of its threads, and leaving is the one in which it called exit or MPI_Abort.
+	stacks   []record.Stack
+	stacksAt int64
+	leaving  []record.Frame
 }
 
 // start is what a start record says.
@@ -116,6 +125,7 @@ func (j *Judge) addRun(s *start) *Run {
 	j.runs = append(j.runs, &Run{
 		number: len(j.runs), job: s.job, launch: s.launch, command: s.command, size: s.size, began: s.began,
 		ranks: map[int]*rank{}, hosts: map[string]*host{}, memory: map[memoryKey]*memoryFault{},
+		names: map[string]string{}, frames: map[string][]record.Frame{},
 	})
 	return j.runs[len(j.runs)-1]
 }

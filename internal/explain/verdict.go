@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
@@ -21,7 +22,9 @@ type Verdict struct {
 	Summary
 	// Findings has causes before consequences.
 	Findings []Finding `json:"findings"`
-	Clocks   []Clock   `json:"clocks"`
+	// Stacks has the threads of the ranks that were waiting or stuck at the end, the odd ones first.
+	Stacks []Stack `json:"stacks,omitempty"`
+	Clocks []Clock `json:"clocks"`
 	// Notes are remarks that are not faults. Limits say what the logs could not show.
 	Notes  []string `json:"notes"`
 	Limits []string `json:"limits"`
@@ -43,10 +46,17 @@ type Finding struct {
 	Summary string         `json:"summary"`
 	Ranks   settings.Ranks `json:"ranks"`
 	Place
-	Time    time.Time `json:"time"`
-	Details []Detail  `json:"details,omitempty"`
+	Time time.Time `json:"time"`
+	// Fields are those of an error's record.
+	Fields  map[string]json.RawMessage `json:"fields,omitempty"`
+	Details []Detail                   `json:"details,omitempty"`
+	// Evidence is what the blamed rank printed, logged and was doing.
+	Evidence []Evidence `json:"evidence,omitempty"`
 
 	time int64
+	// witness is the rank whose last records may explain the finding, or nil.
+	witness *rank
+	detail  string // MPI's own words for an error
 }
 
 // Place is a call in the program, as far as it is known.
@@ -111,6 +121,9 @@ func (r *Run) Verdict() *Verdict {
 	r.clocks.settle(ranks[0].host)
 	v := &Verdict{Summary: r.Summary(), Findings: []Finding{}, Clocks: []Clock{}, Notes: []string{}, Limits: []string{}}
 
+	for _, k := range ranks {
+		k.settleStates()
+	}
 	deaths, until := r.deaths(ranks), int64(math.MaxInt64)
 	if len(deaths) > 0 {
 		until = deaths[0].time
@@ -120,9 +133,9 @@ func (r *Run) Verdict() *Verdict {
 	for _, k := range ranks {
 		errors = append(errors, k.errors...)
 	}
-	mismatches := r.mismatches()
+	mismatches := slices.Concat(r.mismatches(), r.typeMismatches())
 	frees, leaks := r.memoryFindings()
-	causes := slices.Concat(mismatches, frees, fold(slices.Concat(errors, own)))
+	causes := slices.Concat(mismatches, frees, r.fold(slices.Concat(errors, own)))
 	causes = slices.DeleteFunc(causes, func(f Finding) bool {
 		if f.Kind == "" {
 			v.Notes = append(v.Notes, f.Summary)
@@ -132,9 +145,10 @@ func (r *Run) Verdict() *Verdict {
 	slices.SortStableFunc(causes, func(a, b Finding) int { return cmp.Compare(a.time, b.time) })
 
 	// A wait that is not a deadlock is a finding only if no death or mismatch
-	// explains it, and it outlasted HPCLOG_HANG or the job was killed.
+	// explains it, and it is a hang.
 	w := r.newWaits(ranks, until)
-	stalls := w.findings(len(own) == 0 && len(mismatches) == 0 && (w.hung || len(deaths) > 0))
+	explained := len(own) > 0 || len(r.collectives.first) > 0
+	stalls := w.findings(!explained && w.isHang(len(deaths) > 0))
 	for _, f := range stalls {
 		// A stall has the time of its first wait, but may follow from
 		// anything before the first death, so list it after those causes.
@@ -144,16 +158,19 @@ func (r *Run) Verdict() *Verdict {
 		}
 		causes = slices.Insert(causes, at, f)
 	}
-	if waiting := w.listed(w.nodes, ""); len(stalls)+len(deaths) == 0 {
-		for _, d := range waiting.Details {
-			v.Notes = append(v.Notes, were(d.Ranks)+" "+d.Text)
-		}
+	if len(stalls) == 0 && !explained {
+		v.Notes = append(v.Notes, w.notes()...)
 	}
-	after := aftermath(ranks, own)
+	v.Notes = slices.Concat(v.Notes, unjudgedWaits(ranks), r.stragglers(ranks))
+	after := r.aftermath(ranks, own, len(stalls) == 0 && !explained)
 	if len(after) > 0 && len(stalls) > 0 {
 		after[0].Details = nil // the details would repeat where each rank waited
 	}
-	v.Findings = slices.Concat(causes, after, leaks)
+	v.Findings = slices.Concat(causes, after, r.leftovers(), leaks)
+	r.addEvidence(v.Findings)
+	if len(stalls) > 0 && len(own) == 0 || len(w.nodes) > 0 && !slices.ContainsFunc(ranks, func(k *rank) bool { return k.stacks() == nil }) {
+		v.Stacks = mergeStacksOf(ranks)
+	}
 	if v.Findings == nil {
 		v.Findings = []Finding{}
 	}
@@ -164,7 +181,7 @@ func (r *Run) Verdict() *Verdict {
 		v.Notes = append(v.Notes, english.Plural(r.passed, "call", "")+" outlasted HPCLOG_HANG and then returned")
 	}
 	if r.apart {
-		v.Notes = append(v.Notes, "each rank had an MPI_COMM_WORLD of size 1, as when the launcher is from another MPI than the program")
+		v.Notes = append(v.Notes, "every process was rank 0 of 1 in MPI, so each did the whole work alone. That happens when the launcher is from another MPI than the program")
 	}
 	r.addClocks(v, ranks[0].host)
 	r.addLimits(v, ranks, len(deaths) > 0)

@@ -12,6 +12,8 @@ type ThreadCall struct {
 	Thread              int32
 	Ended, PollingSince uint64
 	Finalized           bool
+	// These are as in Calls.
+	Started, WorldSize, Waited, Polled uint64
 }
 
 // Call reports false if there is none of this image, or if the thread overtook each try.
@@ -21,6 +23,8 @@ func (r *Reader) Call(image uint32) (call ThreadCall, ok bool) {
 		return call, false
 	}
 	call.Thread, call.Finalized = int32(owner), atomic.LoadUint32(&shared.Finalized) == Marker
+	call.Started, call.WorldSize = atomic.LoadUint64(&shared.Started), atomic.LoadUint64(&shared.WorldSize)
+	call.Waited, call.Polled = atomic.LoadUint64(&shared.Waited), atomic.LoadUint64(&shared.Polled)
 	for range 1000 {
 		// Pairs with the stores of Changes in the layer's open_slot.
 		changes := atomic.LoadUint32(&shared.Changes) &^ 1

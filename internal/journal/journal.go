@@ -34,6 +34,7 @@ const (
 	settingsFile = "settings"
 	flightFile   = "flight"
 	historyFile  = "history"
+	stacksFile   = "stacks"
 	// PanicFile receives what the Go runtime prints when it gives up.
 	PanicFile     = "panic"
 	ringPrefix    = "ring."

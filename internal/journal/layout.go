@@ -12,7 +12,7 @@ import (
 
 // Version changes with any change to what a program's own copy of the library
 // reads or writes. A drain leaves a journal of another version alone. The struct
-// Calls may change freely: only the MPI layer writes it, and that is installed with the drain.
+// Calls may change within its size: only the MPI layer writes it, and that is installed with the drain.
 const Version = 1
 
 // RecordUnit is what a record adds to a ring's head besides its size, so
@@ -182,16 +182,16 @@ type Call struct {
 // while the drain may read the other, so a whole one is there even if the
 // thread never pauses, or is killed as it writes.
 type Calls struct {
+	Started   uint64 // tick at which MPI_Init returned, if this thread called it
+	WorldSize uint64
+	Polled    uint64 // ticks in rows of polls, with whatever came between them
 	// Changes is odd while a copy is being filled. Copy Changes/2%2 is the newest whole one.
 	Changes      uint32
 	Finalized    uint32 // Marker after MPI_Finalize
 	Ended        uint64 // tick at which the last call returned
 	PollingSince uint64 // tick of the first in a row of unsuccessful polls, or 0
-	// Waited and Polled add up the ticks in calls and in rows of polls, from the tick Started on.
-	Waited, Polled uint64
-	Started        uint64 // when MPI_Init returned, if this thread called it
-	WorldSize      uint64
-	Copies         [2]Call
+	Waited       uint64 // ticks in calls since Started
+	Copies       [2]Call
 }
 
 // Capture is one stream of the program. A relay of hpclog run appends a Chunk and its bytes for
@@ -223,6 +223,6 @@ type Ring struct {
 	Tail  uint64
 	_     [15]uint64
 	Owner uint64 // image << 32 | thread id, or 0
-	_     [7]uint64
+	_     [4]uint64
 	Calls Calls
 }

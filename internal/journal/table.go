@@ -16,6 +16,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sys"
 )
@@ -122,7 +123,7 @@ func (j *Journal) SaveAnchor(anchor sys.Anchor) {
 }
 
 // put writes a file so that readers see all of it or nothing.
-func put[T settings.Origin | Command](j *Journal, name string, content *T) error {
+func put[T settings.Origin | Command | []record.Stack](j *Journal, name string, content *T) error {
 	data, err := json.Marshal(content)
 	if err != nil {
 		return err
@@ -136,20 +137,35 @@ func put[T settings.Origin | Command](j *Journal, name string, content *T) error
 // SaveOrigin lets any drain continue with the same settings.
 func (j *Journal) SaveOrigin(origin *settings.Origin) error { return put(j, settingsFile, origin) }
 
-// Origin returns what SaveOrigin saved.
-func (j *Journal) Origin() (*settings.Origin, error) {
-	data, err := j.root.ReadFile(settingsFile)
+func get[T settings.Origin | []record.Stack](j *Journal, name string) (*T, error) {
+	data, err := j.root.ReadFile(name)
 	if err != nil {
 		return nil, err
 	}
-	origin := new(settings.Origin)
-	return origin, json.Unmarshal(data, origin)
+	content := new(T)
+	return content, json.Unmarshal(data, content)
+}
+
+// Origin returns what SaveOrigin saved.
+func (j *Journal) Origin() (*settings.Origin, error) { return get[settings.Origin](j, settingsFile) }
+
+// SaveStacks is the answer to Command.Stacks.
+func (j *Journal) SaveStacks(stacks []record.Stack) error { return put(j, stacksFile, &stacks) }
+
+// AskForStacks has the drain read the process's stacks.
+func (j *Journal) AskForStacks(patience time.Duration) (*[]record.Stack, error) {
+	if err := j.Send(Command{Stacks: true}, patience); err != nil {
+		return nil, err
+	}
+	return get[[]record.Stack](j, stacksFile)
 }
 
 // Command is a request from another process to the drain.
 type Command struct {
 	Trace, Record *string // replace the rules, if not nil
 	Dump          bool
+	// Inquire adds the threads' stacks to a Dump. Stacks leaves them in the journal, and logs nothing.
+	Inquire, Stacks bool
 
 	// A Go program that the agent drains sends Start at log.Start, and at log.Close the channels that it has named.
 	Start    *settings.Origin

@@ -1,13 +1,16 @@
 package record
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/hpclog/hpclog/internal/record/value"
 )
 
-// Frame is one call of a crash's backtrace. The field FramesKey lists them
+// Frame is one call of a backtrace. The field FramesKey lists them
 // innermost first. Unknown members are omitted.
 type Frame struct {
 	Function string `json:"function,omitempty"`
@@ -28,4 +31,71 @@ func FramesField(frames []Frame) Field {
 	encoder.SetEscapeHTML(false) // C++ names are full of angle brackets
 	_ = encoder.Encode(frames)   // encoding strings and numbers cannot fail
 	return Field{Key: FramesKey, Kind: value.JSON, Text: strings.TrimSpace(text.String())}
+}
+
+// Frames returns what FramesField has stored.
+func (e *Event) Frames() (frames []Frame) {
+	if text := e.Field(FramesKey).Text; text != "" {
+		_ = json.Unmarshal([]byte(text), &frames) // a field that was cut gives none
+	}
+	return frames
+}
+
+// String returns the frame as a backtrace shows it.
+func (f Frame) String() string {
+	switch function := cmp.Or(f.Function, "??"); {
+	case f.File != "" && f.Inlined:
+		return fmt.Sprintf("%s at %s:%d (inlined)", function, f.File, f.Line)
+	case f.File != "":
+		return fmt.Sprintf("%s at %s:%d", function, f.File, f.Line)
+	case f.Module != "":
+		return fmt.Sprintf("%s in %s+%s", function, f.Module, f.Address)
+	default:
+		return fmt.Sprintf("%s at address %s", function, f.Address)
+	}
+}
+
+// ListFrames returns a numbered line for each frame, each after a newline.
+func ListFrames(frames []Frame) string {
+	var text strings.Builder
+	number := 0
+	for _, f := range frames {
+		if fmt.Fprintf(&text, "\n#%d %s", number, f); f.Repeats > 0 {
+			fmt.Fprintf(&text, "\n   the same %d more times", f.Repeats)
+		}
+		number += 1 + f.Repeats
+	}
+	return text.String()
+}
+
+// Place has the module for a file if there is no debug information.
+func (f Frame) Place() Place {
+	return Place{File: cmp.Or(f.File, f.Module), Line: f.Line, Function: f.Function}
+}
+
+// These match the code that a user runs but does not write: the languages' runtimes, MPI and what it stands on, and hpclog.
+var (
+	foreignModule = regexp.MustCompile(`(^|/)(libc|libpthread|libm|libdl|librt|libstdc\+\+|libc\+\+|libc\+\+abi|libgcc_s|libgfortran|libgomp|libi?omp5?|` +
+		`libhpclog|ld-linux|\[vdso\]|(lib)?python\d?|libffi|libmpi\w*|libopen-\w+|(lib)?mca_\w+|libpmix|libevent\w*|libuc[mpst]\w*|libfabric)([.-][^/]*)?$|/(mpi4py|lib-dynload)/`)
+	foreignFile     = regexp.MustCompile(`^/usr/include/|/include/c\+\+/|/lib(64)?/python\d|^<frozen |cgo-gcc-prolog$|_cgo_gotypes\.go$|@v\d.*\.go$`)
+	foreignFunction = regexp.MustCompile(`^(hpclog_|_start$|P?MPI_|_cgo_|crosscall|threadentry|(runtime|syscall|sync|os|time)\.|(internal|os|github\.com/hpclog/hpclog/(internal|log))[/.])`)
+)
+
+// IsOwn reports whether the frame is the program's, or that of a library which the user chose.
+func (f Frame) IsOwn() bool {
+	return (f.Module != "" || f.File != "") && !foreignModule.MatchString(f.Module) && !foreignFile.MatchString(f.File) && !foreignFunction.MatchString(f.Function)
+}
+
+// Blame picks the frame that the user can act on: the innermost of the program's own, and among those one with a source line.
+func Blame(frames []Frame) (best Frame, found bool) {
+	for _, frame := range frames {
+		switch {
+		case !frame.IsOwn():
+		case frame.File != "":
+			return frame, true
+		case !found:
+			best, found = frame, true
+		}
+	}
+	return best, found
 }

@@ -66,6 +66,12 @@ const (
 	UnreadKey  = "unread"  // why there are no frames
 )
 
+// The ReasonKey of the stack of a thread that ends its process.
+const (
+	Exit  = "exit"
+	Abort = "MPI_Abort"
+)
+
 // Running is the StateKey of a thread that waits for nothing. That of a thread which waits for a lock is Locked.
 const (
 	Running = "running"
@@ -142,8 +148,10 @@ const (
 const (
 	StateKey  = "state"
 	WaitedKey = "waited_ns"
-	HangKey   = "hang"     // the state has lasted longer than HPCLOG_HANG
-	LimitKey  = "limit_ns" // HPCLOG_HANG
+	HangKey   = "hang" // the state has lasted longer than HPCLOG_HANG
+	// CommNameKey says in words which communicator, window or file the call's is.
+	CommNameKey = "comm_name"
+	LimitKey    = "limit_ns" // HPCLOG_HANG
 )
 
 // The keys that KindTimeInMPI has besides SizeKey, DurationKey and WaitedKey.

@@ -78,7 +78,7 @@ func (k Kind) EndsProcess() bool { return k == KindFaultFatal || k == KindPanic 
 
 // IsAwaited reports whether the writer may wait for what observers make of such a record.
 func (k Kind) IsAwaited() bool {
-	return k.EndsProcess() || k == KindAllocationFailed || k == KindLoadBegun || k == KindLoadRefused
+	return k.EndsProcess() || k == KindLeaving || k == KindAllocationFailed || k == KindLoadBegun || k == KindLoadRefused
 }
 
 // KindNamed is the inverse of Name. It returns KindPlain for a name that this release does not know.

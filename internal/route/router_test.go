@@ -224,7 +224,7 @@ func TestCrashPassesEveryFilterAndOnlyFilesHaveItsFramesTwice(t *testing.T) {
 func TestFlightRecordsGoBesideAFileAndBetweenMarksOnAStream(t *testing.T) {
 	p := newProcess(t, "run.log?level=warn,stdout")
 	r := New(p.Options)
-	r.Dump([]record.Event{p.event("test", record.Debug, 5)}, "hang")
+	r.Dump([]record.Event{p.event("test", record.Debug, 5)}, record.String(record.ReasonKey, "hang"))
 	r.Close()
 	for _, name := range []string{"run.flight.log", "stdout"} {
 		_, marked, _ := strings.Cut(p.read(name), "reason=hang records=1 _kind=flight_begin\n")

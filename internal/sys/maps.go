@@ -14,6 +14,16 @@ type Mapping struct {
 	Deleted bool
 }
 
+// MappingAt returns the mapping that holds address, or the zero Mapping.
+func MappingAt(mappings []Mapping, address uint64) Mapping {
+	for _, m := range mappings {
+		if m.Start <= address && address < m.End {
+			return m
+		}
+	}
+	return Mapping{}
+}
+
 // ParseMaps parses the text of /proc/PID/maps. It skips lines that it does not understand.
 func ParseMaps(text string) []Mapping {
 	var mappings []Mapping

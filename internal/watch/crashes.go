@@ -19,6 +19,7 @@ import (
 type crashes struct {
 	modules *symbols.Cache
 	faults  faults
+	exit    []record.Frame // of the first call of exit with a failure
 
 	news     *drain.News
 	findings []drain.Finding
@@ -27,7 +28,7 @@ type crashes struct {
 func (*crashes) Name() string { return "crash analysis" }
 
 func (*crashes) Kinds() record.KindSet {
-	return record.SetOf(record.KindFault, record.KindFaultFatal, record.KindFaultRecovered, record.KindPanic)
+	return record.SetOf(record.KindFault, record.KindFaultFatal, record.KindFaultRecovered, record.KindPanic, record.KindLeaving)
 }
 
 func (c *crashes) Observe(news *drain.News) (findings []drain.Finding, wantsTicks bool) {
@@ -38,7 +39,7 @@ func (c *crashes) Observe(news *drain.News) (findings []drain.Finding, wantsTick
 			c.see(&news.Events[i])
 		}
 	case news.Occasion == drain.Exec:
-		c.faults = faults{}
+		c.faults, c.exit = faults{}, nil
 	case news.Occasion == drain.Tick && news.Proc != "":
 		c.reportStuckHandler()
 	case news.Occasion == drain.Ending && news.Death != nil:
@@ -50,9 +51,23 @@ func (c *crashes) Observe(news *drain.News) (findings []drain.Finding, wantsTick
 func (c *crashes) see(e *record.Event) {
 	if e.Site.Kind == record.KindPanic {
 		c.report(CrashReport{Place: e.Site.Place, Message: e.Message(), Fields: slices.Collect(e.Fields)}, record.Fatal, e.Thread, e.Time)
+	} else if e.Site.Kind == record.KindLeaving {
+		c.seeLeaving(e)
 	} else if fatal, isFatal := c.faults.see(e); isFatal {
-		c.report(describeFault(&fatal, c.modules), record.Fatal, fatal.Thread, e.Time)
+		c.report(describeFault(&fatal, c.news.Proc, c.modules), record.Fatal, fatal.Thread, e.Time)
 	}
+}
+
+// seeLeaving also keeps the stack of exit for the report of the status, which only the process that hpclog run has started gets.
+func (c *crashes) seeLeaving(e *record.Event) {
+	stack, call := record.Stack{Threads: []int32{e.Thread}, State: record.Running, Frames: backtrace(e, c.news.Proc, c.modules)}, e.Field(record.CallKey).Text
+	// Without a name, the frames of a shell or a tool would only be noise.
+	if frame, _ := record.Blame(stack.Frames); call == record.Exit && (frame.Function == "" || c.exit != nil) {
+		return
+	} else if call == record.Exit {
+		c.exit = stack.Frames
+	}
+	c.findings = append(c.findings, following(e, stack.Event(call))...)
 }
 
 func (c *crashes) report(report CrashReport, level record.Level, thread int32, time int64) {
@@ -71,7 +86,7 @@ func (c *crashes) report(report CrashReport, level record.Level, thread int32, t
 func (c *crashes) reportStuckHandler() {
 	fault, found, forEver := c.faults.stuck(c.news.Proc, c.modules)
 	if found && !c.faults.reported {
-		report := describeFault(&fault, c.modules)
+		report := describeFault(&fault, c.news.Proc, c.modules)
 		if forEver {
 			report.Message += "\nIts signal handler waits for a lock of malloc's that the thread itself holds, so hpclog ends the process."
 		} else {
@@ -102,10 +117,11 @@ func (c *crashes) explain(d *drain.Death) {
 	fault, faulted := c.faults.unsettled(d.Status, at, d.Supervised)
 	switch {
 	case c.faults.reported:
+		c.findings = append(c.findings, drain.Finding{Dump: "crash"}) // what the program has printed since
 	case d.Panic != "":
 		c.report(describePanic(d.Panic), record.Fatal, 0, at)
 	case faulted && !d.Exited:
-		report := describeFault(&fault, c.modules)
+		report := describeFault(&fault, c.news.Proc, c.modules)
 		if (d.Status == nil || d.Status.Exited()) && c.faults.suspects(fault.Thread) {
 			report.Message += "\nIts handler did not return, and the process ended soon after. If the handler jumped away, this is not why."
 		}
@@ -114,7 +130,11 @@ func (c *crashes) explain(d *drain.Death) {
 	case !endedInOrder(subject):
 		c.reportUnclean(d)
 	case failed && (d.Supervised || d.Status.Signaled()):
-		c.report(CrashReport{Message: fmt.Sprintf("process %d %s", subject.Origin.PID, sys.DescribeEnd(*d.Status)), Fields: d.Fields()}, record.Error, 0, at)
+		report := CrashReport{Message: fmt.Sprintf("process %d %s", subject.Origin.PID, sys.DescribeEnd(*d.Status)), Fields: d.Fields()}
+		if c.exit != nil && d.Status.Exited() {
+			report.addFrames(c.exit)
+		}
+		c.report(report, record.Error, 0, at)
 	case failed && isHelper(subject) && !d.Exited:
 		c.findings = append(c.findings, drain.Finding{Dump: "an end without exit"})
 	}
@@ -134,9 +154,12 @@ func (c *crashes) reportUnclean(d *drain.Death) {
 	default:
 		message += "it " + sys.DescribeEnd(*d.Status)
 	}
-	if d.ResidentBytes > 0 {
-		message += "; its last known resident memory was " + humanize.IBytes(d.ResidentBytes)
-		fields = append(fields, record.Int(record.ResidentBytesKey, int64(d.ResidentBytes)))
+	if m := d.Memory; m.ResidentBytes > 0 {
+		message += "; its last known resident memory was " + humanize.IBytes(m.ResidentBytes)
+		fields = append(fields, slices.DeleteFunc([]record.Field{
+			record.Int(record.ResidentBytesKey, int64(m.ResidentBytes)), record.Int(record.PeakBytesKey, int64(m.PeakBytes)),
+			record.Int(record.GrowthKey, m.BytesPerSecond), record.Int(record.LimitBytesKey, int64(m.Bytes)), record.Int(record.OOMKillsKey, m.OOMKills),
+		}, func(f record.Field) bool { return f.Number == 0 })...)
 	}
 	if d.Recovered {
 		message += "; this record has the time of its recovery"

@@ -3,8 +3,6 @@ package watch
 import (
 	"encoding/binary"
 	"fmt"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 	"time"
@@ -13,6 +11,7 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/record/value"
 	"github.com/hpclog/hpclog/internal/sys"
+	"github.com/hpclog/hpclog/internal/watch/stacks"
 )
 
 // CrashReport is a crash record but for its time and origin.
@@ -26,7 +25,7 @@ type CrashReport struct {
 const symbolTime = 4 * time.Second
 
 // describeFault describes the record that the C library's signal handler wrote.
-func describeFault(e *record.Event, modules *symbols.Cache) CrashReport {
+func describeFault(e *record.Event, proc string, modules *symbols.Cache) CrashReport {
 	number := func(key string) int { return int(int32(e.Field(key).Number)) }
 	signal, code, address := syscall.Signal(number(record.SignalKey)), number(record.CodeKey), e.Field(record.AddressKey).Number
 	codeName, meaning := describeCode(signal, code)
@@ -56,76 +55,30 @@ func describeFault(e *record.Event, modules *symbols.Cache) CrashReport {
 		fmt.Fprintf(&text, ", si_errno %d (%s)", errno, syscall.Errno(errno))
 	}
 
-	frames := backtrace(e, modules)
-	listed := writeFrames(&text, frames)
 	report := CrashReport{Message: text.String(), Fields: fields}
-	if frame, found := blame(frames); found {
-		report.Place = record.Place{File: frame.File, Line: frame.Line, Function: frame.Function}
-		if frame.File == "" {
-			report.Place.File = frame.Module
-		}
-		if frame.Function != "" {
-			report.Fields = append(report.Fields, record.String(record.FunctionKey, frame.Function))
-		}
-	}
-	report.Fields = append(report.Fields, record.FramesField(listed))
+	report.addFrames(backtrace(e, proc, modules))
 	return report
 }
 
-func backtrace(e *record.Event, modules *symbols.Cache) (frames []symbols.Frame) {
+func (r *CrashReport) addFrames(frames []record.Frame) {
+	r.Message += record.ListFrames(frames)
+	if frame, found := record.Blame(frames); found {
+		r.Place = frame.Place()
+		if frame.Function != "" {
+			r.Fields = append(r.Fields, record.String(record.FunctionKey, frame.Function))
+		}
+	}
+	r.Fields = append(r.Fields, record.FramesField(frames))
+}
+
+// backtrace resolves the addresses in a record of the C library. With proc, the thread still waits where it logged.
+func backtrace(e *record.Event, proc string, modules *symbols.Cache) []record.Frame {
 	resolver := symbols.Resolver{
 		Cache: modules, Mappings: sys.ParseMaps(e.Field(record.MapsKey).Text), Mapped: time.Unix(0, e.Time), Deadline: time.Now().Add(symbolTime),
 	}
-	known := map[uint64][]symbols.Frame{} // a recursion has one address many times
+	var addresses []uint64
 	for rest := []byte(e.Field(record.FramesKey).Text); len(rest) >= 8; rest = rest[8:] {
-		address := binary.LittleEndian.Uint64(rest)
-		if known[address] == nil {
-			known[address] = resolver.Frames(address)
-		}
-		frames = append(frames, known[address]...)
+		addresses = append(addresses, binary.LittleEndian.Uint64(rest))
 	}
-	return frames
-}
-
-// writeFrames lists a recursion once. It returns the frames that it has listed.
-func writeFrames(text *strings.Builder, frames []symbols.Frame) (listed []record.Frame) {
-	for i := 0; i < len(frames); i++ {
-		fmt.Fprintf(text, "\n#%d %s", i, frames[i])
-		listed = append(listed, storedFrame(frames[i]))
-		repeats := 0
-		for i+repeats+1 < len(frames) && frames[i+repeats+1] == frames[i] {
-			repeats++
-		}
-		if repeats > 2 {
-			fmt.Fprintf(text, "\n   the same %d more times", repeats)
-			i, listed[len(listed)-1].Repeats = i+repeats, repeats
-		}
-	}
-	return listed
-}
-
-func storedFrame(f symbols.Frame) record.Frame {
-	address := f.Address
-	if f.Module != "" {
-		address = f.Offset
-	}
-	return record.Frame{Function: f.Function, File: f.File, Line: f.Line, Module: f.Module, Address: fmt.Sprintf("%#x", address), Inlined: f.Inlined}
-}
-
-var runtimeLibrary = regexp.MustCompile(`^(libc|libpthread|libm|libstdc\+\+|libc\+\+|libc\+\+abi|libgcc_s|libgfortran|libhpclog|ld-linux|\[vdso\])([.-]|$)`)
-
-// blame picks the frame that the user can act on: the innermost that is not in
-// the C or C++ runtime, and among those one with a source line.
-func blame(frames []symbols.Frame) (best symbols.Frame, found bool) {
-	for _, frame := range frames {
-		switch {
-		case frame.Module == "" || runtimeLibrary.MatchString(filepath.Base(frame.Module)):
-		case strings.HasPrefix(frame.Function, "hpclog_") || strings.HasPrefix(frame.File, "/usr/include/"):
-		case frame.File != "":
-			return frame, true
-		case !found:
-			best, found = frame, true
-		}
-	}
-	return best, found
+	return stacks.Resolve(&resolver, addresses, proc, e.Field(record.StackKey).Number)
 }

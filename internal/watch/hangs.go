@@ -14,8 +14,8 @@ import (
 // When a thread that was reported goes on, a second record says so.
 type hangs struct {
 	diagnosis *Diagnosis
-	members   map[string]string // of each communicator
-	reported  []reportedCall    // those that have not gone on yet
+	groups    map[string]record.Event // the record of each communicator
+	reported  []reportedCall          // those that have not gone on yet
 	ended     bool
 
 	news     *drain.News
@@ -51,6 +51,7 @@ func (h *hangs) Observe(news *drain.News) (findings []drain.Finding, wantsTicks 
 		}
 		if !h.ended {
 			h.reportAll()
+			h.reportTime()
 		}
 		h.ended = true
 	}
@@ -58,14 +59,14 @@ func (h *hangs) Observe(news *drain.News) (findings []drain.Finding, wantsTicks 
 }
 
 func (h *hangs) noteGroups() {
-	if h.members == nil {
-		h.members = map[string]string{}
+	if h.groups == nil {
+		h.groups = map[string]record.Event{}
 	}
 	for _, e := range h.news.Events {
 		if comm := e.Field(record.CommKey).Text; e.Site.Kind == record.KindGroupFreed {
-			delete(h.members, comm)
+			delete(h.groups, comm)
 		} else {
-			h.members[strings.Clone(comm)] = strings.Clone(e.Field(record.MembersKey).Text)
+			h.groups[strings.Clone(comm)] = e.Clone()
 		}
 	}
 }
@@ -77,7 +78,24 @@ func (h *hangs) reportHangs() {
 		if limit > 0 && c.Age >= limit && !slices.ContainsFunc(h.reported, func(r reportedCall) bool { return r.hung && r.is(c) }) {
 			h.findings = append(h.findings, drain.Finding{Dump: "hang"})
 			h.report(c, true)
+			h.findings[len(h.findings)-1].First = c.State != record.Outside && h.isFirstOnNode()
 		}
+	}
+}
+
+// isFirstOnNode takes the hangs that begin within one limit for the same.
+func (h *hangs) isFirstOnNode() bool {
+	now, last := h.news.Time.UnixNano(), h.diagnosis.warnedAt.Load()
+	return now-last >= int64(h.news.Config.Hang) && h.diagnosis.warnedAt.CompareAndSwap(last, now)
+}
+
+// reportTime lets hpclog why tell for whom the others wait, even if no call is written.
+func (h *hangs) reportTime() {
+	if n := h.news; n.WorldSize > 0 {
+		message := fmt.Sprintf("%v of %v in MPI calls", record.RoundAge(n.Waited), record.RoundAge(n.Lasted))
+		h.findings = append(h.findings, drain.Finding{Event: record.NewOfKind(record.KindTimeInMPI, record.OwnPlace(record.MPIChannel), record.Info, message,
+			record.Int(record.SizeKey, n.WorldSize), record.Int(record.DurationKey, int64(n.Lasted)),
+			record.Int(record.WaitedKey, int64(n.Waited)), record.Int(record.PolledKey, int64(n.Polled)))})
 	}
 }
 
@@ -126,8 +144,15 @@ func (h *hangs) describe(c reportedCall) {
 		level = record.Warn
 	}
 	fields := c.FieldsExcept(record.BeganTickKey)
-	if members := h.members[c.Field(record.CommKey).Text]; members != "" {
-		fields = append(fields, record.String(record.MembersKey, members))
+	if group, known := h.groups[c.Field(record.CommKey).Text]; known {
+		made := group.Site.Place
+		if group.Site.Caller != nil {
+			made = h.diagnosis.Locate(group.Site, h.news.Origin.Since)
+		}
+		fields = append(fields, group.Field(record.MembersKey), record.String(record.CommNameKey, record.DescribeGroup(&group, made)))
+	}
+	if limit := h.news.Config.Hang; limit > 0 && c.State != record.Resumed {
+		fields = append(fields, record.Int(record.LimitKey, int64(limit)))
 	}
 	if fields = append(fields, record.String(record.StateKey, c.State)); c.State != record.Resumed {
 		if fields = append(fields, record.Int(record.WaitedKey, int64(c.Age))); c.hung {

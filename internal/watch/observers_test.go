@@ -50,7 +50,7 @@ func TestHangIsReportedOnceAndThenThatItIsOver(t *testing.T) {
 		{2, time.Second, nil},
 	} {
 		call := drain.Call{Event: record.Event{Site: site}, State: record.Blocked, Since: step.since, Age: step.age}
-		if got := tell(h, drain.News{Occasion: drain.Tick, Calls: []drain.Call{call}, Subject: subject("HPCLOG_HANG=2s")}); !slices.Equal(got, step.want) {
+		if got := tell(h, drain.News{Occasion: drain.Tick, MPI: drain.MPI{Calls: []drain.Call{call}}, Subject: subject("HPCLOG_HANG=2s")}); !slices.Equal(got, step.want) {
 			t.Errorf("step %d: %q, want %q", i, got, step.want)
 		}
 	}

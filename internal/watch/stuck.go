@@ -39,7 +39,7 @@ func (f *faults) stuck(proc string, modules *symbols.Cache) (fault record.Event,
 			}
 			f.watches[thread] = &handlerWatch{fault: e.Time, switches: switches, since: time.Now()}
 		} else if switches != "" && !w.judged && time.Since(w.since) > stuckAfter {
-			if w.judged = true; slices.ContainsFunc(backtrace(&e, modules), isAllocator) {
+			if w.judged = true; slices.ContainsFunc(backtrace(&e, "", modules), isAllocator) {
 				return e, true, waitsForArena(task)
 			}
 		}
@@ -78,9 +78,7 @@ func waitsForArena(task string) bool {
 	const heapAlign, heapHeader = 64 << 20, 128
 	lock, _ := strconv.ParseUint(string(match[1]), 16, 64)
 	maps, _ := os.ReadFile(task + "/maps")
-	return lock%heapAlign < heapHeader || slices.ContainsFunc(sys.ParseMaps(string(maps)), func(m sys.Mapping) bool {
-		return m.Start <= lock && lock < m.End && isLibc(m.Path)
-	})
+	return lock%heapAlign < heapHeader || isLibc(sys.MappingAt(sys.ParseMaps(string(maps)), lock).Path)
 }
 
 func isLibc(path string) bool { return libcName.MatchString(filepath.Base(path)) }
@@ -89,6 +87,6 @@ var libcName = regexp.MustCompile(`^libc(\.so|-2\.)`)
 
 var allocator = regexp.MustCompile(`(^|_)(malloc|calloc|realloc|c?free|memalign|aligned_alloc)$`)
 
-func isAllocator(frame symbols.Frame) bool {
+func isAllocator(frame record.Frame) bool {
 	return isLibc(frame.Module) && allocator.MatchString(frame.Function)
 }

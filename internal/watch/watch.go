@@ -1,5 +1,5 @@
 // Package watch has the observers that diagnose a process while its records are
-// drained: hangs, crashes, memory and library loads. Each gets the records of
+// drained: hangs, stacks, crashes, memory and library loads. Each gets the records of
 // some kinds, and answers with findings, which become records themselves.
 package watch
 
@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"debug/buildinfo"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hpclog/hpclog/internal/drain"
 	"github.com/hpclog/hpclog/internal/elf/elfdeps"
@@ -26,11 +27,15 @@ type Diagnosis struct {
 
 	setUp   sync.Once
 	symbols symbols.Cache
+	// These are when a call on the node last became a hang, and when stderr was last told of one.
+	hungAt, warnedAt atomic.Int64
 }
 
 // Observers has the memory last, since a crash makes it report.
 func (d *Diagnosis) Observers() []drain.Observer {
-	return []drain.Observer{&loads{memory: &d.Loads}, &hangs{diagnosis: d}, &crashes{modules: d.modules()}, &memory{ledger: cmp.Or(d.Ledger, new(Ledger))}}
+	return []drain.Observer{
+		&loads{memory: &d.Loads}, &hangs{diagnosis: d}, &threads{diagnosis: d}, &crashes{modules: d.modules()}, &memory{ledger: cmp.Or(d.Ledger, new(Ledger))},
+	}
 }
 
 // IsGoProgram reports whether Go has built the executable at path.

@@ -98,7 +98,7 @@ static void describe_path(const struct call *c, struct values *v) {
 void hl_mpi_describe_the_rest(struct call *c, struct values *v, uint64_t polls) {
     const struct function *f = c->f;
     if (f->source)
-        describe_peer(c, v, f->source, J_SOURCE_KEY, f->source_tag, J_SOURCE_TAG_KEY);
+        describe_peer(f, c, v, true);
     if (f->request)
         hl_mpi_describe_request(c, v);
     if (f->requests)

@@ -85,9 +85,15 @@ INLINE void describe_op(const struct function *f, const struct call *c, struct v
 
 INLINE int tag_of(const struct call *c, uint8_t at) { return hl_mpi_integer(c, at) == MPI_ANY_TAG ? ANY : hl_mpi_integer(c, at); }
 
-INLINE void describe_peer(struct call *c, struct values *v, uint8_t peer_at, const char *peer_key, uint8_t tag_at, const char *tag_key) {
-    int peer = hl_mpi_world_rank(c->group, hl_mpi_integer(c, peer_at)), tag = tag_at ? tag_of(c, tag_at) : 0;
-    uint8_t *peer_value = number(v, peer_key, peer), *tag_value = tag_at ? number(v, tag_key, tag) : NULL;
+INLINE void describe_peer(const struct function *f, struct call *c, struct values *v, bool second) {
+    const uint8_t tag_at = second ? f->source_tag : f->tag;
+    int peer = hl_mpi_world_rank(c->group, hl_mpi_integer(c, second ? f->source : f->peer)), tag = tag_at ? tag_of(c, tag_at) : 0;
+    uint8_t *peer_value = number(v, second ? J_SOURCE_KEY : J_PEER_KEY, peer);
+    uint8_t *tag_value = tag_at ? number(v, second ? J_SOURCE_TAG_KEY : J_TAG_KEY, tag) : NULL;
+    if (f->sends | f->receives) {
+        number(v, second ? J_SOURCE_NTH_KEY : J_NTH_KEY, 0);
+        c->routes[second || !f->sends ? IN : OUT] = peer_value;
+    }
     if (tag_at && (peer == ANY || tag == ANY))
         c->peer = peer_value, c->tag = tag_value, c->peer_group = c->group;
 }
@@ -109,7 +115,7 @@ INLINE void describe(const struct function *f, struct call *restrict c, struct v
     if (f->count)
         describe_data(f, c, v);
     if (f->peer)
-        describe_peer(c, v, f->peer, J_PEER_KEY, f->tag, J_TAG_KEY);
+        describe_peer(f, c, v, false);
     *out = *v;
     if (f->source | f->request | f->requests | f->offset | f->path | f->code | f->flag)
         hl_mpi_describe_the_rest(c, out, polls);

@@ -9,7 +9,7 @@ static struct statement in_full(struct call *c, uint8_t level, const char *messa
     hl_mpi_describe(c, v, hl_thread.polls);
     struct statement s = {.channel = J_MPI_CHANNEL, .kind = J_RECORD_CALL, .level = level, .text = message, .literal = true,
                           .fields = v->keys, .field_count = v->key_count};
-    hl_locate(&s, hl_place(c->address), text);
+    hl_locate(&s, hl_place_of_call(c->address), text);
     return s;
 }
 
@@ -67,7 +67,7 @@ void hl_mpi_write_slowly(struct call *c) {
     memcpy(c->slot->values + c->bytes, &c->began, 8);
     if (j && j->control && hl_is_defined(c->caller, j->table->serial)) {
         hl_record(&c->caller->site, &(struct statement){.channel = J_MPI_CHANNEL, .level = J_LEVEL_DEBUG, .raw = c->slot->values, .raw_bytes = c->bytes + 8});
-        store(&c->calls->ended, hl_tick(j->table->clock));
+        note_end(c, hl_tick(j->table->clock));
     }
     errno = saved_errno;
 }
@@ -135,6 +135,12 @@ void hl_mpi_follow_objects(struct call *c) {
         hl_mpi_note_request(c, f->made_kind == REQUEST ? group : NULL);
     if (f->frees && c->group)
         hl_mpi_remove_group(c->group);
+    if (f->special == NAME && c->group)
+        hl_mpi_name_group(c->group, c, f->string_tag);
+    if (f->special == CANCEL)
+        hl_mpi_lost_count = true;
+    if (f->special == INIT && c->traced && !c->calls->started)
+        c->calls->waited = 0, c->calls->world_size = (uint64_t)hl_world.size, store(&c->calls->started, c->calls->ended);
     if (f->special == FINALIZE && add(&hl_mpi_users, (uint32_t)-1) == 0 && c->traced)
         store(&c->calls->finalized, J_MARKER);
     errno = saved_errno;

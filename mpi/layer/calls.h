@@ -19,6 +19,11 @@ extern hpclog_site hl_mpi_calls;
 
 INLINE bool traced(void) { return hpclog_site_enabled_(&hl_mpi_calls); }
 
+INLINE void note_end(const struct call *c, uint64_t ended) {
+    *(c->done ? &c->calls->polled : &c->calls->waited) += ended - c->began;
+    store(&c->calls->ended, ended);
+}
+
 INLINE void write_record(struct call *c) {
     enum { BLOCK = 32 }; /* a slot's values fill a whole number of blocks */
     const size_t bytes = c->bytes;
@@ -33,9 +38,10 @@ INLINE void write_record(struct call *c) {
             out = mempcpy(out + bytes, &c->began, 8);
         }
         const uint64_t ended = hl_tick(w->clock);
-        store(&c->calls->ended, ended);
-        if (likely(hpclog_finish_(&w->view, record, out, defined, ended)))
+        if (likely(hpclog_finish_(&w->view, record, out, defined, ended))) {
+            note_end(c, ended);
             return;
+        }
     }
     hl_mpi_write_slowly(c);
 }
@@ -91,7 +97,7 @@ INLINE void begin(const struct function *f, struct call *c, word *arguments, boo
         struct writer *w = hl_writer(DRAINED);
         if (has_requests(f))
             hl_mpi_hold_requests(c);
-        c->caller = hl_caller(kind_of(f, c), c->address);
+        c->caller = hl_caller(kind_of(f, c), unlikely(hl_is_in_go()) ? hl_key_of(hl_place_of_call(c->address)) : c->address);
         if (likely(hl_is_defined(c->caller, w->view.serial) && (!c->group || c->group->told == w->view.serial) && !load(&w->journal->table->retired))) {
             c->calls = &w->shared->calls;
             c->began = hl_tick(w->clock);
@@ -102,8 +108,14 @@ INLINE void begin(const struct function *f, struct call *c, word *arguments, boo
     }
     if (c->traced)
         open_slot(f, c);
-    if (unlikely(f->special == ABORT))
+    else if (f->sends | f->receives | has_requests(f))
+        hl_mpi_missed_calls = true;
+    if (unlikely(f->special == INIT))
+        hl_mpi_admit_agent();
+    if (unlikely(f->special == ABORT)) {
+        hl_report_leaving(J_ABORT, address);
         hl_mpi_log_in_full(c, J_LEVEL_ERROR, "MPI_Abort", NULL, 0);
+    }
     if (unlikely(f->special == FINALIZE))
         hl_mpi_user_ends(c);
 }
@@ -113,6 +125,8 @@ INLINE int end(const struct function *f, struct call *c, int result) {
     if (unlikely(result != MPI_SUCCESS || c->failed)) {
         if (!c->failed)
             hl_mpi_log_error(c, NULL, result, false);
+        if (f->sends | f->receives)
+            hl_mpi_lost_count = true;
         hl_mpi_end_if_doomed();
     } else {
         if (unlikely(f->special == INIT))
@@ -120,9 +134,11 @@ INLINE int end(const struct function *f, struct call *c, int result) {
         if (c->traced && (!is_poll(f) || hl_mpi_end_poll(c))) {
             if (unlikely(c->peer))
                 hl_mpi_resolve_wildcards(c);
+            if (f->sends | f->receives)
+                hl_mpi_count_messages(c);
             write_record(c);
         }
-        if (unlikely(f->new_request | f->made | f->frees | (f->special == FINALIZE)))
+        if (unlikely(f->new_request | f->made | f->frees | f->special))
             hl_mpi_follow_objects(c);
         if (c->traced)
             store(&c->slot->began, 0);

@@ -141,7 +141,7 @@ struct group *hl_mpi_add_group(const struct call *c, word handle) {
         hl_mpi_remove_group(known);
     if (!parent && !joins)
         return NULL;
-    struct group g = {.handle = handle, .kind = f->made_kind, .made_by = f, .follows = f->made_kind == COMMUNICATOR && parent && parent->follows};
+    struct group g = {.handle = handle, .kind = f->made_kind, .made_by = f, .made_at = c->address, .follows = f->made_kind == COMMUNICATOR && parent && parent->follows};
     uint64_t members = 0;
     if (f->same_members) { /* copy the parent's: after Comm_idup, the new communicator cannot be queried yet */
         g.inter = parent->inter, g.rank = parent->rank, g.size = parent->size, g.peer_count = parent->peer_count;
@@ -155,22 +155,43 @@ struct group *hl_mpi_add_group(const struct call *c, word handle) {
     uint64_t key = mix(mix(joins ? 3 : parent->id, tag_hash(c)), members);
     g.id = mix(key, f->collective && !joins ? c->seq : occurrence(key));
     g.name.length = (uint32_t)snprintf(g.name.text, sizeof g.name.text, "%c%012llx", "cwfp"[g.kind], (unsigned long long)(g.id >> 16));
+    if (f->path)
+        hl_mpi_name_group(&g, c, f->path);
     return insert(g);
 }
 
-static void tell(const struct group *g, uint8_t kind, const char *message, const char *members) {
-    const hpclog_field fields[] = {hpclog_str(J_COMM_KEY, g->name.text), hpclog_str(J_MEMBERS_KEY, members)};
-    hl_record(NULL, &(struct statement){.channel = J_MPI_CHANNEL, .file = J_OWN_FILE, .text = message, .literal = true, .level = J_LEVEL_DEBUG,
-                                        .kind = kind, .fields = fields, .field_count = count_of(fields)});
+/* at is the position of the call's string. */
+void hl_mpi_name_group(struct group *g, const struct call *c, uint8_t at) {
+    size_t length;
+    const char *title = hl_mpi_string(c, at, &length);
+    pthread_mutex_lock(&lock);
+    free(g->title);
+    g->title = strndup(title, length);
+    pthread_mutex_unlock(&lock);
+    store(&g->told, 0);
+}
+
+static void tell_members(const struct group *g, const char *members) {
+    char title[256];
+    pthread_mutex_lock(&lock);
+    snprintf(title, sizeof title, "%s", g->title ?: "");
+    pthread_mutex_unlock(&lock);
+    const hpclog_field fields[] = {hpclog_str(J_COMM_KEY, g->name.text), hpclog_str(J_MEMBERS_KEY, members),
+                                   hpclog_str(J_OF_KEY, g->made_by->name.text), hpclog_str(J_NAME_KEY, title)};
+    hl_log_at(buckets, hl_place(g->made_at),
+              (struct statement){.channel = J_MPI_CHANNEL, .file = J_OWN_FILE, .text = "communicator", .literal = true, .level = J_LEVEL_DEBUG,
+                                 .kind = J_RECORD_GROUP, .fields = fields, .field_count = count_of(fields)});
 }
 
 void hl_mpi_remove_group(struct group *g) {
     if (g->id <= 2)
         return; /* freeing world or self is an error, which MPI reports */
+    const hpclog_field name = hpclog_str(J_COMM_KEY, g->name.text);
     if (g->told)
-        tell(g, J_RECORD_GROUP_FREED, "", "");
-    free(g->members);
-    g->members = NULL;
+        hl_record(NULL, &(struct statement){.channel = J_MPI_CHANNEL, .file = J_OWN_FILE, .text = "", .literal = true, .level = J_LEVEL_DEBUG,
+                                            .kind = J_RECORD_GROUP_FREED, .fields = &name, .field_count = 1});
+    free(g->members), free(g->title);
+    g->members = NULL, g->title = NULL;
     g->id = 0;
     store(&g->used, false);
 }
@@ -187,6 +208,6 @@ void hl_mpi_tell_group(struct group *g, uint32_t serial) {
             end += sprintf(end, last > first ? ",%d-%d" : ",%d", from, from + last - first);
     }
     if (end != text)
-        tell(g, J_RECORD_GROUP, "communicator", text + 1);
+        tell_members(g, text + 1);
     free(text);
 }

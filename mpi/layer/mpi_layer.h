@@ -68,6 +68,8 @@ enum special {
     START,
     JOIN, /* makes a communicator whose members share no parent */
     PARENT,
+    NAME,
+    CANCEL,
     NEW_HANDLER,
     SET_HANDLER,
     GET_HANDLER
@@ -80,7 +82,7 @@ struct function {
     uint8_t object, count, type, root_count, root_type, partitions, peer, tag, source, source_tag, op, root, status, offset, path, code;
     uint8_t new_request, request, request_count, requests, flag, completed, made, string_tag, session, handler, fortran_error;
     uint8_t kind, made_kind, special;
-    bool collective, frees, same_members, large, request_by_value;
+    bool collective, frees, same_members, large, request_by_value, sends, receives, persistent;
 };
 
 /* What records say in place of a rank. */
@@ -91,6 +93,9 @@ struct group {
     word handle;
     struct group *next;
     const struct function *made_by;
+    uintptr_t made_at;
+    char *title; /* the name or path that the program gave it, or NULL */
+    bool uncounted[2]; /* see messages.c */
     uint8_t kind;
     bool used, inter;
     bool follows;  /* it has no error handler of its own: see objects_follow in handlers.c */
@@ -116,6 +121,7 @@ struct call {
     struct j_call *slot;
     /* Where the record holds values that are known only after the call, or NULL. */
     uint8_t *peer, *tag, *done;
+    uint8_t *routes[2]; /* the peer, tag and number of the message that it sends, and that it receives */
     const struct group *peer_group;
     size_t bytes;
     MPI_Status own_status;
@@ -133,6 +139,7 @@ struct group *hl_mpi_find_group(enum kind, word handle);
 void hl_mpi_each_group(void (*visit)(struct group *, word), word);
 void hl_mpi_add_self(void);
 struct group *hl_mpi_add_group(const struct call *, word handle);
+void hl_mpi_name_group(struct group *, const struct call *, uint8_t at);
 void hl_mpi_remove_group(struct group *);
 void hl_mpi_tell_group(struct group *, uint32_t serial);
 
@@ -144,6 +151,7 @@ static inline int hl_mpi_world_rank(const struct group *g, int rank) {
 
 /* world.c */
 extern uint32_t hl_mpi_users; /* counts MPI_Init and each session, until they are finalized */
+void hl_mpi_admit_agent(void);
 void hl_mpi_user_began(const struct call *);
 void hl_mpi_user_ends(const struct call *);
 MPI_Group hl_mpi_world_group(void); /* the caller frees it, unless it is MPI_GROUP_NULL */
@@ -160,7 +168,13 @@ word hl_mpi_handle_at(const struct call *, enum kind, word pointer);
 const char *hl_mpi_string(const struct call *, uint8_t at, size_t *length);
 void hl_mpi_learn_common_types(void);
 
+/* messages.c */
+enum { OUT, IN };
+extern bool hl_mpi_missed_calls, hl_mpi_lost_count;
+void hl_mpi_count_messages(const struct call *);
+
 /* requests.c */
+void hl_mpi_tell_open_requests(void);
 void hl_mpi_note_request(const struct call *, const struct group *made);
 void hl_mpi_hold_requests(struct call *);
 void hl_mpi_forget_finished(struct call *);

@@ -10,10 +10,19 @@ struct request {
     bool awaited, shared;
 };
 
+/* The requests of one entry that no call has completed. The count holds whatever becomes of the entry. */
+struct unfinished {
+    int count, peer, tag;
+    bool mixed; /* they are from more than one place, and the rest describes the newest */
+    const struct function *of;
+    uintptr_t address;
+};
+
 /* A request keeps its entry until it is finished or another request hashes there.
  * Threads can race for an entry, which at worst gives a wrong peer in a record. */
 enum { REQUESTS = 4096 };
 static struct request requests[REQUESTS];
+static struct unfinished unfinished[REQUESTS];
 
 static struct request *place_for(word handle) { return &requests[(handle * 0x9e3779b97f4a7c15 >> 40) % REQUESTS]; }
 
@@ -43,6 +52,23 @@ void hl_mpi_note_request(const struct call *c, const struct group *made) {
         .source_tag = f->source ? tag_of(c, f->source_tag) : 0,
         .shared = r->of && r->handle == handle && !r->awaited, /* MPI gives one handle to all sends that complete immediately */
     };
+    if (c->traced && !f->persistent && handle != (word)MPI_REQUEST_NULL) {
+        struct unfinished *u = &unfinished[r - requests];
+        u->mixed = add(&u->count, 1) > 1 && (u->mixed || u->address != c->address);
+        u->of = f, u->address = c->address, u->peer = r->peer, u->tag = r->tag;
+    }
+}
+
+void hl_mpi_tell_open_requests(void) {
+    for (const struct unfinished *u = unfinished; u < unfinished + REQUESTS && !hl_mpi_missed_calls; u++) {
+        if (u->count <= 0)
+            continue;
+        const hpclog_field fields[] = {hpclog_str(J_OF_KEY, u->of->name.text), hpclog_int(J_PEER_KEY, u->peer), hpclog_int(J_TAG_KEY, u->tag),
+                                       hpclog_int(J_REQUESTS_KEY, u->count), hpclog_bool(J_MIXED_KEY, u->mixed)};
+        hl_log_at(unfinished, hl_place(u->address),
+                  (struct statement){.channel = J_MPI_CHANNEL, .kind = J_RECORD_OPEN_REQUEST, .level = J_LEVEL_DEBUG,
+                                     .text = "request never completed", .literal = true, .fields = fields, .field_count = count_of(fields)});
+    }
 }
 
 static struct request find(const struct call *c, int index) {
@@ -76,7 +102,10 @@ void hl_mpi_hold_requests(struct call *c) {
 void hl_mpi_forget_finished(struct call *c) {
     for (int i = 0, count = c->f->request_by_value ? 0 : count_in(c); i < count; i++) {
         struct request *r = place_for(c->requests[i]);
-        if (r->handle == c->requests[i] && r->awaited && handle_of(c, i) != r->handle)
+        if (handle_of(c, i) == c->requests[i])
+            continue;
+        add(&unfinished[r - requests].count, -1);
+        if (r->handle == c->requests[i] && r->awaited)
             r->of = NULL;
     }
     if (c->requests != c->few_requests)

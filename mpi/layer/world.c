@@ -2,6 +2,7 @@
 #include "mpi_layer.h"
 
 #include <execinfo.h>
+#include <sys/prctl.h>
 
 uint32_t hl_mpi_users;
 
@@ -41,6 +42,16 @@ static void learn_world(void) {
         hpclog_set_rank(hl_world.rank, hl_world.size);
 }
 
+/* Yama lets only ancestors read a process's stacks, and whom the process names. This must come
+ * before MPI starts: a process can name only one, and MPI may name everybody, to copy messages. */
+void hl_mpi_admit_agent(void) {
+    int saved_errno = errno;
+    const struct journal *j = hl_current();
+    if (!hl_world.size && j && j->control && load(&j->control->agent))
+        prctl(PR_SET_PTRACER, load(&j->control->agent));
+    errno = saved_errno;
+}
+
 void hl_mpi_user_began(const struct call *c) {
     int saved_errno = errno;
     if (c->f->session) {
@@ -71,6 +82,8 @@ void hl_mpi_user_began(const struct call *c) {
 
 /* Runs before the finalizing call, which overwrites the session's handle. */
 void hl_mpi_user_ends(const struct call *c) {
+    if (c->traced && load(&hl_mpi_users) == 1)
+        hl_mpi_tell_open_requests();
     if (!c->f->session)
         store(&initialized, false);
     for (size_t i = 0; i < count_of(sessions) && c->f->session && !replace(&sessions[i], session_of(c), 0); i++)

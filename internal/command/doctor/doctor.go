@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,6 +22,7 @@ import (
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sys"
+	"github.com/hpclog/hpclog/internal/watch/stacks"
 )
 
 // Report is also the JSON that the command prints.
@@ -35,6 +37,7 @@ type Setup struct {
 	Settings Settings `json:"settings"`
 	Job      Job      `json:"job"`
 	Journal  Journal  `json:"journal"`
+	Stacks   Stacks   `json:"stacks"`
 	// NotForwarded lists the variables that Open MPI would not pass to other nodes.
 	NotForwarded []string `json:"not_forwarded,omitempty"`
 	Problems     []string `json:"problems,omitempty"`
@@ -49,6 +52,7 @@ type Settings struct {
 	Outputs     []string `json:"outputs"`
 	Signals     []string `json:"signals"`
 	Hang        string   `json:"hang,omitempty"`
+	Capture     []string `json:"capture"`
 	Sync        string   `json:"sync"`
 	BufferBytes int      `json:"buffer_bytes"`
 	OnFull      string   `json:"on_full"`
@@ -70,6 +74,29 @@ type Journal struct {
 	Drain     string `json:"drain"`
 }
 
+// Stacks says what can be read of a process that hangs.
+type Stacks struct {
+	Ptrace string `json:"ptrace"`
+	Python string `json:"python"`
+}
+
+// ptraceByScope has the meaning of Yama's setting. Without Yama, the file is not there.
+var ptraceByScope = map[string]string{
+	"1": "allowed for the agent that a rank starts with (kernel.yama.ptrace_scope is 1)",
+	"2": "forbidden without CAP_SYS_PTRACE (kernel.yama.ptrace_scope is 2): hangs get each thread's state, and no stack",
+	"3": "forbidden (kernel.yama.ptrace_scope is 3): hangs get each thread's state, and no stack",
+}
+
+func examineStacks() Stacks {
+	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope")
+	s := Stacks{cmp.Or(ptraceByScope[strings.TrimSpace(string(scope))], "allowed"), "CPython " + stacks.PythonVersions}
+	// No process has this id, so only a filter gives another error.
+	if err := unix.PtraceSeize(math.MaxInt32); !errors.Is(err, unix.ESRCH) {
+		s.Ptrace = "forbidden by a seccomp filter, as in some containers: a running thread gets no stack"
+	}
+	return s
+}
+
 // Examine looks at the named libraries or, if there are none, at everything else.
 func Examine(libraries []string) *Report {
 	if len(libraries) > 0 {
@@ -82,6 +109,7 @@ func Examine(libraries []string) *Report {
 	s.checkSettings(origin)
 	s.checkJournal(origin)
 	s.checkForwarding(origin)
+	s.Stacks = examineStacks()
 	return &Report{Healthy: len(s.Problems) == 0, Setup: s, Libraries: probeBackends()}
 }
 
@@ -99,11 +127,16 @@ func (s *Setup) checkSettings(origin *settings.Origin) {
 	signals, err := sys.ParseSignals(origin.Env[settings.SignalsVar])
 	s.note(settings.SignalsVar+": ", err)
 	s.Settings = Settings{
-		Trace: c.Trace.String(), Muted: c.Muted, Record: c.Record.String(), RecordBytes: c.RecordBytes, Outputs: []string{},
+		Trace: c.Trace.String(), Muted: c.Muted, Record: c.Record.String(), RecordBytes: c.RecordBytes, Outputs: []string{}, Capture: []string{},
 		Signals: append([]string{}, signals...), Sync: c.SyncLevel.String(), BufferBytes: c.RingBytes, OnFull: "drop",
 	}
 	if c.Hang > 0 {
 		s.Settings.Hang = c.Hang.String()
+	}
+	for stream, capture := range c.Capture {
+		if capture != settings.NotCaptured {
+			s.Settings.Capture = append(s.Settings.Capture, settings.CaptureChannels[stream])
+		}
 	}
 	if c.Block {
 		s.Settings.OnFull = "block=" + c.Wait.String()

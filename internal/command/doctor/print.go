@@ -57,6 +57,7 @@ func (s *Setup) print(p page) {
 	}
 	p.item("signals", cmp.Or(strings.Join(settings.Signals, ","), "none"))
 	p.item("hang", settings.Hang)
+	p.item("capture", strings.Join(settings.Capture, ","))
 	p.item("sync", "from "+settings.Sync+" up")
 	p.item("buffer", size(settings.BufferBytes)+" a thread; when full, "+settings.OnFull)
 	if len(s.NotForwarded) > 0 {
@@ -74,6 +75,10 @@ func (s *Setup) print(p page) {
 		p.item("folder", s.Journal.Folder+", with room for "+size(int(s.Journal.RoomBytes)))
 	}
 	p.item("drain", cmp.Or(s.Journal.Drain, "none"))
+
+	p.heading("Stacks")
+	p.item("ptrace", s.Stacks.Ptrace)
+	p.item("python", s.Stacks.Python)
 }
 
 func (l *Library) print(p page) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
+	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/sys"
 )
 
@@ -30,21 +31,13 @@ type Frame struct {
 	Inlined  bool // the call was inlined into the next frame
 }
 
-// String returns the frame as a backtrace shows it.
-func (f Frame) String() string {
-	function := f.Function
-	if function == "" {
-		function = "??"
+// Stored returns the frame as a record has it.
+func (f Frame) Stored() record.Frame {
+	address := f.Address
+	if f.Module != "" {
+		address = f.Offset
 	}
-	switch {
-	case f.File != "" && f.Inlined:
-		return fmt.Sprintf("%s at %s:%d (inlined)", function, f.File, f.Line)
-	case f.File != "":
-		return fmt.Sprintf("%s at %s:%d", function, f.File, f.Line)
-	case f.Module != "":
-		return fmt.Sprintf("%s in %s+%#x", function, f.Module, f.Offset)
-	}
-	return fmt.Sprintf("%s at address %#x", function, f.Address)
+	return record.Frame{Function: f.Function, File: f.File, Line: f.Line, Module: f.Module, Address: fmt.Sprintf("%#x", address), Inlined: f.Inlined}
 }
 
 // Resolver looks up the addresses of one process.
@@ -60,12 +53,11 @@ type Resolver struct {
 
 // Frames returns the calls at an address of the process, innermost first.
 func (r *Resolver) Frames(address uint64) []Frame {
-	for _, mapping := range r.Mappings {
-		if address >= mapping.Start && address < mapping.End && mapping.Path != "" {
-			return r.frames(mapping, Frame{Address: address, Module: mapping.Path, Offset: address - mapping.Start + mapping.Offset}, false)
-		}
+	mapping := sys.MappingAt(r.Mappings, address)
+	if mapping.Path == "" {
+		return []Frame{{Address: address}}
 	}
-	return []Frame{{Address: address}}
+	return r.frames(mapping, Frame{Address: address, Module: mapping.Path, Offset: address - mapping.Start + mapping.Offset}, false)
 }
 
 // FramesIn is like Frames, but takes a link-time address in the module at path.
@@ -73,18 +65,56 @@ func (r *Resolver) FramesIn(path string, address uint64) []Frame {
 	return r.frames(sys.Mapping{Path: path}, Frame{Module: path, Offset: address}, true)
 }
 
-func (r *Resolver) frames(mapping sys.Mapping, frame Frame, linked bool) []Frame {
-	// Skip a file that has changed since it was mapped. A time in the future
-	// only means that the file server's clock is ahead.
+// module returns nil for a file that has changed since it was mapped. A time
+// in the future only means that the file server's clock is ahead.
+func (r *Resolver) module(mapping sys.Mapping) *module {
 	info, err := os.Stat(mapping.Path)
 	if err != nil || mapping.Deleted || !info.Mode().IsRegular() || info.ModTime().After(r.Mapped) && info.ModTime().Before(time.Now()) {
+		return nil
+	}
+	return r.Cache.module(mapping.Path, info)
+}
+
+func (r *Resolver) frames(mapping sys.Mapping, frame Frame, linked bool) []Frame {
+	m := r.module(mapping)
+	if m == nil {
 		return []Frame{frame}
 	}
-	frames := slices.Clone(r.Cache.module(mapping.Path, info).frames(lookup{frame.Offset, linked}, r.Deadline))
+	frames := slices.Clone(m.frames(lookup{frame.Offset, linked}, r.Deadline))
 	for i := range frames {
 		frames[i].Address = frame.Address
 	}
 	return frames
+}
+
+// Symbol returns the address in the process of a symbol of the module that mapping is from, or 0.
+func (r *Resolver) Symbol(mapping sys.Mapping, name string) (address uint64) {
+	r.inspect(mapping, func(m *module, shift uint64) {
+		if at := slices.IndexFunc(m.symbols, func(s elf.Symbol) bool { return s.Name == name && s.Section != elf.SHN_UNDEF }); at >= 0 {
+			address = m.symbols[at].Value + shift
+		}
+	})
+	return address
+}
+
+// inspect gives look the open module behind a mapping of code, and what the loader has added to its addresses.
+func (r *Resolver) inspect(mapping sys.Mapping, look func(m *module, shift uint64)) {
+	m := r.module(mapping)
+	if m == nil {
+		return
+	}
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	defer func() { _ = recover() }() // the file is damaged
+	if m.open(time.Time{}); len(m.files) == 0 {
+		return
+	}
+	for _, segment := range m.files[0].Progs {
+		if segment.Type == elf.PT_LOAD && segment.Flags&elf.PF_X != 0 && segment.Off < mapping.Offset+mapping.End-mapping.Start && mapping.Offset < segment.Off+segment.Filesz {
+			look(m, mapping.Start-mapping.Offset+segment.Off-segment.Vaddr)
+			return
+		}
+	}
 }
 
 // module is one build of an executable or library.
@@ -101,6 +131,7 @@ type module struct {
 	symbols          []elf.Symbol
 	debug            *dwarf.Data
 	unmap            []func()
+	unwinding        unwindTable // nil until it is needed
 }
 
 // lookup is an offset in a module's file or, if linked, an address as the linker gave it.
@@ -173,6 +204,7 @@ func (m *module) close() {
 		unmap()
 	}
 	m.opened, m.hasDebug, m.files, m.paths, m.symbols, m.debug, m.unmap = false, false, nil, nil, nil, nil, nil
+	m.unwinding = nil
 }
 
 func (m *module) linkAddress(fileOffset uint64) uint64 {

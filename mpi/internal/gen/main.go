@@ -34,8 +34,8 @@ var extras = map[rune]string{
 // specials gives the functions that each value of enum special stands for.
 var specials = map[string]string{
 	"INIT": "Init Init_thread Session_init", "FINALIZE": "Finalize Session_finalize", "ABORT": "Abort", "START": "Start Startall",
-	"JOIN":        "Intercomm_create Comm_create_from_group Intercomm_create_from_groups Comm_accept Comm_connect Comm_join",
-	"PARENT":      "Comm_get_parent",
+	"JOIN":   "Intercomm_create Comm_create_from_group Intercomm_create_from_groups Comm_accept Comm_connect Comm_join",
+	"PARENT": "Comm_get_parent", "NAME": "Comm_set_name Win_set_name", "CANCEL": "Cancel",
 	"NEW_HANDLER": "Comm_create_errhandler Win_create_errhandler File_create_errhandler Session_create_errhandler Errhandler_create",
 	"SET_HANDLER": "Comm_set_errhandler Win_set_errhandler Errhandler_set",
 	"GET_HANDLER": "Comm_get_errhandler Win_get_errhandler Errhandler_get",
@@ -46,6 +46,16 @@ var specials = map[string]string{
 var frequent = strings.Fields(`Send Isend Recv Irecv Sendrecv Iprobe Start Startall Wait Waitall Waitany Test Testall Testany
 	Barrier Bcast Reduce Allreduce Iallreduce Allgather Alltoall Put Get`)
 
+// traits gives the functions for which a member of struct function is true.
+var traits = []struct {
+	member string
+	names  *regexp.Regexp
+}{
+	{"sends", regexp.MustCompile(`(?i)send`)},
+	{"receives", regexp.MustCompile(`(?i)^(i|p|i?send)?recv|mprobe`)},
+	{"persistent", regexp.MustCompile(`_init$`)},
+}
+
 func description(name, letters, marks string) string {
 	var parts []string
 	for i, letter := range letters + marks {
@@ -54,6 +64,11 @@ func description(name, letters, marks string) string {
 		}
 		if extra := extras[letter]; extra != "" {
 			parts = append(parts, extra)
+		}
+	}
+	for _, trait := range traits {
+		if trait.names.MatchString(name) && name != "Session_init" {
+			parts = append(parts, "."+trait.member+" = true")
 		}
 	}
 	for special, names := range specials {

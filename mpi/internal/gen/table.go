@@ -8,7 +8,7 @@ package main
 //	m  number of partitions, each of count elements
 //	p  peer     g  tag       P, G  those of a Sendrecv's receive
 //	o  op       r  root      s  status    O  file offset    e  error code
-//	x  path     T  string tag             X  another string
+//	x  path     T  string tag or name     X  another string
 //	C  communicator          W  window    F  file
 //	K, k, j  one of these three to free   N, w, h  a new one
 //	q  a new request         y  the same, for a persistent collective
@@ -60,7 +60,7 @@ Neighbor_alltoallw ........C *+~^
 
 Comm_dup CN *=           Comm_dup_with_info C.N *= Comm_idup CNq *=         Comm_idup_with_info C.Nq *=
 Comm_create C.N *        Comm_create_group C.gN    Comm_split C..N *        Comm_split_type C...N *
-Comm_free K              Comm_disconnect K         Comm_set_info C.
+Comm_free K              Comm_disconnect K         Comm_set_info C.         Comm_set_name CT
 Intercomm_create C...gN *                          Intercomm_merge C.N *
 Comm_create_from_group .T..N                       Intercomm_create_from_groups ....T..N
 Cart_create C....N *     Cart_sub C.N *            Graph_create C....N *
@@ -79,7 +79,7 @@ Fetch_and_op ...p.oW     Compare_and_swap ....p.W
 Win_lock .p.W            Win_unlock pW             Win_lock_all .W          Win_unlock_all W
 Win_flush pW             Win_flush_all W           Win_flush_local pW       Win_flush_local_all W
 Win_post ..W             Win_start ..W             Win_complete W           Win_wait W
-Win_test Wf              Win_sync W                Win_set_info W.
+Win_test Wf              Win_sync W                Win_set_info W.          Win_set_name WT
 
 File_open Cx..h *=       File_close j *            File_delete x.           File_sync F *
 File_set_size FO *       File_preallocate FO *     File_set_view FO..X. *   File_seek FO.
@@ -111,7 +111,7 @@ const local = `
 Alloc_mem/3 Buffer_attach/2 Buffer_attach_c/2 Cart_coords/4 Cart_get/5 Cart_map/5 Cart_rank/3 Cart_shift/5 Cartdim_get/2
 Comm_attach_buffer/3 Comm_attach_buffer_c/3 Comm_call_errhandler/2 Comm_compare/3 Comm_create_keyval/4 Comm_delete_attr/2
 Comm_free_keyval/1 Comm_get_attr/4 Comm_get_info/2 Comm_get_name/3 Comm_group/2 Comm_rank/2 Comm_remote_group/2 Comm_remote_size/2
-Comm_set_attr/3 Comm_set_name/2 Comm_size/2 Comm_test_inter/2 Dims_create/3 Dist_graph_neighbors/7 Dist_graph_neighbors_count/4
+Comm_set_attr/3 Comm_size/2 Comm_test_inter/2 Dims_create/3 Dist_graph_neighbors/7 Dist_graph_neighbors_count/4
 Errhandler_free/1 Free_mem/1 Get_count/3 Get_count_c/3 Get_elements/3 Get_elements_c/3 Get_elements_x/3 Graph_get/5 Graph_map/5
 Graph_neighbors/4 Graph_neighbors_count/3 Graphdims_get/3 Group_compare/3 Group_difference/3 Group_excl/4 Group_free/1
 Group_from_session_pset/3 Group_incl/4 Group_intersection/3 Group_range_excl/4 Group_range_incl/4 Group_rank/2 Group_size/2
@@ -128,6 +128,6 @@ Type_get_envelope/5 Type_get_envelope_c/6 Type_get_extent/3 Type_get_extent_c/3 
 Type_get_true_extent/3 Type_get_true_extent_c/3 Type_get_true_extent_x/3 Type_get_value_index/3 Type_indexed/5 Type_indexed_c/5
 Type_match_size/3 Type_set_attr/3 Type_set_name/2 Type_size/2 Type_size_c/2 Type_size_x/2 Type_vector/5 Type_vector_c/5 Unpack/7
 Unpack_c/7 Unpack_external/7 Unpack_external_c/7 Win_attach/3 Win_call_errhandler/2 Win_create_keyval/4 Win_delete_attr/2
-Win_detach/2 Win_free_keyval/1 Win_get_attr/4 Win_get_group/2 Win_get_info/2 Win_get_name/3 Win_set_attr/3 Win_set_name/2
+Win_detach/2 Win_free_keyval/1 Win_get_attr/4 Win_get_group/2 Win_get_info/2 Win_get_name/3 Win_set_attr/3
 Win_shared_query/5 Win_shared_query_c/5
 `

@@ -1,0 +1,70 @@
+//go:build linux
+
+package drain
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/sys"
+)
+
+// memoryWatch follows the process's resident memory, for the report of a kill.
+type memoryWatch struct {
+	sizes *os.File // the process's statm in /proc; opening it is most of the cost of a look
+	limit sys.MemoryLimit
+	// The growth is measured from older to newest. That is between one and two growthSpans.
+	older, old, newest memorySample
+}
+
+type memorySample struct {
+	bytes uint64
+	at    time.Time
+}
+
+const (
+	growthSpan = 2 * time.Second
+	startUp    = 600 * time.Millisecond // every process grows as it loads
+)
+
+func (s *Source) noteMemory(now time.Time) {
+	w := &s.memory
+	if w.sizes == nil {
+		proc := "/proc/self"
+		if s.host != nil {
+			proc = s.host.proc
+			w.limit = sys.ReadMemoryLimit("/", proc)
+		}
+		w.sizes, _ = os.Open(proc + "/statm")
+	}
+	var line [64]byte
+	n, _ := w.sizes.ReadAt(line[:], 0)
+	_, rest, _ := strings.Cut(string(line[:n]), " ")
+	resident, _, _ := strings.Cut(rest, " ")
+	pages, _ := strconv.ParseUint(resident, 10, 64)
+	if pages == 0 {
+		return
+	}
+	w.newest = memorySample{pages * uint64(os.Getpagesize()), now}
+	s.journal.Table.ResidentBytes = w.newest.bytes
+	if w.old.bytes == 0 || now.Sub(s.pipeline.Origin().Since) < startUp {
+		w.older, w.old = w.newest, w.newest
+	} else if now.Sub(w.old.at) > growthSpan {
+		w.older, w.old = w.old, w.newest
+	}
+}
+
+func (s *Source) lastMemory() Memory {
+	w := &s.memory
+	m := Memory{ResidentBytes: s.journal.Table.ResidentBytes, PeakBytes: uint64(atomic.LoadUint32(&s.control.PeakKiB)) << 10, MemoryLimit: w.limit}
+	if seconds := w.newest.at.Sub(w.older.at).Seconds(); seconds > 0 {
+		m.BytesPerSecond = int64(float64(int64(w.newest.bytes-w.older.bytes)) / seconds)
+	}
+	if m.OOMKills = 0; !s.exited() {
+		m.OOMKills = max(w.limit.Again().OOMKills-w.limit.OOMKills, 0)
+	}
+	return m
+}
