@@ -158,6 +158,10 @@ func (r *Run) mismatch(m *meeting) Finding {
 	for _, a := range m.arrivals {
 		details[a.signature].Ranks.Add(a.rank.number)
 		f.time = min(f.time, r.correct(a.rank, a.began))
+		// A call from Python has a line only if the rank was still in it when its stack was taken.
+		if c, s := a.rank.whereabouts(), &m.signatures[a.signature]; s.line == 0 && c != nil && c.comm == m.comm && c.seq == m.seq {
+			s.file, s.line = c.file, c.line
+		}
 	}
 	usual, odd := 0, -1
 	for i, s := range m.signatures {

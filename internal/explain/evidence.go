@@ -171,7 +171,9 @@ func (r *Run) addEvidence(findings []Finding) {
 		}
 		speaker := r.speaker(f)
 		repeatsDetail := func(e record.Event) bool { return strings.Contains(f.detail, e.Message()) }
-		add("output", speaker, slices.DeleteFunc(speaker.evidence.output(), repeatsDetail), (*record.Event).Message)
+		output := slices.DeleteFunc(speaker.evidence.output(), repeatsDetail)
+		add("output", speaker, output, (*record.Event).Message)
+		r.quoteComplaint(f, speaker, output)
 		add("load", k, slices.DeleteFunc(k.evidence.loads.all(), func(e record.Event) bool { return r.correct(k, e.Time) < f.time-recently }), describeLoad)
 		add("spans", k, k.evidence.spans[max(len(k.evidence.spans)-mostFrames, 0):], func(e *record.Event) string {
 			begun := e.WithFields(e.FieldsExcept(record.SpanKey))
@@ -180,6 +182,25 @@ func (r *Run) addEvidence(findings []Finding) {
 		add("records", k, k.evidence.records.all(), func(e *record.Event) string {
 			return fmt.Sprintf("[%s] %s%s", e.Site.Channel, body(e), at(e.Site.File, e.Site.Line))
 		})
+	}
+}
+
+var complaint = regexp.MustCompile(`(?i)error|fatal|assert|what\(\)|exception|cannot|can't|could not|fail|abort|invalid|\bstop\b|no such`)
+
+// quoteComplaint puts into the summary the last line of output that sounds like the reason why a rank gave up.
+func (r *Run) quoteComplaint(f *Finding, speaker *rank, output []record.Event) {
+	if !slices.Contains([]string{exited, aborted, crashed}, f.Kind) && f.Call != "MPI_Finalize" {
+		return
+	}
+	for _, e := range slices.Backward(output) {
+		if line := strings.TrimSpace(e.Message()); complaint.MatchString(line) && r.correct(speaker, e.Time) > f.time-recently {
+			who := "it"
+			if f.Ranks.Len() > 1 || !f.Ranks.Has(speaker.number) {
+				who = fmt.Sprint("rank ", speaker.number)
+			}
+			f.Summary += fmt.Sprintf("; %s printed: %s", who, value.Cut(line, lineBytes/2))
+			return
+		}
 	}
 }
 

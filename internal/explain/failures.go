@@ -145,20 +145,25 @@ func (r *Run) deaths(ranks []*rank) (deaths []*failure) {
 	return deaths
 }
 
-// excuseOrphans handles a launcher that has died. MPI then makes all ranks exit at once with the same
-// status, even inside a long wait. Such exits are relabelled as kills, so that no rank is blamed.
+// excuseOrphans handles a launcher that has died. MPI then makes all ranks exit with the same status, even
+// inside a long wait. Such exits are relabelled as kills, so that no rank is blamed. They come at once, unless
+// the wait was a hang already. An exit that the program's own code has called is never one of them.
 func excuseOrphans(deaths []*failure) {
-	at := slices.IndexFunc(deaths, func(f *failure) bool {
+	byMPI := slices.DeleteFunc(slices.Clone(deaths), func(f *failure) bool { return f.kind != exited || slices.ContainsFunc(f.frames, record.Frame.IsOwn) })
+	waited := func(f *failure) bool {
 		c := f.rank.whereabouts()
-		return f.kind == exited && c != nil && c.waits() && c.took >= int64(longWait)
-	})
+		return c != nil && c.waits() && c.took >= int64(longWait)
+	}
+	hung := func(f *failure) bool { return waited(f) && f.rank.whereabouts().hang }
+	at := slices.IndexFunc(byMPI, waited)
 	if at < 0 {
 		return
 	}
-	alike := slices.DeleteFunc(slices.Clone(deaths), func(f *failure) bool { return f.kind != exited || f.code != deaths[at].code })
-	if len(alike) > 1 && alike[len(alike)-1].time-alike[0].time < int64(longWait) {
+	code := byMPI[at].code
+	alike := slices.DeleteFunc(byMPI, func(f *failure) bool { return f.code != code && !hung(f) })
+	if slices.ContainsFunc(alike, hung) || len(alike) > 1 && alike[len(alike)-1].time-alike[0].time < int64(longWait) {
 		for _, f := range alike {
-			f.kind, f.signal, f.undated = killed, "status "+f.code, true
+			f.kind, f.signal, f.undated = killed, "status "+cmp.Or(f.code, "unknown"), true
 		}
 	}
 }

@@ -66,8 +66,11 @@ func stateOf(s record.Stack) string {
 	return s.State
 }
 
-// brief is a frame without folders.
+// brief is a frame without folders and parameters.
 func brief(f record.Frame) string {
+	if at := strings.IndexByte(f.Function, '('); at > 0 && !strings.HasSuffix(f.Function[:at], ".") { // C++'s parameters, not Go's receiver
+		f.Function = f.Function[:at]
+	}
 	if f.File != "" {
 		f.File = path.Base(f.File)
 	} else if f.Module != "" {
@@ -100,12 +103,12 @@ type StackMerger struct {
 }
 
 // Add takes the stacks of one process. Threads with no frame of the
-// program's own, such as MPI's, count only if the process has no others.
+// program's own, such as MPI's, are left out. If there are no others, the first stays.
 func (m *StackMerger) Add(rank int, stacks []record.Stack) {
 	tells := func(s record.Stack) bool { return s.Unread != "" || slices.ContainsFunc(s.Frames, record.Frame.IsOwn) }
 	someTell := slices.ContainsFunc(stacks, tells)
-	for _, s := range stacks {
-		if someTell && !tells(s) {
+	for i, s := range stacks {
+		if !tells(s) && (someTell || i > 0) {
 			continue
 		}
 		state := stateOf(s)

@@ -11,6 +11,7 @@ import (
 	"github.com/hpclog/hpclog/internal/elf/symbols"
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/record/value"
+	"github.com/hpclog/hpclog/internal/watch/stacks"
 )
 
 // locateTime limits the loading of debug information, for which a record waits.
@@ -29,7 +30,7 @@ func (d *Diagnosis) modules() *symbols.Cache {
 // Locate returns the file and line of a call that a layer has logged.
 func (d *Diagnosis) Locate(site *record.Site, since time.Time) record.Place {
 	caller := site.Caller
-	if caller.Module == "" || len(caller.Addresses) == 0 {
+	if caller.Module == "" || len(caller.Addresses) == 0 || stacks.IsPython(caller.Module) {
 		return record.OwnPlace(site.Channel)
 	}
 	resolver := symbols.Resolver{Cache: d.modules(), Mapped: since, Deadline: time.Now().Add(locateTime)}

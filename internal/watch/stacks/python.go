@@ -39,6 +39,11 @@ var pythonLayouts = map[int]pythonLayout{
 // pythonModule leaves out debug and free-threaded builds, which have a letter after the version.
 var pythonModule = regexp.MustCompile(`/(?:lib)?python3\.(\d+)(?:\.so[.\d]*)?$`)
 
+// IsPython reports whether a module is Python's interpreter or mpi4py, whose own lines say nothing of the script.
+func IsPython(path string) bool {
+	return pythonModule.MatchString(path) || strings.Contains(path, "/mpi4py/")
+}
+
 // python is the CPython of a process.
 type python struct {
 	memory

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hpclog/hpclog/internal/elf/symbols"
 	"github.com/hpclog/hpclog/internal/record"
@@ -38,7 +39,7 @@ func Resolve(resolver *symbols.Resolver, addresses []uint64, proc string, stackP
 	var script []record.Frame
 	if file, err := os.Open(proc + "/mem"); proc != "" && err == nil {
 		defer file.Close()
-		if slices.ContainsFunc(resolver.Mappings, func(m sys.Mapping) bool { return pythonModule.MatchString(m.Path) }) {
+		if slices.ContainsFunc(resolver.Mappings, func(m sys.Mapping) bool { return IsPython(m.Path) }) {
 			live := *resolver
 			live.Mappings = readMappings(proc)
 			script = findPython(&live, memory{file}).frames(stackPointer)
@@ -52,7 +53,11 @@ func resolve(resolver *symbols.Resolver, addresses []uint64, script []record.Fra
 	known := map[uint64][]symbols.Frame{} // a recursion has one address many times
 	for _, address := range addresses {
 		if known[address] == nil {
-			known[address] = resolver.Frames(address)
+			lookup := *resolver
+			if IsPython(sys.MappingAt(resolver.Mappings, address).Path) {
+				lookup.Deadline = time.Time{} // its debug information takes seconds to search, and is of no use
+			}
+			known[address] = lookup.Frames(address)
 		}
 		for _, frame := range known[address] {
 			frames = append(frames, frame.Stored())
