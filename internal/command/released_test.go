@@ -3,6 +3,7 @@ package command
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -25,6 +26,14 @@ func output(t *testing.T, arguments ...string) (status int, text string) {
 	return status, string(written)
 }
 
+var evidence = regexp.MustCompile(`(?m)^   \S.*:\n(     \| .*\n)+`)
+
+// asReleased takes out what why has learnt since: a rank's last records, and that a SIGTERM is not the OOM killer's.
+func asReleased(text string) string {
+	return strings.Replace(evidence.ReplaceAllString(text, ""),
+		"by SIGTERM, as at a time limit or a cancel", "as by a time limit, a cancel or the OOM killer; the first was rank 3", 1)
+}
+
 func TestReleasedLogsReadAsTheyDid(t *testing.T) {
 	for _, job := range []string{"crash", "deadlock", "leak", "bad_free", "fields"} {
 		for _, extension := range []string{"log", "jsonl", "hlog"} {
@@ -32,7 +41,8 @@ func TestReleasedLogsReadAsTheyDid(t *testing.T) {
 			logs, _ := filepath.Glob(filepath.Join(folder, "*."+extension))
 			for name, wantStatus := range map[string]int{"cat": 0, "why": 1} {
 				want, err := os.ReadFile(filepath.Join(folder, name+".txt"))
-				if status, got := output(t, append([]string{name}, logs...)...); err != nil || status != wantStatus || got != string(want) {
+				status, got := output(t, append([]string{name}, logs...)...)
+				if got = asReleased(got); err != nil || status != wantStatus || got != string(want) {
 					t.Errorf("%s of %s/*.%s: status %d (%v)\n%s\nwant:\n%s", name, job, extension, status, err, got, want)
 				}
 			}

@@ -47,8 +47,11 @@ func (p *Pipeline) dumpUntil(time int64, reason string) {
 		events[i].Site = p.locate(events[i].Site)
 	}
 	if len(events) > 0 {
-		overwritten := slices.ContainsFunc(flights, func(f flight) bool { return f.overwritten || f.damaged })
-		p.outputs().Dump(events, record.String(record.ReasonKey, reason), record.Bool(record.OverwrittenKey, overwritten))
+		fields := []record.Field{record.String(record.ReasonKey, reason)}
+		if slices.ContainsFunc(flights, func(f flight) bool { return f.overwritten || f.damaged }) {
+			fields = append(fields, record.Bool(record.OverwrittenKey, true))
+		}
+		p.outputs().Dump(events, fields...)
 	}
 	if !p.options.Recovery.Unsaved() {
 		if p.recorder != nil {

@@ -113,7 +113,7 @@ func (v *evidence) followSpans(e *record.Event) {
 func eventsByTime(a, b record.Event) int { return cmp.Compare(a.Time, b.Time) }
 
 // recently is how long before a failure another rank's words, or a failed load, are taken to belong to it.
-const recently = int64(2 * time.Second)
+const recently = int64(10 * time.Second)
 
 // output gives each stream its share, since stdout may be flushed at exit, long after it was printed.
 func (v *evidence) output() []record.Event {
@@ -185,7 +185,11 @@ func (r *Run) addEvidence(findings []Finding) {
 	}
 }
 
-var complaint = regexp.MustCompile(`(?i)error|fatal|assert|what\(\)|exception|cannot|can't|could not|fail|abort|invalid|\bstop\b|no such`)
+var (
+	complaint = regexp.MustCompile(`(?i)error|fatal|assert|what\(\)|exception|cannot|can't|could not|fail|abort|invalid|\bstop\b|no such`)
+	// A solver's error is a number.
+	measuredError = regexp.MustCompile(`(?i)error\w*\s*[=:]?\s*[-+]?\d+[.e]\S*`)
+)
 
 // quoteComplaint puts into the summary the last line of output that sounds like the reason why a rank gave up.
 func (r *Run) quoteComplaint(f *Finding, speaker *rank, output []record.Event) {
@@ -193,7 +197,7 @@ func (r *Run) quoteComplaint(f *Finding, speaker *rank, output []record.Event) {
 		return
 	}
 	for _, e := range slices.Backward(output) {
-		if line := strings.TrimSpace(e.Message()); complaint.MatchString(line) && r.correct(speaker, e.Time) > f.time-recently {
+		if line := strings.TrimSpace(e.Message()); complaint.MatchString(measuredError.ReplaceAllString(line, "")) && r.correct(speaker, e.Time) > f.time-recently {
 			who := "it"
 			if f.Ranks.Len() > 1 || !f.Ranks.Has(speaker.number) {
 				who = fmt.Sprint("rank ", speaker.number)

@@ -168,7 +168,8 @@ func (r *Run) Verdict() *Verdict {
 	}
 	v.Findings = slices.Concat(causes, after, r.leftovers(), leaks)
 	r.addEvidence(v.Findings)
-	if len(stalls) > 0 && len(own) == 0 || len(w.nodes) > 0 && !slices.ContainsFunc(ranks, func(k *rank) bool { return k.stacks() == nil }) {
+	allHaveStacks := !slices.ContainsFunc(ranks, func(k *rank) bool { return k.stacks() == nil })
+	if len(own) == 0 && (len(stalls) > 0 || len(w.nodes) > 0 && allHaveStacks) {
 		v.Stacks = mergeStacksOf(ranks)
 	}
 	if v.Findings == nil {

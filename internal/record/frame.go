@@ -78,7 +78,7 @@ var (
 	foreignModule = regexp.MustCompile(`(^|/)(libc|libpthread|libm|libdl|librt|libstdc\+\+|libc\+\+|libc\+\+abi|libgcc_s|libgfortran|libgomp|libi?omp5?|` +
 		`libhpclog|ld-linux|\[vdso\]|(lib)?python\d?|libffi|libmpi\w*|libopen-\w+|(lib)?mca_\w+|libpmix|libevent\w*|libuc[mpst]\w*|libfabric)([.-][^/]*)?$|/(mpi4py|lib-dynload)/`)
 	foreignFile     = regexp.MustCompile(`^/usr/include/|/include/c\+\+/|/lib(64)?/python\d|^<frozen |cgo-gcc-prolog$|_cgo_gotypes\.go$|@v\d.*\.go$`)
-	foreignFunction = regexp.MustCompile(`^(hpclog_|_start$|P?MPI_|_cgo_|crosscall|threadentry|(runtime|syscall|sync|os|time)\.|(internal|os|github\.com/hpclog/hpclog/(internal|log))[/.])`)
+	foreignFunction = regexp.MustCompile(`^(hpclog_|_start$|panic$|P?MPI_|_cgo_|crosscall|threadentry|(runtime|syscall|sync|os|time)\.|(internal|os|github\.com/hpclog/hpclog/(internal|log))[/.])`)
 )
 
 // IsOwn reports whether the frame is the program's, or that of a library which the user chose.

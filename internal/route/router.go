@@ -86,13 +86,16 @@ func (r *Router) Store(events []record.Event) (held bool) {
 	return r.deliver(events, slices.DeleteFunc(slices.Clone(r.lanes), func(l *lane) bool { return l.stream != "" }))
 }
 
-// Alert writes a warning that many processes give at once. Stderr gets it only if
-// it is the first, whether or not stderr is an output, or if there is no other output.
+// Alert writes a warning that many processes give at once. Unless the user has made
+// stderr an output, that gets it only if it is the first.
 func (r *Router) Alert(e record.Event, first bool) {
-	lanes := slices.DeleteFunc(slices.Clone(r.lanes), func(l *lane) bool { return l == r.stderr })
-	onScreen := r.sameStreams && slices.ContainsFunc(lanes, func(l *lane) bool { return l.stream == settings.Stdout })
-	if first && !onScreen || len(lanes) == 0 {
-		lanes = append(lanes, r.stderr)
+	lanes := r.lanes
+	if !r.stderrIsOutput || r.options.Origin.HasDefaultOutput() {
+		lanes = slices.DeleteFunc(slices.Clone(lanes), func(l *lane) bool { return l == r.stderr })
+		onScreen := r.sameStreams && slices.ContainsFunc(lanes, func(l *lane) bool { return l.stream == settings.Stdout })
+		if first && !onScreen {
+			lanes = append(lanes, r.stderr)
+		}
 	}
 	r.deliver([]record.Event{e}, lanes)
 }

@@ -101,10 +101,15 @@ func NewOrigin(environ []string, dir string, pid int, command []string) *Origin 
 		}
 	}
 	if env[NodeFilesVar] != "" && env[OutputVar] == DefaultOutput {
-		s.Env[OutputVar] = strings.Replace(DefaultOutput, "%r", "%n", 1)
+		s.Env[OutputVar] = defaultNodeOutput
 	}
 	return s
 }
+
+var defaultNodeOutput = strings.Replace(DefaultOutput, "%r", "%n", 1)
+
+// HasDefaultOutput reports whether the outputs are those that hpclog run sets if the user names none.
+func (s *Origin) HasDefaultOutput() bool { return s.Env[OutputVar] == defaultNodeOutput }
 
 // Lookup returns a variable of an environment, or "".
 func Lookup(environ []string, name string) string {

@@ -12,6 +12,7 @@ import (
 	"github.com/hpclog/hpclog/internal/elf/symbols"
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/sys"
+	"github.com/hpclog/hpclog/internal/watch/stacks"
 )
 
 // stuckAfter is far longer than any thread holds a lock of malloc's.
@@ -78,15 +79,11 @@ func waitsForArena(task string) bool {
 	const heapAlign, heapHeader = 64 << 20, 128
 	lock, _ := strconv.ParseUint(string(match[1]), 16, 64)
 	maps, _ := os.ReadFile(task + "/maps")
-	return lock%heapAlign < heapHeader || isLibc(sys.MappingAt(sys.ParseMaps(string(maps)), lock).Path)
+	return lock%heapAlign < heapHeader || stacks.IsLibc(sys.MappingAt(sys.ParseMaps(string(maps)), lock).Path)
 }
-
-func isLibc(path string) bool { return libcName.MatchString(filepath.Base(path)) }
-
-var libcName = regexp.MustCompile(`^libc(\.so|-2\.)`)
 
 var allocator = regexp.MustCompile(`(^|_)(malloc|calloc|realloc|c?free|memalign|aligned_alloc)$`)
 
 func isAllocator(frame record.Frame) bool {
-	return isLibc(frame.Module) && allocator.MatchString(frame.Function)
+	return stacks.IsLibc(frame.Module) && allocator.MatchString(frame.Function)
 }

@@ -5,6 +5,7 @@ package commands
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -46,7 +47,10 @@ func TestReportOfADeadlock(t *testing.T) {
 	m := MPIs[0]
 	j := NewJob(t, append(slices.Clone(m.Env), "TMPDIR="+ShortFolder(t))...)
 	p := j.Start("mpirun.openmpi", "--oversubscribe", "-n", "4", Hpclog(), "run", "--hang", "2s", "--", m.Compile(j, "examples/deadlock/ring.c"))
-	j.Eventually("all ranks hang", func() bool { return strings.Count(Contents(p.Err), "hang=true") >= 4 })
+	j.Eventually("all ranks hang", func() bool {
+		host, _ := os.Hostname()
+		return strings.Count(j.Peek("hpclog-logs/run."+host+".log"), "hang=true") >= 4
+	})
 	j.Must(p.Process.Signal(syscall.SIGTERM))
 	p.Wait()
 	j.Run(Hpclog(), "report").Exits(0).Says("Wrote hpclog-report.html")

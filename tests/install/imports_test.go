@@ -34,7 +34,7 @@ var mayImport = map[string]string{
 	"internal/sink/otlp":   base + " internal/sink sinks",
 
 	"internal/elf":     base + " internal/elf",
-	"internal/watch":   base + " internal/drain internal/elf",
+	"internal/watch":   base + " internal/drain internal/elf internal/watch",
 	"internal/read":    base + " internal/read internal/sink",
 	"internal/explain": base + " internal/explain internal/read internal/sink/format",
 

@@ -101,7 +101,8 @@ func TestWhyBlamesNeitherSlownessNorAnEarlierRun(t *testing.T) {
 	EachMPI(t, func(j *Job, m MPI) {
 		failing(m, j, "segfault")
 		r := m.Run(j, Hpclog(), "run", "--hang", "500ms", "--", m.Compile(j, Data("mpi_bugs.c")), "slow").Exits(0)
-		j.Times(3, r.Stderr, `MPI_Barrier has not returned for .* seq=2 `)
+		j.Once(r.Stderr, `MPI_Barrier has not returned for .* seq=2 `)
+		j.Times(3, j.Cat("hpclog-logs", "--level", "warn").Stdout, `MPI_Barrier has not returned for .* seq=2 `)
 		j.Once(j.Run(Hpclog(), "why").Quiet().Stdout, "Run 2 of 2", "No fault found", "outlasted HPCLOG_HANG and then returned")
 		j.Once(j.Run(Hpclog(), "why", "--run", "1").Exits(1).Stdout, `1\. Rank 2 on \S+ crashed`)
 		j.Run(Hpclog(), "why", "--run", "3").Exits(2).Says(`there is no run "3"`)
@@ -133,7 +134,7 @@ func TestHelpersEndIsNotItsRanksEnd(t *testing.T) {
 		findsFirst(j, finding{"crash", "2", "", "mpi_bugs.c", "SIGSEGV", LineOf(t, source, "the fault */")})
 
 		p := m.Launch(j.With("HPCLOG_HANG=1s"), "4", append(wrapped, "cycle")...)
-		j.Eventually("all ranks hang", func() bool { return strings.Count(Contents(p.Err), "hang=true") >= 4 })
+		awaitVerdict(j, "Deadlock")
 		j.Must(p.Process.Signal(syscall.SIGTERM))
 		p.Wait()
 		findsFirst(j, finding{"deadlock", "1-3", "MPI_Recv", "mpi_bugs.c", "1 -> 2 -> 3 -> 1", LineOf(t, source, "the cycle */")})

@@ -131,11 +131,11 @@ SCENARIO(too_long) {
 
 SCENARIO(wrong_type) {
     begin();
-    if (rank == 1)
+    if (rank == 1 && n == 0)
         MPI_Send(cells, 6, MPI_INT, 2, 5, WORLD); /* the ints */
-    if (rank == 2)
+    if (rank == 2 && n == 0)
         MPI_Recv(fluxes, 6, MPI_DOUBLE, 1, 5, WORLD, MPI_STATUS_IGNORE); /* the doubles */
-    MPI_Bcast(cells, 2, rank == 2 ? MPI_FLOAT : MPI_INT, 0, WORLD); /* the odd type */
+    MPI_Bcast(cells, 2, rank == 2 && n == 1 ? MPI_FLOAT : MPI_INT, 0, WORLD); /* the odd type */
     end();
 }
 

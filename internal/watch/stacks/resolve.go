@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -54,8 +55,8 @@ func resolve(resolver *symbols.Resolver, addresses []uint64, script []record.Fra
 	for _, address := range addresses {
 		if known[address] == nil {
 			lookup := *resolver
-			if IsPython(sys.MappingAt(resolver.Mappings, address).Path) {
-				lookup.Deadline = time.Time{} // its debug information takes seconds to search, and is of no use
+			if module := sys.MappingAt(resolver.Mappings, address).Path; IsPython(module) || IsLibc(module) {
+				lookup.Deadline = time.Time{} // their lines take long to load while the program waits, and are of no use
 			}
 			known[address] = lookup.Frames(address)
 		}
@@ -85,6 +86,11 @@ func foldRecursion(frames []record.Frame) (folded []record.Frame) {
 	}
 	return folded
 }
+
+var libc = regexp.MustCompile(`(^|/)libc(\.so|-2\.)[^/]*$`)
+
+// IsLibc reports whether a module is the C library.
+func IsLibc(path string) bool { return libc.MatchString(path) }
 
 // Forbidden is the record.Stack.Unread of a thread that the caller may not look into.
 const Forbidden = "ptrace is forbidden (see hpclog doctor)"

@@ -118,6 +118,7 @@ func (p *process) resolve(s sample) record.Stack {
 	frames := resolve(&p.resolver, unwinder{&p.resolver, s.memory}.unwind(s.registers), s.script)
 	// The layers are not there when the program runs bare.
 	s.Frames = slices.DeleteFunc(frames, func(f record.Frame) bool { return strings.HasPrefix(filepath.Base(f.Module), "libhpclog-") })
+	nameRestarted(&s.Stack)
 	return s.Stack
 }
 

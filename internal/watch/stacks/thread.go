@@ -43,7 +43,7 @@ const (
 var systemCalls = map[uint64]systemCall{
 	unix.SYS_FUTEX: {"futex", resumes}, unix.SYS_NANOSLEEP: {"nanosleep", resumes}, unix.SYS_CLOCK_NANOSLEEP: {"nanosleep", resumes},
 	unix.SYS_PPOLL: {"poll", resumes}, unix.SYS_PSELECT6: {"select", resumes}, unix.SYS_WAIT4: {"wait", resumes}, unix.SYS_WAITID: {"wait", resumes},
-	unix.SYS_RT_SIGSUSPEND: {"sigsuspend", resumes}, unix.SYS_RESTART_SYSCALL: {"", resumes},
+	unix.SYS_RT_SIGSUSPEND: {"sigsuspend", resumes}, unix.SYS_RESTART_SYSCALL: {restarted, resumes},
 
 	unix.SYS_READ: {"read", onFile}, unix.SYS_READV: {"read", onFile}, unix.SYS_PREAD64: {"read", onFile}, unix.SYS_PREADV: {"read", onFile},
 	unix.SYS_WRITE: {"write", onFile}, unix.SYS_WRITEV: {"write", onFile}, unix.SYS_PWRITE64: {"write", onFile}, unix.SYS_PWRITEV: {"write", onFile},
@@ -83,13 +83,25 @@ func readThread(task string) (t thread) {
 	return t
 }
 
+// restarted is what /proc shows of a call with a timeout once the thread has been stopped in it.
+const restarted = "restart_syscall"
+
+// nameRestarted tells from the frames which of the three such calls it is.
+func nameRestarted(s *record.Stack) {
+	name := "futex"
+	if len(s.Frames) > 0 {
+		name = cmp.Or(sleepsIn.FindString(s.Frames[0].Function), name)
+	}
+	s.State = strings.Replace(s.State, restarted, name, 1)
+}
+
 func (t *thread) mayStop() bool {
 	return t.state == "R" || t.state == "S" && t.call != nil && t.call.way == resumes
 }
 
 var (
 	nameless = regexp.MustCompile(`^(pipe|socket):\[\d+\]$`)
-	// sleepsIn tells the system call from the kernel's function, if /proc does not name it.
+	// sleepsIn tells the system call from the function that a thread sleeps in.
 	sleepsIn = regexp.MustCompile(`futex|nanosleep|poll|pipe_read|pipe_write`)
 )
 
@@ -105,7 +117,7 @@ func (t *thread) describe(proc string) string {
 	}
 	text := "blocked"
 	switch {
-	case t.call != nil && t.call.name != "":
+	case t.call != nil:
 		text += " in " + t.call.name
 	case len(t.waitsFor) > 1:
 		text += " in " + cmp.Or(sleepsIn.FindString(t.waitsFor), t.waitsFor)

@@ -1,0 +1,159 @@
+//go:build linux
+
+package commands
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	. "github.com/hpclog/hpclog/tests/harness"
+)
+
+func captured(j *Job, channel string) []string {
+	j.Helper()
+	return j.ReadLog("hpclog-logs").On(channel).Messages()
+}
+
+func capturing(script string) []string {
+	return []string{Hpclog(), "run", "--capture", "--", "sh", "-c", script}
+}
+
+// relays returns the relays below a process.
+func relays(pid int) (pids []int) {
+	children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", pid))
+	for child := range strings.FieldsSeq(string(children)) {
+		if name, _ := os.ReadFile("/proc/" + child + "/comm"); string(name) == "relay\n" {
+			pids = append(pids, Number(child))
+		}
+	}
+	return pids
+}
+
+func TestCapturedStreamsArriveByteForByte(t *testing.T) {
+	j, noise := NewJob(t), make([]byte, 3<<20)
+	_, _ = rand.NewChaCha8([32]byte{1}).Read(noise)
+	j.Write("noise", string(noise))
+	for _, flag := range []string{"--capture", "--hang=1m"} {
+		if r := j.Run(Hpclog(), "run", flag, "--", "sh", "-c", "cat noise; cat noise >&2").Exits(0); r.Stdout != string(noise) || r.Stderr != string(noise) {
+			t.Errorf("%s: %d and %d bytes arrived, or they differ", flag, len(r.Stdout), len(r.Stderr))
+		}
+	}
+}
+
+func TestEachLineBecomesARecordOfItsRank(t *testing.T) {
+	j := NewJob(t, "PMI_RANK=3", "PMI_SIZE=4")
+	j.Run(capturing(`seq -f 'line %g' 0 49999; printf 'in '; sleep 0.1; printf 'two parts\r\n\nunfinished'; echo warning >&2`)...).Exits(0)
+	log := j.ReadLog("hpclog-logs").OfRank(3)
+	j.Counts(log, "line", 50000)
+	j.Equal("stdout", log.On("stdout").Messages()[50000:], []string{"in two parts", "", "unfinished"})
+	j.Equal("stderr", log.On("stderr").Messages(), []string{"warning"})
+}
+
+func TestWaysToAskForCapture(t *testing.T) {
+	j := NewJob(t)
+	for flags, want := range map[string]string{
+		"--capture": "out err", "--capture stderr --": "err", "--capture=STDOUT": "out", "--hang 1m": "out err", "--record all": "out err",
+		"--hang 1m --capture=none": "", "--record all --capture None": "", "--output hpclog-logs/run.log": "",
+	} {
+		j.Must(os.RemoveAll(j.Path("hpclog-logs")))
+		r := j.Run(append(append([]string{Hpclog(), "run"}, strings.Fields(flags)...), "sh", "-c", "echo out; echo err >&2; exit 1")...).Exits(1)
+		j.Equal(flags, append(captured(j, "stdout"), captured(j, "stderr")...), strings.Fields(want))
+		j.Once(r.Stdout+r.Stderr, `(?m)^out$`, `(?m)^err$`)
+	}
+	j.Run(Hpclog(), "run", "--capture=stdin", "true").Exits(0).Says(`HPCLOG_CAPTURE: unknown stream "stdin"`)
+	j.Run(Hpclog(), "run", "--capture", "--output", "stderr", "true").Exits(0).Says("name a file")
+}
+
+func TestImpliedCaptureIsWrittenOnlyAtAFailure(t *testing.T) {
+	j := NewJob(t)
+	j.Run(Hpclog(), "run", "--hang", "1m", "--trace", "all", "--", "seq", "10").Quiet()
+	j.Equal("lines of a healthy run", captured(j, "stdout"), nil)
+	r := j.Run(Hpclog(), "run", "--hang", "1m", "--output", "stdout,hpclog-logs/run.log", "--", "sh", "-c", "seq 300000; printf last; kill -9 $$")
+	j.Never(r.Stdout, "_kind=output")
+	lines := captured(j, "stdout")
+	for i, line := range lines[:len(lines)-1] {
+		if Number(line) != 300002-len(lines)+i {
+			t.Fatalf("line %d of %d is %q", i, len(lines), line)
+		}
+	}
+	if len(lines) < 10000 || lines[len(lines)-1] != "last" {
+		t.Errorf("%d lines, the last is %q", len(lines), lines[len(lines)-1])
+	}
+}
+
+func TestCapturedProgramKeepsItsTerminal(t *testing.T) {
+	j := NewJob(t)
+	const script = `[ -t 1 ] && echo terminal; [ -t 2 ] || echo file; stty size <&1; printf 'a\tb\r\n'`
+	var shown [2][]byte
+	for i, words := range [][]string{{"sh", "-c", script}, capturing(script)} {
+		screen, device := j.Terminal()
+		j.Must(unix.IoctlSetWinsize(int(device.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Row: 31, Col: 97}))
+		p := j.Command(words...)
+		p.Stdout = device
+		p.Start().Wait().Quiet()
+		_ = device.Close()
+		shown[i], _ = io.ReadAll(screen)
+	}
+	if !bytes.Equal(shown[0], shown[1]) || !bytes.HasPrefix(shown[0], []byte("terminal\r\nfile\r\n31 97\r\n")) {
+		t.Errorf("bare %q, captured %q", shown[0], shown[1])
+	}
+}
+
+func TestStreamsThatWereOneFileKeepTheirOrder(t *testing.T) {
+	j := NewJob(t)
+	const script = `i=0; while [ $i -lt 500 ]; do echo "line $i" >&$((1 + i % 2)); i=$((i + 1)); done`
+	r := j.Shell(`"$@" 2>&1`, capturing(script)...).Quiet()
+	j.Counts(j.ReadLog("hpclog-logs"), "line", 500)
+	j.Equal("lines", strings.Split(strings.TrimSpace(r.Stdout), "\n"), captured(j, "stdout"))
+}
+
+func TestOutputOutlivesKills(t *testing.T) {
+	j := NewJob(t)
+	p := j.Start(Hpclog(), "run", "--hang", "1m", "--", "sh", "-c", `echo paused; read go; echo paused; read go; seq 20000; kill -9 0`).Paused(1)
+	for _, relay := range relays(p.Process.Pid) {
+		j.Must(syscall.Kill(relay, syscall.SIGKILL))
+	}
+	j.SignalDrain(syscall.SIGSTOP)
+	p.Resume().Paused(2)
+	j.SignalDrain(syscall.SIGCONT)
+	r := p.Resume().Wait().DiesOf(syscall.SIGKILL)
+	j.Once(r.Stdout, "\n19999\n20000\n$")
+	j.Once(j.Run(Hpclog(), "why").Stdout, `\| 20000\n`)
+}
+
+func TestReadersOfCapturedStreamsSeeWhatTheySeeBare(t *testing.T) {
+	j := NewJob(t)
+	for script, want := range map[string]string{
+		`("$@" yes; echo $? >&3) 3>status | head -n 1; cat status`:                "y\n141\n",
+		`"$@" seq 50000 | (sleep 0.5; tail -n 1)`:                                 "50000\n",
+		`"$@" sh -c '(sleep 0.5; echo child) & echo parent' | cat`:                "parent\nchild\n",
+		`"$@" sh -c 'exec >&-; sleep 1; echo late >late' | (cat; ls late 2>&-);:`: "",
+		`"$@" seq 50000 >file; tail -n 1 file`:                                    "50000\n",
+		`"$@" sh -c 'echo a 2>&- || echo closed >&2' 2>&1 >&-`:                    "closed\n",
+	} {
+		_ = os.Remove(j.Path("late"))
+		if got := j.Shell(script, Hpclog(), "run", "--capture", "--").Stdout; got != want {
+			t.Errorf("%s: %q, want %q", script, got, want)
+		}
+	}
+}
+
+func TestOwnLinesAreNotCapturedAgain(t *testing.T) {
+	EachLanguage(t, "lives.c", func(t *testing.T, program string) {
+		j := NewJob(t)
+		for _, layout := range []string{"text", "json"} {
+			j.Must(os.RemoveAll(j.Path("hpclog-logs")))
+			r := j.Run(Hpclog(), "run", "--capture", "--trace", "all", "--output", "hpclog-logs/run.log,stdout?format="+layout, "--", "sh", "-c", `"$0" count 3; echo done`, program).Quiet()
+			j.Counts(j.Parse(r.Stdout), "record", 3)
+			j.Equal("captured lines", captured(j, "stdout"), []string{"done"})
+		}
+	})
+}
