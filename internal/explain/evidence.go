@@ -57,9 +57,9 @@ func (l *latest) add(e *record.Event, most int) {
 		short.Time, e = e.Time, &short
 	}
 	kept := &l.events[l.next]
-	values := append(kept.Values[:0], e.Values...)
+	room := kept.Values[:0]
 	*kept, l.next = *e, (l.next+1)%most
-	kept.Values = values
+	kept.Values = append(room, e.Values...) //nolint:gocritic // room is the older event's
 }
 
 // all returns them oldest first.

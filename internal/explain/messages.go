@@ -199,7 +199,7 @@ func (r *Run) addTruncation(f *failure, finding *Finding) {
 		}
 	}
 	for _, sender := range r.ranks {
-		for way, sent := range r.unreceived(sender, k) {
+		for way, sent := range r.unmatched(sender, sending, func(p *rank) bool { return p == k }) {
 			consider(way, *sent)
 		}
 		for _, stuck := range sender.states {
@@ -234,10 +234,6 @@ func (r *Run) unmatched(k *rank, side int, peer func(*rank) bool) iter.Seq2[rout
 			}
 		}
 	}
-}
-
-func (r *Run) unreceived(from, to *rank) iter.Seq2[route, *half] {
-	return r.unmatched(from, sending, func(p *rank) bool { return p == to })
 }
 
 // stillWanted narrows a wait for several requests down to those that are open, as far as the peers' logs tell.

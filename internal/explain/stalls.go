@@ -36,7 +36,7 @@ func (w *waits) isBusy(n *node) bool {
 		return false
 	}
 	if len(k.states) == 0 { // it would have reported a hang, unless its node was lost
-		return k.open > 0 && !slices.ContainsFunc(w.nodes, func(other *node) bool { return other.rank != nil && other.rank.death != nil })
+		return k.open > 0 && !w.someDied
 	}
 	return (k.open > 0 || k.death != nil) && k.whereabouts().took < limit/2
 }
@@ -164,14 +164,14 @@ func (n *node) hasGoneOn() bool {
 
 // blameMessage is for a receive that misses a message which is there, but has another tag or communicator.
 func (w *waits) blameMessage(f *Finding, cyclic []*node) bool {
+	strays := w.strays(cyclic)
 	for _, a := range w.awaitedIn(cyclic) {
-		if !a.receives {
+		found := strays[[2]int{a.from.number, a.by.number}]
+		index := slices.IndexFunc(found, func(p pair) bool { return (p.tag == a.tag || a.tag == record.AnyPeer) != (p.comm == a.comm) })
+		if !a.receives || index < 0 {
 			continue
 		}
-		way, sent := w.strayMessage(a)
-		if sent == nil {
-			continue
-		}
+		way, sent := found[index].route, found[index].sent
 		sends, wants := fmt.Sprint("tag ", way.tag), fmt.Sprint("tag ", a.tag)
 		if a.tag == record.AnyPeer {
 			wants = "any tag"
@@ -188,25 +188,29 @@ func (w *waits) blameMessage(f *Finding, cyclic []*node) bool {
 	return false
 }
 
-// strayMessage returns a message that the rank which a waits for has sent, or is stuck in sending, in place of the awaited one.
-func (w *waits) strayMessage(a awaited) (route, *signature) {
-	for _, c := range a.from.calls {
-		for _, stuck := range a.from.wants[c] {
-			if stuck.sends && stuck.peer == a.by.number && (stuck.tag == a.tag || stuck.comm == a.comm) {
-				if stuck.request != nil {
-					return route{stuck.comm, a.from.number, stuck.peer, stuck.tag}, &stuck.request.signature
+// strays returns, by sender and receiver, the messages that nobody has received: those that a rank
+// is stuck in sending, and those that it sent before it went on to a collective.
+func (w *waits) strays(cyclic []*node) map[[2]int][]pair {
+	all := map[[2]int][]pair{}
+	add := func(way route, sent half) {
+		ranks := [2]int{way.from, way.to}
+		all[ranks] = append(all[ranks], pair{route: way, sent: sent})
+	}
+	for _, n := range cyclic {
+		for _, c := range n.calls {
+			for _, stuck := range n.wants[c] {
+				if stuck.sends {
+					add(route{stuck.comm, n.number, stuck.peer, stuck.tag}, *cmp.Or(stuck.request, &half{signature: c.signature}))
 				}
-				return route{stuck.comm, a.from.number, stuck.peer, stuck.tag}, &c.signature
+			}
+		}
+		if n.rank != nil && n.hasGoneOn() {
+			for way, sent := range w.run.unmatched(n.rank, sending, func(*rank) bool { return true }) {
+				add(way, *sent)
 			}
 		}
 	}
-	// A message that one of the rank's later requests is for has been matched, and so is not among these.
-	for way, sent := range w.run.unreceived(a.from.rank, a.by.rank) {
-		if a.from.hasGoneOn() && (way.tag == a.tag) != (way.comm == a.comm) {
-			return way, &sent.signature
-		}
-	}
-	return route{}, nil
+	return all
 }
 
 // blameFinalize is for ranks that wait in MPI_Finalize. They will never again do what the others wait for.

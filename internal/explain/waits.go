@@ -22,7 +22,8 @@ type waits struct {
 	ranks map[int]*node
 	hubs  map[meetingID]*node
 	// hung is set if a wait has outlasted HPCLOG_HANG.
-	hung bool
+	hung     bool
+	someDied bool
 }
 
 type node struct {
@@ -46,6 +47,7 @@ type node struct {
 func (r *Run) newWaits(ranks []*rank, until int64) *waits {
 	w := &waits{run: r, ranks: map[int]*node{}, hubs: map[meetingID]*node{}}
 	for _, k := range ranks {
+		w.someDied = w.someDied || k.death != nil
 		for _, c := range k.states {
 			since := r.correct(k, c.since())
 			if c.waits() && (c.hang && since < until || min(c.took, until-since) >= int64(longWait)) {

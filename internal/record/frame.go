@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/hpclog/hpclog/internal/record/value"
 )
@@ -83,8 +84,17 @@ var (
 
 // IsOwn reports whether the frame is the program's, or that of a library which the user chose.
 func (f Frame) IsOwn() bool {
-	return (f.Module != "" || f.File != "") && !foreignModule.MatchString(f.Module) && !foreignFile.MatchString(f.File) && !foreignFunction.MatchString(f.Function)
+	name := [3]string{f.Module, f.File, f.Function}
+	own, known := ownership.Load(name)
+	if !known {
+		own = (f.Module != "" || f.File != "") && !foreignModule.MatchString(f.Module) && !foreignFile.MatchString(f.File) && !foreignFunction.MatchString(f.Function)
+		ownership.Store(name, own)
+	}
+	return own.(bool)
 }
+
+// ownership spares thousands of ranks the same matches. It grows with the functions of a program.
+var ownership sync.Map
 
 // Blame picks the frame that the user can act on: the innermost of the program's own, and among those one with a source line.
 func Blame(frames []Frame) (best Frame, found bool) {

@@ -12,8 +12,8 @@ import (
 	. "github.com/hpclog/hpclog/tests/harness"
 )
 
-func at(t *testing.T, source, comment string) string {
-	return fmt.Sprintf(`%s:%d\b`, source, LineOf(t, Data(source), comment))
+func at(t *testing.T, comment string) string {
+	return fmt.Sprintf(`waits.c:%d\b`, LineOf(t, Data("waits.c"), comment))
 }
 
 func startWaits(j *Job, flags []string, words ...string) *Process {
@@ -28,10 +28,10 @@ func TestStacksHarmNoSystemCall(t *testing.T) {
 		text = j.RunBeside(Hpclog(), "stacks").Quiet().Stdout
 	}
 	j.Once(text,
-		`blocked in epoll_wait\n +wait_for_events at `+at(t, "waits.c", "/* the long wait */")+`\n +awaits at`,
-		`blocked in write of a pipe\n +writes at `+at(t, "waits.c", "/* the write */"),
+		`blocked in epoll_wait\n +wait_for_events at `+at(t, "/* the long wait */")+`\n +awaits at`,
+		`blocked in write of a pipe\n +writes at `+at(t, "/* the write */"),
 		`blocked in nanosleep \(3 threads\)\n +sleeps at `,
-		`running\n +spin_in_handler at `+at(t, "waits.c", "/* the loop */")+`\n +is_interrupted at `)
+		`running\n +spin_in_handler at `+at(t, "/* the loop */")+`\n +is_interrupted at `)
 	var stacks []struct{ Ranks, State string }
 	j.Must(json.Unmarshal([]byte(j.RunBeside(Hpclog(), "stacks", "--format", "json", fmt.Sprint(p.Process.Pid)).Quiet().Stdout), &stacks))
 	if len(stacks) < 5 || stacks[0].Ranks != "0" {
@@ -45,7 +45,7 @@ func TestStacksWithoutPtrace(t *testing.T) {
 	j := NewJob(t)
 	forbidding := []string{Compile(t, "cc", Data("waits.c")), "without_ptrace", "0"}
 	p := startWaits(j, nil)
-	j.Once(j.RunBeside(append(forbidding, Hpclog(), "stacks")...).Quiet().Stdout, at(t, "waits.c", "/* the loop */")) // the agent may
+	j.Once(j.RunBeside(append(forbidding, Hpclog(), "stacks")...).Quiet().Stdout, at(t, "/* the loop */")) // the agent may
 	p.Resume().Wait().Quiet()
 
 	p = startWaits(j, nil, forbidding...)
@@ -72,7 +72,7 @@ func checkPythonStacks(j *Job, python string) {
 func TestStacksOfPython(t *testing.T) {
 	j := NewJob(t)
 	Need(t, "python3")
-	real, err := exec.Command("python3", "-c", "import sys; print(sys.executable, end='')").Output()
+	python, err := exec.Command("python3", "-c", "import sys; print(sys.executable, end='')").Output()
 	j.Must(err)
-	checkPythonStacks(j, string(real))
+	checkPythonStacks(j, string(python))
 }

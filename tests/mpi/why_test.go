@@ -20,10 +20,10 @@ type finding struct {
 	Line                             int
 }
 
-func why(j *Job, words ...string) []finding {
+func why(j *Job) []finding {
 	j.Helper()
 	var verdict struct{ Findings []finding }
-	r := j.RunBeside(append([]string{Hpclog(), "why", "--format", "json"}, words...)...)
+	r := j.RunBeside(Hpclog(), "why", "--format", "json")
 	if json.Unmarshal([]byte(r.Stdout), &verdict) == nil {
 		r.Exits(min(len(verdict.Findings), 1))
 	}
