@@ -85,7 +85,8 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_RECORD_LEAVING 32
 #define J_RECORD_STACK 33
 #define J_RECORD_OPEN_REQUEST 34
-#define J_RECORD_TIME_IN_MPI 35
+#define J_RECORD_CALLS_MISSED 35
+#define J_RECORD_TIME_IN_MPI 36
 
 /* internal/record/keys.go */
 #define J_OWN_CHANNEL "hpclog"
@@ -374,9 +375,10 @@ struct j_capture {
     uint32_t written;
     uint32_t asked;
     uint32_t done;
+    uint64_t in_file;
     uint8_t data[131072];
 };
-_Static_assert(sizeof(struct j_capture) == 131120, "differs from Go");
+_Static_assert(sizeof(struct j_capture) == 131128, "differs from Go");
 
 struct j_chunk {
     int64_t time;

@@ -85,22 +85,6 @@ func (s *session) run() {
 	a.release()
 }
 
-// makeCaptures gives the waiter a file for each stream that it is to relay, and reports whether there is any.
-func (s *session) makeCaptures(origin *settings.Origin) (made bool) {
-	config, _ := settings.Compile(origin)
-	for stream, capture := range config.Capture {
-		if capture == settings.NotCaptured {
-			continue
-		}
-		if err := s.journal.MakeCapture(stream); err == nil {
-			made = true
-		} else if capture == settings.Written {
-			s.say("hpclog run", fmt.Sprintf("%s is not captured: %v", settings.CaptureChannels[stream], err))
-		}
-	}
-	return made
-}
-
 func (s *session) say(who, text string) {
 	fmt.Fprintf(s.streams[2].file, "%s: %s\n", who, format.OneLine(text))
 }

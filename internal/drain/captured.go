@@ -157,7 +157,7 @@ func (s *Source) capturedFlights(until int64) (flights []flight) {
 		f.events = stream.events
 		stream.forget(true)
 		for i := range f.events {
-			f.events[i].Time = min(f.events[i].Time, until)
+			f.events[i].Time = min(max(f.events[i].Time, s.pipeline.Origin().Since.UnixNano()), until)
 		}
 		flights = append(flights, f)
 	}

@@ -22,7 +22,6 @@ type call struct {
 	hang, timed                     bool
 	// nth and sourceNth are -1 for a call that moves no message.
 	nth, sourceNth int64
-	requests       int
 	limit          int64
 	commName       string
 }
@@ -111,8 +110,6 @@ func (w *words) readCall(e *record.Event) call {
 			c.nth = field.Int()
 		case record.SourceNthKey:
 			c.sourceNth = field.Int()
-		case record.RequestsKey:
-			c.requests = int(field.Int())
 		case record.LimitKey:
 			c.limit = field.Int()
 		case record.CommNameKey:

@@ -111,6 +111,8 @@ func (j *Judge) See(entry *logfile.Entry) *Run {
 		r.name(e.Field(record.CommKey).Text, record.DescribeGroup(e, e.Site.Place))
 	case record.KindOpenRequest:
 		r.seeOpenRequest(k, j.words.readCall(e), e.Field(record.MixedKey).Number != 0)
+	case record.KindCallsMissed:
+		k.traffic.uncounted = [2]bool{true, true}
 	case record.KindTimeInMPI:
 		r.seeTimeInMPI(k, e)
 	case record.KindStack:

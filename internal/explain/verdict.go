@@ -101,6 +101,13 @@ func (t *table) add(rank int, text string, place Place) int {
 	return at
 }
 
+func ranksOf(numbers ...int) (set settings.Ranks) {
+	for _, number := range numbers {
+		set.Add(number)
+	}
+	return set
+}
+
 func named(ranks settings.Ranks) string {
 	return english.PluralWord(ranks.Len(), "rank", "") + " " + ranks.Brief()
 }

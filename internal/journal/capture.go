@@ -19,18 +19,18 @@ const (
 )
 
 // MakeCapture makes the file into which hpclog run copies the stream of that number.
-func (j *Journal) MakeCapture(stream int) error {
+// With a path, nothing is copied: the stream is what that file gains from now on.
+func (j *Journal) MakeCapture(stream int, path string) error {
 	if room, _ := Room(j.Path); room < captureFileBytes+MinJournalBytes {
 		return unix.ENOSPC
 	}
 	name := CapturePrefix + strconv.Itoa(stream)
-	file, err := j.OpenFile(name, os.O_RDWR|os.O_CREATE)
+	memory, err := j.mapNew(name, captureFileBytes)
 	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if err = allocate(file, captureFileBytes); err != nil {
 		_ = j.root.Remove(name)
+	} else if c := (*Capture)(unsafe.Pointer(&memory[0])); path != "" {
+		c.InFile = uint64(copy(c.Data[:], path))
+		c.Tail = c.head()
 	}
 	return err
 }
@@ -53,7 +53,39 @@ func (j *Journal) MapCapture(stream int) *Capture {
 }
 
 // Waiting returns how many bytes no drain has had.
-func (c *Capture) Waiting() uint64 { return atomic.LoadUint64(&c.Head) - atomic.LoadUint64(&c.Tail) }
+func (c *Capture) Waiting() uint64 { return c.head() - atomic.LoadUint64(&c.Tail) }
+
+func (c *Capture) path() string { return string(c.Data[:min(c.InFile, CaptureBytes)]) }
+
+func (c *Capture) head() uint64 {
+	if c.InFile == 0 {
+		return atomic.LoadUint64(&c.Head)
+	}
+	if info, err := os.Stat(c.path()); err == nil {
+		return uint64(info.Size())
+	}
+	return atomic.LoadUint64(&c.Tail)
+}
+
+// copyFromFile makes one chunk of the file's end, with the time of its last change.
+func (c *Capture) copyFromFile() Captured {
+	copied := Captured{From: atomic.LoadUint64(&c.Tail)}
+	copied.To = copied.From
+	file, err := os.OpenFile(c.path(), os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return copied
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil {
+		copied.To = uint64(info.Size())
+		text := make([]byte, min(copied.To-copied.From, copied.To, CaptureBytes)) // all of a file that was cut short
+		n, _ := file.ReadAt(text, int64(copied.To)-int64(len(text)))
+		copied.Overwritten = len(text) == CaptureBytes
+		copied.data, _ = binary.Append(nil, binary.LittleEndian, Chunk{info.ModTime().UnixNano(), uint64(n)})
+		copied.data = append(copied.data, text[:n]...)
+	}
+	return copied
+}
 
 // Captured is a copy of the chunks between two positions of a Capture.
 type Captured struct {
@@ -65,6 +97,9 @@ type Captured struct {
 
 // Copy does not stop the relay. It checks afterwards what was overwritten meanwhile, and leaves that out.
 func (c *Capture) Copy(buffer []byte) Captured {
+	if c.InFile != 0 {
+		return c.copyFromFile()
+	}
 	for tries := 1; ; tries++ {
 		// Pairs with the relay's store of Head: every byte below it is visible.
 		copied := Captured{From: atomic.LoadUint64(&c.Tail), To: atomic.LoadUint64(&c.Head)}

@@ -206,7 +206,10 @@ type Capture struct {
 	// Whoever counts up Asked wakes the relay with SIGURG. That answers in Done, a
 	// futex, once it has passed on all that the program had written by then.
 	Asked, Done uint32
-	Data        [CaptureBytes]uint8
+	// InFile is the length of a path in Data if there is no relay, since the stream is
+	// that file. Tail is then an offset in that file.
+	InFile uint64
+	Data   [CaptureBytes]uint8
 }
 
 // Chunk heads a piece of a Capture.

@@ -44,6 +44,7 @@ const (
 	KindLeaving                      // the raw stack of a thread that calls MPI_Abort, or exit with a failure
 	KindStack                        // where some threads of the process are
 	KindOpenRequest                  // MPI requests of one call site that nothing had completed at MPI_Finalize
+	KindCallsMissed                  // some of the rank's calls for messages or requests are not logged
 	KindTimeInMPI                    // how long the rank spent in MPI calls altogether
 )
 
@@ -54,7 +55,8 @@ var kindNames = [256]string{
 	KindCall: "call", KindCollectiveStart: "collective_start", KindCallState: "call_state", KindGroup: "communicator",
 	KindAllocated: "alloc", KindFreed: "free", KindAllocationFailed: "alloc_failed", KindBadFree: "bad_free",
 	KindMemoryTotal: "memory_total", KindLeak: "leak", KindLiveBlocks: "live_blocks", KindLoadFailed: "load_failed",
-	KindOutput: "output", KindStack: "stack", KindOpenRequest: "open_request", KindTimeInMPI: "time_in_mpi",
+	KindOutput: "output", KindStack: "stack", KindOpenRequest: "open_request", KindCallsMissed: "calls_missed",
+	KindTimeInMPI: "time_in_mpi",
 }
 
 var kindsByName = func() map[string]Kind {

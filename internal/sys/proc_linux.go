@@ -36,6 +36,7 @@ type Stat []string
 const (
 	StatState    = 3
 	StatParent   = 4
+	StatUserTime = 14
 	StatThreads  = 20
 	StatStart    = 22
 	StatResident = 24

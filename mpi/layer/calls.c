@@ -141,8 +141,10 @@ void hl_mpi_follow_objects(struct call *c) {
         hl_mpi_lost_count = true;
     if (f->special == INIT && c->traced && !c->calls->started)
         c->calls->waited = 0, c->calls->world_size = (uint64_t)hl_world.size, store(&c->calls->started, c->calls->ended);
-    if (f->special == FINALIZE && add(&hl_mpi_users, (uint32_t)-1) == 0 && c->traced)
+    if (f->special == FINALIZE && add(&hl_mpi_users, (uint32_t)-1) == 0 && c->traced) {
+        hl_mpi_tell_open_requests(); /* only now, since callbacks in MPI_Finalize may complete some */
         store(&c->calls->finalized, J_MARKER);
+    }
     errno = saved_errno;
 }
 

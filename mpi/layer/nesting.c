@@ -32,8 +32,12 @@ static bool is_left(uintptr_t call, uintptr_t frame) {
 bool hl_mpi_call_was_left(const struct function *in_c, uintptr_t frame) {
     if (in_c && in_c == hl_thread.in_fortran) /* MPICH's Fortran binding calling C: too frequent to unwind each time */
         return false;
-    if (!is_left((uintptr_t)hl_thread.call, frame))
+    if (!is_left((uintptr_t)hl_thread.call, frame)) {
+        /* A callback of the program's may move messages. A Fortran binding only repeats its own call. */
+        if ((!in_c || in_c->sends || in_c->receives || in_c->request || in_c->requests) && (!hl_thread.in_fortran || hl_thread.in_fortran->special == FINALIZE))
+            hl_mpi_missed_calls = true;
         return false;
+    }
     hl_thread.call = NULL, hl_thread.in_fortran = NULL;
     for (int copy = 0; copy < 2 && hl_writer(DRAINED)->shared; copy++)
         store(&hl_writer(DRAINED)->shared->calls.copies[copy].began, 0);

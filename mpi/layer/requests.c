@@ -60,6 +60,9 @@ void hl_mpi_note_request(const struct call *c, const struct group *made) {
 }
 
 void hl_mpi_tell_open_requests(void) {
+    if (hl_mpi_missed_calls)
+        hl_record(NULL, &(struct statement){.channel = J_MPI_CHANNEL, .file = J_OWN_FILE, .kind = J_RECORD_CALLS_MISSED, .level = J_LEVEL_DEBUG,
+                                            .text = "some calls for messages were not logged", .literal = true});
     for (const struct unfinished *u = unfinished; u < unfinished + REQUESTS && !hl_mpi_missed_calls; u++) {
         if (u->count <= 0)
             continue;
@@ -154,6 +157,8 @@ static int list_peer(int *peers, int listed, int peer) {
         at++;
     if (at == listed && listed < LISTED && peer >= ANY)
         peers[listed++] = peer;
+    else if (at == LISTED && peer >= ANY)
+        peers[LISTED - 1] = ANY; /* there are more */
     return listed;
 }
 

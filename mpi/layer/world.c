@@ -82,8 +82,6 @@ void hl_mpi_user_began(const struct call *c) {
 
 /* Runs before the finalizing call, which overwrites the session's handle. */
 void hl_mpi_user_ends(const struct call *c) {
-    if (c->traced && load(&hl_mpi_users) == 1)
-        hl_mpi_tell_open_requests();
     if (!c->f->session)
         store(&initialized, false);
     for (size_t i = 0; i < count_of(sessions) && c->f->session && !replace(&sessions[i], session_of(c), 0); i++)

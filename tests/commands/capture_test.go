@@ -22,6 +22,9 @@ func captured(j *Job, channel string) []string {
 	return j.ReadLog("hpclog-logs").On(channel).Messages()
 }
 
+// inAJob makes hpclog run relay a stream even if it is a file.
+var inAJob = []string{"PMI_RANK=0", "PMI_SIZE=2"}
+
 func capturing(script string) []string {
 	return []string{Hpclog(), "run", "--capture", "--", "sh", "-c", script}
 }
@@ -38,7 +41,7 @@ func relays(pid int) (pids []int) {
 }
 
 func TestCapturedStreamsArriveByteForByte(t *testing.T) {
-	j, noise := NewJob(t), make([]byte, 3<<20)
+	j, noise := NewJob(t, inAJob...), make([]byte, 3<<20)
 	_, _ = rand.NewChaCha8([32]byte{1}).Read(noise)
 	j.Write("noise", string(noise))
 	for _, flag := range []string{"--capture", "--hang=1m"} {
@@ -73,7 +76,12 @@ func TestWaysToAskForCapture(t *testing.T) {
 }
 
 func TestImpliedCaptureIsWrittenOnlyAtAFailure(t *testing.T) {
-	j := NewJob(t)
+	t.Parallel()
+	t.Run("from the file", func(t *testing.T) { checkImpliedCapture(NewJob(t)) })
+	t.Run("from a relay", func(t *testing.T) { checkImpliedCapture(NewJob(t, inAJob...)) })
+}
+
+func checkImpliedCapture(j *Job) {
 	j.Run(Hpclog(), "run", "--hang", "1m", "--trace", "all", "--", "seq", "10").Quiet()
 	j.Equal("lines of a healthy run", captured(j, "stdout"), nil)
 	r := j.Run(Hpclog(), "run", "--hang", "1m", "--output", "stdout,hpclog-logs/run.log", "--", "sh", "-c", "seq 300000; printf last; kill -9 $$")
@@ -81,11 +89,11 @@ func TestImpliedCaptureIsWrittenOnlyAtAFailure(t *testing.T) {
 	lines := captured(j, "stdout")
 	for i, line := range lines[:len(lines)-1] {
 		if Number(line) != 300002-len(lines)+i {
-			t.Fatalf("line %d of %d is %q", i, len(lines), line)
+			j.Fatalf("line %d of %d is %q", i, len(lines), line)
 		}
 	}
 	if len(lines) < 10000 || lines[len(lines)-1] != "last" {
-		t.Errorf("%d lines, the last is %q", len(lines), lines[len(lines)-1])
+		j.Errorf("%d lines, the last is %q", len(lines), lines[len(lines)-1])
 	}
 }
 
@@ -115,9 +123,34 @@ func TestStreamsThatWereOneFileKeepTheirOrder(t *testing.T) {
 	j.Equal("lines", strings.Split(strings.TrimSpace(r.Stdout), "\n"), captured(j, "stdout"))
 }
 
-func TestOutputOutlivesKills(t *testing.T) {
+func TestImpliedCaptureLeavesAFileAndTheUsersTerminalAlone(t *testing.T) {
 	j := NewJob(t)
+	j.Write("out", "an earlier job's words\n")
+	j.Shell(`"$1" run --hang 1m -- sh -c '[ -f /dev/stdout ] && echo a file; exit 1' >>out 2>&1`, Hpclog()).Exits(1)
+	j.Equal("lines", captured(j, "stdout"), []string{"a file"})
+
+	_, device := j.Terminal()
+	p := j.Command(Hpclog(), "run", "--hang", "1m", "--", "sh", "-c", `[ /dev/stdin -ef /dev/stdout ]`)
+	p.Stdin, p.Stdout = device, device
+	p.Start().Wait().Quiet()
+}
+
+func TestLongLinesInASharedFileStayWhole(t *testing.T) {
+	j := NewJob(t)
+	const script = `for c in a b c; do "$1" run --capture -- sh -c 'for i in $(seq 100); do cat $0; done' $c >>out & done; wait; sort -u out | wc -l`
+	for _, letter := range []string{"a", "b", "c"} {
+		j.Write(letter, strings.Repeat(letter, 6000)+"\n")
+	}
+	j.Once(j.Shell(script, Hpclog()).Stdout, "^3\n$")
+	j.Shell(`"$1" run --capture -- echo lost >/dev/full`, Hpclog()).Says("output is lost: No space left")
+}
+
+func TestOutputOutlivesKills(t *testing.T) {
+	j := NewJob(t, inAJob...)
 	p := j.Start(Hpclog(), "run", "--hang", "1m", "--", "sh", "-c", `echo paused; read go; echo paused; read go; seq 20000; kill -9 0`).Paused(1)
+	if len(relays(p.Process.Pid)) != 2 {
+		t.Fatal("there are not two relays")
+	}
 	for _, relay := range relays(p.Process.Pid) {
 		j.Must(syscall.Kill(relay, syscall.SIGKILL))
 	}

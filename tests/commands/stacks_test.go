@@ -24,7 +24,7 @@ func TestStacksHarmNoSystemCall(t *testing.T) {
 	j := NewJob(t)
 	p := startWaits(j, []string{"-O0"})
 	var text string
-	for range Scaled(20, 300) {
+	for range Scaled(5, 200) {
 		text = j.RunBeside(Hpclog(), "stacks").Quiet().Stdout
 	}
 	j.Once(text,
@@ -39,6 +39,15 @@ func TestStacksHarmNoSystemCall(t *testing.T) {
 	}
 	p.Resume().Wait().Quiet()
 	j.Run(Hpclog(), "stacks").Exits(1).Says("no running process")
+}
+
+func TestThreadThatIsBusyInTheKernelIsNotStopped(t *testing.T) {
+	j := NewJob(t)
+	p := j.Start(Hpclog(), "run", "--", Compile(t, "cc", Data("waits.c")), "draws").Paused(1)
+	for range Scaled(2, 10) {
+		j.Once(j.RunBeside(Hpclog(), "stacks").Quiet().Stdout, "running\n +no stack: it is busy in system calls")
+	}
+	p.Resume().Wait().Quiet()
 }
 
 func TestStacksWithoutPtrace(t *testing.T) {

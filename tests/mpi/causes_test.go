@@ -234,6 +234,30 @@ func TestMasterWithWorkersAndListenersIsHealthy(t *testing.T) {
 	})
 }
 
+func TestWaitForSeveralRequestsIsNoDeadlockWhileOneMayStillEnd(t *testing.T) {
+	EachMPI(t, func(j *Job, m MPI) {
+		for _, all := range []string{"0", "1"} {
+			_ = os.Remove(j.Path("stop"))
+			p := launchCauses(j, m, "5m", "waits_for_a_slow_rank", all)
+			j.Eventually("the ranks wait", func() bool {
+				time.Sleep(300 * time.Millisecond)
+				text := j.RunBeside(Hpclog(), "why").Stdout
+				j.Never(text, "Deadlock")
+				return strings.Contains(text, "rank 0 was in MPI_Wait") && strings.Contains(text, "rank 1 was in MPI_Recv")
+			})
+			j.Write("stop", "")
+			p.Wait().Quiet()
+		}
+	})
+}
+
+func TestCallbackInFinalizeMayTidyUp(t *testing.T) {
+	EachMPI(t, func(j *Job, m MPI) {
+		launchCauses(j.With("HPCLOG_TRACE=mpi"), m, "5m", "tidies_up_in_finalize").Wait().Quiet()
+		j.FindsNothing()
+	})
+}
+
 func TestLauncherOfTheOtherMPIIsNamed(t *testing.T) {
 	EachOf(t, MPIs[1:], func(j *Job, m MPI) {
 		m.Run(j.With(MPIs[0].Env...), slices.Concat([]string{Hpclog(), "run", "--hang", "5m", "--"}, causesInC(j, MPIs[0]), []string{"steps", "-1"})...).Exits(0)

@@ -203,6 +203,46 @@ SCENARIO(steps) {
     end();
 }
 
+/* Rank 0 waits for ranks 1 and 2, and has a later request for rank 1 open. Rank 1 waits for rank 0, and rank 2 for the file stop. */
+SCENARIO(waits_for_a_slow_rank) {
+    MPI_Request requests[3];
+    int index;
+    begin();
+    if (rank == 0) {
+        MPI_Irecv(&totals[0], 1, MPI_INT, 2, 1, WORLD, &requests[0]);
+        MPI_Irecv(&totals[1], 1, MPI_INT, 1, n ? 1 : 2, WORLD, &requests[1]);
+        MPI_Irecv(&totals[2], 1, MPI_INT, 1, n ? 2 : 1, WORLD, &requests[2]);
+        n ? MPI_Waitall(2, requests, MPI_STATUSES_IGNORE) : MPI_Waitany(2, requests, &index, MPI_STATUS_IGNORE);
+        MPI_Send(cells, 1, MPI_INT, 1, 3, WORLD);
+        MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
+    } else if (rank == 1) {
+        MPI_Send(cells, 1, MPI_INT, 0, 1, WORLD);
+        MPI_Recv(cells, 1, MPI_INT, 0, 3, WORLD, MPI_STATUS_IGNORE);
+        MPI_Send(cells, 1, MPI_INT, 0, 2, WORLD);
+    } else if (rank == 2) {
+        while (access("stop", F_OK) != 0)
+            usleep(10000);
+        MPI_Send(cells, 1, MPI_INT, 0, 1, WORLD);
+    }
+    end();
+}
+
+static int tidy_up(MPI_Comm comm, int key, void *request, void *unused) {
+    (void)comm, (void)key, (void)unused;
+    MPI_Recv(totals, 1, MPI_INT, rank ^ 1, 8, WORLD, MPI_STATUS_IGNORE);
+    return MPI_Wait(request, MPI_STATUS_IGNORE);
+}
+
+SCENARIO(tidies_up_in_finalize) {
+    static MPI_Request request;
+    int key;
+    begin();
+    MPI_Isend(cells, 1, MPI_INT, rank ^ 1, 8, WORLD, &request);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, tidy_up, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, &request);
+    end();
+}
+
 static void *listen_for_stop(void *unused) {
     int word;
     MPI_Recv(&word, 1, MPI_INT, MPI_ANY_SOURCE, 99, WORLD, MPI_STATUS_IGNORE);

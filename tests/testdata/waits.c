@@ -36,6 +36,22 @@ static void *writes(void *unused) {
     return unused;
 }
 
+/* It never sleeps, and a stop would end the read early. */
+static void *draws(void *unused) {
+    static char numbers[32 << 20];
+    for (int source = open("/dev/urandom", O_RDONLY); !over;)
+        REQUIRE(read(source, numbers, sizeof numbers) == sizeof numbers);
+    return unused;
+}
+
+SCENARIO(draws) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, draws, NULL);
+    pause_for_test();
+    over = 1;
+    pthread_join(thread, NULL);
+}
+
 static void *sleeps(void *unused) {
     REQUIRE(nanosleep(&(struct timespec){3600, 0}, NULL) == 0);
     return unused;

@@ -9,7 +9,8 @@
 #include <sys/wait.h>
 #include <termios.h>
 
-static struct relay relays[3] = {{-1, -1, -1, NULL, 0}, {-1, -1, -1, NULL, 0}, {-1, -1, -1, NULL, 0}};
+#define NO_RELAY {.real = -1, .from_program = -1, .for_program = -1}
+static struct relay relays[3] = {NO_RELAY, NO_RELAY, NO_RELAY};
 static bool same_file;
 
 /* The agent decides, but the channels must exist before the program's process does. */
@@ -36,7 +37,12 @@ static void open_terminal(struct relay *r, struct termios modes) {
 
 static void drop(struct relay *r) {
     close(r->real), close(r->from_program), close(r->for_program);
-    *r = (struct relay){-1, -1, -1, NULL, 0};
+    *r = (struct relay)NO_RELAY;
+}
+
+static bool is_same_file(int one, int other) {
+    struct stat a, b;
+    return fcntl(other, F_GETFD) == 0 && fstat(one, &a) == 0 && fstat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 static void open_channel(int stream) {
@@ -46,6 +52,8 @@ static void open_channel(int stream) {
     /* A stream that was closed has a stand-in, which the exec closes again. */
     if (fcntl(stream, F_GETFD) != 0 || (r->real = fcntl(stream, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) < 0)
         return;
+    r->to_pipe = fcntl(stream, F_GETPIPE_SZ) > 0;
+    r->interactive = isatty(stream) && is_same_file(stream, STDIN_FILENO);
     if (tcgetattr(stream, &modes) == 0)
         open_terminal(r, modes);
     else if (pipe2(ends, O_CLOEXEC) == 0)
@@ -55,12 +63,10 @@ static void open_channel(int stream) {
 }
 
 void prepare_capture(void) {
-    struct stat out, err;
     if (!may_capture())
         return;
     open_channel(STDOUT_FILENO);
-    same_file = relays[STDOUT_FILENO].real >= 0 && fcntl(STDERR_FILENO, F_GETFD) == 0 && fstat(STDOUT_FILENO, &out) == 0 &&
-                fstat(STDERR_FILENO, &err) == 0 && out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+    same_file = relays[STDOUT_FILENO].real >= 0 && is_same_file(STDOUT_FILENO, STDERR_FILENO);
     if (!same_file)
         open_channel(STDERR_FILENO);
 }
@@ -89,7 +95,8 @@ void start_capture(void) {
         r->shared = map_capture(j, stream);
         if (!r->shared && same_file)
             r->shared = map_capture(j, STDERR_FILENO);
-        if (!r->shared || !start_relay(r)) {
+        /* A program on the user's own terminal may set its modes, so only an explicit --capture comes between. */
+        if (!r->shared || r->shared->in_file || (r->interactive && !load(&r->shared->written)) || !start_relay(r)) {
             drop(r);
             continue;
         }

@@ -61,23 +61,32 @@ static bool write_all(int fd, const char *bytes, size_t count) {
             bytes += wrote, count -= (size_t)wrote;
         else if (errno == EAGAIN)
             poll(&(struct pollfd){fd, POLLOUT, 0}, 1, -1);
+        else if (errno == EPIPE || errno == ECONNRESET)
+            return false;
         else if (errno != EINTR)
-            return errno != EPIPE && errno != ECONNRESET;
+            break;
     }
+    static bool said;
+    if (count > 0 && !exchange(&said, true))
+        hl_say("some of the program's output is lost: %s", strerror(errno));
     return true;
 }
 
-/* Other processes may write to the same pipe. Whole lines, up to PIPE_BUF at a time, do not mix with theirs. */
-static bool pass_on(const struct relay *r, size_t count) {
+/* Other processes may write to the same pipe. Whole lines, up to PIPE_BUF at a time, do not mix with theirs.
+ * A file or a terminal takes a write of any size whole. */
+static bool pass_on(const struct relay *r, const size_t all) {
+    size_t count = all;
     struct j_control *control = program_journal()->control;
     const int64_t time = hl_nanos(CLOCK_REALTIME);
     for (const char *rest = buffer, *end; count > 0; count -= (size_t)(end - rest), rest = end) {
         const char *newline = count > PIPE_BUF ? memrchr(rest, '\n', PIPE_BUF) : NULL;
         end = newline ? newline + 1 : rest + least(count, PIPE_BUF);
         keep(r->shared, (struct j_chunk){time, (uint64_t)(end - rest)}, rest);
-        if (!write_all(r->real, rest, (size_t)(end - rest)))
+        if (r->to_pipe && !write_all(r->real, rest, (size_t)(end - rest)))
             return false;
     }
+    if (!r->to_pipe && !write_all(r->real, buffer, all))
+        return false;
     bool filling = r->shared->head - load(&r->shared->tail) > J_CAPTURE_BYTES / 4;
     if (load(&r->shared->written) && (filling || replace(&control->attention, J_ATTENTION_ONCE, 0)))
         hl_ring_doorbell(program_journal());

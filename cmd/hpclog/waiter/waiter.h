@@ -85,6 +85,7 @@ struct relay {
     int real, from_program, for_program; /* or -1 */
     struct j_capture *shared;
     pid_t pid;
+    bool to_pipe, interactive;
 };
 bool start_relay(struct relay *);
 

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hpclog/hpclog/internal/elf/symbols"
@@ -30,9 +31,15 @@ func Take(proc string, modules *symbols.Cache, deadline time.Time) (stacks []rec
 	tasks, _ := filepath.Glob(proc + "/task/*")
 	slices.SortStableFunc(tasks, func(a, b string) int { return len(a) - len(b) })
 	samples := make([]sample, len(tasks))
+	var samplers sync.WaitGroup
 	for i, task := range tasks {
-		samples[i] = p.sample(task)
+		samplers.Go(func() {
+			turns <- struct{}{}
+			samples[i] = p.sample(task)
+			<-turns
+		})
 	}
+	samplers.Wait()
 	executable, _ := os.Readlink(proc + "/exe")
 	if r := parkedMainGoroutine(&p.resolver, p.memory, executable); r != nil {
 		stacks = append(stacks, p.resolve(sample{Stack: record.Stack{Name: "main goroutine", State: "waiting in Go"}, registers: r, memory: p.memory}))
@@ -51,6 +58,9 @@ func Take(proc string, modules *symbols.Cache, deadline time.Time) (stacks []rec
 	return stacks
 }
 
+// turns limits how many threads of the node are looked at together, since each look takes a thread of ours.
+var turns = make(chan struct{}, 64)
+
 type process struct {
 	proc       string
 	resolver   symbols.Resolver
@@ -68,7 +78,7 @@ type sample struct {
 }
 
 func (p *process) sample(task string) sample {
-	t := readThread(task)
+	t := watch(task)
 	s := sample{Stack: record.Stack{Threads: []int32{t.id}, Name: t.name, State: t.describe(p.proc)}, registers: t.registers, memory: p.memory}
 	err := p.unreadable
 	if err == nil && t.mayStop() {
@@ -81,6 +91,8 @@ func (p *process) sample(task string) sample {
 	switch {
 	case s.registers != nil:
 		s.script = p.python.frames(s.registers[stackPointer])
+	case err == nil && t.transfers:
+		s.Unread = "it is busy in system calls, which a stop could cut short"
 	case errors.Is(err, fs.ErrPermission):
 		s.Unread = Forbidden
 		if tracer := statusField(task, "TracerPid"); tracer != "0" && tracer != "" {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -23,6 +24,7 @@ type thread struct {
 	call      *systemCall
 	argument  uint64
 	registers registers
+	transfers bool // see watch
 }
 
 type systemCall struct {
@@ -95,8 +97,33 @@ func nameRestarted(s *record.Stack) {
 	s.State = strings.Replace(s.State, restarted, name, 1)
 }
 
+// watch looks at a running thread for a moment. A stop would cut short a transfer that the kernel is busy with, and
+// /proc does not say whether it is. So the thread must be seen to run its own code, and to move little data.
+func watch(task string) thread {
+	const least, most, step, littleData = 30 * time.Millisecond, time.Second, 2 * time.Millisecond, 64 << 10
+	userTicks := func() string { return sys.ReadStat(task).Field(sys.StatUserTime) }
+	ticks, moved := userTicks(), bytesMoved(task)
+	for began := time.Now(); ; time.Sleep(step) {
+		t, watched := readThread(task), time.Since(began)
+		if t.state != "R" {
+			return t
+		}
+		if ranOwnCode := userTicks() != ticks; watched > least && ranOwnCode || watched > most {
+			t.transfers = !ranOwnCode || bytesMoved(task)-moved > littleData
+			return t
+		}
+	}
+}
+
+func bytesMoved(task string) (bytes uint64) {
+	text, _ := os.ReadFile(task + "/io")
+	var read, written uint64
+	_, _ = fmt.Sscanf(string(text), "rchar: %d\nwchar: %d", &read, &written)
+	return read + written
+}
+
 func (t *thread) mayStop() bool {
-	return t.state == "R" || t.state == "S" && t.call != nil && t.call.way == resumes
+	return t.state == "R" && !t.transfers || t.state == "S" && t.call != nil && t.call.way == resumes
 }
 
 var (
