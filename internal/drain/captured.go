@@ -33,9 +33,7 @@ const relayPatience = time.Second
 
 func (s *Source) openCaptured() {
 	j, origin := s.journal, s.pipeline.Origin()
-	if path := origin.Captured; path == "" {
-		return
-	} else if journal.IdentityOf(path) != j.ID {
+	if path := origin.Captured; path != "" && journal.IdentityOf(path) != j.ID {
 		var err error
 		if j, err = journal.Open(path); err != nil {
 			return

@@ -137,9 +137,9 @@ func TestImpliedCaptureLeavesAFileAndTheUsersTerminalAlone(t *testing.T) {
 
 func TestLongLinesInASharedFileStayWhole(t *testing.T) {
 	j := NewJob(t)
-	const script = `for c in a b c; do "$1" run --capture -- sh -c 'for i in $(seq 100); do cat $0; done' $c >>out & done; wait; sort -u out | wc -l`
+	const script = `for c in a b c; do "$1" run --capture -- dd if=$c bs=6001 status=none >>out & done; wait; sort -u out | wc -l`
 	for _, letter := range []string{"a", "b", "c"} {
-		j.Write(letter, strings.Repeat(letter, 6000)+"\n")
+		j.Write(letter, strings.Repeat(strings.Repeat(letter, 6000)+"\n", 1000))
 	}
 	j.Once(j.Shell(script, Hpclog()).Stdout, "^3\n$")
 	j.Shell(`"$1" run --capture -- echo lost >/dev/full`, Hpclog()).Says("output is lost: No space left")

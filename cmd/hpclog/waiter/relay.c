@@ -9,8 +9,8 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 
-/* A read takes all that a pipe holds, and so never ends inside one of the program's writes. */
-static char buffer[64 << 10];
+enum { PIPE_BYTES = 64 << 10 };
+static char buffer[2 * PIPE_BYTES];
 
 static void copy_in(struct j_capture *c, uint64_t position, const void *bytes, size_t count) {
     size_t at = position % J_CAPTURE_BYTES, first = least(count, J_CAPTURE_BYTES - at);
@@ -74,18 +74,17 @@ static bool write_all(int fd, const char *bytes, size_t count) {
 
 /* Other processes may write to the same pipe. Whole lines, up to PIPE_BUF at a time, do not mix with theirs.
  * A file or a terminal takes a write of any size whole. */
-static bool pass_on(const struct relay *r, const size_t all) {
-    size_t count = all;
+static bool pass_on(const struct relay *r, size_t count) {
     struct j_control *control = program_journal()->control;
     const int64_t time = hl_nanos(CLOCK_REALTIME);
-    for (const char *rest = buffer, *end; count > 0; count -= (size_t)(end - rest), rest = end) {
-        const char *newline = count > PIPE_BUF ? memrchr(rest, '\n', PIPE_BUF) : NULL;
-        end = newline ? newline + 1 : rest + least(count, PIPE_BUF);
+    for (const char *rest = buffer, *last = buffer + count, *end; rest < last; rest = end) {
+        const char *newline = last - rest > PIPE_BUF ? memrchr(rest, '\n', PIPE_BUF) : NULL;
+        end = newline ? newline + 1 : rest + least(last - rest, PIPE_BUF);
         keep(r->shared, (struct j_chunk){time, (uint64_t)(end - rest)}, rest);
         if (r->to_pipe && !write_all(r->real, rest, (size_t)(end - rest)))
             return false;
     }
-    if (!r->to_pipe && !write_all(r->real, buffer, all))
+    if (!r->to_pipe && !write_all(r->real, buffer, count))
         return false;
     bool filling = r->shared->head - load(&r->shared->tail) > J_CAPTURE_BYTES / 4;
     if (load(&r->shared->written) && (filling || replace(&control->attention, J_ATTENTION_ONCE, 0)))
@@ -93,11 +92,28 @@ static bool pass_on(const struct relay *r, const size_t all) {
     return true;
 }
 
+/* A read ends inside one of the program's writes only if that has filled the pipe. The rest then follows at once. */
+static size_t unfinished_line(const struct relay *r, size_t count) {
+    const char *newline = count > PIPE_BYTES / 2 ? memrchr(buffer + count - PIPE_BYTES / 2, '\n', PIPE_BYTES / 2) : NULL;
+    size_t rest = newline ? (size_t)(buffer + count - newline) - 1 : 0;
+    return rest && poll(&(struct pollfd){r->from_program, POLLIN, 0}, 1, 10) > 0 ? rest : 0;
+}
+
 /* Returns false at the end of the stream. It stops after the most that a pipe can hold, for a program that never pauses. */
 static bool catch_up(const struct relay *r) {
-    for (ssize_t total = 0, got; total < 1 << 20; total += got)
-        if ((got = read(r->from_program, buffer, sizeof buffer)) <= 0 || !pass_on(r, (size_t)got))
-            return got < 0 && errno == EAGAIN;
+    static size_t held;
+    for (size_t total = 0; total < 1 << 20;) {
+        ssize_t got = read(r->from_program, buffer + held, sizeof buffer - held);
+        bool goes_on = got > 0 || (got < 0 && errno == EAGAIN);
+        size_t count = held + (size_t)(got > 0 ? got : 0);
+        held = got > 0 ? unfinished_line(r, count) : 0;
+        if (count > 0 && !pass_on(r, count - held))
+            return false;
+        if (got <= 0)
+            return goes_on;
+        memmove(buffer, buffer + count - held, held);
+        total += (size_t)got;
+    }
     return true;
 }
 
