@@ -24,7 +24,9 @@ func cudaJob(t *testing.T) (j *Job, target string) {
 
 func TestSlowCUDAOnAGPU(t *testing.T) {
 	j, _ := cudaJob(t)
-	r := j.Run(filepath.Join(Repository, "scripts", "gpu-check"), BuildFolder)
+	// The script links the libraries anew, so it must not have those that other tests are using.
+	j.Shell(`cp -a "$1/bin" "$1/lib" "$1/include" .`, BuildFolder).Quiet()
+	r := j.Run(filepath.Join(Repository, "scripts", "gpu-check"), j.Dir)
 	if r.Status.ExitStatus() == 77 {
 		t.Skip("a GPU is missing; the CUDA programs compile")
 	}
