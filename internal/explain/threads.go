@@ -36,18 +36,18 @@ func stackOf(stacks []record.Stack, thread int32) (record.Stack, bool) {
 func (k *rank) stuckThread() (best record.Stack, found bool) {
 	c, bestScore := k.whereabouts(), -1
 	for _, s := range k.stacks() {
-		score := 0
 		if slices.ContainsFunc(k.unjudged, func(c *call) bool { return slices.Contains(s.Threads, c.thread) }) {
 			continue
 		}
-		if slices.ContainsFunc(s.Frames, record.Frame.IsOwn) {
-			score += 4
-		}
-		if c != nil && slices.Contains(s.Threads, c.thread) {
-			score++
-		}
-		if waitsForThreads := s.State == record.Locked && !slices.ContainsFunc(s.Frames, isLock); !waitsForThreads && (score != 4 || s.State == record.Running || s.State == record.Locked) {
-			score += 2
+		inProgram, calledMPI := slices.ContainsFunc(s.Frames, record.Frame.IsOwn), c != nil && slices.Contains(s.Threads, c.thread)
+		waitsForThreads := s.State == record.Locked && !slices.ContainsFunc(s.Frames, isLock)
+		// A helper thread that sleeps in a system call most likely always does.
+		idleHelper := inProgram && !calledMPI && s.State != record.Running && s.State != record.Locked
+		score := 0
+		for _, merit := range []bool{inProgram, !waitsForThreads && !idleHelper, calledMPI} { // the weightiest first
+			if score *= 2; merit {
+				score++
+			}
 		}
 		if score > bestScore {
 			best, bestScore = s, score

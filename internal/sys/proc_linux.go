@@ -34,13 +34,14 @@ type Stat []string
 
 // Fields of Stat, numbered as proc(5) does.
 const (
-	StatState    = 3
-	StatParent   = 4
-	StatUserTime = 14
-	StatThreads  = 20
-	StatStart    = 22
-	StatResident = 24
-	StatExitCode = 52
+	StatState      = 3
+	StatParent     = 4
+	StatUserTime   = 14
+	StatSystemTime = 15
+	StatThreads    = 20
+	StatStart      = 22
+	StatResident   = 24
+	StatExitCode   = 52
 )
 
 // ReadStat returns nil if the process is gone.

@@ -8,7 +8,6 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -95,31 +94,6 @@ func nameRestarted(s *record.Stack) {
 		name = cmp.Or(sleepsIn.FindString(s.Frames[0].Function), name)
 	}
 	s.State = strings.Replace(s.State, restarted, name, 1)
-}
-
-// watch looks at a running thread for a moment. A stop would cut short a transfer that the kernel is busy with, and
-// /proc does not say whether it is. So the thread must be seen to run its own code, and to move little data.
-func watch(task string) thread {
-	const least, most, step, littleData = 30 * time.Millisecond, time.Second, 2 * time.Millisecond, 64 << 10
-	userTicks := func() string { return sys.ReadStat(task).Field(sys.StatUserTime) }
-	ticks, moved := userTicks(), bytesMoved(task)
-	for began := time.Now(); ; time.Sleep(step) {
-		t, watched := readThread(task), time.Since(began)
-		if t.state != "R" {
-			return t
-		}
-		if ranOwnCode := userTicks() != ticks; watched > least && ranOwnCode || watched > most {
-			t.transfers = !ranOwnCode || bytesMoved(task)-moved > littleData
-			return t
-		}
-	}
-}
-
-func bytesMoved(task string) (bytes uint64) {
-	text, _ := os.ReadFile(task + "/io")
-	var read, written uint64
-	_, _ = fmt.Sscanf(string(text), "rchar: %d\nwchar: %d", &read, &written)
-	return read + written
 }
 
 func (t *thread) mayStop() bool {
