@@ -55,8 +55,12 @@ func awaitVerdict(j *Job, patterns ...string) {
 	}
 }
 
+// cancel does not wait long for the launcher once its ranks are gone: if one was
+// in MPI_Finalize, Open MPI 4.1's mpirun hangs now and then, with or without hpclog.
 func cancel(j *Job, p *Process) Result {
 	j.Must(p.Process.Signal(syscall.SIGTERM))
+	j.Eventually("the ranks are gone", func() bool { return len(j.JournalPaths()) == 0 })
+	defer time.AfterFunc(5*time.Second, func() { _ = p.Process.Kill() }).Stop()
 	return p.Wait()
 }
 
