@@ -11,8 +11,7 @@ import (
 )
 
 // makeCaptures gives the journal a file for each stream that is captured, and reports whether there is any.
-func (s *session) makeCaptures(origin *settings.Origin) (made bool) {
-	config, _ := settings.Compile(origin)
+func (s *session) makeCaptures(config *settings.Config, job settings.Job) (made bool) {
 	var paths []string
 	for stream, capture := range config.Capture {
 		if capture == settings.NotCaptured {
@@ -20,7 +19,7 @@ func (s *session) makeCaptures(origin *settings.Origin) (made bool) {
 		}
 		// A relay would turn a file into a pipe. That is only worth it if the user has asked, or if ranks may share the file.
 		var path string
-		if capture == settings.Recorded && origin.Job.Rank == 0 && origin.Job.Size <= 1 {
+		if capture == settings.Recorded && job.Rank == 0 && job.Size <= 1 {
 			path = s.streams[stream].readablePath()
 		}
 		if path != "" && slices.Contains(paths, path) {

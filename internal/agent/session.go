@@ -108,7 +108,7 @@ func (s *session) describe() (_ *settings.Origin, answerWaiter func()) {
 		Stdout: s.streams[1].file, Loads: &s.agent.diagnosis.Loads, Say: func(text string) { s.say("hpclog run", text) },
 	}
 	origin, changed := run.Prepare()
-	if s.makeCaptures(origin) {
+	if s.makeCaptures(run.Config, origin.Job) {
 		origin.Captured, changed = s.journal.Path, append(changed, settings.CapturedVar+"="+s.journal.Path)
 	}
 	_, _ = fmt.Sscan(words[0], &origin.Parent) // the launcher, which the ranks of a node share

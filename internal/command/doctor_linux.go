@@ -2,8 +2,6 @@ package command
 
 import (
 	"encoding/json"
-	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,11 +23,12 @@ its own. It takes the flags of hpclog run.`,
   srun -n 1 hpclog doctor --trace mem --output 'logs/run.%r.log'
   hpclog doctor ./libbackend.so libcuda.so.1 --format json`,
 		RunE: func(command *cobra.Command, libraries []string) error {
-			if format = strings.ToLower(strings.TrimSpace(format)); format != "text" && format != "json" {
-				return fmt.Errorf("--format: unknown format %q (choose text or json)", format)
+			asJSON, err := wantsJSON(format)
+			if err != nil {
+				return err
 			}
 			report := doctor.Examine(libraries)
-			if format == "json" {
+			if asJSON {
 				encoder := json.NewEncoder(command.OutOrStdout())
 				encoder.SetIndent("", "  ")
 				if err := encoder.Encode(report); err != nil {
@@ -44,8 +43,7 @@ its own. It takes the flags of hpclog run.`,
 			return nil
 		},
 	}
-	command.Flags().StringVar(&format, "format", "text", "`name` of the format to print: text or json")
-	offer(command, "format", "text", "json")
+	addFormat(command, &format)
 	addSettings(command, anyVariable)
 	return command
 }

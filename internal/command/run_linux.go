@@ -82,8 +82,8 @@ func runInPlace(command *cobra.Command, words []string) error {
 			Environ: os.Environ(), Command: words, Program: path, Dir: dir, PID: os.Getpid(), Stdout: os.Stdout, Installation: filepath.Dir(self),
 			Loads: new(elfdeps.Memory), Say: func(text string) { complain(command, errors.New(text)) },
 		}
-		origin, _ := run.Prepare()
-		if config, _ := settings.Compile(origin); config.WritesCapture() {
+		run.Prepare()
+		if run.Config.WritesCapture() {
 			run.Say("nothing is captured: that needs the hpclog that make installs")
 		}
 		if err = syscall.Exec(path, words, run.Environ); errors.Is(err, syscall.ENOEXEC) { // a script without #!

@@ -123,9 +123,12 @@ func (w *words) readCall(e *record.Event) call {
 
 func (c *call) waits() bool { return c.state == record.Blocked || c.state == record.Polling }
 
-func (c *call) initializes() bool {
-	return strings.HasPrefix(c.name, "MPI_Init") || c.name == "MPI_Session_init"
+// Initializes reports whether the call of that name starts MPI.
+func Initializes(name string) bool {
+	return strings.HasPrefix(name, "MPI_Init") || name == "MPI_Session_init"
 }
+
+func (c *call) initializes() bool { return Initializes(c.name) }
 
 func (c *call) since() int64 { return c.time - c.took }
 

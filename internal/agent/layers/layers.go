@@ -38,10 +38,10 @@ func (r *Run) addLayers(inJob bool) {
 	r.prepend("ASAN_OPTIONS", "verify_asan_link_order=0")
 }
 
-func (r *Run) traces(channel string) bool { return r.config.Kept(channel) <= record.Debug }
+func (r *Run) traces(channel string) bool { return r.Config.Kept(channel) <= record.Debug }
 
 func (r *Run) names(channel string) bool {
-	return slices.Contains(r.config.Named, channel) || channel == record.MPIChannel && r.config.Hang > 0
+	return slices.Contains(r.Config.Named, channel) || channel == record.MPIChannel && r.Config.Hang > 0
 }
 
 // mpiLibraries maps each MPI library's soname to the layer that fits it.

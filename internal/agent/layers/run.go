@@ -29,7 +29,8 @@ type Run struct {
 	// Say tells the user of what will not be logged.
 	Say func(text string)
 
-	config *settings.Config
+	// Config is the settings that Prepare has arrived at.
+	Config *settings.Config
 }
 
 // Prepare changes Environ. It returns the program's origin, and the entries that are new.
@@ -38,7 +39,7 @@ func (r *Run) Prepare() (origin *settings.Origin, changed []string) {
 	r.Environ = slices.Clone(before)
 	r.setDefaults()
 	origin = settings.NewOrigin(r.Environ, r.Dir, r.PID, r.Command)
-	r.config, _ = settings.Compile(origin)
+	r.Config, _ = settings.Compile(origin)
 	r.addLayers(origin.Job.Launcher != "")
 	return origin, slices.DeleteFunc(slices.Clone(r.Environ), func(entry string) bool { return slices.Contains(before, entry) })
 }

@@ -44,7 +44,7 @@ func (r *traffic) noteGap(e *logfile.Entry) {
 }
 
 func (t *Trace) followMessages(r *rank, e *record.Event, on *track, call explain.Call) {
-	if r.whole = r.whole || strings.HasPrefix(call.Name, "MPI_Init") || call.Name == "MPI_Session_init"; !r.whole {
+	if r.whole = r.whole || explain.Initializes(call.Name); !r.whole {
 		return
 	}
 	number := func(key string) int { return int(e.Field(key).Int()) }
