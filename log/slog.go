@@ -15,6 +15,9 @@ import (
 // Slog returns a standard logger that feeds the channel. Levels below
 // slog.LevelDebug are trace, and groups become nested objects. Like every
 // record, one from slog is stamped with the time at which hpclog gets it.
+//
+// After [slog.SetDefault], the standard log.Fatal is a fatal record that closes
+// the outputs, and log.Panic is an error.
 func (l *Logger) Slog() *slog.Logger { return slog.New(&slogHandler{logger: l.core}) }
 
 type slogHandler struct {
@@ -37,10 +40,15 @@ func fromSlogLevel(level slog.Level) record.Level {
 	return record.Trace
 }
 
+// The next two methods must have frames of their own, which ViaStandardLog counts.
+
+//go:noinline
 func (h *slogHandler) Enabled(_ context.Context, level slog.Level) bool {
-	return h.logger.Enabled(fromSlogLevel(level))
+	given := fromSlogLevel(level)
+	return h.logger.Enabled(given) || core.ViaStandardLog() && h.logger.Enabled(core.StandardLevel(given))
 }
 
+//go:noinline
 func (h *slogHandler) Handle(_ context.Context, r slog.Record) error {
 	fields := append(make([]zap.Field, 0, 8), h.groups...)
 	r.Attrs(func(attr slog.Attr) bool {
@@ -50,7 +58,17 @@ func (h *slogHandler) Handle(_ context.Context, r slog.Record) error {
 	if len(fields) == len(h.groups) {
 		fields = nil
 	}
-	h.logger.LogAt(core.PlaceAt(r.PC), fromSlogLevel(r.Level), r.Message, fields)
+	logger, place, level := h.logger, core.PlaceAt(r.PC), fromSlogLevel(r.Level)
+	if core.ViaStandardLog() {
+		if level = core.StandardLevel(level); r.PC == 0 {
+			place = core.Caller()
+		}
+	}
+	if level == record.Fatal {
+		logger.Limit = core.Limit{}
+		defer core.Close() // os.Exit follows
+	}
+	logger.LogAt(place, level, r.Message, fields)
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"unsafe"
 
+	"github.com/hpclog/hpclog/internal/record/printf"
 	"github.com/hpclog/hpclog/internal/record/value"
 )
 
@@ -99,16 +100,19 @@ func (f Field) Int() int64 {
 	return int64(f.Number)
 }
 
-// Fields yields the fields. Their text shares the memory of e.Values.
+// Fields yields the fields. Their text shares the memory of e.Values. Those of the kind Numbers come as text.
 func (e *Event) Fields(yield func(Field) bool) {
 	values := e.Values
 	values.Skip(e.Site.plan.Kinds...)
 	for _, key := range e.Site.Keys {
 		field := Field{Key: key.Name, Kind: key.Kind}
-		if key.Kind.IsText() {
+		switch {
+		case key.Kind == value.Numbers:
+			field.Text, field.Kind = printf.Numbers(values.Text())
+		case key.Kind.IsText():
 			text := values.Text()
 			field.Text = unsafe.String(unsafe.SliceData(text), len(text))
-		} else {
+		default:
 			field.Number = values.Number()
 		}
 		if !yield(field) {

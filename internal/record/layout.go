@@ -15,18 +15,28 @@ const (
 	Fatal
 )
 
+// Syntax says how the text of a statement becomes its message.
+type Syntax uint8
+
+// The numbers are part of the binary format.
+const (
+	SyntaxPrintf Syntax = iota
+	SyntaxLiteral
+	SyntaxBraces // of C++'s std::format
+)
+
 // Definition heads the description of a call site. Four strings follow
-// (channel, file, function, text), then a kind byte and a key per field.
+// (channel, file, function, text), with SyntaxBraces a fifth (types), then a kind byte and a key per field.
 type Definition struct {
-	Bytes   uint32 // a writer claims the place by changing this from 0
-	Line    uint32
-	Held    uint64 // how many records a limited statement is holding back
-	Fields  uint16
-	Kind    uint8 // of the site's records
-	Literal uint8 // the text is a message, not a printf format
-	Level   uint8 // of the statement, for the record that reports Held
-	Caller  uint8 // two more lines of the text give addresses and their module, in place of file and line
-	_       [2]uint8
+	Bytes  uint32 // a writer claims the place by changing this from 0
+	Line   uint32
+	Held   uint64 // how many records a limited statement is holding back
+	Fields uint16
+	Kind   uint8 // of the site's records
+	Syntax uint8
+	Level  uint8 // of the statement, for the record that reports Held
+	Caller uint8 // two more lines of the text give addresses and their module, in place of file and line
+	_      [2]uint8
 }
 
 const (

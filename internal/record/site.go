@@ -33,11 +33,12 @@ type Key struct {
 // Statement is all that the records of a call site have in common.
 type Statement struct {
 	Place
-	Text    string
-	Literal bool // Text is the message, not a printf format
-	Keys    []Key
-	Kind    Kind
-	Level   Level
+	Text   string
+	Syntax Syntax
+	Types  string // with SyntaxBraces, a letter for each argument
+	Keys   []Key
+	Kind   Kind
+	Level  Level
 	// Caller replaces the file and line for a call that a layer has logged. The drain looks them up from it.
 	Caller *Caller
 }
@@ -117,13 +118,11 @@ func NewSite(s Statement) (*Site, error) {
 	s.Channel = CleanChannel(s.Channel)
 	s.File = cutName(s.File[strings.LastIndexByte(s.File, '/')+1:])
 	s.Function = cutName(s.Function)
-	site := &Site{Statement: s, plan: printf.Literal(s.Text)}
-	if !s.Literal {
-		var err error
-		if site.plan, err = printf.Parse(s.Text); err != nil {
-			return nil, err
-		}
+	plan, err := s.parse()
+	if err != nil {
+		return nil, err
 	}
+	site := &Site{Statement: s, plan: plan}
 	site.ValueKinds = append(site.ValueKinds, site.plan.Kinds...)
 	for _, key := range s.Keys {
 		if !key.Kind.Valid() {
@@ -134,6 +133,18 @@ func NewSite(s Statement) (*Site, error) {
 	site.Gaps, site.Definition = value.Gaps(site.ValueKinds), s.definition()
 	site.Timed = s.Caller != nil && len(s.Keys) > 0 && s.Keys[len(s.Keys)-1] == Key{BeganTickKey, value.Int}
 	return site, nil
+}
+
+func (s *Statement) parse() (*printf.Plan, error) {
+	switch s.Syntax {
+	case SyntaxPrintf:
+		return printf.Parse(s.Text)
+	case SyntaxLiteral:
+		return printf.Literal(s.Text), nil
+	case SyntaxBraces:
+		return printf.ParseBraces(s.Text, s.Types)
+	}
+	return nil, errors.New("unknown syntax of format")
 }
 
 // MessageSite returns a site whose values are a message and the given fields.
@@ -176,10 +187,7 @@ func cutName(name string) string { return name[:min(len(name), value.MaxNameByte
 const DefinitionHeaderBytes = int(unsafe.Sizeof(Definition{}))
 
 func (s *Statement) definition() []byte {
-	header := Definition{Line: uint32(s.Line), Fields: uint16(len(s.Keys)), Kind: uint8(s.Kind), Level: uint8(s.Level)}
-	if s.Literal {
-		header.Literal = 1
-	}
+	header := Definition{Line: uint32(s.Line), Fields: uint16(len(s.Keys)), Kind: uint8(s.Kind), Syntax: uint8(s.Syntax), Level: uint8(s.Level)}
 	text := s.Text
 	if s.Caller != nil {
 		header.Caller, text = 1, fmt.Sprintf("%s\n%x\n%s", text, s.Caller.Addresses, s.Caller.Module)
@@ -187,6 +195,9 @@ func (s *Statement) definition() []byte {
 	out := value.List(append(make([]byte, 0, 128), unsafe.Slice((*byte)(unsafe.Pointer(&header)), DefinitionHeaderBytes)...))
 	for _, text := range []string{s.Channel, s.File, s.Function, text} {
 		out = value.AppendText(out, text)
+	}
+	if s.Syntax == SyntaxBraces {
+		out = value.AppendText(out, s.Types)
 	}
 	for _, key := range s.Keys {
 		out = value.AppendText(append(out, byte(key.Kind)), key.Name)
@@ -210,13 +221,16 @@ func ParseDefinition(data []byte) (*Site, error) {
 		return nil, errDefinition
 	}
 	header, rest := ReadDefinitionHeader(data), value.List(data[DefinitionHeaderBytes:])
-	texts := []value.Kind{value.String, value.String, value.String, value.String}
-	if rest.Measure(texts) < 0 {
-		return nil, errDefinition
-	}
-	s := Statement{Literal: header.Literal != 0, Kind: Kind(header.Kind), Level: min(Level(header.Level), Fatal)}
+	s := Statement{Syntax: Syntax(header.Syntax), Kind: Kind(header.Kind), Level: min(Level(header.Level), Fatal)}
 	s.Line = int(header.Line)
-	for _, text := range []*string{&s.Channel, &s.File, &s.Function, &s.Text} {
+	texts, oneText := []*string{&s.Channel, &s.File, &s.Function, &s.Text}, []value.Kind{value.String}
+	if s.Syntax == SyntaxBraces {
+		texts = append(texts, &s.Types)
+	}
+	for _, text := range texts {
+		if rest.Measure(oneText) < 0 {
+			return nil, errDefinition
+		}
 		*text = string(rest.Text())
 	}
 	if lines := strings.SplitN(s.Text, "\n", 3); header.Caller != 0 && len(lines) == 3 {
@@ -227,7 +241,7 @@ func ParseDefinition(data []byte) (*Site, error) {
 		}
 	}
 	for range header.Fields {
-		if len(rest) == 0 || rest[1:].Measure(texts[:1]) < 0 {
+		if len(rest) == 0 || rest[1:].Measure(oneText) < 0 {
 			return nil, errDefinition
 		}
 		kind := value.Kind(rest[0])

@@ -22,7 +22,7 @@ func TestPackedBatchOfAStalledFileGoesToTheStore(t *testing.T) {
 	if err := syscall.Mkfifo(path, 0o600); err != nil { // opening it waits for a reader
 		t.Fatal(err)
 	}
-	site, _ := record.NewSite(record.Statement{Place: record.Place{Channel: "test"}, Text: "record", Literal: true})
+	site, _ := record.NewSite(record.Statement{Place: record.Place{Channel: "test"}, Text: "record", Syntax: record.SyntaxLiteral})
 	var raw []byte
 	for range 50 {
 		raw = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(raw, uint64(record.NewHeader(record.HeaderBytes, record.Info, 1, 7))), 0)

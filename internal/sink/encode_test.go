@@ -12,7 +12,7 @@ import (
 func BenchmarkEncode(b *testing.B) {
 	place := record.Place{Channel: "bench", File: "work.h", Line: 30}
 	native, _ := record.NewSite(record.Statement{Place: place, Text: "step %d residual %f solver %s"})
-	fields, _ := record.NewSite(record.Statement{Place: place, Text: "step done", Literal: true,
+	fields, _ := record.NewSite(record.Statement{Place: place, Text: "step done", Syntax: record.SyntaxLiteral,
 		Keys: []record.Key{{Name: "step", Kind: value.Int}, {Name: "residual", Kind: value.Float}, {Name: "solver", Kind: value.String}}})
 	for _, c := range []struct {
 		name string

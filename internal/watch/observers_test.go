@@ -36,7 +36,7 @@ func tell(o drain.Observer, news drain.News) (texts []string) {
 }
 
 func TestHangIsReportedOnceAndThenThatItIsOver(t *testing.T) {
-	site, _ := record.NewSite(record.Statement{Text: "MPI_Recv", Literal: true, Caller: new(record.Caller)})
+	site, _ := record.NewSite(record.Statement{Text: "MPI_Recv", Syntax: record.SyntaxLiteral, Caller: new(record.Caller)})
 	h := &hangs{diagnosis: new(Diagnosis)}
 	for i, step := range []struct {
 		since uint64

@@ -282,6 +282,7 @@ func TestStoredLogsStayReadable(t *testing.T) {
 	} {
 		stored, storedErr := os.ReadFile("testdata/" + name)
 		want, wantErr := os.ReadFile("testdata/" + c.twin)
+		want = bytes.ReplaceAll(want, []byte("[ :0 ]"), []byte("[ - ]")) // as a record without a place is written now
 		got, skipped, err := scan(bytes.NewReader(stored), c.line)
 		if err = errors.Join(err, storedErr, wantErr); err != nil || skipped != "" || strings.Join(got, "") != string(want) {
 			t.Errorf("%s: %v; %s; got:\n%s", name, err, skipped, strings.Join(got, ""))

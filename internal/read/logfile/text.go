@@ -111,6 +111,8 @@ func (e *Entry) parseText(text []byte, more ...record.Field) {
 	if colon := strings.LastIndexByte(where, ':'); colon >= 0 {
 		place.File = where[:colon]
 		place.Line, _ = strconv.Atoi(where[colon+1:])
+	} else if where == format.NoPlace {
+		place.File = ""
 	}
 
 	r := e.reading

@@ -15,6 +15,18 @@ const maxMessage = maxWidth + maxWidth/4
 // Append formats the values that it takes from args onto dst.
 func (p *Plan) Append(dst []byte, args *value.List) []byte {
 	limit := len(dst) + maxMessage
+	if p.scattered {
+		dst = p.appendScattered(dst, args, limit)
+	} else {
+		dst = p.appendInOrder(dst, args, limit)
+	}
+	if len(dst) > limit {
+		return append(dst[:limit], value.CutMark...)
+	}
+	return p.tail.Append(dst)
+}
+
+func (p *Plan) appendInOrder(dst []byte, args *value.List, limit int) []byte {
 	for i := range p.conversions {
 		c := &p.conversions[i]
 		dst = c.before.Append(dst)
@@ -30,10 +42,7 @@ func (p *Plan) Append(dst []byte, args *value.List) []byte {
 			dst = dst[:min(len(dst), limit+1)]
 		}
 	}
-	if len(dst) > limit {
-		return append(dst[:limit], value.CutMark...)
-	}
-	return p.tail.Append(dst)
+	return dst
 }
 
 func (c *conversion) signed(n uint64) int64 {
@@ -52,9 +61,12 @@ func (c conversion) appendPadded(dst []byte, args *value.List) []byte {
 	if c.precision == fromArgument {
 		c.precision = max(int(int32(args.Number())), absent)
 	}
-	if c.width > maxWidth || c.precision > maxWidth && c.verb != 's' {
+	if c.width > maxWidth || c.precision > maxWidth && !c.takesString() {
 		c.width, c.precision = min(c.width, maxWidth), min(c.precision, maxWidth)
 		return append(c.appendPadded(dst, args), value.CutMark...)
+	}
+	if c.braces != nil {
+		return c.appendReplacement(dst, args)
 	}
 
 	start := len(dst)
@@ -70,7 +82,7 @@ func (c conversion) appendPadded(dst []byte, args *value.List) []byte {
 	case 'd', 'i', 'u', 'o', 'x', 'X', 'p':
 		dst, digitsAt = c.appendInteger(dst, args.Number())
 	default:
-		dst, digitsAt = c.appendFloat(dst, math.Float64frombits(args.Number()))
+		dst, digitsAt = c.appendReal(dst, floating{x: math.Float64frombits(args.Number()), bits: 64})
 	}
 	if c.verb < 'a' {
 		copy(dst[start:], bytes.ToUpper(dst[start:]))
@@ -85,6 +97,10 @@ func (c conversion) appendPadded(dst []byte, args *value.List) []byte {
 	default:
 		return insertRun(dst, start, ' ', missing)
 	}
+}
+
+func (c *conversion) takesString() bool {
+	return c.braces == nil && c.verb == 's' || c.braces != nil && c.braces.argumentType == typeString
 }
 
 func (c *conversion) appendSign(dst []byte, negative bool) []byte {

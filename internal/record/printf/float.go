@@ -32,18 +32,18 @@ func AppendFixed(dst []byte, floatBits uint64) []byte {
 	if floatBits < math.Float64bits(math.Inf(1)) {
 		return appendFixed(dst, x, defaultPrecision)
 	}
-	dst, _ = (&conversion{verb: 'f', precision: absent}).appendFloat(dst, x)
+	dst, _ = (&conversion{verb: 'f', precision: absent}).appendReal(dst, floating{x: x, bits: 64})
 	return dst
 }
 
-// appendFloat writes in lower case. appendPadded converts the result for %F, %E, %G and %A.
-func (c *conversion) appendFloat(dst []byte, x float64) (_ []byte, digitsAt int) {
-	dst = c.appendSign(dst, math.Signbit(x))
-	x = math.Abs(x)
-	if math.IsNaN(x) {
+// appendReal writes in lower case. Its callers convert the result for %F, %E, %G and %A.
+func (c *conversion) appendReal(dst []byte, r floating) (_ []byte, digitsAt int) {
+	dst = c.appendSign(dst, math.Signbit(r.x))
+	r.x = math.Abs(r.x)
+	if math.IsNaN(r.x) {
 		return append(dst, "nan"...), absent
 	}
-	if math.IsInf(x, 0) {
+	if math.IsInf(r.x, 0) {
 		return append(dst, "inf"...), absent
 	}
 
@@ -53,16 +53,18 @@ func (c *conversion) appendFloat(dst []byte, x float64) (_ []byte, digitsAt int)
 	}
 	digitsAt = len(dst)
 	exponentMark := byte('e')
-	switch c.verb | 0x20 {
-	case 'f':
-		dst = appendFixed(dst, x, precision)
-	case 'e':
-		dst = strconv.AppendFloat(dst, x, 'e', precision, 64)
-	case 'g':
-		dst = appendGeneral(dst, x, max(precision, 1), c.alt)
-	case 'a':
-		digitsAt, exponentMark = digitsAt+2, 'p'
-		dst = appendHex(append(dst, "0x"...), x, c.precision)
+	switch verb := c.verb | 0x20; {
+	case verb == 'f' || verb == 'e':
+		dst = r.appendDigits(dst, verb, precision)
+	case verb == 'a':
+		if c.braces == nil {
+			dst, digitsAt = append(dst, "0x"...), digitsAt+2
+		}
+		dst, exponentMark = appendHex(dst, r.x, c.precision), 'p'
+	case verb == 'g' || c.precision != absent:
+		dst = r.appendGeneral(dst, max(precision, 1), c.alt && verb == 'g')
+	default:
+		dst = r.appendShortest(dst)
 	}
 	if c.alt && bytes.IndexByte(dst[digitsAt:], '.') < 0 {
 		mantissa, _, _ := bytes.Cut(dst[digitsAt:], []byte{exponentMark})
@@ -97,19 +99,6 @@ func appendFixed(dst []byte, x float64, precision int) []byte {
 		whole, decimals = whole+1, 0
 	}
 	return AppendDigits(append(AppendUint(dst, whole), '.'), decimals, precision)
-}
-
-// appendGeneral is %g for a finite x >= 0.
-func appendGeneral(dst []byte, x float64, digits int, keepZeros bool) []byte {
-	if !keepZeros {
-		return strconv.AppendFloat(dst, x, 'g', digits, 64)
-	}
-	scientific := strconv.AppendFloat(dst, x, 'e', digits-1, 64)
-	exponent, _ := strconv.Atoi(string(scientific[bytes.LastIndexByte(scientific, 'e')+1:]))
-	if exponent < -4 || exponent >= digits {
-		return scientific
-	}
-	return strconv.AppendFloat(dst, x, 'f', digits-1-exponent, 64)
 }
 
 // appendHex is %a, after the "0x". Unlike strconv, glibc normalizes neither a

@@ -25,6 +25,9 @@ type Piece struct {
 
 // Pieces returns the conversions, and the text after the last.
 func (p *Plan) Pieces() (pieces []Piece, tail string) {
+	if p.scattered {
+		return []Piece{{Shape: Unbounded}}, ""
+	}
 	for i := range p.conversions {
 		pieces = append(pieces, Piece{p.conversions[i].before.text, p.conversions[i].shape()})
 	}
@@ -43,6 +46,8 @@ func (c *conversion) shape() Shape {
 	case bare && c.verb == 's':
 		return Text
 	case c.width == fromArgument || c.precision == fromArgument || max(c.width, c.precision) > widest:
+		return Unbounded
+	case c.braces != nil && (c.verb == '?' || len(c.braces.fill) > 1 || kindOfType[c.braces.argumentType].IsText() && !c.takesString()):
 		return Unbounded
 	}
 	return Bounded

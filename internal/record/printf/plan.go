@@ -1,5 +1,5 @@
 // Package printf formats captured arguments as the GNU C library would, in the
-// "C" locale.
+// "C" locale, or as C++'s std::format would.
 //
 // It covers the conversions whose arguments hpclog's C library logs unformatted.
 // That library formats the rest itself (long double, wide characters, numbered
@@ -20,6 +20,7 @@ type Plan struct {
 
 	conversions []conversion
 	tail        Constant
+	scattered   bool // the conversions do not take the values one by one, in order
 }
 
 // Widths and precisions that are not numbers.
@@ -39,6 +40,7 @@ type conversion struct {
 	left, plus       bool
 	space, alt, zero bool
 	width, precision int
+	braces           *replacement // nil in a format of printf
 }
 
 // Literal returns the plan that prints text as it is.

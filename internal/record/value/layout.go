@@ -17,6 +17,8 @@ const (
 	Duration
 	Float32
 	JSON
+	// Numbers is a complex number or an array: a NumbersHeader, and 8 bytes for each number or part.
+	Numbers
 )
 
 // The limits of one record. With all of them reached, it fits half a common ring.

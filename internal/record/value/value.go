@@ -7,10 +7,17 @@ import (
 )
 
 // Valid reports whether k is a known kind.
-func (k Kind) Valid() bool { return k >= Int && k <= JSON }
+func (k Kind) Valid() bool { return k >= Int && k <= Numbers }
 
 // IsText reports whether values of kind k are stored as a length and bytes.
-func (k Kind) IsText() bool { return k == String || k == JSON }
+func (k Kind) IsText() bool { return k == String || k >= JSON }
+
+// NumbersHeader begins a value of the kind Numbers. Fortran programs have it compiled in.
+type NumbersHeader struct {
+	Element           Kind
+	Complex, Array, _ uint8
+	Omitted           uint32 // how many elements did not fit
+}
 
 // List is a record's values, not yet read. Number and Text panic on a list
 // that is too short: check what comes from outside with Measure.

@@ -21,13 +21,19 @@ var (
 func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
 
 func randomSite(random *rand.Rand) *record.Site {
-	s := record.Statement{Place: record.Place{Channel: pick(random, texts...), File: pick(random, texts...)}, Literal: random.IntN(5) == 0}
+	s := record.Statement{Place: record.Place{Channel: pick(random, texts...), File: pick(random, texts...)}, Syntax: record.Syntax(random.IntN(3))}
+	text := func() string { return strings.ReplaceAll(pick(random, texts...), "{", "{{") }
 	for range random.IntN(4) {
-		s.Text += pick(random, texts...) + pick(random, conversions...)
+		if s.Text += text(); s.Syntax == record.SyntaxBraces {
+			s.Text += pick(random, "{}", "{}", "{:f}", "{:100.100f}", "{:→^100}", "{:+#100b}", "{:?}", "{:.3}", "{0}")
+			s.Types += pick(random, strings.Split("iubcfdLQspn", "")...)
+		} else {
+			s.Text += pick(random, conversions...)
+		}
 	}
-	s.Text += pick(random, texts...)
+	s.Text += text()
 	for range random.IntN(4) {
-		s.Keys = append(s.Keys, record.Key{Name: pick(random, texts...), Kind: value.Kind(1 + random.IntN(9))})
+		s.Keys = append(s.Keys, record.Key{Name: pick(random, texts...), Kind: value.Kind(1 + random.IntN(10))})
 	}
 	site, _ := record.NewSite(s)
 	return site

@@ -35,8 +35,11 @@ func JSON() Line {
 				dst = appendQuoted(dst, values.Text())
 			case value.JSON:
 				dst = appendRawJSON(dst, values.Text())
+			case value.Numbers:
+				text, shownAs := printf.Numbers(values.Text())
+				dst = AppendJSONValue(dst, record.Field{Kind: shownAs, Text: text})
 			default:
-				dst = appendNumber(dst, kind, values.Number(), `"`)
+				dst = printf.AppendNumber(dst, kind, values.Number(), `"`)
 			}
 		}
 		return append(dst, "}}\n"...)
@@ -51,7 +54,7 @@ func AppendJSONValue(dst []byte, field record.Field) []byte {
 	case value.JSON:
 		return appendRawJSON(dst, []byte(field.Text))
 	}
-	return appendNumber(dst, field.Kind, field.Number, `"`)
+	return printf.AppendNumber(dst, field.Kind, field.Number, `"`)
 }
 
 func appendJSONLevel(dst []byte, e *record.Event) []byte {

@@ -218,9 +218,9 @@ func (q *quick) other(dst []byte, site *record.Site, step *record.Step, values v
 	case kind == value.JSON:
 		dst = appendTextJSON(dst, values.Text())
 	case q.style == inQuotes:
-		dst = appendNumber(dst, kind, values.Number(), `"`)
+		dst = printf.AppendNumber(dst, kind, values.Number(), `"`)
 	default:
-		dst = appendNumber(dst, kind, values.Number(), "")
+		dst = printf.AppendNumber(dst, kind, values.Number(), "")
 	}
 	return len(dst), values
 }

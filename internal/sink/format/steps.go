@@ -1,6 +1,7 @@
 package format
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -72,8 +73,8 @@ func (b *recipeBuilder) fields(site *record.Site, keys []printf.Constant) {
 	}
 }
 
-func (b *recipeBuilder) finish(usable bool) record.Recipe {
-	if b.step(opEnd, 0); !usable || len(b.Constants) > 1<<15 {
+func (b *recipeBuilder) finish(site *record.Site, usable bool) record.Recipe {
+	if b.step(opEnd, 0); !usable || slices.Contains(site.ValueKinds, value.Numbers) || len(b.Constants) > 1<<15 {
 		return record.Recipe{}
 	}
 	b.Room = len(b.Constants) + len(b.Steps)*numberBytes
@@ -94,7 +95,7 @@ func textRecipe(site *record.Site, r *record.Rendered) record.Recipe {
 	}
 	b.fields(site, r.TextKeys)
 	b.text(r.TextEnd)
-	return b.finish(usable)
+	return b.finish(site, usable)
 }
 
 // jsonRecipe builds the steps for all that follows the thread id. Its lead is
@@ -110,5 +111,5 @@ func jsonRecipe(site *record.Site, r *record.Rendered) record.Recipe {
 	} else {
 		b.text("}}\n")
 	}
-	return b.finish(usable)
+	return b.finish(site, usable)
 }

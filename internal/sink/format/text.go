@@ -81,8 +81,11 @@ func appendTextFields(dst []byte, site *record.Site, values value.List) []byte {
 			dst = appendTextString(dst, values.Text())
 		case value.JSON:
 			dst = appendTextJSON(dst, values.Text())
+		case value.Numbers:
+			text, _ := printf.Numbers(values.Text())
+			dst = appendTextString(dst, []byte(text))
 		default:
-			dst = appendNumber(dst, kind, values.Number(), "")
+			dst = printf.AppendNumber(dst, kind, values.Number(), "")
 		}
 	}
 	return dst
@@ -93,7 +96,7 @@ func AppendValue(dst []byte, field record.Field) []byte {
 	if field.Kind.IsText() {
 		return append(dst, field.Text...)
 	}
-	return appendNumber(dst, field.Kind, field.Number, "")
+	return printf.AppendNumber(dst, field.Kind, field.Number, "")
 }
 
 // appendTextString quotes a string that has special characters, or that would be read back as another type.
@@ -141,11 +144,17 @@ func appendTextJSON(dst, text []byte) []byte {
 	return appendTextString(dst, text)
 }
 
+// NoPlace stands in a line of text for a file and line that the program did not give.
+const NoPlace = "-"
+
 func renderText(site *record.Site, r *record.Rendered) {
 	r.TextChannel = printf.NewConstant("[" + site.Channel + "][")
 	// Readers take " ] " as the end of the place, so the file's name must not contain it.
 	place := appendName([]byte("] [ "), strings.ReplaceAll(site.File, " ] ", "_]_"))
 	r.TextPlace = string(printf.AppendInt(append(place, ':'), int64(site.Line))) + " ] "
+	if site.File == "" && site.Line == 0 {
+		r.TextPlace = "] [ " + NoPlace + " ] "
+	}
 	separator := ""
 	for _, key := range site.Keys {
 		r.TextKeys = append(r.TextKeys, printf.NewConstant(separator+textKey(key.Name)+"="))

@@ -111,7 +111,9 @@ func (d *Decoder) readSite() {
 	for _, text := range []*string{&s.Channel, &s.File, &s.Function, &s.Text} {
 		*text = string(d.text())
 	}
-	s.Literal = d.unsigned() != 0
+	if s.Syntax = record.Syntax(d.unsigned()); s.Syntax == record.SyntaxBraces {
+		s.Types = string(d.text())
+	}
 	if d.version >= kindsSince {
 		s.Kind = record.KindNamed(string(d.text()))
 	}
@@ -140,7 +142,7 @@ func (d *Decoder) readValues(kinds []value.Kind) {
 			values = append(values, d.take(8)...)
 		case value.Float32:
 			values = append(append(values, d.take(4)...), 0, 0, 0, 0)
-		case value.String, value.JSON:
+		case value.String, value.JSON, value.Numbers:
 			slot := &d.recent[i%repeatSlots]
 			if size := d.unsigned(); size > 0 {
 				*slot = d.take(size - 1)

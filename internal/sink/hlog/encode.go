@@ -152,11 +152,10 @@ func appendSite(dst []byte, number uint64, site *record.Site) []byte {
 	for _, text := range []string{site.Channel, site.File, site.Function, site.Text} {
 		dst = appendText(dst, text)
 	}
-	var literal byte
-	if site.Literal {
-		literal = 1
+	if dst = append(dst, byte(site.Syntax)); site.Syntax == record.SyntaxBraces {
+		dst = appendText(dst, site.Types)
 	}
-	dst = appendText(append(dst, literal), site.Kind.Name())
+	dst = appendText(dst, site.Kind.Name())
 	dst = binary.AppendUvarint(dst, uint64(len(site.Keys)))
 	for _, key := range site.Keys {
 		dst = appendText(append(dst, byte(key.Kind)), key.Name)

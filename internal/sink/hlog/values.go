@@ -63,7 +63,7 @@ const sinceTick value.Kind = 0
 func newPlan(kinds []value.Kind, timed bool) (p plan) {
 	for _, kind := range kinds {
 		switch p.least += 8; kind {
-		case value.String, value.JSON:
+		case value.String, value.JSON, value.Numbers:
 			kind, p.least = value.String, p.least-4
 		case value.Duration:
 			kind = value.Int
