@@ -66,18 +66,50 @@ static void put_time(struct line *l) {
         (int)(now % 1000000000 / 1000));
 }
 
-static void put_field(struct line *l, const hpclog_field *f) {
-    put_escaped(l, f->key, SIZE_MAX, true);
-    if (f->kind == J_KIND_STRING) {
-        put(l, "=\"");
-        put_escaped(l, f->value.text, f->value.text ? f->length : 0, true);
-        put(l, "\"");
+static void put_value(struct line *l, const hpclog_field *f, bool quoted) {
+    float single;
+    if (f->kind == J_KIND_NUMBERS) {
+        put(l, "?"); /* only the drain decodes these */
+    } else if (hl_is_text(f->kind)) {
+        put(l, "%s", quoted ? "\"" : "");
+        put_escaped(l, f->value.text, f->value.text ? f->length : 0, quoted);
+        put(l, "%s", quoted ? "\"" : "");
     } else if (f->kind == J_KIND_FLOAT) {
-        put(l, "=%.17g", f->value.real);
+        put(l, "%.17g", f->value.real);
+    } else if (f->kind == J_KIND_FLOAT32) {
+        put(l, "%.9g", (double)*(float *)memcpy(&single, &f->value, sizeof single));
     } else if (f->kind == J_KIND_BOOL) {
-        put(l, f->value.integer ? "=true" : "=false");
+        put(l, f->value.integer ? "true" : "false");
     } else {
-        put(l, f->kind == J_KIND_POINTER ? "=0x%llx" : f->kind == J_KIND_UINT ? "=%llu" : "=%lld", (long long)f->value.integer);
+        put(l, f->kind == J_KIND_POINTER ? "0x%llx" : f->kind == J_KIND_UINT ? "%llu" : "%lld", (long long)f->value.integer);
+    }
+}
+
+static void put_argument(struct line *l, char type, const hpclog_field *f) {
+    long double wide = 0;
+    if (type == 'c')
+        put_escaped(l, &(char){(char)f->value.integer}, 1, false);
+    else if (type == 'L' || type == 'Q')
+        put(l, "%.21Lg", *(long double *)memcpy(&wide, f->value.text, least(f->length, sizeof wide)));
+    else
+        put_value(l, f, false);
+}
+
+/* Puts the arguments of a std::format in their places, whatever widths and precisions it asks for. */
+static void put_braces(struct line *l, const struct statement *s) {
+    size_t next = 0;
+    for (const char *p = s->text; *p; p++) {
+        if (*p != '{' || p[1] == '{') {
+            put_escaped(l, p, 1, *p == '\n' && p[1]);
+            p += *p == '{' || *p == '}';
+            continue;
+        }
+        size_t index = p[1] >= '0' && p[1] <= '9' ? strtoul(p + 1, NULL, 10) : next;
+        next++;
+        for (int depth = 1; depth > 0 && p[1]; next += *p == '{')
+            depth += *++p == '{' ? 1 : *p == '}' ? -1 : 0;
+        if (index < s->argument_count)
+            put_argument(l, s->types[index], &s->arguments[index]);
     }
 }
 
@@ -90,14 +122,18 @@ void hl_print(const struct statement *s) {
     put_time(&l);
     put(&l, "][r%d t%d][%s] [ ", load(&hl_rank) ? (int32_t)load(&hl_rank) : hl_launched_rank(), hl_thread_id(), levels[s->level]);
     put_escaped(&l, slash ? slash + 1 : s->file, SIZE_MAX, true);
-    put(&l, ":%u ] ", s->line);
-    if (s->literal)
+    put(&l, s->line || (s->file && *s->file) ? ":%u ] " : "- ] ", s->line);
+    if (s->types)
+        put_braces(&l, s);
+    else if (s->literal)
         put_escaped(&l, s->text, SIZE_MAX, false);
     else
         put_escaped(&l, s->arguments->value.text, s->arguments->length, false);
     for (size_t i = 0; i < s->field_count; i++) {
         put(&l, i ? " " : "\t");
-        put_field(&l, &s->fields[i]);
+        put_escaped(&l, s->fields[i].key, SIZE_MAX, true);
+        put(&l, "=");
+        put_value(&l, &s->fields[i], true);
     }
     put(&l, "\n");
     flush_line(&l);

@@ -1,4 +1,4 @@
-/* Statements without a format: events, streams, spans and limits. */
+/* Statements without a printf format: events, streams, std::format, spans and limits. */
 #include "internal.h"
 
 void hpclog_site_text(hpclog_site *site, const char *text, size_t length) {
@@ -21,7 +21,7 @@ void hpclog_site_event(hpclog_site *site, const char *message, const hpclog_fiel
     for (; fields[count].kind && count < J_MAX_FIELDS; count++) {
         shape = hpclog_shape_(shape, &fields[count]);
         constant = constant && fields[count].literal_key;
-        has_json = has_json || fields[count].kind == J_KIND_JSON;
+        has_json = has_json || fields[count].kind >= J_KIND_JSON;
     }
     if (constant && !load(first_shape))
         replace(first_shape, 0, shape);
@@ -39,6 +39,30 @@ void hpclog_site_event(hpclog_site *site, const char *message, const hpclog_fiel
     errno = saved_errno;
 }
 
+void hpclog_site_format(hpclog_site *site, const char *format, const char *types, const hpclog_field *arguments) {
+    const size_t count = strlen(types);
+    if (likely(hl_record_quickly(site, NULL, arguments, count)))
+        return;
+    int saved_errno = errno;
+    struct statement s = hl_statement(site, format);
+    s.types = types;
+    s.arguments = arguments;
+    s.argument_count = count;
+    hl_record_or_print(site, &s);
+    uint64_t shape = HPCLOG_LAYOUT_;
+    for (size_t i = 0; i < count; i++)
+        shape = hpclog_shape_(shape, &arguments[i]);
+    store(&site->library_[SITE_SHAPE], shape);
+    hl_allow_inline(site, shape);
+    errno = saved_errno;
+}
+
+int64_t hpclog_site_span_with(hpclog_site *site, const char *name, const hpclog_field *fields) {
+    hpclog_site_event(site, name, fields);
+    return hl_nanos(CLOCK_MONOTONIC);
+}
+
+/* Only programs with the header of release 0.1.0 begin a span here. */
 int64_t hpclog_site_span(hpclog_site *site, const char *name, int64_t began) {
     hpclog_field fields[3] = {HPCLOG_STR(J_SPAN_KEY, began ? "end" : "begin")};
     if (began) {

@@ -84,7 +84,7 @@ const char *hl_describe_error(int error) { return error == EPERM ? "not a privat
 /* Returns an errno. */
 int hl_find_journal(struct journal *j, const char *name, bool create) {
     char chosen[PATH_BYTES - NAME_BYTES - 1] = "";
-    if (hl_setting(J_JOURNAL_DIR_VAR, j->path, sizeof j->path)) {
+    if (hl_setting(J_JOURNAL_DIR_VAR, j->path, sizeof j->path) || hl_clean(hl_given_journal_dir, j->path, sizeof j->path)) {
         if (j->path[0] != '/' && getcwd(chosen, sizeof chosen - 1))
             strcat(chosen, "/");
         strncat(chosen, j->path, sizeof chosen - strlen(chosen) - 1);

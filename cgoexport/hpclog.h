@@ -11,7 +11,8 @@
  * and none is collective.
  *
  * In the macros, channel, format, message and keys are string literals and the
- * level is a constant. A disabled statement does not evaluate its arguments.
+ * level is a constant. In C++ the channel may be any constexpr string, and
+ * hpclog.hpp has more. A disabled statement does not evaluate its arguments.
  * Names that end in an underscore are not for use. */
 #ifndef HPCLOG_H
 #define HPCLOG_H
@@ -93,17 +94,14 @@
 #define HPCLOG_DOUBLE(key, value) hpclog_literal_key_(hpclog_double("" key, HPCLOG_CAST_(double, value)))
 #define HPCLOG_BOOL(key, value) hpclog_literal_key_(hpclog_bool("" key, !!(value)))
 #define HPCLOG_PTR(key, value) hpclog_literal_key_(hpclog_ptr("" key, value))
-#define HPCLOG_STR(key, value) hpclog_literal_key_(hpclog_str("" key, value))
+#define HPCLOG_STR(key, value) hpclog_literal_key_(HPCLOG_STRING_("" key, value))
 #define HPCLOG_STRN(key, value, length) hpclog_literal_key_(hpclog_strn("" key, value, length))
 
-/* A span logs name with span=begin, and at its end with span=end and
- * duration_ns. HPCLOG_SPAN_BEGIN declares the variable span. */
-#define HPCLOG_SPAN_BEGIN(span, channel, level, name)                                    \
-    static hpclog_site hpclog_##span##_sites_[2] = {                                     \
-        HPCLOG_SITE_VALUE_(hpclog_##span##_sites_[0], channel, level),                   \
-        HPCLOG_SITE_VALUE_(hpclog_##span##_sites_[1], channel, level)};                  \
-    hpclog_span span = hpclog_span_begin_(                                               \
-        HPCLOG_SITE_ON_(&hpclog_##span##_sites_[0], level) ? hpclog_##span##_sites_ : HPCLOG_NULL_, "" name)
+/* A span logs name with span=begin, and at its end with span=end and duration_ns.
+ * HPCLOG_SPAN_BEGIN(span, channel, level, name, fields...) declares the variable
+ * span, and gives the first record the fields. */
+#define HPCLOG_SPAN_BEGIN(span, channel, level, ...) \
+    HPCLOG_SPAN_(span, channel, level, __VA_ARGS__, HPCLOG_STR("span", "begin"), hpclog_field_(HPCLOG_NULL_, 0))
 #define HPCLOG_SPAN_END(span) hpclog_span_end_(&(span))
 
 /* Allocations, on the channel mem at level debug. While that is traced or
@@ -142,11 +140,19 @@ extern "C" {
 #define HPCLOG_BITS_(type, value) reinterpret_cast<type>(value)
 #define HPCLOG_ADDRESS_(value) hpclog_address_of_(value)
 #define HPCLOG_NULL_ nullptr
+#define HPCLOG_STRING_ hpclog_string_
+#define HPCLOG_CHANNEL_(variable, channel) static constexpr const char *variable = hpclog_constant_(channel);
+#define HPCLOG_CHANNEL_NAME_(variable, channel) variable
+#define HPCLOG_NO_CLASSES_(...) (false ? hpclog_refuse_classes_(__VA_ARGS__) : void());
 #else
 #define HPCLOG_CAST_(type, value) ((type)(value))
 #define HPCLOG_BITS_(type, value) ((type)(value))
 #define HPCLOG_ADDRESS_(value) ((uintptr_t)(value))
 #define HPCLOG_NULL_ NULL
+#define HPCLOG_STRING_ hpclog_str
+#define HPCLOG_CHANNEL_(variable, channel)
+#define HPCLOG_CHANNEL_NAME_(variable, channel) "" channel
+#define HPCLOG_NO_CLASSES_(...)
 #endif
 
 #ifdef __GNUC__
@@ -236,6 +242,16 @@ HPCLOG_API_ struct hpclog_site *hpclog_define(const char *channel, int level, co
  * enabled. fields has as many as the site, with the same keys. */
 HPCLOG_API_ void hpclog_write_defined(struct hpclog_site *site, const char *message, size_t length, const hpclog_field *fields);
 
+/* Gives a setting from the program, by its flag's name: ("trace", "solver=info") or
+ * ("output", "logs/%n.log"). It replaces what an earlier call gave, and NULL takes that
+ * back. The environment wins: its channels and signals apply after these, and any other
+ * variable that is set replaces the value. Records logged before the call keep the earlier
+ * settings. A child of fork has them too. Not for signal handlers.
+ *
+ * Returns 0, or after a message: -EINVAL for a bad name or item (the good items apply all
+ * the same), -EBUSY if it is too late for this setting, or -EIO if no drain answers. */
+HPCLOG_API_ int hpclog_configure(const char *name, const char *value);
+
 /* Returns once the outputs have every record logged before, or have made no
  * progress for 10 seconds. exit does this by itself. */
 HPCLOG_API_ void hpclog_flush(void);
@@ -284,6 +300,11 @@ HPCLOG_API_ void hpclog_site_text(hpclog_site *site, const char *text, size_t le
 HPCLOG_API_ void hpclog_site_event(hpclog_site *site, const char *message, const hpclog_field *fields);
 HPCLOG_API_ int hpclog_site_admit(hpclog_site *site, uint64_t every, double seconds, hpclog_field *held);
 HPCLOG_API_ int64_t hpclog_site_span(hpclog_site *site, const char *name, int64_t began);
+HPCLOG_API_ int64_t hpclog_site_span_with(hpclog_site *site, const char *name, const hpclog_field *fields);
+HPCLOG_API_ void hpclog_site_format(hpclog_site *site, const char *format, const char *types, const hpclog_field *arguments);
+HPCLOG_API_ int hpclog_list_begin(const char *channel, size_t channel_length, int level, const char *file, size_t file_length, int line,
+                                  uint64_t every, double seconds);
+HPCLOG_API_ void hpclog_list_end(hpclog_field *items, size_t count);
 HPCLOG_API_ void hpclog_site_allocated(hpclog_site *site, const char *space, uintptr_t address, size_t bytes);
 HPCLOG_API_ void hpclog_site_freed(hpclog_site *site, const char *space, uintptr_t address);
 HPCLOG_API_ int hpclog_load_begin(const char *file, int line, const char *library, const char *symbol);
@@ -325,11 +346,11 @@ static inline HPCLOG_INLINE_ int hpclog_site_enabled_(hpclog_site *site) {
     return HPCLOG_LIKELY_(state == epoch + 1) || hpclog_site_resolve(site);
 }
 
-static inline hpclog_span hpclog_span_begin_(hpclog_site *sites, const char *name) {
+static inline hpclog_span hpclog_span_begin_(hpclog_site *sites, const char *name, const hpclog_field *fields) {
     hpclog_span span = {HPCLOG_NULL_, name, 0};
-    if (sites) {
+    if (fields) {
         span.site = &sites[1];
-        span.began = hpclog_site_span(sites, name, 0);
+        span.began = hpclog_site_span_with(sites, name, fields);
     }
     return span;
 }
@@ -360,23 +381,27 @@ static inline void hpclog_span_end_(hpclog_span *span) {
 
 #ifndef HPCLOG_INLINES_
 #define HPCLOG_WRITE_EVENT_(message, ...) hpclog_site_event(&hpclog_site_, message, HPCLOG_FIELDS_(__VA_ARGS__))
-#define HPCLOG_WRITE_PRINTF_(...) hpclog_site_printf(&hpclog_site_, __VA_ARGS__)
 #elif defined(__cplusplus)
 #define HPCLOG_WRITE_EVENT_(message, ...) hpclog_event_of_list_(&hpclog_site_, message, {__VA_ARGS__})
-/* The first call is never made. It has the compiler check the format. */
-#define HPCLOG_WRITE_PRINTF_(...) (false ? hpclog_site_printf(&hpclog_site_, __VA_ARGS__) : hpclog_printf_typed_(&hpclog_site_, __VA_ARGS__))
 #else
 #define HPCLOG_WRITE_EVENT_(message, ...) \
     hpclog_event_inline_(&hpclog_site_, message, HPCLOG_FIELDS_(__VA_ARGS__), sizeof HPCLOG_FIELDS_(__VA_ARGS__) / sizeof(hpclog_field) - 1)
-/* _Generic would need the arguments one by one, and a macro would split (int[]){1, 2}[i] at its comma. */
+#endif
+
+#if defined(HPCLOG_INLINES_) && defined(__cplusplus)
+/* The first call is never made. It has the compiler check the format. */
+#define HPCLOG_WRITE_PRINTF_(...) (false ? hpclog_site_printf(&hpclog_site_, __VA_ARGS__) : hpclog_printf_typed_(&hpclog_site_, __VA_ARGS__))
+#else
+/* In C, _Generic would need the arguments one by one, and a macro would split (int[]){1, 2}[i] at its comma. */
 #define HPCLOG_WRITE_PRINTF_(...) hpclog_site_printf(&hpclog_site_, __VA_ARGS__)
 #endif
 
 /* A new site watches its own line number, which its state never matches. */
-#define HPCLOG_SITE_VALUE_(self, channel, level) {&self.line, 0, __LINE__, "" channel, __FILE__, __func__, level, {0}}
-#define HPCLOG_SITE_(channel, level)  \
-    enum { hpclog_level_ = (level) }; \
-    static hpclog_site hpclog_site_ = HPCLOG_SITE_VALUE_(hpclog_site_, channel, hpclog_level_)
+#define HPCLOG_SITE_VALUE_(self, channel, level) {&self.line, 0, __LINE__, channel, __FILE__, __func__, level, {0}}
+#define HPCLOG_SITE_(channel, level)          \
+    enum { hpclog_level_ = (level) };         \
+    HPCLOG_CHANNEL_(hpclog_channel_, channel) \
+    static hpclog_site hpclog_site_ = HPCLOG_SITE_VALUE_(hpclog_site_, HPCLOG_CHANNEL_NAME_(hpclog_channel_, channel), hpclog_level_)
 #define HPCLOG_SITE_ON_(site, level) \
     ((level) >= (HPCLOG_MIN_LEVEL < HPCLOG_LEVEL_FATAL ? HPCLOG_MIN_LEVEL : HPCLOG_LEVEL_FATAL) && hpclog_site_enabled_(site))
 #define HPCLOG_ON_(level) HPCLOG_SITE_ON_(&hpclog_site_, level)
@@ -384,6 +409,7 @@ static inline void hpclog_span_end_(hpclog_span *span) {
 #define HPCLOG_IF_(condition, channel, level, ...)              \
     do {                                                        \
         HPCLOG_SITE_(channel, level);                           \
+        HPCLOG_NO_CLASSES_("" __VA_ARGS__)                      \
         if (HPCLOG_ON_(level))                                  \
             if (condition)                                      \
                 HPCLOG_WRITE_PRINTF_("" __VA_ARGS__);           \
@@ -392,6 +418,7 @@ static inline void hpclog_span_end_(hpclog_span *span) {
 #define HPCLOG_FAILED_(text, channel, level, ...)                                               \
     do {                                                                                        \
         HPCLOG_SITE_(channel, level);                                                           \
+        HPCLOG_NO_CLASSES_("" __VA_ARGS__)                                                      \
         if (HPCLOG_ON_(level))                                                                  \
             hpclog_site_printf_with(&hpclog_site_, hpclog_str("failed", text), "" __VA_ARGS__); \
     } while (0)
@@ -400,6 +427,7 @@ static inline void hpclog_span_end_(hpclog_span *span) {
     do {                                                                                          \
         HPCLOG_SITE_(channel, level);                                                             \
         hpclog_field hpclog_held_;                                                                \
+        HPCLOG_NO_CLASSES_("" __VA_ARGS__)                                                        \
         if (HPCLOG_ON_(level) && hpclog_site_admit(&hpclog_site_, every, seconds, &hpclog_held_)) \
             hpclog_site_printf_with(&hpclog_site_, hpclog_held_, "" __VA_ARGS__);                 \
     } while (0)
@@ -410,6 +438,14 @@ static inline void hpclog_span_end_(hpclog_span *span) {
         if (HPCLOG_ON_(level))                            \
             HPCLOG_WRITE_EVENT_("" message, __VA_ARGS__); \
     } while (0)
+
+#define HPCLOG_SPAN_(span, channel, level, name, ...)                                                                     \
+    HPCLOG_CHANNEL_(hpclog_##span##_channel_, channel)                                                                    \
+    static hpclog_site hpclog_##span##_sites_[2] = {                                                                      \
+        HPCLOG_SITE_VALUE_(hpclog_##span##_sites_[0], HPCLOG_CHANNEL_NAME_(hpclog_##span##_channel_, channel), level),    \
+        HPCLOG_SITE_VALUE_(hpclog_##span##_sites_[1], HPCLOG_CHANNEL_NAME_(hpclog_##span##_channel_, channel), level)};   \
+    hpclog_span span = hpclog_span_begin_(hpclog_##span##_sites_, "" name,                                                \
+                                          HPCLOG_SITE_ON_(&hpclog_##span##_sites_[0], level) ? HPCLOG_FIELDS_(__VA_ARGS__) : HPCLOG_NULL_)
 
 #ifndef __cplusplus
 #define HPCLOG_FIELDS_(...) ((const hpclog_field[]){__VA_ARGS__})
@@ -435,12 +471,34 @@ extern "C++" {
         }                                                       \
     } while (0)
 
-/* A span that ends with the enclosing block. */
-#define HPCLOG_SCOPE(channel, level, name) HPCLOG_SCOPE_AT_(__LINE__, channel, level, name)
-#define HPCLOG_SCOPE_AT_(line, channel, level, name) HPCLOG_SCOPE_NAMED_(line, channel, level, name)
-#define HPCLOG_SCOPE_NAMED_(line, channel, level, name)        \
-    HPCLOG_SPAN_BEGIN(hpclog_span##line, channel, level, name); \
+/* A span that ends with the enclosing block: (channel, level, name, fields...). */
+#define HPCLOG_SCOPE(channel, level, ...) HPCLOG_SCOPE_AT_(__LINE__, channel, level, __VA_ARGS__)
+#define HPCLOG_SCOPE_AT_(line, channel, level, ...) HPCLOG_SCOPE_NAMED_(line, channel, level, __VA_ARGS__)
+#define HPCLOG_SCOPE_NAMED_(line, channel, level, ...)                 \
+    HPCLOG_SPAN_BEGIN(hpclog_span##line, channel, level, __VA_ARGS__); \
     const hpclog_scope_ hpclog_scope##line = {&hpclog_span##line}
+
+/* std::string and std::string_view are known by their traits_type, which spares C++11 the name of the second. */
+inline hpclog_field hpclog_string_(const char *key, const char *text) { return hpclog_str(key, text); }
+template <class T, class = typename T::traits_type> hpclog_field hpclog_string_(const char *key, const T &text) {
+    return hpclog_strn(key, text.data(), text.size());
+}
+
+/* This is not constexpr, so the compiler names it in its error. */
+inline const char *hpclog_a_constant_string_must_end_with_a_zero_() { return nullptr; }
+constexpr const char *hpclog_constant_(const char *text) { return text; }
+template <class T, class = typename T::traits_type> constexpr const char *hpclog_constant_(T text) {
+    return text.data()[text.size()] == 0 ? text.data() : hpclog_a_constant_string_must_end_with_a_zero_();
+}
+
+/* printf would read the bytes of such an object as if they were a pointer or a number. */
+template <class T, class = typename T::traits_type> constexpr bool hpclog_is_printable_(int) { return false; }
+template <class T> constexpr bool hpclog_is_printable_(long) { return __is_trivially_copyable(T); }
+template <class T> struct hpclog_printable_ {
+    static_assert(hpclog_is_printable_<T>(0), "hpclog: a printf format takes no std::string or other object: use c_str(), or HPCLOG_FMT_INFO of hpclog.hpp");
+};
+inline void hpclog_refuse_classes_(...) {} /* for arguments that no template takes */
+template <class... Arguments> void hpclog_refuse_classes_(Arguments...) { (void)std::initializer_list<size_t>{sizeof(hpclog_printable_<Arguments>)...}; }
 
 template <class T> uintptr_t hpclog_address_of_(T *pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 template <class T> uintptr_t hpclog_address_of_(T handle) { return static_cast<uintptr_t>(handle); }

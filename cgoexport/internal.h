@@ -86,6 +86,7 @@ struct journal {
 /* All that a definition holds. */
 struct statement {
     const char *channel, *file, *function, *text;
+    const char *types; /* NULL, or text is a std::format, and this has a letter for each argument */
     uint32_t line;
     uint8_t level, kind;
     bool literal, at_caller;
@@ -94,6 +95,8 @@ struct statement {
     const uint8_t *raw; /* the values of the first raw_fields fields, ready made */
     size_t raw_bytes, raw_fields;
 };
+
+static inline bool hl_is_text(uint32_t kind) { return kind == J_KIND_STRING || kind >= J_KIND_JSON; }
 
 /* Bytes past the limit are counted but not written. */
 struct buffer {
@@ -124,7 +127,9 @@ int hl_open(int folder, const char *name, int flags);
 void *hl_map_private(size_t bytes);
 int64_t hl_room(int folder);
 int hl_allocate(int file, size_t bytes);
+bool hl_clean(const char *value, char *text, size_t size);
 bool hl_setting(const char *name, char *text, size_t size);
+extern char hl_given_journal_dir[PATH_BYTES], hl_given_drain[PATH_BYTES]; /* by hpclog_configure */
 int hl_launched_rank(void);
 void hl_each_mapping(void (*visit)(uintptr_t start, uintptr_t end, const char *line, void *context), void *context);
 
@@ -136,6 +141,10 @@ extern uint64_t hl_rank; /* 1 << 63 | size << 32 | rank, once set */
 struct journal *hl_current(void);
 bool hl_has_journal(void); /* also if another copy of the library, or hpclog run, has made it */
 struct journal *hl_journal(bool needed); /* NULL only if not needed */
+
+/* configure.c */
+bool hl_is_configured(void);
+void hl_repeat_configuration(struct journal *); /* to a new journal, under the setup lock */
 
 /* folder.c */
 int hl_open_folder(const struct journal *);
@@ -222,7 +231,7 @@ static inline HPCLOG_INLINE_ hpclog_field hl_argument(enum argument type, va_lis
 }
 
 /* direct.c */
-void hl_print(const struct statement *); /* prints its text if that is literal, else its first argument */
+void hl_print(const struct statement *); /* of a printf format, it prints the first argument */
 void hl_say(const char *format, ...) HPCLOG_PRINTF_(1);
 
 /* memory.c */
@@ -252,6 +261,7 @@ static inline bool hl_is_in_go(void) { return _cgo_topofstack; }
 /* signals.c and fault.c */
 bool hl_catches_signals(void);
 void hl_catch_from_environment(void);
+int hl_catch_configured(const char *list);
 void hl_release_signals(void);
 void hl_own_signals(void); /* for a fork child */
 void hl_report_fault(int kind, const siginfo_t *, void *context);

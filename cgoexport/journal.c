@@ -79,6 +79,7 @@ static void connect_drain(struct journal *j, int error) {
     }
     if (!failure) {
         hl_sync(j, false); /* the drain learns of an exec or a rank before the rules are read */
+        hl_repeat_configuration(j);
         return;
     }
     if (j->control)
@@ -106,7 +107,7 @@ static bool any_setting(void) {
         if (hl_setting(name, text, sizeof text))
             return true;
     }
-    return hl_setting(J_ARRAY_FIRE_VAR, text, sizeof text) || hl_catches_signals();
+    return hl_setting(J_ARRAY_FIRE_VAR, text, sizeof text) || hl_catches_signals() || hl_is_configured();
 }
 
 static struct journal *attach(bool needed) {

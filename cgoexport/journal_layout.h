@@ -14,6 +14,7 @@
 #define J_KIND_DURATION 7
 #define J_KIND_FLOAT32 8
 #define J_KIND_JSON 9
+#define J_KIND_NUMBERS 10
 #define J_MAX_STRING_BYTES 262144
 #define J_MAX_TEXT_BYTES 32768
 #define J_MAX_NAME_BYTES 128
@@ -28,6 +29,9 @@
 #define J_LEVEL_WARN 3
 #define J_LEVEL_ERROR 4
 #define J_LEVEL_FATAL 5
+#define J_SYNTAX_PRINTF 0
+#define J_SYNTAX_LITERAL 1
+#define J_SYNTAX_BRACES 2
 
 struct j_definition {
     uint32_t bytes;
@@ -35,7 +39,7 @@ struct j_definition {
     uint64_t held;
     uint16_t fields;
     uint8_t kind;
-    uint8_t literal;
+    uint8_t syntax;
     uint8_t level;
     uint8_t caller;
     uint8_t padding8[2];
@@ -243,6 +247,7 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_DEFAULT_FOLDER "hpclog-logs"
 #define J_FIRST_JOURNAL_FOLDER "/dev/shm"
 #define J_SECOND_JOURNAL_FOLDER "/tmp"
+#define J_MAX_SETTING_BYTES 131072
 #define J_MAX_RULES 127
 #define J_RULE_NAME_BYTES 127
 #define J_MIN_RING_BYTES 4096
@@ -262,6 +267,7 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_DEVICE_LAYOUT 1
 #define J_DEVICE_BYTES 1318912
 #define J_MAX_DEVICES 16
+#define J_SETTING_PREFIX "setting."
 #define J_CAPTURE_PREFIX "capture."
 #define J_CAPTURE_BYTES 131072
 #define J_SMALL_RING_DIVISOR 8

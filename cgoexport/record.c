@@ -23,7 +23,7 @@ static void put_string(struct buffer *b, const hpclog_field *f, size_t *budget) 
 
 static void put_values(struct buffer *b, const hpclog_field *values, size_t count, size_t *budget) {
     for (size_t i = 0; i < count; i++) {
-        if (values[i].kind == J_KIND_STRING || values[i].kind == J_KIND_JSON)
+        if (hl_is_text(values[i].kind))
             put_string(b, &values[i], budget);
         else
             hl_put(b, &values[i].value, 8);
@@ -59,7 +59,7 @@ static enum outcome try_ring(struct writer *w, uint32_t id, const struct stateme
 static void touch_strings(const hpclog_field *values, size_t count) {
     enum { SMALLEST_PAGE = 4096 };
     for (const hpclog_field *f = values; f < values + count; f++) {
-        const volatile char *text = f->kind == J_KIND_STRING || f->kind == J_KIND_JSON ? f->value.text : NULL;
+        const volatile char *text = hl_is_text(f->kind) ? f->value.text : NULL;
         size_t length = !text ? 0 : f->length == SIZE_MAX ? strnlen(f->value.text, J_MAX_STRING_BYTES) : least(f->length, J_MAX_STRING_BYTES);
         for (size_t at = 0; at < length; at += SMALLEST_PAGE)
             (void)text[at], (void)text[least(at + SMALLEST_PAGE, length) - 1];
@@ -200,7 +200,7 @@ bool hl_record_quickly(hpclog_site *site, const hpclog_field *message, const hpc
     if (message && out)
         out = hpclog_put_(out, limit - room, message);
     for (size_t i = 0; i < count && out; i++)
-        out = likely(fields[i].kind != J_KIND_JSON) ? hpclog_put_(out, limit - room, &fields[i]) : NULL;
+        out = likely(fields[i].kind < J_KIND_JSON) ? hpclog_put_(out, limit - room, &fields[i]) : NULL;
     return hpclog_finish_(&w->view, record, out, defined, hl_tick(w->clock));
 }
 

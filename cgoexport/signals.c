@@ -246,21 +246,29 @@ static uint32_t parse_item(const char *item, size_t length) {
     return 0;
 }
 
-static int catch_list(const char *origin, const char *list) {
+/* Changes wanted as the list says. Without an origin, a bad item gets no message. */
+static int parse_list(const char *origin, const char *list, uint32_t *wanted) {
     const char *separators = ",;\"' \t\r\n\v\f";
-    uint32_t wanted = 0;
     int result = 0;
     for (size_t length; (length = strcspn(list += strspn(list, separators), separators)); list += length) {
         uint32_t signals = parse_item(list, length);
-        wanted |= signals;
+        *wanted |= signals;
         if (is_named(list, length, "none")) {
-            wanted = 0;
-        } else if (!signals) {
+            *wanted = 0;
+        } else if (!signals && origin) {
             hl_say("%s: \"%.*s\" is not a signal that ends a process and can be caught "
                    "(write, for example, SEGV,FPE or 8,11 or default or none)", origin, (int)least(length, 64), list);
             result = -EINVAL;
         }
     }
+    return result;
+}
+
+/* The items of later apply after those of list. */
+static int catch_list(const char *origin, const char *list, const char *later) {
+    uint32_t wanted = 0;
+    int result = parse_list(origin, list, &wanted);
+    parse_list(NULL, later ? later : "", &wanted);
     if (!wanted)
         return result;
     struct interruptions held;
@@ -281,8 +289,8 @@ int hpclog_catch_signals(const char *signals) {
     int saved_errno = errno;
     char text[1];
     bool from_environment = !signals && hl_setting(J_SIGNALS_VAR, text, sizeof text);
-    int result = from_environment ? catch_list(J_SIGNALS_VAR, getenv(J_SIGNALS_VAR))
-                                  : catch_list("hpclog_catch_signals", signals ? signals : "default");
+    int result = from_environment ? catch_list(J_SIGNALS_VAR, getenv(J_SIGNALS_VAR), NULL)
+                                  : catch_list("hpclog_catch_signals", signals ? signals : "default", NULL);
     errno = saved_errno;
     return result;
 }
@@ -290,8 +298,10 @@ int hpclog_catch_signals(const char *signals) {
 void hl_catch_from_environment(void) {
     const char *list = secure_getenv(J_SIGNALS_VAR);
     if (list)
-        catch_list(J_SIGNALS_VAR, list);
+        catch_list(J_SIGNALS_VAR, list, NULL);
 }
+
+int hl_catch_configured(const char *list) { return catch_list("hpclog_configure: signals", list, secure_getenv(J_SIGNALS_VAR)); }
 
 /* Before a dlclose takes the handlers' code away. */
 void hl_release_signals(void) {

@@ -13,13 +13,16 @@ static void put_text(struct buffer *b, const char *text, size_t limit) {
 void hl_put_definition(struct buffer *b, const struct statement *s) {
     size_t start = b->size;
     struct j_definition header = {
-        .line = s->line, .fields = (uint16_t)s->field_count, .kind = s->kind, .literal = s->literal, .level = s->level, .caller = s->at_caller};
+        .line = s->line, .fields = (uint16_t)s->field_count, .kind = s->kind, .level = s->level, .caller = s->at_caller,
+        .syntax = s->types ? J_SYNTAX_BRACES : s->literal ? J_SYNTAX_LITERAL : J_SYNTAX_PRINTF};
     b->size += sizeof header;
     const char *slash = s->file ? strrchr(s->file, '/') : NULL;
     put_text(b, s->channel, J_MAX_NAME_BYTES);
     put_text(b, slash ? slash + 1 : s->file, J_MAX_NAME_BYTES);
     put_text(b, s->function, J_MAX_NAME_BYTES);
     put_text(b, s->text, J_MAX_TEXT_BYTES);
+    if (s->types)
+        put_text(b, s->types, J_MAX_NAME_BYTES);
     for (size_t i = 0; i < s->field_count; i++) {
         uint8_t kind = (uint8_t)s->fields[i].kind;
         hl_put(b, &kind, 1);
@@ -125,7 +128,7 @@ bool hl_decide(struct journal *j, const char *channel, int64_t level) {
 
 bool hl_tracing_asked(void) {
     char text[1];
-    return hl_setting(J_TRACE_VAR, text, sizeof text) || hl_setting(J_ARRAY_FIRE_VAR, text, sizeof text);
+    return hl_setting(J_TRACE_VAR, text, sizeof text) || hl_setting(J_ARRAY_FIRE_VAR, text, sizeof text) || hl_is_configured();
 }
 
 int hpclog_site_resolve(hpclog_site *site) {

@@ -70,7 +70,7 @@ static bool try_beside(struct launch *l, const char *own_file, const char *name)
 static bool find_program(struct launch *l) {
     char *name = l->scratch + 1;
     l->scratch[0] = '/';
-    if (hl_setting(J_DRAIN_VAR, name, sizeof l->scratch - 1)) {
+    if (hl_setting(J_DRAIN_VAR, name, sizeof l->scratch - 1) || hl_clean(hl_given_drain, name, sizeof l->scratch - 1)) {
         if (strchr(name, '/') || !search_path(l, l->scratch))
             try_program(l, "", 0, name);
         return true; /* the exec says what is wrong with it */

@@ -98,9 +98,9 @@ int hl_allocate(int file, size_t bytes) {
 /* Replaces isspace, which crashes on the program's threads in the separate C library that LD_AUDIT code gets. */
 static bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
-/* Copies an environment variable without the space and quotes around it. Returns whether anything is left. */
-bool hl_setting(const char *name, char *text, size_t size) {
-    const char *start = secure_getenv(name), *end = start ? start + strlen(start) : NULL;
+/* Copies a value without the space and quotes around it. Returns whether anything is left. */
+bool hl_clean(const char *value, char *text, size_t size) {
+    const char *start = value, *end = start ? start + strlen(start) : NULL;
     for (int round = 0; round < 2 && start; round++) {
         while (start < end && is_space(*start))
             start++;
@@ -115,6 +115,10 @@ bool hl_setting(const char *name, char *text, size_t size) {
     text[length] = 0;
     return start != end;
 }
+
+bool hl_setting(const char *name, char *text, size_t size) { return hl_clean(secure_getenv(name), text, size); }
+
+char hl_given_journal_dir[PATH_BYTES], hl_given_drain[PATH_BYTES];
 
 /* The rank that the launcher's variables give. */
 int hl_launched_rank(void) {

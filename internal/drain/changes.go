@@ -4,6 +4,7 @@ package drain
 
 import (
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -99,6 +100,7 @@ func (s *Source) followExec() {
 func (s *Source) followStart(next *settings.Origin) {
 	s.change(func(origin *settings.Origin) {
 		next.Since, next.Parent, next.Agent, next.Alone = origin.Since, origin.Parent, origin.Agent, origin.Alone
+		next.Configured, next.ConfiguredDir = origin.Configured, origin.ConfiguredDir
 		*origin = *next
 	})
 }
@@ -110,8 +112,19 @@ func (s *Source) hasCommands(asked askedChanges) bool {
 	return waiting
 }
 
-// obey carries out hpclog set and hpclog dump, and what a Remote asks for.
+// configure follows a call of hpclog_configure.
+func (s *Source) configure(variable, value, dir string) (valid bool) {
+	var wrong, doubtful []error
+	s.change(func(origin *settings.Origin) { wrong, doubtful = origin.Configure(variable, value, dir) })
+	for _, problem := range slices.Concat(wrong, doubtful) {
+		s.pipeline.Notice(problem.Error())
+	}
+	return len(wrong) == 0
+}
+
+// obey carries out hpclog_configure, hpclog set and hpclog dump, and what a Remote asks for.
 func (s *Source) obey() {
+	s.journal.TakeSettings(s.configure)
 	for command := range s.journal.Commands {
 		if command.Start != nil {
 			s.followStart(command.Start)

@@ -121,7 +121,7 @@ func currentOrigin(j *journal.Journal, given *settings.Origin) (*settings.Origin
 		return saved, err
 	}
 	if err == nil {
-		given.Since = saved.Since
+		given.Since, given.Configured, given.ConfiguredDir = saved.Since, saved.Configured, saved.ConfiguredDir
 	}
 	return given, j.SaveOrigin(given)
 }

@@ -51,6 +51,9 @@ const (
 	MaxDevices   = 16
 )
 
+// SettingPrefix begins the name of a file that has a call of hpclog_configure.
+const SettingPrefix = "setting."
+
 // The files capture.1 and capture.2 have what the program wrote to stdout and stderr.
 const (
 	CapturePrefix = "capture."

@@ -40,8 +40,6 @@ const (
 	DefaultRingBytes = 1 << 20
 	maxRingBytes     = 1 << 30
 	DefaultWait      = 10 * time.Second
-	// maxSettingBytes is Linux's limit on one environment variable.
-	maxSettingBytes = 128 << 10
 )
 
 // Compile applies the program's own settings and then the environment's. It returns one error
@@ -55,8 +53,8 @@ func compileSettings(origin *Origin) (*Config, []error) {
 	c := &Config{SyncLevel: record.Error, RingBytes: DefaultRingBytes, RecordBytes: DefaultRingBytes, Block: true, Wait: DefaultWait}
 	var problems []error
 	apply := func(name, text string, parse func(string) error) {
-		if len(text) > maxSettingBytes {
-			problems = append(problems, fmt.Errorf("%s: longer than %d bytes", name, maxSettingBytes))
+		if len(text) > MaxSettingBytes {
+			problems = append(problems, fmt.Errorf("%s: longer than %d bytes", name, MaxSettingBytes))
 		} else if text = Clean(text); text != "" {
 			for _, err := range flatten(parse(text)) {
 				problems = append(problems, fmt.Errorf("%s: %w", name, err))
@@ -64,22 +62,35 @@ func compileSettings(origin *Origin) (*Config, []error) {
 		}
 	}
 	fromEnv := func(name string, parse func(string) error) { apply(name, origin.Env[name], parse) }
+	fromProgram := func(name string, parse func(string) error) {
+		if text := Clean(origin.Configured[name]); text != "" {
+			_ = parse(text) // Origin.Configure has returned the errors
+		}
+	}
+	fromEither := func(name string, parse func(string) error) {
+		if Clean(origin.Env[name]) == "" {
+			fromProgram(name, parse)
+		}
+		fromEnv(name, parse)
+	}
 
 	apply("trace option", origin.Trace, c.Trace.Add)
 	apply("record option", origin.Record, c.Record.Add)
+	fromProgram(TraceVar, c.naming(&c.Trace))
+	fromProgram(RecordVar, c.naming(&c.Record))
 	if Clean(origin.Env[TraceVar]) == "" {
 		_ = c.Trace.Add(Clean(origin.Env[ArrayFireVar])) // ignore errors: AF_TRACE may hold items that only ArrayFire understands
 	}
 	fromEnv(TraceVar, c.naming(&c.Trace))
-	fromEnv(HangVar, c.parseHang)
+	fromEither(HangVar, c.parseHang)
 	fromEnv(RecordVar, c.naming(&c.Record))
-	fromEnv(RanksVar, func(text string) error { return c.parseRanks(text, origin.Job) })
+	fromEither(RanksVar, func(text string) error { return c.parseRanks(text, origin.Job) })
 	c.implyCapture()
 	fromEnv(CaptureVar, c.parseCapture)
-	fromEnv(SyncVar, c.parseSync)
-	fromEnv(OnFullVar, c.parseOnFull)
-	fromEnv(BufferVar, func(text string) error { return parseRingBytes(text, &c.RingBytes) })
-	fromEnv(RecordSizeVar, func(text string) error { return parseRingBytes(text, &c.RecordBytes) })
+	fromEither(SyncVar, c.parseSync)
+	fromEither(OnFullVar, c.parseOnFull)
+	fromEither(BufferVar, func(text string) error { return parseRingBytes(text, &c.RingBytes) })
+	fromEither(RecordSizeVar, func(text string) error { return parseRingBytes(text, &c.RecordBytes) })
 
 	parseOutputs := func(text string) (err error) {
 		c.Outputs, err = ParseOutputs(text, origin)
@@ -89,6 +100,9 @@ func compileSettings(origin *Origin) (*Config, []error) {
 		fromEnv(OutputVar, parseOutputs)
 	} else {
 		apply("output option", origin.Output, parseOutputs)
+	}
+	if Clean(origin.Env[OutputVar]) == "" || origin.HasDefaultOutput() {
+		fromProgram(OutputVar, func(text string) error { return c.addOutputs(text, *origin) })
 	}
 	for _, output := range c.Outputs {
 		c.Named = append(c.Named, slices.DeleteFunc(slices.Clone(output.Channels), func(name string) bool { return slices.Contains(c.Named, name) })...)

@@ -60,6 +60,9 @@ const (
 	SecondJournalFolder = "/tmp"
 )
 
+// MaxSettingBytes is Linux's limit on one environment variable.
+const MaxSettingBytes = 128 << 10
+
 // The limits that shared memory puts on settings.
 const (
 	MaxRules      = 127

@@ -50,6 +50,11 @@ type Origin struct {
 	Trace, Record, Output string
 	HasSinks              bool
 
+	// Configured has the values of hpclog_configure, by their variables. The paths
+	// of its outputs start from ConfiguredDir.
+	Configured    map[string]string
+	ConfiguredDir string
+
 	// The rules from hpclog set. Each, if not nil, replaces the trace or record rules from all other sources.
 	LiveTrace, LiveRecord *string
 
@@ -69,6 +74,8 @@ type Origin struct {
 	// GoHost is set for a Go program, which runs no exit handlers, and
 	// Started if it called log.Start.
 	GoHost, Started bool
+	// Worker is set for a process that runs the same program as its parent, and as the same rank.
+	Worker bool
 	// Unattended is set when another job recovers this process's journal. Records
 	// meant for stdout or stderr must then not appear in that job's streams.
 	Unattended bool

@@ -110,6 +110,16 @@ func endedInOrder(s *drain.Subject) bool {
 	return d.Exited || needsNoExit && (d.Status == nil || d.Status.Exited())
 }
 
+// isDismissed reports whether a worker has ended as those of Python's multiprocessing do: by _exit, or by its
+// parent's SIGTERM. Older kernels may not tell which.
+func isDismissed(s *drain.Subject) bool {
+	status := s.Death.Status
+	if status == nil {
+		return s.Origin.Worker && s.Death.Memory.OOMKills == 0 && !s.Death.Recovered
+	}
+	return s.Origin.Worker && (status.ExitStatus() == 0 || status.Signal() == syscall.SIGTERM)
+}
+
 // explain reports a death that has had no report yet.
 func (c *crashes) explain(d *drain.Death) {
 	subject, at := &c.news.Subject, c.news.Time.UnixNano()
@@ -127,6 +137,7 @@ func (c *crashes) explain(d *drain.Death) {
 		}
 		c.report(report, record.Fatal, fault.Thread, at)
 	case isHelper(subject) && d.Status != nil && d.Status.Signaled() && d.Status.Signal() == syscall.SIGPIPE: // as in "yes | head"
+	case isDismissed(subject):
 	case !endedInOrder(subject):
 		c.reportUnclean(d)
 	case failed && (d.Supervised || d.Status.Signaled()):

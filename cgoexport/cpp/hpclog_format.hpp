@@ -1,0 +1,133 @@
+// Checks a format of std::format while the program compiles. Include hpclog.hpp: nothing here is for use.
+#ifndef HPCLOG_FORMAT_HPP
+#define HPCLOG_FORMAT_HPP
+
+#include <cstddef>
+#include <cstdint>
+
+namespace hpclog_ {
+
+enum class fault { none, too_long, brace, too_few, too_many, numbering, specification };
+
+class format_checker {
+  public:
+    // letters has the type of each argument: see letter_of.
+    constexpr format_checker(const char *format, const char *letters) : start(format), at(format), types(letters) {
+        while (types[count])
+            count++;
+    }
+
+    constexpr fault check() {
+        require(count <= 64, fault::too_long);
+        while (*at && found == fault::none) {
+            const char c = *at++;
+            if (c == '{' && !take("{"))
+                field();
+            else if (c == '}')
+                require(take("}"), fault::brace);
+            require(at - start <= 32 << 10, fault::too_long);
+        }
+        for (size_t i = 0; i < count && found == fault::none; i++)
+            require(used >> i & 1, fault::too_many);
+        return found;
+    }
+
+  private:
+    const char *start, *at, *types;
+    size_t count = 0, next = 0;
+    uint64_t used = 0;
+    bool numbered = false;
+    fault found = fault::none;
+
+    constexpr void require(bool holds, fault otherwise) {
+        if (!holds && found == fault::none)
+            found = otherwise;
+    }
+
+    static constexpr bool is_among(char c, const char *choices) {
+        while (*choices && *choices != c)
+            choices++;
+        return *choices;
+    }
+
+    // Consumes the next character if it is among choices, and otherwise returns 0.
+    constexpr char take(const char *choices) { return is_among(*at, choices) ? *at++ : '\0'; }
+
+    constexpr bool at_digit() const { return *at >= '0' && *at <= '9'; }
+
+    constexpr size_t number() {
+        size_t n = 0;
+        for (; at_digit() && found == fault::none; at++) {
+            n = n * 10 + static_cast<size_t>(*at - '0');
+            require(n <= INT32_MAX, fault::specification);
+        }
+        return n;
+    }
+
+    // Returns the type of the argument that a field means.
+    constexpr char argument() {
+        const bool has_number = at_digit();
+        const size_t index = !has_number ? next++ : take("0") ? 0 : number();
+        numbered = numbered || has_number;
+        require(*at, fault::brace);
+        require(!numbered || next == 0, fault::numbering);
+        require(index < count, fault::too_few);
+        if (found != fault::none)
+            return 's';
+        used |= uint64_t{1} << index;
+        return types[index];
+    }
+
+    constexpr bool width_or_precision() {
+        if (!take("{")) {
+            const bool is_there = at_digit();
+            number();
+            return is_there;
+        }
+        require(is_among(argument(), "iu") && take("}"), fault::specification);
+        return true;
+    }
+
+    constexpr void fill_and_align() {
+        const char *after_fill = at + (*at != 0);
+        while ((*after_fill & 0xc0) == 0x80) // the rest of a character in UTF-8
+            after_fill++;
+        if (*at != '{' && *at != '}' && is_among(*after_fill, "<^>"))
+            at = after_fill;
+        take("<^>");
+    }
+
+    static constexpr const char *presentations(char type) {
+        return is_among(type, "iu") ? "bBcdoxX" : type == 'b' ? "bBdosxX" : type == 'c' ? "bBcdoxX?" : type == 's' ? "s?" : type == 'p' ? "pP"
+             : is_among(type, "fd") ? "aAeEfFgG" : "eEfFgG";
+    }
+
+    constexpr void specification(char type) {
+        fill_and_align();
+        const bool has_sign = take("+- "), is_alternate = take("#"), has_zero = take("0");
+        require(*at != '0', fault::specification);
+        width_or_precision();
+        const bool has_precision = take(".");
+        require(!has_precision || width_or_precision(), fault::specification);
+        const bool has_locale = take("L");
+        const char presentation = take(presentations(type));
+
+        const bool is_real = is_among(type, "fdLQ");
+        const bool as_number = is_real || is_among(type, "iu") || is_among(presentation, "bBdoxX");
+        require(as_number || !(has_sign || is_alternate || (has_zero && type != 'p')), fault::specification);
+        require(!has_precision || is_real || type == 's', fault::specification);
+        require(!has_locale || !is_among(type, "sp"), fault::specification);
+    }
+
+    constexpr void field() {
+        const char type = argument();
+        if (take(":"))
+            specification(type);
+        require(*at, fault::brace);
+        require(take("}"), fault::specification);
+    }
+};
+
+} // namespace hpclog_
+
+#endif
