@@ -21,6 +21,8 @@ TREE = $(if $(filter ~/%,$(firstword $(PREFIX))),$(subst ~/,$(HOME)/,$(PREFIX)),
 SONAME := libhpclog.so.0
 LINT_VERSION := 2.12.2
 LINT_PREFIX := $(CURDIR)/build/conda/golangci-lint-$(LINT_VERSION)
+PYTHON_LINTERS := ruff=0.16.9 mypy=2.3.0
+PYTHON_LINT_PREFIX := $(CURDIR)/build/conda/$(subst =,-,$(subst $() ,-,$(PYTHON_LINTERS)))
 LINT := GOFLAGS=-trimpath $(LINT_PREFIX)/bin/golangci-lint run
 
 # Where the static library looks for hpclog-drain.
@@ -40,7 +42,7 @@ OBJ = $(BUILD)/obj
 objects = $(patsubst cgoexport/%.c,$(OBJ)/%.o,$(1))
 STATIC_SOURCES := cgoexport/spawn.c cgoexport/unload.c
 LIBRARY_OBJECTS := $(call objects,$(wildcard cgoexport/*.c))
-CORE_OBJECTS := $(filter-out %/startup.o,$(LIBRARY_OBJECTS))
+CORE_OBJECTS := $(filter-out %/startup.o %/list.o,$(LIBRARY_OBJECTS))
 LAYER_OBJECTS := $(CORE_OBJECTS) $(call objects,$(wildcard cgoexport/layer/*.c))
 
 LIBRARIES := $(addprefix $(BUILD)/lib/,libhpclog.so libhpclog.a libhpclog-preload.so libhpclog-helpers.so libhpclog-audit.so)
@@ -59,16 +61,18 @@ LAYERS := $(foreach mpi,openmpi mpich abi,$(if $(MPI_FLAGS_$(mpi)),$(BUILD)/lib/
 	$(if $(OMP_TOOLS_H),$(BUILD)/lib/libhpclog-omp.so) $(if $(HAS_OPENCL),$(BUILD)/lib/libhpclog-opencl.so) \
 	$(if $(CUPTI),$(BUILD)/lib/libhpclog-cuda.so)
 
-HEADER_SOURCES := cgoexport/hpclog.h cgoexport/hpclog_inline.h cgoexport/hpclog_gpu.h cgoexport/fortran/hpclog.f90 \
+HEADER_SOURCES := cgoexport/hpclog.h cgoexport/hpclog_inline.h cgoexport/hpclog_gpu.h $(wildcard cgoexport/cpp/* cgoexport/fortran/*) \
 	gpu/internal/protocol/hpclog_device.h gpu/opencl/hpclog_cl.h gpu/cuda/hpclog_cuda.cuh
 HEADERS := $(addprefix $(BUILD)/include/,$(notdir $(HEADER_SOURCES)))
 PACKAGING := $(addprefix $(BUILD)/lib/,pkgconfig/hpclog.pc cmake/hpclog/hpclog-config.cmake cmake/hpclog/hpclog-config-version.cmake)
+MODULEFILE := $(BUILD)/share/modulefiles/hpclog/$(VERSION)
+PYTHON_PACKAGE := $(patsubst python/%,$(BUILD)/lib/python/%,$(wildcard python/hpclog/*.py python/hpclog/py.typed))
 
 .PHONY: all libraries programs install dist demo test test-all packages lint bench clean
 
 all: programs libraries $(LAYERS)
 
-libraries: $(LIBRARIES) $(HEADERS) $(PACKAGING)
+libraries: $(LIBRARIES) $(HEADERS) $(PACKAGING) $(MODULEFILE) $(PYTHON_PACKAGE)
 
 programs: $(BUILD)/bin/hpclog
 	CGO_ENABLED=0 $(GO) build -trimpath -o $(BUILD)/bin/ ./cmd/hpclog-drain
@@ -131,22 +135,25 @@ $(BUILD)/lib/libhpclog-cuda.so: $(wildcard gpu/cuda/layer/*) $(LAYER_OBJECTS)
 	$(CC) $(C_OPTIONS) $(SO_OPTIONS) $(CUDA_FOLDERS:%=-idirafter %/include) -DHPCLOG_CUPTI='"$(CUPTI)"' \
 		-Wl,--version-script,gpu/cuda/layer/exports.map -o $@ gpu/cuda/layer/*.c $(LAYER_OBJECTS) -ldl
 
-$(PACKAGING): $(wildcard packaging/*) cgoexport/hpclog.h
+$(PACKAGING) $(MODULEFILE): $(wildcard packaging/*.in) cgoexport/hpclog.h
 	@mkdir -p $(@D)
-	sed 's/@VERSION@/$(VERSION)/' packaging/$(@F).in >$@
+	sed 's/@VERSION@/$(VERSION)/' packaging/$(subst $(VERSION),modulefile,$(@F)).in >$@
+
+$(BUILD)/lib/python/%: python/%
+	install -D -m 644 $< $@
 
 # Only the static library knows a path, so only that is built again.
 install: all
 	rm -rf $(BUILD)/staged
 	$(MAKE) $(BUILD)/staged/lib/libhpclog.a BUILD=$(BUILD)/staged OBJ=$(OBJ) BINDIR="$$(realpath -ms '$(TREE)')/bin"
-	umask 022 && mkdir -p '$(DESTDIR)$(TREE)' && cp -R --remove-destination $(BUILD)/bin $(BUILD)/lib $(BUILD)/include $(BUILD)/staged/lib '$(DESTDIR)$(TREE)'
+	umask 022 && mkdir -p '$(DESTDIR)$(TREE)' && cp -R --remove-destination $(BUILD)/bin $(BUILD)/lib $(BUILD)/include $(BUILD)/share $(BUILD)/staged/lib '$(DESTDIR)$(TREE)'
 
 # An installed tree, with the source in it: for Go programs, and to build layers for another MPI.
 dist:
 	rm -rf $(BUILD)/dist
 	$(MAKE) install DESTDIR=$(BUILD)/dist PREFIX=/usr/local
 	mkdir -p $(BUILD)/dist/usr/local/src
-	tar -c --exclude=./build --exclude-vcs . | tar -x -C $(BUILD)/dist/usr/local/src
+	tar -c --exclude=./build --exclude=__pycache__ --exclude-vcs . | tar -x -C $(BUILD)/dist/usr/local/src
 	tar -czf $(BUILD)/$(DIST).tar.gz --owner=0 --group=0 -C $(BUILD)/dist/usr --transform 's/^local/$(DIST)/' local
 	rm -rf $(BUILD)/dist
 	@echo 'Wrote $(BUILD)/$(DIST).tar.gz'
@@ -160,6 +167,7 @@ packages:
 # Go compiles a package anew for each set of flags, so all below keep to few sets.
 # The linters run go vet. With -short, long tests do fewer rounds.
 GO_TEST = $(GO) test -trimpath -vet=off
+PYTHON_TEST = PATH="$(BINDIR):$$PATH" python3 -B -m unittest discover -s python/tests
 PACKAGES = $(GO) list ./... | grep -v /hpclog/tests/
 # The slowest come first, so that no core is idle at the end.
 SUBJECTS := $(addprefix ./tests/,mpi native faults commands gpu install)
@@ -173,6 +181,7 @@ test: packages
 	$(MAKE) WERROR=1
 	CGO_ENABLED=0 $(GO_TEST) -short $$($(PACKAGES) | grep -E '/($(NOT_RACED))$$')
 	$(GO_TEST) -short -race $$($(PACKAGES) | grep -vE '/($(NOT_RACED))$$')
+	$(PYTHON_TEST)
 	$(GO_TEST) -short -count=1 -timeout 20m $(SUBJECTS)
 
 test-all: packages $(LINT_PREFIX)
@@ -180,15 +189,22 @@ test-all: packages $(LINT_PREFIX)
 	$(MAKE) WERROR=1
 	$(GO_TEST) $$($(PACKAGES))
 	$(GO_TEST) -short -race $$($(PACKAGES) | grep -vE '/($(NEVER_RACED))$$')
+	$(PYTHON_TEST)
 	$(GO_TEST) -count=1 -timeout 60m -p 1 -tags slow $(SUBJECTS)
 	cd tests/collector && $(LINT)
 
 $(LINT_PREFIX):
 	micromamba create --yes --quiet --prefix $@ --override-channels --channel conda-forge golangci-lint=$(LINT_VERSION)
 
+$(PYTHON_LINT_PREFIX):
+	micromamba create --yes --quiet --prefix $@ --override-channels --channel conda-forge $(PYTHON_LINTERS)
+
 # This includes gofmt and go vet. The Collector takes minutes to compile, so
 # the checks of its one file that need types are in make test-all.
-lint: packages $(LINT_PREFIX)
+lint: packages $(LINT_PREFIX) $(PYTHON_LINT_PREFIX)
+	$(PYTHON_LINT_PREFIX)/bin/ruff check --no-cache
+	$(PYTHON_LINT_PREFIX)/bin/ruff format --no-cache --check
+	cd python && $(PYTHON_LINT_PREFIX)/bin/mypy --cache-dir /dev/null
 	for module in . benchmarks tests/browser; do (cd $$module && $(LINT)) || exit; done
 	cd tests/collector && $(LINT) --fast-only
 

@@ -1,0 +1,3 @@
+repo:
+  namespace: hpclog
+  api: v2.0
