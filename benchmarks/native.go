@@ -13,6 +13,7 @@ import (
 const (
 	inC        = "hpclog"
 	inCPlus    = "hpclog, C++"
+	byFormat   = "hpclog, HPCLOG_FMT_INFO"
 	toBinary   = "hpclog, binary"
 	toRecorder = "hpclog, recorded only"
 	spdlog     = "spdlog"
@@ -22,6 +23,7 @@ const (
 	byName    = "hpclog_write_event"
 	byDefined = "hpclog_write_defined"
 	inFortran = "Fortran's hpclog_write"
+	byList    = "Fortran's HPCLOG_INFO"
 	notInline = "HPCLOG_EVENT with HPCLOG_NO_INLINE"
 
 	quillGrowing  = "Quill, growing queue"
@@ -38,6 +40,7 @@ var nativeGroup = group{"native", "C and C++", prepareNative, []target{
 	atMost(inC, disabled, 1, quills...),
 	atMost(inC, callerP50, 0.7, quills...),
 	atMost(inCPlus, callerP50, 0.7, quills...),
+	atMost(byFormat, callerP50, 0.7, quills...),
 	atMost(inC, callerP999, 1, quills...),
 	atMost(inCPlus, callerP999, 1, quills...),
 	atLeast(inC, sustained, 5, quills...),
@@ -52,6 +55,7 @@ var callsGroup = group{"calls", "The ways to log", prepareCalls, []target{
 	atMost(byEvent, callerP50, 1.2, inC),
 	atMost(byName, callerP50, 3, inC),
 	atMost(byDefined, callerP50, 3, inC),
+	atMost(byList, callerP50, 3, inC),
 	atMost(inFortran, callerP50, 3, inC),
 }}
 
@@ -103,24 +107,32 @@ var nativeLoggers = sync.OnceValue(func() []logger {
 func prepareNative() []trial {
 	loggers := nativeLoggers()
 	loggers = slices.Insert(slices.Clone(loggers), 2, loggers[0].as(toRecorder, recordedOnly))
-	return trials(loggers, 200e6, 4e6, ours(inCPlus, "c++"), ours(clockAlone, "cc", "-DCLOCK_ALONE"))
+	return trials(loggers, 200e6, 4e6, ours(inCPlus, "c++"), ours(byFormat, "c++", "-std=c++17", "-DFORMAT"), ours(clockAlone, "cc", "-DCLOCK_ALONE"))
+}
+
+func oursInFortran(name, flag string) logger {
+	flags := []string{"-DFORTRAN", "-lgfortran"}
+	for _, source := range []string{built("include", "hpclog.f90"), "native/steps.F90"} {
+		object := work(filepath.Base(source) + ".o")
+		check(attempt("gfortran", "-O3", flag, "-ffree-line-length-none", "-I"+built("include"), "-J"+work(), "-c", "-o", object, source))
+		flags = slices.Insert(flags, 0, object)
+	}
+	return ours(name, "cc", flags...)
 }
 
 func prepareCalls() (all []trial) {
-	fortran := []string{"-DFORTRAN", "-lgfortran"}
-	for _, source := range []string{built("include", "hpclog.f90"), "native/steps.F90"} {
-		object := work(filepath.Base(source) + ".o")
-		check(attempt("gfortran", "-O3", "-J"+work(), "-c", "-o", object, source))
-		fortran = slices.Insert(fortran, 0, object)
-	}
-	for _, l := range []logger{
+	inFortran := []logger{oursInFortran(byList, "-DSTATEMENT"), oursInFortran(inFortran, "-DWRITE")}
+	for _, l := range append([]logger{
 		ours(inC, "cc"), ours(byEvent, "cc", "-DEVENT"), ours(notInline, "cc", "-DEVENT", "-DHPCLOG_NO_INLINE"),
-		ours(byName, "cc", "-DNAMED"), ours(byDefined, "cc", "-DDEFINED"), ours(inFortran, "cc", fortran...),
-	} {
+		ours(byName, "cc", "-DNAMED"), ours(byDefined, "cc", "-DDEFINED"),
+	}, inFortran...) {
 		all = append(all, trial{l.name, []string{callerP50, callerP999}, func() []float64 {
 			defer l.verify(callerRecords)
 			return l.run("caller", callerRecords)
 		}})
+	}
+	for _, l := range inFortran {
+		all = append(all, trial{l.name, []string{disabled}, func() []float64 { return l.run("disabled", 20e6) }})
 	}
 	return all
 }

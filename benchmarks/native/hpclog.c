@@ -19,15 +19,21 @@
         hpclog_write_defined(site, "step done", 9, fields);                                               \
     } while (0)
 #elif defined(FORTRAN)
-void log_in_fortran(int step, double residual);
+void log_in_fortran(int step, double residual), log_disabled_in_fortran(int step, double residual);
+#define LOG_DISABLED(step, residual, solver) log_disabled_in_fortran(step, residual)
 #define LOG(step, residual, solver) log_in_fortran(step, residual)
+#elif defined(FORMAT)
+#include <hpclog.hpp>
+#define LOG(...) HPCLOG_FMT_INFO("bench", "step {} residual {:f} solver {}", __VA_ARGS__)
 #elif defined(CLOCK_ALONE)
 static volatile uint64_t tick;
 #define LOG(...) (tick = hpclog_counter_())
 #else
 #define LOG(...) HPCLOG_INFO("bench", "step %d residual %f solver %s", __VA_ARGS__)
 #endif
+#ifndef LOG_DISABLED
 #define LOG_DISABLED(...) HPCLOG_DEBUG("bench", "step %d residual %f solver %s", __VA_ARGS__)
+#endif
 
 static void open_log(const char *path, const char *mode) {
     (void)mode;

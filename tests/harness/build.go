@@ -28,7 +28,7 @@ func Main(m *testing.M) {
 		panic(err)
 	}
 	unlock := lock("make")
-	build := exec.Command("sh", "-ec", `make -j4 WERROR=1; cp -a build/bin build/lib build/include "$0"`, BuildFolder)
+	build := exec.Command("sh", "-ec", `make -j4 WERROR=1; cp -a build/bin build/lib build/include build/share "$0"`, BuildFolder)
 	build.Dir = Repository
 	out, err := build.CombinedOutput()
 	unlock()
@@ -74,6 +74,13 @@ func Need(t *testing.T, programs ...string) {
 		if _, err := exec.LookPath(program); err != nil {
 			missing(t, program)
 		}
+	}
+}
+
+func NeedFile(t *testing.T, path string) {
+	t.Helper()
+	if _, err := os.Stat(path); err != nil {
+		missing(t, path)
 	}
 }
 

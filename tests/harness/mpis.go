@@ -138,9 +138,7 @@ func (j *Job) Melt(words ...string) []string {
 	j.Helper()
 	const input = "/usr/share/lammps/examples/melt/in.melt"
 	Need(j.T, "lmp", "mpirun.openmpi")
-	if _, err := os.Stat(input); err != nil {
-		missing(j.T, "lammps-examples")
-	}
+	NeedFile(j.T, input)
 	out := j.With(MPIs[0].Env...).With("TMPDIR=" + ShortFolder(j.T)).
 		Run(slices.Concat([]string{"mpirun.openmpi", "--oversubscribe", "-n", "2"}, words, []string{"lmp", "-in", input})...).Quiet().Stdout
 	_, table, _ := strings.Cut(out, "Step ")

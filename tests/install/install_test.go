@@ -22,7 +22,7 @@ func newcomer(t *testing.T) (j *Job, run func(script string, arguments ...string
 	j.Must(err)
 	t.Cleanup(func() { _ = exec.Command("chmod", "-R", "u+w", home).Run(); _ = os.RemoveAll(home) })
 	Develop(t, "", "sh", "-ec", `mkdir "$0/origin" "$0/modules"; tar -c --exclude=./build --exclude-vcs . | tar -x -C "$0/origin"
-		cp -R tests/testdata/user/. "$0"; go mod download
+		cp -R tests/testdata/user/. tests/testdata/killed.* "$0"; go mod download
 		go list -m -f '{{.Path}}' all | cut -d/ -f1 | sort -u | (cd "$(go env GOMODCACHE)/cache/download"; xargs -I{} sh -c '! [ -e {} ] || cp -R {} "$0"' "$0/modules")
 		cd "$0/origin"; git init -q -b main; git add -A; git -c user.name=test -c user.email=test@localhost commit -qm test`, home)
 	j.Dir, j.Journals = home, filepath.Join(home, "journals")
@@ -63,12 +63,15 @@ func TestSlowUsersBuildAgainstAnInstallation(t *testing.T) {
 		t.Run(how, func(t *testing.T) {
 			j, run := newcomer(t)
 			run(script)
-			for program, channel := range map[string]string{"stencil": "solver", "newton": "newton", "solver": "solver"} {
+			for program, channel := range map[string]string{"stencil": "solver", "newton": "newton", "mesh": "mesh", "solver": "solver"} {
 				for rank := range 4 {
 					if log := j.ReadLog(fmt.Sprintf("logs/%s.%d.log", program, rank)); len(log.OfRank(rank).On(channel)) == 0 || log[len(log)-1].Message != "end" {
 						t.Errorf("rank %d of %s logged %q", rank, program, Clip(strings.Join(log.Messages(), "|")))
 					}
 				}
+			}
+			for _, language := range []string{"c", "cpp", "F90", "py"} {
+				j.KeptAtKill(language+"/killed.3.hlog", "killed."+language)
 			}
 			j.Once(j.Read("missing.txt"), "MPI is not logged.*make", "OpenCL is not logged.*make", "CUDA is not logged.*make", "OpenMP is not logged.*make")
 		})

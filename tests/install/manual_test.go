@@ -22,7 +22,7 @@ func blocks(t *testing.T, page, language string) []string {
 }
 
 func TestManualsNativeExamplesRun(t *testing.T) {
-	Need(t, "gfortran", "c++")
+	Need(t, "c++")
 	j := NewJob(t, "PREFIX="+BuildFolder, "HPCLOG_TRACE=all")
 	body := func(statements []string) string {
 		return "#include <hpclog.h>\nint main() { int i = 7, n = 1; double dt = 2, limit = 1, *grid = &dt;\n" + strings.Join(statements, ";\n") + ";\n}\n"
@@ -31,14 +31,32 @@ func TestManualsNativeExamplesRun(t *testing.T) {
 	j.Write("app.cpp", body(Captures(t, page, "`(HPCLOG_[A-Z_]+\\(.*?\\))`")))
 	j.Once(j.Shell(`c++ app.cpp "$@" && ./a.out`, Shared()...).Quiet().Stdout, "step done\tstep=7", `\[warn\].* dt 2\n.*step done`)
 	j.Write("app.c", blocks(t, "README.md", "c")[0])
-	j.Write("app.F90", "integer :: i = 7\nreal :: r = 0.5\n")
-	use, call, _ := strings.Cut(blocks(t, page, "fortran")[0], "\n")
-	j.Write("app.F90", use+"\n"+j.Read("app.F90")+call+"end\n")
 	for _, block := range blocks(t, page, "sh") {
 		for command := range strings.Lines(block) {
-			j.Once(j.Shell("rm -f a.out; "+command+"./a.out").Quiet().Stdout, "step 2 residual|step=7 residual=0.5")
+			j.Once(j.Shell("rm -f a.out; "+command+"./a.out").Quiet().Stdout, "step 2 residual")
 		}
 	}
+}
+
+func TestManualsExamplesInOtherLanguagesRun(t *testing.T) {
+	Need(t, "gfortran", "c++", "python3")
+	j := NewJob(t, "PREFIX="+BuildFolder, PythonPath())
+	j.Write("app.cpp", blocks(t, "docs/cpp.md", "cpp")[0])
+	j.Once(j.Shell(`c++ -std=c++17 app.cpp "$@" && ./a.out`, Shared()...).Quiet().Stdout, "solve\tby=cg span=begin\n.* step 0007 residual 1.250e-03 by cg\n")
+
+	j.Write("app.py", blocks(t, "docs/python.md", "python")[0])
+	j.Once(j.Shell("python3 app.py").Quiet().Stdout, `\[ app.py:7 \] step 7\tresidual=0.5\n`)
+
+	j.Write("app.c", "#include <hpclog.h>\nint main(void) {\n"+blocks(t, "docs/settings.md", "c")[0]+`HPCLOG_INFO("solver", "step"); }`)
+	j.Once(j.Shell(`cc app.c "$@" && ./a.out && cat logs/*`, Shared()...).Quiet().Stdout, `\] step\n`)
+
+	const page = "docs/fortran.md"
+	compileAndRun := blocks(t, page, "sh")[0] + "./a.out"
+	j.Write("app.F90", blocks(t, page, "fortran")[0])
+	_, shown, _ := strings.Cut(blocks(t, page, "text")[0], "[info]")
+	j.Once(j.Shell(compileAndRun).Quiet().Stdout, regexp.QuoteMeta(shown))
+	j.Write("app.F90", "#include \"hpclog.fh\"\nuse hpclog\ntype(hpclog_span) :: s\ni = 7\ndt = 2\n"+strings.Join(Captures(t, page, "`(HPCLOG_[A-Z_]+\\(.*?\\))`"), "\n")+"\nend\n")
+	j.Once(j.With("HPCLOG_TRACE=all").Shell(compileAndRun).Quiet().Stdout, "dt=2\n", "span=end")
 }
 
 func TestManualsGoExampleRuns(t *testing.T) {

@@ -46,7 +46,10 @@ func TestEachKindOfStatement(t *testing.T) {
 func TestSpansAndLimits(t *testing.T) {
 	j := NewJob(t, ToFile...)
 	j.Run(Linked(t, "statements.c"), "limits").Quiet()
-	log := j.ReadLog("run.log")
+	hasSpanAndLimits(j, j.ReadLog("run.log"))
+}
+
+func hasSpanAndLimits(j *Job, log Records) {
 	for channel, want := range map[string][]string{
 		"once":  {"call 0 ", "later records of this statement were held back 9"},
 		"rare":  {"call 0 ", "later records of this statement were held back 9"},
@@ -60,7 +63,7 @@ func TestSpansAndLimits(t *testing.T) {
 	}
 	j.Counts(log.On("often"), "call", 10)
 	if span := log.On("test"); len(span) != 2 || Field(span[0], "span") != "begin" || Number(Field(span[1], "duration_ns")) < 20e6 {
-		t.Errorf("span: %v", span)
+		j.Errorf("span: %v", span)
 	}
 }
 
@@ -68,6 +71,17 @@ func TestFatalStatementsAbortAfterTheirRecordIsWritten(t *testing.T) {
 	j := NewJob(t, "HPCLOG_TRACE=-off")
 	j.Start(Linked(t, "statements.c"), "fatal").Exited().DiesOf(syscall.SIGABRT).Says(`\[fatal\].* last words 1`)
 	j.Run(Linked(t, "statements.c"), "failed_assert").DiesOf(syscall.SIGABRT).Says("last words 2\tfailed=\"n == 1\"")
+}
+
+func TestStandardLogFatalShowsItsMessage(t *testing.T) {
+	j := NewJob(t)
+	for _, variant := range []string{"0", "1", "2"} {
+		out := j.Run(GoProgram(t), "standard_log", variant).Exits(1).Stderr
+		j.Equal("lines", bodies(out), []string{"error -1 cells", "fatal cannot open mesh"})
+	}
+	line := LineOf(t, Data("goprogram/main.go"), "the last words")
+	j.With(ToFile...).Run(GoProgram(t), "standard_log", "1").Exits(1)
+	j.Once(j.Read("run.log"), `\[info\] \[ main.go:\d+ \] only info\n`, fmt.Sprintf(`\[fatal\] \[ main.go:%d \] cannot open mesh\n.* end\t.*\n$`, line))
 }
 
 func TestFormatsMatchSnprintf(t *testing.T) {
@@ -199,19 +213,6 @@ func TestGoAndNativeCodeShareOneStream(t *testing.T) {
 
 func TestExamples(t *testing.T) {
 	example := func(path string) string { return filepath.Join(Repository, "examples", path) }
-	t.Run("cpp-span", func(t *testing.T) {
-		j := NewJob(t, "HPCLOG_TRACE=mesh")
-		out := j.Run(Compile(t, "c++", example("cpp-span/span.cpp"), Shared()...)).Quiet().Stdout
-		j.Times(3, out, "refine\tspan=begin\n.*now \\d+000 cells\n.*refine\tspan=end duration_ns=\\d+\n")
-		j.Once(out, "mass is not conserved: 1500\n", "held_back=2")
-	})
-	t.Run("fortran", func(t *testing.T) {
-		j := NewJob(t, "HPCLOG_TRACE=newton")
-		flags := append([]string{"-std=f2008", "-fcheck=all", "-JOUTDIR", example("fortran/newton.F90")}, Shared()...)
-		out := j.Run(Compile(t, "gfortran", Built("include", "hpclog.f90"), flags...)).Quiet().Stdout
-		j.Times(4, out, `\[ newton.F90:14 \] step done`)
-		j.Once(out, "step=1 x=1.5\n", "finished\tmethod=Newton converged=true root=1.4142135\n")
-	})
 	t.Run("c-shared", func(t *testing.T) {
 		j := NewJob(t, "HPCLOG_TRACE=all")
 		folder := filepath.Dir(Product(t, "libmesh.so", "go", "build", "-trimpath", "-buildmode=c-shared", "-o", "OUT", "./examples/c-shared"))

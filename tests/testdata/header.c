@@ -2,7 +2,7 @@
 #include <hpclog.h>
 
 int main(int argc, char **argv) {
-    HPCLOG_SPAN_BEGIN(span, "test", HPCLOG_LEVEL_INFO, "span");
+    HPCLOG_SPAN_BEGIN(span, "test", HPCLOG_LEVEL_INFO, "span", HPCLOG_INT("i", argc));
     HPCLOG_TRACE("test", "trace");
     HPCLOG_DEBUG("test", "debug %d", argc);
     HPCLOG_INFO_IF(argc > 0, "test", "info %s", "text");

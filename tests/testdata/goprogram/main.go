@@ -4,6 +4,8 @@ package main
 
 import (
 	"fmt"
+	stdlog "log"
+	"log/slog"
 	"os"
 	"runtime"
 	"strconv"
@@ -63,6 +65,21 @@ var unstarted = map[string]func(n int){
 	"direct": func(n int) {
 		count("record", 0, n)
 		must(syscall.Kill(os.Getpid(), syscall.SIGKILL))
+	},
+	"standard_log": func(n int) {
+		if n > 0 {
+			must(log.Start())
+		}
+		slog.SetDefault(test.Slog())
+		stdlog.Print("only info")
+		func() {
+			defer func() { _ = recover() }()
+			stdlog.Panicf("%d cells", -1)
+		}()
+		if n > 1 {
+			slog.NewLogLogger(slog.NewMultiHandler(test.Slog().Handler()), slog.LevelDebug).Fatalln("cannot open mesh")
+		}
+		stdlog.Fatal("cannot open mesh") // the last words
 	},
 	"restarts": func(n int) {
 		done := make(chan struct{})
