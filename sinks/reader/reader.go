@@ -51,7 +51,11 @@ func records(ctx context.Context, paths []string, options read.Options) iter.Seq
 		defer stop()
 		wanted := true
 		give := func(r sinks.Record, err error) bool {
-			if wanted = wanted && yield(r, err); !wanted {
+			if wanted {
+				wanted = false // it stays so if the caller's loop panics, after which yield must not be called
+				wanted = yield(r, err)
+			}
+			if !wanted {
 				stop()
 			}
 			return wanted
