@@ -244,7 +244,7 @@ HPCLOG_API_ void hpclog_write_defined(struct hpclog_site *site, const char *mess
 
 /* Gives a setting from the program, by its flag's name: ("trace", "solver=info") or
  * ("output", "logs/%n.log"). It replaces what an earlier call gave, and NULL takes that
- * back. The environment wins: its channels and signals apply after these, and any other
+ * back. The environment wins: for the channels and signals that it covers, and any other
  * variable that is set replaces the value. Records logged before the call keep the earlier
  * settings. A child of fork has them too. Not for signal handlers.
  *
@@ -480,7 +480,7 @@ extern "C++" {
 
 /* std::string and std::string_view are known by their traits_type, which spares C++11 the name of the second. */
 inline hpclog_field hpclog_string_(const char *key, const char *text) { return hpclog_str(key, text); }
-template <class T, class = typename T::traits_type> hpclog_field hpclog_string_(const char *key, const T &text) {
+template <class T, class = typename T::traits_type> auto hpclog_string_(const char *key, const T &text) -> decltype(hpclog_strn(key, text.data(), text.size())) {
     return hpclog_strn(key, text.data(), text.size());
 }
 

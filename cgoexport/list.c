@@ -111,7 +111,7 @@ static uint64_t hash_of(struct name name) {
     return hash;
 }
 
-/* One word such as "dt=" or ", dt =" names the next item. Returns that name, or none. */
+/* One word such as "dt=" or ", dt =" names the next item, but not ">=" or "n /=". Returns that name, or none. */
 static struct name key_in(const hpclog_field *item) {
     const struct name none = {0};
     if (item->kind != J_KIND_STRING || item->length == 0 || item->value.text[item->length - 1] != '=')
@@ -119,7 +119,11 @@ static struct name key_in(const hpclog_field *item) {
     struct name key = trimmed(item->value.text, item->length - 1);
     while (key.length > 0 && (*key.text == ' ' || *key.text == ','))
         key.text++, key.length--;
-    return key.length == 0 || key.text[key.length - 1] == '=' || memchr(key.text, ' ', key.length) ? none : key;
+    for (size_t i = 0; i < key.length; i++)
+        if (key.text[i] == ' ' || key.text[i] == ',')
+            return none;
+    const char last = key.length > 0 ? key.text[key.length - 1] : '=';
+    return last == '=' || last == '<' || last == '>' || last == '/' || last == '!' ? none : key;
 }
 
 struct sorted {

@@ -40,12 +40,15 @@ func fromSlogLevel(level slog.Level) record.Level {
 	return record.Trace
 }
 
-// The next two methods must have frames of their own, which ViaStandardLog counts.
+// The next two methods must have frames of their own, from which ViaStandardLog starts.
 
 //go:noinline
-func (h *slogHandler) Enabled(_ context.Context, level slog.Level) bool {
-	given := fromSlogLevel(level)
-	return h.logger.Enabled(given) || core.ViaStandardLog() && h.logger.Enabled(core.StandardLevel(given))
+func (h *slogHandler) Enabled(_ context.Context, given slog.Level) bool {
+	level := fromSlogLevel(given)
+	if !h.logger.Enabled(level) && core.ViaStandardLog() {
+		_, level = core.StandardCall(level)
+	}
+	return h.logger.Enabled(level)
 }
 
 //go:noinline
@@ -60,9 +63,7 @@ func (h *slogHandler) Handle(_ context.Context, r slog.Record) error {
 	}
 	logger, place, level := h.logger, core.PlaceAt(r.PC), fromSlogLevel(r.Level)
 	if core.ViaStandardLog() {
-		if level = core.StandardLevel(level); r.PC == 0 {
-			place = core.Caller()
-		}
+		place, level = core.StandardCall(level)
 	}
 	if level == record.Fatal {
 		logger.Limit = core.Limit{}

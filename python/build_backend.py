@@ -27,9 +27,8 @@ def package_files() -> list[Path]:
     return sorted([*Path("hpclog").glob("*.py"), Path("hpclog/py.typed")])
 
 
-def build_wheel(wheel_directory: str, config_settings: object = None, metadata_directory: object = None) -> str:
+def write_wheel(wheel_directory: str, files: dict[str, bytes]) -> str:
     info, name = f"hpclog-{VERSION}.dist-info", f"hpclog-{VERSION}-py3-none-any.whl"
-    files = {path.as_posix(): path.read_bytes() for path in package_files()}
     files.update({f"{info}/METADATA": METADATA, f"{info}/WHEEL": WHEEL})
     record = ""
     with zipfile.ZipFile(Path(wheel_directory, name), "w") as wheel:
@@ -39,6 +38,14 @@ def build_wheel(wheel_directory: str, config_settings: object = None, metadata_d
             wheel.writestr(path, content)
         wheel.writestr(f"{info}/RECORD", f"{record}{info}/RECORD,,\n")
     return name
+
+
+def build_wheel(wheel_directory: str, config_settings: object = None, metadata_directory: object = None) -> str:
+    return write_wheel(wheel_directory, {path.as_posix(): path.read_bytes() for path in package_files()})
+
+
+def build_editable(wheel_directory: str, config_settings: object = None, metadata_directory: object = None) -> str:
+    return write_wheel(wheel_directory, {"hpclog.pth": bytes(Path.cwd())})
 
 
 def build_sdist(sdist_directory: str, config_settings: object = None) -> str:

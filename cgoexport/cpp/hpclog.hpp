@@ -34,23 +34,23 @@
 
 // The rest serves the macros.
 
-// The struct carries the format into a template, where it is still a constant.
-#define HPCLOG_FMT_(channel, level, ...)                                                             \
-    do {                                                                                             \
-        HPCLOG_SITE_(channel, level);                                                                \
-        static constexpr const char *hpclog_text_ = hpclog_constant_(HPCLOG_FIRST_(__VA_ARGS__, 0)); \
-        struct hpclog_format_ {                                                                      \
-            static constexpr const char *text() { return hpclog_text_; }                             \
-        };                                                                                           \
-        if (HPCLOG_ON_(level))                                                                       \
-            ::hpclog_::check_and_write<hpclog_format_>(&hpclog_site_, __VA_ARGS__);                  \
+// The struct carries the format into a template, where it is still a constant. The
+// lambda finds each operator<< that the statement sees, also one declared after this header.
+#define HPCLOG_FMT_(channel, level, ...)                                                              \
+    do {                                                                                              \
+        HPCLOG_SITE_(channel, level);                                                                 \
+        static constexpr const char *hpclog_text_ = hpclog_constant_(HPCLOG_FIRST_(__VA_ARGS__, 0));  \
+        struct hpclog_format_ {                                                                       \
+            static constexpr const char *text() { return hpclog_text_; }                              \
+        };                                                                                            \
+        if (HPCLOG_ON_(level))                                                                        \
+            ::hpclog_::check_and_write<hpclog_format_>(&hpclog_site_, HPCLOG_STREAMER_, __VA_ARGS__); \
     } while (0)
+#define HPCLOG_STREAMER_ \
+    [](std::ostream &hpclog_out_, const auto &hpclog_value_) -> decltype(void(hpclog_out_ << hpclog_value_)) { hpclog_out_ << hpclog_value_; }
 #define HPCLOG_FIRST_(first, ...) first
 
 namespace hpclog_ {
-
-template <class T, class = void> constexpr bool can_stream = false;
-template <class T> constexpr bool can_stream<T, std::void_t<decltype(std::declval<std::ostream &>() << std::declval<const T &>())>> = true;
 
 template <class T> constexpr bool is_string = false;
 template <class Traits, class Allocator> constexpr bool is_string<std::basic_string<char, Traits, Allocator>> = true;
@@ -58,14 +58,8 @@ template <class Traits> constexpr bool is_string<std::basic_string_view<char, Tr
 
 template <class T, class... Others> constexpr bool is_one_of = (std::is_same_v<T, Others> || ...);
 
-template <class T> std::string streamed(const T &value) {
-    hpclog_stream_ stream;
-    stream.text << value;
-    return stream.text.str();
-}
-
-// Brings an argument to one of the few types that the drain knows. Statements with the same such types share their code.
-template <class Given> HPCLOG_INLINE_ inline auto simplified(const Given &value) {
+// Brings an argument to one of the few types that the drain knows, or else to void. Statements with the same such types share their code.
+template <class Given> HPCLOG_INLINE_ inline auto simplified([[maybe_unused]] const Given &value) {
     using T = std::decay_t<const Given>;
     if constexpr (is_one_of<T, bool, char, float, double>)
         return value;
@@ -81,10 +75,20 @@ template <class Given> HPCLOG_INLINE_ inline auto simplified(const Given &value)
         return std::string_view(value.data(), value.size());
     else if constexpr (std::is_null_pointer_v<T> || (std::is_pointer_v<T> && !std::is_array_v<Given> && std::is_convertible_v<T, const volatile void *>))
         return static_cast<const volatile void *>(value);
-    else if constexpr (can_stream<Given> && !std::is_arithmetic_v<T> && !std::is_array_v<Given>)
-        return streamed(value);
-    else
-        static_assert(sizeof(Given *) == 0, "hpclog: an argument has a type that neither std::format nor an operator<< takes");
+}
+template <class T> constexpr bool is_known = !std::is_void_v<decltype(hpclog_::simplified(std::declval<const T &>()))>;
+
+template <class T, class Streamer> decltype(auto) known_or_streamed(const T &value, [[maybe_unused]] Streamer streamer) {
+    if constexpr (is_known<T>) {
+        return value;
+    } else {
+        constexpr bool can_stream = std::is_invocable_v<Streamer, std::ostream &, const T &> && !std::is_arithmetic_v<T> && !std::is_array_v<T>;
+        static_assert(can_stream, "hpclog: an argument has a type that neither std::format nor an operator<< takes");
+        hpclog_stream_ stream;
+        if constexpr (can_stream)
+            streamer(stream.text, value);
+        return stream.text.str();
+    }
 }
 
 // The drain knows the types by these letters.
@@ -134,16 +138,20 @@ template <class... Values> static inline void write(hpclog_site *site, const cha
     hpclog_site_format(site, format, letters<Values...>, arguments);
 }
 
-template <class Format, class Text, class... Arguments>
-HPCLOG_INLINE_ static inline void check_and_write(hpclog_site *site, const Text &, const Arguments &...arguments) {
-    constexpr fault found = format_checker(Format::text(), letters<decltype(hpclog_::simplified(arguments))...>).check();
-    static_assert(found != fault::too_long, "hpclog: a format takes up to 32 KiB and 64 arguments");
-    static_assert(found != fault::brace, "hpclog: the format has a lone brace: write {{ or }} for one");
-    static_assert(found != fault::too_few, "hpclog: the format needs more arguments");
-    static_assert(found != fault::too_many, "hpclog: the format does not use all arguments");
-    static_assert(found != fault::numbering, "hpclog: the format must number all of its fields, or none");
-    static_assert(found != fault::specification, "hpclog: a specification in the format is wrong, or does not suit its argument's type");
-    hpclog_::write(site, Format::text(), hpclog_::simplified(arguments)...);
+template <class Format, class Streamer, class Text, class... Arguments>
+HPCLOG_INLINE_ static inline void check_and_write(hpclog_site *site, [[maybe_unused]] Streamer streamer, const Text &, const Arguments &...arguments) {
+    if constexpr (!(is_known<Arguments> && ...)) {
+        hpclog_::check_and_write<Format>(site, 0, 0, hpclog_::known_or_streamed(arguments, streamer)...);
+    } else {
+        constexpr fault found = format_checker(Format::text(), letters<decltype(hpclog_::simplified(arguments))...>).check();
+        static_assert(found != fault::too_long, "hpclog: a format takes up to 32 KiB and 64 arguments");
+        static_assert(found != fault::brace, "hpclog: the format has a lone brace: write {{ or }} for one");
+        static_assert(found != fault::too_few, "hpclog: the format needs more arguments");
+        static_assert(found != fault::too_many, "hpclog: the format does not use all arguments");
+        static_assert(found != fault::numbering, "hpclog: the format must number all of its fields, or none");
+        static_assert(found != fault::specification, "hpclog: a specification in the format is wrong, or does not suit its argument's type");
+        hpclog_::write(site, Format::text(), hpclog_::simplified(arguments)...);
+    }
 }
 
 } // namespace hpclog_

@@ -212,16 +212,33 @@ contains
     end function
 
     recursive logical function hpclog_every_(calls, channel, level, file, line)
-        integer, intent(in) :: calls, level, line
+        class(*), intent(in) :: calls
         character(len=*), intent(in) :: channel, file
-        hpclog_every_ = admitted(int(calls, c_int64_t), 0.0_c_double, channel, level, file, line)
+        integer, intent(in) :: level, line
+        hpclog_every_ = admitted(int(number(calls), c_int64_t), 0.0_c_double, channel, level, file, line)
     end function
 
     recursive logical function hpclog_seconds_(seconds, channel, level, file, line)
-        double precision, intent(in) :: seconds
+        class(*), intent(in) :: seconds
         character(len=*), intent(in) :: channel, file
         integer, intent(in) :: level, line
-        hpclog_seconds_ = admitted(1_c_int64_t, real(seconds, c_double), channel, level, file, line)
+        hpclog_seconds_ = admitted(1_c_int64_t, number(seconds), channel, level, file, line)
+    end function
+
+    ! With a type that is not listed, nothing is held back.
+    pure real(c_double) function number(given)
+        class(*), intent(in) :: given
+        number = 0
+        select type (given)
+        type is (integer(c_int32_t))
+            number = given
+        type is (integer(c_int64_t))
+            number = real(min(given, 2_c_int64_t**53), c_double)
+        type is (real(c_float))
+            number = given
+        type is (real(c_double))
+            number = given
+        end select
     end function
 
     recursive logical function admitted(every, seconds, channel, level, file, line)
@@ -240,38 +257,40 @@ contains
         integer(c_int64_t), target :: room(3, 20)
         integer(c_size_t) :: count
         count = 0
-        if (present(a1)) call add_item(a1, raw, room, count)
-        if (present(a2)) call add_item(a2, raw, room, count)
-        if (present(a3)) call add_item(a3, raw, room, count)
-        if (present(a4)) call add_item(a4, raw, room, count)
-        if (present(a5)) call add_item(a5, raw, room, count)
-        if (present(a6)) call add_item(a6, raw, room, count)
-        if (present(a7)) call add_item(a7, raw, room, count)
-        if (present(a8)) call add_item(a8, raw, room, count)
-        if (present(a9)) call add_item(a9, raw, room, count)
-        if (present(a10)) call add_item(a10, raw, room, count)
-        if (present(a11)) call add_item(a11, raw, room, count)
-        if (present(a12)) call add_item(a12, raw, room, count)
-        if (present(a13)) call add_item(a13, raw, room, count)
-        if (present(a14)) call add_item(a14, raw, room, count)
-        if (present(a15)) call add_item(a15, raw, room, count)
-        if (present(a16)) call add_item(a16, raw, room, count)
-        if (present(a17)) call add_item(a17, raw, room, count)
-        if (present(a18)) call add_item(a18, raw, room, count)
-        if (present(a19)) call add_item(a19, raw, room, count)
-        if (present(a20)) call add_item(a20, raw, room, count)
+        if (present(a1)) call add_item(a1, 1, raw, room, count)
+        if (present(a2)) call add_item(a2, 2, raw, room, count)
+        if (present(a3)) call add_item(a3, 3, raw, room, count)
+        if (present(a4)) call add_item(a4, 4, raw, room, count)
+        if (present(a5)) call add_item(a5, 5, raw, room, count)
+        if (present(a6)) call add_item(a6, 6, raw, room, count)
+        if (present(a7)) call add_item(a7, 7, raw, room, count)
+        if (present(a8)) call add_item(a8, 8, raw, room, count)
+        if (present(a9)) call add_item(a9, 9, raw, room, count)
+        if (present(a10)) call add_item(a10, 10, raw, room, count)
+        if (present(a11)) call add_item(a11, 11, raw, room, count)
+        if (present(a12)) call add_item(a12, 12, raw, room, count)
+        if (present(a13)) call add_item(a13, 13, raw, room, count)
+        if (present(a14)) call add_item(a14, 14, raw, room, count)
+        if (present(a15)) call add_item(a15, 15, raw, room, count)
+        if (present(a16)) call add_item(a16, 16, raw, room, count)
+        if (present(a17)) call add_item(a17, 17, raw, room, count)
+        if (present(a18)) call add_item(a18, 18, raw, room, count)
+        if (present(a19)) call add_item(a19, 19, raw, room, count)
+        if (present(a20)) call add_item(a20, 20, raw, room, count)
         call c_list_end(raw, count)
     end subroutine
 
     ! Reals are only copied, since the program may trap any arithmetic on a NaN.
-    recursive subroutine add_item(item, list, room, count)
+    recursive subroutine add_item(item, position, list, room, count)
         class(*), intent(in), target :: item
+        integer, intent(in) :: position
         type(c_field), intent(inout) :: list(20)
         integer(c_int64_t), intent(inout), target :: room(3, 20) ! for complex numbers
         integer(c_size_t), intent(inout) :: count
-        character(len=*), parameter :: unknown = "[a type that hpclog does not take]"
-        character(len=len(unknown)), target, save :: unknown_text = unknown
-        count = count + 1
+        character(len=40), target, save :: unknown = "[a type that hpclog does not take]", absent = "[absent]"
+        do count = count + 1, position - 1 ! optional arguments of the caller's
+            list(count) = c_field(c_null_ptr, kind_string, 0, transfer(c_loc(absent(1:1)), 0_c_int64_t), len(absent))
+        end do
         associate (raw => list(count))
             raw = c_field(c_null_ptr, kind_int, 0, 0, 0)
             select type (item)
@@ -308,7 +327,7 @@ contains
                 raw%kind = kind_bool
                 raw%value = merge(1, 0, logical(item))
             class default
-                raw = c_field(c_null_ptr, kind_string, 0, transfer(c_loc(unknown_text(1:1)), raw%value), len(unknown))
+                raw = c_field(c_null_ptr, kind_string, 0, transfer(c_loc(unknown(1:1)), raw%value), len(unknown))
             end select
         end associate
     end subroutine

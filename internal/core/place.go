@@ -128,7 +128,7 @@ func (p *Place) shapeOf(l *Logger, message string, fields []record.Field) *shape
 		statement := record.Statement{Place: p.on(l.Channel), Text: record.AnyMessage, Keys: s.keys, Kind: l.Kind}
 		if s.literal = !varies && !s.passing && len(message) <= maxLiteral; s.literal {
 			s.text = message
-			statement.Text, statement.Literal = s.text, true
+			statement.Text, statement.Syntax = s.text, record.SyntaxLiteral
 		}
 		s.site, _ = record.NewSite(statement) // cannot fail: the format and the kinds are our own
 		if s.passing || p.shapes.CompareAndSwap(first, s) {

@@ -3,6 +3,7 @@ package core
 import (
 	"regexp"
 	"runtime"
+	"strings"
 
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/sys"
@@ -12,28 +13,38 @@ import (
 // every message the same level, so only the stack tells log.Fatal from log.Print.
 const standardWriter = "log/slog.(*handlerWriter).Write"
 
+// handlerFrames is how many frames other handlers may have between that and ours.
+const handlerFrames = 16
+
 // ViaStandardLog reports whether the standard package log has called the calling method
-// of a slog.Handler, directly or through one other handler. It takes a few nanoseconds.
+// of a slog.Handler. It takes a few nanoseconds.
 //
 //go:noinline
 func ViaStandardLog() bool {
-	return placeAt(sys.ReturnPC(1)).inStandardWriter || placeAt(sys.ReturnPC(2)).inStandardWriter
+	for depth := 1; depth <= handlerFrames; depth++ {
+		if function := placeAt(sys.ReturnPC(depth)).function; function == standardWriter || strings.HasPrefix(function, "log/slog.(*Logger).") {
+			return function == standardWriter
+		}
+	}
+	return false
 }
 
 var lastWords = regexp.MustCompile(`^log\.(?:\(\*Logger\)\.)?(Fatal|Panic)`)
 
-// StandardLevel returns Fatal within log.Fatal and its like, Error within log.Panic, and otherwise given.
-func StandardLevel(given record.Level) record.Level {
-	var callers [10]uintptr
-	frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers[:])])
-	for more := true; more; {
-		var frame runtime.Frame
-		frame, more = frames.Next()
-		if match := lastWords.FindStringSubmatch(frame.Function); match != nil && match[1] == "Fatal" {
-			return record.Fatal
-		} else if match != nil {
-			return record.Error
+// StandardCall returns the place of the innermost call of the standard package log. The level
+// is Fatal for log.Fatal and its like, Error for log.Panic, and otherwise the given one.
+func StandardCall(level record.Level) (*Place, record.Level) {
+	var callers [2*handlerFrames + 8]uintptr
+	inLog := false
+	for _, pc := range callers[:runtime.Callers(2, callers[:])] {
+		place := PlaceAt(pc)
+		if inLog && !strings.HasPrefix(place.function, "log.") {
+			return place, level
 		}
+		if match := lastWords.FindStringSubmatch(place.function); match != nil {
+			level = map[string]record.Level{"Fatal": record.Fatal, "Panic": record.Error}[match[1]]
+		}
+		inLog = inLog || place.function == standardWriter
 	}
-	return given
+	return PlaceAt(0), level
 }

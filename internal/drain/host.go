@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -128,14 +129,8 @@ func Describe(pid int, environ []string, dir string, diagnosis Diagnosis) *setti
 	origin := settings.NewOrigin(environ, dir, pid, sys.ReadList(proc+"/cmdline"))
 	origin.Parent, _ = strconv.Atoi(sys.ReadStat(proc).Field(sys.StatParent))
 	origin.GoHost = diagnosis.IsGoProgram(proc + "/exe")
-	if parent := sys.ProcPath(origin.Parent); !origin.GoHost && isSameFile(proc+"/exe", parent+"/exe") {
-		origin.Worker = settings.NewOrigin(sys.ReadList(parent+"/environ"), "", 0, nil).Job == origin.Job
-	}
+	// Python's multiprocessing marks the workers that it does not fork.
+	origin.Worker = !origin.GoHost && len(origin.Command) > 0 &&
+		(slices.Equal(origin.Command, sys.ReadList(sys.ProcPath(origin.Parent)+"/cmdline")) || slices.Contains(origin.Command, "--multiprocessing-fork"))
 	return origin
-}
-
-func isSameFile(a, b string) bool {
-	first, firstErr := os.Stat(a)
-	second, secondErr := os.Stat(b)
-	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }

@@ -76,8 +76,8 @@ func compileSettings(origin *Origin) (*Config, []error) {
 
 	apply("trace option", origin.Trace, c.Trace.Add)
 	apply("record option", origin.Record, c.Record.Add)
-	fromProgram(TraceVar, c.naming(&c.Trace))
-	fromProgram(RecordVar, c.naming(&c.Record))
+	fromProgram(TraceVar, func(text string) error { return c.naming(&c.Trace)(notCovered(text, origin.Env[TraceVar])) })
+	fromProgram(RecordVar, func(text string) error { return c.naming(&c.Record)(notCovered(text, origin.Env[RecordVar])) })
 	if Clean(origin.Env[TraceVar]) == "" {
 		_ = c.Trace.Add(Clean(origin.Env[ArrayFireVar])) // ignore errors: AF_TRACE may hold items that only ArrayFire understands
 	}

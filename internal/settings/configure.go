@@ -29,6 +29,15 @@ func (s *Origin) Configure(variable, value, dir string) (wrong, doubtful []error
 	return rename(wrong), rename(doubts(&alone))
 }
 
+// notCovered leaves out the program's rules for channels of which the environment speaks. Being more specific, they would win.
+func notCovered(program, environment string) string {
+	var own, users Rules
+	_, _ = own.Add(program), users.Add(Clean(environment)) // the errors are reported elsewhere
+	return slices.DeleteFunc(own, func(rule Rule) bool {
+		return slices.ContainsFunc(users, func(user Rule) bool { return Covers(user.Name, rule.Name) })
+	}).String()
+}
+
 // addOutputs adds those of hpclog_configure. Each replaces an earlier one for the same stream or file.
 func (c *Config) addOutputs(text string, origin Origin) error {
 	origin.Dir = origin.ConfiguredDir

@@ -74,7 +74,7 @@ type Origin struct {
 	// GoHost is set for a Go program, which runs no exit handlers, and
 	// Started if it called log.Start.
 	GoHost, Started bool
-	// Worker is set for a process that runs the same program as its parent, and as the same rank.
+	// Worker is set for a child of fork or of Python's multiprocessing, unless it has set a rank of its own.
 	Worker bool
 	// Unattended is set when another job recovers this process's journal. Records
 	// meant for stdout or stderr must then not appear in that job's streams.
@@ -141,5 +141,5 @@ func (s *Origin) SetRank(rank, size int) {
 	if s.Job.Launcher == "" {
 		s.Job.Launcher = "program"
 	}
-	s.Job.Rank, s.Job.Size = rank, size
+	s.Job.Rank, s.Job.Size, s.Worker = rank, size, false
 }

@@ -88,6 +88,23 @@ func TestEachWayToEndGetsItsReportAndItsWordForLiveBlocks(t *testing.T) {
 	}
 }
 
+func TestOnlyAWorkerThatItsPoolEndsGetsNoReport(t *testing.T) {
+	status := func(raw int) *syscall.WaitStatus { return new(syscall.WaitStatus(raw)) }
+	outOfMemory := drain.Death{}
+	outOfMemory.Memory.OOMKills = 1
+	for i, death := range []drain.Death{{Status: status(0)}, {Status: status(15)}, {}, {Status: status(9)}, {Status: status(1 << 8)}, outOfMemory} {
+		for _, isRank := range []bool{false, true} {
+			dead := subject()
+			if dead.Death, dead.Origin.Worker = &death, true; isRank {
+				dead.Origin.SetRank(1, 3)
+			}
+			if reports, _ := new(crashes).Observe(&drain.News{Occasion: drain.Ending, Subject: dead}); (len(reports) == 0) != (i < 3 && !isRank) {
+				t.Errorf("death %d, as a rank %v: %d reports", i, isRank, len(reports))
+			}
+		}
+	}
+}
+
 func TestPanicHasTheFramesOfItsOwnGoroutine(t *testing.T) {
 	report := describePanic("panic: oh\n\ngoroutine 1 [running]:\npanic({0x1, 0x2})\n\t/go/panic.go:8 +0x1\nmain.(*T).solve(...)\n\t/a b/main.go:12\n\n" +
 		"goroutine 2 [sleep]:\nmain.other()\n\t/a b/main.go:30 +0x2\n")

@@ -32,11 +32,17 @@ def address(data: bytes) -> int:
     return ctypes.c_size_t.from_buffer(ctypes.c_char_p(data)).value
 
 
+def _unwrapped(value: object) -> object:
+    """Returns Python's own types for the scalars and arrays of NumPy and its like, but not for its times."""
+    is_time = getattr(getattr(value, "dtype", None), "kind", None) in ("m", "M")
+    if hasattr(value, "tolist") and not is_time and math.prod(getattr(value, "shape", ())) <= MOST_ELEMENTS:
+        return value.tolist()
+    return value
+
+
 def _for_json(value: object) -> object:
     """Returns the same in the types of JSON, which has no NaN either."""
-    # NumPy's scalars and arrays, and those of array and PyTorch.
-    if hasattr(value, "tolist") and math.prod(getattr(value, "shape", ())) <= MOST_ELEMENTS:
-        value = value.tolist()
+    value = _unwrapped(value)
     if isinstance(value, dict):
         return {str(key): _for_json(member) for key, member in value.items()}
     if isinstance(value, (list, tuple)):
@@ -67,8 +73,10 @@ def pack(key: int, value: object, keep: list[bytes]) -> tuple[int, bytes]:
         kind, text = STRING, value
     elif isinstance(value, int) and 0 <= value < 1 << 64:
         return UINT, _unsigned(key, UINT, value, 0)
-    elif isinstance(value, numbers.Real) and hasattr(value, "dtype"):
-        return pack(key, int(value) if isinstance(value, numbers.Integral) else float(value), keep)
+    elif (
+        isinstance(value, numbers.Real) and (number := _unwrapped(value)) is not value and not hasattr(number, "dtype")
+    ):
+        return pack(key, number, keep)
     else:
         kind, text = _as_text(value)
     data = encode(text)

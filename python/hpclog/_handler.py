@@ -9,7 +9,7 @@ from itertools import islice
 from ._fields import address, encode, pack
 from ._library import library
 
-FATAL = 5
+ERROR, FATAL = 4, 5
 
 # A record gets its extra after these attributes, and formatters add two more.
 _STANDARD_COUNT = len(logging.LogRecord("", 0, "", 0, "", None, None).__dict__)
@@ -29,6 +29,8 @@ class Handler(logging.Handler):
     It raises OSError if libhpclog is not found.
     """
 
+    _highest = ERROR
+
     def __init__(self, level: int | str = logging.NOTSET) -> None:
         self._library = library()
         self._sites: dict[tuple[object, ...], int] = {}
@@ -45,7 +47,8 @@ class Handler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         try:
-            channel, level = _name(record.name)[0], record.levelno // 10 if record.levelno < 50 else FATAL
+            # CRITICAL is no more than an error, since hpclog why takes a fatal record for the rank's end.
+            channel, level = _name(record.name)[0], record.levelno // 10 if record.levelno < 40 else self._highest
             if self._library.hpclog_enabled(channel, level):
                 self._write(channel, level, record)
         except RecursionError:
@@ -81,3 +84,9 @@ class Handler(logging.Handler):
     def flush(self) -> None:
         """Waits until the outputs have every record."""
         self._library.hpclog_flush()
+
+
+class FatalHandler(Handler):
+    """For the last words of a program."""
+
+    _highest = FATAL

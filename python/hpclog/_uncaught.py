@@ -11,20 +11,26 @@ import threading
 import traceback
 from types import TracebackType
 
-from ._handler import Handler
+from ._handler import FatalHandler, Handler
 
 CHANNEL = "python"
 
 
-def _log(handler: Handler, level: int, error: BaseException, trace: TracebackType | None) -> None:
+def _is_own(file: str) -> bool:
+    """Cython's code and generated code name files that are not there."""
+    installed = file.startswith(sysconfig.get_path("stdlib") + os.sep) or "-packages/" in file
+    return not installed and os.path.isfile(file)
+
+
+def _log(handler: Handler, error: BaseException, trace: TracebackType | None) -> None:
     """Logs at the innermost line that is the program's own, or else at the innermost."""
-    installed = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib"))
     calls = [(frame.f_code, line) for frame, line in traceback.walk_tb(trace)]
-    calls = [call for call in calls if not call[0].co_filename.startswith((*installed, "<frozen"))] or calls
+    calls = [call for call in calls if _is_own(call[0].co_filename)] or calls
     file, line, function = (calls[-1][0].co_filename, calls[-1][1], calls[-1][0].co_name) if calls else ("", 0, "")
     summary = traceback.format_exception_only(type(error), error)[-1 if isinstance(error, SyntaxError) else 0]
     message = "uncaught " + summary.rstrip()
-    handler.handle(logging.LogRecord(CHANNEL, level, file, line, message, None, (type(error), error, trace), function))
+    failure = type(error), error, trace
+    handler.handle(logging.LogRecord(CHANNEL, logging.ERROR, file, line, message, None, failure, function))
 
 
 def _abort_job() -> None:
@@ -44,13 +50,13 @@ def abort_on_exception() -> None:
     """
     if getattr(sys.excepthook, "__module__", None) == __name__:
         return
-    handler, rank_pid = Handler(), os.getpid()
+    handler, fatal_handler, rank_pid = Handler(), FatalHandler(), os.getpid()
     earlier, earlier_for_threads = sys.excepthook, threading.excepthook
 
     def on_exception(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         goes_on = hasattr(sys, "ps1") or sys.flags.inspect  # at a prompt
         try:
-            _log(handler, logging.ERROR if goes_on else logging.CRITICAL, error, trace)
+            _log(handler if goes_on else fatal_handler, error, trace)
             earlier(kind, error, trace)
         finally:
             if not goes_on and os.getpid() == rank_pid:  # a fork child must not call MPI
@@ -58,7 +64,7 @@ def abort_on_exception() -> None:
 
     def on_exception_in_thread(failure: threading.ExceptHookArgs) -> None:
         if failure.exc_value is not None and failure.exc_type is not SystemExit:
-            _log(handler, logging.ERROR, failure.exc_value, failure.exc_traceback)
+            _log(handler, failure.exc_value, failure.exc_traceback)
         earlier_for_threads(failure)
 
     sys.excepthook, threading.excepthook = on_exception, on_exception_in_thread

@@ -60,7 +60,7 @@ class HandlerTest(Case):
             logging.getLogger("off").info("%d", "not even formatted")
             logging.info("root")
             """)
-        self.assertEqual(self.column("level")[:7], ["trace", "debug", "info", "warn", "error", "fatal", "fatal"])
+        self.assertEqual(self.column("level")[:7], ["trace", "debug", "info", "warn", "error", "error", "error"])
         self.assertEqual(
             [(r["channel"], r["file"], r["line"] - FIRST_LINE, r["msg"]) for r in self.records()[6:]],
             [
@@ -161,9 +161,15 @@ class HandlerTest(Case):
             def work(): log.info("working"); os.kill(os.getpid(), 9)
             worker = multiprocessing.get_context("fork").Process(target=work)
             worker.start()
-            time.sleep(1)  # on older kernels, the drain learns of the signal only until the worker is joined
+            os.waitid(os.P_PID, worker.pid, os.WEXITED | os.WNOWAIT)
+            time.sleep(0.5)  # on older kernels, the drain learns of the signal only until the worker is joined
             """)
         self.assertRegex(self.column("msg")[-1], "killed by SIGKILL")
+
+    def test_a_script_that_python_starts_is_no_worker(self):
+        (self.folder / "sim.py").write_text(START + 'log.info("working"); os.kill(os.getpid(), 15)')
+        self.python('import subprocess, sys; subprocess.run([sys.executable, "sim.py"])', "")
+        self.assertRegex(self.column("msg")[-1], "ended without exit")
 
 
 class ConfigureTest(Case):
@@ -183,7 +189,7 @@ class UncaughtTest(Case):
     def test_the_record_has_the_programs_innermost_line(self):
         program = """
             import json
-            def read(): return json.loads("{")
+            def read(): return eval('json.loads("{")')
             hpclog.abort_on_exception(); hpclog.abort_on_exception()
             read()
             """
@@ -228,3 +234,5 @@ class InstallTest(Case):
         self.assertIn(printed[0], self.command(HPCLOG, "--version").stdout)
         self.assertIn("hpclog/py.typed", printed)
         self.assertEqual(self.column("msg"), ["installed"])
+        self.command("venv/bin/pip", "install", "--no-index", "--no-cache-dir", "--editable", PACKAGE)
+        self.assertIn(str(PACKAGE), self.command("venv/bin/python", "-c", "import hpclog; print(hpclog)").stdout)

@@ -30,10 +30,11 @@ func said(log Records) string {
 
 func TestConfiguredChannelsChangeAtAnyTime(t *testing.T) {
 	for env, want := range map[string]string{
-		"NONE=":            "a 2, b 3, a 5",
-		"HPCLOG_TRACE=b":   "b 1, a 2, b 2, b 3, b 4, a 5, b 5",
-		"HPCLOG_TRACE=-a":  "b 3",
-		"HPCLOG_RANKS=1,0": "a 2, b 3, a 5, a 6",
+		"NONE=":               "a 2, b 3, a 5",
+		"HPCLOG_TRACE=b":      "b 1, a 2, b 2, b 3, b 4, a 5, b 5",
+		"HPCLOG_TRACE=-all,b": "b 1, b 2, b 3, b 4, b 5",
+		"HPCLOG_TRACE=-a":     "b 3",
+		"HPCLOG_RANKS=1,0":    "a 2, b 3, a 5, a 6",
 	} {
 		t.Run(env, func(t *testing.T) {
 			j := NewJob(t, env)

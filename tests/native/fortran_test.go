@@ -24,7 +24,7 @@ func logsItsItems(j *Job, program string) {
 		"warn \tz=0.1+2i w=1+0.1i",
 		`error arrays` + "\t" + `column=[2,2.5,3] row=[0.5,2,3.5] none=[] i=[1,-2] l=[1099511627776] f=[0.1,-1e+30] b=[true,false] c="[\"1+2i\",\"3-4i\"]" nan="[\"NaN\"]"`,
 		"info \t" + `long="[1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31,\"9 more [cut]\"]"`,
-		"info ", "error name is cg", "info bare\tv=[1,2]",
+		"info ", "info 1 >= 2 n /= 3 (i,j)= 4\tx(1)=5", "info gap\ta=[absent] b=2", "error name is cg", "info bare\tv=[1,2]",
 	}
 	out := j.With("HPCLOG_TRACE=test", "HPCLOG_OUTPUT=stdout,run.hlog,run.jsonl").Run(program, "items").Quiet().Stdout
 	j.Equal("lines", bodies(out), slices.Concat(once, once))

@@ -75,12 +75,12 @@ func TestFatalStatementsAbortAfterTheirRecordIsWritten(t *testing.T) {
 
 func TestStandardLogFatalShowsItsMessage(t *testing.T) {
 	j := NewJob(t)
-	for _, variant := range []string{"0", "1", "2"} {
+	for _, variant := range []string{"0", "1", "2", "3"} {
 		out := j.Run(GoProgram(t), "standard_log", variant).Exits(1).Stderr
 		j.Equal("lines", bodies(out), []string{"error -1 cells", "fatal cannot open mesh"})
 	}
 	line := LineOf(t, Data("goprogram/main.go"), "the last words")
-	j.With(ToFile...).Run(GoProgram(t), "standard_log", "1").Exits(1)
+	j.With(ToFile...).Run(GoProgram(t), "standard_log", "2").Exits(1)
 	j.Once(j.Read("run.log"), `\[info\] \[ main.go:\d+ \] only info\n`, fmt.Sprintf(`\[fatal\] \[ main.go:%d \] cannot open mesh\n.* end\t.*\n$`, line))
 }
 

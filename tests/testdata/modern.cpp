@@ -21,6 +21,9 @@ static std::ostream &operator<<(std::ostream &out, const Cell &cell) {
 struct Mute {};
 } // namespace mesh
 
+// Argument-dependent lookup does not find this one.
+static std::ostream &operator<<(std::ostream &out, const std::vector<int> &numbers) { return out << numbers.size(); }
+
 struct __attribute__((packed)) Packed {
     char first;
     int number;
@@ -46,7 +49,7 @@ static int log_all(int argc, char **argv) {
     HPCLOG_FMT_INFO(mesh::pointer, "100% {{plain}}");
     HPCLOG_FMT_DEBUG(mesh::view, "{1} {0:>{2}} {1}", part, 'c', 7u);
     HPCLOG_FMT_INFO("test", "{} {} {} {} {} {} {} {} {}", true, 0.1f, 0.1L, static_cast<signed char>(-3), buffer, null, nullptr, packed.number, packed.bits);
-    HPCLOG_FMT_INFO("test", "{:*^10} {} {} {}", mesh::Cell{1}, std::complex<double>(1, 2), changing, std::vector<int>{1, 2}.size());
+    HPCLOG_FMT_INFO("test", "{:*^10} {} {} {}", mesh::Cell{1}, std::complex<double>(1, 2), changing, std::vector<int>{1, 2});
     HPCLOG_FMT_WARN("test", "{:.2f} {} {:{}}|{{}}", [] { return 2.5; }(), 1.5f, 'x', 1);
     HPCLOG_FMT_ERROR("test", "{1}{0}", std::string_view(), name);
     HPCLOG_FMT_INFO("off", "{}", evaluated++);

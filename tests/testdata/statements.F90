@@ -60,10 +60,17 @@ contains
                               hpclog_field("c", [(1, 2), (3, -4)]), hpclog_field("nan", [nan]))
         HPCLOG_INFO("test") (hpclog_field("long", [(k, k=1, 40)]))
         HPCLOG_INFO("test") ()
+        HPCLOG_INFO("test") (1, ">=", 2, "n /=", 3, "(i,j)=", 4, "x(1)=", 5)
+        call with_gap(b=2)
         HPCLOG_CHECK(name == "cg", "test") ("holds", counted())
         HPCLOG_CHECK(name == "a,b", "test") ("name is", name)
         HPCLOG_INFO("off") (counted())
         call hpclog_write("test", HPCLOG_LEVEL_INFO, "bare", [hpclog_field("v", [1, 2])])
+    end subroutine
+
+    subroutine with_gap(a, b)
+        integer, intent(in), optional :: a, b
+        HPCLOG_INFO("test") ("gap", "a=", a, "b=", b)
     end subroutine
 
     subroutine limits()
@@ -72,7 +79,7 @@ contains
         HPCLOG_SPAN_BEGIN(unused, "off", HPCLOG_LEVEL_INFO, "span")
         do i = 0, 9
             HPCLOG_ONCE("once", HPCLOG_LEVEL_INFO) ("call", i)
-            HPCLOG_EVERY(4, "every", HPCLOG_LEVEL_INFO) ("call", i)
+            HPCLOG_EVERY(4_int64, "every", HPCLOG_LEVEL_INFO) ("call", i)
             HPCLOG_AT_MOST_EVERY(100, "rare", 2) ("call", i)
             HPCLOG_AT_MOST_EVERY(1e-3, "often", 2) ("call", i)
             call execute_command_line("sleep 0.002")

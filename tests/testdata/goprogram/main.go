@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	stdlog "log"
 	"log/slog"
@@ -60,6 +61,10 @@ type stuck struct{ sinks.Memory }
 
 func (*stuck) Write([]sinks.Record) error { select {} }
 
+type wrapper struct{ slog.Handler }
+
+func (w wrapper) Handle(ctx context.Context, r slog.Record) error { return w.Handler.Handle(ctx, r) }
+
 // unstarted scenarios do not call log.Start first.
 var unstarted = map[string]func(n int){
 	"direct": func(n int) {
@@ -70,14 +75,18 @@ var unstarted = map[string]func(n int){
 		if n > 0 {
 			must(log.Start())
 		}
-		slog.SetDefault(test.Slog())
+		handler := test.Slog().Handler()
+		if n > 1 {
+			handler = wrapper{slog.NewMultiHandler(wrapper{handler})}
+		}
+		slog.SetDefault(slog.New(handler))
 		stdlog.Print("only info")
 		func() {
-			defer func() { _ = recover() }()
+			defer func() { _ = recover(); stdlog.Print("recovered") }()
 			stdlog.Panicf("%d cells", -1)
 		}()
-		if n > 1 {
-			slog.NewLogLogger(slog.NewMultiHandler(test.Slog().Handler()), slog.LevelDebug).Fatalln("cannot open mesh")
+		if n > 2 {
+			slog.NewLogLogger(handler, slog.LevelDebug).Fatalln("cannot open mesh")
 		}
 		stdlog.Fatal("cannot open mesh") // the last words
 	},
