@@ -207,6 +207,11 @@ func (j *Job) SignalDrain(signal syscall.Signal) int {
 	j.Eventually("there is one drain", func() bool { return len(j.Drains()) == 1 })
 	pid := j.Drains()[0]
 	j.Must(syscall.Kill(pid, signal))
+	// A dying process loses its command line before its locks, so Drains cannot tell when it has let go.
+	j.Eventually("the drain is dead", func() bool {
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+		return signal != syscall.SIGKILL || err != nil || strings.Contains(string(status), "(zombie)") && strings.Contains(string(status), "Threads:\t1\n")
+	})
 	return pid
 }
 
