@@ -25,6 +25,7 @@ SCENARIO(define) {
     }
     field = hpclog_double(key, 0.5);
     hpclog_write_defined(site, "another kind", SIZE_MAX, &field);
+    hpclog_flush(); /* or the child could write the file first, and the parent would append to it */
     if (fork() == 0) {
         field = hpclog_int(key, -1);
         hpclog_write_defined(site, "child", SIZE_MAX, &field);
