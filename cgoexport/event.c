@@ -49,9 +49,7 @@ void hpclog_site_format(hpclog_site *site, const char *format, const char *types
     s.arguments = arguments;
     s.argument_count = count;
     hl_record_or_print(site, &s);
-    uint64_t shape = HPCLOG_LAYOUT_;
-    for (size_t i = 0; i < count; i++)
-        shape = hpclog_shape_(shape, &arguments[i]);
+    const uint64_t shape = hl_shape_of(arguments, count);
     store(&site->library_[SITE_SHAPE], shape);
     hl_allow_inline(site, shape);
     errno = saved_errno;

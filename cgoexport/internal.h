@@ -208,6 +208,7 @@ bool hl_record(hpclog_site *, const struct statement *); /* without a site, the 
 void hl_record_or_print(hpclog_site *, const struct statement *);
 /* Writes a later record of a site if nothing stands in the way. message may be NULL. It keeps errno. */
 bool hl_record_quickly(hpclog_site *, const hpclog_field *message, const hpclog_field *fields, size_t count);
+uint64_t hl_shape_of(const hpclog_field *values, size_t count); /* as the inline writer works it out */
 void hl_allow_inline(hpclog_site *, uint64_t shape);
 struct statement hl_statement(const hpclog_site *, const char *text);
 

@@ -133,10 +133,7 @@ static void record_inline(const struct statement *s) { hl_record_or_print(NULL, 
 
 /* Lets the later records of a site take the fast paths. */
 static void learn(hpclog_site *site, const struct captured *c) {
-    uint64_t shape = HPCLOG_LAYOUT_;
-    for (size_t i = 0; i < c->count; i++)
-        shape = hpclog_shape_(shape, &c->values[i]);
-    hl_allow_inline(site, shape);
+    hl_allow_inline(site, hl_shape_of(c->values, c->count));
     if (load(&site->library_[SITE_INLINE]))
         store(&site->library_[SITE_PRINTF], (uintptr_t)hl_typed_printf(c->signature));
     store(&site->library_[SITE_SHAPE], c->signature);

@@ -204,6 +204,13 @@ bool hl_record_quickly(hpclog_site *site, const hpclog_field *message, const hpc
     return hpclog_finish_(&w->view, record, out, defined, hl_tick(w->clock));
 }
 
+uint64_t hl_shape_of(const hpclog_field *values, size_t count) {
+    uint64_t shape = HPCLOG_LAYOUT_;
+    for (size_t i = 0; i < count; i++)
+        shape = hpclog_shape_(shape, &values[i]);
+    return shape;
+}
+
 /* Call it once a record of that shape has defined the site. */
 void hl_allow_inline(hpclog_site *site, uint64_t shape) {
     const struct journal *j = hl_current();

@@ -254,7 +254,7 @@ contains
         class(*), intent(in), optional, target :: a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, &
                                                   a11, a12, a13, a14, a15, a16, a17, a18, a19, a20
         type(c_field) :: raw(20)
-        integer(c_int64_t), target :: room(3, 20)
+        type(hpclog_field), target :: room(20)
         integer(c_size_t) :: count
         count = 0
         if (present(a1)) call add_item(a1, 1, raw, room, count)
@@ -285,7 +285,7 @@ contains
         class(*), intent(in), target :: item
         integer, intent(in) :: position
         type(c_field), intent(inout) :: list(20)
-        integer(c_int64_t), intent(inout), target :: room(3, 20) ! for complex numbers
+        type(hpclog_field), intent(inout), target :: room(20) ! for complex numbers
         integer(c_size_t), intent(inout) :: count
         character(len=40), target, save :: unknown = "[a type that hpclog does not take]", absent = "[absent]"
         do count = count + 1, position - 1 ! optional arguments of the caller's
@@ -314,11 +314,13 @@ contains
             type is (hpclog_field)
                 call point_to(item, raw)
             type is (complex(c_double))
-                room(:, count) = [numbers_header(kind_double, 2, .false., 0), transfer(item, 0_c_int64_t, 2)]
-                raw = c_field(c_null_ptr, kind_numbers, 0, transfer(c_loc(room(1, count)), raw%value), 24)
+                room(count) = hpclog_field("", item)
+                call point_to(room(count), raw)
+                raw%key = c_null_ptr
             type is (complex(c_float))
-                room(:, count) = [numbers_header(kind_float, 2, .false., 0), int(transfer(item, 0_c_int32_t, 2), c_int64_t)]
-                raw = c_field(c_null_ptr, kind_numbers, 0, transfer(c_loc(room(1, count)), raw%value), 24)
+                room(count) = hpclog_field("", item)
+                call point_to(room(count), raw)
+                raw%key = c_null_ptr
             type is (integer(c_int16_t))
                 raw%value = item
             type is (integer(c_int8_t))

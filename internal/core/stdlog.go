@@ -1,7 +1,6 @@
 package core
 
 import (
-	"regexp"
 	"runtime"
 	"strings"
 
@@ -29,8 +28,6 @@ func ViaStandardLog() bool {
 	return false
 }
 
-var lastWords = regexp.MustCompile(`^log\.(?:\(\*Logger\)\.)?(Fatal|Panic)`)
-
 // StandardCall returns the place of the innermost call of the standard package log. The level
 // is Fatal for log.Fatal and its like, Error for log.Panic, and otherwise the given one.
 func StandardCall(level record.Level) (*Place, record.Level) {
@@ -41,8 +38,13 @@ func StandardCall(level record.Level) (*Place, record.Level) {
 		if inLog && !strings.HasPrefix(place.function, "log.") {
 			return place, level
 		}
-		if match := lastWords.FindStringSubmatch(place.function); match != nil {
-			level = map[string]record.Level{"Fatal": record.Fatal, "Panic": record.Error}[match[1]]
+		if name, ofLog := strings.CutPrefix(place.function, "log."); ofLog {
+			switch name = strings.TrimPrefix(name, "(*Logger)."); {
+			case strings.HasPrefix(name, "Fatal"):
+				level = record.Fatal
+			case strings.HasPrefix(name, "Panic"):
+				level = record.Error
+			}
 		}
 		inLog = inLog || place.function == standardWriter
 	}
