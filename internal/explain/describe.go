@@ -154,7 +154,7 @@ func (r *Run) aftermath(ranks []*rank, own []*failure, healthy bool) (findings [
 		return nil
 	}
 	slices.SortStableFunc(deaths, byTime)
-	f := Finding{Kind: "consequence", Ranks: victims.ranks, Details: victims.details}
+	f := Finding{Kind: "consequence", Ranks: victims.ranks, Details: victims.details, innocent: true}
 	switch {
 	case len(own) > 0 && len(deaths) == 0:
 		f.Summary, f.time = named(f.Ranks)+" went on waiting", own[0].time

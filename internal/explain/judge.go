@@ -35,6 +35,7 @@ type rank struct {
 	open        int
 	first, last int64
 	lost        int
+	hasGaps     bool
 
 	usesMPI, finalized bool
 	reached            reached
@@ -88,6 +89,7 @@ func (j *Judge) See(entry *logfile.Entry) *Run {
 	p := j.processOf(e, kind)
 	r, k := p.run, p.rank
 	r.last, k.last, k.host.last = max(r.last, e.Time), max(k.last, e.Time), max(k.host.last, e.Time)
+	p.first, p.last = min(p.first, e.Time), max(p.last, e.Time)
 	switch kind {
 	case record.KindEnd:
 		p.seeEnd(e)
@@ -130,7 +132,9 @@ func (j *Judge) See(entry *logfile.Entry) *Run {
 }
 
 // noteGap is for a log that lacks some records from before that time.
-func (k *rank) noteGap(time int64) { k.traffic.completeSince, k.evidence.spans = time, nil }
+func (k *rank) noteGap(time int64) {
+	k.hasGaps, k.traffic.completeSince, k.evidence.spans = true, time, nil
+}
 
 func (j *Judge) seeMPI(p *process, e *record.Event, kind record.Kind) {
 	r, k, c := p.run, p.rank, j.words.readCall(e)

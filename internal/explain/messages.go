@@ -148,7 +148,7 @@ func (all *messages) compare(side int, way route, sent, received *half) {
 var typeFamily = regexp.MustCompile(`^MPI_(?:(U?INT(?:16|32|64)_T|INT|INTEGER[248]?|SHORT|LONG|LONG_LONG(?:_INT)?|UNSIGNED(?:_SHORT|_LONG|_LONG_LONG)?)|FLOAT|DOUBLE|LONG_DOUBLE|REAL[48]?|DOUBLE_PRECISION)$`)
 
 func (s signature) disagreesInType(other signature) bool {
-	if s.datatype == other.datatype || s.count <= 0 || other.count <= 0 {
+	if s.datatype == other.datatype || s.datatype == "" || other.datatype == "" || s.count <= 0 || other.count <= 0 {
 		return false
 	}
 	a, b := typeFamily.FindStringSubmatch(s.datatype), typeFamily.FindStringSubmatch(other.datatype)

@@ -24,6 +24,8 @@ type Input struct {
 	Except fs.FileInfo
 	// Run is a number from 1, one from the end such as -2, or a job's id. Empty is the newest.
 	Run string
+	// Observe, if set, gets each entry of every run as it is judged, which spares it parsing them again.
+	Observe func(*Run, *logfile.Entry)
 }
 
 // ErrNoRecords means that the logs are empty.
@@ -44,9 +46,10 @@ func judgeRun(ctx context.Context, in Input) (*Verdict, *Run, error) {
 			problems = append(problems, err)
 		}
 	}})
-	set.Merge(ctx, func(e *logfile.Entry) bool {
-		judge.See(e)
-		return true
+	set.MergeParsed(ctx, func(e *logfile.Entry) {
+		if r := judge.See(e); in.Observe != nil {
+			in.Observe(r, e)
+		}
 	})
 	runs := judge.Runs()
 	if len(problems) == 0 && len(runs) == 0 {
@@ -65,6 +68,7 @@ func judgeRun(ctx context.Context, in Input) (*Verdict, *Run, error) {
 		v.Notes = append(v.Notes, skipped)
 	}
 	if hosts := set.BeginLate(); len(hosts) > 0 {
+		v.doubt("the first files of the logs are missing")
 		v.Notes = append(v.Notes, fmt.Sprintf("the first rotated files of %s are missing (see max_files and max_age), and with them any rank that ended there early",
 			english.Plural(len(hosts), "node", "")))
 	}

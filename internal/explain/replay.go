@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"os"
 	"slices"
@@ -76,15 +77,53 @@ func (j *Judged) Close() {
 	}
 }
 
-// Replay calls each with the run's entries and their corrected times. Those of
-// one host come in order.
-func (j *Judged) Replay(ctx context.Context, each func(e *logfile.Entry, time int64)) {
-	judge := NewJudge()
-	read.Open(j.in.Paths, read.Options{AllStarts: true, Except: j.in.Except, Problem: func(error, bool) {}}).Merge(ctx, func(e *logfile.Entry) bool {
-		if k := j.run.ranks[e.Rank]; judge.See(e).number == j.run.number && k != nil && e.Time <= k.last {
-			// Skip records after k.last: a running job has written them since it was judged.
-			each(e, j.run.correct(k, e.Time))
+// Replay calls each with the run's entries, not yet parsed, and their corrected times. Those of one host come
+// in order. It returns how many it passed over: those of other runs, and those that a running job has added.
+func (j *Judged) Replay(ctx context.Context, each func(e *logfile.Entry, time int64)) (others int) {
+	read.Open(j.in.Paths, read.Options{Except: j.in.Except, Problem: func(error, bool) {}}).Merge(ctx, func(e *logfile.Entry) bool {
+		for _, p := range j.run.processes[*e.Process()] {
+			if e.Time >= p.first && e.Time <= p.last {
+				each(e, j.run.correct(p.rank, e.Time))
+				return true
+			}
 		}
+		others++
 		return true
 	})
+	return others
+}
+
+// Chosen returns the run that was judged, as Input.Observe has seen it.
+func (j *Judged) Chosen() *Run { return j.run }
+
+// Presence is what the logs show of one rank. Its times are corrected.
+type Presence struct {
+	Rank        int
+	Host        string
+	First, Last int64
+	// Ahead is what the correction has taken from its host's times.
+	Ahead int64
+	// HasGaps is set if it lost records, or its flight recorder overwrote some.
+	HasGaps bool
+}
+
+// Presences returns the ranks that have a log, in order.
+func (j *Judged) Presences() (all []Presence) {
+	r := j.run
+	for _, number := range slices.Sorted(maps.Keys(r.ranks)) {
+		k := r.ranks[number]
+		all = append(all, Presence{number, k.host.name, r.correct(k, k.first), r.correct(k, k.last), -r.correct(k, 0), k.hasGaps})
+	}
+	return all
+}
+
+// LastOutput returns the last lines that a rank printed, without what runtimes add to them.
+func (j *Judged) LastOutput(rank int) Evidence {
+	output := Evidence{Kind: "output", Rank: rank}
+	if k := j.run.ranks[rank]; k != nil {
+		for _, e := range k.evidence.output() {
+			output.Lines = append(output.Lines, e.Message())
+		}
+	}
+	return output
 }

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -11,7 +12,6 @@ import (
 
 // Run is one launch of a job, and what its records have shown so far.
 type Run struct {
-	number               int // index in Judge.runs
 	job, launch, command string
 	size                 int // 0 if it is not known
 	began, last          int64
@@ -21,6 +21,7 @@ type Run struct {
 
 	ranks       map[int]*rank
 	hosts       map[string]*host
+	processes   map[record.Process][]*process
 	collectives collectives
 	clocks      clocks
 	memory      map[memoryKey]*memoryFault
@@ -49,8 +50,10 @@ type process struct {
 	rank    *rank
 	start   start
 	stopped bool
-	ended   int64 // the time of its end record, or 0
-	death   *failure
+	// first and last are the times of its records, on its host's clock.
+	first, last int64
+	ended       int64 // the time of its end record, or 0
+	death       *failure
 	// stacks are the newest of its threads, and leaving is the one in which it called exit or MPI_Abort.
 	stacks   []record.Stack
 	stacksAt int64
@@ -110,8 +113,8 @@ func (j *Judge) processOf(e *record.Event, kind record.Kind) *process {
 			return r.captured && (p == nil || r.began > p.run.began) && r.ranks[e.Process.Rank] == nil
 		})
 		if at < 0 {
-			at = j.addRun(&start{began: e.Time}).number
-			j.runs[at].captured = true
+			at = len(j.runs)
+			j.addRun(&start{began: e.Time}).captured = true
 		}
 		p = j.runs[at].add(start{Process: *e.Process, began: e.Time})
 	default:
@@ -123,9 +126,9 @@ func (j *Judge) processOf(e *record.Event, kind record.Kind) *process {
 
 func (j *Judge) addRun(s *start) *Run {
 	j.runs = append(j.runs, &Run{
-		number: len(j.runs), job: s.job, launch: s.launch, command: s.command, size: s.size, began: s.began,
+		job: s.job, launch: s.launch, command: s.command, size: s.size, began: s.began,
 		ranks: map[int]*rank{}, hosts: map[string]*host{}, memory: map[memoryKey]*memoryFault{},
-		names: map[string]string{}, frames: map[string][]record.Frame{},
+		names: map[string]string{}, frames: map[string][]record.Frame{}, processes: map[record.Process][]*process{},
 	})
 	return j.runs[len(j.runs)-1]
 }
@@ -183,7 +186,8 @@ func (r *Run) add(s start) *process {
 	if s.isWrapped() && !r.named {
 		r.command, r.named = s.command, true
 	}
-	p := &process{run: r, rank: r.ranks[s.Rank], start: s}
+	p := &process{run: r, rank: r.ranks[s.Rank], start: s, first: math.MaxInt64, last: math.MinInt64}
+	r.processes[s.Process] = append(r.processes[s.Process], p)
 	p.rank.processes = append(p.rank.processes, p)
 	p.rank.open, h.open = p.rank.open+1, h.open+1
 	p.rank.first = min(p.rank.first, s.began)

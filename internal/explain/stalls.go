@@ -75,6 +75,7 @@ func (w *waits) findings(stalls bool) (findings []Finding) {
 		findings = append(findings, w.deadlock(cyclic, cycle))
 	case len(absent) == 0 && len(w.nodes) > 0 && stalls:
 		f := w.listed(w.nodes, "stall")
+		f.innocent = true
 		f.Summary = fmt.Sprintf("%s stuck in %s, though nobody is known to be missing: suspect the network, the file system or MPI itself", were(f.Ranks), f.Call)
 		findings = append(findings, f)
 	}

@@ -28,6 +28,12 @@ type Verdict struct {
 	// Notes are remarks that are not faults. Limits say what the logs could not show.
 	Notes  []string `json:"notes"`
 	Limits []string `json:"limits"`
+	// Doubts are the reasons why a verdict without findings would not mean that all went well.
+	Doubts []string `json:"-"`
+}
+
+func (v *Verdict) doubt(format string, arguments ...any) {
+	v.Doubts = append(v.Doubts, fmt.Sprintf(format, arguments...))
 }
 
 // Summary identifies a run for the user.
@@ -57,6 +63,19 @@ type Finding struct {
 	// witness is the rank whose last records may explain the finding, or nil.
 	witness *rank
 	detail  string // MPI's own words for an error
+	// innocent is set if Ranks are those that suffered.
+	innocent bool
+}
+
+// Blamed returns the ranks that are at fault, which may be none, and the one to look at first.
+func (f *Finding) Blamed() (ranks settings.Ranks, first int) {
+	switch {
+	case f.innocent || f.Ranks.Len() == 0:
+		return ranks, -1
+	case f.witness != nil:
+		return f.Ranks, f.witness.number
+	}
+	return f.Ranks, f.Ranks.First()
 }
 
 // Place is a call in the program, as far as it is known.
@@ -240,6 +259,18 @@ func (r *Run) addLimits(v *Verdict, ranks []*rank, hasDeaths bool) {
 		if holds {
 			v.Limits = append(v.Limits, fmt.Sprintf(format, arguments...))
 		}
+	}
+	if missing.Len() > 0 {
+		v.doubt("there is no log of %s", named(missing))
+	}
+	if unended.Len() > 0 {
+		v.doubt("%s had not ended", named(unended))
+	}
+	if lost > 0 {
+		v.doubt("%s lost records", named(lossy))
+	}
+	if r.captured {
+		v.doubt("these logs do not say whether the job has ended")
 	}
 	hosts := few(slices.Sorted(maps.Keys(silent)))
 	add(missing.Len() > 0, "there is no log of %s, where the cause may lie", named(missing))

@@ -100,7 +100,7 @@ func patternTest(text string) (func(*logfile.Entry) bool, error) {
 	pattern, err := regexp.Compile(text)
 	var body []byte
 	return func(e *logfile.Entry) bool {
-		body = format.AppendBody(body[:0], e.Event())
+		body = e.AppendBody(body[:0])
 		return pattern.Match(body)
 	}, err
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/sink/format"
 )
 
 // Entry is a record that is parsed lazily: a text line's message and fields are parsed only by Event.
@@ -35,6 +36,37 @@ func (e *Entry) Event() *record.Event {
 		e.parseText(e.Text)
 	}
 	return &e.event
+}
+
+// AppendPlace adds file:line as the text format shows it, without parsing the record.
+func (e *Entry) AppendPlace(dst []byte) []byte {
+	if place, _, found := e.cutText(); found {
+		return append(dst, place...)
+	}
+	return format.AppendPlace(dst, e.Event().Site)
+}
+
+// AppendBody adds the message and fields as the text format shows them, without parsing the record.
+func (e *Entry) AppendBody(dst []byte) []byte {
+	_, body, found := e.cutText()
+	if !found {
+		return format.AppendBody(dst, e.Event())
+	}
+	// The kind, if there is one, is the last word after the tab.
+	if tab := bytes.IndexByte(body, '\t'); tab >= 0 {
+		last := max(tab, bytes.LastIndexByte(body, ' '))
+		if name, isKind := bytes.CutPrefix(body[last+1:], []byte(record.KindKey+"=")); isKind && record.KindNamed(view(name)) != record.KindPlain {
+			body = body[:last]
+		}
+	}
+	return append(dst, body...)
+}
+
+func (e *Entry) cutText() (place, body []byte, found bool) {
+	if e.Text == nil {
+		return nil, nil, false
+	}
+	return bytes.Cut(e.Text[e.placeAt:len(e.Text)-1], []byte(" ] "))
 }
 
 func (e *Entry) fromEvent() {

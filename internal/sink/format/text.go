@@ -55,6 +55,12 @@ func AppendBody(dst []byte, e *record.Event) []byte {
 	return dst
 }
 
+// AppendPlace adds a site's file:line as the text format shows it.
+func AppendPlace(dst []byte, site *record.Site) []byte {
+	framed := rendered(site).TextPlace
+	return append(dst, framed[len("] [ "):len(framed)-len(" ] ")]...)
+}
+
 func appendLevel(dst []byte, level record.Level, colour bool) []byte {
 	if !colour {
 		return append(dst, level.String()...)
