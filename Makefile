@@ -5,6 +5,7 @@
 # make test       runs the tests, after installing the packages that they need
 # make test-all   runs them at full length, and the slow ones too
 # make lint       runs the linters
+# make page       bundles the script and style of hpclog report, after a change to them
 # make bench      measures hpclog beside its peers
 
 PREFIX ?= /usr/local
@@ -23,6 +24,10 @@ LINT_VERSION := 2.12.2
 LINT_PREFIX := $(CURDIR)/build/conda/golangci-lint-$(LINT_VERSION)
 PYTHON_LINTERS := ruff=0.16.9 mypy=2.3.0
 PYTHON_LINT_PREFIX := $(CURDIR)/build/conda/$(subst =,-,$(subst $() ,-,$(PYTHON_LINTERS)))
+NODE_VERSION := 24
+NODE_PREFIX := $(CURDIR)/build/conda/nodejs-$(NODE_VERSION)
+PAGE := internal/explain/report/page
+NPM := cd $(PAGE) && PATH="$(NODE_PREFIX)/bin:$$PATH" npm
 LINT := GOFLAGS=-trimpath $(LINT_PREFIX)/bin/golangci-lint run
 
 # Where the static library looks for hpclog-drain.
@@ -68,7 +73,7 @@ PACKAGING := $(addprefix $(BUILD)/lib/,pkgconfig/hpclog.pc cmake/hpclog/hpclog-c
 MODULEFILE := $(BUILD)/share/modulefiles/hpclog/$(VERSION)
 PYTHON_PACKAGE := $(patsubst python/%,$(BUILD)/lib/python/%,$(wildcard python/hpclog/*.py python/hpclog/py.typed))
 
-.PHONY: all libraries programs install dist demo test test-all packages lint bench clean
+.PHONY: all libraries programs install dist demo test test-all packages page lint bench clean
 
 all: programs libraries $(LAYERS)
 
@@ -153,7 +158,7 @@ dist:
 	rm -rf $(BUILD)/dist
 	$(MAKE) install DESTDIR=$(BUILD)/dist PREFIX=/usr/local
 	mkdir -p $(BUILD)/dist/usr/local/src
-	tar -c --exclude=./build --exclude=__pycache__ --exclude-vcs . | tar -x -C $(BUILD)/dist/usr/local/src
+	tar -c --exclude=./build --exclude=__pycache__ --exclude=node_modules --exclude-vcs . | tar -x -C $(BUILD)/dist/usr/local/src
 	tar -czf $(BUILD)/$(DIST).tar.gz --owner=0 --group=0 -C $(BUILD)/dist/usr --transform 's/^local/$(DIST)/' local
 	rm -rf $(BUILD)/dist
 	@echo 'Wrote $(BUILD)/$(DIST).tar.gz'
@@ -199,9 +204,22 @@ $(LINT_PREFIX):
 $(PYTHON_LINT_PREFIX):
 	micromamba create --yes --quiet --prefix $@ --override-channels --channel conda-forge $(PYTHON_LINTERS)
 
+$(NODE_PREFIX):
+	micromamba create --yes --quiet --prefix $@ --override-channels --channel conda-forge nodejs=$(NODE_VERSION)
+
+$(PAGE)/node_modules: $(PAGE)/package-lock.json | $(NODE_PREFIX)
+	$(NPM) ci --ignore-scripts --silent
+
+# The bundle is kept in the repository, so that building hpclog needs no Node.js.
+page: $(PAGE)/node_modules
+	$(NPM) run --silent build -- --outdir=built
+
 # This includes gofmt and go vet. The Collector takes minutes to compile, so
 # the checks of its one file that need types are in make test-all.
-lint: packages $(LINT_PREFIX) $(PYTHON_LINT_PREFIX)
+lint: packages $(LINT_PREFIX) $(PYTHON_LINT_PREFIX) $(PAGE)/node_modules
+	$(NPM) run --silent lint
+	$(NPM) run --silent build -- --outdir=$(abspath $(BUILD))/page
+	diff -rq $(PAGE)/built $(BUILD)/page || { echo 'The bundle is stale: run make page'; exit 1; }
 	$(PYTHON_LINT_PREFIX)/bin/ruff check --no-cache
 	$(PYTHON_LINT_PREFIX)/bin/ruff format --no-cache --check
 	cd python && $(PYTHON_LINT_PREFIX)/bin/mypy --cache-dir /dev/null

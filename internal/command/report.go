@@ -25,6 +25,7 @@ memory, crashes and messages. It reads ` + settings.DefaultFolder + ` if there i
 		Example: "  hpclog report logs -o report.html",
 		RunE: func(command *cobra.Command, paths []string) error {
 			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 2*catMemory))
+			debug.SetGCPercent(400) // most of what is allocated stays until the end
 			in.Paths = orDefaultFolder(paths)
 			page, err := report.Make(command.Context(), in)
 			if err == nil && path == "-" {

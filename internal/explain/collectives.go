@@ -53,7 +53,7 @@ func (all *collectives) add(k *rank, c *call, clocks *clocks) {
 		if all.open == nil {
 			all.open, all.first = map[meetingID]*meeting{}, map[string]*meeting{}
 		}
-		m = &meeting{meetingID: id, size: c.ranks}
+		m = &meeting{meetingID: id, size: c.ranks, arrivals: make([]arrival, 0, min(c.ranks, meetingWeight))}
 		all.open[id], all.queue, all.held = m, append(all.queue, m), all.held+meetingWeight
 	}
 	s := c.signature

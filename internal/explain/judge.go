@@ -83,12 +83,15 @@ func (r *reached) advance(comm string, seq int64) bool {
 	return true
 }
 
-// See takes the next entry, and returns its run. It needs every start record.
-func (j *Judge) See(entry *logfile.Entry) *Run {
+// See takes the next entry, and returns its run. It needs every start record,
+// and reports those that only repeat an earlier one.
+func (j *Judge) See(entry *logfile.Entry) (_ *Run, repeats bool) {
 	e, kind := entry.Event(), entry.Kind()
 	p := j.processOf(e, kind)
+	repeats = kind == record.KindStart && p.first <= p.last
 	r, k := p.run, p.rank
 	r.last, k.last, k.host.last = max(r.last, e.Time), max(k.last, e.Time), max(k.host.last, e.Time)
+	r.returned.Name = ""
 	p.first, p.last = min(p.first, e.Time), max(p.last, e.Time)
 	switch kind {
 	case record.KindEnd:
@@ -128,7 +131,7 @@ func (j *Judge) See(entry *logfile.Entry) *Run {
 	if r.captured && kind == record.KindCrash {
 		p.stop()
 	}
-	return r
+	return r, repeats
 }
 
 // noteGap is for a log that lacks some records from before that time.
@@ -154,6 +157,9 @@ func (j *Judge) seeMPI(p *process, e *record.Event, kind record.Kind) {
 		return
 	}
 	if kind == record.KindCall {
+		if c.timed {
+			r.returned = Call{Name: c.name, Began: c.time - max(c.took, 0), End: c.time}
+		}
 		if k.lastCall == nil && k.traffic.completeSince == 0 && !c.initializes() {
 			k.traffic.completeSince = c.since()
 		}

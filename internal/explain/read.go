@@ -47,7 +47,7 @@ func judgeRun(ctx context.Context, in Input) (*Verdict, *Run, error) {
 		}
 	}})
 	set.MergeParsed(ctx, func(e *logfile.Entry) {
-		if r := judge.See(e); in.Observe != nil {
+		if r, repeats := judge.See(e); in.Observe != nil && !repeats {
 			in.Observe(r, e)
 		}
 	})

@@ -33,8 +33,12 @@ type Run struct {
 	// passed counts the hangs that ended by themselves.
 	passed int
 	// apart is set if each rank had an MPI_COMM_WORLD of size 1.
-	apart bool
+	apart    bool
+	returned Call
 }
+
+// Returned gives the MPI call that the run's latest record completes, if any. Its times are the host's.
+func (r *Run) Returned() (call Call, completed bool) { return r.returned, r.returned.Name != "" }
 
 type host struct {
 	name    string

@@ -1,13 +1,16 @@
-// Command browser opens a file in Chromium, for the tests of hpclog report. It
-// prints each console message and request, and the value of each expression.
+// Command browser drives Chromium, for the tests and benchmarks of hpclog report. It is a module of its own,
+// so that programs which import hpclog do not depend on chromedp.
 //
-// usage: browser [flags] FILE [EXPRESSION...]
+// Each line of its input is a step in JSON, and it answers each with a JSON string:
+// the value of Eval, or "". Console messages and requests go to stderr.
 package main
 
 import (
 	"context"
-	"flag"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"strings"
@@ -15,25 +18,29 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 )
 
+// step has one of these set.
+type step struct {
+	Open, Theme, Eval, Keys, Screenshot string
+	Window                              *[2]int64
+	Mouse                               *input.DispatchMouseEventParams
+}
+
 func main() {
-	theme := flag.String("theme", "light", "light or dark")
-	shot := flag.String("screenshot", "", "PNG `file` to write")
-	height := flag.Int64("height", 1400, "of the window")
-	flag.Parse()
-	if err := open("file://"+flag.Arg(0), flag.Args()[1:], *theme, *shot, *height); err != nil {
+	if err := serve(); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func open(url string, expressions []string, theme, shot string, height int64) error {
-	ctx, cancel := context.WithTimeout(context.Background(), 80*time.Second)
+func serve() error {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	defer cancel()
-	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.NoSandbox, chromedp.WSURLReadTimeout(time.Minute), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"))...)
+	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.NoSandbox,
+		chromedp.WSURLReadTimeout(time.Minute), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"), chromedp.Flag("hide-scrollbars", false))...)
 	defer cancel()
 	ctx, cancel = chromedp.NewContext(ctx)
 	defer cancel()
@@ -43,34 +50,52 @@ func open(url string, expressions []string, theme, shot string, height int64) er
 	listeners.Go(func() {
 		for message, err := range console {
 			if err == nil {
-				fmt.Println("console:", message.Text)
+				fmt.Fprintln(os.Stderr, "console:", message.Text)
 			}
 		}
 	})
 	listeners.Go(func() {
 		for sent, err := range requests {
-			if err == nil && sent.Request.URL != url && !strings.HasPrefix(sent.Request.URL, "data:") {
-				fmt.Println("request:", sent.Request.URL)
+			if err == nil && sent.Type != network.ResourceTypeDocument && !strings.HasPrefix(sent.Request.URL, "data:") {
+				fmt.Fprintln(os.Stderr, "request:", sent.Request.URL)
 			}
 		}
 	})
-	scheme := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}}
-	if _, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: scheme}); err != nil {
-		return err
-	}
-	if err := chromedp.Do(ctx, chromedp.EmulateViewport(1200, height), chromedp.Navigate(url)); err != nil {
-		return err
-	}
-	picture, err := chromedp.Run(ctx, chromedp.CaptureScreenshot())
-	if err == nil && shot != "" {
-		err = os.WriteFile(shot, picture, 0o666)
-	}
-	for _, expression := range expressions {
-		if err == nil {
-			var value string
-			value, err = chromedp.Run(ctx, chromedp.Evaluate[string]("String("+expression+")"))
-			fmt.Println(value)
+	for steps, answers := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout); ; {
+		var next step
+		if err := steps.Decode(&next); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		value, err := next.take(ctx)
+		if err = errors.Join(err, answers.Encode(value)); err != nil {
+			return err
 		}
 	}
-	return err
+}
+
+func (s step) take(ctx context.Context) (value string, err error) {
+	switch {
+	case s.Open != "":
+		// By way of a blank page, since a URL that differs only after its # would not load again.
+		err = chromedp.Do(ctx, chromedp.Navigate("about:blank"), chromedp.Navigate(s.Open))
+	case s.Theme != "":
+		scheme := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: s.Theme}}
+		_, err = chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: scheme})
+	case s.Window != nil:
+		err = chromedp.Do(ctx, chromedp.EmulateViewport(s.Window[0], s.Window[1]))
+	case s.Mouse != nil:
+		_, err = chromedp.Call(ctx, input.DispatchMouseEvent, *s.Mouse)
+	case s.Keys != "":
+		err = chromedp.Do(ctx, chromedp.KeyEvent(s.Keys))
+	case s.Screenshot != "":
+		var picture []byte
+		if picture, err = chromedp.Run(ctx, chromedp.CaptureScreenshot()); err == nil {
+			err = os.WriteFile(s.Screenshot, picture, 0o666)
+		}
+	default:
+		value, err = chromedp.Run(ctx, chromedp.Evaluate[string]("(async () => String(await ("+s.Eval+")))()", chromedp.EvalAwaitPromise))
+	}
+	return value, err
 }

@@ -98,9 +98,9 @@ func channelTest(text string) (func(*logfile.Entry) bool, error) {
 
 func patternTest(text string) (func(*logfile.Entry) bool, error) {
 	pattern, err := regexp.Compile(text)
-	var body []byte
+	var scratch []byte
 	return func(e *logfile.Entry) bool {
-		body = e.AppendBody(body[:0])
+		_, body := e.Shown(&scratch)
 		return pattern.Match(body)
 	}, err
 }

@@ -1,5 +1,6 @@
-// Package report draws a run as one HTML page: hpclog report. All content is
-// rendered in Go; the page's script only filters it and responds to the pointer.
+// Package report shows a run as one HTML page: hpclog report. One reading of the logs gives the verdict, a survey
+// and the packed records. If those do not fit, a second reading packs fewer.
+// Go writes the verdict and the totals. The script in page draws the records.
 package report
 
 import (
@@ -9,131 +10,168 @@ import (
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
-	"fmt"
+	"encoding/json"
 	"html/template"
-	"maps"
+	"os"
+	"path/filepath"
 	"slices"
-	"strings"
-	"time"
+	"sync"
 
-	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/hpclog/hpclog/internal/explain"
-	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/record/value"
 	"github.com/hpclog/hpclog/internal/settings"
-	"github.com/hpclog/hpclog/internal/sink/format"
 )
 
 var (
-	//go:embed page.html
-	layout string
-	//go:embed page.css
+	//go:embed page/page.html
+	layoutText string
+	//go:embed page/built/page.css
 	style string
-	//go:embed page.js
+	//go:embed page/built/page.js
 	script string
 )
 
-// With these limits, everything except the messages fits in a third of maxBytes.
-const (
-	maxBytes                = 10_000_000
-	maxFindings, maxDetails = 30, 12
-	lineBytes               = 600
-)
+var layout = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"line": line, "lines": lines, "capital": explain.Capital, "comma": comma, "plural": plural, "named": named,
+		"series": func(words []string) string { return english.WordSeries(words, "and") },
+	}).Parse(layoutText))
+})
+
+const shownOdd, stacksBytes = 6, 100_000
 
 type page struct {
 	*explain.Verdict
 	Version, Lasted string
-	Records         int
-	Activity        activityView
+	Findings        []finding
+	Witnesses       []*witness
+	Stacks          string
+	Crashes         []*crash
+	Marks           marks
+	ShownOdd        []oddity
 	MPI             *mpiView
 	Memory          []memoryView
-	Crashes         []*message
-	Messages        []*message
-	Channels        []string
 	LeftOut         []string
+	// Sources is a JSON list of the logs' paths.
+	Sources   string
+	Records   int
+	IsPartial bool
 
 	Style      template.CSS
 	Script     template.JS
 	ScriptHash string
+
+	from, span int64
+	rows       int // 1 more than the highest rank
 }
 
 // Make returns the page.
 func Make(ctx context.Context, in explain.Input) ([]byte, error) {
+	return makeWithin(ctx, in, pageBudget)
+}
+
+func makeWithin(ctx context.Context, in explain.Input, limit budget) ([]byte, error) {
+	all := surveys{of: map[*explain.Run]*survey{}, room: limit.weight}
+	in.Observe = all.see
 	judged, err := explain.Open(ctx, in)
 	if err != nil {
 		return nil, err
 	}
 	defer judged.Close()
-	s := newSurvey(judged.From, judged.To)
-	judged.Replay(ctx, s.see)
-	ranks := s.finish()
+	s := all.of[judged.Chosen()]
+	s.finish(judged.Presences())
+	p := newPage(judged, s, in.Paths)
+	on := p.addFindings(judged)
 
+	// Only packing shows how well the records compress. Aim lower after each page that is too large.
+	for room, aim := min(limit.weight, s.weight), 0.95; ; aim *= aim * aim {
+		var c contents
+		if s == all.newest && s.weight == room && all.draft != nil {
+			all.draft.finish()
+			c, all.draft = contents{packer: all.draft, others: all.records - all.draft.records}, nil
+		} else {
+			c = s.sift(ctx, judged, s.choose(room, on))
+		}
+		out, err := p.render(s, c)
+		if err != nil || ctx.Err() != nil {
+			return nil, cmp.Or(err, ctx.Err())
+		} else if len(out) <= limit.pageBytes || room == 0 {
+			return out, nil
+		}
+		room = int(float64(room) * aim * float64(limit.pageBytes) / float64(len(out)))
+	}
+}
+
+func newPage(judged *explain.Judged, s *survey, paths []string) *page {
 	hash := sha256.Sum256([]byte(script))
 	p := &page{
-		Verdict: judged.Verdict, Version: settings.Release, Lasted: duration(s.span), Records: s.records,
-		Activity: s.activity(ranks, judged.Findings), MPI: s.mpi(ranks), Crashes: s.crashes.chosen(maxCrashes),
-		Style: template.CSS(style), Script: template.JS(script), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+		Verdict: judged.Verdict, Version: settings.Release, Sources: sources(paths),
+		Stacks: value.Cut(explain.StacksText(judged.Stacks), stacksBytes),
+		Style:  template.CSS(style), Script: template.JS(script), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+		from: judged.From, span: max(judged.To-judged.From, 1), rows: max(judged.Size, s.ranks[len(s.ranks)-1].Rank+1),
 	}
-	p.Memory = s.memory(ranks, p.leaveOut)
-	p.limitFindings()
-	p.leaveOut(s.crashes.records-count(p.Crashes), "crash reports")
-	parsed, err := template.New("").Funcs(template.FuncMap{
-		"line": line, "lines": lines, "capital": explain.Capital, "comma": func(n int) string { return humanize.Comma(int64(n)) },
-	}).Parse(layout)
-	for rows, leftOut := maxMessages, p.LeftOut; err == nil; rows /= 2 {
-		p.Messages, p.LeftOut = s.messages.chosen(rows), slices.Clone(leftOut)
-		p.leaveOut(s.messages.records-count(p.Messages), "records of the less severe and the later messages")
-		p.Channels = channels(p.Messages)
-		var out bytes.Buffer
-		if err = parsed.Execute(&out, p); out.Len() <= maxBytes {
-			return out.Bytes(), cmp.Or(err, ctx.Err())
+	p.Lasted, p.Marks = duration(p.span), s.marks(judged.Verdict, p.span)
+	p.ShownOdd, p.MPI = p.Marks.Odd[:min(len(p.Marks.Odd), shownOdd)], s.mpi(p.rows, p.Marks.Missing, p.span)
+
+	crashes, rest := s.shownCrashes(judged.From)
+	p.leaveOut(rest, "crash reports")
+	memory := s.memory(judged.From, p.span)
+	p.leaveOut(len(memory)-shownSpaces, "smaller memory spaces")
+	p.Crashes, p.Memory = crashes, memory[:min(len(memory), shownSpaces)]
+	return p
+}
+
+// sources returns the paths for the commands that the page suggests. A pipe cannot be read again, so it gets a placeholder.
+func sources(paths []string) string {
+	var shown []string
+	for _, path := range paths {
+		absolute, _ := filepath.Abs(path)
+		if info, err := os.Stat(path); err != nil || info.Mode()&os.ModeNamedPipe != 0 {
+			absolute = "LOGS"
 		}
+		shown = append(shown, absolute)
 	}
-	return nil, err
+	// A shell has expanded a pattern, and the folder is the nearest that fits a line.
+	const most = 8
+	if len(shown) > most {
+		for i, path := range shown {
+			shown[i] = filepath.Dir(path)
+		}
+		shown = slices.Compact(shown)
+	}
+	text, _ := json.Marshal(shown)
+	return string(text)
 }
 
 func (p *page) leaveOut(count int, what string) {
 	if count > 0 {
-		p.LeftOut = append(p.LeftOut, humanize.Comma(int64(count))+" "+what)
+		p.LeftOut = append(p.LeftOut, comma(count)+" "+what)
 	}
 }
 
-func (p *page) limitFindings() {
-	p.leaveOut(len(p.Findings)-maxFindings, "findings")
-	p.Findings = p.Findings[:min(len(p.Findings), maxFindings)]
-	details := 0
-	for i := range p.Findings {
-		f := &p.Findings[i]
-		details += max(len(f.Details)-maxDetails, 0)
-		f.Details = f.Details[:min(len(f.Details), maxDetails)]
+func (p *page) render(s *survey, c contents) ([]byte, error) {
+	p.Records, p.IsPartial = c.records, len(c.gaps) > 0
+	for _, g := range c.gaps {
+		p.Records += g.Records
 	}
-	p.leaveOut(details, "lines of findings")
-}
-
-func channels(messages []*message) []string {
-	names := map[string]bool{}
-	for _, m := range messages {
-		names[m.Channel] = true
+	index, err := json.Marshal(p.index(s, c))
+	if err != nil {
+		return nil, err
 	}
-	return slices.Sorted(maps.Keys(names))
-}
-
-// line cuts text and escapes its control characters, which a browser would hide.
-func line(text string) string {
-	return value.Cut(format.OneLine(value.Cut(text, lineBytes)), 2*lineBytes)
-}
-
-// lines is like line, but keeps newlines and indenting tabs.
-func lines(text string) string {
-	var out strings.Builder
-	for part := range strings.SplitAfterSeq(text, "\n") {
-		body := strings.Trim(part, "\t\n")
-		out.WriteString(strings.Replace(part, body, format.OneLine(body), 1))
+	var out bytes.Buffer
+	err = layout().Execute(&out, p)
+	// Base64 needs no escapes, and the template would spend long on looking for them.
+	store := func(name string, data []byte) {
+		out.WriteString(`<script type="application/octet-stream" class="` + name + `">`)
+		out.Write(base64.StdEncoding.AppendEncode(out.AvailableBuffer(), data))
+		out.WriteString("</script>\n")
 	}
-	return value.Cut(out.String(), crashBytes+lineBytes)
+	store("index", c.block.compress(index))
+	for _, block := range c.blocks {
+		store("block", *block)
+	}
+	err = cmp.Or(err, layout().ExecuteTemplate(&out, "end", p))
+	return out.Bytes(), err
 }
-
-func duration(nanos int64) string { return record.RoundAge(time.Duration(nanos)).String() }
-
-func percent(share float64) string { return fmt.Sprintf("%.2f", 100*share) }

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -11,103 +10,160 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// columns is how finely time is divided.
-const columns = 240
-
-// survey accumulates what the page needs from the records. Its size depends
-// on the number of ranks, not of records.
-type survey struct {
-	from, span        int64
-	records           int
-	ranks             map[int]*rank
-	calls             map[string]*callTotal
-	messages, crashes messages
+// surveys has one for each run, since only the end of the logs shows which is wanted.
+type surveys struct {
+	of      map[*explain.Run]*survey
+	last    *survey
+	records int
+	// draft has all records of the newest run, or is nil if they weigh more than room.
+	// Most pages need nothing else, and are spared a second reading.
+	draft  *packer
+	newest *survey
+	room   int
 }
+
+func (all *surveys) see(run *explain.Run, e *logfile.Entry) {
+	if all.last == nil || all.last.run != run {
+		if all.of[run] == nil {
+			all.newest = &survey{run: run, byNumber: map[int]*rank{}, calls: map[string]*callTotal{}}
+			all.of[run], all.draft = all.newest, all.newest.newPacker()
+		}
+		all.last = all.of[run]
+	}
+	all.records++
+	if stream := all.last.see(e); all.newest.weight > all.room {
+		all.draft = nil
+	} else if all.last == all.newest {
+		all.draft.add(e, &stream.origin)
+	}
+}
+
+// survey sums up the records of a run in the first reading. Its times are those of each rank's host.
+type survey struct {
+	run      *explain.Run
+	byNumber map[int]*rank
+	ranks    []*rank // in order, after finish
+	weight   int
+	// milestones has a time for each milestoneWeight of records.
+	milestones []int64
+	calls      map[string]*callTotal
+	crashes    crashes
+	packers    int
+}
+
+const milestoneWeight = 256
 
 type rank struct {
-	number      int
-	cells       [columns]cell
-	first, last int64
-	inMPI       int64
-	calls       explain.Calls
-	memory      explain.Memory
-	curves      map[string]*curve
+	explain.Presence
+	streams  []*stream
+	activity series[activity]
+
+	calls   explain.Calls
+	usesMPI bool
+	inMPI   int64
+
+	memory explain.Memory
+	curves map[string]*series[liveBytes]
 }
 
-type cell struct {
-	records uint32
-	inMPI   float32 // share of the time
-	level   record.Level
+// activity is what a rank did in a bin.
+type activity struct {
+	inMPI float32 // nanoseconds
+	// worst is 1 more than the highest level, or 0 without records.
+	worst uint8
 }
 
-func newSurvey(from, to int64) *survey {
-	return &survey{from: from, span: max(to-from, 1), ranks: map[int]*rank{}, calls: map[string]*callTotal{}}
+func (a activity) then(later activity) activity {
+	return activity{a.inMPI + later.inMPI, max(a.worst, later.worst)}
 }
 
-// position converts a time to a fractional column.
-func (s *survey) position(time int64) float64 {
-	return min(max(float64(time-s.from)/float64(s.span), 0), 1) * columns
+// stream is the records of one rank, channel and class of levels. The budget is shared
+// between streams, so that a flood on one channel does not push out the others.
+type stream struct {
+	// channel is "" for all those after a rank's first mostStreams.
+	channel string
+	// class is the lowest of its levels: Trace, Warn or Error.
+	class           record.Level
+	records, weight int
+	// The page has the first head and the last tail of the records.
+	head, tail int
+	origin     lastOrigin
+	// In a second reading, seen counts the records, and open is the gap that the last one went into.
+	seen int
+	open *gap
 }
 
-func (s *survey) column(time int64) int { return min(int(s.position(time)), columns-1) }
+const mostStreams = 32
 
-func (s *survey) see(entry *logfile.Entry, time int64) {
-	e, r := entry.Event(), s.ranks[entry.Rank]
+func classOf(level record.Level) record.Level {
+	if level < record.Warn {
+		return record.Trace
+	}
+	return min(level, record.Error)
+}
+
+func (r *rank) streamOf(e *logfile.Entry) *stream {
+	class := classOf(e.Level)
+	for _, s := range r.streams {
+		if s.class == class && (s.channel == e.Channel || s.channel == "") {
+			return s
+		}
+	}
+	s := &stream{class: class}
+	if len(r.streams) < mostStreams {
+		s.channel = strings.Clone(e.Channel)
+	}
+	r.streams = append(r.streams, s)
+	return s
+}
+
+func (s *survey) see(entry *logfile.Entry) *stream {
+	e, r := entry.Event(), s.byNumber[entry.Rank]
 	if r == nil {
-		r = &rank{number: entry.Rank, first: time}
-		s.ranks[r.number] = r
+		r = &rank{Presence: explain.Presence{Rank: entry.Rank, First: e.Time, Last: e.Time}}
+		s.byNumber[r.Rank] = r
 	}
-	r.last = max(r.last, time)
-	if entry.Channel == record.OwnChannel && e.Level < record.Warn {
-		return // hpclog's own start, end and similar records are not activity
+	kind, stream, weight := entry.Kind(), r.streamOf(entry), weightOf(entry)
+	if kind == record.KindStart {
+		return stream // not counted, since a second reading has its own way to drop those that rotation repeats
 	}
-	s.records++
-	c := &r.cells[s.column(time)]
-	c.records, c.level = c.records+1, max(c.level, e.Level)
-	call, completed := r.calls.See(e, time)
-	if completed && entry.Channel == record.MPIChannel {
+	stream.records, stream.weight = stream.records+1, stream.weight+weight
+	for s.weight += weight; len(s.milestones) < s.weight/milestoneWeight; {
+		s.milestones = append(s.milestones, e.Time)
+	}
+	now := r.activity.at(e.Time)
+	now.worst = max(now.worst, uint8(e.Level)+1)
+	// The judge has read most calls already. A wait, and what may end it, has to be followed here.
+	call, completed := s.run.Returned()
+	if entry.Channel == record.MPIChannel && (!completed || len(r.calls.Unfinished()) > 0) {
+		call, completed = r.calls.See(e, e.Time)
+	}
+	if completed {
 		s.addCall(r, call)
 	}
 	if space := r.memory.See(entry); space != nil {
-		r.follow(space, s.column(time))
+		r.follow(space, e.Time)
 	}
-	if entry.Kind() == record.KindCrash {
-		s.crashes.addCrash(e, time-s.from)
+	if kind == record.KindCrash {
+		s.crashes.add(e)
 	}
-	s.messages.add(e, time-s.from, completed)
+	return stream
 }
 
-func (s *survey) addCall(r *rank, call explain.Call) {
-	r.first = min(r.first, max(call.Began, s.from))
-	from, to := s.position(call.Began), s.position(call.End)
-	for at := int(from); at < columns && float64(at) < to; at++ {
-		r.cells[at].inMPI += float32(min(to, float64(at+1)) - max(from, float64(at)))
+func (s *survey) finish(presences []explain.Presence) {
+	for _, p := range presences {
+		s.byNumber[p.Rank].Presence = p
 	}
-	r.inMPI += call.End - call.Began
-	if s.calls[call.Name] == nil && len(s.calls) < 1000 {
-		s.calls[strings.Clone(call.Name)] = &callTotal{Name: strings.Clone(call.Name)}
-	}
-	if total := s.calls[call.Name]; total != nil {
-		total.Count, total.nanos = total.Count+1, total.nanos+call.End-call.Began
-	}
-}
-
-// finish returns the ranks in order.
-func (s *survey) finish() []*rank {
-	ranks := slices.SortedFunc(maps.Values(s.ranks), func(a, b *rank) int { return cmp.Compare(a.number, b.number) })
-	for _, r := range ranks {
+	for _, r := range s.byNumber {
+		s.ranks = append(s.ranks, r)
 		for _, call := range r.calls.Unfinished() {
 			s.addCall(r, call)
 		}
 	}
-	return ranks
+	slices.SortFunc(s.ranks, func(a, b *rank) int { return cmp.Compare(a.Rank, b.Rank) })
 }
 
-// groups splits ranks into no more than most groups of equal size; the last may be smaller.
-func groups(ranks []*rank, most int) [][]*rank {
-	return slices.Collect(slices.Chunk(ranks, max((len(ranks)+most-1)/most, 1)))
-}
-
+// median sorts values, of which there must be some.
 func median[T cmp.Ordered](values []T) T {
 	slices.Sort(values)
 	return values[(len(values)-1)/2]

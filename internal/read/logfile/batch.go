@@ -40,8 +40,10 @@ func keep[T string | []byte](b *Batch, text T) []byte {
 	return b.bytes[start:len(b.bytes):len(b.bytes)]
 }
 
-// Parse does the work that Event would do for each entry.
+// Parse does the work that Event would do for each entry, except that fields with a fraction
+// stay as raw JSON: converting them takes as long as all the rest.
 func (b *Batch) Parse() {
+	b.reading.keepsFractions = true
 	for i := range b.Entries {
 		b.Entries[i].Event()
 	}

@@ -38,35 +38,32 @@ func (e *Entry) Event() *record.Event {
 	return &e.event
 }
 
-// AppendPlace adds file:line as the text format shows it, without parsing the record.
-func (e *Entry) AppendPlace(dst []byte) []byte {
-	if place, _, found := e.cutText(); found {
-		return append(dst, place...)
-	}
-	return format.AppendPlace(dst, e.Event().Site)
-}
-
-// AppendBody adds the message and fields as the text format shows them, without parsing the record.
-func (e *Entry) AppendBody(dst []byte) []byte {
-	_, body, found := e.cutText()
-	if !found {
-		return format.AppendBody(dst, e.Event())
-	}
-	// The kind, if there is one, is the last word after the tab.
-	if tab := bytes.IndexByte(body, '\t'); tab >= 0 {
-		last := max(tab, bytes.LastIndexByte(body, ' '))
-		if name, isKind := bytes.CutPrefix(body[last+1:], []byte(record.KindKey+"=")); isKind && record.KindNamed(view(name)) != record.KindPlain {
-			body = body[:last]
+// Shown returns the record's file:line, and its message and fields, as the text format shows them.
+// It does not parse a text record. The results are valid as long as the entry, or until scratch is used again.
+func (e *Entry) Shown(scratch *[]byte) (place, body []byte) {
+	if e.Text != nil {
+		rest := e.Text[e.placeAt : len(e.Text)-1]
+		if place, body, found := cutPlace(view(rest)); found {
+			return rest[:len(place)], withoutKind(rest[len(rest)-len(body):])
 		}
 	}
-	return append(dst, body...)
+	place = format.AppendPlace((*scratch)[:0], e.Event().Site)
+	*scratch = format.AppendBody(place, e.Event())
+	return place, (*scratch)[len(place):]
 }
 
-func (e *Entry) cutText() (place, body []byte, found bool) {
-	if e.Text == nil {
-		return nil, nil, false
+// withoutKind drops the kind from a line's message and fields. It is the last word after the tab.
+func withoutKind(body []byte) []byte {
+	const key = record.KindKey + "="
+	name := len(body)
+	for name > 0 && body[name-1] >= '_' {
+		name--
 	}
-	return bytes.Cut(e.Text[e.placeAt:len(e.Text)-1], []byte(" ] "))
+	at := name - len(key) - 1
+	if at < 0 || !hasAt(body, at+1, key) || body[at] > ' ' || bytes.IndexByte(body[:at+1], '\t') < 0 || record.KindNamed(view(body[name:])) == record.KindPlain {
+		return body
+	}
+	return body[:at]
 }
 
 func (e *Entry) fromEvent() {

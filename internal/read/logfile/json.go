@@ -93,6 +93,8 @@ func (r *Reading) scalar(key, text string) record.Field {
 	case text == "true":
 		field.Number = 1
 	case text == "false":
+	case r.keepsFractions && strings.Contains(text, "."):
+		return record.Field{Key: key, Kind: value.JSON, Text: text}
 	case strings.ContainsAny(text, ".eE") || text == "-0":
 		x, _ := strconv.ParseFloat(text, 64)
 		field.Kind, field.Number = value.Float, math.Float64bits(x)

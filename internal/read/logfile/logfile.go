@@ -25,6 +25,8 @@ type Reading struct {
 	fields                []record.Field
 	kind                  record.Kind
 	scratch               []byte
+	// keepsFractions leaves numbers such as 0.5 as raw JSON.
+	keepsFractions bool
 }
 
 // Skipped counts what was passed over, or could not be read for certain.

@@ -103,7 +103,7 @@ func (s *Scanner) findHead(line []byte) int {
 // parseText parses what follows the head of a record, and appends the fields in more to the record's own.
 func (e *Entry) parseText(text []byte, more ...record.Field) {
 	rest := strings.TrimSuffix(view(text[e.placeAt:]), "\n")
-	where, body, found := strings.Cut(rest, " ] ")
+	where, body, found := cutPlace(rest)
 	if !found {
 		where = strings.TrimSuffix(where, " ]")
 	}
@@ -117,7 +117,11 @@ func (e *Entry) parseText(text []byte, more ...record.Field) {
 
 	r := e.reading
 	r.fields, r.kind = r.fields[:0], record.KindPlain
-	if tab := strings.LastIndexByte(body, '\t'); tab >= 0 && !strings.HasSuffix(body[:tab], "\n") {
+	tab, isOneLine := strings.IndexByte(body, '\t'), strings.IndexByte(body, '\n') < 0
+	if tab >= 0 && strings.IndexByte(body[tab+1:], '\t') >= 0 {
+		tab = strings.LastIndexByte(body, '\t') // only now, since it goes byte by byte
+	}
+	if tab >= 0 && !strings.HasSuffix(body[:tab], "\n") {
 		if r.parseLogfmt(body[tab+1:]) {
 			body = body[:tab]
 		} else {
@@ -126,7 +130,18 @@ func (e *Entry) parseText(text []byte, more ...record.Field) {
 	}
 	r.fields = append(r.fields, more...)
 	e.event.Time, e.event.Thread, e.event.Level = e.Time, e.Thread, e.Level
-	r.build(&e.event, place, strings.ReplaceAll(body, "\n\t", "\n"))
+	if !isOneLine {
+		body = strings.ReplaceAll(body, "\n\t", "\n")
+	}
+	r.build(&e.event, place, body)
+}
+
+// cutPlace is strings.Cut at the end of the place. Looking for the bracket first is much quicker.
+func cutPlace(rest string) (place, body string, found bool) {
+	if at := strings.IndexByte(rest, ']'); at > 0 && strings.HasPrefix(rest[at-1:], " ] ") {
+		return rest[:at-1], rest[at+2:], true
+	}
+	return strings.Cut(rest, " ] ")
 }
 
 // build gives e the message and the fields that were parsed last.

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/record/printf"
 	"github.com/hpclog/hpclog/internal/record/value"
@@ -134,7 +136,7 @@ func IsJSONScalar(text []byte) bool {
 		return false
 	}
 	last := text[len(text)-1]
-	return (text[0] == '-' || isDigit(text[0])) && isDigit(last) && (len(text) < 2 || text[1] != 'x') && json.Valid(text)
+	return (text[0] == '-' || isDigit(text[0])) && isDigit(last) && (len(text) < 2 || text[1] != 'x') && gjson.ValidBytes(text)
 }
 
 func isDigit(c byte) bool { return c >= '0' && c <= '9' }

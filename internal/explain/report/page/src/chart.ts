@@ -1,0 +1,86 @@
+import uPlot from "uplot";
+import { colour, onNewLook } from "./dom";
+import { addGestures } from "./gestures";
+import { ticksOf, type View } from "./view";
+import { elapsed } from "./words";
+
+export interface Line {
+  label: string;
+  colour: string;
+  /** One for each of the picture's times. */
+  values: (number | null)[];
+}
+
+export interface Picture {
+  times: number[];
+  lines: Line[];
+  isLogarithmic?: boolean;
+  words: (value: number) => string;
+}
+
+/** A line with no more values than this shows each as a dot. */
+const MOST_DOTS = 60;
+
+function nearestValue(plot: uPlot, line: number, index: number): number {
+  const values = plot.data[line];
+  for (let distance = 0; distance < values.length; distance++) {
+    for (const at of [index - distance, index + distance]) if (typeof values[at] === "number") return at;
+  }
+  return index;
+}
+
+/** Lines over the view's time. A chart is worked out only while it is in sight. */
+export class Chart {
+  private plot?: uPlot;
+  private isStale = true;
+  private isInSight = false;
+
+  constructor(
+    private readonly holder: HTMLElement,
+    private readonly view: View,
+    private readonly picture: () => Picture,
+    pick: (time: number) => void,
+  ) {
+    addGestures(holder, view, () => (this.plot?.over ?? holder).getBoundingClientRect(), pick);
+    onNewLook(holder, () => this.refresh());
+    new IntersectionObserver((entries) => {
+      this.isInSight = entries.at(-1)?.isIntersecting ?? false;
+      if (this.isStale) this.refresh();
+    }).observe(holder.closest("section") ?? holder);
+  }
+
+  refresh(): void {
+    this.isStale = !this.isInSight;
+    this.holder.ariaBusy = String(this.isStale);
+    if (this.isStale) return;
+    const { times, lines, isLogarithmic, words } = this.picture();
+    const { from, to, width } = this.view;
+    const ticks = ticksOf({ from, to }, this.holder.clientWidth - 100);
+    const axis = { stroke: colour("hint"), grid: { stroke: colour("rule"), width: 1 }, ticks: { show: false } };
+    const wordsOrBlank = (value: number | null) => (value === null ? "" : words(value));
+    const options: uPlot.Options = {
+      width: this.holder.clientWidth,
+      height: 220,
+      padding: [10, 30, 0, 0],
+      scales: { x: { time: false, range: [from, to] }, y: { distr: isLogarithmic ? 3 : 1 } },
+      cursor: { y: false, drag: { x: false }, dataIdx: nearestValue, bind: { dblclick: () => null } },
+      axes: [
+        { ...axis, size: 28, splits: () => ticks.times, values: (_, times) => times.map((time) => elapsed(time, ticks.step)) },
+        { ...axis, size: 72, values: (_, values) => values.map(wordsOrBlank) },
+      ],
+      series: [
+        { label: "time", value: (_, time: number | null) => (time === null ? "" : elapsed(time, width / 1000)) },
+        ...lines.map(({ label, colour, values }) => ({
+          label,
+          stroke: colour,
+          width: 1.5,
+          spanGaps: true,
+          points: { show: values.filter((value) => value !== null).length <= MOST_DOTS, size: 5, fill: colour },
+          value: (_: uPlot, value: number | null) => wordsOrBlank(value),
+        })),
+      ],
+    };
+    this.plot?.destroy();
+    this.plot = new uPlot(options, [times, ...lines.map(({ values }) => values)], this.holder);
+  }
+}

@@ -1,0 +1,40 @@
+import { byId, part } from "./dom";
+import type { Filter } from "./filter";
+import type { Run } from "./run";
+import { noFilters, type State, type Store } from "./state";
+
+const keys = ["search", "case", "plain", "level", "channel", "rank", "only", "number", "scale"] as const;
+
+const control = (key: keyof State) => part(key) as HTMLInputElement | HTMLSelectElement;
+
+const isCheckbox = (c: HTMLElement): c is HTMLInputElement => c instanceof HTMLInputElement && c.type === "checkbox";
+
+/** Lets each control set the part of the state that has its id. */
+export function bindControls(run: Run, store: Store): void {
+  const channels = new Set([...run.statements, ...run.index.gaps].map(({ channel }) => channel));
+  channels.delete("");
+  for (const channel of [...channels].sort()) byId("channel", HTMLSelectElement).add(new Option(channel, channel));
+  for (const key of keys) {
+    const c = control(key);
+    const { value } = c;
+    c.addEventListener(c instanceof HTMLSelectElement ? "change" : "input", () => {
+      store.set({ [key]: c.type !== "checkbox" ? c.value : isCheckbox(c) && c.checked ? value : "" }, key);
+    });
+  }
+  part("clear").addEventListener("click", () => store.set(noFilters, "jump"));
+  addEventListener("keydown", (event) => {
+    if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
+    event.preventDefault();
+    control("search").focus();
+  });
+}
+
+export function showControls(state: State, filter: Filter): void {
+  for (const key of keys) {
+    const c = control(key);
+    // Setting the same value would move the caret.
+    if (c.value !== state[key] && c.type !== "checkbox") c.value = state[key];
+    else if (isCheckbox(c)) c.checked = state[key] !== "";
+  }
+  part("problems").textContent = filter.problems.join(" ");
+}

@@ -1,0 +1,57 @@
+/** What index.go says about the run. Times are microseconds since began, on one clock. Sets of ranks are text, such as 0,4-7. */
+export interface Index {
+  /** Microseconds since 1970. */
+  began: number;
+  span: number;
+  /** 1 more than the highest rank, whether that has a log or not. */
+  size: number;
+  /** Those that have a log, in order. */
+  ranks: Rank[];
+  origins: [rank: number, thread: number][];
+  gaps: Gap[];
+  /** How many records of the logs are not this run's. */
+  others: number;
+  blamed: { kind: string; ranks: string }[];
+  odd: string;
+  untraced: string;
+  /** The ranks that have rows of their own when most have not. */
+  pinned: number[];
+  /** For each space, live bytes in equal parts of the span. */
+  memory: { most: number[]; median: number[] }[];
+}
+
+export interface Rank {
+  rank: number;
+  host: string;
+  first: number;
+  last: number;
+  /** How far its host's clock is ahead. */
+  ahead: number;
+  /** The MPI calls that never returned. */
+  waits?: [from: number, to: number][];
+  /** Only if some of its records are left out. */
+  overview?: Overview;
+}
+
+/** All records of a rank, in bins. Each string has a digit for each bin. */
+export interface Overview {
+  from: number;
+  width: number;
+  /** 1 more than the highest level, or 0 without records. */
+  worst: string;
+  /** In tenths of the time. */
+  inMPI: string;
+}
+
+/** Records that are left out. */
+export interface Gap {
+  rank: number;
+  /** Empty if they may be of any. */
+  channel: string;
+  worst: number;
+  records: number;
+  from: number;
+  to: number;
+  /** The next record of that rank and channel in the order of the blocks, or -1. */
+  before: number;
+}

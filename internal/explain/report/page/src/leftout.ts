@@ -1,0 +1,63 @@
+import { make, part } from "./dom";
+import type { Filter } from "./filter";
+import type { Gap, Index } from "./index";
+import type { Span } from "./view";
+import { clockTime, comma, elapsed, levelNames, plural, WARN } from "./words";
+
+/** Returns the gaps that may hold records which the filter would take. */
+export function gapsFor({ gaps }: Index, { ranks, level, channel, span }: Filter): Gap[] {
+  const hasChannel = (gap: Gap) => !channel || !gap.channel || gap.channel === channel;
+  const hasTime = (gap: Gap) => !span || (gap.to >= span.from && gap.from <= span.to);
+  return gaps.filter((gap) => (ranks?.has(gap.rank) ?? true) && gap.worst >= level && hasChannel(gap) && hasTime(gap));
+}
+
+export const recordsIn = (gaps: Gap[]): number => gaps.reduce((sum, gap) => sum + gap.records, 0);
+
+const shellWord = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+/** Returns the command that applies a filter to the logs. */
+function catCommand(index: Index, filter: Filter, span: Span | undefined): string {
+  const words: string[] = ["hpclog", "cat", ...JSON.parse(part("left-out").dataset.sources ?? "[]")];
+  if (filter.ranks) words.push("--rank", filter.ranks.toString());
+  if (filter.level > 0) words.push("--level", levelNames[filter.level]);
+  if (filter.channel) words.push("--channel", filter.channel);
+  if (filter.expression) words.push("--grep", filter.expression);
+  if (span) {
+    // cat goes by each host's own clock.
+    const skew = index.ranks.reduce((most, rank) => Math.max(most, Math.abs(rank.ahead) + 1), 1);
+    words.push("--since", clockTime(index.began + span.from - skew), "--until", clockTime(index.began + span.to + skew));
+  }
+  return words.map(shellWord).join(" ");
+}
+
+/** Says beside the search box what the page lacks, and how to get it. */
+export function showLeftOut(index: Index, onPage: number, filter: Filter): void {
+  const gaps = gapsFor(index, filter);
+  const [all, relevant] = [recordsIn(index.gaps), recordsIn(gaps)];
+  const said: (string | Node)[] = [];
+  let span = filter.span;
+  if (relevant > 0) {
+    const whole = {
+      from: gaps.reduce((t, gap) => Math.min(t, gap.from), Infinity),
+      to: gaps.reduce((t, gap) => Math.max(t, gap.to), -Infinity),
+    };
+    const when = `from ${elapsed(whole.from, index.span / 1000)} to ${elapsed(whole.to, index.span / 1000)}`;
+    const warnings = recordsIn(gaps.filter((gap) => gap.worst >= WARN));
+    said.push(
+      make("strong", "", `${comma(all)} of ${plural(onPage + all, "record")} are left out`),
+      ` to keep this page small. Up to ${comma(relevant)} of them may match, ${when}`,
+      warnings > 0 ? `, and ${comma(warnings)} of those are warnings or errors. ` : "; no warning or error is among those. ",
+    );
+    if (index.others === 0) span ??= whole;
+  } else if (all > 0) {
+    said.push(`${comma(all)} of ${plural(onPage + all, "record")} are left out, but none that these filters would show. `);
+  }
+  if (index.others > 0)
+    said.push(
+      `The logs have ${plural(index.others, "record")} more, not of this run, which ${index.others === 1 ? "is" : "are"} left out. `,
+    );
+  if (relevant + index.others > 0) said.push("To get them: ", make("code", "", catCommand(index, filter, span)));
+  if (said.length === 0) said.push("Every record of the logs is on this page.");
+  part("left-out").replaceChildren(...said);
+  part("left-out").classList.toggle("notice", relevant > 0);
+}

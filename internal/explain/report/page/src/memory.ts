@@ -1,0 +1,29 @@
+import { Chart } from "./chart";
+import { colour } from "./dom";
+import type { Index } from "./index";
+import type { View } from "./view";
+
+function size(bytes: number): string {
+  const unit = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), 4);
+  return `${Number((bytes / 1024 ** unit).toPrecision(3))} ${["B", "KB", "MB", "GB", "TB"][unit]}`;
+}
+
+/** Returns a chart for each space of memory. */
+export function memoryCharts({ memory, span }: Index, view: View, pick: (time: number) => void): Chart[] {
+  return [...document.querySelectorAll<HTMLElement>("#memory .chart")].map((holder, i) => {
+    const { most, median } = memory[i];
+    // Each value holds from the start of its column to the end.
+    const times = most.flatMap((_, column) => [column, column + 0.999].map((at) => (at * span) / most.length));
+    const line = (label: string, name: string, values: number[]) => ({
+      label,
+      colour: colour(name),
+      values: values.flatMap((v) => [v, v]),
+    });
+    return new Chart(
+      holder,
+      view,
+      () => ({ times, lines: [line("largest", "busy", most), line("median", "mpi", median)], words: size }),
+      pick,
+    );
+  });
+}

@@ -1,0 +1,50 @@
+import { make } from "./dom";
+import { split, unindent } from "./fields";
+import type { Run } from "./run";
+import { elapsed, levelNames, plural } from "./words";
+
+/** A row shows so many characters. The details have the rest. */
+const [MESSAGE_LENGTH, FIELDS_LENGTH] = [2000, 300];
+
+function marked(text: string, most: number, pattern: RegExp | undefined): (string | Node)[] {
+  const shown = text.slice(0, most);
+  const parts: (string | Node)[] = [];
+  let done = 0;
+  for (const { 0: found, index } of pattern ? shown.matchAll(new RegExp(pattern, `${pattern.flags}g`)) : []) {
+    if (found === "" || parts.length > 100) continue;
+    parts.push(shown.slice(done, index), make("mark", "", found));
+    done = index + found.length;
+  }
+  parts.push(shown.slice(done));
+  if (text.length > most) parts.push(make("em", "hint", ` … ${plural(text.length - most, "more character")} in the details`));
+  return parts;
+}
+
+export function textOf(run: Run, record: number, pattern?: RegExp): HTMLElement {
+  const [message, fields] = split(run.texts[record]);
+  const text = make("span", "text", make("bdi", "", ...marked(unindent(message), MESSAGE_LENGTH, pattern)));
+  if (fields) text.append(" ", make("bdi", "hint", ...marked(fields, FIELDS_LENGTH, pattern)));
+  return text;
+}
+
+export function rowOf(run: Run, record: number, pattern: RegExp | undefined): HTMLElement {
+  const { level, channel, place } = run.statement(record);
+  const row = make(
+    "div",
+    `record ${levelNames[level]}`,
+    make("span", "time", elapsed(run.times[record])),
+    make("span", "rank", `r${run.rankOf(record)}`),
+    make("span", "level", levelNames[level]),
+    make("bdi", "channel", channel),
+    textOf(run, record, pattern),
+    make("bdi", "place", place === "hpclog:0" || place === "-" ? "" : place),
+  );
+  const gap = run.gapBefore.get(record);
+  if (gap)
+    row.prepend(
+      make("em", "gap", `Left out before this: ${plural(gap.records, "record")} of rank ${gap.rank} on ${gap.channel || "its channels"}`),
+    );
+  row.id = `record-${record}`;
+  row.role = "option";
+  return row;
+}
