@@ -269,6 +269,9 @@ func (r *Run) addLimits(v *Verdict, ranks []*rank, hasDeaths bool) {
 	if lost > 0 {
 		v.doubt("%s lost records", named(lossy))
 	}
+	if untraced.Len() > 0 && untraced.Len() < len(ranks) {
+		v.doubt("the MPI calls of %s are not logged", named(untraced))
+	}
 	if r.captured {
 		v.doubt("these logs do not say whether the job has ended")
 	}

@@ -65,7 +65,12 @@ func (s *survey) marks(v *explain.Verdict, span int64) (m marks) {
 			m.Untraced.Add(r.Rank)
 		}
 	}
-	for _, odd := range oddities(traced, counts, span) {
+	found := oddities(traced, counts, span)
+	// Where calls are traced, a rank without records was left out. Otherwise it may have had nothing to say.
+	if len(traced) == 1 && len(s.ranks) >= fewestToCompare && !traced[0].usesMPI {
+		found = []oddity{{Rank: traced[0].Rank, Reason: "is the only one that logged, with " + records(traced[0].count(counts))}}
+	}
+	for _, odd := range found {
 		if !blamed.Has(odd.Rank) && !m.OddRanks.Has(odd.Rank) {
 			m.Odd = append(m.Odd, odd)
 			m.OddRanks.Add(odd.Rank)

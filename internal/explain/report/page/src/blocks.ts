@@ -45,13 +45,15 @@ class Reader {
   }
 }
 
-/** Where the parts of the shapes lie in a block's bytes. */
+/** Where the parts of the shapes lie in a block's bytes. A piece is the text before a hole, or after the last. */
 interface Shapes {
   heads: string[];
-  textAt: Uint32Array;
-  firstColumn: Uint32Array;
-  /** Where the next number of each column is. */
-  columns: Uint32Array;
+  /** For each shape, and one more. */
+  firstPiece: Uint32Array;
+  pieceFrom: Uint32Array;
+  pieceTo: Uint32Array;
+  /** Where the next number for the hole after each piece is. */
+  next: Uint32Array;
 }
 
 export function decode(bytes: Uint8Array): Block {
@@ -66,46 +68,52 @@ export function decode(bytes: Uint8Array): Block {
   const origins = reader.varints(count);
   const shapeOf = reader.varints(count);
   const shapes = readShapes(reader, shapeCount);
-  const texts = utf8.decode(fillHoles(bytes, shapes, shapeOf, new Uint8Array(textBytes))).split("\0", count);
+  const texts = utf8.decode(fillHoles(bytes, shapes, shapeOf, textBytes)).split("\0", count);
   return { times, origins, shapeOf, heads: shapes.heads, texts };
 }
 
 function readShapes(reader: Reader, count: number): Shapes {
   const { bytes } = reader;
-  const [textAt, firstColumn] = [new Uint32Array(count), new Uint32Array(count)];
+  const firstPiece = new Uint32Array(count + 1);
   const heads: string[] = [];
-  const columns: number[] = [];
+  const [from, to, next]: number[][] = [[], [], []];
   for (let shape = 0; shape < count; shape++) {
     const headEnd = bytes.indexOf(TAB, bytes.indexOf(TAB, reader.at) + 1);
-    heads.push(utf8.decode(bytes.subarray(reader.at, headEnd)));
-    textAt[shape] = headEnd + 1;
-    firstColumn[shape] = columns.length;
     const textEnd = bytes.indexOf(END, headEnd);
+    heads.push(utf8.decode(bytes.subarray(reader.at, headEnd)));
     reader.at = textEnd + 1;
+    from.push(headEnd + 1);
     for (let at = headEnd; at < textEnd; at++) {
       if (bytes[at] !== HOLE) continue;
       const length = reader.varint();
-      columns.push(reader.at);
+      to.push(at);
+      from.push(at + 1);
+      next.push(reader.at);
       reader.at += length;
     }
+    next.push(0);
+    firstPiece[shape + 1] = to.push(textEnd + 1);
   }
-  return { heads, textAt, firstColumn, columns: Uint32Array.from(columns) };
+  return { heads, firstPiece, pieceFrom: Uint32Array.from(from), pieceTo: Uint32Array.from(to), next: Uint32Array.from(next) };
 }
 
-function fillHoles(bytes: Uint8Array, { textAt, firstColumn, columns }: Shapes, shapeOf: Uint32Array, out: Uint8Array): Uint8Array {
+/** Returns all texts, each with its end. Most of the time of opening a page is spent here, so it copies four bytes at once. */
+function fillHoles(block: Uint8Array, { firstPiece, pieceFrom, pieceTo, next }: Shapes, shapeOf: Uint32Array, length: number): Uint8Array {
+  const [bytes, out] = [new Uint8Array(block.length + 4), new Uint8Array(length + 4)];
+  bytes.set(block);
+  const [source, target] = [new DataView(bytes.buffer), new DataView(out.buffer)];
   let written = 0;
   for (let i = 0; i < shapeOf.length; i++) {
-    let column = firstColumn[shapeOf[i]];
-    for (let at = textAt[shapeOf[i]], byte = HOLE; byte > END; at++) {
-      byte = bytes[at];
-      if (byte !== HOLE) {
-        out[written++] = byte;
-        continue;
-      }
-      let from = columns[column];
-      while (bytes[from] > END) out[written++] = bytes[from++];
-      columns[column++] = from + 1;
+    for (let piece = firstPiece[shapeOf[i]], last = firstPiece[shapeOf[i] + 1] - 1; ; piece++) {
+      const from = pieceFrom[piece];
+      const size = pieceTo[piece] - from;
+      for (let at = 0; at < size; at += 4) target.setInt32(written + at, source.getInt32(from + at, true), true);
+      written += size;
+      if (piece === last) break;
+      let at = next[piece];
+      while (bytes[at] > END) out[written++] = bytes[at++];
+      next[piece] = at + 1;
     }
   }
-  return out;
+  return out.subarray(0, length);
 }

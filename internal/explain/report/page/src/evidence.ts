@@ -3,7 +3,8 @@ import { textOf } from "./row";
 import type { Run } from "./run";
 import { elapsed } from "./words";
 
-const LAST_RECORDS = 6;
+/** Traced calls are counted apart, so that they do not bury the program's own last words. */
+const [LAST_RECORDS, LAST_CALLS] = [5, 2];
 
 /** The verdict shows what these channels say in its own way. */
 const shownElsewhere = ["hpclog", "crash", "stack", "stdout", "stderr"];
@@ -11,11 +12,10 @@ const shownElsewhere = ["hpclog", "crash", "stack", "stdout", "stderr"];
 function lastRecordsOf(run: Run, rank: number): number[] {
   const last: number[] = [];
   let calls = 0;
-  for (let record = run.count - 1; record >= 0 && last.length - calls < LAST_RECORDS / 2; record--) {
+  for (let record = run.count - 1; record >= 0 && last.length - calls < LAST_RECORDS; record--) {
     if (run.rankOf(record) !== rank || shownElsewhere.includes(run.statement(record).channel)) continue;
-    // Traced calls are many, and must not bury the program's own last words.
     const isCall = run.statement(record).channel === "mpi";
-    if (isCall && calls === LAST_RECORDS / 2) continue;
+    if (isCall && calls === LAST_CALLS) continue;
     last.unshift(record);
     calls += Number(isCall);
   }

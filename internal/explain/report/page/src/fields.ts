@@ -1,6 +1,7 @@
 /** Returns where a text's fields begin, after a tab, or -1. A tab after a newline only continues the message. */
 export function fieldsAt(text: string): number {
-  const tab = text.lastIndexOf("\t");
+  let tab = text.indexOf("\t");
+  if (text.includes("\t", tab + 1)) tab = text.lastIndexOf("\t"); // only now, since it is much slower
   return tab < 0 || text[tab - 1] === "\n" ? -1 : tab + 1;
 }
 

@@ -42,21 +42,24 @@ export function filterOf(state: State, view: View): Filter {
 /** Is equal for filters that take the same records. */
 export const keyOf = (f: Filter): string => JSON.stringify([f.expression, f.level, f.channel, f.ranks?.toString(), f.span]);
 
+/** Returns the test of a record for all of the filter but its search. */
+export function testOf(run: Run, { level, channel, ranks, span }: Filter): (record: number) => boolean {
+  const { times, statementOf, originOf } = run;
+  const { from, to } = span ?? { from: -Infinity, to: Infinity };
+  const takesStatement = Uint8Array.from(run.statements, (s) => Number(s.level >= level && (!channel || s.channel === channel)));
+  const takesOrigin = Uint8Array.from(run.index.origins, ([rank]) => Number(ranks?.has(rank) ?? true));
+  return (i) => takesStatement[statementOf[i]] === 1 && takesOrigin[originOf[i]] === 1 && times[i] >= from && times[i] <= to;
+}
+
 /** How long a search may keep the page from answering. */
 const SLICE_MS = 80;
 
 /** Returns the records that the filter takes, or nothing if it is no longer wanted. */
 export async function findMatches(run: Run, filter: Filter, isWanted: () => boolean): Promise<Uint32Array | undefined> {
-  const { pattern, level, channel, ranks, span: { from, to } = { from: -Infinity, to: Infinity } } = filter;
-  const { times, texts, statementOf, originOf, count } = run;
-  const takesStatement = Uint8Array.from(run.statements, (s) => Number(s.level >= level && (!channel || s.channel === channel)));
-  const takesOrigin = Uint8Array.from(run.index.origins, ([rank]) => Number(ranks?.has(rank) ?? true));
-  const matches = new Uint32Array(count);
+  const { texts, count } = run;
+  const [takes, pattern, matches] = [testOf(run, filter), filter.pattern, new Uint32Array(count)];
   const scan = (first: number, end: number, found: number) => {
-    for (let i = first; i < end; i++) {
-      if (!takesStatement[statementOf[i]] || !takesOrigin[originOf[i]] || times[i] < from || times[i] > to) continue;
-      if (!pattern || pattern.test(texts[i])) matches[found++] = i;
-    }
+    for (let i = first; i < end; i++) if (takes(i) && (!pattern || pattern.test(texts[i]))) matches[found++] = i;
     return found;
   };
   let found = 0;

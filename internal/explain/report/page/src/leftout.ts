@@ -45,7 +45,7 @@ export function showLeftOut(index: Index, onPage: number, filter: Filter): void 
     const warnings = recordsIn(gaps.filter((gap) => gap.worst >= WARN));
     said.push(
       make("strong", "", `${comma(all)} of ${plural(onPage + all, "record")} are left out`),
-      ` to keep this page small. Up to ${comma(relevant)} of them may match, ${when}`,
+      ` to keep this page small; it prefers warnings, the newest of each rank, and those around findings. Up to ${comma(relevant)} left out may match, ${when}`,
       warnings > 0 ? `, and ${comma(warnings)} of those are warnings or errors. ` : "; no warning or error is among those. ",
     );
     if (index.others === 0) span ??= whole;

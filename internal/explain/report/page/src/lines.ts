@@ -1,7 +1,7 @@
 import type { Line } from "./chart";
 import { colour } from "./dom";
-import type { Values } from "./quantities";
 import type { Run } from "./run";
+import type { Values } from "./values";
 import type { Span } from "./view";
 
 const BINS = 300;

@@ -1,11 +1,12 @@
 import { Chart, type Picture } from "./chart";
 import { button, byId, make, part } from "./dom";
-import { filterOf } from "./filter";
+import { type Filter, filterOf, testOf } from "./filter";
 import { gapsFor, recordsIn } from "./leftout";
 import { linesOfAll, linesOfRanks, MOST_LINES, timesOf } from "./lines";
-import { type Quantity, quantitiesOf, type Values, valuesOf } from "./quantities";
+import { type Quantity, quantitiesOf } from "./quantities";
 import type { Run } from "./run";
 import type { Store } from "./state";
+import { type Summary, summarize, type Values, valuesOf, where } from "./values";
 import type { View } from "./view";
 import { brief, comma, elapsed, plural } from "./words";
 
@@ -50,65 +51,50 @@ export class Numbers {
     const span = { from: this.view.from, to: this.view.to };
     if (!chosen) return { times: [], lines: [], words: brief };
     if (this.known?.quantity !== chosen) this.known = { quantity: chosen, values: valuesOf(run, chosen) };
-    const { ranks, channel } = filterOf(this.store.state, this.view);
-    const takesOrigin = run.index.origins.map(([rank]) => ranks?.has(rank) ?? true);
-    const inView = where(this.known.values, (record) => {
-      return (
-        run.times[record] >= span.from &&
-        run.times[record] <= span.to &&
-        takesOrigin[run.originOf[record]] &&
-        (!channel || run.statement(record).channel === channel)
-      );
-    });
-    const finite = where(inView, (_, value) => Number.isFinite(value));
-    const [lowest, highest] = [placeOfBest(finite, (a, b) => a < b), placeOfBest(finite, (a, b) => a > b)];
+    const filter = { ...filterOf(this.store.state, this.view), level: 0, span };
+    const takes = testOf(run, filter);
+    const summary = summarize(where(this.known.values, takes));
+    const { finite, lowest, highest } = summary;
     const { scale } = this.store.state;
     const isLogarithmic = scale
       ? scale === "log"
       : finite.values[lowest] > 0 && finite.values[highest] > LINEAR_RANGE * finite.values[lowest];
-    const drawn = isLogarithmic ? where(finite, (_, value) => value > 0) : finite;
+    const drawn = isLogarithmic && finite.values[lowest] <= 0 ? where(finite, (_, value) => value > 0) : finite;
+    this.describe(chosen, summary, finite.records.length - drawn.records.length, filter);
 
-    const said: (string | Node)[] = [`${plural(inView.records.length, "value")} of ${chosen.name}. `];
+    const hasValues = new Uint8Array(run.index.origins.length);
+    for (const record of drawn.records) hasValues[run.originOf[record]] = 1;
+    const present = new Set(run.index.origins.filter((_, origin) => hasValues[origin]).map(([rank]) => rank));
+    const isCrowd = present.size > MOST_LINES;
+    const notable = () => [...[highest, lowest].map((at) => run.rankOf(finite.records[at])), ...run.index.pinned.slice(0, 3)];
+    const named = [...new Set(isCrowd ? notable().filter((rank) => present.has(rank)) : present)].sort((a, b) => a - b);
+    const lines = [...(isCrowd ? linesOfAll(run, drawn, span) : []), ...linesOfRanks(run, drawn, span, named)];
+    return { times: timesOf(span), lines, isLogarithmic, words: brief };
+  }
+
+  /** Says in words what the chart shows and what it cannot, with ways to the records. */
+  private describe(quantity: Quantity, { finite, broken, lowest, highest }: Summary, notPositive: number, filter: Filter): void {
+    const { run, view } = this;
+    const said: (string | Node)[] = [`${plural(finite.records.length + broken.length, "value")} of ${quantity.name}. `];
     const link = (words: string, record: number) => {
-      const whose = `${words} on rank ${run.rankOf(record)} at ${elapsed(run.times[record], this.view.width / 1000)}`;
+      const whose = `${words} on rank ${run.rankOf(record)} at ${elapsed(run.times[record], view.width / 1000)}`;
       said.push(
         button("link", () => this.showRecord(record), whose),
         ". ",
       );
     };
-    const broken = where(inView, (_, value) => !Number.isFinite(value)).records;
     if (broken.length > 0) link(`${comma(broken.length)} NaN or infinite, the first`, broken[0]);
     if (highest >= 0) link(`Highest ${brief(finite.values[highest])}`, finite.records[highest]);
     if (lowest >= 0) link(`Lowest ${brief(finite.values[lowest])}`, finite.records[lowest]);
-    if (drawn.records.length < finite.records.length)
-      said.push(`This scale cannot show ${comma(finite.records.length - drawn.records.length)} that are not above 0. `);
-    const channels = new Set(run.samples.filter(({ text }) => chosen.valueIn(text) !== undefined).map((sample) => sample.channel));
-    const gaps = gapsFor(run.index, { expression: "", level: 0, channel, ranks, span, problems: [] });
-    const leftOut = recordsIn(gaps.filter((gap) => !gap.channel || channels.has(gap.channel)));
+    const [from, to] = [run.times[finite.records[0]], run.times[finite.records[finite.records.length - 1]]];
+    if (to > from && to - from < view.width / 2)
+      said.push(
+        button("link", () => view.show(from, to - from), "Zoom to these values"),
+        ". ",
+      );
+    if (notPositive > 0) said.push(`This scale cannot show ${comma(notPositive)} that are not above 0. `);
+    const leftOut = recordsIn(gapsFor(run.index, filter).filter((gap) => !gap.channel || quantity.channels.has(gap.channel)));
     if (leftOut > 0) said.push(make("strong", "", `The chart lacks up to ${plural(leftOut, "record")} that the page leaves out.`));
     part("extremes").replaceChildren(...said);
-
-    const origins = new Set(drawn.records.map((record) => run.originOf[record]));
-    const present = new Set(Array.from(origins, (origin) => run.index.origins[origin][0]));
-    const isCrowd = present.size > MOST_LINES;
-    const notable = [...[highest, lowest].map((at) => run.rankOf(finite.records[at] ?? 0)), ...run.index.pinned.slice(0, 3)];
-    const named = [...new Set(isCrowd ? notable.filter((rank) => present.has(rank)) : present)].sort((a, b) => a - b);
-    const lines = [...(isCrowd ? linesOfAll(run, drawn, span) : []), ...linesOfRanks(run, drawn, span, named)];
-    return { times: timesOf(span), lines, isLogarithmic, words: brief };
   }
-}
-
-function where({ records, values }: Values, holds: (record: number, value: number) => boolean): Values {
-  const kept = { records: records.slice(), values: values.slice() };
-  let count = 0;
-  for (let i = 0; i < records.length; i++) {
-    if (!holds(records[i], values[i])) continue;
-    kept.records[count] = records[i];
-    kept.values[count++] = values[i];
-  }
-  return { records: kept.records.subarray(0, count), values: kept.values.subarray(0, count) };
-}
-
-function placeOfBest({ values }: Values, isBetter: (a: number, b: number) => boolean): number {
-  return values.reduce((best, value, at) => (best < 0 || isBetter(value, values[best]) ? at : best), -1);
 }

@@ -30,7 +30,7 @@ export function paint(canvas: HTMLCanvasElement, lanes: Lanes, cells: Cell[][]):
     };
     for (const [column, cell] of cells[i].entries()) {
       fill(column, lookOf(cell, lane.absent === lane.size));
-      if (cell.isRough && column % 2 === 0 && cell.worst < WARN) fill(column, ["card", 0.6]);
+      if (cell.isRough && cell.worst < WARN) fill(column, ["card", column % 3 === 0 ? 0.6 : 0.35]);
       // A call can fill a cell, and its record should still show.
       else if (lane.isNamed && cell.inMPI > 0.5 && cell.busy > 0 && cell.worst < WARN) fill(column, ["busy", 1], 0, 0.2);
       if (cell.hasMatch) fill(column, ["text", 1], lane.isNamed ? 0.6 : 0);

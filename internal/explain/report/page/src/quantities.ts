@@ -7,11 +7,12 @@ export interface Quantity {
   group: "Fields" | "In messages" | "Fields of MPI calls";
   /** Whether it was seen with a fraction, as results have and counters have not. */
   isMeasured: boolean;
+  channels: Set<string>;
   valueIn(text: string): string | undefined;
 }
 
 const NUMBER = String.raw`[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?|[nN]a[nN]|NAN|[iI]nf(?:inity)?|INF)`;
-const isNumber = new RegExp(`^${NUMBER}$`);
+export const isNumber = new RegExp(`^${NUMBER}$`);
 const afterWord = (word: string, flags = "") => new RegExp(String.raw`\b(${word})[ =:]+(${NUMBER})(?![\w.]*\w)`, flags);
 
 /** Only the most common shapes are looked at, since each line of a program's output may have its own. */
@@ -20,8 +21,9 @@ const MOST_WORDS = 40;
 
 export function quantitiesOf(run: Run): Quantity[] {
   const found = new Map<string, Quantity>();
-  const add = (name: string, group: Quantity["group"], value: string, valueIn: Quantity["valueIn"]) => {
-    const quantity = found.get(name) ?? { name, group, isMeasured: false, valueIn };
+  const add = (channel: string, name: string, group: Quantity["group"], value: string, valueIn: Quantity["valueIn"]) => {
+    const quantity = found.get(name) ?? { name, group, isMeasured: false, channels: new Set<string>(), valueIn };
+    quantity.channels.add(channel);
     quantity.isMeasured ||= /[.eE]/.test(value);
     if (group === "Fields") quantity.group = group;
     found.set(name, quantity);
@@ -34,31 +36,13 @@ export function quantitiesOf(run: Run): Quantity[] {
     if (i >= MOST_SAMPLES && !text.includes("\t")) continue;
     const [message, fields] = split(text);
     for (const [key, value] of pairsOf(fields)) {
-      if (isNumber.test(value)) add(key, channel === "mpi" ? "Fields of MPI calls" : "Fields", value, (text) => valueIn(text, key));
+      if (isNumber.test(value))
+        add(channel, key, channel === "mpi" ? "Fields of MPI calls" : "Fields", value, (text) => valueIn(text, key));
     }
     for (const [, word, value] of records > 1 && i < MOST_SAMPLES ? message.matchAll(afterWord(String.raw`[A-Za-z]\w*`, "g")) : []) {
       const [name, pattern] = [`${word} …`, afterWord(word)];
-      if (found.has(name) || words++ < MOST_WORDS) add(name, "In messages", value, (text) => pattern.exec(split(text)[0])?.[2]);
+      if (found.has(name) || words++ < MOST_WORDS) add(channel, name, "In messages", value, (text) => pattern.exec(split(text)[0])?.[2]);
     }
   }
   return [...found.values()];
-}
-
-/** The records that have a quantity, in time order, and their values. */
-export interface Values {
-  records: Uint32Array;
-  values: Float64Array;
-}
-
-export function valuesOf(run: Run, quantity: Quantity): Values {
-  const [records, values] = [new Uint32Array(run.count), new Float64Array(run.count)];
-  const isOwn = run.statements.map(({ channel }) => channel === "hpclog");
-  let count = 0;
-  for (let record = 0; record < run.count; record++) {
-    const word = quantity.valueIn(run.texts[record]);
-    if (word === undefined || isOwn[run.statementOf[record]] || !isNumber.test(word)) continue;
-    records[count] = record;
-    values[count++] = Number(word) || Number(word.replace(/d/i, "e")); // Fortran writes 1.0D+00
-  }
-  return { records: records.slice(0, count), values: values.slice(0, count) };
 }
