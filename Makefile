@@ -175,7 +175,7 @@ GO_TEST = $(GO) test -trimpath -vet=off
 PYTHON_TEST = PATH="$(BINDIR):$$PATH" python3 -B -m unittest discover -s python/tests
 PACKAGES = $(GO) list ./... | grep -v /hpclog/tests/
 # The slowest come first, so that no core is idle at the end.
-SUBJECTS := $(addprefix ./tests/,mpi native faults commands gpu install)
+SUBJECTS := $(addprefix ./tests/,mpi native faults commands report gpu install)
 
 # The race detector cannot judge the journal's shared memory, and would only slow
 # down the formats. make test also spares it the packages that import OpenTelemetry.

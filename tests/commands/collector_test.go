@@ -36,7 +36,7 @@ func TestSlowRecordsReachTheCollector(t *testing.T) {
 	j.With("OTEL_EXPORTER_OTLP_ENDPOINT=http://"+address, "OTEL_EXPORTER_OTLP_COMPRESSION=gzip").Run(Hpclog(), "cat", "logs", "--format", "otlp", "-g", "step done").Quiet()
 
 	follower := j.Start(Hpclog(), "cat", "-f", "live.log", "--format", "otlp", "--endpoint", "http://"+address)
-	j.Write("live.log", logLine("live", 0, 0, "warn", "followed"))
+	j.Write("live.log", LogLine("live", 0, 0, "warn", "followed"))
 	j.Eventually("the followed record arrives", func() bool { return strings.Contains(j.Peek("received.json"), "followed") })
 	for _, p := range []*Process{follower, collector} {
 		j.Must(p.Process.Signal(syscall.SIGTERM))

@@ -85,10 +85,10 @@ func TestTraceAndReportCorrectClocks(t *testing.T) {
 	j := NewJob(t)
 	for rank, ahead := range []time.Duration{0, -time.Hour} {
 		host := []string{"n0", "n1"}[rank]
-		j.Write("logs/"+host+".log", logLine("hpclog", ahead, rank, "info", "start\tsize=2 pid=7 host="+host)+
-			logLine("mpi", ahead+1e9, rank, "debug", "MPI_Barrier\tcall=MPI_Barrier comm=world size=2 seq=1 duration_ns=1000")+
-			logLine("solver", ahead+2e9, rank, "info", "a\tspan=begin")+logLine("solver", ahead+3e9, rank, "info", "b\tspan=begin")+
-			logLine("solver", ahead+4e9, rank, "info", "a\tspan=end duration_ns=2000000000")+logLine("solver", ahead+5e9, rank, "info", `"quoted"`))
+		j.Write("logs/"+host+".log", LogLine("hpclog", ahead, rank, "info", "start\tsize=2 pid=7 host="+host)+
+			LogLine("mpi", ahead+1e9, rank, "debug", "MPI_Barrier\tcall=MPI_Barrier comm=world size=2 seq=1 duration_ns=1000")+
+			LogLine("solver", ahead+2e9, rank, "info", "a\tspan=begin")+LogLine("solver", ahead+3e9, rank, "info", "b\tspan=begin")+
+			LogLine("solver", ahead+4e9, rank, "info", "a\tspan=end duration_ns=2000000000")+LogLine("solver", ahead+5e9, rank, "info", `"quoted"`))
 	}
 	trace := trace(j, "logs")
 	if open := named(trace["X"], "b (unfinished)"); len(open) != 2 || open[0].Ts != 3e6 || open[1].Ts != 3e6 || len(trace["b"]) != 2 || len(named(trace["i"], `"quoted"`)) != 2 {

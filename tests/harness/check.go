@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/zap/zapcore"
 
@@ -182,4 +183,9 @@ func (j *Job) AllAt(log Records, file string, line, want int) {
 	if got := len(log.Where(func(r sinks.Record) bool { return r.File == file && r.Line == line })); got != want || len(log) != want {
 		j.Errorf("%d of %d records are from %s:%d, want %d", got, len(log), file, line, want)
 	}
+}
+
+// LogLine returns a line of a text log, at a time since 2027-01-15T08:00:00Z.
+func LogLine(channel string, at time.Duration, rank int, level, rest string) string {
+	return fmt.Sprintf("[%s][%s][r%d t7][%s] [ app.c:9 ] %s\n", channel, time.Unix(1.8e9, 0).Add(at).UTC().Format("2006-01-02T15:04:05.000000Z"), rank, level, rest)
 }

@@ -87,14 +87,14 @@ func share(streams []*stream, room int) (given int) {
 // around returns a window around each moment. Together they weigh about room.
 func (s *survey) around(moments []int64, room int) (windows []window) {
 	slices.Sort(s.milestones)
-	reach := room / len(moments) / milestoneWeight / 2
-	if reach == 0 {
+	reach := (room/len(moments)/milestoneWeight - 1) / 2
+	if reach <= 0 {
 		return nil
 	}
 	for _, moment := range moments {
 		at := sort.Search(len(s.milestones), func(i int) bool { return s.milestones[i] >= moment })
 		// The ends stay outside, since any number of records may have one time.
-		from, to := s.milestones[max(at-reach, 0)]+1, s.milestones[min(at+reach, len(s.milestones)-1)]-1
+		from, to := s.milestones[max(at-reach-1, 0)]+1, s.milestones[min(at+reach, len(s.milestones)-1)]-1
 		windows = append(windows, window{from, to})
 	}
 	return windows

@@ -88,9 +88,10 @@ func isTraced(channel string) bool {
 	return !isOutput(channel) && channel != record.OwnChannel && channel != record.CrashChannel && channel != record.StackChannel
 }
 
+// count leaves out warnings and errors, since a rank logs those without being traced.
 func (r *rank) count(counts func(channel string) bool) (records int) {
 	for _, s := range r.streams {
-		if counts(s.channel) {
+		if s.class == record.Trace && counts(s.channel) {
 			records += s.records
 		}
 	}

@@ -51,7 +51,7 @@ type survey struct {
 	packers    int
 }
 
-const milestoneWeight = 256
+const milestoneWeight = 128
 
 type rank struct {
 	explain.Presence

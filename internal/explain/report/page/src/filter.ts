@@ -33,7 +33,7 @@ export function filterOf(state: State, view: View): Filter {
   try {
     if (state.search) search(state.plain ? quote(state.search) : state.search);
   } catch {
-    filter.problems.push("This is no regular expression, so it is searched as plain text.");
+    filter.problems.push("The page cannot take this as a regular expression, so it is searched as plain text.");
     search(quote(state.search));
   }
   return filter;
