@@ -12,6 +12,7 @@ import (
 
 // The figures of a page.
 const (
+	allCoresNanos = "CPU ns a record"
 	pageMB        = "Page MB"
 	openSeconds   = "Opens, s"
 	searchSeconds = "Slowest search, s"
@@ -97,11 +98,11 @@ func prepareReport() (trials []trial) {
 	check(attempt("go", "build", "-C", "../tests/browser", "-o", work("browser")))
 	for _, j := range reportedJobs {
 		folder, page := j.write(), work("report.html")
-		trials = append(trials, trial{j.name("report"), []string{recordNanos, cpuNanos, pageMB, openSeconds, searchSeconds}, func() []float64 {
+		trials = append(trials, trial{j.name("report"), []string{recordNanos, allCoresNanos, pageMB, openSeconds, searchSeconds}, func() []float64 {
 			figures := j.time("report", folder, "-o", page)
 			opens, searches := browse(page)
 			return append(figures, float64(must(os.Stat(page)).Size())/1e6, opens, searches)
-		}}, trial{j.name("cat"), []string{recordNanos, cpuNanos}, func() []float64 { return j.time("cat", folder) }})
+		}}, trial{j.name("cat"), []string{recordNanos, allCoresNanos}, func() []float64 { return j.time("cat", folder) }})
 	}
 	return trials
 }

@@ -17,11 +17,12 @@ func reportCommand() *cobra.Command {
 	in, path := explain.Input{Stdin: os.Stdin}, ""
 	command := &cobra.Command{
 		Use:   "report [PATH...]",
-		Short: "Show a job at a glance, in one HTML file",
-		Long: `Show a job at a glance, in one HTML file that works offline.
+		Short: "Write one HTML file in which to explore a job",
+		Long: `Write one HTML file in which to explore a job. It works offline.
 
-It has the verdict of hpclog why, what each rank did over time, time in MPI,
-memory, crashes and messages. It reads ` + settings.DefaultFolder + ` if there is no PATH.`,
+It has the verdict of hpclog why, each rank over time, the records with a search,
+and charts. Beyond 20 MB or 1.2 million records, it says what it leaves out.
+It reads ` + settings.DefaultFolder + ` if there is no PATH.`,
 		Example: "  hpclog report logs -o report.html",
 		RunE: func(command *cobra.Command, paths []string) error {
 			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 2*catMemory))
