@@ -39,7 +39,8 @@ var reportGroup = group{"report", "hpclog report on generated text logs", prepar
 func (j reportedJob) write() string {
 	random := rand.New(rand.NewPCG(2, 2))
 	return writeJob("solver", j.ranks, j.records, func(when string, rank, n int) string {
-		step, channel, level, text := n/4+1, "solver", "info", ""
+		var text string
+		step, channel, level := n/4+1, "solver", "info"
 		switch {
 		case n == 0:
 			channel, text = "hpclog", fmt.Sprintf("start\tsize=%d host=n%d pid=%d _kind=start", j.ranks, rank/64, 100+rank)

@@ -199,7 +199,7 @@ func TestDeadlockHasItsStacksAndBothThemes(t *testing.T) {
 	show(j, "hpclog-logs", func(p *page) {
 		p.says("#verdict.bad .summary", `^Deadlock: ranks 1-3 .* ring.c:\d+\n`)
 		p.says("#stacks pre", `r0 in MPI_Barrier main at ring.c:\d+ r1-3 in MPI_Recv main at ring.c:\d+`)
-		p.says("#evidence details[open] .line", `(?s)MPI_Recv has not returned.*`)
+		p.says("#evidence details[open] .line", `MPI_Recv has not returned.*$`)
 		p.says("#crashes h3", `^r0-3 after`)
 		j.Equal("marks", p.marks(), []string{"rank 1: deadlock", "rank 2: deadlock", "rank 3: deadlock"})
 		const background = "getComputedStyle(document.body).backgroundColor"

@@ -1,10 +1,11 @@
 import { button, make } from "./dom";
+import { valueIn } from "./fields";
 import { textOf } from "./row";
 import type { Run } from "./run";
 import { elapsed } from "./words";
 
 /** Traced calls are counted apart, so that they do not bury the program's own last words. */
-const [LAST_RECORDS, LAST_CALLS] = [5, 2];
+const [LAST_RECORDS, LAST_CALLS] = [5, 3];
 
 /** The verdict shows what these channels say in its own way. */
 const shownElsewhere = ["hpclog", "crash", "stack", "stdout", "stderr"];
@@ -15,7 +16,8 @@ function lastRecordsOf(run: Run, rank: number): number[] {
   for (let record = run.count - 1; record >= 0 && last.length - calls < LAST_RECORDS; record--) {
     if (run.rankOf(record) !== rank || shownElsewhere.includes(run.statement(record).channel)) continue;
     const isCall = run.statement(record).channel === "mpi";
-    if (isCall && calls === LAST_CALLS) continue;
+    // The sum of its time in MPI comes last on that channel, and is no call.
+    if (isCall && (calls === LAST_CALLS || valueIn(run.texts[record], "polled_ns"))) continue;
     last.unshift(record);
     calls += Number(isCall);
   }
