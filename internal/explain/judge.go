@@ -35,7 +35,7 @@ type rank struct {
 	open        int
 	first, last int64
 	lost        int
-	hasGaps     bool
+	lastGap     int64 // 0 if no records are missing
 
 	usesMPI, finalized bool
 	reached            reached
@@ -136,7 +136,7 @@ func (j *Judge) See(entry *logfile.Entry) (_ *Run, repeats bool) {
 
 // noteGap is for a log that lacks some records from before that time.
 func (k *rank) noteGap(time int64) {
-	k.hasGaps, k.traffic.completeSince, k.evidence.spans = true, time, nil
+	k.lastGap, k.traffic.completeSince, k.evidence.spans = time, time, nil
 }
 
 func (j *Judge) seeMPI(p *process, e *record.Event, kind record.Kind) {

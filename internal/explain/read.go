@@ -67,6 +67,9 @@ func judgeRun(ctx context.Context, in Input) (*Verdict, *Run, error) {
 	if skipped := set.Skipped(); skipped != "" {
 		v.Notes = append(v.Notes, skipped)
 	}
+	if set.Damaged() {
+		v.doubt("a part of the logs is damaged")
+	}
 	if hosts := set.BeginLate(); len(hosts) > 0 {
 		v.doubt("the first files of the logs are missing")
 		v.Notes = append(v.Notes, fmt.Sprintf("the first rotated files of %s are missing (see max_files and max_age), and with them any rank that ended there early",

@@ -103,8 +103,9 @@ type Presence struct {
 	First, Last int64
 	// Ahead is what the correction has taken from its host's times.
 	Ahead int64
-	// HasGaps is set if it lost records, or its flight recorder overwrote some.
-	HasGaps bool
+	// HasGaps is set if it lost records, or its flight recorder overwrote some. Those were before WholeSince.
+	HasGaps    bool
+	WholeSince int64
 }
 
 // Presences returns the ranks that have a log, in order.
@@ -112,7 +113,7 @@ func (j *Judged) Presences() (all []Presence) {
 	r := j.run
 	for _, number := range slices.Sorted(maps.Keys(r.ranks)) {
 		k := r.ranks[number]
-		all = append(all, Presence{number, k.host.name, r.correct(k, k.first), r.correct(k, k.last), -r.correct(k, 0), k.hasGaps})
+		all = append(all, Presence{number, k.host.name, r.correct(k, k.first), r.correct(k, k.last), -r.correct(k, 0), k.lastGap != 0, r.correct(k, k.lastGap)})
 	}
 	return all
 }

@@ -223,6 +223,9 @@ func (s *Set) Skipped() string {
 	return text
 }
 
+// Damaged reports whether a file was cut or had a damaged block. It is complete after Merge.
+func (s *Set) Damaged() bool { return s.reading.Skipped.Damaged() }
+
 // BeginLate returns the hosts whose node files lack their first parts. It is complete after Merge.
 func (s *Set) BeginLate() []string { return s.beginLate }
 

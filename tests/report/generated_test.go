@@ -142,6 +142,54 @@ func TestOnlyAJobThatIsKnownToHaveEndedWellIsGreen(t *testing.T) {
 	})
 }
 
+func TestThumbOfTheListFollowsThePointer(t *testing.T) {
+	j := NewJob(t)
+	generate(j, 100, 30, all, func(l *logs, at time.Duration, rank, step int) {
+		l.add("solver", at, rank, "info", "%s", strings.Repeat("tall ", 20*(step%5)))
+	})
+	show(j, "logs", func(p *page) {
+		thumb, bottom := p.at("#list", 1, 0), p.at("#list", 1, 1)
+		thumb.x, thumb.y = thumb.x-8, thumb.y+26
+		left := map[string]any{"button": "left", "clickCount": 1, "buttons": 1}
+		p.mouse("mouseMoved", thumb, nil)
+		p.mouse("mousePressed", thumb, left)
+		for step := 1.0; step <= 20; step++ {
+			p.mouse("mouseMoved", point{thumb.x, thumb.y + (bottom.y-thumb.y-15)*step/20}, left)
+			if at := p.firstTime(); step == 10 && (at < 13 || at > 18) {
+				t.Errorf("half way down a run of 31 s, the list is at %v s", at)
+			}
+		}
+		p.mouse("mouseReleased", point{thumb.x, bottom.y - 15}, map[string]any{"button": "left", "clickCount": 1})
+		j.Once(p.rows(), "r99 end$")
+
+		p.click("#list .record:last-child")
+		p.eval("history.back()")
+		j.Eventually("Back undoes the selection", func() bool { return strings.HasPrefix(p.text("#details"), "Select a record") })
+	})
+}
+
+func TestChartsTakeAnyValues(t *testing.T) {
+	j := NewJob(t)
+	generate(j, 2, 4, all, func(l *logs, at time.Duration, rank, step int) {
+		l.add("solver", at, rank, "info", "s\ttiny=1e-%d huge=%de307 flat=7 energy=-1234.5000%d none=NaN", 100*step, 9-6*step, step)
+	})
+	show(j, "logs", func(p *page) {
+		for name, words := range map[string]string{
+			"tiny": "Highest 1 .* Lowest 1e-300", "huge": `Highest 9e\+307 .* Lowest -9e\+307`, "flat": "Highest 7 ", "energy": "Lowest -1234.50003 ", "none": "8 NaN or infinite",
+		} {
+			for _, scale := range []string{"log", ""} {
+				p.open("#number=" + name + "&scale=" + scale)
+				p.at("#extremes", 0, 0)
+				p.says("#extremes", words)
+			}
+			p.mouse("mouseMoved", p.at("#chart .u-over", 0.8, 0.5), nil)
+			if last := strings.Fields(words); name == "tiny" || name == "energy" {
+				p.says("#chart .u-value", "\n"+last[len(last)-1]+"$")
+			}
+		}
+	})
+}
+
 func TestTextStaysText(t *testing.T) {
 	const trap = `</script><img src=x onerror=document.title='run'>"'&{{.}}$(touch${IFS}ran)`
 	j, l := NewJob(t), new(logs)
@@ -166,7 +214,7 @@ func TestTextStaysText(t *testing.T) {
 		p.says("#shown", "^2 of 4 records")
 		p.holds("no markup has got in", `!$("img, b") && document.title !== "run"`)
 
-		p.says("#left-out", "2 records more, not of this run")
+		p.says("#left-out", "Left out as of another run.*: 2 records")
 		if found := j.Shell(p.text("#left-out code")).Quiet().Stdout; strings.Count(found, "\n") != 2 || j.Shell("test -e ran").Status == 0 {
 			t.Errorf("%s gives %s", p.text("#left-out code"), found)
 		}

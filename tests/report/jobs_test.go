@@ -49,6 +49,11 @@ func TestLateRecordsOfABusyStatementAreThere(t *testing.T) {
 		p.enter("rank", "1-3")
 		p.says("#shown", "^0 of")
 
+		p.click("#verdict .link")
+		p.says("#details", "^rank 2 on .* got SIGSEGV")
+		p.click("#zoom [value='+']")
+		p.keys(keyEnter, keyEnter, keyEnter)
+		p.holds("the zoom keeps the crash in view", `location.hash.includes("from=") && !$("#cursor").hidden`)
 		p.click("#evidence .line:last-child")
 		p.says("#details", "^unpacking step 2000 with -1 cells")
 		j.Once(p.rows(), "-1 cells")
@@ -130,8 +135,12 @@ func TestFiltersLiveInTheURL(t *testing.T) {
 		p.click("#case")
 		p.says("#shown", "^0 of")
 
-		p.open("#rank=3-1&search=(&record=-5&from=x&to=1e99&level=loud&number=none")
-		p.says("#problems", `"3-1" is not a rank or a rising range`, "searched as plain text")
+		for _, untranslatable := range []string{`a(?!b)`, `(a)\1`, `[[:^alpha:]]`} {
+			p.enter("search", untranslatable)
+			p.says("#problems", "searched as plain text")
+		}
+		p.open("#channel=none&rank=3-1&search=(&record=-5&from=x&to=1e99&level=loud&number=none")
+		p.says("#problems", `"3-1" is not a rank or a rising range`, "searched as plain text", "No record has the channel none")
 	})
 }
 
@@ -147,6 +156,8 @@ func TestNumbersAreDrawnByRank(t *testing.T) {
 			const pixels = new Uint32Array(canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer);
 			return [0xe17d2a, 0x0c83e8, 0x5ca31f, 0xc05bc9].every((bgr) => pixels.some((pixel) => (pixel & 0xffffff) === bgr));
 		})($("#chart canvas"))`)
+		p.click("#chart .u-over")
+		p.says("#details dt", "Thread")
 		p.enter("rank", "1")
 		p.enter("number", "step …")
 		p.at("#extremes", 0, 0)
@@ -185,6 +196,16 @@ func TestRankThatAloneLogsProgressIsNotBlamed(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestOverwrittenHistoryIsNotDrawnAsSilence(t *testing.T) {
+	j := mpiJob(t)
+	solve(j, "crash", "--record", "all", "--record-size", "64KiB")
+	show(j, "logs", func(p *page) {
+		p.says("#marks", "Older records were overwritten or lost before they reached the logs: ranks 0-3")
+		p.holds("the start of a row is striped", `new Set($("#lanes").getContext("2d").getImageData(40, 5, 12, 1).data.filter((_, i) => i %% 4 === 3)).size === 2`)
+		j.Never(p.text("#mpi > p"), "tend to wait")
+	})
 }
 
 func TestDeadlockHasItsStacksAndBothThemes(t *testing.T) {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"sort"
 
@@ -23,8 +24,43 @@ var pageBudget = budget{weight: 1_200_000, pageBytes: 20_000_000}
 const bytesPerWeight = 320
 
 func weightOf(entry *logfile.Entry) int {
+	if entry.Text != nil {
+		return 1 + len(entry.Text)/bytesPerWeight
+	}
 	e := entry.Event()
-	return 1 + cmp.Or(len(entry.Text), len(e.Values)+len(e.Site.Definition))/bytesPerWeight
+	return 1 + (len(e.Values)+len(e.Site.Definition))/bytesPerWeight
+}
+
+// fit returns a page within the limit, for records that weigh total. Only packing shows how well records
+// compress and what the chosen ones weigh, so it may have to try several rooms. Each costs a reading of the logs.
+func fit(limit budget, total int, try func(room int) (page []byte, weight int, err error)) (best []byte, _ error) {
+	const margin, wellUsed, closeEnough = 0.95, 0.7, 1.5
+	room := total
+	if total > limit.weight {
+		room = int(margin * float64(limit.weight))
+	}
+	for fits, tooLarge, shrink := 0, 0, closeEnough; ; {
+		page, weight, err := try(room)
+		if err != nil {
+			return nil, err
+		}
+		load, isFirst := max(float64(len(page))/float64(limit.pageBytes), float64(weight)/float64(limit.weight)), tooLarge == 0
+		if load <= 1 || room == 0 {
+			best, fits = page, room
+		} else {
+			tooLarge = room
+		}
+		switch {
+		case room == 0 || load <= 1 && (isFirst || load >= wellUsed) || best != nil && float64(tooLarge) <= closeEnough*float64(fits)+1:
+			return best, nil
+		case isFirst:
+			room = int(margin * float64(room) / load)
+		case best == nil: // the bytes are unevenly spread over the records
+			room, shrink = int(float64(room)/shrink), 2*shrink
+		default:
+			room = max(int(math.Sqrt(float64(fits)*float64(tooLarge))), fits+1)
+		}
+	}
 }
 
 // focus is what the verdict points at.
@@ -73,7 +109,7 @@ func (s *survey) choose(room int, on focus) (windows []window) {
 // share adds to the tails in equal parts of room. What a short stream does not need goes to the others.
 // It returns the weight that it gave.
 func share(streams []*stream, room int) (given int) {
-	each := func(s *stream) float64 { return float64(s.weight) / float64(max(s.records, 1)) }
+	each := func(s *stream) float64 { return float64(max(s.weight, 1)) / float64(max(s.records, 1)) }
 	wanted := func(s *stream) float64 { return each(s) * float64(s.records-s.tail) }
 	streams = slices.SortedStableFunc(slices.Values(streams), func(a, b *stream) int { return cmp.Compare(wanted(a), wanted(b)) })
 	left := float64(room)

@@ -26,13 +26,14 @@ type index struct {
 }
 
 type rankIndex struct {
-	Rank     int        `json:"rank"`
-	Host     string     `json:"host"`
-	First    int64      `json:"first"`
-	Last     int64      `json:"last"`
-	Ahead    int64      `json:"ahead"`
-	Waits    [][2]int64 `json:"waits,omitempty"`
-	Overview *overview  `json:"overview,omitempty"`
+	Rank       int        `json:"rank"`
+	Host       string     `json:"host"`
+	First      int64      `json:"first"`
+	Last       int64      `json:"last"`
+	Ahead      int64      `json:"ahead"`
+	WholeSince int64      `json:"wholeSince,omitempty"`
+	Waits      [][2]int64 `json:"waits,omitempty"`
+	Overview   *overview  `json:"overview,omitempty"`
 }
 
 // overview lets the timeline show the records that are left out. Its strings have a digit for each bin.
@@ -61,6 +62,9 @@ func (p *page) index(s *survey, c contents) index {
 	}
 	for _, r := range s.ranks {
 		own := rankIndex{Rank: r.Rank, Host: line(r.Host), First: micros(r.First, p.from), Last: micros(r.Last, p.from), Ahead: r.Ahead / 1000}
+		if r.HasGaps {
+			own.WholeSince = micros(r.WholeSince, p.from)
+		}
 		unfinished := r.calls.Unfinished()
 		for _, thread := range slices.Sorted(maps.Keys(unfinished)) {
 			own.Waits = append(own.Waits, waitOf(unfinished[thread], r.Ahead, p.from))
@@ -82,13 +86,12 @@ func waitOf(call explain.Call, ahead, from int64) [2]int64 {
 
 // pinned returns the ranks that get rows of their own in a large job: some blamed ones, and the oddest.
 func (p *page) pinned() (ranks []int) {
-	const mostOdd = 3
 	for _, w := range p.Witnesses {
 		if slices.ContainsFunc(p.Marks.Blamed, func(g group) bool { return g.Ranks.Has(w.Rank) }) {
 			ranks = append(ranks, w.Rank)
 		}
 	}
-	for _, odd := range p.Marks.Odd[:min(len(p.Marks.Odd), mostOdd)] {
+	for _, odd := range p.ShownOdd {
 		ranks = append(ranks, odd.Rank)
 	}
 	return ranks

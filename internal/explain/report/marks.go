@@ -19,6 +19,8 @@ type marks struct {
 	OddRanks settings.Ranks
 	// Missing have no log. Untraced have one, but with nothing on the channels that others have.
 	Missing, Untraced settings.Ranks
+	// Partial have lost records, or their flight recorder has overwritten some.
+	Partial settings.Ranks
 }
 
 // group is the ranks that findings of one kind blame.
@@ -63,6 +65,9 @@ func (s *survey) marks(v *explain.Verdict, span int64) (m marks) {
 	for _, r := range s.ranks {
 		if len(traced) > 0 && r.count(counts) == 0 {
 			m.Untraced.Add(r.Rank)
+		}
+		if r.HasGaps {
+			m.Partial.Add(r.Rank)
 		}
 	}
 	found := oddities(traced, counts, span)

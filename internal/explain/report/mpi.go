@@ -25,7 +25,9 @@ type mpiView struct {
 	Least, Median, Most string
 	// Uncompared have no logged call, or have lost some.
 	Uncompared settings.Ranks
-	Calls      []*callTotal
+	// IsUneven is set if the least is less than half of the median.
+	IsUneven bool
+	Calls    []*callTotal
 }
 
 // bar is one rank or group of ranks. Low and High are its least and most time
@@ -74,6 +76,7 @@ func (s *survey) mpi(size int, missing settings.Ranks, span int64) *mpiView {
 	if sorted := slices.SortedStableFunc(slices.Values(comparableInMPI(s.ranks)), byTimeInMPI); len(sorted) > 1 {
 		named := func(r *rank) string { return fmt.Sprintf("%s (rank %d)", duration(r.inMPI), r.Rank) }
 		view.Least, view.Median, view.Most = named(sorted[0]), duration(sorted[len(sorted)/2].inMPI), named(sorted[len(sorted)-1])
+		view.IsUneven = 2*sorted[0].inMPI < sorted[len(sorted)/2].inMPI
 	}
 	return view
 }
@@ -82,7 +85,7 @@ func (s *survey) bars(size int, span int64) []bar {
 	each := (size + mostBars - 1) / mostBars
 	groups := make([][]*rank, (size+each-1)/each)
 	for _, r := range s.ranks {
-		if r.usesMPI {
+		if r.usesMPI && r.Rank >= 0 {
 			groups[r.Rank/each] = append(groups[r.Rank/each], r)
 		}
 	}

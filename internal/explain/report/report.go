@@ -40,7 +40,7 @@ var layout = sync.OnceValue(func() *template.Template {
 	}).Parse(layoutText))
 })
 
-const shownOdd, stacksBytes = 6, 100_000
+const shownOdd, stacksBytes = 3, 100_000
 
 type page struct {
 	*explain.Verdict
@@ -85,23 +85,17 @@ func makeWithin(ctx context.Context, in explain.Input, limit budget) ([]byte, er
 	p := newPage(judged, s, in.Paths)
 	on := p.addFindings(judged)
 
-	// Only packing shows how well the records compress. Aim lower after each page that is too large.
-	for room, aim := min(limit.weight, s.weight), 0.95; ; aim *= aim * aim {
+	return fit(limit, s.weight, func(room int) (out []byte, weight int, err error) {
 		var c contents
 		if s == all.newest && s.weight == room && all.draft != nil {
 			all.draft.finish()
-			c, all.draft = contents{packer: all.draft, others: all.records - all.draft.records}, nil
+			c, all.draft = contents{packer: all.draft, weight: room, others: all.records - all.draft.records}, nil
 		} else {
 			c = s.sift(ctx, judged, s.choose(room, on))
 		}
-		out, err := p.render(s, c)
-		if err != nil || ctx.Err() != nil {
-			return nil, cmp.Or(err, ctx.Err())
-		} else if len(out) <= limit.pageBytes || room == 0 {
-			return out, nil
-		}
-		room = int(float64(room) * aim * float64(limit.pageBytes) / float64(len(out)))
-	}
+		out, err = p.render(s, c)
+		return out, c.weight, cmp.Or(err, ctx.Err())
+	})
 }
 
 func newPage(judged *explain.Judged, s *survey, paths []string) *page {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"compress/gzip"
 	"compress/zlib"
 	"encoding/base64"
 	"encoding/binary"
@@ -193,6 +194,54 @@ func TestFloodOfWarningsKeepsItsFirstAndLastAndTheErrors(t *testing.T) {
 		if len(kept) > 301 || !slices.Contains(kept, all[i]) {
 			t.Errorf("the page has %d records, or lacks %v", len(kept), all[i])
 		}
+	}
+}
+
+func TestPageIsWellFilledWhenTheLastRecordsAreTheLargest(t *testing.T) {
+	random := rand.New(rand.NewPCG(6, 1))
+	all := randomRun(random, 1.8e15, 1, 30_000)
+	for i := len(all) - 300; i < len(all); i++ {
+		for all[i].text = "dump"; len(all[i].text) < 4000; {
+			all[i].text += string(rune('A' + random.IntN(26)))
+		}
+	}
+	for _, limit := range []budget{{pageBudget.weight, 600_000}, {2000, pageBudget.pageBytes}} {
+		page := pageOf(t, "", limit, all)
+		_, kept := unpack(page)
+		dumps := len(slices.DeleteFunc(kept, func(l logged) bool { return len(l.text) < 4000 }))
+		if len(page) > limit.pageBytes || dumps < 50 || dumps*4000/bytesPerWeight > limit.weight {
+			t.Errorf("for the budget %v, the page has %d bytes and %d of the last 300 records", limit, len(page), dumps)
+		}
+	}
+}
+
+func TestBudgetThatNothingFitsStillGivesAPage(t *testing.T) {
+	if x, _ := unpack(pageOf(t, "", budget{100, 1}, randomRun(rand.New(rand.NewPCG(7, 1)), 1.8e15, 2, 1000))); len(x.Gaps) == 0 {
+		t.Error("the page leaves nothing out")
+	}
+}
+
+func TestTornLineHarmsNoOtherRecord(t *testing.T) {
+	all := randomRun(rand.New(rand.NewPCG(8, 1)), 1.8e15, 1, 9)
+	all[3].place, all[3].text = "a.citer\t5 [ 50%", "done"
+	_, kept := unpack(pageOf(t, "", pageBudget, all))
+	if all[3].place = `a.citer\t5 [ 50%:0`; !slices.Equal(kept, all) {
+		t.Errorf("the page has %v, want %v", kept, all)
+	}
+}
+
+func TestDamagedLogIsNotGreenAndOddRanksDoNoHarm(t *testing.T) {
+	var zipped bytes.Buffer
+	w := gzip.NewWriter(&zipped)
+	for _, rank := range []int{-1, 0} {
+		must(fmt.Fprintf(w, `{"time":"2027-01-15T08:00:00Z","level":"debug","channel":"mpi","rank":%d,"msg":"MPI_Send","fields":{"call":"MPI_Send","duration_ns":5}}`+"\n", rank))
+	}
+	must(0, w.Flush())
+	path := filepath.Join(t.TempDir(), "run.jsonl.gz")
+	must(0, os.WriteFile(path, zipped.Bytes(), 0o666))
+	page := must(Make(t.Context(), explain.Input{Paths: []string{path}}))
+	if _, kept := unpack(page); len(kept) != 2 || !bytes.Contains(page, []byte("a part of the logs is damaged")) {
+		t.Errorf("the page has %v, or does not say that the log is cut", kept)
 	}
 }
 

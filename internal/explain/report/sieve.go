@@ -12,7 +12,8 @@ import (
 // contents is the records of a page, and what it says of those that it lacks.
 type contents struct {
 	*packer
-	gaps []*gap
+	weight int
+	gaps   []*gap
 	// others are not of the run.
 	others int
 }
@@ -36,8 +37,9 @@ func (s *survey) sift(ctx context.Context, judged *explain.Judged, windows []win
 		r := s.byNumber[e.Rank]
 		stream := r.streamOf(e)
 		chosen := stream.seen < stream.head || stream.seen >= stream.records-stream.tail
+		weight := 0
 		if !e.Is(record.KindStart) {
-			stream.seen++
+			stream.seen, weight = stream.seen+1, weightOf(e)
 		}
 		if !chosen && !slices.ContainsFunc(windows, func(w window) bool { return w.from <= time && time <= w.to }) {
 			c.leaveOut(e, stream, micros(e.Time, judged.From)-r.Ahead/1000)
@@ -46,6 +48,7 @@ func (s *survey) sift(ctx context.Context, judged *explain.Judged, windows []win
 		if stream.open != nil {
 			stream.open.Before, stream.open = c.records, nil
 		}
+		c.weight += weight
 		c.add(e, &stream.origin)
 	})
 	c.finish()

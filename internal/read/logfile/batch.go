@@ -6,6 +6,7 @@ type Batch struct {
 	Entries []Entry
 
 	bytes   []byte
+	values  int // bytes in the entries that came parsed
 	reading Reading
 }
 
@@ -31,7 +32,8 @@ func (b *Batch) Add(e *Entry) (full bool) {
 	if e.Text != nil {
 		own.Text = keep(b, e.Text)
 	}
-	return len(b.Entries) == batchEntries || len(b.bytes)+len(values) >= batchBytes
+	b.values += len(values)
+	return len(b.Entries) == batchEntries || len(b.bytes)+b.values >= batchBytes
 }
 
 func keep[T string | []byte](b *Batch, text T) []byte {
@@ -57,5 +59,5 @@ func (b *Batch) Reset() {
 			e.Values = nil
 		}
 	}
-	b.Entries, b.bytes = b.Entries[:0], b.bytes[:0]
+	b.Entries, b.bytes, b.values = b.Entries[:0], b.bytes[:0], 0
 }

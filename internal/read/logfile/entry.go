@@ -43,7 +43,7 @@ func (e *Entry) Event() *record.Event {
 func (e *Entry) Shown(scratch *[]byte) (place, body []byte) {
 	if e.Text != nil {
 		rest := e.Text[e.placeAt : len(e.Text)-1]
-		if place, body, found := cutPlace(view(rest)); found {
+		if place, body, found := cutPlace(view(rest)); found && strings.IndexByte(place, '\t') < 0 { // a torn line may have a tab anywhere
 			return rest[:len(place)], withoutKind(rest[len(rest)-len(body):])
 		}
 	}

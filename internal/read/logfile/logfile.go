@@ -49,6 +49,9 @@ func (s *Skipped) add(other Skipped, name string) {
 	s.spliced, s.doubtful, s.lostTabs = s.spliced+other.spliced, s.doubtful+other.doubtful, s.lostTabs || other.lostTabs
 }
 
+// Damaged reports whether records were lost with a part of a file.
+func (s *Skipped) Damaged() bool { return s.blocks+s.cutFiles > 0 }
+
 // String is empty if nothing was passed over.
 func (s *Skipped) String() string {
 	var passed, parts []string

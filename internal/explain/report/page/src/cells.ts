@@ -49,6 +49,8 @@ export interface Cell {
   hasMatch: boolean;
   /** Records are left out here, so the rest is from the coarser overview. */
   isRough: boolean;
+  /** The logs may lack records here. */
+  isUnknown: boolean;
 }
 
 /** Divides a span into columns, and sums up each lane's records in them. */
@@ -61,7 +63,7 @@ export function cellsOf(run: Run, lanes: Lanes, { from, to }: Span, columns: num
   const levels = Uint8Array.from(run.statements, ({ level }) => level + 1);
   const records = new Uint32Array(count * columns);
   const [worst, roughWorst, matched] = [0, 0, 0].map(() => new Uint8Array(count * columns));
-  const [alive, inMPI, roughInMPI, leftOut] = [0, 0, 0, 0].map(() => new Cover(count, columns));
+  const [alive, inMPI, roughInMPI, leftOut, lost] = [0, 0, 0, 0, 0].map(() => new Cover(count, columns));
   const usesMPI = new Uint8Array(index.origins.length);
 
   for (let i = 0; i < times.length; i++) {
@@ -99,12 +101,13 @@ export function cellsOf(run: Run, lanes: Lanes, { from, to }: Span, columns: num
   return lanes.all.map(({ logged }, lane) => {
     for (const rank of logged) {
       alive.add(lane, position(rank.first), position(rank.last));
+      if (rank.wholeSince) lost.add(lane, position(rank.first), position(rank.wholeSince));
       for (const [began, last] of rank.waits ?? []) inMPI.add(lane, position(began), position(last));
       if (rank.overview) addOverview(lane, rank.overview);
     }
     const inCalls = Math.max(logged.filter((rank) => callers.has(rank.rank) || rank.waits).length, 1);
     const overviews = Math.max(logged.filter((rank) => rank.overview).length, 1);
-    const [alives, shares, roughShares, gaps] = [alive, inMPI, roughInMPI, leftOut].map((cover) => cover.lane(lane));
+    const [alives, shares, roughShares, gaps, losses] = [alive, inMPI, roughInMPI, leftOut, lost].map((cover) => cover.lane(lane));
     return Array.from({ length: columns }, (_, at) => {
       const [cell, isRough] = [lane * columns + at, gaps[at] > 0.5];
       return {
@@ -114,6 +117,7 @@ export function cellsOf(run: Run, lanes: Lanes, { from, to }: Span, columns: num
         inMPI: Math.min(isRough ? roughShares[at] / overviews : shares[at] / inCalls, 1),
         hasMatch: matched[cell] === 1,
         isRough,
+        isUnknown: losses[at] > 0.5,
       };
     });
   });

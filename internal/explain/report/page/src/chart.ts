@@ -1,6 +1,7 @@
 import uPlot from "uplot";
 import { colour, onNewLook } from "./dom";
 import { addGestures } from "./gestures";
+import { scaleOf, type Unit } from "./scale";
 import { ticksOf, type View } from "./view";
 import { elapsed } from "./words";
 
@@ -15,7 +16,8 @@ export interface Picture {
   times: number[];
   lines: Line[];
   isLogarithmic?: boolean;
-  words: (value: number) => string;
+  /** For an amount, whose axis begins at 0. */
+  unit?: Unit;
 }
 
 /** A line with no more values than this shows each as a dot. */
@@ -41,7 +43,12 @@ export class Chart {
     private readonly picture: () => Picture,
     pick: (time: number) => void,
   ) {
-    addGestures(holder, view, () => (this.plot?.over ?? holder).getBoundingClientRect(), pick);
+    addGestures(
+      holder,
+      view,
+      () => (this.plot?.over ?? holder).getBoundingClientRect(),
+      (time) => pick(time),
+    );
     onNewLook(holder, () => this.refresh());
     new IntersectionObserver((entries) => {
       this.isInSight = entries.at(-1)?.isIntersecting ?? false;
@@ -53,20 +60,27 @@ export class Chart {
     this.isStale = !this.isInSight;
     this.holder.ariaBusy = String(this.isStale);
     if (this.isStale) return;
-    const { times, lines, isLogarithmic, words } = this.picture();
+    const { times, lines, isLogarithmic = false, unit } = this.picture();
+    const all = lines.flatMap(({ values }) => values.filter((value) => value !== null));
+    const scale = all.length > 0 ? scaleOf(unit ? 0 : Math.min(...all), Math.max(...all), isLogarithmic, unit) : scaleOf(0, 1, false);
+    const labels = scale.ticks.map((tick) => scale.words(tick));
     const { from, to, width } = this.view;
     const ticks = ticksOf({ from, to }, this.holder.clientWidth - 100);
     const axis = { stroke: colour("hint"), grid: { stroke: colour("rule"), width: 1 }, ticks: { show: false } };
-    const wordsOrBlank = (value: number | null) => (value === null ? "" : words(value));
     const options: uPlot.Options = {
       width: this.holder.clientWidth,
       height: 220,
       padding: [10, 30, 0, 0],
-      scales: { x: { time: false, range: [from, to] }, y: { distr: isLogarithmic ? 3 : 1 } },
+      scales: { x: { time: false, range: [from, to] }, y: { range: [-0.04, 1.04] } },
       cursor: { y: false, drag: { x: false }, dataIdx: nearestValue, bind: { dblclick: () => null } },
       axes: [
         { ...axis, size: 28, splits: () => ticks.times, values: (_, times) => times.map((time) => elapsed(time, ticks.step)) },
-        { ...axis, size: 72, values: (_, values) => values.map(wordsOrBlank) },
+        {
+          ...axis,
+          size: 20 + 8 * Math.max(...labels.map(({ length }) => length)),
+          splits: () => scale.ticks.map(scale.heightOf),
+          values: () => labels,
+        },
       ],
       series: [
         { label: "time", value: (_, time: number | null) => (time === null ? "" : elapsed(time, width / 1000)) },
@@ -76,11 +90,15 @@ export class Chart {
           width: 1.5,
           spanGaps: true,
           points: { show: values.filter((value) => value !== null).length <= MOST_DOTS, size: 5, fill: colour },
-          value: (_: uPlot, value: number | null) => wordsOrBlank(value),
+          value: (_: uPlot, __: number, ___: number, at: number | null) => {
+            const value = values[at ?? -1];
+            return typeof value === "number" ? scale.words(value, 2) : "";
+          },
         })),
       ],
     };
+    const heights = lines.map(({ values }) => values.map((value) => (value === null ? null : scale.heightOf(value))));
     this.plot?.destroy();
-    this.plot = new uPlot(options, [times, ...lines.map(({ values }) => values)], this.holder);
+    this.plot = new uPlot(options, [times, ...heights], this.holder);
   }
 }

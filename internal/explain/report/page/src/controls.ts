@@ -36,5 +36,6 @@ export function showControls(state: State, filter: Filter): void {
     if (c.value !== state[key] && c.type !== "checkbox") c.value = state[key];
     else if (isCheckbox(c)) c.checked = state[key] !== "";
   }
-  part("problems").textContent = filter.problems.join(" ");
+  const unknown = control("channel").value === state.channel ? [] : [`No record has the channel ${state.channel}.`];
+  part("problems").textContent = [...filter.problems, ...unknown].join(" ");
 }

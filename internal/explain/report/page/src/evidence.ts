@@ -4,35 +4,33 @@ import { textOf } from "./row";
 import type { Run } from "./run";
 import { elapsed } from "./words";
 
-/** Traced calls are counted apart, so that they do not bury the program's own last words. */
-const [LAST_RECORDS, LAST_CALLS] = [5, 3];
-
 /** The verdict shows what these channels say in its own way. */
 const shownElsewhere = ["hpclog", "crash", "stack", "stdout", "stderr"];
 
-function lastRecordsOf(run: Run, rank: number): number[] {
+function lastOf(run: Run, rank: number, most: number, holds: (channel: string, text: string) => boolean): number[] {
   const last: number[] = [];
-  let calls = 0;
-  for (let record = run.count - 1; record >= 0 && last.length - calls < LAST_RECORDS; record--) {
-    if (run.rankOf(record) !== rank || shownElsewhere.includes(run.statement(record).channel)) continue;
-    const isCall = run.statement(record).channel === "mpi";
-    // The sum of its time in MPI comes last on that channel, and is no call.
-    if (isCall && (calls === LAST_CALLS || valueIn(run.texts[record], "polled_ns"))) continue;
-    last.unshift(record);
-    calls += Number(isCall);
+  for (let record = run.count - 1; record >= 0 && last.length < most; record--) {
+    if (run.rankOf(record) === rank && holds(run.statement(record).channel, run.texts[record])) last.unshift(record);
   }
   return last;
 }
 
 /** Adds to each rank beside the verdict its last records, which lead to the list. */
 export function showEvidence(run: Run, show: (record: number) => void): void {
+  const lineOf = (record: number) => {
+    const time = make("span", "hint", elapsed(run.times[record], run.index.span / 1000), " ");
+    return button("line", () => show(record), time, textOf(run, record));
+  };
   for (const holder of document.querySelectorAll<HTMLElement>("[data-last-records]")) {
     const rank = Number(holder.dataset.lastRecords);
-    const rows = lastRecordsOf(run, rank).map((record) => {
-      const time = make("span", "hint", elapsed(run.times[record], run.index.span / 1000), " ");
-      return button("line", () => show(record), time, textOf(run, record));
-    });
-    if (rows.length > 0) holder.append(make("h3", "", `Last records of rank ${rank}`), ...rows);
-    else holder.append(make("p", "hint", `No traced record of rank ${rank} is on this page.`));
+    // Traced calls stand apart, so that they do not bury the program's own last words.
+    const groups = {
+      "MPI calls": lastOf(run, rank, 3, (channel, text) => channel === "mpi" && valueIn(text, "call") !== undefined),
+      records: lastOf(run, rank, 5, (channel) => channel !== "mpi" && !shownElsewhere.includes(channel)),
+    };
+    for (const [what, records] of Object.entries(groups)) {
+      if (records.length > 0) holder.append(make("h3", "", `Last ${what} of rank ${rank}`), ...records.map(lineOf));
+    }
+    if (!holder.hasChildNodes()) holder.append(make("p", "hint", `No traced record of rank ${rank} is on this page.`));
   }
 }

@@ -14,7 +14,7 @@ import type { Run } from "./run";
 import { type Cause, noFilters, Store } from "./state";
 import { Timeline } from "./timeline";
 import { View } from "./view";
-import { comma, plural } from "./words";
+import { comma, ERROR, plural } from "./words";
 
 /** Ties the parts of the page together. Each part only changes the state, and is then shown what follows from it. */
 export class Explorer {
@@ -33,16 +33,16 @@ export class Explorer {
   private updates = 0;
 
   constructor(private readonly run: Run) {
-    this.view = new View(this.store, run.index.span);
+    this.view = new View(this.store, run.index.span, () => this.moment);
     this.filter = filterOf(this.store.state, this.view);
     this.list = new List({
       rowOf: (record) => rowOf(run, record, this.filter.pattern),
-      choose: (record) => this.store.set({ record: String(record), ...this.view.stateWith(run.times[record]) }, "list"),
+      choose: (record) => this.store.set({ record: String(record), ...this.view.stateWith(run.times[record]) }, "record"),
       moved: (first, last, byUser) => this.followList(first, last, byUser),
     });
-    const pick = (time: number, lane?: Lane) => this.pick(time, lane);
+    const pick = (time: number) => this.pick(time, undefined);
     const showRecord = (record: number) => this.jumpTo(record);
-    this.timeline = new Timeline(run, this.store, this.view, pick);
+    this.timeline = new Timeline(run, this.store, this.view, (time, lane) => this.pick(time, lane));
     this.numbers = new Numbers(run, this.store, this.view, showRecord, pick);
     this.charts = [this.numbers.chart, ...memoryCharts(run.index, this.view, pick)];
     bindControls(run, this.store);
@@ -88,7 +88,7 @@ export class Explorer {
   private moveList(isNewFilter: boolean, isNewView: boolean, isNewRecord: boolean, cause: Cause): void {
     const { run, view, selected, matches } = this;
     const goesToRecord = selected >= 0 && (isNewRecord || isNewView) && view.has(run.times[selected]) && (isNewRecord || cause !== "list");
-    const goesToView = !goesToRecord && isNewView && cause !== "list" && !view.isWhole;
+    const goesToView = !goesToRecord && isNewView && cause !== "list" && !view.isWhole && !(cause === "zoom" && view.has(this.moment));
     if (goesToRecord) this.moment = run.times[selected];
     else if (goesToView) this.moment = view.from;
     const first = run.seek(matches, this.moment);
@@ -138,8 +138,12 @@ export class Explorer {
       link.addEventListener("click", () => {
         const all = new Uint32Array(this.run.count).map((_, record) => record);
         const moment = Number(link.dataset.moment);
-        const own = nearest(this.run, all, moment, (record) => this.run.rankOf(record) === rank);
-        if (this.run.count > 0) this.jumpTo(own < 0 ? nearest(this.run, all, moment, () => true) : own);
+        const isOwn = (record: number) => this.run.rankOf(record) === rank;
+        // Captured output may have the very time of the failure.
+        const isFailure = (record: number) =>
+          isOwn(record) && this.run.statement(record).level >= ERROR && Math.abs(this.run.times[record] - moment) <= 1;
+        const found = [isFailure, isOwn, () => true].map((holds) => nearest(this.run, all, moment, holds)).find((record) => record >= 0);
+        if (found !== undefined) this.jumpTo(found);
       });
     }
     for (const link of document.querySelectorAll<HTMLElement>("[data-ranks]")) {

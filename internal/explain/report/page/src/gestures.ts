@@ -10,7 +10,7 @@ export const viewActions = (view: View): Record<string, () => void> => ({
   "+": () => view.zoom(2),
   "=": () => view.zoom(2),
   "-": () => view.zoom(0.5),
-  "0": () => view.reset(),
+  "0": () => view.show(0, Infinity),
 });
 
 /** Lets pointer, wheel and keys zoom and pan. The area is the part of the element over which the view's time runs. */
@@ -47,7 +47,12 @@ export function addGestures(element: HTMLElement, view: View, area: () => DOMRec
     press = undefined;
     selection.remove();
   });
-  element.addEventListener("dblclick", () => view.reset());
+  // The first click of two has selected another record.
+  let reset = view.resetter();
+  element.addEventListener("mousedown", ({ detail }) => {
+    if (detail === 1) reset = view.resetter();
+  });
+  element.addEventListener("dblclick", () => reset());
   element.addEventListener("wheel", (event) => {
     const isSideways = Math.abs(event.deltaX) > Math.abs(event.deltaY);
     // Someone who only scrolls down the page should not get caught here.

@@ -27,6 +27,8 @@ export interface Rank {
   last: number;
   /** How far its host's clock is ahead. */
   ahead: number;
+  /** Only if its log lacks records from before this time. */
+  wholeSince?: number;
   /** The MPI calls that never returned. */
   waits?: [from: number, to: number][];
   /** Only if some of its records are left out. */

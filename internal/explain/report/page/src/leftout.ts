@@ -20,7 +20,8 @@ function catCommand(index: Index, filter: Filter, span: Span | undefined): strin
   const words: string[] = ["hpclog", "cat", ...JSON.parse(part("left-out").dataset.sources ?? "[]")];
   if (filter.ranks) words.push("--rank", filter.ranks.toString());
   if (filter.level > 0) words.push("--level", levelNames[filter.level]);
-  if (filter.channel) words.push("--channel", filter.channel);
+  // Other names would be read as the syntax of --channel, and all channels is better than a wrong one.
+  if (/^(?!(none|off)$)\w[\w.-]*$/i.test(filter.channel)) words.push("--channel", filter.channel);
   if (filter.expression) words.push("--grep", filter.expression);
   if (span) {
     // cat goes by each host's own clock.
@@ -52,10 +53,7 @@ export function showLeftOut(index: Index, onPage: number, filter: Filter): void 
   } else if (all > 0) {
     said.push(`${comma(all)} of ${plural(onPage + all, "record")} are left out, but none that these filters would show. `);
   }
-  if (index.others > 0)
-    said.push(
-      `The logs have ${plural(index.others, "record")} more, not of this run, which ${index.others === 1 ? "is" : "are"} left out. `,
-    );
+  if (index.others > 0) said.push(`Left out as of another run, of no known run, or too new: ${plural(index.others, "record")}. `);
   if (relevant + index.others > 0) said.push("To get them: ", make("code", "", catCommand(index, filter, span)));
   if (said.length === 0) said.push("Every record of the logs is on this page.");
   part("left-out").replaceChildren(...said);

@@ -12,25 +12,32 @@ const REACH = 60;
 /** Browsers cut off elements that are taller than about twice this. */
 const TALLEST = 8e6;
 const ROW_HEIGHT = 22;
+/** About the shortest thumb of a scroll bar, with the arrow beside it. */
+const LEAST_THUMB = 40;
 
 /**
  * A scrolling list of any length. Rows are as tall as their text needs, and only those near the window exist.
- * Two empty elements stand for the others, at one height each.
+ * Empty room above and below stands for the others, at one height each.
  */
 export class List {
   private readonly box = part("list");
-  private readonly above = make("div", "");
   private readonly drawn = make("div", "");
-  private readonly below = make("div", "");
+  private readonly sheet = make("div", "sheet", this.drawn);
   private records: Uint32Array = new Uint32Array();
   /** The place in records of the first drawn row. */
   private first = 0;
   private selected = -1;
   /** The last scrollTop that was not the user's. */
   private ownTop = 0;
+  private isThumbHeld = false;
 
   constructor(private readonly owner: ListOwner) {
-    this.box.replaceChildren(this.above, this.drawn, this.below);
+    this.box.replaceChildren(this.sheet);
+    this.box.addEventListener("mousedown", (event) => {
+      this.isThumbHeld = this.isOnThumb(event) && this.drawn.childElementCount < this.records.length;
+    });
+    for (const type of ["mouseup", "wheel", "keydown", "blur"])
+      addEventListener(type, () => this.releaseThumb(), { capture: type !== "blur" });
     this.box.addEventListener("scroll", () => this.box.scrollTop !== this.ownTop && this.followScroll());
     this.box.addEventListener("keydown", (event) => this.step(event));
     this.drawn.addEventListener("click", ({ target }) => {
@@ -79,14 +86,44 @@ export class List {
     this.first = Math.max(place - REACH, 0);
     const end = Math.min(place + REACH, this.records.length);
     this.drawn.replaceChildren(...Array.from(this.records.subarray(this.first, end), (record) => this.owner.rowOf(record)));
-    this.above.style.height = `${Math.round(this.first * this.unit)}px`;
-    this.below.style.height = `${Math.round((this.records.length - end) * this.unit)}px`;
     const { rows } = this;
     for (const [i, row] of rows.entries()) [row.ariaPosInSet, row.ariaSetSize] = [String(this.first + i + 1), String(this.records.length)];
     this.markSelected();
     const row = rows[place - this.first];
-    if (row) this.box.scrollTop = row.offsetTop - top(row);
+    if (row && this.isThumbHeld) {
+      // The thumb would slip from under the pointer if the height or scrollTop changed, so the rows move instead.
+      this.drawn.style.marginTop = `${this.box.scrollTop + top(row) - (row.offsetTop - this.drawn.offsetTop)}px`;
+    } else {
+      this.drawn.style.marginTop = `${Math.round(this.first * this.unit)}px`;
+      this.sheet.style.height = `${this.drawn.offsetTop + this.drawn.offsetHeight + Math.round((this.records.length - end) * this.unit)}px`;
+      if (row) this.box.scrollTop = row.offsetTop - top(row);
+    }
     this.ownTop = this.box.scrollTop;
+  }
+
+  /** How far down the thumb is, from 0 to 1. */
+  private get share(): number {
+    const { scrollTop, scrollHeight, clientHeight } = this.box;
+    return Math.min(Math.max(scrollTop / (scrollHeight - clientHeight), 0), 1);
+  }
+
+  /** A press elsewhere on the scroll bar turns a page. */
+  private isOnThumb({ target, offsetY }: MouseEvent): boolean {
+    const { clientHeight, scrollHeight } = this.box;
+    const thumb = Math.max((clientHeight * clientHeight) / scrollHeight, LEAST_THUMB);
+    return target === this.box && Math.abs(offsetY - thumb / 2 - this.share * (clientHeight - thumb)) < thumb / 2 + LEAST_THUMB / 2;
+  }
+
+  private releaseThumb(): void {
+    if (!this.isThumbHeld) return;
+    this.isThumbHeld = false;
+    this.redrawInPlace();
+  }
+
+  private redrawInPlace(): void {
+    const [first] = this.inSight();
+    const offset = this.rows[first - this.first].offsetTop - this.box.scrollTop;
+    this.draw(first, () => offset);
   }
 
   private markSelected(): void {
@@ -111,15 +148,16 @@ export class List {
     const { offsetTop: top, offsetHeight: height } = this.drawn;
     const [first, last] = this.inSight();
     const end = this.first + this.drawn.childElementCount;
-    if (scrollTop + clientHeight >= scrollHeight - 1 && end < this.records.length) {
+    if (this.isThumbHeld) {
+      this.goTo(Math.round(this.share * (this.records.length - 1)), this.share);
+    } else if (scrollTop + clientHeight >= scrollHeight - 1 && end < this.records.length) {
       this.goTo(this.records.length - 1, 1);
     } else if (scrollTop < top) {
       this.draw(Math.floor(scrollTop / this.unit), () => 0);
     } else if (scrollTop >= top + height) {
       this.draw(Math.min(end + Math.floor((scrollTop - top - height) / this.unit), this.records.length - 1), () => 0);
     } else if ((this.first > 0 && first < this.first + REACH / 4) || (end < this.records.length && last > end - REACH / 4)) {
-      const offset = this.rows[first - this.first].offsetTop - scrollTop;
-      this.draw(first, () => offset);
+      this.redrawInPlace();
     }
     this.ownTop = this.box.scrollTop;
     this.report(true);

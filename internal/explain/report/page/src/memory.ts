@@ -1,11 +1,12 @@
 import { Chart } from "./chart";
 import { colour } from "./dom";
 import type { Index } from "./index";
+import type { Unit } from "./scale";
 import type { View } from "./view";
 
-function size(bytes: number): string {
-  const unit = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), 4);
-  return `${Number((bytes / 1024 ** unit).toPrecision(3))} ${["B", "KB", "MB", "GB", "TB"][unit]}`;
+function unitFor(bytes: number): Unit {
+  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), 4);
+  return { size: 1024 ** power, name: ["B", "KB", "MB", "GB", "TB"][power] };
 }
 
 /** Returns a chart for each space of memory. */
@@ -22,7 +23,7 @@ export function memoryCharts({ memory, span }: Index, view: View, pick: (time: n
     return new Chart(
       holder,
       view,
-      () => ({ times, lines: [line("largest", "busy", most), line("median", "mpi", median)], words: size }),
+      () => ({ times, lines: [line("largest", "busy", most), line("median", "mpi", median)], unit: unitFor(Math.max(...most)) }),
       pick,
     );
   });

@@ -5,6 +5,7 @@ import { gapsFor, recordsIn } from "./leftout";
 import { linesOfAll, linesOfRanks, MOST_LINES, timesOf } from "./lines";
 import { type Quantity, quantitiesOf } from "./quantities";
 import type { Run } from "./run";
+import { digitsBetween } from "./scale";
 import type { Store } from "./state";
 import { type Summary, summarize, type Values, valuesOf, where } from "./values";
 import type { View } from "./view";
@@ -49,7 +50,7 @@ export class Numbers {
   private picture(): Picture {
     const { run, chosen } = this;
     const span = { from: this.view.from, to: this.view.to };
-    if (!chosen) return { times: [], lines: [], words: brief };
+    if (!chosen) return { times: [], lines: [] };
     if (this.known?.quantity !== chosen) this.known = { quantity: chosen, values: valuesOf(run, chosen) };
     const filter = { ...filterOf(this.store.state, this.view), level: 0, span };
     const takes = testOf(run, filter);
@@ -69,7 +70,7 @@ export class Numbers {
     const notable = () => [...[highest, lowest].map((at) => run.rankOf(finite.records[at])), ...run.index.pinned.slice(0, 3)];
     const named = [...new Set(isCrowd ? notable().filter((rank) => present.has(rank)) : present)].sort((a, b) => a - b);
     const lines = [...(isCrowd ? linesOfAll(run, drawn, span) : []), ...linesOfRanks(run, drawn, span, named)];
-    return { times: timesOf(span), lines, isLogarithmic, words: brief };
+    return { times: timesOf(span), lines, isLogarithmic };
   }
 
   /** Says in words what the chart shows and what it cannot, with ways to the records. */
@@ -83,9 +84,10 @@ export class Numbers {
         ". ",
       );
     };
+    const words = (at: number) => brief(finite.values[at], Math.max(digitsBetween(finite.values[lowest], finite.values[highest]), 6));
     if (broken.length > 0) link(`${comma(broken.length)} NaN or infinite, the first`, broken[0]);
-    if (highest >= 0) link(`Highest ${brief(finite.values[highest])}`, finite.records[highest]);
-    if (lowest >= 0) link(`Lowest ${brief(finite.values[lowest])}`, finite.records[lowest]);
+    if (highest >= 0) link(`Highest ${words(highest)}`, finite.records[highest]);
+    if (lowest >= 0) link(`Lowest ${words(lowest)}`, finite.records[lowest]);
     const [from, to] = [run.times[finite.records[0]], run.times[finite.records[finite.records.length - 1]]];
     if (to > from && to - from < view.width / 2)
       said.push(

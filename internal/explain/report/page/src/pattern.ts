@@ -15,12 +15,17 @@ const posixClasses: Record<string, string> = {
   xdigit: "0-9A-Fa-f",
 };
 
+const SPACE = String.raw`\t\n\f\r `;
+const NOT_SPACE = String.raw`\0-\x08\x0b\x0e-\x1f!-\u{10ffff}`;
+/** No browser compiles this. It stands for what Go refuses, and for what has no translation. */
+const REFUSED = "\\q";
+
 const renamed: Record<string, string> = {
   "\\A": "(?<![^])",
   "\\z": "(?![^])",
   "(?P<": "(?<",
-  "\\s": "[\\t\\n\\f\\r ]",
-  "\\S": "[^\\t\\n\\f\\r ]",
+  "\\s": `[${SPACE}]`,
+  "\\S": `[${NOT_SPACE}]`,
 };
 
 /** Returns the expression that matches just this text, in Go and here. */
@@ -29,21 +34,32 @@ export const quote = (text: string): string => text.replace(/[\\.+*?()|[\]{}^$]/
 const hex = (c: string): string => `\\x${c.charCodeAt(0).toString(16).padStart(2, "0")}`;
 
 const escapes = String.raw`\\[pPx]\{[^}]*\}|\\[pP]\w|\\.`;
-const inClass = new RegExp(String.raw`\[:(\w+):\]|(?<=^\[\^?)\]|${escapes}`, "g");
-const tokens = new RegExp(String.raw`\\Q(.*?)(?:\\E|$)|${escapes}|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\(\?P<|\{\d+,?\d*\}|[{}\]]`, "g");
+const sets = String.raw`\[:\^?\w+:\]|\\[dDwWsS]|\\[pP](?:\{[^}]*\}|\w)`;
+const inClass = new RegExp(String.raw`(${sets})(-?)|(?<=^\[\^?)\]|${escapes}`, "g");
+const classes = String.raw`\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]`;
+const tokens = new RegExp(String.raw`\\Q(.*?)(?:\\E|$)|${escapes}|${classes}|\(\?(?:P<|<?[=!])|\{\d+,?\d*\}|[{}\]]`, "g");
 
 function translateEscape(token: string): string {
   const [, kind, name] = /^\\([pPx])(?:\{|(?<!x))(\w+)\}?$/.exec(token) ?? [];
   if (kind === "x") return `\\u{${name}}`;
   if (kind) return `\\${kind}{${name.length > 2 ? "Script=" : ""}${name}}`;
+  if (/^\\[1-9cku]|^\(\?/.test(token)) return REFUSED;
   // Go lets any punctuation be escaped, and takes a lone bracket for itself.
   return /^\\?[\W_]$/.test(token) ? hex(token.slice(-1)) : token;
+}
+
+function translateSet(set: string): string {
+  if (set[0] === "[") return posixClasses[set.slice(2, -2)] ?? REFUSED;
+  return { "\\s": SPACE, "\\S": NOT_SPACE }[set] ?? translateEscape(set);
 }
 
 function translate(token: string, literal: string | undefined): string {
   if (literal !== undefined) return quote(literal);
   if (token[0] !== "[") return renamed[token] ?? translateEscape(token);
-  return token.replace(inClass, (inner, name: string | undefined) => (name ? (posixClasses[name] ?? "\\q") : translateEscape(inner)));
+  // After a set, as in [\w-.], a dash is no range.
+  return token.replace(inClass, (inner, set: string | undefined, dash: string) =>
+    set ? translateSet(set) + (dash && hex(dash)) : translateEscape(inner),
+  );
 }
 
 /** Compiles an expression as hpclog cat --grep takes it, in Go's syntax. Throws a SyntaxError for a bad one. */

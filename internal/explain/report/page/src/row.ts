@@ -6,6 +6,9 @@ import { elapsed, levelNames, plural } from "./words";
 /** A row shows so many characters. The details have the rest. */
 const [MESSAGE_LENGTH, FIELDS_LENGTH] = [2000, 300];
 
+/** The message of a crash or a stack says the same for people. */
+const FRAMES = /\bframes="\[\{(?:[^"\\]|\\.)*"/;
+
 function marked(text: string, most: number, pattern: RegExp | undefined): (string | Node)[] {
   const shown = text.slice(0, most);
   const parts: (string | Node)[] = [];
@@ -23,7 +26,7 @@ function marked(text: string, most: number, pattern: RegExp | undefined): (strin
 export function textOf(run: Run, record: number, pattern?: RegExp): HTMLElement {
   const [message, fields] = split(run.texts[record]);
   const text = make("span", "text", make("bdi", "", ...marked(unindent(message), MESSAGE_LENGTH, pattern)));
-  if (fields) text.append(" ", make("bdi", "hint", ...marked(fields, FIELDS_LENGTH, pattern)));
+  if (fields) text.append(" ", make("bdi", "hint", ...marked(fields.replace(FRAMES, "frames=…"), FIELDS_LENGTH, pattern)));
   return text;
 }
 

@@ -19,7 +19,7 @@ export type State = typeof blank;
 export const noFilters: Partial<State> = { search: "", level: "", channel: "", rank: "", only: "" };
 
 /** Who changed the state. Changes that one of them makes in quick succession are one step of Back. */
-export type Cause = keyof State | "view" | "list" | "jump" | "history";
+export type Cause = keyof State | "view" | "zoom" | "list" | "jump" | "history";
 
 const SAME_STEP_MS = 1500;
 

@@ -13,6 +13,8 @@ export class View implements Span {
   constructor(
     private readonly store: Store,
     private readonly span: number,
+    /** The time that the user looks at. */
+    private readonly moment: () => number,
   ) {}
 
   get from(): number {
@@ -57,13 +59,15 @@ export class View implements Span {
     this.show(this.from + widths * this.width, this.width);
   }
 
-  /** The time at this share of the width stays where it is. */
-  zoom(factor: number, share = 0.5): void {
-    this.show(this.from + this.width * share * (1 - 1 / factor), this.width / factor);
+  /** The time at this share of the width stays where it is. Without a pointer, that is the one that the user looks at. */
+  zoom(factor: number, share = this.has(this.moment()) ? (this.moment() - this.from) / this.width : 0.5): void {
+    this.store.set(this.stateOf(this.from + this.width * share * (1 - 1 / factor), this.width / factor), "zoom");
   }
 
-  reset(): void {
-    this.show(0, this.span);
+  /** Returns an action that shows the whole run, with the record that is selected now. */
+  resetter(): () => void {
+    const { record } = this.store.state;
+    return () => this.store.set({ from: "", to: "", record }, "view");
   }
 }
 

@@ -23,7 +23,7 @@ export function clockTime(microsSince1970: number): string {
 }
 
 /** A number in few characters. */
-export function brief(value: number, digits = 6): string {
+export function brief(value: number, digits: number): string {
   const size = Math.abs(value);
   const rounded = Number(value.toPrecision(digits));
   return size !== 0 && (size < 1e-3 || size >= 1e6) ? rounded.toExponential() : String(rounded);
