@@ -26,6 +26,8 @@ type Input struct {
 	Run string
 	// Observe, if set, gets each entry of every run as it is judged, which spares it parsing them again.
 	Observe func(*Run, *logfile.Entry)
+	// Expect, if set, is told before that how many bytes the files have.
+	Expect func(bytes int64)
 }
 
 // ErrNoRecords means that the logs are empty.
@@ -46,6 +48,9 @@ func judgeRun(ctx context.Context, in Input) (*Verdict, *Run, error) {
 			problems = append(problems, err)
 		}
 	}})
+	if in.Expect != nil {
+		in.Expect(set.Bytes())
+	}
 	set.MergeParsed(ctx, func(e *logfile.Entry) {
 		if r, repeats := judge.See(e); in.Observe != nil && !repeats {
 			in.Observe(r, e)

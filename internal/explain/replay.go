@@ -80,14 +80,27 @@ func (j *Judged) Close() {
 // Replay calls each with the run's entries, not yet parsed, and their corrected times. Those of one host come
 // in order. It returns how many it passed over: those of other runs, and those that a running job has added.
 func (j *Judged) Replay(ctx context.Context, each func(e *logfile.Entry, time int64)) (others int) {
+	// Most records are from the same process as the last of their rank.
+	type sender struct {
+		*process
+		ahead int64
+	}
+	latest := make([]sender, 1<<14)
 	read.Open(j.in.Paths, read.Options{Except: j.in.Except, Problem: func(error, bool) {}}).Merge(ctx, func(e *logfile.Entry) bool {
-		for _, p := range j.run.processes[*e.Process()] {
-			if e.Time >= p.first && e.Time <= p.last {
-				each(e, j.run.correct(p.rank, e.Time))
+		wrote := func(p *process) bool {
+			return p != nil && e.Time >= p.first && e.Time <= p.last && p.start.Process == *e.Process()
+		}
+		last := &latest[uint(e.Rank)%uint(len(latest))]
+		if !wrote(last.process) {
+			alike := j.run.processes[*e.Process()]
+			at := slices.IndexFunc(alike, wrote)
+			if at < 0 {
+				others++
 				return true
 			}
+			*last = sender{alike[at], -j.run.correct(alike[at].rank, 0)}
 		}
-		others++
+		each(e, e.Time-last.ahead)
 		return true
 	})
 	return others

@@ -74,7 +74,7 @@ func Make(ctx context.Context, in explain.Input) ([]byte, error) {
 
 func makeWithin(ctx context.Context, in explain.Input, limit budget) ([]byte, error) {
 	all := surveys{of: map[*explain.Run]*survey{}, room: limit.weight}
-	in.Observe = all.see
+	in.Observe, in.Expect = all.see, all.expect
 	judged, err := explain.Open(ctx, in)
 	if err != nil {
 		return nil, err

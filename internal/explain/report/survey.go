@@ -22,6 +22,13 @@ type surveys struct {
 	room   int
 }
 
+// expect spares the draft if the files are too large for a page, whatever they hold.
+func (all *surveys) expect(bytes int64) {
+	if bytes/bytesPerWeight > int64(all.room) {
+		all.room = -1
+	}
+}
+
 func (all *surveys) see(run *explain.Run, e *logfile.Entry) {
 	if all.last == nil || all.last.run != run {
 		if all.of[run] == nil {

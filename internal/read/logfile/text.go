@@ -163,13 +163,16 @@ func (r *Reading) parseLogfmt(text string) bool {
 			return true
 		}
 		raw := unsafe.Slice(unsafe.StringData(word), len(word))
+		// Fill the field where it is: copying one that was just built stalls the processor.
+		r.fields = append(r.fields, record.Field{})
+		field := &r.fields[len(r.fields)-1]
 		switch n, end := digits(raw, 0); {
 		case !quoted && end == len(word) && (word[0] != '0' || end == 1): // most values are small counts
-			r.fields = append(r.fields, record.Int(key, n))
+			field.Key, field.Kind, field.Number = key, value.Int, uint64(n)
 		case !quoted && format.IsJSONScalar(raw):
-			r.fields = append(r.fields, r.scalar(key, word))
+			*field = r.scalar(key, word)
 		default:
-			r.fields = append(r.fields, record.String(key, word))
+			field.Key, field.Kind, field.Text = key, value.String, word
 		}
 	}
 	return len(r.fields) > 0
