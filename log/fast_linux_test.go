@@ -18,8 +18,8 @@ func TestLoggingDoesNotAllocate(t *testing.T) {
 	}
 	defer log.Close()
 	step := 0
-	// The average is rounded down, which leaves out the drain's few.
-	if allocations := testing.AllocsPerRun(10000, func() {
+	// The average is rounded down, which leaves out the drain's. It makes some for each file in /dev/shm, of which there may be thousands.
+	if allocations := testing.AllocsPerRun(100_000, func() {
 		step++
 		channel.Info("step done", zap.Int("step", step), zap.Float64("residual", 0.5), zap.String("solver", "cg"))
 		channel.Debug("disabled", zap.Int("step", step))
