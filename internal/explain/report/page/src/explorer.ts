@@ -108,11 +108,11 @@ export class Explorer {
     if (to < this.view.from || from > this.view.to) this.store.set(this.view.stateWith(from), "list");
   }
 
-  /** Selects the match that is nearest to a point of the timeline. */
+  /** Selects the match in view that is nearest to a point of the timeline. */
   private pick(time: number, lane: Lane | undefined): void {
     const isInLane = (record: number) => !lane || (this.run.rankOf(record) >= lane.first && this.run.rankOf(record) <= lane.last);
-    const record = nearest(this.run, this.matches, time, isInLane);
-    if (record >= 0 && this.view.has(this.run.times[record])) {
+    const record = nearest(this.run, this.matches, time, (record) => isInLane(record) && this.view.has(this.run.times[record]));
+    if (record >= 0) {
       this.store.set({ record: String(record) }, "jump");
       return;
     }
