@@ -194,7 +194,7 @@ func (r *Run) mismatch(m *meeting) Finding {
 	}
 	f.Place, f.Details = s.place(), details
 	f.Summary = fmt.Sprintf("%s called %s%s, where others called %s (collective %d on %s)",
-		named(details[odd].Ranks), s.with(aspect), at(s.file, s.line), m.signatures[usual].with(aspect), m.seq, r.communicator(m.comm))
+		Named(details[odd].Ranks), s.with(aspect), at(s.file, s.line), m.signatures[usual].with(aspect), m.seq, r.communicator(m.comm))
 	if s.givesUp() > 0 {
 		f.witness = r.ranks[details[odd].Ranks.First()]
 	} else if votes[odd] == votes[usual] {

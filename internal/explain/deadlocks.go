@@ -35,9 +35,9 @@ func byNumber(a, b *node) int { return a.number - b.number }
 
 func (w *waits) deadlock(cyclic []*node, cycle string) Finding {
 	f := w.listed(cyclic, "deadlock")
-	f.Summary = fmt.Sprintf("deadlock: %s wait for each other (%s), in %s%s", named(f.Ranks), cycle, f.Call, at(f.File, f.Line))
+	f.Summary = fmt.Sprintf("deadlock: %s wait for each other (%s), in %s%s", Named(f.Ranks), cycle, f.Call, at(f.File, f.Line))
 	if f.Ranks.Len() == 1 {
-		f.Summary = fmt.Sprintf("deadlock: %s waits for itself, in %s%s", named(f.Ranks), f.Call, at(f.File, f.Line))
+		f.Summary = fmt.Sprintf("deadlock: %s waits for itself, in %s%s", Named(f.Ranks), f.Call, at(f.File, f.Line))
 	}
 	behind := w.listed(slices.DeleteFunc(slices.Clone(w.nodes), func(n *node) bool { return f.Ranks.Has(n.number) }), "")
 	f.Details, f.witness = append(f.Details, behind.Details...), w.run.ranks[f.Ranks.First()]
@@ -147,7 +147,7 @@ func (w *waits) blameFinalize(f *Finding, cyclic []*node) bool {
 	}
 	f.Kind, f.Ranks, f.Place, f.witness = "absence", left.Ranks, left.Place, w.run.ranks[left.Ranks.First()]
 	f.Summary = fmt.Sprintf("%s called MPI_Finalize%s, while %s still waiting in %s%s",
-		named(left.Ranks), at(left.File, left.Line), were(waiting.Ranks), waiting.Call, at(waiting.File, waiting.Line))
+		Named(left.Ranks), at(left.File, left.Line), were(waiting.Ranks), waiting.Call, at(waiting.File, waiting.Line))
 	return true
 }
 

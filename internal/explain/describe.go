@@ -32,7 +32,7 @@ func (r *Run) fold(failures []*failure) (findings []Finding) {
 }
 
 func (r *Run) describe(f *failure, finding *Finding, times int) {
-	who := named(finding.Ranks)
+	who := Named(finding.Ranks)
 	if finding.Ranks.Len() > 1 {
 		who += fmt.Sprintf(" (first %d)", f.rank.number)
 	} else if f.rank.host.name != "" {
@@ -157,9 +157,9 @@ func (r *Run) aftermath(ranks []*rank, own []*failure, healthy bool) (findings [
 	f := Finding{Kind: "consequence", Ranks: victims.ranks, Details: victims.details, innocent: true}
 	switch {
 	case len(own) > 0 && len(deaths) == 0:
-		f.Summary, f.time = named(f.Ranks)+" went on waiting", own[0].time
+		f.Summary, f.time = Named(f.Ranks)+" went on waiting", own[0].time
 	case len(own) > 0:
-		f.Summary, f.time = "the launcher then ended "+named(dead), max(deaths[0].time, own[0].time)
+		f.Summary, f.time = "the launcher then ended "+Named(dead), max(deaths[0].time, own[0].time)
 	case len(ranks) == 1:
 		return r.fold(deaths)
 	default:

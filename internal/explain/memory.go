@@ -47,7 +47,7 @@ func (r *Run) memoryFindings() (frees, leaks []Finding) {
 		return cmp.Or(cmp.Compare(b.bytes, a.bytes), cmp.Compare(a.File, b.File), a.Line-b.Line)
 	}) {
 		if f.Kind == "free" {
-			f.Summary = fmt.Sprintf("%s%s: %s", named(f.Ranks), at(f.File, f.Line), f.Summary)
+			f.Summary = fmt.Sprintf("%s%s: %s", Named(f.Ranks), at(f.File, f.Line), f.Summary)
 			frees = append(frees, f.Finding)
 			continue
 		}
@@ -56,7 +56,7 @@ func (r *Run) memoryFindings() (frees, leaks []Finding) {
 		all.Details, total, all.time = append(all.Details, Detail{f.Ranks, text, f.Place}), total+f.bytes, max(all.time, f.time)
 	}
 	if len(all.Details) > 0 {
-		all.Place, all.Summary = all.Details[0].Place, fmt.Sprintf("%s leaked %s", named(all.Ranks), printf.Size(total))
+		all.Place, all.Summary = all.Details[0].Place, fmt.Sprintf("%s leaked %s", Named(all.Ranks), printf.Size(total))
 		leaks = append(leaks, all)
 	}
 	return frees, leaks

@@ -154,10 +154,10 @@ func (r *Run) leftovers() (findings []Finding) {
 		}
 	}
 	for _, d := range lost.details {
-		findings = append(findings, Finding{Kind: "unreceived", Ranks: d.Ranks, Place: d.Place, time: last, Summary: named(d.Ranks) + " sent a message that was never received: " + d.Text})
+		findings = append(findings, Finding{Kind: "unreceived", Ranks: d.Ranks, Place: d.Place, time: last, Summary: Named(d.Ranks) + " sent a message that was never received: " + d.Text})
 	}
 	for _, d := range r.messages.open.details {
-		findings = append(findings, Finding{Kind: "request", Ranks: d.Ranks, Place: d.Place, time: r.messages.openAt, Summary: named(d.Ranks) + " never completed a request of " + d.Text})
+		findings = append(findings, Finding{Kind: "request", Ranks: d.Ranks, Place: d.Place, time: r.messages.openAt, Summary: Named(d.Ranks) + " never completed a request of " + d.Text})
 	}
 	return findings
 }

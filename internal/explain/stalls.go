@@ -110,13 +110,13 @@ func (w *waits) absence(absent []*node, withWaiters bool) Finding {
 	}
 	switch f.Place = c.place(); {
 	case c.initializes() && absent[0].rank != nil:
-		f.Summary = fmt.Sprintf("%s never reached %s", named(f.Ranks), c)
+		f.Summary = fmt.Sprintf("%s never reached %s", Named(f.Ranks), c)
 	case len(logged) == 0:
 		f.Summary = fmt.Sprintf("%s waited for in %s, and no log says why", were(f.Ranks), c)
 	case c.seq > 0:
-		f.Summary = fmt.Sprintf("%s never reached %s (collective %d on %s)", named(f.Ranks), c, c.seq, w.run.communicator(c.comm))
+		f.Summary = fmt.Sprintf("%s never reached %s (collective %d on %s)", Named(f.Ranks), c, c.seq, w.run.communicator(c.comm))
 	default:
-		f.Summary = fmt.Sprintf("%s never answered %s", named(f.Ranks), c)
+		f.Summary = fmt.Sprintf("%s never answered %s", Named(f.Ranks), c)
 	}
 	if f.witness = w.run.ranks[f.Ranks.First()]; f.witness != nil {
 		if stack, found := f.witness.stuckThread(); found {
@@ -163,7 +163,7 @@ func (w *waits) listed(nodes []*node, kind string) Finding {
 		if g.anyone {
 			d.Text += ", on any rank"
 		} else if g.peers.Len() > 0 {
-			d.Text += ", on " + named(g.peers)
+			d.Text += ", on " + Named(g.peers)
 		}
 		if d.Ranks.Len() == 1 && g.longest.tag >= 0 && g.longest.seq == 0 {
 			d.Text += fmt.Sprintf(", tag %d", g.longest.tag)

@@ -51,7 +51,7 @@ func (r *Run) stragglers(ranks []*rank) []string {
 	if slow.Len() == 0 {
 		return nil
 	}
-	who, age := named(slow), func(nanos int64) time.Duration { return record.RoundAge(time.Duration(nanos)) }
+	who, age := Named(slow), func(nanos int64) time.Duration { return record.RoundAge(time.Duration(nanos)) }
 	hosts := slices.Sorted(maps.Keys(slowOn))
 	if fastBeside := slices.ContainsFunc(ranks, func(k *rank) bool { return slowOn[k.host.name] > 0 && !slow.Has(k.number) }); !fastBeside {
 		who = fmt.Sprintf("%s %s (%s)", english.PluralWord(len(hosts), "node", ""), few(hosts), who)

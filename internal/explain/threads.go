@@ -126,7 +126,7 @@ func unjudgedWaits(ranks []*rank) (notes []string) {
 		}
 	}
 	for _, d := range all.details {
-		notes = append(notes, fmt.Sprintf("a thread of %s was waiting in %s. It may be a listener, so it is not judged", named(d.Ranks), d.Text))
+		notes = append(notes, fmt.Sprintf("a thread of %s was waiting in %s. It may be a listener, so it is not judged", Named(d.Ranks), d.Text))
 	}
 	return notes
 }

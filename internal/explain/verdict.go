@@ -127,12 +127,13 @@ func ranksOf(numbers ...int) (set settings.Ranks) {
 	return set
 }
 
-func named(ranks settings.Ranks) string {
+// Named returns words such as "ranks 0-3,7".
+func Named(ranks settings.Ranks) string {
 	return english.PluralWord(ranks.Len(), "rank", "") + " " + ranks.Brief()
 }
 
 func were(ranks settings.Ranks) string {
-	return named(ranks) + english.PluralWord(ranks.Len(), " was", " were")
+	return Named(ranks) + english.PluralWord(ranks.Len(), " was", " were")
 }
 
 // Summary describes the run.
@@ -238,13 +239,11 @@ func few(names []string) string {
 }
 
 func (r *Run) addLimits(v *Verdict, ranks []*rank, hasDeaths bool) {
-	var missing, unended, lossy, untraced settings.Ranks
-	silent, lost, next, hasState := map[string]bool{}, 0, 0, false
-	for _, k := range append(slices.Clone(ranks), &rank{number: r.size, usesMPI: true}) {
-		if next < min(k.number, r.size) {
-			missing.AddRange(next, min(k.number, r.size)-1)
-		}
-		if next = k.number + 1; k.open > 0 && k.death == nil && !r.captured {
+	var logged, unended, lossy, untraced settings.Ranks
+	silent, lost, hasState := map[string]bool{}, 0, false
+	for _, k := range ranks {
+		logged.Add(k.number)
+		if k.open > 0 && k.death == nil && !r.captured {
 			unended.Add(k.number)
 			silent[k.host.name], hasState = true, hasState || len(k.states) > 0
 		}
@@ -255,33 +254,34 @@ func (r *Run) addLimits(v *Verdict, ranks []*rank, hasDeaths bool) {
 			untraced.Add(k.number)
 		}
 	}
+	missing := logged.AbsentBelow(r.size)
 	add := func(holds bool, format string, arguments ...any) {
 		if holds {
 			v.Limits = append(v.Limits, fmt.Sprintf(format, arguments...))
 		}
 	}
 	if missing.Len() > 0 {
-		v.doubt("there is no log of %s", named(missing))
+		v.doubt("there is no log of %s", Named(missing))
 	}
 	if unended.Len() > 0 {
-		v.doubt("%s had not ended", named(unended))
+		v.doubt("%s had not ended", Named(unended))
 	}
 	if lost > 0 {
-		v.doubt("%s lost records", named(lossy))
+		v.doubt("%s lost records", Named(lossy))
 	}
 	if untraced.Len() > 0 && untraced.Len() < len(ranks) {
-		v.doubt("the MPI calls of %s are not logged", named(untraced))
+		v.doubt("the MPI calls of %s are not logged", Named(untraced))
 	}
 	if r.captured {
 		v.doubt("these logs do not say whether the job has ended")
 	}
 	hosts := few(slices.Sorted(maps.Keys(silent)))
-	add(missing.Len() > 0, "there is no log of %s, where the cause may lie", named(missing))
-	add(unended.Len() > 0 && hasDeaths, "the logs of %s on %s have no end: they still run, or their node or drain was lost (try hpclog recover there)", named(unended), hosts)
-	add(unended.Len() > 0 && !hasDeaths, "%s on %s had not ended at the last record", named(unended), hosts)
+	add(missing.Len() > 0, "there is no log of %s, where the cause may lie", Named(missing))
+	add(unended.Len() > 0 && hasDeaths, "the logs of %s on %s have no end: they still run, or their node or drain was lost (try hpclog recover there)", Named(unended), hosts)
+	add(unended.Len() > 0 && !hasDeaths, "%s on %s had not ended at the last record", Named(unended), hosts)
 	add(unended.Len() > 0 && !hasDeaths && !hasState && r.size > 1, "to see where ranks wait, run hpclog dump --all on each node, or start with --hang")
-	add(lost > 0, "%s lost %s", named(lossy), english.Plural(lost, "record", ""))
-	add(untraced.Len() > 0 && r.size > 1, "no MPI call of %s is logged: --trace mpi writes every call; --record mpi and --hang write them only at a failure", named(untraced))
+	add(lost > 0, "%s lost %s", Named(lossy), english.Plural(lost, "record", ""))
+	add(untraced.Len() > 0 && r.size > 1, "no MPI call of %s is logged: --trace mpi writes every call; --record mpi and --hang write them only at a failure", Named(untraced))
 	add(r.collectives.partly > 0 && untraced.Len()+missing.Len() == 0, "%d collectives were compared on some of their ranks only", r.collectives.partly)
 	add(r.captured, "these records are from a stream, which does not say which ranks ended, or on which host")
 }

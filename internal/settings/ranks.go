@@ -66,6 +66,18 @@ func (s Ranks) Has(rank int) bool {
 	return i < len(s.spans) && s.spans[i].first <= rank
 }
 
+// AbsentBelow returns the ranks of a job of that size which are not in the set.
+func (s Ranks) AbsentBelow(size int) (absent Ranks) {
+	next := 0
+	for _, span := range append(slices.Clip(s.spans), span{size, size}) {
+		if next < min(span.first, size) {
+			absent.AddRange(next, min(span.first, size)-1)
+		}
+		next = max(next, span.last+1)
+	}
+	return absent
+}
+
 // First returns the lowest rank of a set that is not empty.
 func (s Ranks) First() int { return s.spans[0].first }
 

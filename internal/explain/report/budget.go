@@ -78,7 +78,7 @@ func (s *survey) choose(room int, on focus) (windows []window) {
 	classes, blamed := map[record.Level][]*stream{}, []*stream{}
 	for _, r := range s.ranks {
 		for _, stream := range r.streams {
-			stream.head, stream.tail, stream.seen, stream.open = 0, 0, 0, nil
+			stream.head, stream.tail = 0, 0
 			classes[stream.class] = append(classes[stream.class], stream)
 			if stream.class == record.Trace && slices.Contains(on.ranks, r.Rank) {
 				blamed = append(blamed, stream)

@@ -48,13 +48,6 @@ func (s *survey) marks(v *explain.Verdict, span int64) (m marks) {
 		}
 		m.Blamed[at].Ranks.AddAll(ranks)
 	}
-	next := 0
-	for _, r := range append(slices.Clip(s.ranks), &rank{Presence: explain.Presence{Rank: v.Size}}) {
-		if next < min(r.Rank, v.Size) {
-			m.Missing.AddRange(next, min(r.Rank, v.Size)-1)
-		}
-		next = r.Rank + 1
-	}
 
 	// Output counts only in a job that has nothing else, since it is captured from untraced ranks too.
 	counts := isTraced
@@ -62,7 +55,9 @@ func (s *survey) marks(v *explain.Verdict, span int64) (m marks) {
 		counts = isOutput
 	}
 	traced := slices.DeleteFunc(slices.Clone(s.ranks), func(r *rank) bool { return r.count(counts) == 0 })
+	var logged settings.Ranks
 	for _, r := range s.ranks {
+		logged.Add(r.Rank)
 		if len(traced) > 0 && r.count(counts) == 0 {
 			m.Untraced.Add(r.Rank)
 		}
@@ -70,6 +65,7 @@ func (s *survey) marks(v *explain.Verdict, span int64) (m marks) {
 			m.Partial.Add(r.Rank)
 		}
 	}
+	m.Missing = logged.AbsentBelow(v.Size)
 	found := oddities(traced, counts, span)
 	// Where calls are traced, a rank without records was left out. Otherwise it may have had nothing to say.
 	if len(traced) == 1 && len(s.ranks) >= fewestToCompare && !traced[0].usesMPI {
@@ -131,7 +127,7 @@ func oddities(ranks []*rank, counts func(channel string) bool, span int64) (foun
 		}
 	}
 	whole := slices.DeleteFunc(slices.Clone(ranks), func(r *rank) bool { return r.HasGaps })
-	compare(comparableInMPI(whole), func(r *rank) int64 { return r.inMPI }, func(own, usual int64) (float64, func() string) {
+	compare(comparableInMPI(ranks), func(r *rank) int64 { return r.inMPI }, func(own, usual int64) (float64, func() string) {
 		return math.Abs(float64(own-usual)) / float64(span) / oddShareOfRun, func() string {
 			return fmt.Sprintf("spent %s in MPI, and the median rank %s", duration(own), duration(usual))
 		}

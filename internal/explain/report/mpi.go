@@ -56,8 +56,10 @@ func (s *survey) addCall(r *rank, call explain.Call) {
 	}
 }
 
+func (r *rank) lacksCalls() bool { return !r.usesMPI || r.HasGaps }
+
 func comparableInMPI(ranks []*rank) []*rank {
-	return slices.DeleteFunc(slices.Clone(ranks), func(r *rank) bool { return !r.usesMPI || r.HasGaps })
+	return slices.DeleteFunc(slices.Clone(ranks), (*rank).lacksCalls)
 }
 
 func byTimeInMPI(a, b *rank) int { return cmp.Compare(a.inMPI, b.inMPI) }
@@ -69,7 +71,7 @@ func (s *survey) mpi(size int, missing settings.Ranks, span int64) *mpiView {
 	view := &mpiView{Dense: size > labelledRanks, Last: size - 1, Bars: s.bars(size, span), Calls: s.slowestCalls()}
 	view.Uncompared.AddAll(missing)
 	for _, r := range s.ranks {
-		if !r.usesMPI || r.HasGaps {
+		if r.lacksCalls() {
 			view.Uncompared.Add(r.Rank)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 
 // packer turns records into the page's blocks.
 type packer struct {
-	number      int // tells it from others that have packed the same run, and is never 0
 	records     int
 	origins     []origin
 	originIndex map[origin]int
@@ -26,14 +25,13 @@ type origin [2]int
 
 // lastOrigin spares most records of a stream the search for theirs.
 type lastOrigin struct {
-	in     int // the packer's number
+	known  bool
 	thread int32
 	index  int
 }
 
-func (s *survey) newPacker() *packer {
-	s.packers++
-	p := &packer{number: s.packers, originIndex: map[origin]int{}, block: new(block), spare: make(chan *block, min(runtime.GOMAXPROCS(0), 8))}
+func newPacker() *packer {
+	p := &packer{originIndex: map[origin]int{}, block: new(block), spare: make(chan *block, min(runtime.GOMAXPROCS(0), 8))}
 	for range cap(p.spare) {
 		p.spare <- new(block)
 	}
@@ -41,8 +39,8 @@ func (s *survey) newPacker() *packer {
 }
 
 func (p *packer) add(e *logfile.Entry, last *lastOrigin) {
-	if last.in != p.number || last.thread != e.Thread {
-		*last = lastOrigin{p.number, e.Thread, p.indexOf(origin{e.Rank, int(e.Thread)})}
+	if !last.known || last.thread != e.Thread {
+		*last = lastOrigin{true, e.Thread, p.indexOf(origin{e.Rank, int(e.Thread)})}
 	}
 	if p.records++; p.block.add(e, last.index) {
 		p.seal()

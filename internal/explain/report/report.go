@@ -35,7 +35,7 @@ var (
 
 var layout = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"line": line, "lines": lines, "capital": explain.Capital, "comma": comma, "plural": plural, "named": named,
+		"line": line, "lines": lines, "capital": explain.Capital, "comma": comma, "plural": plural, "named": explain.Named,
 		"series": func(words []string) string { return english.WordSeries(words, "and") },
 	}).Parse(layoutText))
 })

@@ -32,14 +32,19 @@ type gap struct {
 
 // sift reads the logs again, and packs the heads and tails of the streams, and all within the windows.
 func (s *survey) sift(ctx context.Context, judged *explain.Judged, windows []window) contents {
-	c := contents{packer: s.newPacker()}
+	for _, r := range s.ranks {
+		for _, stream := range r.streams {
+			stream.origin, stream.seen, stream.open = lastOrigin{}, 0, nil
+		}
+	}
+	c := contents{packer: newPacker()}
 	c.others = judged.Replay(ctx, func(e *logfile.Entry, time int64) {
 		r := s.byNumber[e.Rank]
 		stream := r.streamOf(e)
 		chosen := stream.seen < stream.head || stream.seen >= stream.records-stream.tail
-		weight := 0
-		if !e.Is(record.KindStart) {
-			stream.seen, weight = stream.seen+1, weightOf(e)
+		counts := !e.Is(record.KindStart)
+		if counts {
+			stream.seen++
 		}
 		if !chosen && !slices.ContainsFunc(windows, func(w window) bool { return w.from <= time && time <= w.to }) {
 			c.leaveOut(e, stream, micros(e.Time, judged.From)-r.Ahead/1000)
@@ -48,7 +53,9 @@ func (s *survey) sift(ctx context.Context, judged *explain.Judged, windows []win
 		if stream.open != nil {
 			stream.open.Before, stream.open = c.records, nil
 		}
-		c.weight += weight
+		if counts {
+			c.weight += weightOf(e)
+		}
 		c.add(e, &stream.origin)
 	})
 	c.finish()

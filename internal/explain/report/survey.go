@@ -33,7 +33,7 @@ func (all *surveys) see(run *explain.Run, e *logfile.Entry) {
 	if all.last == nil || all.last.run != run {
 		if all.of[run] == nil {
 			all.newest = &survey{run: run, byNumber: map[int]*rank{}, calls: map[string]*callTotal{}}
-			all.of[run], all.draft = all.newest, all.newest.newPacker()
+			all.of[run], all.draft = all.newest, newPacker()
 		}
 		all.last = all.of[run]
 	}
@@ -55,7 +55,6 @@ type survey struct {
 	milestones []int64
 	calls      map[string]*callTotal
 	crashes    crashes
-	packers    int
 }
 
 const milestoneWeight = 128

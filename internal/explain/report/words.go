@@ -9,7 +9,6 @@ import (
 
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/record/value"
-	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sink/format"
 )
 
@@ -37,7 +36,3 @@ func comma(n int) string { return humanize.Comma(int64(n)) }
 func plural(n int, word string) string { return comma(n) + " " + english.PluralWord(n, word, "") }
 
 func records(n int) string { return plural(n, "record") }
-
-func named(ranks settings.Ranks) string {
-	return english.PluralWord(ranks.Len(), "rank", "") + " " + ranks.Brief()
-}

@@ -43,12 +43,7 @@ export class Chart {
     private readonly picture: () => Picture,
     pick: (time: number) => void,
   ) {
-    addGestures(
-      holder,
-      view,
-      () => (this.plot?.over ?? holder).getBoundingClientRect(),
-      (time) => pick(time),
-    );
+    addGestures(holder, view, () => (this.plot?.over ?? holder).getBoundingClientRect(), pick);
     onNewLook(holder, () => this.refresh());
     new IntersectionObserver((entries) => {
       this.isInSight = entries.at(-1)?.isIntersecting ?? false;

@@ -7,7 +7,7 @@ const keys = ["search", "case", "plain", "level", "channel", "rank", "only", "nu
 
 const control = (key: keyof State) => part(key) as HTMLInputElement | HTMLSelectElement;
 
-const isCheckbox = (c: HTMLElement): c is HTMLInputElement => c instanceof HTMLInputElement && c.type === "checkbox";
+const isCheckbox = (c: HTMLElement): c is HTMLInputElement & { type: "checkbox" } => c instanceof HTMLInputElement && c.type === "checkbox";
 
 /** Lets each control set the part of the state that has its id. */
 export function bindControls(run: Run, store: Store): void {
@@ -16,9 +16,8 @@ export function bindControls(run: Run, store: Store): void {
   for (const channel of [...channels].sort()) byId("channel", HTMLSelectElement).add(new Option(channel, channel));
   for (const key of keys) {
     const c = control(key);
-    const { value } = c;
     c.addEventListener(c instanceof HTMLSelectElement ? "change" : "input", () => {
-      store.set({ [key]: c.type !== "checkbox" ? c.value : isCheckbox(c) && c.checked ? value : "" }, key);
+      store.set({ [key]: isCheckbox(c) && !c.checked ? "" : c.value }, key);
     });
   }
   part("clear").addEventListener("click", () => store.set(noFilters, "jump"));
@@ -32,9 +31,8 @@ export function bindControls(run: Run, store: Store): void {
 export function showControls(state: State, filter: Filter): void {
   for (const key of keys) {
     const c = control(key);
-    // Setting the same value would move the caret.
-    if (c.value !== state[key] && c.type !== "checkbox") c.value = state[key];
-    else if (isCheckbox(c)) c.checked = state[key] !== "";
+    if (isCheckbox(c)) c.checked = state[key] !== "";
+    else if (c.value !== state[key]) c.value = state[key]; // setting the same value would move the caret
   }
   const unknown = control("channel").value === state.channel ? [] : [`No record has the channel ${state.channel}.`];
   part("problems").textContent = [...filter.problems, ...unknown].join(" ");

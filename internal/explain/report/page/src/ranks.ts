@@ -1,3 +1,5 @@
+import { countWhile } from "./arithmetic";
+
 /** A set of ranks, as sorted ranges that neither overlap nor touch. */
 export class Ranks {
   private readonly spans: [first: number, last: number][] = [];
@@ -35,7 +37,7 @@ export class Ranks {
 
   /** Returns how many ranks of the set come before this one, or -1 if it is not in the set. */
   positionOf(rank: number): number {
-    const at = this.lastSpanWhere((i) => this.spans[i][0] <= rank);
+    const at = countWhile(this.spans.length, (i) => this.spans[i][0] <= rank) - 1;
     return at >= 0 && rank <= this.spans[at][1] ? this.before[at] + rank - this.spans[at][0] : -1;
   }
 
@@ -44,21 +46,11 @@ export class Ranks {
   }
 
   at(position: number): number {
-    const at = this.lastSpanWhere((i) => this.before[i] <= position);
+    const at = countWhile(this.spans.length, (i) => this.before[i] <= position) - 1;
     return this.spans[at][0] + position - this.before[at];
   }
 
   toString(): string {
     return this.spans.map(([first, last]) => (first === last ? first : `${first}-${last}`)).join(",");
-  }
-
-  private lastSpanWhere(holds: (span: number) => boolean): number {
-    let [low, high] = [0, this.spans.length];
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if (holds(middle)) low = middle + 1;
-      else high = middle;
-    }
-    return low - 1;
   }
 }

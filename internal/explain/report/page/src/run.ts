@@ -1,3 +1,4 @@
+import { countWhile } from "./arithmetic";
 import { type Block, decode, inflate } from "./blocks";
 import type { Gap, Index, Rank } from "./index";
 
@@ -64,13 +65,7 @@ export class Run {
 
   /** Returns the first place in records that is not before time, or their length. */
   seek(records: Uint32Array, time: number): number {
-    let [low, high] = [0, records.length];
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if (this.times[records[middle]] < time) low = middle + 1;
-      else high = middle;
-    }
-    return low;
+    return countWhile(records.length, (place) => this.times[records[place]] < time);
   }
 
   private take(

@@ -1,3 +1,4 @@
+import { roundStep } from "./arithmetic";
 import { brief } from "./words";
 
 /** An axis of values. The chart library gets only heights from 0 to 1, since its own scales fail on values such as 1e-30. */
@@ -22,9 +23,7 @@ export function digitsBetween(low: number, high: number): number {
 }
 
 function roundTicks(low: number, high: number, leastStep = 0): number[] {
-  const least = Math.max(high / MOST_TICKS - low / MOST_TICKS, leastStep);
-  const power = Number(`1e${Math.floor(Math.log10(least))}`);
-  const step = power * ([1, 2, 5].find((times) => times * power >= least) ?? 10);
+  const step = roundStep(Math.max(high / MOST_TICKS - low / MOST_TICKS, leastStep));
   const ticks = Array.from({ length: MOST_TICKS + 1 }, (_, i) => (Math.ceil(low / step) + i) * step).filter((tick) => tick <= high);
   return ticks.length > 0 ? [...new Set(ticks)] : [low];
 }

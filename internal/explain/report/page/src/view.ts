@@ -1,3 +1,4 @@
+import { roundStep } from "./arithmetic";
 import type { State, Store } from "./state";
 
 /** A stretch of the run, in microseconds since its start. */
@@ -78,9 +79,7 @@ const steps = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 
 /** Returns round times for an axis of so many pixels, and their distance. */
 export function ticksOf({ from, to }: Span, pixels: number): { times: number[]; step: number } {
   const least = Math.max((to - from) / Math.max(pixels / 110, 2), 1);
-  const power = 10 ** Math.floor(Math.log10(least));
-  const decimal = [1, 2, 5, 10].map((times) => times * power);
-  const step = (least < 1e6 ? decimal : steps).find((step) => step >= least) ?? Math.ceil(least / 86400e6) * 86400e6;
+  const step = least < 1e6 ? roundStep(least) : (steps.find((step) => step >= least) ?? Math.ceil(least / 86400e6) * 86400e6);
   const times: number[] = [];
   for (let time = Math.ceil(from / step) * step; time <= to; time += step) times.push(time);
   return { times, step };
