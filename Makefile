@@ -16,6 +16,10 @@ GO ?= go
 OBJCOPY ?= objcopy
 
 VERSION := $(shell sed -n 's/^.define HPCLOG_VERSION "\(.*\)"/\1/p' cgoexport/hpclog.h)
+MODULE := github.com/hpclog/hpclog
+# For hpclog --version. A commit's name would miss changes since, and an archive has none.
+SOURCE_SUM = $(shell find Makefile go.* cgoexport channels cmd gpu internal log mpi python/hpclog sinks -name node_modules -prune -o -name __pycache__ -prune -o -type f -print0 | \
+	LC_ALL=C sort -z | xargs -0 cat | sha256sum | cut -c1-12)
 DIST := hpclog-$(VERSION)-linux-$(shell uname -m)
 # Not every shell expands the tilde in PREFIX=~/.local.
 TREE = $(if $(filter ~/%,$(firstword $(PREFIX))),$(subst ~/,$(HOME)/,$(PREFIX)),$(PREFIX))
@@ -81,7 +85,7 @@ libraries: $(LIBRARIES) $(HEADERS) $(PACKAGING) $(MODULEFILE) $(PYTHON_PACKAGE)
 
 programs: $(BUILD)/bin/hpclog
 	CGO_ENABLED=0 $(GO) build -trimpath -o $(BUILD)/bin/ ./cmd/hpclog-drain
-	CGO_ENABLED=0 $(GO) build -trimpath -o $(BUILD)/bin/hpclog-commands ./cmd/hpclog
+	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-X $(MODULE)/internal/command.sourceSum=$(SOURCE_SUM)' -o $(BUILD)/bin/hpclog-commands ./cmd/hpclog
 
 # The waiter of hpclog run. It leaves every other command to hpclog-commands.
 $(BUILD)/bin/hpclog: $(wildcard cmd/hpclog/waiter/*) $(addprefix $(OBJ)/,folder.o spawn.o system.o unload.o wait.o)
@@ -109,8 +113,9 @@ $(BUILD)/lib/libhpclog.a: $(STATIC_SOURCES) $(filter-out $(call objects,$(STATIC
 	$(AR) rcs $@ $(@D)/hpclog.o
 	@rm $(@D)/hpclog.o
 
+# An RPATH comes before LD_LIBRARY_PATH, where the libhpclog of another release may be.
 $(BUILD)/lib/libhpclog-preload.so: $(wildcard cgoexport/preload/*.c) $(BUILD)/lib/libhpclog.so
-	$(CC) $(C_OPTIONS) $(SO_OPTIONS) -o $@ $(filter %.c,$^) -L$(@D) -lhpclog -ldl -Wl,-rpath,'$$ORIGIN'
+	$(CC) $(C_OPTIONS) $(SO_OPTIONS) -o $@ $(filter %.c,$^) -L$(@D) -lhpclog -ldl -Wl,--disable-new-dtags,-rpath,'$$ORIGIN'
 
 # What a script's own helpers load in place of the two above: see preload/helpers.c.
 $(BUILD)/lib/libhpclog-helpers.so: cgoexport/preload/preload.c $(LIBRARY_OBJECTS)

@@ -68,7 +68,7 @@ unsigned hl_choose_ring(const struct journal *j, hpclog_site *site, const char *
         uint64_t earlier = load(&site->library_[SITE_RING]), epoch = load(&t->epoch);
         if (likely(earlier >> 32 == epoch))
             return earlier & 1;
-        bool flight = level < J_LEVEL_WARN && load(&t->flight_epoch) == epoch && level < t->write_levels[find_rule(t, channel)];
+        bool flight = level < J_LEVEL_WARN && level < t->write_levels[find_rule(t, channel)];
         replace(&site->library_[SITE_RING], earlier, epoch << 32 | (flight ? FLIGHT : DRAINED));
     }
 }

@@ -55,20 +55,15 @@ void hpclog_site_format(hpclog_site *site, const char *format, const char *types
     errno = saved_errno;
 }
 
-int64_t hpclog_site_span_with(hpclog_site *site, const char *name, const hpclog_field *fields) {
+int64_t hpclog_site_begin(hpclog_site *site, const char *name, const hpclog_field *fields) {
     hpclog_site_event(site, name, fields);
     return hl_nanos(CLOCK_MONOTONIC);
 }
 
-/* Only programs with the header of release 0.1.0 begin a span here. */
-int64_t hpclog_site_span(hpclog_site *site, const char *name, int64_t began) {
-    hpclog_field fields[3] = {HPCLOG_STR(J_SPAN_KEY, began ? "end" : "begin")};
-    if (began) {
-        fields[1] = HPCLOG_INT(J_DURATION_KEY, hl_nanos(CLOCK_MONOTONIC) - began);
-        hpclog_site_enabled_(site); /* a span that began also ends, but the rules may have changed its ring */
-    }
+void hpclog_site_end(hpclog_site *site, const char *name, int64_t began) {
+    const hpclog_field fields[3] = {HPCLOG_STR(J_SPAN_KEY, "end"), HPCLOG_INT(J_DURATION_KEY, hl_nanos(CLOCK_MONOTONIC) - began)};
+    hpclog_site_enabled_(site); /* a span that began also ends, but the rules may have changed its ring */
     hpclog_site_event(site, name, fields);
-    return began ? 0 : hl_nanos(CLOCK_MONOTONIC);
 }
 
 /* Stores the count of held-back calls in the site's definition, where the drain reads it once the process has ended. */

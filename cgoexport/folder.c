@@ -116,6 +116,8 @@ bool hl_map_table(struct journal *j) {
     return j->table;
 }
 
+const char hl_ended_early[] = "the drain ended as it started";
+
 /* Waits for a drain that has been started. Returns why there is none, or NULL. */
 const char *hl_await_table(struct journal *j) {
     const int slice_millis = 20, slices = 500;
@@ -128,7 +130,7 @@ const char *hl_await_table(struct journal *j) {
         if (hl_map_table(j))
             return NULL;
         if (drain_ended)
-            return "the drain ended as it started";
+            return hl_ended_early;
         hl_futex_wait(&j->control->progress, progress, slice_millis);
     }
     return "the drain did not start within 10 s";

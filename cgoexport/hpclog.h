@@ -22,7 +22,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#define HPCLOG_VERSION "0.1.0"
+#define HPCLOG_VERSION "0.3.0"
 
 #define HPCLOG_LEVEL_TRACE 0
 #define HPCLOG_LEVEL_DEBUG 1
@@ -274,7 +274,7 @@ HPCLOG_API_ int hpclog_catch_signals(const char *signals);
 /* Returns the library's HPCLOG_VERSION. */
 HPCLOG_API_ const char *hpclog_version(void);
 
-/* The rest serves the macros. Programs have it compiled in, so it never changes. */
+/* The rest serves the macros. Programs have it compiled in, and must be compiled anew if it changes. */
 
 typedef struct hpclog_site {
     /* While the settings stay as they are, state is *epoch for a disabled
@@ -299,8 +299,8 @@ HPCLOG_API_ void hpclog_site_printf_with(hpclog_site *site, hpclog_field extra, 
 HPCLOG_API_ void hpclog_site_text(hpclog_site *site, const char *text, size_t length);
 HPCLOG_API_ void hpclog_site_event(hpclog_site *site, const char *message, const hpclog_field *fields);
 HPCLOG_API_ int hpclog_site_admit(hpclog_site *site, uint64_t every, double seconds, hpclog_field *held);
-HPCLOG_API_ int64_t hpclog_site_span(hpclog_site *site, const char *name, int64_t began);
-HPCLOG_API_ int64_t hpclog_site_span_with(hpclog_site *site, const char *name, const hpclog_field *fields);
+HPCLOG_API_ int64_t hpclog_site_begin(hpclog_site *site, const char *name, const hpclog_field *fields);
+HPCLOG_API_ void hpclog_site_end(hpclog_site *site, const char *name, int64_t began);
 HPCLOG_API_ void hpclog_site_format(hpclog_site *site, const char *format, const char *types, const hpclog_field *arguments);
 HPCLOG_API_ int hpclog_list_begin(const char *channel, size_t channel_length, int level, const char *file, size_t file_length, int line,
                                   uint64_t every, double seconds);
@@ -350,14 +350,14 @@ static inline hpclog_span hpclog_span_begin_(hpclog_site *sites, const char *nam
     hpclog_span span = {HPCLOG_NULL_, name, 0};
     if (fields) {
         span.site = &sites[1];
-        span.began = hpclog_site_span_with(sites, name, fields);
+        span.began = hpclog_site_begin(sites, name, fields);
     }
     return span;
 }
 
 static inline void hpclog_span_end_(hpclog_span *span) {
     if (span->site)
-        hpclog_site_span(span->site, span->name, span->began);
+        hpclog_site_end(span->site, span->name, span->began);
     span->site = HPCLOG_NULL_;
 }
 

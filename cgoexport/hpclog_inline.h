@@ -1,5 +1,5 @@
 /* The writer that is compiled into a program's statements. Include hpclog.h:
- * nothing here is for use, and since programs have it compiled in, it never changes.
+ * nothing here is for use.
  *
  * A statement's first record goes through the library, which then stores the
  * statement's shape in its site. The shape is a hash that begins with the layout's

@@ -71,7 +71,6 @@ struct journal {
     uint32_t image;
     struct j_control *control; /* NULL if no drain could start */
     const struct j_table *table;
-    uint64_t stalled;  /* 1 << 32 | the drain's progress when a wait ran out */
     uint32_t drain_is_gone; /* the drain died, and no other would start */
     uint64_t unwritten;
 
@@ -152,12 +151,15 @@ void hl_name_journal(char name[NAME_BYTES]); /* of the calling process */
 int hl_find_journal(struct journal *, const char *name, bool create);
 const char *hl_describe_error(int error); /* of hl_find_journal */
 bool hl_map_table(struct journal *);
+extern const char hl_ended_early[];
 const char *hl_await_table(struct journal *);
 void hl_abandon(struct journal *);
 
 /* spawn.c */
-/* Returns why it failed. A drain that it starts also gets the descriptor waiter, unless that is -1. */
-const char *hl_ensure_drain(struct journal *, int waiter, char *detail, size_t size);
+enum { START_TRIES = 3 };
+/* Returns why it failed. A drain that it starts also gets the descriptor waiter, unless that is -1.
+ * With again, a drain that refuses the journal is silent: the first has said why. */
+const char *hl_ensure_drain(struct journal *, int waiter, bool again, char *detail, size_t size);
 
 /* wait.c */
 struct patience {
@@ -277,13 +279,11 @@ void *hl_table_place(void);
 
 #pragma GCC visibility pop
 
-/* What libhpclog-preload calls. What is added here must be weak there: a program may bring
- * the libhpclog of an earlier release, and the preload library is then bound to that one. */
+/* What libhpclog-preload calls. */
 typedef int sigaction_function(int, const struct sigaction *, struct sigaction *);
 HPCLOG_API_ int hpclog_private_sigaction(sigaction_function *real, int signal, const struct sigaction *, struct sigaction *old);
 HPCLOG_API_ int hpclog_private_catches(int signal);
 HPCLOG_API_ void hpclog_private_exiting(void);
 HPCLOG_API_ void hpclog_private_failing(uintptr_t return_address);
-HPCLOG_API_ void hpclog_private_signal_stack(char **stack, int release);
 
 #endif

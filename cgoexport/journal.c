@@ -62,20 +62,32 @@ static void join(struct journal *j) {
     j->next_definition = J_DEFINITIONS_START;
 }
 
+static const char *start_drain(struct journal *j, char *detail, size_t size) {
+    const char *failure = hl_ended_early;
+    for (int tries = 0; failure == hl_ended_early && tries < START_TRIES; tries++) /* it may have been killed */
+        if (!(failure = hl_ensure_drain(j, -1, tries > 0, detail, size)))
+            failure = hl_await_table(j);
+    return failure;
+}
+
 static void connect_drain(struct journal *j, int error) {
     char detail[256] = "";
     const char *failure = NULL;
+    const bool said = secure_getenv(J_NO_DRAIN_VAR);
     if (getauxval(AT_SECURE)) {
         failure = "the program has privileges that its user does not";
     } else if (error) {
         failure = "no journal in /dev/shm or /tmp: ";
         snprintf(detail, sizeof detail, "%s", hl_describe_error(error));
     } else if (j->control->version != J_VERSION && j->control->guard == J_MARKER) {
-        failure = "the process has a journal of another release of hpclog";
+        failure = "the process has a journal of another release of hpclog: ";
+        snprintf(detail, sizeof detail, "it has version %u, and this libhpclog " HPCLOG_VERSION " writes version %d (use one release for all)",
+                 j->control->version, J_VERSION);
+    } else if (said) {
+        failure = "hpclog run has waited for one in vain";
     } else {
         join(j);
-        if (!(failure = hl_ensure_drain(j, -1, detail, sizeof detail)))
-            failure = hl_await_table(j);
+        failure = start_drain(j, detail, sizeof detail);
     }
     if (!failure) {
         hl_sync(j, false); /* the drain learns of an exec or a rank before the rules are read */
@@ -84,7 +96,7 @@ static void connect_drain(struct journal *j, int error) {
     }
     if (j->control)
         hl_abandon(j);
-    if (!secure_getenv(J_NO_DRAIN_VAR))
+    if (!said)
         hl_say("no drain: %s%s; warnings and above go to stderr", failure, detail);
 }
 

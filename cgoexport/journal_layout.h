@@ -240,6 +240,7 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_WRAPPER_VAR "_HPCLOG_WRAPPER"
 #define J_WAITER_VAR "_HPCLOG_WAITER"
 #define J_STDERR_VAR "_HPCLOG_STDERR"
+#define J_QUIET_STDERR_VAR "_HPCLOG_QUIET_STDERR"
 #define J_CAPTURED_VAR "_HPCLOG_CAPTURED"
 #define J_NO_DRAIN_VAR "_HPCLOG_NO_DRAIN"
 #define J_CAPTURE_CHOICES " all stdout stderr stdout,stderr stderr,stdout none off "
@@ -253,7 +254,7 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_MIN_RING_BYTES 4096
 
 /* internal/journal/layout.go */
-#define J_VERSION 1
+#define J_VERSION 2
 #define J_RECORD_UNIT 4294967296
 #define J_DEFINITIONS_START 512
 #define J_CONTROL_GROWTH 16384
@@ -300,15 +301,14 @@ struct j_table {
     uint32_t rule_count;
     uint32_t serial;
     uint32_t writing;
-    uint32_t observed;
     uint32_t postponed;
-    uint32_t flight_epoch;
     struct j_anchor birth;
     struct j_anchor anchors[2];
     uint32_t current_anchor;
     uint32_t ended;
     uint64_t resident_bytes;
     uint64_t drops_reported;
+    uint64_t observed;
     struct j_rule rules[127];
     uint8_t write_levels[127];
     uint8_t flight_shift;
@@ -334,11 +334,12 @@ struct j_control {
     uint32_t rings_added;
     uint32_t commands;
     uint64_t dropped;
+    uint64_t stalled;
     uint32_t image;
     uint32_t writers;
     uint32_t exited;
     uint32_t finalized_by;
-    uint32_t padding22;
+    uint32_t terms;
     uint32_t drain_in_host;
     uint32_t ring_kib;
     uint32_t supervisor;
@@ -349,7 +350,7 @@ struct j_control {
     uint32_t signalled;
     uint32_t end_guard;
 };
-_Static_assert(sizeof(struct j_control) == 160, "differs from Go");
+_Static_assert(sizeof(struct j_control) == 168, "differs from Go");
 
 struct j_call {
     uint64_t began;

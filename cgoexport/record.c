@@ -153,7 +153,7 @@ static enum outcome write_to(struct journal *j, hpclog_site *site, const struct 
     enum outcome outcome = flies && try_own_ring(hl_flight_writer(j), id, s, &end) == WRITTEN ? WRITTEN : try_rings(j, id, s, &end);
     if (unlikely(outcome == FULL) && (j->table->block || s->level >= j->table->sync_level) && !is_unseen_ring(j, end.writer->shared)) {
         struct patience patience = hl_begin_wait(j);
-        if (load(&j->stalled) != (1ull << 32 | patience.progress))
+        if (load(&j->control->stalled) != (1ull << 32 | patience.progress))
             hl_ring_doorbell(j);
         while ((outcome = try_rings(j, id, s, &end)) == FULL && hl_await(j, &patience))
             continue;

@@ -216,17 +216,6 @@ int hpclog_private_sigaction(sigaction_function *real, int signal, const struct 
     return result;
 }
 
-/* Only the preload library of release 0.1.0 calls this, for each thread that starts or
- * ends. Under that release's hpclog run, a program may bring this newer library. */
-void hpclog_private_signal_stack(char **stack, int release) {
-    stack_t now;
-    if (!release && hl_catches_signals())
-        hl_give_signal_stack(stack, SIGNAL_STACK_BYTES);
-    else if (release && *stack && sigaltstack(NULL, &now) == 0 &&
-             (now.ss_sp != *stack || sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0))
-        hl_unmap_stack(*stack, SIGNAL_STACK_BYTES);
-}
-
 void hl_own_signals(void) { store(&owner, getpid()); }
 
 static bool is_named(const char *item, size_t length, const char *name) {

@@ -27,7 +27,7 @@ struct launch {
     char journal[PATH_BYTES]; /* valgrind makes the clone a fork, which wipes the original */
     char *arguments[3];
     struct stat found;
-    bool installed; /* the program came with this library, and so is of the same release */
+    bool installed; /* the program came with this library, and so knows J_STDERR_VAR */
     int folder, waiter, error;
     int hidden_stderr; /* see J_STDERR_VAR; or -1 */
     char waiter_entry[32], stderr_entry[32];
@@ -125,7 +125,7 @@ static char **name_descriptor(char **next, char entry[32], const char *variable,
     return next;
 }
 
-static const char *spawn(struct journal *j, int folder, int waiter, char *detail, size_t size) {
+static const char *spawn(struct journal *j, int folder, int waiter, bool again, char *detail, size_t size) {
     struct rlimit space;
     if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_max < DRAIN_ADDRESS_SPACE)
         return "ulimit -v allows less than the 1400 MiB of address space that hpclog-drain needs";
@@ -152,8 +152,8 @@ static const char *spawn(struct journal *j, int folder, int waiter, char *detail
     if (!find_program(l)) {
         failure = "hpclog-drain is neither beside the library nor on PATH (set HPCLOG_DRAIN)";
     } else {
-        l->hidden_stderr = l->installed ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
-        name_descriptor(next, l->stderr_entry, J_STDERR_VAR, l->hidden_stderr);
+        l->hidden_stderr = l->installed || again ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
+        name_descriptor(next, l->stderr_entry, again ? J_QUIET_STDERR_VAR : J_STDERR_VAR, l->hidden_stderr);
         /* No exit signal: the host gets no SIGCHLD. */
         int child = __clone(detach, l->outer_stack + sizeof l->outer_stack, CLONE_VM | CLONE_VFORK, l);
         if (child < 0)
@@ -171,13 +171,13 @@ static const char *spawn(struct journal *j, int folder, int waiter, char *detail
     return failure;
 }
 
-const char *hl_ensure_drain(struct journal *j, int waiter, char *detail, size_t size) {
+const char *hl_ensure_drain(struct journal *j, int waiter, bool again, char *detail, size_t size) {
     int folder = hl_open_folder(j);
     if (folder < 0)
         return errno == ENOENT ? "the journal was removed" : NULL; /* out of descriptors proves nothing */
     const char *failure = NULL;
     if (flock(folder, LOCK_EX | LOCK_NB) == 0 && flock(folder, LOCK_SH) == 0)
-        failure = spawn(j, folder, waiter, detail, size);
+        failure = spawn(j, folder, waiter, again, detail, size);
     close(folder);
     return failure;
 }

@@ -16,7 +16,7 @@ static bool revive(struct journal *j) {
     char detail[256] = "";
     struct interruptions held;
     hl_hold_interruptions(&held);
-    const char *failure = hl_ensure_drain(j, -1, detail, sizeof detail);
+    const char *failure = hl_ensure_drain(j, -1, true, detail, sizeof detail);
     hl_allow_interruptions(&held);
     if (failure && !load(&j->table->retired) && !exchange(&j->drain_is_gone, 1))
         hl_say("the drain has died, and no other starts: %s%s; warnings and above go to stderr", failure, detail);
@@ -24,10 +24,10 @@ static bool revive(struct journal *j) {
 }
 
 /* Sleeps a little, and returns whether to go on waiting. After one wait has
- * timed out, others give up at once until the drain makes progress again. */
+ * timed out, others give up at once, in any copy of the library and in hpclog run, until the drain makes progress again. */
 bool hl_await(struct journal *j, struct patience *p) {
     uint64_t stalled = 1ull << 32 | p->progress;
-    if (load(&j->stalled) == stalled || load(&j->table->finished))
+    if (load(&j->control->stalled) == stalled || load(&j->table->finished))
         return false;
     int64_t began = hl_nanos(CLOCK_MONOTONIC);
     hl_futex_wait(&j->control->progress, p->progress, SLICE_MILLIS);
@@ -45,7 +45,7 @@ bool hl_await(struct journal *j, struct patience *p) {
         hl_ring_doorbell(j);
         return true;
     }
-    store(&j->stalled, stalled);
+    store(&j->control->stalled, stalled);
     return false;
 }
 

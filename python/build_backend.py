@@ -12,7 +12,7 @@ import tarfile
 import zipfile
 from pathlib import Path
 
-VERSION = "0.1.0"
+VERSION = "0.3.0"
 METADATA = f"""Metadata-Version: 2.1
 Name: hpclog
 Version: {VERSION}

@@ -35,11 +35,9 @@ HPCLOG_API_ sighandler_t signal(int number, sighandler_t handler) {
                                           : ((sighandler_t(*)(int, sighandler_t))next(&real, "signal"))(number, handler);
 }
 
-#pragma weak hpclog_private_failing
-
 HPCLOG_API_ void exit(int status) {
     static void *real;
-    if (status & 0xff && hpclog_private_failing)
+    if (status & 0xff)
         hpclog_private_failing((uintptr_t)__builtin_return_address(0));
     ((void (*)(int))next(&real, "exit"))(status);
     __builtin_unreachable();

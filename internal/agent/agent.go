@@ -57,7 +57,7 @@ type agent struct {
 // Serve sees to it that the journal at path is drained. It returns when an agent
 // has taken the journal or, if this process is the agent, when its last host is gone.
 func Serve(path string, own Own) error {
-	takeStderr()
+	takeStderr(settings.StderrVar)
 	ignoreSignals()
 	j, err := journal.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -66,6 +66,7 @@ func Serve(path string, own Own) error {
 	if err != nil {
 		return err
 	}
+	takeStderr(settings.QuietStderrVar)
 	if err := j.JoinAsDrain(); err != nil {
 		return err
 	}
@@ -122,8 +123,8 @@ func inherited(variable string) int {
 	return fd
 }
 
-func takeStderr() {
-	if fd := inherited(settings.StderrVar); fd >= 0 {
+func takeStderr(variable string) {
+	if fd := inherited(variable); fd >= 0 {
 		_ = unix.Dup3(fd, unix.Stderr, 0)
 		_ = unix.Close(fd)
 	}

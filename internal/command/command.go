@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sink/format"
 )
 
@@ -24,7 +23,7 @@ func Main(arguments []string) int {
 	root := &cobra.Command{
 		Use:           "hpclog",
 		Short:         "Run programs under hpclog, read their logs, and control them while they run",
-		Version:       settings.Release,
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		Example: `  mpirun -n 4 hpclog run --trace solver --output 'logs/run.%n.log' -- ./app

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -79,7 +80,9 @@ func startJournal(origin *settings.Origin, sinks []route.Sink) error {
 			return err
 		}
 	}
-	if folderErr != nil && settings.Clean(folder) != "" {
+	if other, found := errors.AsType[*journal.VersionError](folderErr); found {
+		complain(origin, other)
+	} else if folderErr != nil && settings.Clean(folder) != "" {
 		complain(origin, fmt.Errorf("%s: %w; using %s", settings.JournalDirVar, folderErr, j.Path))
 	}
 	t := j.Table

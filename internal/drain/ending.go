@@ -12,7 +12,6 @@ import (
 
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/record"
-	"github.com/hpclog/hpclog/internal/settings"
 )
 
 // Stop ends the source of a process that lives on, for log.Close. The channels
@@ -58,7 +57,6 @@ func (s *Source) handOver() {
 		ring.Release() // whatever observers are still doing, the next drain must not repeat these
 	}
 	s.journal.Table.Writing = 0
-	s.captured.setWritten([3]settings.Capture{}) // the drain of release 0.1.0 would leave the relays waiting
 	s.detach()
 	if onStandby := s.pipeline.options.OnStandby; onStandby != nil {
 		onStandby()

@@ -244,7 +244,7 @@ func (s *Source) deliver() {
 		s.events, s.values = nil, nil
 	}
 	s.events, s.values = s.events[:0], s.values[:0]
-	if observed := uint32(s.pipeline.Observed); s.journal.Table.Observed != observed {
+	if observed := uint64(s.pipeline.Observed); s.journal.Table.Observed != observed {
 		s.journal.Table.Observed = observed
 	}
 	if s.release(); moved {

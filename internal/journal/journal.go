@@ -134,7 +134,8 @@ type VersionError struct {
 }
 
 func (e *VersionError) Error() string {
-	return fmt.Sprintf("journal %s has version %d, and this hpclog reads version %d: use the release that the program runs with", e.Path, e.Version, Version)
+	return fmt.Sprintf("journal %s has version %d, and this hpclog %s knows version %d: use one release for the program's library, hpclog and hpclog-drain",
+		e.Path, e.Version, settings.Release, Version)
 }
 
 // Open opens an existing journal of the calling user.

@@ -10,10 +10,9 @@ import (
 // through cgoexport/journal_layout.h, so keep it to constants, and to structs of
 // integers and arrays. docs/architecture.md says who writes which file.
 
-// Version changes with any change to what a program's own copy of the library
-// reads or writes. A drain leaves a journal of another version alone. The struct
-// Calls may change within its size: only the MPI layer writes it, and that is installed with the drain.
-const Version = 1
+// Version changes with any change to this file, or to the numbers of record.Kind. A drain and a library
+// each leave a journal of another version alone. So that they can tell, Control always begins with Version and Guard.
+const Version = 2
 
 // RecordUnit is what a record adds to a ring's head besides its size, so
 // that head minus tail counts both bytes and records.
@@ -114,10 +113,7 @@ type Table struct {
 	RuleCount   uint32
 	Serial      uint32 // odd; tells this journal from the process's earlier ones
 	Writing     uint32 // a drain has the outputs open
-	Observed    uint32 // record.KindSet of what observers have had; what they knew dies with their drain
 	Postponed   uint32 // the end record is written, and only a backlog that an output refused is left
-	// FlightEpoch equals Epoch if WriteLevels is valid. The drain of release 0.1.0 knows of neither.
-	FlightEpoch uint32
 
 	// What a drain leaves to the one that takes over.
 	Birth         sys.Anchor
@@ -126,6 +122,7 @@ type Table struct {
 	Ended         uint32 // the end record is written
 	ResidentBytes uint64
 	DropsReported uint64
+	Observed      uint64 // record.KindSet of what observers have had; what they knew dies with their drain
 
 	Rules [settings.MaxRules]Rule
 	// WriteLevels has, for each rule, the lowest level that goes to outputs.
@@ -157,11 +154,12 @@ type Control struct {
 	RingsAdded  uint32
 	Commands    uint32 // grows when a command file is left in the folder
 	Dropped     uint64
+	Stalled     uint64 // 1<<32 | Progress as it was when a wait for the drain ran out
 	Image       uint32 // tells the program before an exec from the one after
 	Writers     uint32 // copies of the C library in this image that are not unloaded
 	Exited      uint32 // Marker once the last of them was finalized, at exit
 	FinalizedBy uint32
-	_           uint32
+	Terms       uint32 // counts the SIGTERMs that the supervisor has got
 	DrainInHost uint32 // Marker while a Go host wants to drain by itself
 	RingKiB     uint32 // taken from the budget
 	Supervisor  uint32 // pid of hpclog run

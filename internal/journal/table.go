@@ -106,9 +106,7 @@ func (j *Journal) Publish(c *settings.Config) {
 
 // NextEpoch makes every native site look at the table again.
 func (j *Journal) NextEpoch() {
-	next := cmp.Or(atomic.LoadUint32(&j.Table.Epoch)+2, 2)
-	atomic.StoreUint32(&j.Table.FlightEpoch, next)
-	atomic.StoreUint32(&j.Table.Epoch, next)
+	atomic.StoreUint32(&j.Table.Epoch, cmp.Or(atomic.LoadUint32(&j.Table.Epoch)+2, 2))
 }
 
 // SaveAnchor leaves an anchor for a drain that takes over.

@@ -3,8 +3,7 @@ package record
 // Kind says what one of hpclog's own records means, so that nobody has to
 // recognise its message. It belongs to the call site, and costs a record nothing.
 //
-// Journals hold the number, and programs may carry an older copy of the C
-// library, so only append. Log files hold the name.
+// Journals hold the number, and log files the name.
 type Kind uint8
 
 // The kinds. C has them as J_RECORD_*.

@@ -39,6 +39,8 @@ const (
 	// StderrVar gives a drain the descriptor of its stderr. Until it takes that up, a Go
 	// runtime that fails to start cannot fill the job's output with a traceback.
 	StderrVar = "_HPCLOG_STDERR"
+	// QuietStderrVar is StderrVar for a drain that is not the journal's first. It takes that up only once it has accepted the journal.
+	QuietStderrVar = "_HPCLOG_QUIET_STDERR"
 	// CapturedVar names the journal that has the program's output, for the processes below the program.
 	CapturedVar = "_HPCLOG_CAPTURED"
 	// NoDrainVar tells the library that hpclog run has said already why there is no drain.

@@ -6,12 +6,8 @@ import (
 	"time"
 )
 
-// DefaultOutput is what hpclog run sets for DefaultFolder. Programs of release 0.1.0 know no %n,
-// so it has %r. NodeFilesVar, which hpclog run sets with it, tells later ones to read that as %n.
-const (
-	DefaultOutput = DefaultFolder + "/run.%r.log,stderr?level=warn"
-	NodeFilesVar  = "_HPCLOG_NODE_FILES"
-)
+// DefaultOutput is what hpclog run sets if it needs a file, and the user names none.
+const DefaultOutput = DefaultFolder + "/run.%n.log,stderr?level=warn"
 
 // Variable describes a setting, for flags and help.
 type Variable struct {
@@ -107,16 +103,11 @@ func NewOrigin(environ []string, dir string, pid int, command []string) *Origin 
 			s.Env[name] = text
 		}
 	}
-	if env[NodeFilesVar] != "" && env[OutputVar] == DefaultOutput {
-		s.Env[OutputVar] = defaultNodeOutput
-	}
 	return s
 }
 
-var defaultNodeOutput = strings.Replace(DefaultOutput, "%r", "%n", 1)
-
 // HasDefaultOutput reports whether the outputs are those that hpclog run sets if the user names none.
-func (s *Origin) HasDefaultOutput() bool { return s.Env[OutputVar] == defaultNodeOutput }
+func (s *Origin) HasDefaultOutput() bool { return s.Env[OutputVar] == DefaultOutput }
 
 // Lookup returns a variable of an environment, or "".
 func Lookup(environ []string, name string) string {

@@ -1,4 +1,4 @@
 package settings
 
 // Release is hpclog's version. hpclog.h has the same numbers.
-const Release = "0.1.0"
+const Release = "0.3.0"

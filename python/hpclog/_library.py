@@ -48,8 +48,6 @@ def _open() -> ctypes.CDLL:
 @functools.lru_cache(maxsize=None)
 def library() -> ctypes.CDLL:
     found = _open()
-    if not hasattr(found, "hpclog_configure"):
-        raise OSError(f"hpclog: the {SONAME} that was found is of an earlier release than this package")
     # hpclog_enabled is quicker without a declaration, and needs none.
     for name, result, arguments in [
         ("configure", c_int, [c_char_p, c_char_p]),

@@ -92,21 +92,6 @@ func TestRunFromGoInstallNeedsNoWaiter(t *testing.T) {
 	j.Run("bin/hpclog", "run", "no-such-program").Exits(127).Says("cannot run no-such-program")
 }
 
-// The stand-in does what matters of such a drain: it closes the waiter's socket unread.
-func TestRunWorksWithADrainOfTheFirstRelease(t *testing.T) {
-	Need(t, "bash")
-	j := NewJob(t)
-	j.Write("old-drain", "#!/bin/bash\neval \"exec $_HPCLOG_WAITER>&-\"\nexec env -u _HPCLOG_WAITER hpclog-drain \"$@\"\n")
-	j.Run(Hpclog(), "run", "--drain", "./old-drain", Compile(t, "cc", Data("crashes.c")), "null").DiesOf(syscall.SIGSEGV).Says("#0 write_through_null")
-}
-
-func TestDefaultOutputIsOneThatTheFirstReleaseUnderstands(t *testing.T) {
-	j := NewJob(t)
-	j.Never(j.Run(Hpclog(), "run", "--record", "all", "printenv", "HPCLOG_OUTPUT").Quiet().Stdout, "%n")
-	host, _ := os.Hostname()
-	j.Once(j.Read("hpclog-logs/run."+host+".log"), `\] end`)
-}
-
 func TestRunReadsFlagsAsItsHelpSays(t *testing.T) {
 	j := NewJob(t, "HPCLOG_TRACE=old")
 	out := j.Run(Hpclog(), "run", "--trace=a", "--hang", "1s", "--trace", "b", "--hang=2s", "--output", "/dev/null", "printenv", "HPCLOG_TRACE", "HPCLOG_HANG").Quiet().Stdout

@@ -20,13 +20,13 @@ import (
 	. "github.com/hpclog/hpclog/tests/harness"
 )
 
-// testdata/released has the header and the public names of release 0.1.0 (commit
-// 30da340). A later release may add names, and must keep all of these.
+// testdata/released_names.txt has the names that users of a release may have in their code
+// and scripts. A later release may add names, and must keep all of these.
 
 var release = flag.String("release", "", "a built checkout of a release, whose names TestReleasedNamesRemain adds to its list")
 
 func TestReleasedNamesRemain(t *testing.T) {
-	j, list := NewJob(t), Data("released/names.txt")
+	j, list := NewJob(t), Data("released_names.txt")
 	text, err := os.ReadFile(list)
 	j.Must(err)
 	released := strings.Split(strings.TrimSpace(string(text)), "\n")
@@ -42,18 +42,6 @@ func TestReleasedNamesRemain(t *testing.T) {
 	}
 }
 
-func TestProgramWithTheReleasedHeaderLogsTheSame(t *testing.T) {
-	j := NewJob(t, "HPCLOG_TRACE=all,-off", "HPCLOG_OUTPUT=stdout?pattern={channel} {level} {line} {msg}")
-	for source, scenario := range map[string]string{"statements.c": "kinds", "memory.c": "bad_frees"} {
-		want := j.Run(Linked(t, source), scenario).Exits(0).Stdout
-		if got := j.Run(Linked(t, source, "-I"+Data("released")), scenario).Exits(0).Stdout; sortedLines(got) != sortedLines(want) || want == "" {
-			t.Errorf("%s logs:\n%s\nwant:\n%s", source, got, want)
-		}
-	}
-}
-
-func sortedLines(text string) string { return strings.Join(slices.Sorted(strings.Lines(text)), "") }
-
 func publicNames(j *Job, checkout string) []string {
 	names := goNames(j, checkout)
 	add := func(label, pattern, script string) {
@@ -61,14 +49,14 @@ func publicNames(j *Job, checkout string) []string {
 			names = append(names, label+" "+match[1])
 		}
 	}
-	add("symbol", `(?m) (hpclog\S*)$`, `nm -D --defined-only "$1"/lib/libhpclog.so`)
-	add("static", `(?m) (hpclog\S*)$`, `nm -g --defined-only "$1"/lib/libhpclog.a`)
+	// The header has what serves its macros at its end.
+	add("function", `(?m)^HPCLOG_API_ .*?(\w+)\(`, `sed '/The rest serves the macros/q' "$1"/include/hpclog.h`)
 	add("macro", `(?m)^#\s*define (HPCLOG\w*[A-Z0-9])\b`, `cat "$1"/include/*`)
 	add("fortran", `(?im)^\s*(?:\w+ )*(?:subroutine|function|interface) (hpclog\w*)`, `cat "$1"/include/hpclog.f90`)
-	for command := range strings.FieldsSeq("run cat why report doctor ps set dump recover") {
+	for command := range strings.FieldsSeq("run cat why report doctor ps stacks set dump recover") {
 		add("flag "+command, `(?m)^ +((?:-\w, )?--[\w-]+)`, `"$1"/bin/hpclog `+command+` --help`)
 	}
-	add("variable", `Var += "(\w+)"`, `grep -rh --include=*.go 'Var *= "' "$1"/../internal`)
+	add("variable", `Var += "([A-Z]\w+)"`, `grep -rh --include=*.go 'Var *= "' "$1"/../internal`)
 	return names
 }
 

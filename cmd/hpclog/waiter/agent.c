@@ -16,11 +16,11 @@ int agent_socket(void) { return to_agent; }
 
 struct journal *program_journal(void) { return &journal; }
 
-static const char *start_drain(char *detail, size_t size) {
+static const char *start_drain(bool again, char *detail, size_t size) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return strerror(errno);
-    const char *failure = hl_ensure_drain(&journal, ends[1], detail, size);
+    const char *failure = hl_ensure_drain(&journal, ends[1], again, detail, size);
     close(ends[1]);
     to_agent = ends[0];
     return failure;
@@ -54,7 +54,7 @@ static const char *ask_for_variables(char **command, const char *path) {
         got = read(to_agent, text + size, sizeof common->variables - size);
         if (got == 0 || (got < 0 && errno != EINTR)) {
             *text = 0;
-            return got < 0 && errno == EAGAIN ? "the drain did not start within 10 s" : "the drain ended as it started";
+            return got < 0 && errno == EAGAIN ? "the drain did not start within 10 s" : hl_ended_early;
         }
     }
     for (end += 2; end < text + size; end++)
@@ -71,12 +71,11 @@ void find_agent(char **command, const char *path, const char *name) {
         snprintf(detail, sizeof detail, "%s", hl_describe_error(error));
     } else {
         store(&journal.control->supervisor, (uint32_t)getpid());
-        if (!(failure = start_drain(detail, sizeof detail))) {
-            int64_t began = now_millis();
-            failure = ask_for_variables(command, path);
-            /* A drain program that was built with release 0.1.0 closes the socket, and goes on. */
-            if (failure && now_millis() - began < 5000 && !hl_await_table(&journal))
-                common->old_drain = true, failure = NULL;
+        /* A drain may be killed as it starts, or the agent that it has gone to. */
+        for (int tries = 0; tries == 0 || (failure == hl_ended_early && tries < START_TRIES); tries++) {
+            hang_up();
+            if (!(failure = start_drain(tries > 0, detail, sizeof detail)))
+                failure = ask_for_variables(command, path);
         }
     }
     if (!failure && (journal.table || hl_map_table(&journal))) {
@@ -105,7 +104,7 @@ int64_t tend_agent(bool readable) {
         return INT64_MAX;
     if (now_millis() >= started + pause) {
         started = now_millis();
-        start_drain(detail, sizeof detail); /* if none starts, or the program has started one, the socket ends at once */
+        start_drain(true, detail, sizeof detail); /* if none starts, or the program has started one, the socket ends at once */
         shutdown(to_agent, SHUT_WR);
     }
     return to_agent < 0 ? started + pause : INT64_MAX;

@@ -48,14 +48,6 @@ static int become_program(char **command, const char *path) {
             dup2(common->stream_for[stream], stream);
     if (common->agent) /* Yama lets only ancestors read a process's stacks, and whom the process names */
         prctl(PR_SET_PTRACER, common->agent);
-    if (common->old_drain) {
-        size_t count = 0;
-        while (command[count++])
-            continue;
-        char **words = memcpy(calloc(count + 3, sizeof *words), (char *[]){"hpclog", "run", "--"}, 3 * sizeof *words);
-        memcpy(words + 3, command, count * sizeof *words);
-        become_commands(words); /* which adds the layers, and becomes the program */
-    }
     execv(path, command);
     int error = errno;
     if (error == ENOEXEC && !is_binary(path)) { /* a script without #! */

@@ -21,7 +21,6 @@ enum { CANNOT_RUN = 126, NOT_FOUND = 127 };
 /* Memory that the waiter shares with its children. */
 struct common {
     uint32_t stops_with_program; /* the waiter has stopped itself */
-    bool old_drain;              /* the drain works, but does not answer waiters */
     pid_t agent;
     int stream_for[3];           /* what the program gets in place of each standard stream, or 0 */
     char variables[1 << 20];     /* for the program; an empty one ends them */

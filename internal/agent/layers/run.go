@@ -57,7 +57,6 @@ func (r *Run) setDefaults() {
 	needsFile := r.setting(settings.RecordVar)+r.setting(settings.HangVar) != "" || config.WritesCapture()
 	if needsFile && r.setting(settings.OutputVar) == "" {
 		r.set(settings.OutputVar, settings.DefaultOutput)
-		r.set(settings.NodeFilesVar, "1")
 	}
 }
 
