@@ -126,7 +126,7 @@ $(BUILD)/lib/libhpclog-audit.so: cgoexport/audit/audit.c $(CORE_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(C_OPTIONS) $(SO_OPTIONS) -o $@ $^
 
-# The older kind of hash table has the number of symbols, which absent.c needs.
+# The older kind of hash table has the number of symbols, which hiding.c needs.
 $(BUILD)/lib/libhpclog-mpi-%.so: $(wildcard mpi/layer/*) $(LAYER_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(C_OPTIONS) $(SO_OPTIONS) $(MPI_FLAGS_$*) -Wl,-soname,$(@F),--hash-style=both,--version-script,mpi/layer/exports.map -o $@ mpi/layer/*.c $(LAYER_OBJECTS) -ldl

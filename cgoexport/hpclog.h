@@ -113,8 +113,7 @@
  * made and a free before. A NULL ptr logs a failed allocation, as an error. */
 #define HPCLOG_MEM_ALLOCATED(space, ptr, bytes)                                                               \
     do {                                                                                                      \
-        static hpclog_site hpclog_sites_[2] = {HPCLOG_SITE_VALUE_(hpclog_sites_[0], "mem", HPCLOG_LEVEL_DEBUG), \
-                                               HPCLOG_SITE_VALUE_(hpclog_sites_[1], "mem", HPCLOG_LEVEL_ERROR)}; \
+        HPCLOG_SITE_PAIR_(hpclog_sites_, "mem", HPCLOG_LEVEL_DEBUG, HPCLOG_LEVEL_ERROR);                      \
         const uintptr_t hpclog_address_ = HPCLOG_ADDRESS_(ptr);                                               \
         if (hpclog_address_ ? HPCLOG_SITE_ON_(&hpclog_sites_[0], HPCLOG_LEVEL_DEBUG)                          \
                             : HPCLOG_SITE_ON_(&hpclog_sites_[1], HPCLOG_LEVEL_ERROR))                         \
@@ -397,11 +396,36 @@ static inline void hpclog_span_end_(hpclog_span *span) {
 #endif
 
 /* A new site watches its own line number, which its state never matches. */
-#define HPCLOG_SITE_VALUE_(self, channel, level) {&self.line, 0, __LINE__, channel, __FILE__, __func__, level, {0}}
+#define HPCLOG_SITE_VALUE_(self, function, channel, level) {&self.line, 0, __LINE__, channel, __FILE__, function, level, {0}}
+
+/* HPCLOG_STATIC_ declares a static variable. Its value may use HPCLOG_FUNCTION_(name), the name of the enclosing function.
+ * In an inline function or a template, GCC would make the variable a unique symbol, and the loader
+ * never unloads a library that has one. A hidden class prevents that. */
+#if defined(__cplusplus) && defined(__GNUC__) && !defined(__clang__) && !defined(__NVCOMPILER)
+#define HPCLOG_FUNCTION_(name) name##function
+#define HPCLOG_STATIC_(type, name, ...)                        \
+    static constexpr const char *name##function = __func__;    \
+    struct __attribute__((visibility("hidden"))) name##holder { \
+        HPCLOG_INLINE_ static type &get() {                    \
+            static type name = __VA_ARGS__;                    \
+            return name;                                       \
+        }                                                      \
+    };                                                         \
+    type &name = name##holder::get()
+#else
+#define HPCLOG_FUNCTION_(name) __func__
+#define HPCLOG_STATIC_(type, name, ...) static type name = __VA_ARGS__
+#endif
+
+typedef hpclog_site hpclog_site_pair_[2];
+#define HPCLOG_SITE_PAIR_(name, channel, first_level, second_level)                                               \
+    HPCLOG_STATIC_(hpclog_site_pair_, name, {HPCLOG_SITE_VALUE_(name[0], HPCLOG_FUNCTION_(name), channel, first_level), \
+                                             HPCLOG_SITE_VALUE_(name[1], HPCLOG_FUNCTION_(name), channel, second_level)})
 #define HPCLOG_SITE_(channel, level)          \
     enum { hpclog_level_ = (level) };         \
     HPCLOG_CHANNEL_(hpclog_channel_, channel) \
-    static hpclog_site hpclog_site_ = HPCLOG_SITE_VALUE_(hpclog_site_, HPCLOG_CHANNEL_NAME_(hpclog_channel_, channel), hpclog_level_)
+    HPCLOG_STATIC_(hpclog_site, hpclog_site_, \
+                   HPCLOG_SITE_VALUE_(hpclog_site_, HPCLOG_FUNCTION_(hpclog_site_), HPCLOG_CHANNEL_NAME_(hpclog_channel_, channel), hpclog_level_))
 #define HPCLOG_SITE_ON_(site, level) \
     ((level) >= (HPCLOG_MIN_LEVEL < HPCLOG_LEVEL_FATAL ? HPCLOG_MIN_LEVEL : HPCLOG_LEVEL_FATAL) && hpclog_site_enabled_(site))
 #define HPCLOG_ON_(level) HPCLOG_SITE_ON_(&hpclog_site_, level)
@@ -441,9 +465,7 @@ static inline void hpclog_span_end_(hpclog_span *span) {
 
 #define HPCLOG_SPAN_(span, channel, level, name, ...)                                                                     \
     HPCLOG_CHANNEL_(hpclog_##span##_channel_, channel)                                                                    \
-    static hpclog_site hpclog_##span##_sites_[2] = {                                                                      \
-        HPCLOG_SITE_VALUE_(hpclog_##span##_sites_[0], HPCLOG_CHANNEL_NAME_(hpclog_##span##_channel_, channel), level),    \
-        HPCLOG_SITE_VALUE_(hpclog_##span##_sites_[1], HPCLOG_CHANNEL_NAME_(hpclog_##span##_channel_, channel), level)};   \
+    HPCLOG_SITE_PAIR_(hpclog_##span##_sites_, HPCLOG_CHANNEL_NAME_(hpclog_##span##_channel_, channel), level, level);     \
     hpclog_span span = hpclog_span_begin_(hpclog_##span##_sites_, "" name,                                                \
                                           HPCLOG_SITE_ON_(&hpclog_##span##_sites_[0], level) ? HPCLOG_FIELDS_(__VA_ARGS__) : HPCLOG_NULL_)
 

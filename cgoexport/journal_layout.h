@@ -242,6 +242,7 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_STDERR_VAR "_HPCLOG_STDERR"
 #define J_QUIET_STDERR_VAR "_HPCLOG_QUIET_STDERR"
 #define J_CAPTURED_VAR "_HPCLOG_CAPTURED"
+#define J_AGENT_VAR "_HPCLOG_AGENT"
 #define J_NO_DRAIN_VAR "_HPCLOG_NO_DRAIN"
 #define J_CAPTURE_CHOICES " all stdout stderr stdout,stderr stderr,stdout none off "
 #define J_COMMANDS_PROGRAM "hpclog-commands"

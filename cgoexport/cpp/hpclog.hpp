@@ -97,7 +97,8 @@ template <class T> constexpr char letter_of() {
          : std::is_same_v<T, float> ? 'f' : std::is_same_v<T, double> ? 'd' : std::is_same_v<T, long double> ? (LDBL_MANT_DIG == 64 ? 'L' : 'Q')
          : std::is_same_v<T, const volatile void *> ? 'p' : 's';
 }
-template <class... Values> constexpr char letters[] = {letter_of<Values>()..., 0};
+// Without static, GCC would make it a unique symbol: see HPCLOG_STATIC_.
+template <class... Values> static constexpr char letters[] = {letter_of<Values>()..., 0};
 
 // Floating-point numbers are only copied, since the program may trap any arithmetic on a NaN.
 template <class T> HPCLOG_INLINE_ static inline hpclog_field field_of(const T &value) {

@@ -5,11 +5,30 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 typedef void *thread_function(void *);
 typedef int create_function(pthread_t *, const pthread_attr_t *, thread_function *, void *);
+
+static pid_t agent;
+
+static void admit_agent(void) {
+    int saved_errno = errno;
+    prctl(PR_SET_PTRACER, agent);
+    errno = saved_errno;
+}
+
+/* Under Yama, a process must name whoever may read its stacks, and a child does not inherit that.
+ * It can name only one, so this comes first: MPI may name everybody later, to copy messages. */
+__attribute__((constructor)) static void admit_agent_in_each_process(void) {
+    const char *number = secure_getenv(J_AGENT_VAR);
+    if (number && (agent = atoi(number)) > 0) {
+        admit_agent();
+        pthread_atfork(NULL, NULL, admit_agent);
+    }
+}
 
 /* Looked up at first use, since other libraries' constructors run before ours. */
 static void *next(void **known, const char *name) {

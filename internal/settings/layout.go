@@ -43,6 +43,8 @@ const (
 	QuietStderrVar = "_HPCLOG_QUIET_STDERR"
 	// CapturedVar names the journal that has the program's output, for the processes below the program.
 	CapturedVar = "_HPCLOG_CAPTURED"
+	// AgentVar gives the processes below hpclog run the pid of the agent, which they allow to read their stacks.
+	AgentVar = "_HPCLOG_AGENT"
 	// NoDrainVar tells the library that hpclog run has said already why there is no drain.
 	NoDrainVar = "_HPCLOG_NO_DRAIN"
 )

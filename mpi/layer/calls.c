@@ -1,6 +1,8 @@
 /* The steps that only some MPI calls take. calls.h has the common ones. */
 #include "calls.h"
 
+#include <pthread.h>
+
 __thread struct thread hl_thread __attribute__((tls_model("initial-exec")));
 
 hpclog_site hl_mpi_calls = {.epoch = &hl_mpi_calls.line, .line = __LINE__, .channel = J_MPI_CHANNEL, .level = J_LEVEL_DEBUG};
@@ -38,15 +40,31 @@ static void define(struct call *c, struct journal *j) {
     hl_site_id(j, &c->caller->site, &s);
 }
 
+static pthread_key_t room_key;
+
+static void free_room(void *room) {
+    hl_thread.room = NULL, hl_thread.polls = 0;
+    free(room);
+}
+
+static void make_room_key(void) { pthread_key_create(&room_key, free_room); }
+
+static bool has_room(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!hl_thread.room && pthread_once(&once, make_room_key) == 0 && (hl_thread.room = calloc(1, sizeof *hl_thread.room)))
+        pthread_setspecific(room_key, hl_thread.room);
+    return hl_thread.room;
+}
+
 /* The slow path of begin. Returns false if the call cannot be logged: the journal is gone, or has no room for the call's site. */
 bool hl_mpi_prepare(struct call *c) {
     int saved_errno = errno;
     struct journal *j = hl_journal(false);
-    bool ready = j && j->control;
+    bool ready = j && j->control && has_room();
     if (ready) {
         store(&hl_keeps_rings, true);
         struct writer *w = hl_own_writer(j);
-        c->calls = w ? &w->shared->calls : &hl_thread.spare;
+        c->calls = w ? &w->shared->calls : &hl_thread.room->spare;
         if (!c->caller) /* the table of callers is full, so log the call without its location */
             c->caller = hl_caller(kind_of(c->f, c), c->address = 0);
         if (c->caller && !hl_is_defined(c->caller, j->table->serial))
@@ -74,8 +92,8 @@ void hl_mpi_write_slowly(struct call *c) {
 
 /* Unsuccessful polls in a row are one record, with the arguments of the last. */
 void hl_mpi_end_polling(void) {
-    struct call *c = &hl_thread.last_poll;
-    if (c->calls == &hl_thread.spare || (hl_writer(DRAINED)->shared && c->calls == &hl_writer(DRAINED)->shared->calls)) {
+    struct call *c = &hl_thread.room->last_poll;
+    if (c->calls == &hl_thread.room->spare || (hl_writer(DRAINED)->shared && c->calls == &hl_writer(DRAINED)->shared->calls)) {
         write_record(c);
         store(&c->calls->polling_since, 0);
     }
@@ -86,9 +104,9 @@ static bool ignores_status(const struct call *c, const void *status) {
     static void *names[2];
     if (!c->fortran)
         return false; /* we passed our own */
-    void **classic = names[0] ?: hl_mpi_find(&names[0], "MPI_F_STATUS_IGNORE", false);
+    void **classic = names[0] ?: hl_mpi_find(&names[0], "MPI_F_STATUS_IGNORE", OPTIONAL);
 #ifndef OPEN_MPI
-    if (status == (names[1] ?: hl_mpi_find(&names[1], "MPIR_F08_MPI_STATUS_IGNORE_OBJ", false)))
+    if (status == (names[1] ?: hl_mpi_find(&names[1], "MPIR_F08_MPI_STATUS_IGNORE_OBJ", OPTIONAL)))
         return true;
 #endif
     return !classic || status == *classic;
@@ -116,7 +134,7 @@ bool hl_mpi_end_poll(struct call *c) {
     } else {
         memcpy(c->done + 8, &hl_thread.polls, 8);
         store(&c->calls->ended, now);
-        hl_thread.last_poll = *c;
+        hl_thread.room->last_poll = *c;
     }
     return done;
 }

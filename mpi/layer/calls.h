@@ -98,7 +98,7 @@ INLINE void begin(const struct function *f, struct call *c, word *arguments, boo
         if (has_requests(f))
             hl_mpi_hold_requests(c);
         c->caller = hl_caller(kind_of(f, c), unlikely(hl_is_in_go()) ? hl_key_of(hl_place_of_call(c->address)) : c->address);
-        if (likely(hl_is_defined(c->caller, w->view.serial) && (!c->group || c->group->told == w->view.serial) && !load(&w->journal->table->retired))) {
+        if (likely(hl_thread.room && hl_is_defined(c->caller, w->view.serial) && (!c->group || c->group->told == w->view.serial) && !load(&w->journal->table->retired))) {
             c->calls = &w->shared->calls;
             c->began = hl_tick(w->clock);
             c->traced = true;

@@ -9,7 +9,7 @@ bool hl_mpi_locks;
 
 void hl_mpi_be_fatal(enum kind kind, void *handle, int code, const char *name) {
     void (*fatal)(void *, int *, ...) =
-        kind == WINDOW ? FIND("ompi_mpi_errors_are_fatal_win_handler", true) : FIND("ompi_mpi_errors_are_fatal_comm_handler", true);
+        kind == WINDOW ? FIND("ompi_mpi_errors_are_fatal_win_handler", REQUIRED) : FIND("ompi_mpi_errors_are_fatal_comm_handler", REQUIRED);
     fatal(handle, &code, name, NULL);
 }
 
@@ -20,7 +20,7 @@ void hl_mpi_end_if_doomed(void) {}
 /* MPI_Comm_call_errhandler would not do: its message names that call instead of the
  * failed one, and it exits without telling the launcher, whose exit status then differs. */
 static void end_job(int code, bool locked) {
-    int (*raise_error)(void *comm, const char *name, int code) = FIND("MPIR_Err_return_comm", false), length;
+    int (*raise_error)(void *comm, const char *name, int code) = FIND("MPIR_Err_return_comm", OPTIONAL), length;
     char text[MPI_MAX_ERROR_STRING] = "", name[64] = "MPI";
     hl_thread.asking = true;
     PMPI(Error_string)(code, text, &length);

@@ -20,22 +20,17 @@ enum { MAX_ARGUMENTS = 14 };
 #define INLINE __attribute__((always_inline)) static inline
 
 /* library.c */
-#define LAYER_NAME "libhpclog-mpi"
-struct dl_phdr_info;
-void *hl_mpi_find(void **known, const char *name, bool required);
-bool hl_mpi_module(int index, struct dl_phdr_info *); /* index 0 is the program */
+enum lookup { OPTIONAL, REQUIRED, WRAPPED };
+void *hl_mpi_find(void **known, const char *name, enum lookup);
 bool hl_mpi_is_ours(void);
 bool hl_mpi_is_mpich(void); /* also true for an MPI derived from MPICH */
 
-/* absent.c */
-void hl_mpi_withdraw_absent(const char *library);
-
-#define FIND(name, required)                                          \
+#define FIND(name, how)                                               \
     ({                                                                \
         static void *known_;                                          \
-        load(&known_) ?: hl_mpi_find(&known_, name, required);        \
+        load(&known_) ?: hl_mpi_find(&known_, name, how);             \
     })
-#define PMPI(name) ((__typeof__(&PMPI_##name))FIND("PMPI_" #name, true))
+#define PMPI(name) ((__typeof__(&PMPI_##name))FIND("PMPI_" #name, REQUIRED))
 
 #if defined(HPCLOG_MPI_ABI)
 #define FROM_FORTRAN(Kind, number) PMPI(Kind##_fromint)(number)
@@ -43,7 +38,7 @@ void hl_mpi_withdraw_absent(const char *library);
 #define FILE_FROM_FORTRAN(number) FROM_FORTRAN(File, number)
 #elif defined(OPEN_MPI)
 #undef OMPI_PREDEFINED_GLOBAL
-#define OMPI_PREDEFINED_GLOBAL(type, global) ((type)FIND(#global, true))
+#define OMPI_PREDEFINED_GLOBAL(type, global) ((type)FIND(#global, REQUIRED))
 #define FROM_FORTRAN(Kind, number) PMPI(Kind##_f2c)(number)
 #define TO_FORTRAN(Kind, handle) PMPI(Kind##_c2f)(handle)
 #define FILE_FROM_FORTRAN(number) FROM_FORTRAN(File, number)
@@ -191,6 +186,10 @@ struct thread {
     bool in_local;                     /* the thread is in the wrapper of a call that is not logged */
     int doomed_by;                     /* a fatal error's code: the wrapper ends the job once MPI returns */
     uint64_t polls, polling_since;
+    struct thread_room *room; /* there once the thread has a traced call */
+};
+/* Thread-local variables are taken from the stack of every thread, also of those that never call MPI. So what is large is kept apart. */
+struct thread_room {
     struct call last_poll;
     struct j_calls spare; /* for a thread without a ring of its own */
 };

@@ -14,7 +14,7 @@ static word session_of(const struct call *c) {
     word pointer = c->arguments[c->f->session];
 #ifdef OPEN_MPI
     if (pointer && c->fortran)
-        return ((word(*)(int))FIND("PMPI_Session_f2c", true))(*(int *)pointer);
+        return ((word(*)(int))FIND("PMPI_Session_f2c", REQUIRED))(*(int *)pointer);
 #endif
     return pointer ? (word)*(MPI_Comm *)pointer : 0; /* a session handle has the size of an MPI_Comm */
 }
@@ -25,7 +25,7 @@ MPI_Group hl_mpi_world_group(void) {
         PMPI(Comm_group)(MPI_COMM_WORLD, &group);
     for (size_t i = 0; i < count_of(sessions) && group == MPI_GROUP_NULL; i++)
         if (load(&sessions[i]))
-            ((int (*)(word, const char *, MPI_Group *))FIND("PMPI_Group_from_session_pset", true))(sessions[i], "mpi://WORLD", &group);
+            ((int (*)(word, const char *, MPI_Group *))FIND("PMPI_Group_from_session_pset", REQUIRED))(sessions[i], "mpi://WORLD", &group);
     return group;
 }
 

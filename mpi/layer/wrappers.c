@@ -42,7 +42,7 @@ INLINE bool watches(const struct function *f, bool fortran) {
 #define WRAPPER(own_name, symbol, f, words, is_fortran, way)           \
     HPCLOG_API_ int own_name(LIST_##words(PARAMETER)) __asm__(symbol); \
     int own_name(LIST_##words(PARAMETER)) {                            \
-        int (*real)(LIST_##words(PARAMETER)) = FIND(symbol, true);     \
+        int (*real)(LIST_##words(PARAMETER)) = FIND(symbol, WRAPPED);  \
         way(f, words, is_fortran)                                      \
         return real(LIST_##words(ARGUMENT));                           \
     }
@@ -86,7 +86,7 @@ INLINE bool watches(const struct function *f, bool fortran) {
 #define WRAP_LOCAL(Name, words)                                                   \
     HPCLOG_API_ int local_##Name(LIST_##words(PARAMETER)) __asm__("MPI_" #Name);  \
     int local_##Name(LIST_##words(PARAMETER)) {                                   \
-        int (*real)(LIST_##words(PARAMETER)) = FIND("MPI_" #Name, true);          \
+        int (*real)(LIST_##words(PARAMETER)) = FIND("MPI_" #Name, WRAPPED);       \
         if (!load(&hl_mpi_locks))                                                 \
             return real(LIST_##words(ARGUMENT));                                  \
         bool before = hl_mpi_enter_local();                                       \

@@ -129,6 +129,17 @@ static void finalize(ompt_data_t *data) { (void)data; }
 HPCLOG_API_ ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime) {
     static ompt_start_tool_result_t tool = {initialize, finalize, {0}};
     started = true;
+    /* A runtime has room for one tool. It looks among the libraries, then in that variable, and then for Archer if the program has ThreadSanitizer. */
+    __typeof__(&ompt_start_tool) next;
+    *(void **)&next = dlsym(RTLD_NEXT, "ompt_start_tool");
+    ompt_start_tool_result_t *other = next ? next(version, runtime) : NULL;
+    const char *listed = getenv("OMP_TOOL_LIBRARIES");
+    const bool gives_way = other || (listed && *listed ? !strstr(listed, "libhpclog-omp") : dlsym(RTLD_DEFAULT, "__tsan_init") != NULL);
+    dlerror();
+    if (gives_way) {
+        hpclog_write("omp", J_LEVEL_INFO, J_OWN_FILE, 0, "the program has another OMPT tool, so OpenMP is not logged");
+        return other;
+    }
     hpclog_write_event("omp", J_LEVEL_DEBUG, J_OWN_FILE, 0, "runtime", (hpclog_field[]){hpclog_str("name", runtime), hpclog_int(J_VERSION_KEY, version)}, 2);
     return &tool;
 }

@@ -46,8 +46,12 @@ static int become_program(char **command, const char *path) {
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
         if (common->stream_for[stream])
             dup2(common->stream_for[stream], stream);
-    if (common->agent) /* Yama lets only ancestors read a process's stacks, and whom the process names */
+    if (common->agent) { /* Yama lets only ancestors read a process's stacks, and whom the process names */
+        char number[16];
+        sprintf(number, "%d", common->agent);
+        setenv(J_AGENT_VAR, number, 1);
         prctl(PR_SET_PTRACER, common->agent);
+    }
     execv(path, command);
     int error = errno;
     if (error == ENOEXEC && !is_binary(path)) { /* a script without #! */

@@ -28,7 +28,8 @@ func (r *Run) addLayers(inJob bool) {
 		r.say("OpenMP is not logged: hpclog was built without omp-tools.h (install libomp's headers, or give make OMP_TOOLS_H)")
 	}
 	r.addGPUs()
-	if r.traces(record.LoadChannel) {
+	// An auditor changes how the loader lays out thread-local storage, and some programs then do not start. So "all" is not enough.
+	if r.traces(record.LoadChannel) && r.hasRuleFor(record.LoadChannel) {
 		r.addAuditor()
 	}
 	if r.setting(settings.SignalsVar) != "none" && !r.load("LD_PRELOAD", "libhpclog-preload.so") {
@@ -39,6 +40,10 @@ func (r *Run) addLayers(inJob bool) {
 }
 
 func (r *Run) traces(channel string) bool { return r.Config.Kept(channel) <= record.Debug }
+
+func (r *Run) hasRuleFor(channel string) bool {
+	return slices.ContainsFunc(slices.Concat(r.Config.Trace, r.Config.Record), func(rule settings.Rule) bool { return rule.Name == channel && rule.Level <= record.Debug })
+}
 
 func (r *Run) names(channel string) bool {
 	return slices.Contains(r.Config.Named, channel) || channel == record.MPIChannel && r.Config.Hang > 0
