@@ -65,7 +65,7 @@ OMP_TOOLS_H ?= $(firstword $(wildcard $(shell $(CC) -print-file-name=include)/om
 HAS_OPENCL := $(shell echo | $(CC) $(CPPFLAGS) -include CL/cl_layer.h -E - >/dev/null 2>&1 && echo yes)
 CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(shell command -v nvcc))
 CUDA_FOLDERS := $(if $(CUDA_HOME),$(wildcard $(CUDA_HOME) $(CUDA_HOME)/targets/*-linux $(CUDA_HOME)/extras/CUPTI))
-CUPTI := $(firstword $(wildcard $(foreach folder,$(CUDA_FOLDERS),$(folder)/lib*/libcupti.so.[0-9][0-9] $(folder)/lib/*/libcupti.so.[0-9][0-9]*)))
+CUPTI := $(firstword $(wildcard $(foreach folder,$(CUDA_FOLDERS),$(foreach lib,lib* lib/*,$(folder)/$(lib)/libcupti.so.[0-9][0-9] $(folder)/$(lib)/libcupti.so.[0-9][0-9].[0-9]))))
 LAYERS := $(foreach mpi,openmpi mpich abi,$(if $(MPI_FLAGS_$(mpi)),$(BUILD)/lib/libhpclog-mpi-$(mpi).so)) \
 	$(if $(OMP_TOOLS_H),$(BUILD)/lib/libhpclog-omp.so) $(if $(HAS_OPENCL),$(BUILD)/lib/libhpclog-opencl.so) \
 	$(if $(CUPTI),$(BUILD)/lib/libhpclog-cuda.so)

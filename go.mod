@@ -21,7 +21,6 @@ require (
 	golang.org/x/sys v0.50.0
 	golang.org/x/term v0.48.0
 	golang.org/x/text v0.45.0
-	gopkg.in/natefinch/lumberjack.v2 v2.2.1
 )
 
 require (

@@ -156,7 +156,6 @@ const char *hl_await_table(struct journal *);
 void hl_abandon(struct journal *);
 
 /* spawn.c */
-enum { START_TRIES = 3 };
 /* Returns why it failed. A drain that it starts also gets the descriptor waiter, unless that is -1.
  * With again, a drain that refuses the journal is silent: the first has said why. */
 const char *hl_ensure_drain(struct journal *, int waiter, bool again, char *detail, size_t size);

@@ -64,7 +64,7 @@ static void join(struct journal *j) {
 
 static const char *start_drain(struct journal *j, char *detail, size_t size) {
     const char *failure = hl_ended_early;
-    for (int tries = 0; failure == hl_ended_early && tries < START_TRIES; tries++) /* it may have been killed */
+    for (int tries = 0; failure == hl_ended_early && tries < J_START_TRIES; tries++) /* it may have been killed */
         if (!(failure = hl_ensure_drain(j, -1, tries > 0, detail, size)))
             failure = hl_await_table(j);
     return failure;

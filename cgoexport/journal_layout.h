@@ -111,6 +111,8 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_PID_KEY "pid"
 #define J_COMMAND_KEY "command"
 #define J_LAUNCH_KEY "launch"
+#define J_RESTART_KEY "restart"
+#define J_ARRAY_TASK_KEY "array_task"
 #define J_BEGAN_KEY "began"
 #define J_PARENT_KEY "parent"
 #define J_WRAPPER_KEY "wrapper"
@@ -125,6 +127,7 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_SENDER_UID_KEY "sender_uid"
 #define J_FUNCTION_KEY "function"
 #define J_FRAMES_KEY "frames"
+#define J_UNSEEN_KEY "unseen"
 #define J_RECOVERED_KEY "recovered"
 #define J_RESIDENT_BYTES_KEY "resident_bytes"
 #define J_GROWTH_KEY "growth_bytes_per_s"
@@ -132,6 +135,7 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_OOM_KILLS_KEY "oom_kills"
 #define J_THREADS_KEY "threads"
 #define J_UNREAD_KEY "unread"
+#define J_SHARED_KEY "shared"
 #define J_EXIT "exit"
 #define J_ABORT "MPI_Abort"
 #define J_RUNNING "running"
@@ -237,10 +241,12 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_DRAIN_PROGRAM "hpclog-drain"
 #define J_DRAIN_SIBLING_FOLDER "../bin"
 #define J_DRAIN_LAST_FOLDER "/usr/local/bin"
+#define J_START_TRIES 3
 #define J_WRAPPER_VAR "_HPCLOG_WRAPPER"
 #define J_WAITER_VAR "_HPCLOG_WAITER"
 #define J_STDERR_VAR "_HPCLOG_STDERR"
 #define J_QUIET_STDERR_VAR "_HPCLOG_QUIET_STDERR"
+#define J_PIDFD_VAR "_HPCLOG_PIDFD"
 #define J_CAPTURED_VAR "_HPCLOG_CAPTURED"
 #define J_AGENT_VAR "_HPCLOG_AGENT"
 #define J_NO_DRAIN_VAR "_HPCLOG_NO_DRAIN"
@@ -383,10 +389,14 @@ struct j_capture {
     uint32_t written;
     uint32_t asked;
     uint32_t done;
+    uint32_t error;
+    uint32_t shared;
+    uint32_t denied;
+    uint32_t group;
     uint64_t in_file;
     uint8_t data[131072];
 };
-_Static_assert(sizeof(struct j_capture) == 131128, "differs from Go");
+_Static_assert(sizeof(struct j_capture) == 131144, "differs from Go");
 
 struct j_chunk {
     int64_t time;

@@ -70,8 +70,8 @@ func collect(options []Option) (all core.Options, err error) {
 }
 
 // Start opens the process's journal and starts a goroutine that writes it out.
-// Native code in the process joins the same stream. If hpclog-drain is
-// installed, it stands by to finish the journal should the program die. If an
+// Native code in the process joins the same stream. Another process stands by to finish
+// the journal should the program die: hpclog-drain, or else a sleeping copy of the program. If an
 // output has %n and the program has no sink, hpclog-drain does all the writing.
 //
 // Start fails only on its own options, or if it is called twice. A fault in the

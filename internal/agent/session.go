@@ -31,6 +31,9 @@ type session struct {
 	// takes the end of this socket for the end of its agent.
 	waiter *os.File
 	ended  chan struct{}
+	// The agent's mutex guards these two. origin is as it was at first.
+	readFiles []readFile
+	origin    settings.Origin
 	// These say what the settings need stderr for.
 	tracesToStderr, hasOnlyStderr atomic.Bool
 }
@@ -59,8 +62,9 @@ func (s *session) run() {
 	origin, answerWaiter := s.describe()
 	origin.Trace, origin.Record, origin.Output, origin.HasSinks = a.own.Trace, a.own.Record, a.own.Output, len(a.own.Sinks) > 0
 	origin.Agent, origin.Alone = a.name, origin.HasSinks
+	s.relate(origin)
 	options := drain.Options{
-		Origin: origin, Sinks: a.own.Sinks, Diagnosis: &a.diagnosis,
+		Origin: origin, Sinks: a.own.Sinks, Diagnosis: &a.diagnosis, Pidfd: s.request.pidfd,
 		Streams: sys.Streams{Stdout: &s.streams[1].file, Stderr: &s.streams[2].file},
 	}
 	var watching sync.WaitGroup
@@ -83,6 +87,24 @@ func (s *session) run() {
 	s.journal.Close()
 	s.closeDescriptors()
 	a.release()
+}
+
+// relate completes an origin with what the agent knows of the process's relatives.
+func (s *session) relate(origin *settings.Origin) {
+	s.agent.mutex.Lock()
+	defer s.agent.mutex.Unlock()
+	for _, other := range s.agent.sessions {
+		// A process makes a second journal if its first was removed, as by systemd's
+		// RemoveIPC. With another time of start, readers would take it for another run.
+		if other.journal.ID == s.journal.ID && other.origin.PID != 0 {
+			origin.Since, origin.Parent = other.origin.Since, other.origin.Parent
+		}
+		// A script may pass a secret on without its name.
+		if origin.Wrapper != "" && other.origin.Wrapper == origin.Wrapper {
+			origin.AddSecrets(other.origin.Secrets)
+		}
+	}
+	s.origin = *origin
 }
 
 func (s *session) say(who, text string) {

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
@@ -11,6 +12,7 @@ import (
 	"github.com/hpclog/hpclog/internal/explain/report"
 	"github.com/hpclog/hpclog/internal/read"
 	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 func reportCommand() *cobra.Command {
@@ -28,11 +30,11 @@ It reads ` + settings.DefaultFolder + ` if there is no PATH.`,
 			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 2*catMemory))
 			debug.SetGCPercent(400) // most of what is allocated stays until the end
 			in.Paths = orDefaultFolder(paths)
-			page, err := report.Make(command.Context(), in)
+			page, access, err := report.Make(command.Context(), in)
 			if err == nil && path == "-" {
 				_, err = os.Stdout.Write(page)
 			} else if err == nil {
-				err = writeReport(path, page)
+				err = writeReport(path, page, access)
 			}
 			return failure(command, err)
 		},
@@ -43,12 +45,18 @@ It reads ` + settings.DefaultFolder + ` if there is no PATH.`,
 }
 
 // writeReport refuses to overwrite a log that was given to -o by mistake.
-func writeReport(path string, page []byte) error {
+func writeReport(path string, page []byte, access sys.Access) error {
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && read.IsLog(path) {
 		return fmt.Errorf("%s is a log, and is left as it is: give -o another file", path)
 	}
-	err := os.WriteFile(path, page, 0o666)
-	if err == nil {
+	file, err := sys.OpenUnlessPlanted(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, access.Mode())
+	if err != nil {
+		return err
+	}
+	if err = access.Narrow(file); err == nil {
+		_, err = file.Write(page)
+	}
+	if err = errors.Join(err, file.Close()); err == nil {
 		fmt.Fprintln(os.Stderr, "Wrote", path)
 	}
 	return err

@@ -32,8 +32,10 @@ type session struct {
 	serial, clock uint32
 	syncLevel     record.Level
 	block         bool
-	control       *journal.Control
-	source        source
+	// unguarded is set if no other process would finish the journal. Each call then waits until its record is written.
+	unguarded bool
+	control   *journal.Control
+	source    source
 	// writers has each P's drained ring, and then its flight ring.
 	writers [2][maxProcs]atomic.Pointer[journal.Writer]
 
@@ -41,12 +43,13 @@ type session struct {
 	// stalledAt is the value of source.Beats when a wait for the drain last timed out.
 	stalledAt atomic.Uint64
 
-	mutex   sync.Mutex
-	journal *journal.Journal // nil once closed
-	definer *journal.Definer
-	common  *journal.Writer
-	devices []*deviceMemory
-	refused [2][maxProcs]atomic.Bool // Ps for which there is no ring
+	mutex    sync.Mutex
+	journal  *journal.Journal // nil once closed
+	definer  *journal.Definer
+	common   *journal.Writer
+	devices  []*deviceMemory
+	lifeline *os.File                 // to a copy of the program that stands by, or nil
+	refused  [2][maxProcs]atomic.Bool // Ps for which there is no ring
 }
 
 // source is a drain.Source in this process, or a drain.Remote.
@@ -87,6 +90,9 @@ func startJournal(origin *settings.Origin, sinks []route.Sink) error {
 	}
 	t := j.Table
 	s.serial, s.clock, s.syncLevel, s.block = t.Serial, t.Clock, record.Level(t.SyncLevel), t.Block != 0
+	if s.unguarded {
+		s.syncLevel = record.Trace
+	}
 	s.patience = time.Duration(t.WaitMillis) * time.Millisecond
 	if file, err := j.OpenFile(journal.PanicFile, os.O_WRONLY|os.O_CREATE); err == nil {
 		_ = debug.SetCrashOutput(file, debug.CrashOptions{})
@@ -108,7 +114,7 @@ func (s *session) delegate(origin settings.Origin) bool {
 		return false
 	}
 	j := s.journal
-	remote, err := drain.Delegate(j, &origin, func() (<-chan struct{}, error) { return drain.Spawn(origin.Env[settings.DrainVar], j) }, applySettings)
+	remote, err := drain.Delegate(j, &origin, func() (<-chan error, error) { return drain.Spawn(origin.Env[settings.DrainVar], j.Path) }, applySettings)
 	if err != nil {
 		return false
 	}
@@ -138,11 +144,7 @@ func (s *session) drainHere(origin *settings.Origin, sinks []route.Sink) error {
 		}
 		return err
 	}
-	if setting := origin.Env[settings.DrainVar]; !hasStandby {
-		if _, err := drain.Spawn(setting, j); err != nil && settings.Clean(setting) != "" {
-			own.Notice(fmt.Sprintf("no standby drain (%v); if the program dies, run hpclog recover", err))
-		}
-	}
+	s.unguarded = !hasStandby && !s.startStandby(origin.Env[settings.DrainVar], own)
 	s.source = own
 	go here.Sweep(origin.Env[settings.JournalDirVar], "", &watch.Diagnosis{InHost: true})
 	go func() { _ = own.Run() }() // only the source of another process can break down
@@ -214,6 +216,7 @@ func closeJournal() bool {
 		_ = debug.SetCrashOutput(nil, debug.CrashOptions{})
 		state.observed |= record.KindSet(j.Table.Observed)
 		j.Close()
+		s.dismissCopy()
 	} else {
 		state.ledger = watch.NewPartialLedger() // the stuck drain may still be using the old ledger
 	}

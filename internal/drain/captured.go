@@ -3,12 +3,17 @@
 package drain
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/hpclog/hpclog/internal/journal"
+	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // captured is what hpclog run has copied from the program's stdout and stderr.
@@ -18,6 +23,8 @@ type captured struct {
 	// of that one, whose lines belong in this process's dumps too: a script may not notice a failure.
 	lender *journal.Journal
 	buffer []byte
+	// access is who may read the files that the streams go to.
+	access sys.Access
 }
 
 type capturedStream struct {
@@ -31,8 +38,8 @@ type capturedStream struct {
 // relayPatience is how long a record waits for what the program printed before it.
 const relayPatience = time.Second
 
-func (s *Source) openCaptured() {
-	j, origin := s.journal, s.pipeline.Origin()
+func (s *Source) openCaptured(origin *settings.Origin) {
+	j := s.journal
 	if path := origin.Captured; path != "" && journal.IdentityOf(path) != j.ID {
 		var err error
 		if j, err = journal.Open(path); err != nil {
@@ -46,7 +53,8 @@ func (s *Source) openCaptured() {
 	}
 	for number, channel := range settings.CaptureChannels {
 		if memory := j.MapCapture(number); memory != nil {
-			s.captured.streams = append(s.captured.streams, &capturedStream{Capture: memory, lines: newLines(channel), number: number})
+			s.captured.streams = append(s.captured.streams, &capturedStream{Capture: memory, lines: lines{channel: channel}, number: number})
+			s.captured.access = s.captured.access.And(memory.Access())
 		}
 	}
 }
@@ -92,7 +100,8 @@ func (s *Source) readLines(stream *capturedStream) journal.Captured {
 		s.captured.buffer = make([]byte, 0, journal.CaptureBytes)
 	}
 	copied := stream.Copy(s.captured.buffer)
-	if stream.process = s.pipeline.Process; copied.Overwritten {
+	stream.describe(s.pipeline.Process, s.pipeline.Origin().Secrets, atomic.LoadUint32(&stream.Shared) != 0)
+	if copied.Overwritten {
 		stream.skipToNextLine()
 	}
 	for time, piece := range copied.Chunks {
@@ -122,7 +131,7 @@ func (s *Source) takeCaptured(time int64) (fullest float64) {
 			stream.forget(s.pipeline.outputs().Store(stream.events))
 		}
 		if lost := atomic.SwapUint64(&stream.Lost, 0); lost > 0 {
-			s.reportLoss(int64(lost), "of "+stream.site.Channel+" dropped: the drain did not keep up")
+			s.reportLoss(int64(lost), "of "+stream.channel+" dropped: the drain did not keep up")
 		}
 		if !s.recovery().Unsaved() {
 			stream.Release(copied)
@@ -139,16 +148,19 @@ func (s *Source) hasCaptured() bool {
 // capturedFlights returns the lines that no output has had, with a last one that lacks its newline.
 // The relay may read a line after the program has logged its next record, so none is left for later.
 func (s *Source) capturedFlights(until int64) (flights []flight) {
+	if len(s.captured.streams) == 0 {
+		return nil
+	}
+	unlock := cmp.Or(s.captured.lender, s.journal).LockCaptures(relayPatience)
 	for _, stream := range s.captured.streams {
-		f := flight{forget: func() {}}
+		f := flight{done: func(bool) {}}
 		if !stream.isWritten() {
 			stream.stuck = stream.stuck || !stream.AwaitRelay(relayPatience/10)
 			copied := s.readLines(stream)
-			if s.recovery() != nil {
-				f.forget = func() { stream.Release(copied) }
-			} else if !stream.Release(copied) { // the drain of another process of the rank has them
-				stream.partial = nil
-				stream.forget(false)
+			f.done = func(written bool) {
+				if written {
+					stream.Release(copied)
+				}
 			}
 		}
 		stream.endLine()
@@ -159,5 +171,23 @@ func (s *Source) capturedFlights(until int64) (flights []flight) {
 		}
 		flights = append(flights, f)
 	}
-	return flights
+	return append(flights, flight{done: func(bool) { unlock() }})
+}
+
+// lastPrinted returns the end of each stream.
+func (s *Source) lastPrinted() (text string) {
+	for _, stream := range s.captured.streams {
+		text += stream.LastText(8<<10) + "\n"
+	}
+	return text
+}
+
+// reportFailedWrites is for what a relay could not pass on. The program has taken those writes for a success.
+func (s *Source) reportFailedWrites() {
+	for _, stream := range s.captured.streams {
+		if cause := atomic.LoadUint32(&stream.Error); cause != 0 && s.captured.lender == nil {
+			message := fmt.Sprintf("some of the program's %s could not be written: %v", stream.channel, syscall.Errno(cause))
+			s.pipeline.outputs().Store([]record.Event{s.pipeline.complete(record.New(record.OwnPlace(record.OwnChannel), record.Error, message))})
+		}
+	}
 }

@@ -92,6 +92,7 @@ func (s *Source) followExec() {
 		}
 		next.LiveTrace, next.LiveRecord, next.Since, next.Parent = origin.LiveTrace, origin.LiveRecord, origin.Since, origin.Parent
 		next.Agent, next.Alone = origin.Agent, origin.Alone
+		next.AddSecrets(origin.Secrets)
 		*origin = *next
 	})
 }
@@ -101,6 +102,7 @@ func (s *Source) followStart(next *settings.Origin) {
 	s.change(func(origin *settings.Origin) {
 		next.Since, next.Parent, next.Agent, next.Alone = origin.Since, origin.Parent, origin.Agent, origin.Alone
 		next.Configured, next.ConfiguredDir = origin.Configured, origin.ConfiguredDir
+		next.AddSecrets(origin.Secrets)
 		*origin = *next
 	})
 }

@@ -17,8 +17,8 @@ import (
 type flight struct {
 	events               []record.Event
 	overwritten, damaged bool
-	// forget keeps the events out of later dumps.
-	forget func()
+	// done keeps the events out of later dumps, if they are written. Until then, a drain that takes over would find them again.
+	done func(written bool)
 }
 
 func (p *Pipeline) hasRecorded() bool {
@@ -53,13 +53,13 @@ func (p *Pipeline) dumpUntil(time int64, reason string) {
 		}
 		p.outputs().Dump(events, fields...)
 	}
-	if !p.options.Recovery.Unsaved() {
-		if p.recorder != nil {
-			p.recorder.Clear()
-		}
-		for _, f := range flights {
-			f.forget()
-		}
+	p.options.Recovery.Count(len(events))
+	written := !p.options.Recovery.Unsaved()
+	if written && p.recorder != nil {
+		p.recorder.Clear()
+	}
+	for _, f := range flights {
+		f.done(written)
 	}
 	if slices.ContainsFunc(flights, func(f flight) bool { return f.damaged }) {
 		p.Notice("the program wrote over its flight recorder: an unknown number of records are lost")

@@ -30,13 +30,25 @@ func (s *Source) reasonToLeave() func() {
 		return nil
 	case s.host.isGone():
 		return func() {
-			s.finish(s.waitStatus())
+			status := s.waitStatus()
+			s.followTerms()
+			if s.hasFailedAlone() {
+				s.raiseAlarm("a failure")
+			}
+			s.finish(status)
+			// Once hpclog run has ended, the batch system may kill the rest.
+			s.awaitAlarm(s.drain.alarms.leave(s))
 			s.remove()
 		}
 	case wantedByHost(s.journal):
 		return s.handOver
 	}
 	return nil
+}
+
+// hasFailedAlone reports whether hpclog run is about to tell the launcher of a failure that is news to it.
+func (s *Source) hasFailedAlone() bool {
+	return atomic.LoadUint32(&s.control.WaitStatus) > 1 && atomic.LoadUint32(&s.control.Signalled) != journal.Marker
 }
 
 // lastPass writes out all that is logged so far, for a source that is leaving.
@@ -105,6 +117,10 @@ func (s *Source) finish(status *syscall.WaitStatus) {
 		Signalled: atomic.LoadUint32(&c.Signalled) == journal.Marker || atomic.LoadUint32(&c.WaitStatus) == 0,
 		Memory:    s.lastMemory(), Panic: s.readPanic(), Recovered: s.host == nil,
 	}
+	if status != nil && *status != 0 {
+		death.Printed = s.lastPrinted()
+	}
+	s.reportFailedWrites()
 	s.pipeline.death = death
 	s.consult(Ending, at)
 	s.end(nil, true, death.Fields()...)

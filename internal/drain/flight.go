@@ -70,6 +70,10 @@ func (s *Source) readFlight(copied *journal.Flight, until int64) flight {
 		}
 		f.events = append(f.events, e)
 	}
-	f.forget = func() { copied.Forget(taken) }
+	f.done = func(written bool) {
+		if written {
+			copied.Forget(taken)
+		}
+	}
 	return f
 }

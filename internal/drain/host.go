@@ -4,11 +4,9 @@ package drain
 
 import (
 	"context"
-	"errors"
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -31,9 +29,12 @@ type host struct {
 }
 
 // watchHost closes gone once the process has ended.
-func watchHost(id journal.Identity) *host {
+func watchHost(id journal.Identity, pidfd int) *host {
 	h := &host{id: id, proc: sys.ProcPath(id.PID), gone: make(chan struct{})}
-	pidfd, err := unix.PidfdOpen(id.PID, 0)
+	var err error
+	if pidfd == 0 {
+		pidfd, err = unix.PidfdOpen(id.PID, 0)
+	}
 	if err == nil {
 		_ = unix.SetNonblock(pidfd, true) // so that Go waits for it without a thread
 	}
@@ -69,15 +70,7 @@ func Alive(j *journal.Journal) bool {
 	return j.ID.Visible() && alive(j.ID, sys.ProcPath(j.ID.PID)) || j.HasWriter()
 }
 
-func alive(id journal.Identity, proc string) bool {
-	if id.Start == 0 { // the process could not read /proc
-		return !errors.Is(unix.Kill(id.PID, 0), unix.ESRCH)
-	}
-	stat := sys.ReadStat(proc)
-	// A main thread that has ended alone shows as a zombie too.
-	ended := strings.ContainsAny(stat.Field(sys.StatState), "ZX") && stat.Field(sys.StatThreads) == "1"
-	return !ended && stat.Field(sys.StatStart) == strconv.FormatUint(id.Start, 10)
-}
+func alive(id journal.Identity, proc string) bool { return sys.IsAlive(id.PID, id.Start, proc) }
 
 func (h *host) isGone() bool {
 	select {
@@ -126,11 +119,13 @@ func (h *host) origin(diagnosis Diagnosis) *settings.Origin {
 // Describe returns the origin of another process.
 func Describe(pid int, environ []string, dir string, diagnosis Diagnosis) *settings.Origin {
 	proc := sys.ProcPath(pid)
-	origin := settings.NewOrigin(environ, dir, pid, sys.ReadList(proc+"/cmdline"))
+	command := sys.ReadList(proc + "/cmdline")
+	origin := settings.NewOrigin(environ, dir, pid, command)
 	origin.Parent, _ = strconv.Atoi(sys.ReadStat(proc).Field(sys.StatParent))
+	origin.Program, _ = os.Readlink(proc + "/exe")
 	origin.GoHost = diagnosis.IsGoProgram(proc + "/exe")
 	// Python's multiprocessing marks the workers that it does not fork.
-	origin.Worker = !origin.GoHost && len(origin.Command) > 0 &&
-		(slices.Equal(origin.Command, sys.ReadList(sys.ProcPath(origin.Parent)+"/cmdline")) || slices.Contains(origin.Command, "--multiprocessing-fork"))
+	origin.Worker = !origin.GoHost && len(command) > 0 &&
+		(slices.Equal(command, sys.ReadList(sys.ProcPath(origin.Parent)+"/cmdline")) || slices.Contains(command, "--multiprocessing-fork"))
 	return origin
 }

@@ -22,8 +22,8 @@ func TestLinesDoNotDependOnHowTheStreamIsCut(t *testing.T) {
 			}
 		}
 		stream, want = stream+"unfinished", append(want, "unfinished")
-		l := newLines(record.StdoutChannel)
-		l.process = new(record.Process)
+		l := lines{channel: record.StdoutChannel}
+		l.describe(new(record.Process), nil, false)
 		for rest := stream; rest != ""; {
 			n := 1 + random.IntN(min(len(rest), 200))
 			l.add(0, []byte(rest[:n]))

@@ -15,8 +15,12 @@ import (
 
 // Drain is what the sources of one process have in common. Its zero value is ready.
 type Drain struct {
-	shared    route.Shared
-	shrinking atomic.Bool
+	shared route.Shared
+	alarms alarms
+	// resident is the memory of all sources' processes, in bytes.
+	resident         atomic.Int64
+	wasShortOfMemory atomic.Bool
+	shrinking        atomic.Bool
 }
 
 // freeMemorySoon runs one collection for all sources whose burst has just ended.
@@ -32,11 +36,14 @@ func (d *Drain) freeMemorySoon() {
 // Run makes passes until the source leaves. Each source runs on a goroutine of its
 // own, so that none holds up another. An error means that the source has broken down.
 func (s *Source) Run() error {
+	s.drain.alarms.join(s)
+	defer s.drain.alarms.leave(s)
 	s.guarded(func() {
 		defer s.relayDoorbell()()
 		s.loop()
 	})
 	_ = s.memory.sizes.Close()
+	s.drain.resident.Add(-int64(s.memory.newest.bytes))
 	s.errands.Wait()
 	if s.captured.close(); s.done.Load() {
 		close(s.left)

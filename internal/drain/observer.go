@@ -45,7 +45,7 @@ const (
 	Records                    // News.Events has records of the observer's kinds
 	Tick                       // comes between once and ten times a second
 	Exec                       // the process has become another program
-	Dump                       // the user ran hpclog dump
+	Dump                       // the user ran hpclog dump, or the job may be about to be killed
 	Inquiry                    // the user ran hpclog why; a Dump came before
 	Ending                     // the process is in exit or, if News.Death is set, is gone
 	Closing                    // the end record is next
@@ -121,6 +121,8 @@ type Death struct {
 	Memory    Memory
 	// Panic is what the Go runtime printed, if anything.
 	Panic string
+	// Printed is the end of its captured output, if it has failed.
+	Printed string
 }
 
 // Memory is what was last known of a process's memory. What is not known is 0.
@@ -133,6 +135,8 @@ type Memory struct {
 // Fields returns how the process ended, for its end record and its crash report.
 func (d *Death) Fields() []record.Field {
 	switch {
+	case d.Status == nil && d.Supervised:
+		return []record.Field{record.Bool(record.UnseenKey, true)}
 	case d.Status == nil:
 		return nil
 	case !d.Status.Signaled():

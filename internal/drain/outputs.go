@@ -18,6 +18,7 @@ func (p *Pipeline) outputs() *route.Router {
 			Origin: o.Origin, Process: p.Process, Streams: o.Streams, Shared: o.shared, Outputs: p.Config.Outputs, Sinks: o.Sinks,
 			Continued: o.Continued, Interrupted: o.interrupted, Wait: p.Config.Wait, Beat: o.process.progress,
 			Store: o.store, Restore: o.store != nil && !p.restored, Recovery: o.Recovery,
+			Printed: o.printed, WritesPrinted: p.Config.WritesCapture(),
 		})
 		o.Continued, o.interrupted, p.restored = true, false, true
 	}

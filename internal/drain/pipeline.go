@@ -24,6 +24,8 @@ type Options struct {
 	Streams   sys.Streams
 	Sinks     []route.Sink
 	Diagnosis Diagnosis
+	// Pidfd, if not 0, is a pidfd of the process for Serve, which closes it.
+	Pidfd int
 	// Continued is set if an earlier pipeline began the process's files.
 	Continued bool
 	// Quiet leaves out the messages about bad settings, which the user has had.
@@ -44,6 +46,7 @@ type Options struct {
 	newRecorder func(size int) *journal.Recorder
 	interrupted bool // the earlier pipeline died
 	inherited   record.KindSet
+	printed     sys.Access // to the program's captured output
 
 	patience time.Duration // with observers, if not the usual
 }
@@ -58,6 +61,8 @@ type process interface {
 	proc() string
 	lossy() bool
 	kill()
+	// noteSign takes a record that may mean the end of the job.
+	noteSign(*record.Event)
 	// hasFlown reports whether a flight ring has records, and flown returns those up to a time.
 	hasFlown() bool
 	flown(until int64) []flight
@@ -72,6 +77,7 @@ func (caller) whileWaiting(wait func()) { wait() }
 func (caller) proc() string             { return "" }
 func (caller) lossy() bool              { return false }
 func (caller) kill()                    {}
+func (caller) noteSign(*record.Event)   {}
 func (caller) hasFlown() bool           { return false }
 func (caller) flown(int64) []flight     { return nil }
 
@@ -172,6 +178,9 @@ func (p *Pipeline) Handle(events []record.Event) (held bool) {
 		// So does a communicator, whose place matters only in a hang.
 		if e.Site.Caller != nil && (e.Level >= rules.Write || rules.Observed && e.Site.Kind != record.KindGroup) {
 			e.Site = p.locate(e.Site)
+		}
+		if e.Level >= record.Error || e.Site.Kind == record.KindLeaving {
+			p.options.process.noteSign(e)
 		}
 		if rules.Observed {
 			p.observe(e)

@@ -30,12 +30,11 @@ var ErrKept = errors.New("the journal is kept for hpclog recover")
 // Recover writes out and removes the journal of a dead process. It returns the
 // process's settings, nil if it had none yet, and how many records waited.
 func Recover(path string, diagnosis Diagnosis) (*settings.Origin, int, error) {
-	return new(Drain).recover(path, diagnosis, new(route.Recovery), func(*settings.Origin) bool { return true })
+	return new(Drain).recover(path, diagnosis, func(*settings.Origin) bool { return true })
 }
 
-// recover leaves the journal alone unless it is wanted. If recovery is nil,
-// the records that an output does not take are lost.
-func (d *Drain) recover(path string, diagnosis Diagnosis, recovery *route.Recovery, wanted func(*settings.Origin) bool) (origin *settings.Origin, records int, err error) {
+// recover leaves the journal alone unless it is wanted.
+func (d *Drain) recover(path string, diagnosis Diagnosis, wanted func(*settings.Origin) bool) (origin *settings.Origin, records int, err error) {
 	j, err := journal.Open(path)
 	if errors.Is(err, fs.ErrNotExist) && isAbandoned(path) {
 		return nil, 0, os.RemoveAll(path)
@@ -65,6 +64,7 @@ func (d *Drain) recover(path string, diagnosis Diagnosis, recovery *route.Recove
 	if !wanted(origin) {
 		return origin, records, nil
 	}
+	recovery := new(route.Recovery)
 	s, err := d.Open(j, Options{Origin: origin, Streams: sys.OwnStreams(), Diagnosis: diagnosis, Recovery: recovery})
 	if err != nil {
 		return origin, records, err
@@ -77,13 +77,11 @@ func (d *Drain) recover(path string, diagnosis Diagnosis, recovery *route.Recove
 	s.busy.Lock() // as for an errand
 	defer s.busy.Unlock()
 	s.finish(status)
-	if recovery != nil {
-		restored, kept, causes := recovery.Result()
-		if records += restored; len(causes) > 0 {
-			j.Table.Postponed = j.Table.Ended
-			s.detach()
-			return origin, records, keptError(path, kept, causes, recovery.Unsaved())
-		}
+	restored, kept, causes := recovery.Result()
+	if records += restored; len(causes) > 0 {
+		j.Table.Postponed = j.Table.Ended
+		s.detach()
+		return origin, records, keptError(path, kept, causes, recovery.Unsaved())
 	}
 	s.remove()
 	return origin, records, nil
@@ -120,7 +118,7 @@ const (
 
 // Sweep keeps journals from piling up. It removes those that have nothing left
 // to say, and recovers the old ones. If an output refuses a journal's records,
-// the journal stays until there are too many. Journals that an earlier agent of
+// the journal stays. Journals that an earlier agent of
 // the same name has left behind are recovered at once.
 func (d *Drain) Sweep(folderSetting, agent string, diagnosis Diagnosis) {
 	// A damaged journal of a dead process must not harm those who live.
@@ -133,7 +131,7 @@ func (d *Drain) Sweep(folderSetting, agent string, diagnosis Diagnosis) {
 		if id := journal.IdentityOf(path); id.Visible() && alive(id, sys.ProcPath(id.PID)) {
 			continue
 		}
-		_, _, _ = d.recover(path, diagnosis, new(route.Recovery), func(origin *settings.Origin) bool {
+		_, _, _ = d.recover(path, diagnosis, func(origin *settings.Origin) bool {
 			ours := agent != "" && origin.Agent == agent
 			if !ours {
 				dead = append(dead, path)
@@ -144,10 +142,8 @@ func (d *Drain) Sweep(folderSetting, agent string, diagnosis Diagnosis) {
 	slices.SortFunc(dead, func(a, b string) int { return int(age(a) - age(b)) })
 	for i, path := range dead {
 		unattended := func(origin *settings.Origin) bool { origin.Unattended = true; return true }
-		if i >= keepDead {
-			_, _, _ = new(Drain).recover(path, diagnosis, nil, unattended)
-		} else if age(path) > keepDeadFor {
-			_, _, _ = new(Drain).recover(path, diagnosis, new(route.Recovery), unattended)
+		if i >= keepDead || age(path) > keepDeadFor {
+			_, _, _ = new(Drain).recover(path, diagnosis, unattended)
 		}
 	}
 }

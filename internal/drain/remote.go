@@ -18,7 +18,7 @@ import (
 type Remote struct {
 	journal    *journal.Journal
 	onChange   func(*settings.Config)
-	startDrain func() (ended <-chan struct{}, err error)
+	startDrain func() (ended <-chan error, err error)
 	epoch      uint32
 	left       chan struct{}
 	beats      atomic.Uint64
@@ -40,7 +40,7 @@ const reviveEvery = 500 * time.Millisecond
 
 // Delegate has the agent drain the caller's journal with these settings.
 // startDrain starts hpclog-drain for it, and onChange is as in Options.
-func Delegate(j *journal.Journal, origin *settings.Origin, startDrain func() (<-chan struct{}, error), onChange func(*settings.Config)) (*Remote, error) {
+func Delegate(j *journal.Journal, origin *settings.Origin, startDrain func() (<-chan error, error), onChange func(*settings.Config)) (*Remote, error) {
 	if !j.HasDrain() {
 		if err := j.SaveOrigin(origin); err != nil {
 			return nil, err
@@ -64,7 +64,7 @@ func Delegate(j *journal.Journal, origin *settings.Origin, startDrain func() (<-
 	return r, nil
 }
 
-func awaitTable(j *journal.Journal, drainEnded <-chan struct{}) {
+func awaitTable(j *journal.Journal, drainEnded <-chan error) {
 	for deadline := time.Now().Add(settings.DefaultWait); j.OpenTable() != nil && time.Now().Before(deadline); {
 		select {
 		case <-drainEnded: // it has failed, or the agent has the journal

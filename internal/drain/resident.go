@@ -48,12 +48,22 @@ func (s *Source) noteMemory(now time.Time) {
 	if pages == 0 {
 		return
 	}
+	before := w.newest.bytes
 	w.newest = memorySample{pages * uint64(os.Getpagesize()), now}
+	s.warnOfTheLimit(int64(w.newest.bytes - before))
 	s.journal.Table.ResidentBytes = w.newest.bytes
 	if w.old.bytes == 0 || now.Sub(s.pipeline.Origin().Since) < startUp {
 		w.older, w.old = w.newest, w.newest
 	} else if now.Sub(w.old.at) > growthSpan {
 		w.older, w.old = w.old, w.newest
+	}
+}
+
+// warnOfTheLimit raises one alarm if the processes come close to their control group's limit. Slurm's OOMKillStep gives no other sign.
+func (s *Source) warnOfTheLimit(growth int64) {
+	limit := s.memory.limit
+	if total := s.drain.resident.Add(growth); limit.OfGroup && uint64(total) > limit.Bytes/20*19 && !s.drain.wasShortOfMemory.Swap(true) {
+		s.drain.alarms.raise("memory close to its limit")
 	}
 }
 

@@ -22,7 +22,7 @@ const maxBreakdowns = 3
 // removes it. While another drain is active, it stands by. The caller has joined
 // the journal as a drain. options.Origin counts only if the journal has no settings yet.
 func (d *Drain) Serve(j *journal.Journal, options Options) error {
-	h := watchHost(j.ID)
+	h := watchHost(j.ID, options.Pidfd)
 	defer h.stopWatching()
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	for breakdowns := 0; breakdowns < maxBreakdowns; {

@@ -48,6 +48,7 @@ type Source struct {
 	breakdown    atomic.Pointer[error]
 
 	requests requests
+	alarmed  alarmed
 
 	busy       sync.Mutex // guards all below
 	pipeline   Pipeline
@@ -103,9 +104,10 @@ func (d *Drain) open(j *journal.Journal, h *host, options Options) (s *Source, e
 	options.newRecorder = func(size int) *journal.Recorder {
 		return journal.NewRecorder(j.FlightMemory(journal.RecorderBytes(size)), s.sites)
 	}
+	s.openCaptured(options.Origin)
+	options.printed = s.captured.access
 	s.pipeline.start(options)
 	t.Writing = 1
-	s.openCaptured()
 	s.publish()
 	s.progress()
 	if len(j.Backlog().Names()) > 0 {
@@ -122,6 +124,7 @@ func currentOrigin(j *journal.Journal, given *settings.Origin) (*settings.Origin
 	}
 	if err == nil {
 		given.Since, given.Configured, given.ConfiguredDir = saved.Since, saved.Configured, saved.ConfiguredDir
+		given.AddSecrets(saved.Secrets)
 	}
 	return given, j.SaveOrigin(given)
 }
@@ -166,7 +169,8 @@ func (s *Source) turn() (pause time.Duration) {
 		s.release()
 	}
 	s.doChores()
-	if !s.pipeline.awaitsFindings() {
+	s.followTerms()
+	if !s.pipeline.awaitsFindings() && !s.alarmed.raised.isPending() {
 		s.answerSync(syncTicket)
 	}
 	if !s.onErrand {
@@ -181,11 +185,14 @@ func (s *Source) startAskedErrand(asked askedChanges, flushTicket uint32) {
 	// The files must be complete and unlocked by the time the shell sees the exit.
 	// Under hpclog run that can wait, so that the end record has the exit status.
 	end := asked.exited && !s.endedAtExit && s.host != nil && atomic.LoadUint32(&s.control.Supervisor) == 0
-	if s.endedAtExit = asked.exited; !obey && !flush && !end {
+	s.endedAtExit = asked.exited
+	if !obey && !flush && !end && s.alarmed.owed.Load() == nil {
 		return
 	}
 	waiting := s.requests.takeFlushes()
 	s.startErrand(func() {
+		s.answerAlarm()
+		s.awaitAlarm(s.alarmed.raised)
 		if obey {
 			s.obey()
 		}

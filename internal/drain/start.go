@@ -66,26 +66,38 @@ func isTrusted(program, self string) bool {
 		(found.Uid == 0 || found.Uid == own.Uid || int(found.Uid) == os.Geteuid())
 }
 
-// Spawn starts a drain process in a session of its own, where signals to the job's
-// process group do not reach it. The channel is closed when that process ends.
-func Spawn(setting string, j *journal.Journal) (<-chan struct{}, error) {
+// Environ returns the caller's environment without what loads the layers.
+func Environ() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return strings.HasPrefix(entry, "LD_PRELOAD=") || strings.HasPrefix(entry, "LD_AUDIT=")
+	})
+}
+
+// Spawn starts a drain process for a journal in a session of its own, where signals to the job's process group do
+// not reach it. One that is killed is started again. The channel tells how the last one has ended.
+func Spawn(setting, path string) (<-chan error, error) {
 	program, err := Find(setting)
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(program, j.Path)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "LD_PRELOAD=") || strings.HasPrefix(entry, "LD_AUDIT=")
-	})
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Start(); err != nil {
+	start := func() (*exec.Cmd, error) {
+		cmd := exec.Command(program, path)
+		cmd.Env, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = Environ(), os.Stdout, os.Stderr, &syscall.SysProcAttr{Setsid: true}
+		return cmd, cmd.Start()
+	}
+	cmd, err := start()
+	if err != nil {
 		return nil, err
 	}
-	ended := make(chan struct{})
+	ended := make(chan error, 1)
 	go func() {
-		_ = cmd.Wait()
-		close(ended)
+		err := cmd.Wait()
+		for tries := 1; tries < settings.StartTries && cmd.ProcessState != nil && !cmd.ProcessState.Exited(); tries++ {
+			if cmd, err = start(); err == nil {
+				err = cmd.Wait()
+			}
+		}
+		ended <- err
 	}()
 	return ended, nil
 }

@@ -19,12 +19,17 @@ type Evidence struct {
 	Kind  string   `json:"kind"`
 	Rank  int      `json:"rank"`
 	Lines []string `json:"lines"`
+	// Shared is set for output from a file that other ranks may have written too.
+	Shared bool `json:"shared,omitempty"`
 }
 
 // Heading says what the lines are.
 func (e Evidence) Heading() string {
 	headings := map[string]string{
 		"output": "Last output of rank %d", "load": "Library that rank %d could not load", "spans": "Open spans of rank %d", "records": "Last records of rank %d",
+	}
+	if e.Shared {
+		return fmt.Sprintf("Last output in the file that rank %d shares with others", e.Rank)
 	}
 	return fmt.Sprintf(headings[e.Kind], e.Rank)
 }
@@ -33,6 +38,7 @@ func (e Evidence) Heading() string {
 type evidence struct {
 	stdout, stderr, records, loads latest
 	spans                          []record.Event // outermost first
+	sharesOutput                   bool
 }
 
 const (
@@ -78,6 +84,7 @@ func (v *evidence) see(e *record.Event, kind record.Kind) {
 	case kind == record.KindLoadFailed:
 		v.loads.add(e, 1)
 	case kind == record.KindOutput:
+		v.sharesOutput = v.sharesOutput || e.Field(record.SharedKey).Number != 0
 		if text := e.Values; noise.Match(text.Text()) {
 			return
 		} else if e.Site.Channel == record.StderrChannel {
@@ -159,7 +166,7 @@ func (r *Run) addEvidence(findings []Finding) {
 		}
 		heard = append(heard, k)
 		add := func(kind string, k *rank, events []record.Event, words func(*record.Event) string) {
-			e := Evidence{Kind: kind, Rank: k.number}
+			e := Evidence{Kind: kind, Rank: k.number, Shared: kind == "output" && k.evidence.sharesOutput}
 			for i := range events {
 				e.Lines = append(e.Lines, words(&events[i]))
 			}
@@ -186,7 +193,7 @@ func (r *Run) addEvidence(findings []Finding) {
 }
 
 var (
-	complaint = regexp.MustCompile(`(?i)error|fatal|assert|what\(\)|exception|cannot|can't|could not|fail|abort|invalid|\bstop\b|no such`)
+	complaint = regexp.MustCompile(`(?i)error|fatal|assert|what\(\)|exception|cannot|can't|could not|fail|abort|invalid|\bstop\b|no such|undefined symbol|not found`)
 	// A solver's error is a number.
 	measuredError = regexp.MustCompile(`(?i)error\w*\s*[=:]?\s*[-+]?\d+[.e]\S*`)
 )
@@ -199,7 +206,9 @@ func (r *Run) quoteComplaint(f *Finding, speaker *rank, output []record.Event) {
 	for _, e := range slices.Backward(output) {
 		if line := strings.TrimSpace(e.Message()); complaint.MatchString(measuredError.ReplaceAllString(line, "")) && r.correct(speaker, e.Time) > f.time-recently {
 			who := "it"
-			if f.Ranks.Len() > 1 || !f.Ranks.Has(speaker.number) {
+			if speaker.evidence.sharesOutput {
+				who = "a rank"
+			} else if f.Ranks.Len() > 1 || !f.Ranks.Has(speaker.number) {
 				who = fmt.Sprint("rank ", speaker.number)
 			}
 			f.Summary += fmt.Sprintf("; %s printed: %s", who, value.Cut(line, lineBytes/2))

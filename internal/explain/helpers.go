@@ -15,6 +15,16 @@ import (
 func (p *process) seeEnd(e *record.Event) {
 	p.ended = e.Time
 	k, status := p.rank, e.Field(record.StatusKey)
+	p.unseen = e.Field(record.UnseenKey).Number != 0
+	// SIGPIPE gets no crash report.
+	if signal := e.Field(record.SignalKey).Text; signal == "SIGPIPE" && p.death == nil && !p.isHelper() {
+		if p.readerLeft = p.run.size <= 1; !p.readerLeft {
+			alone := e.Field(record.WholeTaskKey).Number == 0
+			p.death = &failure{cause: cause{kind: killed, signal: "SIGPIPE"}, rank: k, time: e.Time, times: 1, alone: alone}
+			p.death.message = fmt.Sprintf("process %d was killed by SIGPIPE: it wrote to a pipe or a socket that nobody reads", p.start.PID)
+		}
+		return
+	}
 	if !p.usesMPI || k.finalized || len(k.states) == 0 || p.death != nil {
 		return
 	}

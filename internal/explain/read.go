@@ -68,7 +68,7 @@ func judgeRun(ctx context.Context, in Input) (*Verdict, *Run, error) {
 		return nil, nil, err
 	}
 	v := runs[at].Verdict()
-	v.Run, v.Runs = at+1, len(runs)
+	v.Run, v.Runs, v.Access = at+1, len(runs), set.Access()
 	if skipped := set.Skipped(); skipped != "" {
 		v.Notes = append(v.Notes, skipped)
 	}
@@ -90,7 +90,7 @@ func choose(runs []*Run, name string) (int, error) {
 		return len(runs) + n, nil
 	}
 	for at, r := range slices.Backward(runs) {
-		if name == "" || name == r.job || name == r.launch {
+		if name == "" || name == r.job || name == r.launch || name == r.arrayTask {
 			return at, nil
 		}
 	}

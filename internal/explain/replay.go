@@ -135,6 +135,7 @@ func (j *Judged) Presences() (all []Presence) {
 func (j *Judged) LastOutput(rank int) Evidence {
 	output := Evidence{Kind: "output", Rank: rank}
 	if k := j.run.ranks[rank]; k != nil {
+		output.Shared = k.evidence.sharesOutput
 		for _, e := range k.evidence.output() {
 			output.Lines = append(output.Lines, e.Message())
 		}

@@ -12,9 +12,10 @@ import (
 
 // Run is one launch of a job, and what its records have shown so far.
 type Run struct {
-	job, launch, command string
-	size                 int // 0 if it is not known
-	began, last          int64
+	launched
+	command     string
+	size        int // 0 if it is not known
+	began, last int64
 	// captured is set for records from a stream, which has no start records.
 	captured bool
 	named    bool // command is that of the program which hpclog run started, not of a child
@@ -40,6 +41,12 @@ type Run struct {
 // Returned gives the MPI call that the run's latest record completes, if any. Its times are the host's.
 func (r *Run) Returned() (call Call, completed bool) { return r.returned, r.returned.Name != "" }
 
+// launched is what tells one launch from another, as far as the launcher does. A requeued job has the same ids again.
+type launched struct {
+	job, launch, arrayTask string
+	restart                int
+}
+
 type host struct {
 	name    string
 	parents map[int]bool
@@ -58,6 +65,8 @@ type process struct {
 	first, last int64
 	ended       int64 // the time of its end record, or 0
 	death       *failure
+	// unseen is set if nobody saw how it ended, and readerLeft if SIGPIPE ended it and no other rank depends on it.
+	unseen, readerLeft bool
 	// stacks are the newest of its threads, and leaving is the one in which it called exit or MPI_Abort.
 	stacks   []record.Stack
 	stacksAt int64
@@ -67,7 +76,8 @@ type process struct {
 // start is what a start record says.
 type start struct {
 	record.Process
-	job, launch, command  string
+	launched
+	command               string
 	size, parent, wrapper int
 	began                 int64
 }
@@ -79,7 +89,8 @@ func (s *start) isWrapped() bool { return s.parent < s.wrapper }
 func readStart(e *record.Event) start {
 	text := func(key string) string { return strings.Clone(e.Field(key).Text) }
 	number := func(key string) int { return int(e.Field(key).Int()) }
-	s := start{*e.Process, text(record.JobKey), text(record.LaunchKey), text(record.CommandKey), number(record.SizeKey), number(record.ParentKey), number(record.WrapperKey), e.Time}
+	ids := launched{text(record.JobKey), text(record.LaunchKey), text(record.ArrayTaskKey), number(record.RestartKey)}
+	s := start{*e.Process, ids, text(record.CommandKey), number(record.SizeKey), number(record.ParentKey), number(record.WrapperKey), e.Time}
 	if began, err := time.Parse(time.RFC3339Nano, text(record.BeganKey)); err == nil {
 		s.began = began.UnixNano()
 	}
@@ -130,7 +141,7 @@ func (j *Judge) processOf(e *record.Event, kind record.Kind) *process {
 
 func (j *Judge) addRun(s *start) *Run {
 	j.runs = append(j.runs, &Run{
-		job: s.job, launch: s.launch, command: s.command, size: s.size, began: s.began,
+		launched: s.launched, command: s.command, size: s.size, began: s.began,
 		ranks: map[int]*rank{}, hosts: map[string]*host{}, memory: map[memoryKey]*memoryFault{},
 		names: map[string]string{}, frames: map[string][]record.Frame{}, processes: map[record.Process][]*process{},
 	})
@@ -147,7 +158,7 @@ func (j *Judge) runFor(s *start) *Run {
 	for _, r := range j.runs[max(len(j.runs)-recentRuns, 0):] {
 		h, earlier := r.hosts[s.Host], r.ranks[s.Rank]
 		switch {
-		case r.captured || r.job != s.job || r.launch != s.launch:
+		case r.captured || r.launched != s.launched:
 		case earlier != nil && earlier.host == h && earlier.hasChild(s):
 			return r
 		case earlier != nil || r.size != s.size && r.size != 0 && s.size != 0:

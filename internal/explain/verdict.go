@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // Verdict is about one run. Its JSON is what hpclog why --format json prints.
@@ -30,6 +31,8 @@ type Verdict struct {
 	Limits []string `json:"limits"`
 	// Doubts are the reasons why a verdict without findings would not mean that all went well.
 	Doubts []string `json:"-"`
+	// Access is who may read the logs.
+	Access sys.Access `json:"-"`
 }
 
 func (v *Verdict) doubt(format string, arguments ...any) {
@@ -208,6 +211,9 @@ func (r *Run) Verdict() *Verdict {
 	if r.passed > 0 {
 		v.Notes = append(v.Notes, english.Plural(r.passed, "call", "")+" outlasted HPCLOG_HANG and then returned")
 	}
+	if slices.ContainsFunc(ranks[0].processes, func(p *process) bool { return p.readerLeft }) {
+		v.Notes = append(v.Notes, "SIGPIPE ended the program: nobody read its output any more, as after | head")
+	}
 	if r.apart {
 		v.Notes = append(v.Notes, "every process was rank 0 of 1 in MPI, so each did the whole work alone. That happens when the launcher is from another MPI than the program")
 	}
@@ -239,13 +245,16 @@ func few(names []string) string {
 }
 
 func (r *Run) addLimits(v *Verdict, ranks []*rank, hasDeaths bool) {
-	var logged, unended, lossy, untraced settings.Ranks
+	var logged, unended, unseen, lossy, untraced settings.Ranks
 	silent, lost, hasState := map[string]bool{}, 0, false
 	for _, k := range ranks {
 		logged.Add(k.number)
 		if k.open > 0 && k.death == nil && !r.captured {
 			unended.Add(k.number)
 			silent[k.host.name], hasState = true, hasState || len(k.states) > 0
+		}
+		if k.death == nil && slices.ContainsFunc(k.processes, func(p *process) bool { return p.unseen }) {
+			unseen.Add(k.number)
 		}
 		if lost += k.lost; k.lost > 0 {
 			lossy.Add(k.number)
@@ -266,6 +275,9 @@ func (r *Run) addLimits(v *Verdict, ranks []*rank, hasDeaths bool) {
 	if unended.Len() > 0 {
 		v.doubt("%s had not ended", Named(unended))
 	}
+	if unseen.Len() > 0 {
+		v.doubt("the exit status of %s is not known", Named(unseen))
+	}
 	if lost > 0 {
 		v.doubt("%s lost records", Named(lossy))
 	}
@@ -280,6 +292,7 @@ func (r *Run) addLimits(v *Verdict, ranks []*rank, hasDeaths bool) {
 	add(unended.Len() > 0 && hasDeaths, "the logs of %s on %s have no end: they still run, or their node or drain was lost (try hpclog recover there)", Named(unended), hosts)
 	add(unended.Len() > 0 && !hasDeaths, "%s on %s had not ended at the last record", Named(unended), hosts)
 	add(unended.Len() > 0 && !hasDeaths && !hasState && r.size > 1, "to see where ranks wait, run hpclog dump --all on each node, or start with --hang")
+	add(unseen.Len() > 0, "the exit status of %s is not known, since hpclog run was killed first", Named(unseen))
 	add(lost > 0, "%s lost %s", Named(lossy), english.Plural(lost, "record", ""))
 	add(untraced.Len() > 0 && r.size > 1, "no MPI call of %s is logged: --trace mpi writes every call; --record mpi and --hang write them only at a failure", Named(untraced))
 	add(r.collectives.partly > 0 && untraced.Len()+missing.Len() == 0, "%d collectives were compared on some of their ranks only", r.collectives.partly)

@@ -11,6 +11,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 const (
@@ -20,24 +22,45 @@ const (
 
 // MakeCapture makes the file into which hpclog run copies the stream of that number.
 // With a path, nothing is copied: the stream is what that file gains from now on.
-func (j *Journal) MakeCapture(stream int, path string) error {
+func (j *Journal) MakeCapture(stream int, path string, access sys.Access) (*Capture, error) {
 	if room, _ := Room(j.Path); room < captureFileBytes+MinJournalBytes {
-		return unix.ENOSPC
+		return nil, unix.ENOSPC
 	}
-	name := CapturePrefix + strconv.Itoa(stream)
-	memory, err := j.mapNew(name, captureFileBytes)
+	memory, err := j.mapNew(captureName(stream), captureFileBytes)
 	if err != nil {
-		_ = j.root.Remove(name)
-	} else if c := (*Capture)(unsafe.Pointer(&memory[0])); path != "" {
-		c.InFile = uint64(copy(c.Data[:], path))
-		c.Tail = c.head()
+		_ = j.root.Remove(captureName(stream))
+		return nil, err
 	}
-	return err
+	c := (*Capture)(unsafe.Pointer(&memory[0]))
+	c.Denied, c.Group, c.InFile = uint32(access.Denied), access.Group, uint64(copy(c.Data[:], path))
+	c.Oldest = c.head()
+	c.Tail = c.Oldest
+	return c, nil
+}
+
+func captureName(stream int) string { return CapturePrefix + strconv.Itoa(stream) }
+
+// Access returns who may read the stream where the program has written it.
+func (c *Capture) Access() sys.Access {
+	return sys.Access{Denied: os.FileMode(c.Denied), Group: c.Group}
+}
+
+// LockCaptures keeps the drains of a rank's processes from writing the same lines. It goes on without
+// the lock after patience, since lines had better be written twice than never.
+func (j *Journal) LockCaptures(patience time.Duration) (unlock func()) {
+	file, err := j.root.Open(tableFile)
+	if err != nil {
+		return func() {}
+	}
+	for deadline := time.Now().Add(patience); flock(file, unix.LOCK_EX|unix.LOCK_NB) != nil && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
+	return func() { _ = file.Close() }
 }
 
 // MapCapture returns nil unless the stream of that number is captured.
 func (j *Journal) MapCapture(stream int) *Capture {
-	file, err := j.OpenFile(CapturePrefix+strconv.Itoa(stream), os.O_RDWR)
+	file, err := j.OpenFile(captureName(stream), os.O_RDWR)
 	if err != nil {
 		return nil
 	}
@@ -68,8 +91,8 @@ func (c *Capture) head() uint64 {
 }
 
 // copyFromFile makes one chunk of the file's end, with the time of its last change.
-func (c *Capture) copyFromFile() Captured {
-	copied := Captured{From: atomic.LoadUint64(&c.Tail)}
+func (c *Capture) copyFromFile(from uint64) Captured {
+	copied := Captured{From: from}
 	copied.To = copied.From
 	file, err := os.OpenFile(c.path(), os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
@@ -95,14 +118,26 @@ type Captured struct {
 	data        []byte
 }
 
-// Copy does not stop the relay. It checks afterwards what was overwritten meanwhile, and leaves that out.
-func (c *Capture) Copy(buffer []byte) Captured {
+// Copy returns what no drain has had.
+func (c *Capture) Copy(buffer []byte) Captured { return c.copyFrom(&c.Tail, buffer) }
+
+// LastText returns the stream's last bytes, whether or not a drain has had them.
+func (c *Capture) LastText(bytes int) string {
+	var text []byte
+	for _, piece := range c.copyFrom(&c.Oldest, nil).Chunks {
+		text = append(text, piece...)
+	}
+	return string(text[max(len(text)-bytes, 0):])
+}
+
+// copyFrom does not stop the relay. It checks afterwards what was overwritten meanwhile, and leaves that out.
+func (c *Capture) copyFrom(position *uint64, buffer []byte) Captured {
 	if c.InFile != 0 {
-		return c.copyFromFile()
+		return c.copyFromFile(atomic.LoadUint64(position))
 	}
 	for tries := 1; ; tries++ {
 		// Pairs with the relay's store of Head: every byte below it is visible.
-		copied := Captured{From: atomic.LoadUint64(&c.Tail), To: atomic.LoadUint64(&c.Head)}
+		copied := Captured{From: atomic.LoadUint64(position), To: atomic.LoadUint64(&c.Head)}
 		bytes := min(copied.To-copied.From, CaptureBytes)
 		start := copied.To - bytes
 		at := start % CaptureBytes
@@ -128,9 +163,9 @@ func (c Captured) Chunks(yield func(int64, []byte) bool) {
 	}
 }
 
-// Release keeps the chunks out of later copies. It reports false if another drain has taken them first.
-func (c *Capture) Release(copied Captured) bool {
-	return atomic.CompareAndSwapUint64(&c.Tail, copied.From, copied.To)
+// Release keeps the chunks out of later copies, unless another drain has done so meanwhile.
+func (c *Capture) Release(copied Captured) {
+	atomic.CompareAndSwapUint64(&c.Tail, copied.From, copied.To)
 }
 
 // AwaitRelay waits until the relay has passed on all that the program has written. It

@@ -207,8 +207,14 @@ type Capture struct {
 	// Whoever counts up Asked wakes the relay with SIGURG. That answers in Done, a
 	// futex, once it has passed on all that the program had written by then.
 	Asked, Done uint32
+	// Error is the errno of the relay's first write that has failed.
+	Error uint32
+	// Shared is set if other ranks may write to the same file.
+	Shared uint32
+	// Denied and Group are the sys.Access of the stream, if that is a file.
+	Denied, Group uint32
 	// InFile is the length of a path in Data if there is no relay, since the stream is
-	// that file. Tail is then an offset in that file.
+	// that file. Oldest and Tail are then offsets in that file.
 	InFile uint64
 	Data   [CaptureBytes]uint8
 }

@@ -10,6 +10,8 @@ import (
 	"os"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // errMoved means that a file's path no longer leads to it.
@@ -44,6 +46,7 @@ func (f *file) open() (*os.File, error) {
 		return nil, errMoved
 	}
 	f.info, f.head = info, head[:n]
+	f.set.access = f.set.access.And(sys.AccessTo(info))
 	if f.set.spareDescriptors > 0 {
 		f.set.spareDescriptors--
 		f.handle = handle

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hpclog/hpclog/internal/read/logfile"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // Stdin is the path that stands for Options.Stdin.
@@ -56,6 +57,7 @@ type Set struct {
 	lookTime         time.Duration
 	latest, late     int64
 
+	access    sys.Access
 	beginLate []string // hosts
 	spool     spool
 	// cutoff is the time of the newest record that the current round may yield, and
@@ -73,6 +75,9 @@ func Open(paths []string, options Options) *Set {
 	}
 	return s
 }
+
+// Access returns who may read all of the files that were opened.
+func (s *Set) Access() sys.Access { return s.access }
 
 func (s *Set) add(paths []string) {
 	var fresh []*chain

@@ -23,19 +23,21 @@ const KindKey = "_kind"
 
 // The keys of KindStart.
 const (
-	VersionKey = "version"
-	JobKey     = "job"
-	RankKey    = "rank"
-	SizeKey    = "size" // ranks in the job; in a call's record, ranks in its communicator
-	HostKey    = "host"
-	PIDKey     = "pid"
-	CommandKey = "command"
-	LaunchKey  = "launch"
-	BeganKey   = "began"
-	ParentKey  = "parent"
-	WrapperKey = "wrapper" // the pid of hpclog run
-	NodeKey    = "node"    // set in a file that all processes of a node write
-	AgainKey   = "again"   // set with NodeKey if this is not the process's first start record
+	VersionKey   = "version"
+	JobKey       = "job"
+	RankKey      = "rank"
+	SizeKey      = "size" // ranks in the job; in a call's record, ranks in its communicator
+	HostKey      = "host"
+	PIDKey       = "pid"
+	CommandKey   = "command"
+	LaunchKey    = "launch"
+	RestartKey   = "restart"    // how often the job has been requeued
+	ArrayTaskKey = "array_task" // as Slurm writes it: 123_4
+	BeganKey     = "began"
+	ParentKey    = "parent"
+	WrapperKey   = "wrapper" // the pid of hpclog run
+	NodeKey      = "node"    // set in a file that all processes of a node write
+	AgainKey     = "again"   // set with NodeKey if this is not the process's first start record
 )
 
 // The keys of KindEnd and KindCrash.
@@ -49,6 +51,7 @@ const (
 	SenderUIDKey   = "sender_uid"
 	FunctionKey    = "function"
 	FramesKey      = "frames"    // a JSON array of Frame; in a KindFault record, raw addresses
+	UnseenKey      = "unseen"    // hpclog run was killed, so nobody has seen how its program ended
 	RecoveredKey   = "recovered" // the record has the time of hpclog recover, not of the death
 )
 
@@ -65,6 +68,9 @@ const (
 	ThreadsKey = "threads" // the ids of the threads that have this stack
 	UnreadKey  = "unread"  // why there are no frames
 )
+
+// SharedKey is set in KindOutput if the line is from a file that other ranks may write too.
+const SharedKey = "shared"
 
 // The ReasonKey of the stack of a thread that ends its process.
 const (

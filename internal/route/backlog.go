@@ -31,7 +31,7 @@ type Recovery struct {
 	unsaved        bool
 }
 
-// Result returns how many records came from the store, how many are left in it, and why.
+// Result returns how many records came from the store or from Count, how many are left in the store, and why.
 func (r *Recovery) Result() (restored, kept int, causes []error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -48,6 +48,9 @@ func (r *Recovery) Unsaved() bool {
 	defer r.mutex.Unlock()
 	return r.unsaved
 }
+
+// Count adds records that have waited elsewhere than in the store or the rings.
+func (r *Recovery) Count(records int) { r.update(func() { r.restored += records }) }
 
 func (r *Recovery) update(change func()) {
 	if r != nil {
@@ -148,7 +151,7 @@ func (r *Router) restore() {
 			continue
 		}
 		events := hlog.DecodeAll(data)
-		r.options.Recovery.update(func() { r.options.Recovery.restored += countRecords(events) })
+		r.options.Recovery.Count(countRecords(events))
 		lanes[at].push(&job{events: events, file: name, saved: len(events)})
 	}
 }

@@ -76,9 +76,19 @@ func (r *Router) recoveryOutput() *settings.Output {
 	return &settings.Output{Path: filepath.Join(origin.Dir, name), Format: settings.JSON, MaxBytes: 1 << 40}
 }
 
+func (r *Router) openRecoveryOutput() (sink.Writer, error) {
+	spec, options := r.recoveryOutput(), r.sinkOptions()
+	options.Continued, options.Interrupted, options.Access = r.options.Continued, r.options.Interrupted, r.options.Printed
+	writer, err := sink.Open(spec, options)
+	if err == nil {
+		r.Notice("the records for a sink or a stream that is gone are in " + spec.Path)
+	}
+	return writer, err
+}
+
 func (r *Router) recoveryLane() *lane {
 	l := r.outputLane(r.recoveryOutput())
-	l.onDemand, l.isOutput = true, true
+	l.onDemand, l.isOutput, l.open = true, true, r.openRecoveryOutput
 	return l
 }
 
@@ -88,6 +98,9 @@ func (r *Router) outputLane(spec *settings.Output) *lane {
 	l.open = func() (sink.Writer, error) {
 		options := r.sinkOptions()
 		options.Continued, options.Interrupted = r.options.Continued, r.options.Interrupted
+		if r.options.WritesPrinted {
+			options.Access = r.options.Printed
+		}
 		if spec.ForNode && !spec.Shared && !options.Continued && options.Origin.Job.Launcher != "" {
 			r.Notice(fmt.Sprintf("%%n: this process writes a file of its own, %s: to share the node's, a Go program must "+
 				"call log.Start before it logs and find hpclog-drain, and neither it nor its drain may have a sink", spec.Path))
@@ -114,9 +127,9 @@ func (r *Router) flightLane(beside settings.Output) *lane {
 		router: r, name: settings.WithSuffix(beside.Path, ".flight"), filter: settings.Filter{Channels: beside.Channels},
 		patience: r.longPatience(), step: fileStep, onDemand: true, isOutput: true,
 		open: func() (sink.Writer, error) {
-			spec, options := beside, r.sinkOptions()
-			spec.Path, options.Interrupted = sink.FlightPath(&beside, options.Origin), r.options.Interrupted
-			return sink.Open(&spec, options)
+			options := r.sinkOptions()
+			options.Interrupted, options.Access = r.options.Interrupted, r.options.Printed
+			return sink.OpenFlight(beside, options)
 		},
 	}
 }
@@ -125,7 +138,7 @@ func (r *Router) openURL(spec *settings.Output) (sink.Writer, error) {
 	opened, err := custom.Open(spec.URL)
 	if errors.Is(err, custom.ErrUnknownScheme) && r.options.Interrupted {
 		// The scheme was registered by a program that is gone.
-		return sink.Open(r.recoveryOutput(), r.sinkOptions())
+		return r.openRecoveryOutput()
 	}
 	return opened, err
 }

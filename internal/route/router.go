@@ -46,6 +46,10 @@ type Options struct {
 	Restore bool
 	// Recovery, if set, makes outputs leave what they cannot write in Store.
 	Recovery *Recovery
+	// Printed is who may read the program's captured output. Flight recorders get
+	// its lines, and with WritesPrinted every file does.
+	Printed       sys.Access
+	WritesPrinted bool
 }
 
 // Router takes the records of one process. Only Notice is safe for concurrent use.
@@ -164,7 +168,7 @@ func (r *Router) spill(events []record.Event, level record.Level) {
 
 // own returns a record of hpclog itself, with the current time.
 func (r *Router) own(kind record.Kind, level record.Level, message string, fields ...record.Field) record.Event {
-	e := record.NewOfKind(kind, record.OwnPlace(record.OwnChannel), level, message, fields...)
+	e := record.NewOfKind(kind, record.OwnPlace(record.OwnChannel), level, r.options.Origin.Secrets.Hide(message), fields...)
 	e.Time, e.Process, e.Thread = time.Now().UnixNano(), r.options.Process, int32(r.options.Process.PID)
 	return e
 }

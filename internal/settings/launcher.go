@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 )
@@ -12,6 +13,9 @@ type Job struct {
 	Size     int    // 0 if the launcher does not tell
 	ID       string // the batch job's, or else the launch's; may be empty
 	Launch   string // tells launches apart, where the launcher allows it
+	// Restart counts how often Slurm has requeued the job. ArrayTask is its name in a job array, if any.
+	Restart   int
+	ArrayTask string
 }
 
 // OpenMPI is Job.Launcher under Open MPI, which needs special cases.
@@ -32,8 +36,8 @@ var launchers = []struct {
 	{"PALS", "", "PALS_RANKID", "", []string{"PALS_APID"}},
 	{"ALPS", "", "ALPS_APP_PE", "", nil},
 	{"jsrun", "", "JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE", nil},
-	{"Flux", "", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", []string{"FLUX_JOB_ID"}},
-	{"Slurm", "", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", []string{"SLURM_JOB_ID", "SLURM_STEP_ID"}},
+	{"Flux", "", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", []string{"FLUX_JOB_ID", "FLUX_JOB_ID_PATH"}}, // a nested instance gives out the same ids
+	{"Slurm", "", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", []string{"SLURM_JOB_ID", slurmStep}},
 }
 
 // RankVariables yields, for the C library, each variable that holds a rank,
@@ -59,11 +63,11 @@ type Launch struct {
 func DetectLaunch(getenv func(string) string) Launch {
 	job := DetectJob(getenv)
 	// A batch script has rank 0 of no step, and each program in it is a launch of its own.
-	if job.Launcher == "" || job.Launcher == "Slurm" && getenv("SLURM_STEP_ID") == "" {
+	if job.Launcher == "" || job.Launcher == "Slurm" && idPart(getenv, slurmStep) == "" {
 		return Launch{}
 	}
 	// torchrun's id is the user's choice, and often the same.
-	launch := Launch{IDs: job.Launcher + " " + job.ID + " " + job.Launch, Unique: job.Launch != "" && job.Launcher != "torchrun"}
+	launch := Launch{IDs: fmt.Sprintln(job.Launcher, job.ID, job.Launch, job.Restart), Unique: job.Launch != "" && job.Launcher != "torchrun"}
 	if job.Launcher == OpenMPI { // version 4's id is a hash of 16 bits, but its key for the network is random
 		launch.IDs += getenv("OMPI_MCA_orte_precondition_transports")
 	}
@@ -105,6 +109,10 @@ func DetectJob(getenv func(string) string) Job {
 			job.Launch = joinSet(getenv, l.launch)
 		}
 	}
+	job.Restart, _ = number("SLURM_RESTART_COUNT")
+	if array, task := getenv("SLURM_ARRAY_JOB_ID"), getenv("SLURM_ARRAY_TASK_ID"); array != "" && task != "" {
+		job.ArrayTask = array + "_" + task
+	}
 	job.ID = job.Launch
 	for _, name := range batchJobVariables {
 		if id := getenv(name); id != "" {
@@ -115,10 +123,21 @@ func DetectJob(getenv func(string) string) Job {
 	return job
 }
 
+const slurmStep = "SLURM_STEP_ID"
+
+// idPart returns "" for a value that stands for no id. From Slurm 26.05 on, a batch script has the step -5, which is also printed without a sign.
+func idPart(getenv func(string) string, name string) string {
+	part := getenv(name)
+	if _, err := strconv.ParseUint(strings.TrimSpace(part), 10, 31); part == "none" || name == slurmStep && err != nil {
+		return ""
+	}
+	return part
+}
+
 func joinSet(getenv func(string) string, names []string) string {
 	var parts []string
 	for _, name := range names {
-		if part := getenv(name); part != "" && part != "none" {
+		if part := idPart(getenv, name); part != "" {
 			parts = append(parts, part)
 		}
 	}

@@ -29,6 +29,9 @@ const (
 	DrainLastFolder    = "/usr/local/bin"
 )
 
+// StartTries is how often a drain is started that ends before it has taken its journal, as when it is killed.
+const StartTries = 3
+
 // The variables by which hpclog's own processes speak to each other.
 const (
 	// WrapperVar is how hpclog run passes its pid and working directory to all
@@ -41,6 +44,8 @@ const (
 	StderrVar = "_HPCLOG_STDERR"
 	// QuietStderrVar is StderrVar for a drain that is not the journal's first. It takes that up only once it has accepted the journal.
 	QuietStderrVar = "_HPCLOG_QUIET_STDERR"
+	// PidfdVar gives a drain that starts only after its process has died a pidfd for that.
+	PidfdVar = "_HPCLOG_PIDFD"
 	// CapturedVar names the journal that has the program's output, for the processes below the program.
 	CapturedVar = "_HPCLOG_CAPTURED"
 	// AgentVar gives the processes below hpclog run the pid of the agent, which they allow to read their stacks.

@@ -54,11 +54,15 @@ type Origin struct {
 	// The rules from hpclog set. Each, if not nil, replaces the trace or record rules from all other sources.
 	LiveTrace, LiveRecord *string
 
-	Job     Job
-	Host    string
-	PID     int
-	Parent  int
+	Job    Job
+	Host   string
+	PID    int
+	Parent int
+	// Command has *** in place of the values of Secrets.
 	Command []string
+	Secrets Secrets
+	// Program is the path of the executable, if that is known, and LibraryPath is LD_LIBRARY_PATH.
+	Program, LibraryPath string
 	// Wrapper is the pid of hpclog run, if that is above the process.
 	Wrapper string
 	// Captured is the journal that has what the process writes to stdout and stderr, if any has.
@@ -90,7 +94,8 @@ func NewOrigin(environ []string, dir string, pid int, command []string) *Origin 
 		name, text, _ := strings.Cut(entry, "=")
 		env[name] = text
 	}
-	s := &Origin{Env: map[string]string{}, Dir: dir, Home: env["HOME"], PID: pid, Command: command, Since: time.Now()}
+	s := &Origin{Env: map[string]string{}, Dir: dir, Home: env["HOME"], PID: pid, LibraryPath: env["LD_LIBRARY_PATH"], Since: time.Now()}
+	s.setCommand(command, environ)
 	if pid, folder, found := strings.Cut(env[WrapperVar], " "); found {
 		s.Wrapper, s.Dir, s.Captured = pid, folder, env[CapturedVar]
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 var (
@@ -33,16 +35,17 @@ func (o *Output) setPath(pattern string, origin *Origin) error {
 		// /dev/fd/N means a descriptor of the logging process, but the drain is what opens the path.
 		path, perProcess = fmt.Sprintf("/proc/%d/fd/%s", origin.PID, match[1]), true
 	}
+	planted := sys.PlantedLink(path) != "" // the output then takes another name
 	// Follow a symbolic link, or rotation would rename the link and start a new file in its place.
-	if info, linkErr := os.Lstat(path); linkErr == nil && info.Mode()&os.ModeSymlink != 0 {
+	if info, linkErr := os.Lstat(path); linkErr == nil && info.Mode()&os.ModeSymlink != 0 && !planted {
 		if target, linkErr := filepath.EvalSymlinks(path); linkErr == nil {
 			path = target
 		}
 	}
 	info, statErr := os.Stat(path)
-	if isFolder || statErr == nil && info.IsDir() {
+	if isFolder || statErr == nil && !planted && info.IsDir() {
 		path = filepath.Join(path, "hpclog.log")
-	} else if statErr == nil && !info.Mode().IsRegular() {
+	} else if statErr == nil && !planted && !info.Mode().IsRegular() {
 		o.Path = path // a device or a pipe, which ranks can share
 		return err
 	}

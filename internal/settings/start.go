@@ -28,6 +28,12 @@ func (s *Origin) StartEvent() record.Event {
 	if s.Job.Launch != s.Job.ID && s.Job.Launch != "" {
 		fields = append(fields, record.String(record.LaunchKey, s.Job.Launch))
 	}
+	if s.Job.Restart > 0 {
+		fields = append(fields, record.Int(record.RestartKey, s.Job.Restart))
+	}
+	if s.Job.ArrayTask != "" {
+		fields = append(fields, record.String(record.ArrayTaskKey, s.Job.ArrayTask))
+	}
 	// These fields let a reader tell a rank's child processes from a later run.
 	fields = append(fields, record.String(record.BeganKey, s.Since.UTC().Format(time.RFC3339Nano)), record.Int(record.ParentKey, s.Parent))
 	if wrapper, err := strconv.Atoi(s.Wrapper); err == nil {

@@ -1,43 +1,22 @@
 package sink
 
 import (
-	"math"
+	"compress/gzip"
+	"errors"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
-	"sync"
 	"time"
 
-	"gopkg.in/natefinch/lumberjack.v2"
-
 	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
-type loggerKey struct {
-	path        string
-	files, days int
-	compress    bool
-}
-
-// A lumberjack logger's goroutine never ends, so each is made once and reused.
-var (
-	loggersMutex sync.Mutex
-	loggers      = map[loggerKey]*lumberjack.Logger{}
-)
-
-func loggerFor(path string, spec *settings.Output) *lumberjack.Logger {
-	loggersMutex.Lock()
-	defer loggersMutex.Unlock()
-	key := loggerKey{path, spec.MaxFiles, spec.MaxAgeDays, spec.Compress}
-	if loggers[key] == nil {
-		loggers[key] = &lumberjack.Logger{
-			Filename: path, MaxSize: math.MaxInt32,
-			MaxBackups: spec.MaxFiles, MaxAge: spec.MaxAgeDays, Compress: spec.Compress,
-		}
-	}
-	return loggers[key]
-}
+// Libraries for rotation open files by name. So they follow another user's link, and the umask changes the mode.
 
 const backupTimeLayout = "2006-01-02T15-04-05.000"
 
@@ -54,39 +33,66 @@ func ParseBackupName(name string) (original string, rotated time.Time, ok bool) 
 	return parts[1] + parts[3], rotated, err == nil
 }
 
-// awaitBackups polls until lumberjack has finished compressing and deleting backups in the background.
-// lumberjack offers no way to wait for that, and an exit meanwhile would leave a truncated .gz.
-func awaitBackups(log *lumberjack.Logger) {
-	if !log.Compress && log.MaxBackups == 0 && log.MaxAge == 0 {
-		return
-	}
-	const stuckAfter = 2 * time.Second
-	for lastBytes, changed := int64(-1), time.Now(); time.Since(changed) < stuckAfter; time.Sleep(2 * time.Millisecond) {
-		pending, bytes := surveyBackups(log)
-		if !pending {
-			return
-		}
-		if bytes != lastBytes {
-			lastBytes, changed = bytes, time.Now()
-		}
-	}
+func backupPath(path string, rotated time.Time) string {
+	return settings.WithSuffix(path, "-"+rotated.UTC().Format(backupTimeLayout))
 }
 
-func surveyBackups(log *lumberjack.Logger) (pending bool, bytes int64) {
-	entries, _ := os.ReadDir(filepath.Dir(log.Filename))
-	count := 0
+// createLike makes a new file with the owner, group and mode of another, or else one that is no more open.
+func createLike(path string, model fs.FileInfo) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	user, group := sys.Owner(model)
+	mode := model.Mode().Perm()
+	if file.Chown(user, int(group)) != nil && file.Chown(-1, int(group)) != nil {
+		mode &^= ^mode & 0o007 << 3 // its group is another, and gets what everybody gets
+	}
+	_ = file.Chmod(mode) // it fails where files have no modes
+	return file, nil
+}
+
+// tidyBackups deletes and compresses the files that were rotated from path, as spec says.
+func tidyBackups(path string, spec *settings.Output) (problems error) {
+	entries, _ := os.ReadDir(filepath.Dir(path))
+	var times []time.Time
 	for _, entry := range entries {
-		name, compressed := strings.CutSuffix(entry.Name(), ".gz")
-		original, rotated, ok := ParseBackupName(name)
-		if !ok || original != filepath.Base(log.Filename) {
-			continue
-		}
-		count++
-		expired := log.MaxAge > 0 && time.Since(rotated) > time.Duration(log.MaxAge)*24*time.Hour
-		pending = pending || expired || log.Compress && !compressed
-		if info, err := entry.Info(); err == nil {
-			bytes += info.Size()
+		if original, rotated, ok := ParseBackupName(strings.TrimSuffix(entry.Name(), ".gz")); ok && original == filepath.Base(path) && entry.Type().IsRegular() {
+			times = append(times, rotated)
 		}
 	}
-	return pending || log.MaxBackups > 0 && count > log.MaxBackups, bytes
+	slices.SortFunc(times, func(a, b time.Time) int { return b.Compare(a) })
+	for newer, rotated := range slices.Compact(times) {
+		backup := backupPath(path, rotated)
+		if spec.MaxFiles > 0 && newer >= spec.MaxFiles || spec.MaxAgeDays > 0 && time.Since(rotated) > time.Duration(spec.MaxAgeDays)*24*time.Hour {
+			_, _ = os.Remove(backup), os.Remove(backup+".gz")
+		} else if spec.Compress && exists(backup) {
+			problems = errors.Join(problems, compress(backup))
+		}
+	}
+	return problems
+}
+
+// compress removes the file only once its copy is whole.
+func compress(path string) error {
+	plain, err := os.OpenFile(path, os.O_RDONLY|sys.NoFollow, 0)
+	if err != nil {
+		return err
+	}
+	defer plain.Close()
+	info, err := plain.Stat()
+	if err != nil {
+		return err
+	}
+	_ = os.Remove(path + ".gz") // a drain may have died while it wrote that
+	packed, err := createLike(path+".gz", info)
+	if err != nil {
+		return err
+	}
+	zipper := gzip.NewWriter(packed)
+	_, err = io.Copy(zipper, plain)
+	if err = errors.Join(err, zipper.Close(), packed.Close()); err != nil {
+		return errors.Join(err, os.Remove(packed.Name()))
+	}
+	return os.Remove(path)
 }

@@ -8,16 +8,16 @@ import (
 	"time"
 
 	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
-// claim opens and locks the output's file. If another writer holds it, claim takes a
-// longer name, because lumberjack loses records when two writers share a file.
-// Creating the file here also gives it the umask's mode, which lumberjack then keeps.
-func claim(spec *settings.Output, options Options) (*os.File, error) {
+// claim opens and locks the output's file. If another writer holds it, claim takes a longer name: two writers
+// would mix their binary streams, and rotate the file under each other. So it does for a name that is not safe to use.
+func claim(spec *settings.Output, options Options) (*lockedFile, error) {
 	suffix := suffixOf(spec, options.Origin)
 	own := settings.WithSuffix(spec.Path, suffix)
 	names := []string{spec.Path, own}
-	if exists(own) && (options.Continued || spec.Shared) || spec.Shared && isAnotherUsers(spec.Path) {
+	if exists(own) && (options.Continued || spec.Shared) {
 		names = names[1:]
 	}
 	// Process ids repeat across nodes and containers, and a Go program may
@@ -32,18 +32,30 @@ func claim(spec *settings.Output, options Options) (*os.File, error) {
 		patientUntil = time.Now().Add(2 * time.Second)
 	}
 	for _, name := range names {
-		file, err := os.OpenFile(name, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o666)
+		// Another user could read a node's records, or undo what narrows the file.
+		if sys.PlantedLink(name) != "" || (spec.Shared || options.Access.Denied&0o044 != 0) && isAnotherUsers(name) {
+			continue
+		}
+		access := options.Access
+		if name != spec.Path {
+			access = access.And(accessTo(spec.Path))
+		}
+		file, err := sys.OpenUnlessPlanted(name, os.O_RDWR|os.O_APPEND|os.O_CREATE, access.Mode())
 		if err != nil {
 			return nil, err
 		}
-		taken := takenByAnother(file)
-		for ; taken && time.Now().Before(patientUntil); taken = takenByAnother(file) {
+		locked := tryLock(file)
+		for ; locked == nil && time.Now().Before(patientUntil); locked = tryLock(file) {
 			time.Sleep(time.Millisecond)
 		}
-		if !taken {
-			return file, nil
+		if locked == nil {
+			_ = file.Close()
+			continue
 		}
-		_ = file.Close()
+		if err := access.Narrow(file); err != nil {
+			return nil, errors.Join(err, locked.release())
+		}
+		return locked, nil
 	}
 	return nil, errors.New("other writers hold it and every name that could stand in for it")
 }
@@ -56,18 +68,25 @@ func suffixOf(spec *settings.Output, origin *settings.Origin) string {
 }
 
 func exists(path string) bool {
-	_, err := os.Stat(path)
+	_, err := os.Lstat(path)
 	return err == nil
 }
 
-// FlightPath returns where the flight recorder goes beside a file. If a launch
-// has had to give its node file a longer name, this has that too.
-func FlightPath(spec *settings.Output, origin *settings.Origin) string {
-	path := spec.Path
-	if own := settings.WithSuffix(path, suffixOf(spec, origin)); spec.Shared && exists(own) {
-		path = own
+func isAnotherUsers(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil {
+		return false
 	}
-	return settings.WithSuffix(path, ".flight")
+	user, _ := sys.Owner(info)
+	return user != os.Geteuid()
+}
+
+// accessTo allows everybody if there is no such file.
+func accessTo(path string) sys.Access {
+	if info, err := os.Stat(path); err == nil && sys.PlantedLink(path) == "" {
+		return sys.AccessTo(info)
+	}
+	return sys.Access{}
 }
 
 // mendLastLine makes a text file end in a newline. If torn is set, an earlier drain of this

@@ -10,16 +10,14 @@ import (
 	"sync/atomic"
 	"time"
 
-	"gopkg.in/natefinch/lumberjack.v2"
-
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sink/format"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
-// file writes through lumberjack, but decides by itself when to rotate: a file
-// then ends at a whole record, and the next begins with a start record for
-// each process that writes it.
+// file is a log that rotates. Each of its files ends at a whole record, and
+// the next begins with a start record for each process that writes it.
 type file struct {
 	mutex   sync.Mutex // held by the member that joins, writes or leaves
 	members []*member
@@ -31,8 +29,9 @@ type file struct {
 	encoder format.Encoder
 	buffer  []byte
 
-	log      *lumberjack.Logger
-	locked   *os.File
+	locked   *lockedFile
+	access   sys.Access // what all members allow
+	looked   time.Time  // when the path last led to the file
 	identity os.FileInfo
 	size     int64
 	hasBody  bool  // the file has more than start records, so rotating it frees room
@@ -41,28 +40,33 @@ type file struct {
 	// limit is the size at which to rotate. A failed rotation raises it.
 	limit  int64
 	warned bool
+
+	// Old files are compressed and deleted in the background, by one goroutine at a time.
+	tidiers sync.WaitGroup
+	tidying sync.Mutex
 }
 
 func (f *file) open(options Options) error {
 	if f.locked != nil {
-		_ = f.log.Close()
-		_ = release(f.locked) // neither buffers anything, so no record is lost
+		_ = f.locked.release()
 		f.locked = nil
 	}
 	if err := os.MkdirAll(filepath.Dir(f.spec.Path), 0o777); err != nil {
 		return err
 	}
+	options.Access = f.access
 	locked, err := claim(f.spec, options)
 	if err != nil {
 		return err
 	}
 	if f.spec.Format != settings.Binary {
-		mendLastLine(locked, options.Interrupted, f.spec.Shared)
+		mendLastLine(locked.File, options.Interrupted, f.spec.Shared)
 	}
 	if f.identity, err = locked.Stat(); err != nil {
-		return errors.Join(err, release(locked))
+		return errors.Join(err, locked.release())
 	}
-	f.locked, f.log = locked, loggerFor(locked.Name(), f.spec)
+	f.locked, f.looked = locked, time.Now()
+	f.tidySoon(options.Warn)
 	f.size, f.periodOf = f.identity.Size(), f.identity.ModTime().UnixNano()
 	f.hasBody, f.limit = f.size > 0, f.spec.MaxBytes
 	f.forgetStarts()
@@ -70,11 +74,30 @@ func (f *file) open(options Options) error {
 	return nil
 }
 
+func (f *file) tidySoon(warn func(string)) {
+	if path, spec := f.locked.Name(), f.spec; spec.Compress || spec.MaxFiles > 0 || spec.MaxAgeDays > 0 {
+		f.tidiers.Go(func() {
+			f.tidying.Lock()
+			defer f.tidying.Unlock()
+			if err := tidyBackups(path, spec); err != nil {
+				warn(fmt.Sprintf("a rotated file stays uncompressed: %v", err))
+			}
+		})
+	}
+}
+
+// remoteLookEvery spares a shared file system. On NFS, each look first sends all that was written.
+const remoteLookEvery = 2 * time.Second
+
 // displaced reports whether the path no longer leads to the open file.
 func (f *file) displaced() bool {
 	if f.locked == nil {
 		return true
 	}
+	if f.locked.remote && time.Since(f.looked) < remoteLookEvery {
+		return false
+	}
+	f.looked = time.Now()
 	info, err := os.Stat(f.locked.Name())
 	return err != nil || !os.SameFile(info, f.identity) || info.Size() < f.size
 }
@@ -86,7 +109,7 @@ func (f *file) takesAsItIs(encoded []byte, time int64) bool {
 }
 
 func (f *file) put(records []byte) error {
-	if _, err := f.log.Write(records); err != nil {
+	if _, err := f.locked.Write(records); err != nil {
 		// Remove any partial write, so that the file ends at a whole record.
 		_ = f.locked.Truncate(f.size)
 		f.encoder.Reset()
@@ -149,15 +172,23 @@ func (f *file) encode(events []record.Event) (n int, starting []*member) {
 }
 
 func (f *file) rotate() error {
-	// lumberjack names a backup by the millisecond, and would overwrite one of the same name.
+	// A backup is named by the millisecond, and would replace one of the same name.
 	time.Sleep(time.Until(f.rotated.Add(time.Millisecond)))
-	err := f.log.Rotate()
-	f.rotated = time.Now()
+	f.rotated, f.looked = time.Now(), time.Time{}
+	path := f.locked.Name()
+	info, err := f.locked.Stat() // the user may have changed its mode
+	if err == nil {
+		err = os.Rename(path, backupPath(path, f.rotated))
+	}
 	if err != nil && !f.displaced() {
 		f.postponeRotation(err)
 		return nil
 	}
-	// Reopen to lock the new file and to get O_APPEND, which Rotate does not set.
+	if err == nil {
+		if next, err := createLike(path, info); err == nil {
+			_ = next.Close()
+		}
+	}
 	return f.open(f.writer.options)
 }
 
@@ -176,9 +207,8 @@ func (f *file) close() error {
 	if f.locked == nil {
 		return nil
 	}
-	err := f.log.Close()
-	awaitBackups(f.log)
-	err = errors.Join(err, release(f.locked))
+	f.tidiers.Wait()
+	err := f.locked.release()
 	f.locked, f.buffer = nil, nil
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sink/format"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // Files holds the node files that one drain has open. Processes that name the
@@ -66,10 +67,12 @@ func (all *Files) join(spec *settings.Output, options Options) (Writer, error) {
 	defer f.mutex.Unlock()
 	m := &member{file: f, options: options, start: options.Origin.StartEvent()}
 	if len(f.members) == 0 {
-		f.spec, f.encoder, f.warned = spec, NewEncoder(spec, false), false
+		f.spec, f.encoder, f.warned, f.access = spec, NewEncoder(spec, false), false, options.Access
 		if err := f.open(options); err != nil {
 			return nil, err
 		}
+	} else if err := f.narrow(options.Access); err != nil {
+		return nil, err
 	}
 	if spec.Shared {
 		m.start = m.start.WithFields(append(slices.Collect(m.start.Fields), record.Bool(record.NodeKey, true)))
@@ -86,6 +89,14 @@ func (all *Files) join(spec *settings.Output, options Options) (Writer, error) {
 	f.members = append(f.members, m)
 	f.crowded.Store(len(f.members) > 1)
 	return m, nil
+}
+
+func (f *file) narrow(access sys.Access) error {
+	f.access = f.access.And(access)
+	if f.locked == nil {
+		return nil
+	}
+	return access.Narrow(f.locked.File)
 }
 
 func (m *member) Write(events []record.Event) (done int, err error) {

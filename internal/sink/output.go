@@ -2,6 +2,7 @@
 package sink
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -40,6 +41,8 @@ type Options struct {
 	Continued bool
 	// Interrupted is set if the last writer of those files died, perhaps in mid-line.
 	Interrupted bool
+	// Access is who may read what is written. A file that is more open is narrowed.
+	Access sys.Access
 	// Warn tells the user of a problem that loses no record.
 	Warn func(message string)
 }
@@ -53,7 +56,10 @@ func Open(spec *settings.Output, options Options) (Writer, error) {
 		}
 		return newStream(file, spec, options.Origin.Colour && term.IsTerminal(descriptor(*file))), nil
 	}
-	if info, err := os.Stat(spec.Path); err == nil && !info.Mode().IsRegular() {
+	if link := sys.PlantedLink(filepath.Dir(spec.Path) + "/"); link != "" {
+		return nil, fmt.Errorf("%s is a link that another user has put into a shared folder", link)
+	}
+	if info, err := os.Stat(spec.Path); err == nil && !info.Mode().IsRegular() && sys.PlantedLink(spec.Path) == "" {
 		device, err := os.OpenFile(spec.Path, os.O_WRONLY|os.O_APPEND, 0)
 		if err != nil {
 			return nil, err
@@ -66,6 +72,17 @@ func Open(spec *settings.Output, options Options) (Writer, error) {
 		return nil, err
 	}
 	return options.Files.join(spec, options)
+}
+
+// OpenFlight opens the file for the flight recorder beside a log, and makes it no more open than the
+// log. If a launch has had to give its node file a longer name, this has that too.
+func OpenFlight(log settings.Output, options Options) (Writer, error) {
+	if own := settings.WithSuffix(log.Path, suffixOf(&log, options.Origin)); log.Shared && exists(own) {
+		log.Path = own
+	}
+	options.Access = options.Access.And(accessTo(log.Path))
+	log.Path = settings.WithSuffix(log.Path, ".flight")
+	return Open(&log, options)
 }
 
 // descriptor is File.Fd without its side effect of making the file blocking.

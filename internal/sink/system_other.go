@@ -9,8 +9,6 @@ func writeAll(file *os.File, data []byte) error {
 	return err
 }
 
-func takenByAnother(*os.File) bool { return false }
+func flock(*os.File) (taken, works bool) { return false, false }
 
-func release(file *os.File) error { return file.Close() }
-
-func isAnotherUsers(string) bool { return false }
+func unflock(*os.File) {}

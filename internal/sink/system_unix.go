@@ -31,20 +31,10 @@ func writeAll(file *os.File, data []byte) error {
 	return errors.Join(closed, err)
 }
 
-// takenByAnother tries to lock file, and reports whether another writer holds
-// the lock. On a file system without locks it reports false.
-func takenByAnother(file *os.File) bool {
-	return errors.Is(unix.Flock(descriptor(file), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK)
+// flock reports whether another writer holds the lock, and whether the file system has such locks.
+func flock(file *os.File) (taken, works bool) {
+	err := unix.Flock(descriptor(file), unix.LOCK_EX|unix.LOCK_NB)
+	return errors.Is(err, unix.EWOULDBLOCK), err == nil
 }
 
-func isAnotherUsers(path string) bool {
-	var info unix.Stat_t
-	return unix.Stat(path, &info) == nil && int(info.Uid) != os.Geteuid()
-}
-
-// release closes a locked file. A fork child may hold a copy of the
-// descriptor, so closing alone would not unlock it.
-func release(file *os.File) error {
-	_ = unix.Flock(descriptor(file), unix.LOCK_UN)
-	return file.Close()
-}
+func unflock(file *os.File) { _ = unix.Flock(descriptor(file), unix.LOCK_UN) }

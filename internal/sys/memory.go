@@ -10,7 +10,8 @@ import (
 
 // MemoryLimit is the tightest limit on a process's memory: that of a control group, or else the node's memory.
 type MemoryLimit struct {
-	Bytes uint64
+	Bytes   uint64
+	OfGroup bool
 	// OOMKills counts the processes that the kernel has killed to keep that limit.
 	OOMKills int64
 	// counter is the file that has OOMKills.
@@ -35,9 +36,14 @@ func numberAfter(file, label string) uint64 {
 func ReadMemoryLimit(root, proc string) MemoryLimit {
 	limit := MemoryLimit{Bytes: numberAfter(path.Join(root, "proc/meminfo"), "MemTotal:") << 10, counter: path.Join(root, "proc/vmstat")}
 	groups, _ := os.ReadFile(path.Join(root, proc, "cgroup"))
-	match, top, limitFile, counterFile := memoryGroup.FindSubmatch(groups), "sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.oom_control"
+	match, top, limitFile := memoryGroup.FindSubmatch(groups), "sys/fs/cgroup/memory", "memory.limit_in_bytes"
+	// Version 2 counts a kill in every group above the victim, and version 1 only in the victim's own.
+	counterFor := func(string) string {
+		return path.Join(root, top, path.Clean("/"+string(match[1])), "memory.oom_control")
+	}
 	if match == nil {
-		match, top, limitFile, counterFile = onlyGroup.FindSubmatch(groups), "sys/fs/cgroup", "memory.max", "memory.events"
+		match, top, limitFile = onlyGroup.FindSubmatch(groups), "sys/fs/cgroup", "memory.max"
+		counterFor = func(group string) string { return path.Join(root, top, group, "memory.events") }
 	}
 	for group, more := "", match != nil; more; more = group != "/" {
 		if group == "" {
@@ -46,7 +52,7 @@ func ReadMemoryLimit(root, proc string) MemoryLimit {
 			group = path.Dir(group)
 		}
 		if bytes := numberAfter(path.Join(root, top, group, limitFile), ""); bytes > 0 && bytes < limit.Bytes {
-			limit.Bytes, limit.counter = bytes, path.Join(root, top, group, counterFile)
+			limit.Bytes, limit.OfGroup, limit.counter = bytes, true, counterFor(group)
 		}
 	}
 	return limit.Again()

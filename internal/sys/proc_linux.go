@@ -2,6 +2,7 @@ package sys
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"strconv"
 	"strings"
@@ -56,6 +57,17 @@ func (s Stat) Field(number int) string {
 		return ""
 	}
 	return s[number-StatState]
+}
+
+// IsAlive reports whether the process that has started at that tick still runs. It takes its folder in /proc.
+func IsAlive(pid int, start uint64, procPath string) bool {
+	if start == 0 { // the process could not read /proc
+		return !errors.Is(unix.Kill(pid, 0), unix.ESRCH)
+	}
+	stat := ReadStat(procPath)
+	// A main thread that has ended alone shows as a zombie too.
+	ended := strings.ContainsAny(stat.Field(StatState), "ZX") && stat.Field(StatThreads) == "1"
+	return !ended && stat.Field(StatStart) == strconv.FormatUint(start, 10)
 }
 
 // ReadList returns the words of a file such as /proc/PID/environ, or nil.

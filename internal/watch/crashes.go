@@ -107,7 +107,11 @@ func endedInOrder(s *drain.Subject) bool {
 	d := s.Death
 	// Go never runs exit handlers, nor do shells and static programs under hpclog run.
 	needsNoExit := !s.Origin.Started && (s.Origin.GoHost || d.Supervised || isHelper(s) || d.Unloaded)
-	return d.Exited || needsNoExit && (d.Status == nil || d.Status.Exited())
+	if d.Status == nil {
+		// Before Linux 6.15 only a parent learns the status. But if hpclog run or the drain has died too, it was a kill.
+		return d.Exited || needsNoExit && !d.Supervised && !d.Recovered
+	}
+	return d.Exited || needsNoExit && d.Status.Exited()
 }
 
 // isDismissed reports whether a worker has ended as those of Python's multiprocessing do: by _exit, or by its
@@ -136,7 +140,7 @@ func (c *crashes) explain(d *drain.Death) {
 			report.Message += "\nIts handler did not return, and the process ended soon after. If the handler jumped away, this is not why."
 		}
 		c.report(report, record.Fatal, fault.Thread, at)
-	case isHelper(subject) && d.Status != nil && d.Status.Signaled() && d.Status.Signal() == syscall.SIGPIPE: // as in "yes | head"
+	case d.Status != nil && d.Status.Signal() == syscall.SIGPIPE: // as in "yes | head"; the end record has it
 	case isDismissed(subject):
 	case !endedInOrder(subject):
 		c.reportUnclean(d)
@@ -148,6 +152,8 @@ func (c *crashes) explain(d *drain.Death) {
 		c.report(report, record.Error, 0, at)
 	case failed && isHelper(subject) && !d.Exited:
 		c.findings = append(c.findings, drain.Finding{Dump: "an end without exit"})
+	case d.Status == nil && (d.Supervised || !d.Exited):
+		c.findings = append(c.findings, drain.Finding{Dump: "an end that nobody saw"})
 	}
 }
 

@@ -1,8 +1,11 @@
 package watch
 
 import (
+	"regexp"
 	"strings"
 	"time"
+
+	"github.com/ianlancetaylor/demangle"
 
 	"github.com/hpclog/hpclog/internal/drain"
 	"github.com/hpclog/hpclog/internal/elf/elfdeps"
@@ -26,6 +29,9 @@ func (*loads) Kinds() record.KindSet {
 func (l *loads) Observe(news *drain.News) (findings []drain.Finding, wantsTicks bool) {
 	for i := range news.Events {
 		findings = append(findings, l.see(&news.Events[i])...)
+	}
+	if news.Occasion == drain.Ending && news.Death != nil && l.last.Site == nil {
+		findings = l.explainDeath(news)
 	}
 	return append(findings, l.judgePending()...), false
 }
@@ -71,6 +77,37 @@ func (l *loads) failure(symbols bool, opening string) []drain.Finding {
 	}
 	fields := withSearched([]record.Field{record.String(record.LibraryKey, nameOf(begun))}, d)
 	return following(begun, record.NewOfKind(record.KindLoadFailed, begun.Site.Place, begun.Level, opening+d.Cause(), fields...))
+}
+
+// loaderComplaint matches a line in which the dynamic loader names what it misses.
+var loaderComplaint = regexp.MustCompile(`(?m)^.*?(?:([^\s/'"]+): (?:cannot open shared object file|invalid ELF header|file too short|wrong ELF class)|` +
+	`undefined symbol: (\w+)|version .([\w.]+)' not found).*$`)
+
+// explainDeath does without an auditor. It retraces the load of the program, or of
+// a file that the loader's last complaint names, and takes only a result that agrees with that.
+func (l *loads) explainDeath(news *drain.News) []drain.Finding {
+	const loaderGaveUp = 127
+	origin, status := news.Origin, news.Death.Status
+	suspects, missed, lacksSymbol := []string{origin.Program}, "", false
+	if found := loaderComplaint.FindAllStringSubmatch(news.Death.Printed, -1); found != nil {
+		last := found[len(found)-1]
+		missed, lacksSymbol = last[1]+demangle.Filter(last[2])+last[3], last[2] != ""
+		suspects = append(strings.FieldsFunc(last[0], func(r rune) bool { return strings.ContainsRune(" \t\r:'\"()", r) }), suspects...)
+	} else if status == nil || status.ExitStatus() != loaderGaveUp {
+		return nil
+	}
+	for _, name := range suspects {
+		if name != origin.Program && !strings.Contains(name, "/") && !strings.Contains(name, ".so") {
+			continue
+		}
+		process := &elfdeps.Process{Executable: origin.Program, LibraryPath: origin.LibraryPath, Dir: origin.Dir}
+		if d := l.memory.Diagnose(process, name, lacksSymbol, origin.Since); d.Path != "" && len(d.Problems) > 0 && strings.Contains(d.Cause(), missed) {
+			e := record.NewOfKind(record.KindLoadFailed, record.OwnPlace(record.LoadChannel), record.Warn, "Failed to load "+d.Cause(), record.String(record.LibraryKey, name))
+			e.Time = news.Time.UnixNano()
+			return []drain.Finding{{Event: e}}
+		}
+	}
+	return nil
 }
 
 func withSearched(fields []record.Field, d elfdeps.Diagnosis) []record.Field {

@@ -54,6 +54,8 @@ func TestSlowCUDALayerWithAStandInForCUPTI(t *testing.T) {
 	library := Compile(t, "cc", source, "-shared", "-fPIC", "-isystem", target+"/include", "-Wl,-soname,"+name)
 	j.Must(os.Symlink(library, j.Path(name)))
 	program := Compile(t, "cc", source, "-DPROGRAM", `-DCUPTI_NAME="`+name+`"`, "-isystem", target+"/include", library, "-Wl,-rpath,"+j.Dir)
+	j.Write("ucx.c", "int mock_call(const char *, const void *, int);\nint probe(const char *call, int code) { return mock_call(call, 0, code); }")
+	j.Shell("cc -shared -fPIC ucx.c -o libuct_cuda.so").Quiet()
 	run := func(j *Job, channels string, scenario ...string) Result {
 		return j.Run(append([]string{Hpclog(), "run", "--trace", channels, "--", program}, scenario...)...)
 	}
@@ -61,7 +63,8 @@ func TestSlowCUDALayerWithAStandInForCUPTI(t *testing.T) {
 	j.Once(out, `kernel=_Z4coolPf grid=8x2x1 block=32x4x1`, `cuModuleLoad failed: CUDA_ERROR_FILE_NOT_FOUND`,
 		fmt.Sprintf(`mock_cupti.c:%d \] cudaDeviceSynchronize failed: cudaErrorIllegalAddress`, LineOf(t, source, "the error")),
 		fmt.Sprintf(`mock_cupti.c:%d \] leak: 4 KB .*device 2`, LineOf(t, source, "the leak")))
-	j.Never(out, "cuInner", "NotReady")
+	j.Once(out, "cuMemCreate failed: CUDA_ERROR_OUT_OF_MEMORY", "cuEventQuery failed: CUDA_ERROR_LAUNCH_FAILED")
+	j.Never(out, "cuInner", "NotReady", "cuMemRetainAllocationHandle", "NOT_PERMITTED", "cuIpcOpenMemHandle")
 	j.Once(run(j.With("TAKEN=1"), "cuda,mem", "calls").Quiet().Stdout, "\n", "another tool.* holds CUPTI")
 
 	leaks := func(scenario string) (found []string) {

@@ -150,7 +150,8 @@ func TestUnfinishedDeviceRecordCostsNoOther(t *testing.T) {
 func TestDrainOutlivesAKernelThatScribbles(t *testing.T) {
 	j := NewJob(t, ToFile...)
 	for seed := range 4 {
-		j.Never(j.Run(deviceThreads(t), "scribble", strconv.Itoa(seed)).Exits(0).Stderr, "panic")
+		// The drain catches its own panics, and then calls the journal damaged.
+		j.Never(j.Run(deviceThreads(t), "scribble", strconv.Itoa(seed)).Exits(0).Stderr, `the journal \S+ is (too )?damaged|goroutine \d+`)
 	}
 	j.Times(4, strings.Join(j.ReadLog("run.log").Messages(), "\n"), "still here")
 }

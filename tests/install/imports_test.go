@@ -23,6 +23,7 @@ const base = "internal/record internal/settings internal/sys"
 // may import. The longest match counts, and every package must have one.
 var mayImport = map[string]string{
 	"internal/sys":      "",
+	"internal/standby":  "",
 	"internal/record":   "internal/record",
 	"internal/settings": "internal/record internal/sys",
 
@@ -39,7 +40,7 @@ var mayImport = map[string]string{
 	"internal/explain": base + " internal/explain internal/read internal/sink/format",
 
 	"internal/agent":   base + " internal/agent internal/journal internal/drain internal/route internal/watch internal/elf internal/sink/format",
-	"internal/core":    base + " internal/agent internal/journal internal/drain internal/route internal/watch",
+	"internal/core":    base + " internal/agent internal/journal internal/drain internal/route internal/standby internal/watch",
 	"internal/command": "internal sinks",
 
 	"sinks":     base + " sinks internal/sink internal/read",
@@ -56,6 +57,7 @@ var mayImport = map[string]string{
 // mustNotReach gives what a folder may not depend on, even through other packages.
 var mustNotReach = map[string]string{
 	"internal/journal internal/drain internal/route internal/sink": `^debug/(elf|dwarf)$|demangle|hpclog/internal/(watch|elf|read|explain)\b`,
+	"internal/standby":     `^os$`,
 	"log cmd/hpclog-drain": `opentelemetry|purego|cobra`,
 }
 

@@ -66,6 +66,12 @@ static void calls(void) {
     mock_call("cudaFree", &(cudaFree_v3020_params){first}, 0);
     mock_call("cudaLaunchKernel", &(cudaLaunchKernel_v7000_params){.gridDim = {8, 2, 1}, .blockDim = {32, 4, 1}}, 0);
     mock_call("cudaStreamQuery", NULL, cudaErrorNotReady);
+    mock_call("cuMemRetainAllocationHandle", NULL, CUDA_ERROR_INVALID_VALUE);
+    mock_call("cuMemCreate", NULL, CUDA_ERROR_NOT_PERMITTED);
+    mock_call("cuMemCreate", NULL, CUDA_ERROR_OUT_OF_MEMORY);
+    int (*in_ucx)(const char *, int) = (int (*)(const char *, int))dlsym(dlopen("./libuct_cuda.so", RTLD_NOW), "probe");
+    in_ucx("cuIpcOpenMemHandle", CUDA_ERROR_INVALID_VALUE);
+    in_ucx("cuEventQuery", CUDA_ERROR_LAUNCH_FAILED);
     mock_call("cudaDeviceSynchronize", NULL, cudaErrorIllegalAddress); /* the error */
     mock_call("cuModuleLoad", NULL, CUDA_ERROR_FILE_NOT_FOUND);
     mock_destroyed = 12; /* as the runtime does at exit */

@@ -72,7 +72,7 @@ void find_agent(char **command, const char *path, const char *name) {
     } else {
         store(&journal.control->supervisor, (uint32_t)getpid());
         /* A drain may be killed as it starts, or the agent that it has gone to. */
-        for (int tries = 0; tries == 0 || (failure == hl_ended_early && tries < START_TRIES); tries++) {
+        for (int tries = 0; tries == 0 || (failure == hl_ended_early && tries < J_START_TRIES); tries++) {
             hang_up();
             if (!(failure = start_drain(tries > 0, detail, sizeof detail)))
                 failure = ask_for_variables(command, path);
@@ -117,6 +117,13 @@ void report_end(int status, bool signalled, uint32_t peak_kib) {
         store(&journal.control->signalled, J_MARKER);
     store(&journal.control->peak_kib, peak_kib);
     store(&journal.control->wait_status, 1 + (uint32_t)status);
+}
+
+void report_term(void) {
+    if (!journal.table)
+        return;
+    add(&journal.control->terms, 1);
+    hl_ring_doorbell(&journal);
 }
 
 bool await_last_record(void) {

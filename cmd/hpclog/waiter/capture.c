@@ -49,12 +49,14 @@ static void open_channel(int stream) {
     struct relay *r = &relays[stream];
     struct termios modes;
     int ends[2];
-    /* A stream that was closed has a stand-in, which the exec closes again. */
-    if (fcntl(stream, F_GETFD) != 0 || (r->real = fcntl(stream, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) < 0)
+    /* A stream that was closed has a stand-in, which the exec closes again. If the reader is gone already, the first write must fail. */
+    if (fcntl(stream, F_GETFD) != 0 || poll(&(struct pollfd){stream, 0, 0}, 1, 0) > 0 ||
+        (r->real = fcntl(stream, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) < 0)
         return;
     r->to_pipe = fcntl(stream, F_GETPIPE_SZ) > 0;
-    r->interactive = isatty(stream) && is_same_file(stream, STDIN_FILENO);
-    if (tcgetattr(stream, &modes) == 0)
+    r->interactive = !r->to_pipe && (tcgetsid(stream) >= 0 || is_same_file(stream, STDIN_FILENO));
+    r->to_terminal = tcgetattr(stream, &modes) == 0;
+    if (r->to_terminal)
         open_terminal(r, modes);
     else if (pipe2(ends, O_CLOEXEC) == 0)
         r->from_program = ends[0], r->for_program = ends[1];
@@ -95,7 +97,7 @@ void start_capture(void) {
         r->shared = map_capture(j, stream);
         if (!r->shared && same_file)
             r->shared = map_capture(j, STDERR_FILENO);
-        /* A program on the user's own terminal may set its modes, so only an explicit --capture comes between. */
+        /* A program on the user's own terminal may set its modes or read keys from it, so only an explicit --capture comes between. */
         if (!r->shared || r->shared->in_file || (r->interactive && !load(&r->shared->written)) || !start_relay(r)) {
             drop(r);
             continue;
@@ -131,7 +133,8 @@ void pass_on_size(void) {
 
 /* Whoever sees the waiter end must find the program's output complete. Bare, the program
  * would have waited for a slow reader too. A relay stays on for children that keep the stream. */
-void await_relays(void) {
+bool await_relays(void) {
+    bool whole = true;
     for (const struct relay *r = relays; r < relays + count_of(relays); r++) {
         uint32_t ticket = r->pid ? add(&r->shared->asked, 1) : 0, done;
         while (r->pid && (int32_t)((done = load(&r->shared->done)) - ticket) < 0 && load(&r->shared->relay) && kill(r->pid, SIGURG) == 0) {
@@ -139,5 +142,7 @@ void await_relays(void) {
             if (load(&r->shared->done) == done && (is_hurried() || waitpid(r->pid, NULL, WNOHANG) != 0))
                 break;
         }
+        whole = whole && !(r->shared && load(&r->shared->error));
     }
+    return whole;
 }

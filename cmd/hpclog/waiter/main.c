@@ -54,13 +54,15 @@ int main(int count, char **arguments) {
     uint32_t peak_kib;
     int status = await_program(&signalled, &peak_kib);
     report_end(status, signalled, peak_kib);
-    await_relays();
-    if (!await_last_record() && status != 0)
+    const bool whole = await_relays(), logged = await_last_record();
+    /* SIGPIPE is how a program ends once its reader has had enough, and shells say nothing of it either. */
+    const bool failed = status != 0 && !(WIFSIGNALED(status) && WTERMSIG(status) == SIGPIPE);
+    if (failed && !logged)
         say_how_it_ended(status);
-    if (status != 0 && logs_to_default_folder())
+    if (failed && logs_to_default_folder())
         hl_say("to see what led to this, run: hpclog why " J_DEFAULT_FOLDER);
     if (!WIFSIGNALED(status))
-        return WEXITSTATUS(status);
+        return status == 0 && !whole ? EXIT_FAILURE : WEXITSTATUS(status);
     die_of(WTERMSIG(status));
     return 128 + WTERMSIG(status);
 }

@@ -9,8 +9,8 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 
-enum { PIPE_BYTES = 64 << 10 };
-static char buffer[2 * PIPE_BYTES];
+enum { PIPE_BYTES = 64 << 10, LONGEST_LINE = 1 << 20 };
+static char buffer[LONGEST_LINE + PIPE_BYTES];
 
 static void copy_in(struct j_capture *c, uint64_t position, const void *bytes, size_t count) {
     size_t at = position % J_CAPTURE_BYTES, first = least(count, J_CAPTURE_BYTES - at);
@@ -53,22 +53,26 @@ static void keep(struct j_capture *c, struct j_chunk chunk, const char *bytes) {
     store(&c->head, end);
 }
 
-/* Returns false if the reader is gone. After any other error, such as a full disk, the program must go on. */
-static bool write_all(int fd, const char *bytes, size_t count) {
+/* Returns false if the reader is gone. After any other error, such as a full disk, the program goes on, and the waiter fails for it. */
+static bool write_all(const struct relay *r, const char *bytes, size_t count) {
     while (count > 0) {
-        ssize_t wrote = write(fd, bytes, count);
+        ssize_t wrote = write(r->real, bytes, count);
         if (wrote >= 0)
             bytes += wrote, count -= (size_t)wrote;
         else if (errno == EAGAIN)
-            poll(&(struct pollfd){fd, POLLOUT, 0}, 1, -1);
+            poll(&(struct pollfd){r->real, POLLOUT, 0}, 1, -1);
         else if (errno == EPIPE || errno == ECONNRESET)
             return false;
         else if (errno != EINTR)
             break;
     }
-    static bool said;
-    if (count > 0 && !exchange(&said, true))
-        hl_say("some of the program's output is lost: %s", strerror(errno));
+    /* A terminal that has hung up has no reader to miss the output. */
+    const int error = errno;
+    if (count > 0 && !(error == EIO && r->to_terminal) && replace(&r->shared->error, 0, (uint32_t)error)) {
+        if (error == EFBIG)
+            kill(program, SIGXFSZ); /* as the kernel would have */
+        hl_say("some of the program's output is lost: %s", strerror(error));
+    }
     return true;
 }
 
@@ -81,10 +85,10 @@ static bool pass_on(const struct relay *r, size_t count) {
         const char *newline = last - rest > PIPE_BUF ? memrchr(rest, '\n', PIPE_BUF) : NULL;
         end = newline ? newline + 1 : rest + least(last - rest, PIPE_BUF);
         keep(r->shared, (struct j_chunk){time, (uint64_t)(end - rest)}, rest);
-        if (r->to_pipe && !write_all(r->real, rest, (size_t)(end - rest)))
+        if (r->to_pipe && !write_all(r, rest, (size_t)(end - rest)))
             return false;
     }
-    if (!r->to_pipe && !write_all(r->real, buffer, count))
+    if (!r->to_pipe && !write_all(r, buffer, count))
         return false;
     bool filling = r->shared->head - load(&r->shared->tail) > J_CAPTURE_BYTES / 4;
     if (load(&r->shared->written) && (filling || replace(&control->attention, J_ATTENTION_ONCE, 0)))
@@ -92,22 +96,24 @@ static bool pass_on(const struct relay *r, size_t count) {
     return true;
 }
 
-/* A read ends inside one of the program's writes only if that has filled the pipe. The rest then follows at once. */
-static size_t unfinished_line(const struct relay *r, size_t count) {
-    const char *newline = count > PIPE_BYTES / 2 ? memrchr(buffer + count - PIPE_BYTES / 2, '\n', PIPE_BYTES / 2) : NULL;
-    size_t rest = newline ? (size_t)(buffer + count - newline) - 1 : 0;
-    return rest && poll(&(struct pollfd){r->from_program, POLLIN, 0}, 1, 10) > 0 ? rest : 0;
+/* Returns how much of the buffer's end to hold back, since the rest of its line follows. A read ends inside one of the
+ * program's writes only if that has filled the pipe. The program then goes on once it gets a core, which can take a while. */
+static size_t unfinished_line(const struct relay *r, size_t count, size_t got) {
+    const char *newline = memrchr(buffer, '\n', count);
+    size_t rest = newline ? (size_t)(buffer + count - newline) - 1 : count;
+    bool may_go_on = !r->to_pipe && got > PIPE_BYTES / 4 && rest > 0 && rest <= LONGEST_LINE;
+    return may_go_on && poll(&(struct pollfd){r->from_program, POLLIN, 0}, 1, 500) > 0 ? rest : 0;
 }
 
 /* Returns false at the end of the stream. It stops after the most that a pipe can hold, for a program that never pauses. */
 static bool catch_up(const struct relay *r) {
     static size_t held;
     for (size_t total = 0; total < 1 << 20;) {
-        ssize_t got = read(r->from_program, buffer + held, sizeof buffer - held);
+        ssize_t got = read(r->from_program, buffer + held, least(sizeof buffer - held, 2 * PIPE_BYTES));
         bool goes_on = got > 0 || (got < 0 && errno == EAGAIN);
         size_t count = held + (size_t)(got > 0 ? got : 0);
-        held = got > 0 ? unfinished_line(r, count) : 0;
-        if (count > 0 && !pass_on(r, count - held))
+        held = got > 0 ? unfinished_line(r, count, (size_t)got) : 0;
+        if (count > held && !pass_on(r, count - held))
             return false;
         if (got <= 0)
             return goes_on;

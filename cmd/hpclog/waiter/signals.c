@@ -79,6 +79,8 @@ static void receive(void) {
                 forget(at);
         if (info.ssi_signo == SIGWINCH)
             pass_on_size();
+        if (info.ssi_signo == SIGTERM)
+            report_term();
         received |= 1ull << (info.ssi_signo - 1);
         held[held_count++] = (struct held){info, now_millis() + grace_millis(info.ssi_uid == 0), false};
     }

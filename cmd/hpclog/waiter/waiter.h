@@ -61,6 +61,7 @@ int agent_socket(void);
 int64_t tend_agent(bool readable); /* returns when to call it again */
 struct journal *program_journal(void);
 void report_end(int status, bool signalled, uint32_t peak_kib);
+void report_term(void);
 bool await_last_record(void); /* returns whether the agent has said how the program ended */
 void say_how_it_ended(int status);
 bool logs_to_default_folder(void);
@@ -77,14 +78,15 @@ void list_capture_descriptors(int list[CAPTURE_DESCRIPTORS]);
 void start_capture(void);
 void replace_relay(pid_t ended);
 void pass_on_size(void); /* of a terminal */
-void await_relays(void);
+bool await_relays(void); /* returns false if a write has failed that the program took for a success */
 
 /* relay.c */
 struct relay {
     int real, from_program, for_program; /* or -1 */
     struct j_capture *shared;
     pid_t pid;
-    bool to_pipe, interactive;
+    bool to_pipe, to_terminal;
+    bool interactive; /* it is the controlling terminal, or is stdin too */
 };
 bool start_relay(struct relay *);
 

@@ -28,13 +28,36 @@ static __thread struct {
     int64_t began;
 } thread;
 
-/* Results that are not failures: the call returns no error code,
- * repeats an earlier call's, or only asks about a state or feature. */
-static bool is_no_error(const char *call, int code) {
+/* These return no error code, or repeat an earlier call's. */
+static bool has_no_result(const char *call) {
+    return IS_ANY(call, "cudaGetLastError", "cudaPeekAtLastError", "cudaGetErrorName", "cudaGetErrorString", "cudaCreateChannelDesc");
+}
+
+/* After these, the context is of no more use, whichever call has found that out. */
+static bool is_sticky(int code) {
+    return code == CUDA_ERROR_ILLEGAL_ADDRESS || code == CUDA_ERROR_LAUNCH_TIMEOUT || code == CUDA_ERROR_ASSERT || code == CUDA_ERROR_ECC_UNCORRECTABLE ||
+           (code >= CUDA_ERROR_HARDWARE_STACK_ERROR && code <= CUDA_ERROR_LAUNCH_FAILED);
+}
+
+/* Whether a failure only answers a question about a state, a pointer or a feature. */
+static bool is_an_answer(const char *call, int code) {
     return code == CUDA_ERROR_NOT_READY || code == CUDA_ERROR_DEINITIALIZED || code == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED ||
            (code == CUDA_ERROR_NO_DEVICE && IS_ANY(call, "cudaGetDeviceCount", "cuInit")) ||
-           IS_ANY(call, "cudaGetLastError", "cudaPeekAtLastError", "cudaGetErrorName", "cudaGetErrorString", "cudaCreateChannelDesc",
-                  "cuGetProcAddress", "cuGetExportTable", "cuPointerGetAttribute", "cuCtxGetDevice");
+           ((code == CUDA_ERROR_NOT_SUPPORTED || code == CUDA_ERROR_NOT_PERMITTED) && IS_ANY(call, "cuMemCreate", "cuMulticastCreate")) ||
+           IS_ANY(call, "cuGetProcAddress", "cuGetExportTable", "cudaGetDriverEntryPoint", "cudaGetDriverEntryPointByVersion", "cuCtxGetDevice",
+                  "cuDeviceGetAttribute", "cuPointerGetAttribute", "cuPointerGetAttributes", "cudaPointerGetAttributes", "cuMemGetAddressRange",
+                  "cuMemRetainAllocationHandle", "cuMemGetHandleForAddressRange");
+}
+
+/* These libraries try what a machine can do, with any call. They report a failure that matters by themselves. */
+static bool is_from_communication(void) {
+    static const char *const libraries[] = {"libcuda", "libcupti",  "libmpi",  "libopen-pal", "mca_",       "libuct", "libucp",
+                                            "libucs",  "libucm",    "libucc",  "libfabric",   "libnccl",    "libnvshmem", NULL};
+    return caller().frames[0] != hl_place_outside(libraries).frames[0];
+}
+
+static bool is_error(const char *call, int code) {
+    return !has_no_result(call) && (is_sticky(code) || (!is_an_answer(call, code) && !is_from_communication()));
 }
 
 /* Returns the grid and the block, three numbers each, or NULL for a call that is no launch. */
@@ -95,7 +118,7 @@ static void on_call(CUpti_CallbackDomain domain, const CUpti_CallbackData *data)
         hl_cuda_follow_memory(data);
     if (entering)
         thread.began = traced() ? hl_nanos(CLOCK_MONOTONIC) : 0;
-    else if (code ? !is_no_error(call, code) : thread.began != 0)
+    else if (code ? is_error(call, code) : thread.began != 0)
         write_call(data, domain == CUPTI_CB_DOMAIN_RUNTIME_API, code);
 }
 

@@ -39,6 +39,7 @@ func (r *Run) Prepare() (origin *settings.Origin, changed []string) {
 	r.Environ = slices.Clone(before)
 	r.setDefaults()
 	origin = settings.NewOrigin(r.Environ, r.Dir, r.PID, r.Command)
+	origin.Program = r.Program
 	r.Config, _ = settings.Compile(origin)
 	r.addLayers(origin.Job.Launcher != "")
 	return origin, slices.DeleteFunc(slices.Clone(r.Environ), func(entry string) bool { return slices.Contains(before, entry) })

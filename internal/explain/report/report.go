@@ -22,6 +22,7 @@ import (
 	"github.com/hpclog/hpclog/internal/explain"
 	"github.com/hpclog/hpclog/internal/record/value"
 	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 var (
@@ -67,17 +68,17 @@ type page struct {
 	rows       int // 1 more than the highest rank
 }
 
-// Make returns the page.
-func Make(ctx context.Context, in explain.Input) ([]byte, error) {
+// Make returns the page, and who may read the logs that it is made of.
+func Make(ctx context.Context, in explain.Input) ([]byte, sys.Access, error) {
 	return makeWithin(ctx, in, pageBudget)
 }
 
-func makeWithin(ctx context.Context, in explain.Input, limit budget) ([]byte, error) {
+func makeWithin(ctx context.Context, in explain.Input, limit budget) ([]byte, sys.Access, error) {
 	all := surveys{of: map[*explain.Run]*survey{}, room: limit.weight}
 	in.Observe, in.Expect = all.see, all.expect
 	judged, err := explain.Open(ctx, in)
 	if err != nil {
-		return nil, err
+		return nil, sys.Access{}, err
 	}
 	defer judged.Close()
 	s := all.of[judged.Chosen()]
@@ -85,7 +86,7 @@ func makeWithin(ctx context.Context, in explain.Input, limit budget) ([]byte, er
 	p := newPage(judged, s, in.Paths)
 	on := p.addFindings(judged)
 
-	return fit(limit, s.weight, func(room int) (out []byte, weight int, err error) {
+	html, err := fit(limit, s.weight, func(room int) (out []byte, weight int, err error) {
 		var c contents
 		if s == all.newest && s.weight == room && all.draft != nil {
 			all.draft.finish()
@@ -96,6 +97,7 @@ func makeWithin(ctx context.Context, in explain.Input, limit budget) ([]byte, er
 		out, err = p.render(s, c)
 		return out, c.weight, cmp.Or(err, ctx.Err())
 	})
+	return html, judged.Access, err
 }
 
 func newPage(judged *explain.Judged, s *survey, paths []string) *page {

@@ -100,7 +100,8 @@ func pageOf(t *testing.T, run string, limit budget, files ...[]logged) []byte {
 		}
 		must(0, os.WriteFile(filepath.Join(folder, fmt.Sprintf("run.%d.log", i)), []byte(text.String()), 0o666))
 	}
-	return must(makeWithin(t.Context(), explain.Input{Paths: []string{folder}, Run: run}, limit))
+	html, _, err := makeWithin(t.Context(), explain.Input{Paths: []string{folder}, Run: run}, limit)
+	return must(html, err)
 }
 
 // randomRun has a flood on the channel flood, a few records on quiet, some warnings, and an error in the middle.
@@ -239,7 +240,8 @@ func TestDamagedLogIsNotGreenAndOddRanksDoNoHarm(t *testing.T) {
 	must(0, w.Flush())
 	path := filepath.Join(t.TempDir(), "run.jsonl.gz")
 	must(0, os.WriteFile(path, zipped.Bytes(), 0o666))
-	page := must(Make(t.Context(), explain.Input{Paths: []string{path}}))
+	page, _, err := Make(t.Context(), explain.Input{Paths: []string{path}})
+	must(0, err)
 	if _, kept := unpack(page); len(kept) != 2 || !bytes.Contains(page, []byte("a part of the logs is damaged")) {
 		t.Errorf("the page has %v, or does not say that the log is cut", kept)
 	}

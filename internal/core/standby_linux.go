@@ -1,0 +1,101 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"reflect"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hpclog/hpclog/internal/agent"
+	"github.com/hpclog/hpclog/internal/drain"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/standby"
+	"github.com/hpclog/hpclog/internal/sys"
+)
+
+// In a copy that package standby has woken, this takes the place of the program.
+func init() {
+	if standby.Journal == "" {
+		return
+	}
+	_ = unix.Dup3(standby.Stdout, unix.Stdout, 0)
+	_ = unix.Dup3(standby.Stderr, unix.Stderr, 0)
+	if err := agent.Serve(standby.Journal, agent.Own{}); err != nil {
+		fmt.Fprintln(os.Stderr, "hpclog:", err)
+	}
+	syscall.Exit(0)
+}
+
+// startStandby sees to it that another process finishes the journal if the program dies: hpclog-drain,
+// or else a copy of the program. It reports false if there is none.
+func (s *session) startStandby(setting string, own *drain.Source) bool {
+	ended, err := drain.Spawn(setting, s.journal.Path)
+	if err != nil {
+		if settings.Clean(setting) != "" {
+			own.Notice(fmt.Sprintf("hpclog-drain does not stand by: %v", err))
+		}
+		return s.startCopy() == nil
+	}
+	go func() {
+		if <-ended != nil { // as when it is of another release
+			_ = s.startCopy()
+		}
+	}()
+	return true
+}
+
+func (s *session) startCopy() error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.journal == nil || !isPartOfGoProgram() {
+		return errors.ErrUnsupported
+	}
+	lifeline, held, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer lifeline.Close()
+	cmd := &exec.Cmd{
+		Path: "/proc/self/exe", Args: []string{"hpclog-standby", s.journal.Path}, Env: append(drain.Environ(), standby.Variable+"="+s.journal.Path),
+		ExtraFiles: []*os.File{lifeline, os.Stdout, os.Stderr}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	// Only a pidfd that is older than the program's end can tell its status.
+	if fd, err := unix.PidfdOpen(os.Getpid(), 0); err == nil {
+		pidfd := os.NewFile(uintptr(fd), "pidfd")
+		defer pidfd.Close()
+		cmd.ExtraFiles, cmd.Env = append(cmd.ExtraFiles, pidfd), append(cmd.Env, settings.PidfdVar+"="+strconv.Itoa(standby.Pidfd))
+	}
+	if err := cmd.Start(); err != nil {
+		return errors.Join(err, held.Close())
+	}
+	s.lifeline = held
+	go func() { _ = cmd.Wait() }()
+	return nil
+}
+
+// dismissCopy is for a journal that is finished. Otherwise the copy stays until the program ends.
+func (s *session) dismissCopy() {
+	if s.lifeline != nil {
+		_, _ = s.lifeline.Write([]byte{0})
+		_ = s.lifeline.Close()
+	}
+}
+
+// isPartOfGoProgram reports false in a library or a plugin. A copy of their host would run all of the host's work again.
+func isPartOfGoProgram() bool {
+	maps, _ := os.ReadFile("/proc/self/maps")
+	mappings := sys.ParseMaps(string(maps))
+	program, _ := os.Executable()
+	info, known := debug.ReadBuildInfo()
+	isGo := known && slices.ContainsFunc(info.Settings, func(s debug.BuildSetting) bool {
+		return s.Key == "-buildmode" && (s.Value == "exe" || s.Value == "pie")
+	})
+	return isGo && program != "" && sys.MappingAt(mappings, uint64(reflect.ValueOf(hasJournal).Pointer())).Path == program
+}

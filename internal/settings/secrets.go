@@ -1,0 +1,100 @@
+package settings
+
+import (
+	"bytes"
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Secrets has the values of a process's arguments and variables that are plainly secrets, longest first.
+type Secrets []string
+
+const (
+	hidden = "***"
+	// A shorter value is hidden only beside its name. Elsewhere it is more likely to be something else.
+	minSecretBytes = 6
+	// secretName ends the name of a flag or a variable. --max-tokens and --password-file do not end so.
+	secretName = `(?:password|passwd|passphrase|secret|token|credentials?|[_-]pass|(?:api|access|secret|private|auth|license)[_-]?key)`
+)
+
+var (
+	isSecretName = regexp.MustCompile(`(?i)^[\w.-]*` + secretName + `$`).MatchString
+	// secretInText has three forms, each with a group for the value: name=value or --name value, a URL's password, and a header of HTTP.
+	secretInText = regexp.MustCompile(`(?i)(?:` + secretName + `=|(?:^|\s)-[\w.-]*` + secretName + `\s+)("[^"]*"|'[^']*'|[^\s&'"-][^\s&'"]*)|` +
+		`://[^\s/:@]*:([^\s/]+)@|authorization[:=]\s*(?:bearer |basic |token )?([^\s'"]+)`)
+	// secretHints has a part of each thing that secretInText matches, as people write them.
+	secretHints = bytes.Fields([]byte("pass Pass PASS ecret ECRET oken OKEN redential REDENTIAL key Key KEY :// uthorization UTHORIZATION"))
+)
+
+// setCommand finds the secrets, and keeps the command without them.
+func (s *Origin) setCommand(command, environ []string) {
+	var found []string
+	hideIn := func(word string) string {
+		if name, value, _ := strings.Cut(word, "="); value != "" && Secrets(nil).MayBeIn([]byte(name)) && isSecretName(name) {
+			found = append(found, value)
+			return name + "=" + hidden
+		}
+		return hideByForm(word, func(value string) { found = append(found, strings.Trim(value, `'"`)) })
+	}
+	for _, entry := range environ {
+		hideIn(entry)
+	}
+	for i, word := range command {
+		if i > 0 && strings.HasPrefix(command[i-1], "-") && isSecretName(command[i-1]) && !strings.HasPrefix(word, "--") {
+			found, word = append(found, word), hidden
+		}
+		s.Command = append(s.Command, hideIn(word))
+	}
+	s.AddSecrets(found)
+}
+
+// AddSecrets also takes them out of the command, where they may stand without a name.
+func (s *Origin) AddSecrets(values []string) {
+	all := slices.Clone(s.Secrets)
+	for _, value := range values {
+		// Captured output is looked at line by line.
+		for line := range strings.Lines(value) {
+			if line = strings.TrimSpace(line); len(line) >= minSecretBytes && !slices.Contains(all, line) {
+				all = append(all, line)
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	s.Secrets, s.Command = all, slices.Clone(s.Command)
+	for i, word := range s.Command {
+		s.Command[i] = all.hideValues(word)
+	}
+}
+
+// MayBeIn is a quick test of whether Hide would change a text.
+func (s Secrets) MayBeIn(text []byte) bool {
+	return slices.ContainsFunc(secretHints, func(hint []byte) bool { return bytes.Contains(text, hint) }) ||
+		slices.ContainsFunc(s, func(value string) bool { return bytes.Contains(text, []byte(value)) })
+}
+
+// Hide puts *** in place of these secrets, and of any other that its form gives away.
+func (s Secrets) Hide(text string) string { return hideByForm(s.hideValues(text), func(string) {}) }
+
+func (s Secrets) hideValues(text string) string {
+	for _, value := range s {
+		text = strings.ReplaceAll(text, value, hidden)
+	}
+	return text
+}
+
+func hideByForm(text string, note func(value string)) string {
+	if !Secrets(nil).MayBeIn([]byte(text)) {
+		return text
+	}
+	for _, groups := range slices.Backward(secretInText.FindAllStringSubmatchIndex(text, -1)) {
+		for span := range slices.Chunk(groups[2:], 2) {
+			if span[0] >= 0 {
+				note(text[span[0]:span[1]])
+				text = text[:span[0]] + hidden + text[span[1]:]
+			}
+		}
+	}
+	return text
+}

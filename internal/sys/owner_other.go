@@ -1,0 +1,14 @@
+//go:build !unix
+
+package sys
+
+import (
+	"io/fs"
+	"os"
+)
+
+// NoFollow is no flag on this system.
+const NoFollow = 0
+
+// Owner takes every file for the caller's.
+func Owner(fs.FileInfo) (user int, group uint32) { return os.Geteuid(), 0 }
