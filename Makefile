@@ -4,6 +4,7 @@
 # make demo       runs a small job and shows its log
 # make test       runs the tests, after installing the packages that they need
 # make test-all   runs them at full length, and the slow ones too
+# make test-gpu   runs the CUDA tests and the device benchmark; without Go, from what make gpu-kit has left
 # make lint       runs the linters
 # make page       bundles the script and style of hpclog report, after a change to them
 # make bench      measures hpclog beside its peers
@@ -77,7 +78,7 @@ PACKAGING := $(addprefix $(BUILD)/lib/,pkgconfig/hpclog.pc cmake/hpclog/hpclog-c
 MODULEFILE := $(BUILD)/share/modulefiles/hpclog/$(VERSION)
 PYTHON_PACKAGE := $(patsubst python/%,$(BUILD)/lib/python/%,$(wildcard python/hpclog/*.py python/hpclog/py.typed))
 
-.PHONY: all libraries programs install dist demo test test-all packages page lint bench clean
+.PHONY: all libraries programs install dist demo test test-all gpu-kit test-gpu packages page lint bench clean
 
 all: programs libraries $(LAYERS)
 
@@ -202,6 +203,19 @@ test-all: packages $(LINT_PREFIX)
 	$(PYTHON_TEST)
 	$(GO_TEST) -count=1 -timeout 60m -p 1 -tags slow $(SUBJECTS)
 	cd tests/collector && $(LINT)
+
+# All that make test-gpu needs of Go, for a machine that has neither that nor a network.
+GPU_KIT := build/gpu-kit
+gpu-kit:
+	CGO_ENABLED=0 $(GO) build -trimpath -ldflags -s -o $(GPU_KIT)/ ./cmd/hpclog-drain
+	CGO_ENABLED=0 $(GO) build -trimpath -ldflags -s -o $(GPU_KIT)/hpclog-commands ./cmd/hpclog
+	CGO_ENABLED=0 $(GO_TEST) -c -tags slow -ldflags -s -o $(GPU_KIT)/tests ./tests/gpu
+
+# The tests build the C parts with that machine's compilers. They run one at a time, for the benchmark's sake.
+test-gpu: $(if $(shell command -v $(GO)),gpu-kit)
+	@test -f $(GPU_KIT)/tests || { echo 'Go is missing: run make gpu-kit on a machine that has it, and bring $(GPU_KIT) here'; exit 1; }
+	install -D -t build/bin $(GPU_KIT)/hpclog-drain $(GPU_KIT)/hpclog-commands
+	cd tests/gpu && MAKEFLAGS=GO=true ../../$(GPU_KIT)/tests -test.v -test.parallel 1 -test.run 'CUDA|Nvcc|Device|Scribbles'
 
 $(LINT_PREFIX):
 	micromamba create --yes --quiet --prefix $@ --override-channels --channel conda-forge golangci-lint=$(LINT_VERSION)

@@ -396,7 +396,8 @@ static inline void hpclog_span_end_(hpclog_span *span) {
 #endif
 
 /* A new site watches its own line number, which its state never matches. */
-#define HPCLOG_SITE_VALUE_(self, function, channel, level) {&self.line, 0, __LINE__, channel, __FILE__, function, level, {0}}
+#define HPCLOG_SITE_IN_(self, function, channel, level) {&self.line, 0, __LINE__, channel, __FILE__, function, level, {0}}
+#define HPCLOG_SITE_VALUE_(self, channel, level) HPCLOG_SITE_IN_(self, __func__, channel, level)
 
 /* HPCLOG_STATIC_ declares a static variable. Its value may use HPCLOG_FUNCTION_(name), the name of the enclosing function.
  * In an inline function or a template, GCC would make the variable a unique symbol, and the loader
@@ -419,13 +420,13 @@ static inline void hpclog_span_end_(hpclog_span *span) {
 
 typedef hpclog_site hpclog_site_pair_[2];
 #define HPCLOG_SITE_PAIR_(name, channel, first_level, second_level)                                               \
-    HPCLOG_STATIC_(hpclog_site_pair_, name, {HPCLOG_SITE_VALUE_(name[0], HPCLOG_FUNCTION_(name), channel, first_level), \
-                                             HPCLOG_SITE_VALUE_(name[1], HPCLOG_FUNCTION_(name), channel, second_level)})
+    HPCLOG_STATIC_(hpclog_site_pair_, name, {HPCLOG_SITE_IN_(name[0], HPCLOG_FUNCTION_(name), channel, first_level), \
+                                             HPCLOG_SITE_IN_(name[1], HPCLOG_FUNCTION_(name), channel, second_level)})
 #define HPCLOG_SITE_(channel, level)          \
     enum { hpclog_level_ = (level) };         \
     HPCLOG_CHANNEL_(hpclog_channel_, channel) \
     HPCLOG_STATIC_(hpclog_site, hpclog_site_, \
-                   HPCLOG_SITE_VALUE_(hpclog_site_, HPCLOG_FUNCTION_(hpclog_site_), HPCLOG_CHANNEL_NAME_(hpclog_channel_, channel), hpclog_level_))
+                   HPCLOG_SITE_IN_(hpclog_site_, HPCLOG_FUNCTION_(hpclog_site_), HPCLOG_CHANNEL_NAME_(hpclog_channel_, channel), hpclog_level_))
 #define HPCLOG_SITE_ON_(site, level) \
     ((level) >= (HPCLOG_MIN_LEVEL < HPCLOG_LEVEL_FATAL ? HPCLOG_MIN_LEVEL : HPCLOG_LEVEL_FATAL) && hpclog_site_enabled_(site))
 #define HPCLOG_ON_(level) HPCLOG_SITE_ON_(&hpclog_site_, level)

@@ -45,12 +45,24 @@ func TestLaunchIsFoundBehindPMI(t *testing.T) {
 		step + "PMI_RANK=3 PMI_SIZE=4":                                                  "9.2",
 		step + "PMI_RANK=3 PMI_SIZE=8":                                                  "",
 		step + "PMI_RANK=3 PMI_SIZE=4 MPI_LOCALRANKID=0":                                "",
+		"SLURM_JOB_ID=9 SLURM_PROCID=0 SLURM_STEP_ID=-5":                                "9",
+		"SLURM_JOB_ID=9 SLURM_PROCID=0 SLURM_STEP_ID=4294967291":                        "9",
+		"FLUX_TASK_RANK=3 FLUX_JOB_ID=f FLUX_JOB_ID_PATH=/e/f":                          "f./e/f",
 		"SLURM_JOB_ID=9 SLURM_PROCID=0 PMI_RANK=0 PMI_SIZE=4":                           "",
 		"PMI_RANK=3 PMI_SIZE=4 FLUX_TASK_RANK=3 FLUX_JOB_SIZE=4 FLUX_JOB_ID=f":          "f",
 		"PMI_RANK=3 PMI_SIZE=4 PALS_RANKID=3 PALS_APID=a SLURM_JOB_ID=9 SLURM_PROCID=0": "a",
 	} {
 		if got := detect(environment).Launch; got != want {
 			t.Errorf("%s: got %q, want %q", environment, got, want)
+		}
+	}
+}
+
+func TestBatchScriptIsNoLaunch(t *testing.T) {
+	for step, want := range map[string]bool{"": false, "-5": false, "4294967291": false, "0": true} {
+		env := map[string]string{"SLURM_JOB_ID": "9", "SLURM_PROCID": "0", "SLURM_STEP_ID": step}
+		if got := DetectLaunch(func(name string) string { return env[name] }); got.Unique != want {
+			t.Errorf("step %q: %+v", step, got)
 		}
 	}
 }

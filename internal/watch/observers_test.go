@@ -115,3 +115,16 @@ func TestPanicHasTheFramesOfItsOwnGoroutine(t *testing.T) {
 		t.Errorf("%+v at %+v (%v)", frames, report.Place, err)
 	}
 }
+
+// Before Linux 6.15, the status dies with the parent.
+func TestEndThatNobodySawIsNoCleanEnd(t *testing.T) {
+	for want, death := range map[string]drain.Death{
+		"crash: ": {Supervised: true}, "dump: an end that nobody saw": {Supervised: true, Exited: true}, "time of its recovery": {Recovered: true},
+	} {
+		s := subject(settings.WrapperVar + "=5 /")
+		s.Death = &death
+		if got := tell(new(crashes), drain.News{Occasion: drain.Ending, Subject: s}); len(got) != 1 || !strings.Contains(got[0], want) {
+			t.Errorf("%+v: got %q, want %q", death, got, want)
+		}
+	}
+}

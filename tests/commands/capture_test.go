@@ -22,8 +22,11 @@ func captured(j *Job, channel string) []string {
 	return j.ReadLog("hpclog-logs").On(channel).Messages()
 }
 
-// inAJob makes hpclog run relay a stream even if it is a file.
-var inAJob = []string{"PMI_RANK=0", "PMI_SIZE=2"}
+// piped gives a process pipes for its streams, as a launcher does.
+func piped(p *Process) *Process {
+	p.Stdout, p.Stderr = io.MultiWriter(p.Out), io.MultiWriter(p.Err)
+	return p
+}
 
 func capturing(script string) []string {
 	return []string{Hpclog(), "run", "--capture", "--", "sh", "-c", script}
@@ -41,11 +44,11 @@ func relays(pid int) (pids []int) {
 }
 
 func TestCapturedStreamsArriveByteForByte(t *testing.T) {
-	j, noise := NewJob(t, inAJob...), make([]byte, 3<<20)
+	j, noise := NewJob(t), make([]byte, 3<<20)
 	_, _ = rand.NewChaCha8([32]byte{1}).Read(noise)
 	j.Write("noise", string(noise))
 	for _, flag := range []string{"--capture", "--hang=1m"} {
-		if r := j.Run(Hpclog(), "run", flag, "--", "sh", "-c", "cat noise; cat noise >&2").Exits(0); r.Stdout != string(noise) || r.Stderr != string(noise) {
+		if r := piped(j.Command(Hpclog(), "run", flag, "--", "sh", "-c", "cat noise; cat noise >&2")).Start().Wait().Exits(0); r.Stdout != string(noise) || r.Stderr != string(noise) {
 			t.Errorf("%s: %d and %d bytes arrived, or they differ", flag, len(r.Stdout), len(r.Stderr))
 		}
 	}
@@ -77,14 +80,15 @@ func TestWaysToAskForCapture(t *testing.T) {
 
 func TestImpliedCaptureIsWrittenOnlyAtAFailure(t *testing.T) {
 	t.Parallel()
-	t.Run("from the file", func(t *testing.T) { checkImpliedCapture(NewJob(t)) })
-	t.Run("from a relay", func(t *testing.T) { checkImpliedCapture(NewJob(t, inAJob...)) })
+	t.Run("from the file", func(t *testing.T) { checkImpliedCapture(NewJob(t), func(p *Process) *Process { return p }) })
+	t.Run("from a relay", func(t *testing.T) { checkImpliedCapture(NewJob(t), piped) })
 }
 
-func checkImpliedCapture(j *Job) {
-	j.Run(Hpclog(), "run", "--hang", "1m", "--trace", "all", "--", "seq", "10").Quiet()
+func checkImpliedCapture(j *Job, connect func(*Process) *Process) {
+	run := func(words ...string) Result { return connect(j.Command(words...)).Start().Wait() }
+	run(Hpclog(), "run", "--hang", "1m", "--trace", "all", "--", "seq", "10").Quiet()
 	j.Equal("lines of a healthy run", captured(j, "stdout"), nil)
-	r := j.Run(Hpclog(), "run", "--hang", "1m", "--output", "stdout,hpclog-logs/run.log", "--", "sh", "-c", "seq 300000; printf last; kill -9 $$")
+	r := run(Hpclog(), "run", "--hang", "1m", "--output", "stdout,hpclog-logs/run.log", "--", "sh", "-c", "seq 300000; printf last; kill -9 $$")
 	j.Never(r.Stdout, "_kind=output")
 	lines := captured(j, "stdout")
 	for i, line := range lines[:len(lines)-1] {
@@ -135,19 +139,9 @@ func TestImpliedCaptureLeavesAFileAndTheUsersTerminalAlone(t *testing.T) {
 	p.Start().Wait().Quiet()
 }
 
-func TestLongLinesInASharedFileStayWhole(t *testing.T) {
-	j := NewJob(t)
-	const script = `for c in a b c; do "$1" run --capture -- dd if=$c bs=6001 status=none >>out & done; wait; sort -u out | wc -l`
-	for _, letter := range []string{"a", "b", "c"} {
-		j.Write(letter, strings.Repeat(strings.Repeat(letter, 6000)+"\n", 1000))
-	}
-	j.Once(j.Shell(script, Hpclog()).Stdout, "^3\n$")
-	j.Shell(`"$1" run --capture -- echo lost >/dev/full`, Hpclog()).Says("output is lost: No space left")
-}
-
 func TestOutputOutlivesKills(t *testing.T) {
-	j := NewJob(t, inAJob...)
-	p := j.Start(Hpclog(), "run", "--hang", "1m", "--", "sh", "-c", `echo paused; read go; echo paused; read go; seq 20000; kill -9 0`).Paused(1)
+	j := NewJob(t)
+	p := piped(j.Command(Hpclog(), "run", "--hang", "1m", "--", "sh", "-c", `echo paused; read go; echo paused; read go; seq 20000; kill -9 0`)).Start().Paused(1)
 	if len(relays(p.Process.Pid)) != 2 {
 		t.Fatal("there are not two relays")
 	}

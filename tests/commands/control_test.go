@@ -141,6 +141,28 @@ func TestOldJournalsDoNotPileUp(t *testing.T) {
 	j.Run(Hpclog(), "recover", recent).Exits(0)
 }
 
+func TestSweepKeepsWhatItCannotWriteAndSaysWhereTheRestIs(t *testing.T) {
+	j := NewJob(t, "HPCLOG_TRACE=all", "HPCLOG_OUTPUT=blocked/run.log")
+	var dead []string
+	j.Write("blocked", "a file in place of the folder")
+	for range 35 {
+		dead = append(dead, deadJournal(j))
+	}
+	streamed := deadJournal(j.With("HPCLOG_OUTPUT=stdout,run.log"))
+	j.Must(os.Chtimes(streamed, time.Time{}, time.Now().Add(-2*time.Hour)))
+	p := j.With("HPCLOG_OUTPUT=live.log").Start(Linked(t, "statements.c"), "live", "1").Paused(1)
+	j.Eventually("the oldest journal is gone", func() bool { return !slices.Contains(j.JournalPaths(), streamed) })
+	p.Exited().Quiet()
+	j.Eventually("the agent has ended", func() bool { return len(j.Drains()) == 0 })
+	j.Equal("journals", j.JournalPaths(), slices.Sorted(slices.Values(dead)))
+	j.Once(j.Read("run.log"), "are in "+j.Dir+"/hpclog-recovered")
+
+	j.Must(os.Remove(j.Path("blocked")))
+	j.With(NoStandby, "HPCLOG_OUTPUT=").RunBeside(GoProgram(t), "dead_sink", "10")
+	j.Run(Hpclog(), "recover").Exits(0).Says("are in " + j.Dir + `/hpclog-recovered\S+jsonl`)
+	j.Times(35, j.Cat("blocked").Stdout, "ended without log.Close")
+}
+
 func TestJournalOfAnotherVersionIsLeftAlone(t *testing.T) {
 	j := NewJob(t, ToFile...)
 	path := deadJournal(j)

@@ -76,7 +76,7 @@ func TestRunWorksFromAMovedTree(t *testing.T) {
 func TestHelpersThatLogNothingLeaveNothing(t *testing.T) {
 	j := NewJob(t)
 	j.Write("own.c", "#include <stdio.h>\n#include <stdlib.h>\nint main(int n, char **a) { return n > 1 ? *(volatile int *)8 : puts(getenv(\"LD_PRELOAD\")) < !a; }")
-	const script = `for i in $(seq 20); do /bin/true; env true; done; grep -c libhpclog /proc/self/maps; "$0"; sh -c 'grep -c libhpclog-audit /proc/$$/maps; :'`
+	const script = `for i in $(seq 20); do /bin/true; env true; done; grep -c libhpclog /proc/self/maps; "$0"; sh -c 'grep -c libhpclog-preload /proc/$$/maps; :'`
 	own := Compile(t, "cc", j.Path("own.c"))
 	out := j.With("LD_PRELOAD=libm.so.6").Run(Hpclog(), "run", "--record", "all", "--", "sh", "-c", script, own).Quiet().Stdout
 	j.Once(out, `^0\n[^:]*/libhpclog-helpers.so:libm.so.6\n[1-9]\n$`)

@@ -85,3 +85,16 @@ func TestStacksOfPython(t *testing.T) {
 	j.Must(err)
 	checkPythonStacks(j, string(python))
 }
+
+// Not every kernel has Yama, so the program shows what is asked of it.
+func TestEachProcessBehindAScriptAdmitsTheAgent(t *testing.T) {
+	j := NewJob(t)
+	j.Write("child.c", `#include <stdio.h>
+		#include <sys/wait.h>
+		#include <unistd.h>
+		int prctl(int option, long pid) { return option == 0x59616d61 && dprintf(1, "admits %ld\n", pid) < 0; }
+		int main(void) { return fork() && (wait(NULL), dprintf(1, "paused\n"), getchar(), 0); }`)
+	p := j.Start(Hpclog(), "run", "sh", "-c", `"$0"; :`, Compile(t, "cc", j.Path("child.c"))).Paused(1)
+	j.Times(2, Contents(p.Out), fmt.Sprint("admits ", j.SignalDrain(0), "\n"))
+	p.Resume().Wait().Quiet()
+}

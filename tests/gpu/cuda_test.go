@@ -3,9 +3,12 @@
 package gpu
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -13,20 +16,28 @@ import (
 	. "github.com/hpclog/hpclog/tests/harness"
 )
 
-// cudaJob has nvcc, and the CUDA layer is built.
+// cudaJob has the machine's own nvcc, or else that of conda-forge, and the CUDA layer is built.
 func cudaJob(t *testing.T) (j *Job, target string) {
 	j = NewJob(t)
-	home := Conda(t, "cuda", "cuda-nvcc=13.2", "cuda-cupti-dev=13.2")
+	var home string
+	if nvcc, err := exec.LookPath("nvcc"); err == nil {
+		home = cmp.Or(os.Getenv("CUDA_HOME"), filepath.Dir(filepath.Dir(nvcc)))
+	} else {
+		home = Conda(t, "cuda", "cuda-nvcc=13.2", "cuda-cupti-dev=13.2")
+	}
 	AddLayer(t, "libhpclog-cuda.so", "CUDA_HOME="+home)
+	for _, name := range []string{"LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES"} {
+		if value, set := os.LookupEnv(name); set {
+			j = j.With(name + "=" + value)
+		}
+	}
 	targets, _ := filepath.Glob(home + "/targets/*-linux")
-	return j.With("PATH="+os.Getenv("PATH")+":"+home+"/bin", "CUDA_HOME="+home), targets[0]
+	return j.With("PATH="+os.Getenv("PATH")+":"+home+"/bin", "CUDA_HOME="+home), append(targets, home)[0]
 }
 
 func TestSlowCUDAOnAGPU(t *testing.T) {
 	j, _ := cudaJob(t)
-	// The script links the libraries anew, so it must not have those that other tests are using.
-	j.Shell(`cp -a "$1/bin" "$1/lib" "$1/include" .`, BuildFolder).Quiet()
-	r := j.Run(filepath.Join(Repository, "scripts", "gpu-check"), j.Dir)
+	r := j.Run(filepath.Join(Repository, "scripts", "gpu-check"), BuildFolder)
 	if r.Status.ExitStatus() == 77 {
 		t.Skip("a GPU is missing; the CUDA programs compile")
 	}
@@ -42,6 +53,7 @@ func TestSlowHeadersCompileUnderNvcc(t *testing.T) {
 			j.Shell(`exec "$@"`, slices.Concat(strict, strings.Fields(flags), []string{Data(source)})...).Quiet()
 		}
 	}
+	Need(t, "clang")
 	for _, compiler := range []string{"gcc -std=c99", "clang -std=c17", "g++ -std=c++11 -x c++", "clang++ -std=c++20 -x c++"} {
 		j.Shell(compiler+` -fsyntax-only -pedantic-errors -Wall -Wextra -Werror -I"$1" -isystem "$2" "$3"`, Built("include"), target+"/include", Data("gpu_headers.c")).Quiet()
 	}
@@ -49,8 +61,11 @@ func TestSlowHeadersCompileUnderNvcc(t *testing.T) {
 
 func TestSlowCUDALayerWithAStandInForCUPTI(t *testing.T) {
 	j, target := cudaJob(t)
-	names, _ := filepath.Glob(target + "/lib/libcupti.so.[0-9][0-9]")
-	name, source := filepath.Base(names[0]), Data("mock_cupti.c")
+	NeedFile(t, target+"/include/cupti.h")
+	// The stand-in takes the name under which the layer looks for CUPTI.
+	layer, err := os.ReadFile(Built("lib", "libhpclog-cuda.so"))
+	j.Must(err)
+	name, source := string(regexp.MustCompile(`libcupti\.so\.[\d.]+`).Find(layer)), Data("mock_cupti.c")
 	library := Compile(t, "cc", source, "-shared", "-fPIC", "-isystem", target+"/include", "-Wl,-soname,"+name)
 	j.Must(os.Symlink(library, j.Path(name)))
 	program := Compile(t, "cc", source, "-DPROGRAM", `-DCUPTI_NAME="`+name+`"`, "-isystem", target+"/include", library, "-Wl,-rpath,"+j.Dir)

@@ -25,8 +25,9 @@ var (
 	mpichEnv   = []string{"UCX_TLS=self,sm", "FI_PROVIDER=tcp", "FI_TCP_IFACE=lo"}
 )
 
+// A job that is killed leaves its shared memory behind. So Open MPI 4 keeps that in the job's folder, and the newest have a /dev/shm of their own.
 var MPIs = []MPI{
-	{Name: "openmpi", Env: append([]string{"OMPI_MCA_btl=self,vader", "OMPI_MCA_oob_tcp_if_include=lo"}, asRoot...), flag: []string{"--oversubscribe"}},
+	{Name: "openmpi", Env: append([]string{"OMPI_MCA_btl=self,vader", "OMPI_MCA_btl_vader_backing_directory=.", "OMPI_MCA_oob_tcp_if_include=lo"}, asRoot...), flag: []string{"--oversubscribe"}},
 	{Name: "mpich", Env: []string{"UCX_TLS=self,sm"}, flag: hydraFlags},
 }
 
@@ -94,18 +95,18 @@ func (m MPI) Compile(j *Job, source string, flags ...string) string {
 	return Compile(j.T, compilers[1], source, append(flags, "-isystem", m.Home+"/include", "-L"+lib, "-Wl,-rpath,"+lib, "-l"+m.library())...)
 }
 
-// inOwnNetwork is the start of a command that has a network with nothing but loopback.
+// inOwnNetwork is the start of a command that has a network with nothing but loopback, and a /dev/shm that ends with it.
 func (j *Job) inOwnNetwork(namespaces string) []string {
 	j.Helper()
 	Need(j.T, "ip")
-	flags := "-n" + namespaces
+	flags := "-nm" + namespaces
 	if os.Getuid() != 0 {
-		flags = "-Urn" + namespaces
+		flags = "-Urnm" + namespaces
 	}
 	if exec.Command("unshare", flags, "true").Run() != nil {
 		missing(j.T, "unshare with network namespaces")
 	}
-	return []string{"unshare", flags, "sh", "-c", `ip link set lo up && exec "$@"`, "sh"}
+	return []string{"unshare", flags, "sh", "-c", `ip link set lo up && mount -t tmpfs none /dev/shm && exec "$@"`, "sh"}
 }
 
 func (m MPI) Launch(j *Job, ranks string, words ...string) *Process {
@@ -125,7 +126,12 @@ func (m MPI) Run(j *Job, words ...string) Result {
 // Cluster runs a script of testdata in a network of its own.
 func (j *Job) Cluster(script string, words ...string) Result {
 	j.Helper()
-	return j.Run(slices.Concat(j.inOwnNetwork("mu"), []string{Data(script)}, words)...)
+	return j.StartCluster(script, words...).Wait()
+}
+
+func (j *Job) StartCluster(script string, words ...string) *Process {
+	j.Helper()
+	return j.Start(slices.Concat(j.inOwnNetwork("u"), []string{Data(script)}, words)...)
 }
 
 // Traced is the start of a command that logs every MPI call to logs/.

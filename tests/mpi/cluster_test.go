@@ -74,6 +74,37 @@ func TestSlowJobCancelledBySlurm(t *testing.T) {
 	j.Once(j.Run(Hpclog(), "why", "logs").Exits(1).Stdout, "1. Ranks 0-3 were ended from outside", "r0-3 +SIGTERM, outside MPI since MPI_Allreduce")
 }
 
+// Slurm kills the agent with the step, and nothing is recovered afterwards.
+func TestSlowEveryEndOfASlurmJobLeavesItsEvidence(t *testing.T) {
+	NeedRoot(t)
+	t.Parallel()
+	const whenReady = ` & until [ "$(grep -c started out)" = 4 ]; do sleep 0.1; done; sleep 2; `
+	for name, c := range map[string]struct{ scenario, ending, said, verdict string }{
+		"abort":      {"aborts", "", "Killed", `1\. Rank 2 .* called MPI_Abort`},
+		"time_limit": {"spins", whenReady + "scontrol update JobId=1 EndTime=now+1; wait", "DUE TO TIME LIMIT", `1\. Rank 2 .* (never|not) reach|ended from outside, by SIGTERM`},
+		"scancel":    {"spins", whenReady + "scancel 1; wait", "CANCELLED", `1\. Rank 2 .* (never|not) reach|ended from outside, by SIGTERM`},
+	} {
+		for how, script := range map[string]string{"exec": `echo started; exec "$@"`, "script": `echo started; "$@"; exit $?`} {
+			t.Run(name+"_"+how, func(t *testing.T) {
+				j := slurmJob(t).With("PROCTRACK=cgroup", "HWLOC_COMPONENTS=-opencl")
+				words := []string{Hpclog(), "run", "--record", "all", "--hang", "5m", "sh", "-c", script, "sh", MPIs[1].Compile(j, Data("mpi_causes.c")), c.scenario}
+				r := j.StartCluster("slurm", append([]string{"sh", "-c", `: >out; srun --time=5 --mpi=pmi2 -n 4 "$@" >out` + c.ending, "sh"}, words...)...).Exited()
+				if !strings.Contains(r.Stderr, c.said) {
+					t.Fatalf("Slurm did not say %q:\n%s", c.said, r.Stderr)
+				}
+				log := j.ReadLog("hpclog-logs")
+				for rank := range 4 {
+					callCounts(j, log, rank, map[string]int{"Init_thread": 1, "Allreduce": 1})
+					j.Once(strings.Join(log.OfRank(rank).On("stdout").Messages(), "\n"), "started")
+				}
+				verdict := j.RunBeside(Hpclog(), "why").Exits(1).Stdout
+				t.Log(len(j.JournalPaths()), "journals are left\n", verdict)
+				j.Once(verdict, c.verdict, `r0-1,3 +.*in MPI_Allreduce`)
+			})
+		}
+	}
+}
+
 func TestSlowOpenMPOnANewRuntime(t *testing.T) {
 	prefix := Conda(t, "openmp", "llvm-openmp>=19")
 	j := NewJob(t, "LD_PRELOAD="+filepath.Join(prefix, "lib", "libomp.so"))

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/hpclog/hpclog/sinks"
@@ -78,9 +79,10 @@ func TestLayerFindsMPIHoweverItComes(t *testing.T) {
 	EachMPI(t, func(j *Job, m MPI) {
 		source := Data("mpi_bugs.c")
 		for how, command := range map[string][]string{
-			"local":  Traced(Compile(j.T, "cc", Data("local_main.c")), m.Compile(j, source, "-shared", "-fPIC")),
-			"script": Traced("sh", "-c", `"$0" "$1"`, m.Compile(j, source)),
-			"linked": {m.Compile(j, source, "-L"+Built("lib"), "-Wl,-rpath,"+Built("lib"), "-lhpclog-mpi-"+m.Name)},
+			"local":                Traced(Compile(j.T, "cc", Data("local_main.c")), m.Compile(j, source, "-shared", "-fPIC")),
+			"local, bound at once": Traced(Compile(j.T, "cc", Data("local_main.c")), m.Compile(j, source, "-shared", "-fPIC", "-fno-plt", "-Wl,-z,now")),
+			"script":               Traced("sh", "-c", `"$0" "$1"`, m.Compile(j, source)),
+			"linked":               {m.Compile(j, source, "-L"+Built("lib"), "-Wl,-rpath,"+Built("lib"), "-lhpclog-mpi-"+m.Name)},
 		} {
 			j.Must(os.RemoveAll(j.Path("logs")))
 			m.Run(j.With("HPCLOG_TRACE=mpi", "HPCLOG_OUTPUT=logs/"), append(command, "threads")...).Quiet()
@@ -93,6 +95,20 @@ func TestLayerFindsMPIHoweverItComes(t *testing.T) {
 			}
 			j.FindsNothing("logs")
 		}
+	})
+}
+
+func TestAnotherToolIsNotTakenForTheMPIAndAnAbortWaitsForTheNode(t *testing.T) {
+	EachOf(t, slices.Concat(MPIs, NewestMPIs[2:]), func(j *Job, m MPI) {
+		tool := "LD_PRELOAD=" + Compile(j.T, "cc", Data("mpi_tool.c"), "-shared", "-fPIC")
+		r := m.Run(j.With("HWLOC_COMPONENTS=-opencl"), "env", tool, Hpclog(), "run", "--record", "all", "--hang", "5m", m.Compile(j, Data("mpi_causes.c")), "aborts")
+		j.Times(4, r.Stdout, "the tool has started")
+		log := j.ReadLog("at-the-abort")
+		for rank := range 4 {
+			callCounts(j, log, rank, map[string]int{"Init_thread": 1, "Allreduce": 1})
+			j.Once(strings.Join(log.OfRank(rank).On("stdout").Messages(), "\n"), "the tool has started")
+		}
+		j.Once(j.Run(Hpclog(), "why", "at-the-abort").Exits(1).Stdout, `1\. Rank 2 .* called MPI_Abort`, `r0-1,3 +still in MPI_Allreduce`)
 	})
 }
 

@@ -32,3 +32,16 @@ func TestRuntimeWithoutOMPTIsNamed(t *testing.T) {
 	out := j.Run(Hpclog(), "run", "--trace", "omp", "--", Compile(t, "gcc", Data("openmp.c"), "-fopenmp")).Quiet().Stdout
 	j.Once(out, "libgomp has no OMPT", "69701")
 }
+
+func TestProgramKeepsItsOwnOMPTTool(t *testing.T) {
+	j := NewJob(t)
+	j.Write("tool.c", `int puts(const char *);
+		static int start() { return puts("the tool has started"); }
+		static void end() {}
+		void *ompt_start_tool() { static void *tool[3] = {start, end}; return tool; }`)
+	j.Shell("cc -shared -fPIC tool.c -o tool.so").Quiet()
+	for _, variable := range []string{"LD_PRELOAD", "OMP_TOOL_LIBRARIES"} {
+		r := j.With(variable+"=./tool.so").Run(Hpclog(), "run", "--trace", "all", "--", Compile(t, "clang", Data("openmp.c"), "-fopenmp"))
+		j.Once(r.Quiet().Stdout, "the tool has started", "has another OMPT tool", "69701")
+	}
+}

@@ -92,6 +92,23 @@ func TestRunExplainsAProgramThatCannotStart(t *testing.T) {
 		`Failed to load app needs libbackend.so, which needs librt2.so, which needs libdrv.so.1: not found; .*libfabric.so.7: not found`)
 }
 
+func TestVerdictNamesTheLibraryWithoutAnAuditor(t *testing.T) {
+	j := NewJob(t)
+	makeBackend(j, `echo 'int main() { return backend(); }' | cc -w -o ../app -xc - -L. -lbackend -Wl,-rpath,'$ORIGIN/lib'; rm libdrv.so.1`)
+	const cause = `needs librt2.so, which needs libdrv.so.1: not found`
+	for script, want := range map[string]string{
+		`hpclog run --record all ./app >/dev/null 2>&1`:                                                  "could not load:\n.* app needs libbackend.so, which " + cause,
+		`hpclog run --hang 5m sh -c './app || exit 1' 2>&1 | cat`:                                        "could not load:\n.* app needs libbackend.so, which " + cause,
+		`hpclog run --record all sh -c 'echo lib/libbackend.so: $("$0" lib/libbackend.so); exit 1' "$1"`: "could not load:\n.*libbackend.so " + cause,
+		`hpclog run --record all sh -c '"$0" lib/libbackend.so; exit 1' "$1"`:                            "it printed: libdrv.so.1: cannot open shared object file",
+	} {
+		j.Shell(script, Compile(t, "cc", Data("loader.c")))
+		j.Once(j.Run(Hpclog(), "why").Exits(1).Stdout, want)
+	}
+	j.Run(Hpclog(), "run", "--record", "all", "sh", "-c", `test -z "$LD_AUDIT$GLIBC_TUNABLES" && exit 127`).Exits(127)
+	j.Never(j.Run(Hpclog(), "why").Stdout, "could not load")
+}
+
 func TestTracedScriptKeepsItsCommandsOutput(t *testing.T) {
 	j := NewJob(t)
 	out := j.Run(Hpclog(), "run", "--trace", "unified", "sh", "-c", `echo "<$("$0" liba.so)>"; "$0" libb.so; true`, Compile(t, "cc", Data("loader.c"))).Quiet().Stdout

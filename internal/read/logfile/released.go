@@ -8,7 +8,7 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// Release 0.1.0 stored no kinds. This file infers them from that release's wording, which
+// The first release (commit 30da340) stored no kinds. This file infers them from that release's wording, which
 // no other code may match. Do not update the strings here when today's messages change.
 
 var crashHead = regexp.MustCompile(`^rank .*?on \S*: `)
