@@ -81,8 +81,8 @@ func TestSlowEveryEndOfASlurmJobLeavesItsEvidence(t *testing.T) {
 	const whenReady = ` & until [ "$(grep -c started out)" = 4 ]; do sleep 0.1; done; sleep 2; `
 	for name, c := range map[string]struct{ scenario, ending, said, verdict string }{
 		"abort":      {"aborts", "", "Killed", `1\. Rank 2 .* called MPI_Abort`},
-		"time_limit": {"spins", whenReady + "scontrol update JobId=1 EndTime=now+1; wait", "DUE TO TIME LIMIT", `1\. Rank 2 .* (never|not) reach|ended from outside, by SIGTERM`},
-		"scancel":    {"spins", whenReady + "scancel 1; wait", "CANCELLED", `1\. Rank 2 .* (never|not) reach|ended from outside, by SIGTERM`},
+		"time_limit": {"spins", whenReady + "scontrol update JobId=1 EndTime=now+1; wait", "DUE TO TIME LIMIT", "ended from outside, by SIGTERM"},
+		"scancel":    {"spins", whenReady + "scancel 1; wait", "CANCELLED", "ended from outside, by SIGTERM"},
 	} {
 		for how, script := range map[string]string{"exec": `echo started; exec "$@"`, "script": `echo started; "$@"; exit $?`} {
 			t.Run(name+"_"+how, func(t *testing.T) {
@@ -97,9 +97,7 @@ func TestSlowEveryEndOfASlurmJobLeavesItsEvidence(t *testing.T) {
 					callCounts(j, log, rank, map[string]int{"Init_thread": 1, "Allreduce": 1})
 					j.Once(strings.Join(log.OfRank(rank).On("stdout").Messages(), "\n"), "started")
 				}
-				verdict := j.RunBeside(Hpclog(), "why").Exits(1).Stdout
-				t.Log(len(j.JournalPaths()), "journals are left\n", verdict)
-				j.Once(verdict, c.verdict, `r0-1,3 +.*in MPI_Allreduce`)
+				j.Once(j.RunBeside(Hpclog(), "why").Exits(1).Stdout, c.verdict, `r0-1,3 +.*in MPI_Allreduce`)
 			})
 		}
 	}
