@@ -328,7 +328,7 @@ struct j_control {
     uint32_t attention;
     uint32_t agent;
     uint32_t peak_kib;
-    uint32_t padding5;
+    uint32_t joined;
     uint64_t stderr_device;
     uint64_t stderr_inode;
     uint32_t padding8[6];

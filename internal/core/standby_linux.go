@@ -36,27 +36,14 @@ func init() {
 // startStandby sees to it that another process finishes the journal if the program dies: hpclog-drain,
 // or else a copy of the program. It reports false if there is none.
 func (s *session) startStandby(setting string, own *drain.Source) bool {
-	ended, err := drain.Spawn(setting, s.journal.Path)
-	if err != nil {
-		if settings.Clean(setting) != "" {
-			own.Notice(fmt.Sprintf("hpclog-drain does not stand by: %v", err))
-		}
-		return s.startCopy() == nil
+	err := drain.StandBy(setting, s.journal)
+	if _, refused := errors.AsType[*exec.ExitError](err); err != nil && !refused && settings.Clean(setting) != "" {
+		own.Notice(fmt.Sprintf("hpclog-drain does not stand by: %v", err)) // one of another release has said so itself
 	}
-	go func() {
-		if <-ended != nil { // as when it is of another release
-			_ = s.startCopy()
-		}
-	}()
-	return true
+	return err == nil || isPartOfGoProgram() && s.startCopy() == nil
 }
 
 func (s *session) startCopy() error {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if s.journal == nil || !isPartOfGoProgram() {
-		return errors.ErrUnsupported
-	}
 	lifeline, held, err := os.Pipe()
 	if err != nil {
 		return err

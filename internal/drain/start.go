@@ -102,6 +102,20 @@ func Spawn(setting, path string) (<-chan error, error) {
 	return ended, nil
 }
 
+// StandBy starts a drain for a journal that the caller drains itself, and waits until that has accepted the journal.
+func StandBy(setting string, j *journal.Journal) error {
+	before := atomic.LoadUint32(&j.Control.Joined)
+	ended, err := Spawn(setting, j.Path)
+	for deadline := time.Now().Add(settings.DefaultWait); err == nil && atomic.LoadUint32(&j.Control.Joined) == before && time.Now().Before(deadline); {
+		select {
+		case err := <-ended:
+			return err
+		case <-time.After(200 * time.Microsecond):
+		}
+	}
+	return err
+}
+
 // TakeOver makes the host itself the active drain. A drain that its native
 // code has started writes what it has, and then stands by.
 func TakeOver(j *journal.Journal, patience time.Duration) error {

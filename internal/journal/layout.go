@@ -140,7 +140,7 @@ type Control struct {
 	Attention uint32
 	Agent     uint32 // pid of the drain, which the process allows to read its stacks
 	PeakKiB   uint32 // the most resident memory that the host had, from the supervisor
-	_         uint32
+	Joined    uint32 // counts the drains that have accepted the journal
 	// These tell the program's stderr, if the supervisor relays it.
 	StderrDevice, StderrInode uint64
 	_                         [6]uint32

@@ -43,7 +43,10 @@ func (j *Journal) joinAsWriter() error { return flock(j.control, unix.LOCK_SH) }
 func (j *Journal) HasWriter() bool { return j.lockedByOthers(controlFile) }
 
 // JoinAsDrain tells writers, until Close, that they need not start a drain.
-func (j *Journal) JoinAsDrain() error { return flock(j.folder, unix.LOCK_SH) }
+func (j *Journal) JoinAsDrain() error {
+	defer atomic.AddUint32(&j.Control.Joined, 1)
+	return flock(j.folder, unix.LOCK_SH)
+}
 
 // HasDrain reports whether a drain is alive. Call it before JoinAsDrain.
 func (j *Journal) HasDrain() bool { return j.lockedByOthers(".") }

@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/hpclog/hpclog/internal/sys"
 	. "github.com/hpclog/hpclog/tests/harness"
 )
 
@@ -143,13 +141,7 @@ func TestGoProgramNeedsNothingInstalled(t *testing.T) {
 	j.Must(os.Link(GoBuild(t, "tests/testdata/gopanic"), j.Path(program)))
 	for _, drain := range []string{"", j.Path("refusing-drain")} {
 		j.Must(os.RemoveAll(j.Path("logs")))
-		p := j.With("HPCLOG_DRAIN=" + drain).Start(program).Paused(1)
-		j.Eventually("a copy stands by", func() bool {
-			return slices.ContainsFunc(j.Drains(), func(pid int) bool {
-				return slices.Contains(sys.ReadList(sys.ProcPath(pid)+"/cmdline"), "hpclog-standby")
-			})
-		})
-		r := p.Resume().Wait().Exits(2)
+		r := j.With("HPCLOG_DRAIN=" + drain).Run(program).Exits(2)
 		j.Once(r.Stdout, "initialised")
 		log := j.ReadLog("logs")
 		j.Counts(log, "record", 1000)

@@ -17,8 +17,6 @@ func main() {
 	if len(os.Args) > 1 {
 		return
 	}
-	fmt.Println("paused")
-	_, _ = os.Stdin.Read(make([]byte, 1))
 	go func() {
 		for i := range 1000 {
 			log.Channel("test").Info(fmt.Sprint("record ", i))
