@@ -140,7 +140,7 @@ extern "C" {
 #define HPCLOG_ADDRESS_(value) hpclog_address_of_(value)
 #define HPCLOG_NULL_ nullptr
 #define HPCLOG_STRING_ hpclog_string_
-#define HPCLOG_CHANNEL_(variable, channel) static constexpr const char *variable = hpclog_constant_(channel);
+#define HPCLOG_CHANNEL_(variable, channel) static constexpr const char *variable HPCLOG_UNUSED_ = hpclog_constant_(channel);
 #define HPCLOG_CHANNEL_NAME_(variable, channel) variable
 #define HPCLOG_NO_CLASSES_(...) (false ? hpclog_refuse_classes_(__VA_ARGS__) : void());
 #else
@@ -159,11 +159,13 @@ extern "C" {
 #define HPCLOG_PRINTF_(at) __attribute__((format(printf, at, at + 1)))
 #define HPCLOG_LIKELY_(condition) __builtin_expect(condition, 1)
 #define HPCLOG_INLINE_ __attribute__((always_inline))
+#define HPCLOG_UNUSED_ __attribute__((unused))
 #else
 #define HPCLOG_API_
 #define HPCLOG_PRINTF_(at)
 #define HPCLOG_LIKELY_(condition) (condition)
 #define HPCLOG_INLINE_
+#define HPCLOG_UNUSED_
 #endif
 
 #if defined(__GNUC__) && !defined(__clang__) && !defined(__EDG__) && __GNUC__ >= 6
@@ -405,7 +407,7 @@ static inline void hpclog_span_end_(hpclog_span *span) {
 #if defined(__cplusplus) && defined(__GNUC__) && !defined(__clang__) && !defined(__NVCOMPILER)
 #define HPCLOG_FUNCTION_(name) name##function
 #define HPCLOG_STATIC_(type, name, ...)                        \
-    static constexpr const char *name##function = __func__;    \
+    static constexpr const char *name##function HPCLOG_UNUSED_ = __builtin_FUNCTION(); /* __func__ fails in generic lambdas */ \
     struct __attribute__((visibility("hidden"))) name##holder { \
         HPCLOG_INLINE_ static type &get() {                    \
             static type name = __VA_ARGS__;                    \

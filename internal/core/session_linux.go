@@ -32,10 +32,8 @@ type session struct {
 	serial, clock uint32
 	syncLevel     record.Level
 	block         bool
-	// unguarded is set if no other process would finish the journal. Each call then waits until its record is written.
-	unguarded bool
-	control   *journal.Control
-	source    source
+	control       *journal.Control
+	source        source
 	// writers has each P's drained ring, and then its flight ring.
 	writers [2][maxProcs]atomic.Pointer[journal.Writer]
 
@@ -90,9 +88,6 @@ func startJournal(origin *settings.Origin, sinks []route.Sink) error {
 	}
 	t := j.Table
 	s.serial, s.clock, s.syncLevel, s.block = t.Serial, t.Clock, record.Level(t.SyncLevel), t.Block != 0
-	if s.unguarded {
-		s.syncLevel = record.Trace
-	}
 	s.patience = time.Duration(t.WaitMillis) * time.Millisecond
 	if file, err := j.OpenFile(journal.PanicFile, os.O_WRONLY|os.O_CREATE); err == nil {
 		_ = debug.SetCrashOutput(file, debug.CrashOptions{})
@@ -136,15 +131,16 @@ func (s *session) drainHere(origin *settings.Origin, sinks []route.Sink) error {
 		err = drain.TakeOver(j, settings.DefaultWait)
 	}
 	if err == nil {
+		origin.Unguarded = !hasStandby && !s.startStandby(origin)
 		own, err = here.Open(j, drainOptions(origin, sinks))
 	}
 	if err != nil {
 		if !hasStandby {
 			j.Remove()
+			s.dismissCopy()
 		}
 		return err
 	}
-	s.unguarded = !hasStandby && !s.startStandby(origin.Env[settings.DrainVar], own)
 	s.source = own
 	go here.Sweep(origin.Env[settings.JournalDirVar], "", &watch.Diagnosis{InHost: true})
 	go func() { _ = own.Run() }() // only the source of another process can break down

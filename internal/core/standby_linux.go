@@ -1,15 +1,14 @@
 package core
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"reflect"
-	"runtime/debug"
-	"slices"
 	"strconv"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -17,7 +16,6 @@ import (
 	"github.com/hpclog/hpclog/internal/drain"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/standby"
-	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // In a copy that package standby has woken, this takes the place of the program.
@@ -35,20 +33,31 @@ func init() {
 
 // startStandby sees to it that another process finishes the journal if the program dies: hpclog-drain,
 // or else a copy of the program. It reports false if there is none.
-func (s *session) startStandby(setting string, own *drain.Source) bool {
+func (s *session) startStandby(origin *settings.Origin) bool {
+	setting := origin.Env[settings.DrainVar]
 	err := drain.StandBy(setting, s.journal)
+	// One that has run and refused the journal has said why itself.
 	if _, refused := errors.AsType[*exec.ExitError](err); err != nil && !refused && settings.Clean(setting) != "" {
-		own.Notice(fmt.Sprintf("hpclog-drain does not stand by: %v", err)) // one of another release has said so itself
+		complain(origin, fmt.Errorf("hpclog-drain does not stand by: %w", err))
 	}
-	return err == nil || isPartOfGoProgram() && s.startCopy() == nil
+	return err == nil || s.startCopy() == nil
 }
 
 func (s *session) startCopy() error {
+	inits, err := foreignInits()
+	if err != nil {
+		return err
+	}
 	lifeline, held, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	defer lifeline.Close()
+	// The whole list is there before the copy is, whenever the program dies. A pipe holds thousands of packages.
+	_ = held.SetWriteDeadline(time.Now().Add(time.Second))
+	if err := binary.Write(held, binary.NativeEndian, inits); err != nil {
+		return errors.Join(err, held.Close())
+	}
 	cmd := &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{"hpclog-standby", s.journal.Path}, Env: append(drain.Environ(), standby.Variable+"="+s.journal.Path),
 		ExtraFiles: []*os.File{lifeline, os.Stdout, os.Stderr}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
@@ -70,19 +79,7 @@ func (s *session) startCopy() error {
 // dismissCopy is for a journal that is finished. Otherwise the copy stays until the program ends.
 func (s *session) dismissCopy() {
 	if s.lifeline != nil {
-		_, _ = s.lifeline.Write([]byte{0})
+		_, _ = s.lifeline.Write(make([]byte, 4))
 		_ = s.lifeline.Close()
 	}
-}
-
-// isPartOfGoProgram reports false in a library or a plugin. A copy of their host would run all of the host's work again.
-func isPartOfGoProgram() bool {
-	maps, _ := os.ReadFile("/proc/self/maps")
-	mappings := sys.ParseMaps(string(maps))
-	program, _ := os.Executable()
-	info, known := debug.ReadBuildInfo()
-	isGo := known && slices.ContainsFunc(info.Settings, func(s debug.BuildSetting) bool {
-		return s.Key == "-buildmode" && (s.Value == "exe" || s.Value == "pie")
-	})
-	return isGo && program != "" && sys.MappingAt(mappings, uint64(reflect.ValueOf(hasJournal).Pointer())).Path == program
 }

@@ -4,6 +4,8 @@ package drain
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,14 +26,20 @@ type alarm struct {
 	finish   func()
 }
 
-// alarmPause makes one alarm of the signs that all ranks give at the same time.
-const alarmPause = 200 * time.Millisecond
+const (
+	// alarmPause makes one alarm of the signs that all ranks give at the same time.
+	alarmPause = 200 * time.Millisecond
+	// A job that has outlived so many alarms does not end with a rank. Further failures would only fill the disk.
+	mostSurvived = 8
+)
 
 // alarms is the part that the sources of a drain share.
 type alarms struct {
 	mutex   sync.Mutex
 	sources map[*Source]bool
-	latest  *alarm
+	// open has the latest alarm, and before it those that were pending when it was raised.
+	open   []*alarm
+	raised int
 }
 
 func (a *alarm) isPending() bool {
@@ -56,56 +64,79 @@ func (all *alarms) join(s *Source) {
 }
 
 // leave returns the latest alarm, or nil.
-func (all *alarms) leave(s *Source) *alarm {
+func (all *alarms) leave(s *Source) (latest *alarm) {
 	all.mutex.Lock()
 	delete(all.sources, s)
-	latest := all.latest
+	if len(all.open) > 0 {
+		latest = all.open[len(all.open)-1]
+	}
 	all.mutex.Unlock()
 	all.answer(latest, s)
 	return latest
 }
 
-func (all *alarms) raise(reason string) *alarm {
+// raise may return nil, unless the sign is sure to end the job.
+func (all *alarms) raise(reason string, sure bool) *alarm {
 	all.mutex.Lock()
 	defer all.mutex.Unlock()
-	if a := all.latest; a.isPending() || a != nil && time.Since(a.raised) < alarmPause {
-		return a
+	if n := len(all.open); n > 0 && time.Since(all.open[n-1].raised) < alarmPause {
+		return all.open[n-1]
+	}
+	all.raised++
+	if all.raised > mostSurvived && !sure {
+		return nil
 	}
 	a := &alarm{reason: reason, raised: time.Now(), owing: map[*Source]bool{}, answered: make(chan struct{})}
-	a.finish = sync.OnceFunc(func() { close(a.answered) })
-	time.AfterFunc(livePatience, a.finish)
-	for s := range all.sources {
-		a.owing[s] = true
+	sources := slices.Collect(maps.Keys(all.sources))
+	a.finish = sync.OnceFunc(func() {
+		close(a.answered)
+		for _, s := range sources {
+			s.wake() // it may be keeping its process waiting
+		}
+	})
+	for _, s := range sources {
+		// A stream may stand still, and a launcher drops it anyway.
+		if s.alarmed.hasFiles.Load() {
+			a.owing[s] = true
+		}
 		s.alarmed.owed.Store(a)
 		s.wake()
 	}
-	all.latest = a
+	time.AfterFunc(livePatience, a.finish)
+	if len(a.owing) == 0 {
+		a.finish()
+	}
+	all.open = append(slices.DeleteFunc(all.open, func(earlier *alarm) bool { return !earlier.isPending() }), a)
 	return a
 }
 
-func (all *alarms) answer(a *alarm, s *Source) {
+// answer also counts for the alarms before that one.
+func (all *alarms) answer(latest *alarm, s *Source) {
 	all.mutex.Lock()
 	defer all.mutex.Unlock()
-	if a == nil {
-		return
-	}
-	if delete(a.owing, s); len(a.owing) == 0 {
-		a.finish()
+	for _, a := range all.open[:slices.Index(all.open, latest)+1] {
+		delete(a.owing, s)
+		if len(a.owing) == 0 {
+			a.finish()
+		}
 	}
 }
 
 // alarmed is one source's part.
 type alarmed struct {
-	owed atomic.Pointer[alarm]
+	owed     atomic.Pointer[alarm]
+	hasFiles atomic.Bool // or sinks
 	// raised is the last alarm that the source's own process has caused.
 	raised *alarm
 	terms  uint32
 }
 
-// raiseAlarm is for a process that fails. Only in a job does that bring an end to others.
+// raiseAlarm is for a process that fails. Only a rank of a job takes others with it: a script's helpers fail all the time.
 func (s *Source) raiseAlarm(what string) {
-	if job := s.pipeline.Origin().Job; job.Launcher != "" && s.recovery() == nil {
-		s.alarmed.raised = s.drain.alarms.raise(fmt.Sprintf("%s on rank %d", what, job.Rank))
+	origin, sure := s.pipeline.Origin(), what == record.Abort
+	isRank := atomic.LoadUint32(&s.control.Supervisor) != 0 || origin.Wrapper == "" && !origin.Worker
+	if origin.Job.Launcher != "" && s.recovery() == nil && (sure || isRank || len(s.readMPI(time.Now()).Calls) > 0) {
+		s.alarmed.raised = s.drain.alarms.raise(fmt.Sprintf("%s on rank %d", what, origin.Job.Rank), sure)
 	}
 }
 
@@ -124,7 +155,7 @@ func (s *Source) noteSign(e *record.Event) {
 func (s *Source) followTerms() {
 	if terms := atomic.LoadUint32(&s.control.Terms); terms != s.alarmed.terms && s.journal.GuardsHold() {
 		s.alarmed.terms = terms
-		s.drain.alarms.raise("SIGTERM")
+		s.drain.alarms.raise("SIGTERM", true)
 	}
 }
 

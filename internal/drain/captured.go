@@ -54,7 +54,9 @@ func (s *Source) openCaptured(origin *settings.Origin) {
 	for number, channel := range settings.CaptureChannels {
 		if memory := j.MapCapture(number); memory != nil {
 			s.captured.streams = append(s.captured.streams, &capturedStream{Capture: memory, lines: lines{channel: channel}, number: number})
-			s.captured.access = s.captured.access.And(memory.Access())
+			if memory.Access().HidesText() {
+				s.captured.access = s.captured.access.And(memory.Access())
+			}
 		}
 	}
 }

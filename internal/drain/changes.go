@@ -65,6 +65,7 @@ func (s *Source) publish() {
 	config := s.pipeline.Config
 	s.journal.Publish(config)
 	s.captured.setWritten(config.Capture)
+	s.alarmed.hasFiles.Store(s.pipeline.Origin().HasSinks || slices.ContainsFunc(config.Outputs, func(o settings.Output) bool { return o.Stream == "" }))
 	for _, reader := range s.devices {
 		reader.Publish(config.WriterRules())
 	}

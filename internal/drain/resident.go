@@ -63,7 +63,7 @@ func (s *Source) noteMemory(now time.Time) {
 func (s *Source) warnOfTheLimit(growth int64) {
 	limit := s.memory.limit
 	if total := s.drain.resident.Add(growth); limit.OfGroup && uint64(total) > limit.Bytes/20*19 && !s.drain.wasShortOfMemory.Swap(true) {
-		s.drain.alarms.raise("memory close to its limit")
+		s.drain.alarms.raise("memory close to its limit", true)
 	}
 }
 

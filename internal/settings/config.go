@@ -51,6 +51,9 @@ func Compile(origin *Origin) (*Config, []error) {
 
 func compileSettings(origin *Origin) (*Config, []error) {
 	c := &Config{SyncLevel: record.Error, RingBytes: DefaultRingBytes, RecordBytes: DefaultRingBytes, Block: true, Wait: DefaultWait}
+	if origin.Unguarded {
+		c.SyncLevel = record.Trace
+	}
 	var problems []error
 	apply := func(name, text string, parse func(string) error) {
 		if len(text) > MaxSettingBytes {

@@ -83,6 +83,8 @@ type Origin struct {
 	Agent string
 	// Alone is set if no agent writes the process's files, so that it cannot share one.
 	Alone bool
+	// Unguarded is set if no other process would finish the journal. Each call then waits until its record is written.
+	Unguarded bool
 	// Colour is set if the environment allows colour on a terminal.
 	Colour bool
 }

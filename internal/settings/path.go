@@ -35,6 +35,9 @@ func (o *Output) setPath(pattern string, origin *Origin) error {
 		// /dev/fd/N means a descriptor of the logging process, but the drain is what opens the path.
 		path, perProcess = fmt.Sprintf("/proc/%d/fd/%s", origin.PID, match[1]), true
 	}
+	if info, err := os.Stat(path); isFolder || err == nil && info.IsDir() && sys.PlantedLink(path+"/") == "" {
+		path = filepath.Join(path, "hpclog.log")
+	}
 	planted := sys.PlantedLink(path) != "" // the output then takes another name
 	// Follow a symbolic link, or rotation would rename the link and start a new file in its place.
 	if info, linkErr := os.Lstat(path); linkErr == nil && info.Mode()&os.ModeSymlink != 0 && !planted {
@@ -42,10 +45,7 @@ func (o *Output) setPath(pattern string, origin *Origin) error {
 			path = target
 		}
 	}
-	info, statErr := os.Stat(path)
-	if isFolder || statErr == nil && !planted && info.IsDir() {
-		path = filepath.Join(path, "hpclog.log")
-	} else if statErr == nil && !planted && !info.Mode().IsRegular() {
+	if info, statErr := os.Stat(path); statErr == nil && !planted && !info.Mode().IsRegular() {
 		o.Path = path // a device or a pipe, which ranks can share
 		return err
 	}

@@ -15,15 +15,24 @@ const (
 	hidden = "***"
 	// A shorter value is hidden only beside its name. Elsewhere it is more likely to be something else.
 	minSecretBytes = 6
+	quoted         = `"[^"]*"|'[^']*'`
 	// secretName ends the name of a flag or a variable. --max-tokens and --password-file do not end so.
-	secretName = `(?:password|passwd|passphrase|secret|token|credentials?|[_-]pass|(?:api|access|secret|private|auth|license)[_-]?key)`
+	secretName = `(?:password|passwd|passphrase|secret|token|credentials?|(?:db|user|admin|root|ssh|smtp|proxy|mysql|redis)[_-]?pass|(?:api|access|secret|private|auth|license)[_-]?key)`
 )
 
 var (
 	isSecretName = regexp.MustCompile(`(?i)^[\w.-]*` + secretName + `$`).MatchString
-	// secretInText has three forms, each with a group for the value: name=value or --name value, a URL's password, and a header of HTTP.
-	secretInText = regexp.MustCompile(`(?i)(?:` + secretName + `=|(?:^|\s)-[\w.-]*` + secretName + `\s+)("[^"]*"|'[^']*'|[^\s&'"-][^\s&'"]*)|` +
-		`://[^\s/:@]*:([^\s/]+)@|authorization[:=]\s*(?:bearer |basic |token )?([^\s'"]+)`)
+	// secretInText has a group for the value in each of its forms.
+	secretInText = regexp.MustCompile(`(?i)` + strings.Join([]string{
+		secretName + `=(` + quoted + `|(?:\\.|[^\s&'"])+)`,
+		`(?:^|\s)-[\w.-]*` + secretName + `\s+(` + quoted + `|[^\s&'"-](?:\\.|[^\s&'"])*)`,
+		secretName + `["']\s*:\s*(` + quoted + `)`,        // JSON, or a dict of Python's
+		`://[^\s/:@]*:(\d*(?:[^\s\d/][^\s@]*?)?[^\s/]*)@`, // digits before a slash are a port
+		`://([\w-]{20,})@`, // a token in place of a user
+		`authorization[:=]\s*(?:bearer |basic |token )?([^\s'"]+)`,
+	}, "|"))
+	// isMeasure matches such as loss_per_token=2.31.
+	isMeasure = regexp.MustCompile(`(?i)token[= ]-?(\d{1,5}|\d*\.\d+(e[-+]?\d+)?)[a-z]{0,2}[,;]?$`).MatchString
 	// secretHints has a part of each thing that secretInText matches, as people write them.
 	secretHints = bytes.Fields([]byte("pass Pass PASS ecret ECRET oken OKEN redential REDENTIAL key Key KEY :// uthorization UTHORIZATION"))
 )
@@ -32,7 +41,7 @@ var (
 func (s *Origin) setCommand(command, environ []string) {
 	var found []string
 	hideIn := func(word string) string {
-		if name, value, _ := strings.Cut(word, "="); value != "" && Secrets(nil).MayBeIn([]byte(name)) && isSecretName(name) {
+		if name, value, _ := strings.Cut(word, "="); value != "" && Secrets(nil).MayBeIn([]byte(name)) && isSecretName(name) && !isMeasure(word) {
 			found = append(found, value)
 			return name + "=" + hidden
 		}
@@ -42,7 +51,7 @@ func (s *Origin) setCommand(command, environ []string) {
 		hideIn(entry)
 	}
 	for i, word := range command {
-		if i > 0 && strings.HasPrefix(command[i-1], "-") && isSecretName(command[i-1]) && !strings.HasPrefix(word, "--") {
+		if i > 0 && strings.HasPrefix(command[i-1], "-") && isSecretName(command[i-1]) && !strings.HasPrefix(word, "--") && !isMeasure(command[i-1]+" "+word) {
 			found, word = append(found, word), hidden
 		}
 		s.Command = append(s.Command, hideIn(word))
@@ -90,7 +99,7 @@ func hideByForm(text string, note func(value string)) string {
 	}
 	for _, groups := range slices.Backward(secretInText.FindAllStringSubmatchIndex(text, -1)) {
 		for span := range slices.Chunk(groups[2:], 2) {
-			if span[0] >= 0 {
+			if span[0] >= 0 && !isMeasure(text[groups[0]:span[1]]) {
 				note(text[span[0]:span[1]])
 				text = text[:span[0]] + hidden + text[span[1]:]
 			}

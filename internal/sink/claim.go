@@ -33,7 +33,7 @@ func claim(spec *settings.Output, options Options) (*lockedFile, error) {
 	}
 	for _, name := range names {
 		// Another user could read a node's records, or undo what narrows the file.
-		if sys.PlantedLink(name) != "" || (spec.Shared || options.Access.Denied&0o044 != 0) && isAnotherUsers(name) {
+		if sys.PlantedLink(name) != "" || (spec.Shared || options.Access.HidesText()) && isAnotherUsers(name) {
 			continue
 		}
 		access := options.Access

@@ -13,7 +13,7 @@ type Access struct {
 	Group uint32
 }
 
-const groupBits, otherBits fs.FileMode = 0o060, 0o006
+const groupBits, otherBits, readBits fs.FileMode = 0o060, 0o006, 0o044
 
 // AccessTo returns who may read and write a file. What is no regular file says nothing of its readers.
 func AccessTo(info fs.FileInfo) Access {
@@ -43,14 +43,17 @@ func (a Access) And(b Access) Access {
 // Mode returns the permissions with which to create a file. Call Narrow then, for the file's group.
 func (a Access) Mode() fs.FileMode { return 0o666 &^ a.Denied }
 
-// Narrow takes from a regular file the permissions that a denies.
+// HidesText reports whether anybody is kept from reading.
+func (a Access) HidesText() bool { return a.Denied&readBits != 0 }
+
+// Narrow takes from a regular file the permissions that a denies, if too many can read it.
 func (a Access) Narrow(file *os.File) error {
 	info, err := file.Stat()
 	if err != nil {
 		return err
 	}
 	_, group := Owner(info)
-	if denied := a.deniedIn(group); info.Mode().IsRegular() && info.Mode()&denied != 0 {
+	if denied := a.deniedIn(group); info.Mode().IsRegular() && info.Mode()&denied&readBits != 0 {
 		return file.Chmod(info.Mode() &^ denied)
 	}
 	return nil

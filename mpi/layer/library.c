@@ -18,7 +18,8 @@ static void *search_after(const void *start, const char *name) {
     const int first = 1 + (start ? hl_mpi_module_at(start, &m) : 0);
     for (int i = first; !address && hl_mpi_module(i, &m); i++) {
         void *module = dlopen(m.path, RTLD_LAZY | RTLD_NOLOAD);
-        address = module ? dlsym(module, name) : NULL;
+        /* What comes late without an MPI behind it is a stand-in for that, and serves only its own callers. */
+        address = module && (i < hl_mpi_first_late || dlsym(module, MPI_MARK)) ? dlsym(module, name) : NULL;
         address = in_a_layer(address) ? NULL : address;
         if (module && !address) /* the module with the symbol stays open, since we keep its addresses */
             dlclose(module);
@@ -29,17 +30,19 @@ static void *search_after(const void *start, const char *name) {
 /* For a name that no layer defines. The program itself comes first: it may have its own copy of a variable. */
 static void *find_unwrapped(const char *name) { return dlsym(RTLD_DEFAULT, name) ?: search_after(NULL, name); }
 
-/* Whether the program's MPI is the one this layer was built for. Symbols alone do not tell: a
- * library with the standard ABI may also have, or load, the symbols of its vendor's own ABI. */
-static bool matches(void) {
-    const char *path = path_of(find_unwrapped(MPI_MARK)), *slash = strrchr(path, '/');
+static void *find_in(void *library, const char *name) { return library ? dlsym(library, name) : find_unwrapped(name); }
+
+/* Symbols alone do not tell: a library with the standard ABI may also have, or load, the symbols of its vendor's own ABI. */
+bool hl_mpi_matches(void *library) {
+    const void *mark = find_in(library, MPI_MARK);
+    const char *path = path_of(mark), *slash = strrchr(path, '/');
     bool standard = strstr(slash ?: path, "libmpi_abi");
 #if defined(HPCLOG_MPI_ABI)
-    return standard && find_unwrapped("PMPI_Abi_get_version");
+    return mark && standard && find_in(library, "PMPI_Abi_get_version");
 #elif defined(OPEN_MPI)
-    return !standard && find_unwrapped("ompi_mpi_comm_world");
+    return mark && !standard && find_in(library, "ompi_mpi_comm_world");
 #else
-    return !standard && find_unwrapped("MPIR_Dup_fn");
+    return mark && !standard && find_in(library, "MPIR_Dup_fn");
 #endif
 }
 
@@ -48,14 +51,14 @@ static void *find_next(const char *name) {
     static const char in_this_layer;
     void *address = dlsym(RTLD_NEXT, name);
     /* It may be another layer's: hpclog run loads them all if it cannot tell which MPI a program has. */
-    return address && !(in_a_layer(address) && matches()) ? address : search_after(&in_this_layer, name);
+    return address && !(in_a_layer(address) && hl_mpi_matches(NULL)) ? address : search_after(&in_this_layer, name);
 }
 
 void *hl_mpi_find(void **known, const char *name, enum lookup how) {
     int saved_errno = errno;
     const bool required = how != OPTIONAL;
     void *address = how == WRAPPED ? find_next(name) : find_unwrapped(name);
-    /* The linker may have dropped libmpi: see is_linked in hiding.c. */
+    /* The linker may have dropped libmpi: see hide_at_start. */
     if (!address && required && dlopen(HPCLOG_MPI_SONAME, RTLD_LAZY | RTLD_GLOBAL))
         address = search_after(NULL, name);
     if (!address && required) {
@@ -74,7 +77,7 @@ bool hl_mpi_is_ours(void) {
     if (load(&answer) != NOT_ASKED)
         return load(&answer) == OURS;
     int saved_errno = errno;
-    bool ours = matches();
+    bool ours = hl_mpi_matches(NULL);
     if (!ours && !in_a_layer(dlsym(RTLD_NEXT, "MPI_Init")) && hpclog_enabled(J_MPI_CHANNEL, J_LEVEL_DEBUG))
         hl_say("MPI calls are not logged: this layer is for " HPCLOG_MPI_SONAME ", and the program has another MPI");
     dlerror();

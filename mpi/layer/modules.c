@@ -26,6 +26,8 @@ static const ElfW(Phdr) *segment_at(const struct module *m, uint32_t type, word 
     return NULL;
 }
 
+bool hl_mpi_holds(const struct module *m, const void *address) { return segment_at(m, PT_LOAD, (word)address); }
+
 struct address_search {
     word address;
     struct module *found;

@@ -21,6 +21,8 @@ struct module {
 /* Gives one module a call, since dlopen and dlsym must not be called from inside dl_iterate_phdr. Index 0 is the program. */
 bool hl_mpi_module(int index, struct module *);
 int hl_mpi_module_at(const void *address, struct module *); /* returns its index, or -1 */
+bool hl_mpi_holds(const struct module *, const void *address);
+extern int hl_mpi_first_late; /* the index of the first module that the program has not started with */
 
 const ElfW(Dyn) *hl_mpi_dynamic(const struct module *);
 word hl_mpi_entry(const struct module *, int64_t tag);  /* a number in its dynamic section, or 0 */

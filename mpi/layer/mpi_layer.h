@@ -22,6 +22,7 @@ enum { MAX_ARGUMENTS = 14 };
 /* library.c */
 enum lookup { OPTIONAL, REQUIRED, WRAPPED };
 void *hl_mpi_find(void **known, const char *name, enum lookup);
+bool hl_mpi_matches(void *library); /* whether the MPI behind a handle, or with NULL the program's, is the one for this layer */
 bool hl_mpi_is_ours(void);
 bool hl_mpi_is_mpich(void); /* also true for an MPI derived from MPICH */
 

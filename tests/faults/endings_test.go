@@ -139,19 +139,24 @@ func TestGoProgramNeedsNothingInstalled(t *testing.T) {
 	j.Write("refusing-drain", "#!/bin/sh\nexit 1\n")
 	const program = "./gopanic" // away from the hpclog-drain beside the tests' build
 	j.Must(os.Link(GoBuild(t, "tests/testdata/gopanic"), j.Path(program)))
-	for _, drain := range []string{"", j.Path("refusing-drain")} {
+	for i, drain := range []string{"", j.Path("refusing-drain")} {
 		j.Must(os.RemoveAll(j.Path("logs")))
-		r := j.With("HPCLOG_DRAIN=" + drain).Run(program).Exits(2)
-		j.Once(r.Stdout, "initialised")
+		j.With("HPCLOG_DRAIN=" + drain).Run(program).Exits(2)
 		log := j.ReadLog("logs")
 		j.Counts(log, "record", 1000)
 		j.Once(strings.Join(log.On("crash").Messages(), "\n"), "panic: bad mesh")
+		j.Times(i+1, j.Read("inits"), "initialised")
 	}
-	// A program that ends well is never run a second time.
-	j.Must(os.Remove(j.Path("inits")))
 	j.Run(program, "closes").Quiet()
 	j.Eventually("the copy is gone", func() bool { return len(j.Drains()) == 0 })
-	j.Once(j.Read("inits"), "initialised")
+}
+
+func TestFailingHelpersRaiseNoAlarm(t *testing.T) {
+	j, program := NewJob(t), Linked(t, "lives.c")
+	other := asRank(j, "a", 1).Start(recording(program, "unflushed_halves", "20")...).Paused(1)
+	asRank(j, "a", 0).RunBeside(recording("sh", "-c", `"$0" null; :`, Compile(t, "cc", Data("crashes.c")))...).Exits(0)
+	other.Resume().Wait().Quiet()
+	j.Counts(flightRecords(j, 1), "record", 0)
 }
 
 func TestRemovedJournalDoesNotSplitTheRun(t *testing.T) {

@@ -98,6 +98,28 @@ func TestLayerFindsMPIHoweverItComes(t *testing.T) {
 	})
 }
 
+// A Python program may have both mpi4py and a serial solver, which brings a stand-in for MPI.
+// Open MPI makes itself visible to all libraries, and so takes such callers also bare.
+func TestStandInForMPIKeepsItsCallers(t *testing.T) {
+	EachOf(t, MPIs[1:], func(j *Job, m MPI) {
+		j.Write("stub.c", `int puts(const char *); int MPI_Init_thread() { return puts("the stand-in") < 0; }`)
+		j.Write("solver.c", `int MPI_Init_thread(); int main() { return MPI_Init_thread(); }`)
+		j.Write("host.c", `#include <dlfcn.h>
+			int main(int n, char **a) {
+				for (int i = 1; i < n; i++)
+					if (((int (*)(int, char **))dlsym(dlopen(a[i], RTLD_LAZY), "main"))(1, a))
+						return 1;
+				return dlsym(RTLD_DEFAULT, "MPI_Init") != 0;
+			}`)
+		j.Shell(`cc -shared -fPIC stub.c -o libseq.so && for s in a b; do cc -shared -fPIC solver.c ./libseq.so -o $s.so; done && cc host.c -o host`).Quiet()
+		j.Write("real.c", `#include <mpi.h>
+			int main(int n, char **a) { return MPI_Init_thread(&n, &a, 0, &n) || MPI_Barrier(MPI_COMM_WORLD) || MPI_Finalize(); }`)
+		r := m.Launch(j, "1", Traced("./host", "./a.so", m.Compile(j, j.Path("real.c"), "-shared", "-fPIC"), "./b.so", "./a.so")...).CloseInput().Wait()
+		j.Times(3, r.Quiet().Stdout, "the stand-in")
+		callCounts(j, j.ReadLog("logs"), 0, map[string]int{"Init_thread": 1, "Barrier": 1})
+	})
+}
+
 func TestAnotherToolIsNotTakenForTheMPIAndAnAbortWaitsForTheNode(t *testing.T) {
 	EachOf(t, slices.Concat(MPIs, NewestMPIs[2:]), func(j *Job, m MPI) {
 		tool := "LD_PRELOAD=" + Compile(j.T, "cc", Data("mpi_tool.c"), "-shared", "-fPIC")

@@ -9,7 +9,7 @@ template <class T> struct Model {
         HPCLOG_STREAM("model", HPCLOG_LEVEL_DEBUG, cells);
         HPCLOG_MEM_ALLOCATED("host", this, 1);
         HPCLOG_MEM_FREED("host", this);
-        [&] { HPCLOG_EVENT("model", HPCLOG_LEVEL_DEBUG, "step", HPCLOG_INT("cells", cells)); }();
+        [](auto n) { HPCLOG_EVENT("model", HPCLOG_LEVEL_DEBUG, "step", HPCLOG_INT("cells", n)); }(cells);
         return VERSION;
     }
 };

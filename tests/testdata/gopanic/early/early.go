@@ -1,4 +1,4 @@
-// Package early has an init with effects, which runs before that of package log.
+// Package early has an init with effects, which runs before that of package core.
 package early
 
 import "os"
@@ -6,5 +6,4 @@ import "os"
 func init() {
 	file, _ := os.OpenFile("inits", os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
 	_, _ = file.WriteString("initialised\n")
-	_, _ = os.Stdout.WriteString("initialised\n")
 }
