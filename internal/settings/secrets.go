@@ -3,9 +3,12 @@ package settings
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"unicode"
 )
 
 // Secrets has the values of a process's arguments and variables that are plainly secrets, longest first.
@@ -20,10 +23,15 @@ const (
 	secretName = `(?:password|passwd|passphrase|secret|token|credentials?|(?:db|user|admin|root|ssh|smtp|proxy|mysql|redis)[_-]?pass|(?:api|access|secret|private|auth|license)[_-]?key)`
 )
 
+// lazily keeps the patterns out of the start of every process.
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)` + pattern) })
+}
+
 var (
-	isSecretName = regexp.MustCompile(`(?i)^[\w.-]*` + secretName + `$`).MatchString
+	wholeSecretName = lazily(`^[\w.-]*` + secretName + `$`)
 	// secretInText has a group for the value in each of its forms.
-	secretInText = regexp.MustCompile(`(?i)` + strings.Join([]string{
+	secretInText = lazily(strings.Join([]string{
 		secretName + `=(` + quoted + `|(?:\\.|[^\s&'"])+)`,
 		`(?:^|\s)-[\w.-]*` + secretName + `\s+(` + quoted + `|[^\s&'"-](?:\\.|[^\s&'"])*)`,
 		secretName + `["']\s*:\s*(` + quoted + `)`,        // JSON, or a dict of Python's
@@ -31,17 +39,48 @@ var (
 		`://([\w-]{20,})@`, // a token in place of a user
 		`authorization[:=]\s*(?:bearer |basic |token )?([^\s'"]+)`,
 	}, "|"))
-	// isMeasure matches such as loss_per_token=2.31.
-	isMeasure = regexp.MustCompile(`(?i)token[= ]-?(\d{1,5}|\d*\.\d+(e[-+]?\d+)?)[a-z]{0,2}[,;]?$`).MatchString
-	// secretHints has a part of each thing that secretInText matches, as people write them.
-	secretHints = bytes.Fields([]byte("pass Pass PASS ecret ECRET oken OKEN redential REDENTIAL key Key KEY :// uthorization UTHORIZATION"))
+	// measure matches such as loss_per_token=2.31.
+	measure = lazily(`token[= ]-?(\d{1,5}|\d*\.\d+(e[-+]?\d+)?)[a-z]{0,2}[,;]?$`)
+	// secretHints has the last part of each name, and startsHint their first two bytes.
+	secretHints = []string{"password", "passwd", "passphrase", "pass", "secret", "token", "credential", "credentials", "key", "://", "authorization"}
+	startsHint  = sync.OnceValue(func() *[1 << 16]bool {
+		table := new([1 << 16]bool)
+		for _, hint := range secretHints {
+			table[binary.LittleEndian.Uint16([]byte(hint))] = true
+		}
+		return table
+	})
 )
+
+// hasHint looks at all captured output, so it makes one pass for all hints, and mostly takes four bytes a step.
+func hasHint(text []byte) bool {
+	const lowerCase = 0x2020202020202020
+	for starts := startsHint(); len(text) > 0; text = text[1:] {
+		for len(text) >= 8 {
+			if w := binary.LittleEndian.Uint64(text) | lowerCase; starts[uint16(w)] || starts[uint16(w>>8)] || starts[uint16(w>>16)] || starts[uint16(w>>24)] {
+				break
+			}
+			text = text[4:]
+		}
+		for _, hint := range secretHints {
+			if text[0]|0x20 == hint[0] && len(text) >= len(hint) && bytes.EqualFold(text[:len(hint)], []byte(hint)) &&
+				(hint == "://" || len(text) == len(hint) || !unicode.IsLetter(rune(text[len(hint)]))) { // as in "tokens"
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func isSecretName(name string) bool {
+	return hasHint([]byte(name)) && wholeSecretName().MatchString(name)
+}
 
 // setCommand finds the secrets, and keeps the command without them.
 func (s *Origin) setCommand(command, environ []string) {
 	var found []string
 	hideIn := func(word string) string {
-		if name, value, _ := strings.Cut(word, "="); value != "" && Secrets(nil).MayBeIn([]byte(name)) && isSecretName(name) && !isMeasure(word) {
+		if name, value, _ := strings.Cut(word, "="); value != "" && isSecretName(name) && !measure().MatchString(word) {
 			found = append(found, value)
 			return name + "=" + hidden
 		}
@@ -51,7 +90,7 @@ func (s *Origin) setCommand(command, environ []string) {
 		hideIn(entry)
 	}
 	for i, word := range command {
-		if i > 0 && strings.HasPrefix(command[i-1], "-") && isSecretName(command[i-1]) && !strings.HasPrefix(word, "--") && !isMeasure(command[i-1]+" "+word) {
+		if i > 0 && strings.HasPrefix(command[i-1], "-") && isSecretName(command[i-1]) && !strings.HasPrefix(word, "--") && !measure().MatchString(command[i-1]+" "+word) {
 			found, word = append(found, word), hidden
 		}
 		s.Command = append(s.Command, hideIn(word))
@@ -79,8 +118,7 @@ func (s *Origin) AddSecrets(values []string) {
 
 // MayBeIn is a quick test of whether Hide would change a text.
 func (s Secrets) MayBeIn(text []byte) bool {
-	return slices.ContainsFunc(secretHints, func(hint []byte) bool { return bytes.Contains(text, hint) }) ||
-		slices.ContainsFunc(s, func(value string) bool { return bytes.Contains(text, []byte(value)) })
+	return hasHint(text) || slices.ContainsFunc(s, func(value string) bool { return bytes.Contains(text, []byte(value)) })
 }
 
 // Hide puts *** in place of these secrets, and of any other that its form gives away.
@@ -94,12 +132,12 @@ func (s Secrets) hideValues(text string) string {
 }
 
 func hideByForm(text string, note func(value string)) string {
-	if !Secrets(nil).MayBeIn([]byte(text)) {
+	if !hasHint([]byte(text)) {
 		return text
 	}
-	for _, groups := range slices.Backward(secretInText.FindAllStringSubmatchIndex(text, -1)) {
+	for _, groups := range slices.Backward(secretInText().FindAllStringSubmatchIndex(text, -1)) {
 		for span := range slices.Chunk(groups[2:], 2) {
-			if span[0] >= 0 && !isMeasure(text[groups[0]:span[1]]) {
+			if span[0] >= 0 && !measure().MatchString(text[groups[0]:span[1]]) {
 				note(text[span[0]:span[1]])
 				text = text[:span[0]] + hidden + text[span[1]:]
 			}
