@@ -45,14 +45,14 @@ func init() {
 		ignore := [4]uint64{1}
 		_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&ignore)), 0, 8, 0, 0)
 	}
-	for {
+	for alive := true; alive; {
 		var distance int32
-		got, err := syscall.Read(Lifeline, unsafe.Slice((*byte)(unsafe.Pointer(&distance)), unsafe.Sizeof(distance)))
-		if got == 0 {
-			break
-		} else if distance != 0 {
+		switch got, err := syscall.Read(Lifeline, unsafe.Slice((*byte)(unsafe.Pointer(&distance)), unsafe.Sizeof(distance))); {
+		case got == 0:
+			alive = false
+		case distance != 0:
 			markDone(distance)
-		} else if err != syscall.EINTR { //nolint:errorlint // package errors is not to be imported
+		case err != syscall.EINTR:
 			syscall.Exit(0)
 		}
 	}
