@@ -89,7 +89,7 @@ func TestJobsOnTwoNodesDoNotShareAFile(t *testing.T) {
 	j := NewJob(t, "HPCLOG_TRACE=test")
 	const script = `mkdir logs a b && bindfs logs a && bindfs logs b && trap 'umount -l a b' EXIT && mkfifo go && exec 3<>go
 		HPCLOG_OUTPUT=a/run.hlog "$1" two_halves 40000 <&3 >first &
-		until grep -q paused first; do sleep 0.01; done
+		until grep -qs paused first; do sleep 0.01; done
 		HPCLOG_OUTPUT=b/run.hlog "$1" count 40000; echo >&3; wait
 		until [ -z "$(ls "$HPCLOG_JOURNAL_DIR")" ]; do sleep 0.01; done; ls -A logs`
 	names := strings.Fields(j.Run("unshare", "-m", "sh", "-c", script, "sh", Linked(t, "lives.c")).Quiet().Stdout)

@@ -97,7 +97,9 @@ func TestSlowEveryEndOfASlurmJobLeavesItsEvidence(t *testing.T) {
 					callCounts(j, log, rank, map[string]int{"Init_thread": 1, "Allreduce": 1})
 					j.Once(strings.Join(log.OfRank(rank).On("stdout").Messages(), "\n"), "started")
 				}
-				j.Once(j.RunBeside(Hpclog(), "why").Exits(1).Stdout, c.verdict, `r0-1,3 +.*in MPI_Allreduce`)
+				// The agent may see some ranks die before it is killed, and those get a row of their own.
+				const waits = ` +.*in MPI_Allreduce`
+				j.Once(j.RunBeside(Hpclog(), "why").Exits(1).Stdout, c.verdict, `r0\S*`+waits, `r(0-)?1\S*`+waits, `r(\S+,)?3`+waits)
 			})
 		}
 	}
