@@ -17,7 +17,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -196,7 +195,7 @@ func (j *Journal) openFolder() (err error) {
 		return err
 	}
 	again, err := j.root.Stat(".")
-	if err != nil || !os.SameFile(info, again) || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() || info.Mode().Perm()&0o077 != 0 {
+	if user, _ := sys.Owner(info); err != nil || !os.SameFile(info, again) || user != os.Geteuid() || info.Mode().Perm()&0o077 != 0 {
 		return fmt.Errorf("%s is not a private folder of this user", j.Path)
 	}
 	return nil

@@ -25,7 +25,11 @@ func tryLock(file *os.File) *lockedFile {
 		return nil
 	}
 	l := &lockedFile{File: file, remote: isRemote(file)}
-	if works && !l.remote || holderName() == "" {
+	if works && !l.remote {
+		return l
+	}
+	own := holderName()
+	if own == "" {
 		return l
 	}
 	folder, name := filepath.Split(file.Name())
@@ -34,7 +38,7 @@ func tryLock(file *os.File) *lockedFile {
 	if holder, err := os.Readlink(link); err == nil && isDeadHolder(holder) {
 		_ = os.Remove(link)
 	}
-	switch err := os.Symlink(holderName(), link); {
+	switch err := os.Symlink(own, link); {
 	case errors.Is(err, fs.ErrExist):
 		unflock(file)
 		return nil

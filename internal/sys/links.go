@@ -24,7 +24,7 @@ func PlantedLink(path string) string {
 			folder = next
 			continue
 		}
-		if around, err := os.Stat(folder); IsAnotherUsers(info) && (len(rest) == 0 || err != nil || around.Mode()&0o002 != 0) {
+		if around, err := os.Stat(folder); isUntrusted(info) && (len(rest) == 0 || err != nil || around.Mode()&0o002 != 0) {
 			return next
 		}
 		target, _ := os.Readlink(next)
@@ -36,8 +36,8 @@ func PlantedLink(path string) string {
 	return ""
 }
 
-// IsAnotherUsers reports whether a file is neither the caller's nor root's.
-func IsAnotherUsers(info fs.FileInfo) bool {
+// isUntrusted reports whether a file is neither the caller's nor root's.
+func isUntrusted(info fs.FileInfo) bool {
 	user, _ := Owner(info)
 	return user != os.Geteuid() && user != 0
 }
