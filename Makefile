@@ -31,7 +31,7 @@ PYTHON_LINTERS := ruff=0.16.9 mypy=2.3.0
 PYTHON_LINT_PREFIX := $(CURDIR)/build/conda/$(subst =,-,$(subst $() ,-,$(PYTHON_LINTERS)))
 NODE_VERSION := 24
 NODE_PREFIX := $(CURDIR)/build/conda/nodejs-$(NODE_VERSION)
-PAGE := internal/explain/report/page
+PAGE := internal/present/report/page
 NPM := cd $(PAGE) && PATH="$(NODE_PREFIX)/bin:$$PATH" npm
 LINT := GOFLAGS=-trimpath $(LINT_PREFIX)/bin/golangci-lint run
 

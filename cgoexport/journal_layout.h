@@ -91,6 +91,8 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_RECORD_OPEN_REQUEST 34
 #define J_RECORD_CALLS_MISSED 35
 #define J_RECORD_TIME_IN_MPI 36
+#define J_RECORD_SIGNAL 37
+#define J_RECORD_ORPHANED 38
 
 /* internal/record/keys.go */
 #define J_OWN_CHANNEL "hpclog"
@@ -116,8 +118,17 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_BEGAN_KEY "began"
 #define J_PARENT_KEY "parent"
 #define J_WRAPPER_KEY "wrapper"
+#define J_BATCH_KEY "batch"
+#define J_STEP_KEY "step"
+#define J_ROLE_KEY "role"
+#define J_LAUNCHER_KEY "launcher"
+#define J_PART_KEY "part"
 #define J_NODE_KEY "node"
 #define J_AGAIN_KEY "again"
+#define J_ROLE_LAUNCHER "launcher"
+#define J_ROLE_RANK "rank"
+#define J_ROLE_WORKER "worker"
+#define J_ROLE_HELPER "helper"
 #define J_STATUS_KEY "status"
 #define J_SIGNAL_KEY "signal"
 #define J_WHOLE_TASK_KEY "whole_task"
@@ -190,6 +201,8 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_HANG_KEY "hang"
 #define J_COMM_NAME_KEY "comm_name"
 #define J_LIMIT_KEY "limit_ns"
+#define J_SUSPENDED_KEY "suspended"
+#define J_DUMPED_KEY "dumped_ns"
 #define J_POLLED_KEY "polled_ns"
 #define J_BLOCKED "blocked"
 #define J_POLLING "polling"
@@ -261,7 +274,7 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_MIN_RING_BYTES 4096
 
 /* internal/journal/layout.go */
-#define J_VERSION 2
+#define J_VERSION 3
 #define J_RECORD_UNIT 4294967296
 #define J_DEFINITIONS_START 512
 #define J_CONTROL_GROWTH 16384
@@ -315,12 +328,24 @@ struct j_table {
     uint32_t ended;
     uint64_t resident_bytes;
     uint64_t drops_reported;
+    uint32_t signals_reported;
+    uint32_t padding21;
     uint64_t observed;
     struct j_rule rules[127];
     uint8_t write_levels[127];
     uint8_t flight_shift;
 };
-_Static_assert(sizeof(struct j_table) == 16544, "differs from Go");
+_Static_assert(sizeof(struct j_table) == 16552, "differs from Go");
+#define J_KEPT_SIGNALS 8
+
+struct j_received {
+    int64_t time;
+    uint32_t number;
+    uint32_t sender;
+    uint32_t user;
+    uint32_t padding4;
+};
+_Static_assert(sizeof(struct j_received) == 24, "differs from Go");
 
 struct j_control {
     uint32_t version;
@@ -346,7 +371,7 @@ struct j_control {
     uint32_t writers;
     uint32_t exited;
     uint32_t finalized_by;
-    uint32_t terms;
+    uint32_t signals;
     uint32_t drain_in_host;
     uint32_t ring_kib;
     uint32_t supervisor;
@@ -356,8 +381,9 @@ struct j_control {
     int32_t size;
     uint32_t signalled;
     uint32_t end_guard;
+    struct j_received received[8];
 };
-_Static_assert(sizeof(struct j_control) == 168, "differs from Go");
+_Static_assert(sizeof(struct j_control) == 360, "differs from Go");
 
 struct j_call {
     uint64_t began;

@@ -22,7 +22,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hpclog/hpclog/internal/drain"
+	"github.com/hpclog/hpclog/internal/agent/serve"
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/route"
 	"github.com/hpclog/hpclog/internal/settings"
@@ -39,7 +39,7 @@ type Own struct {
 type agent struct {
 	own       Own
 	name      string
-	drain     drain.Drain
+	node      serve.Node
 	diagnosis watch.Diagnosis
 	listener  *net.UnixListener // nil if it serves only the first process
 	ended     chan struct{}
@@ -83,8 +83,10 @@ func Serve(path string, own Own) error {
 		}
 	}
 	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 2)) // widen adds more as processes come
+	a.node.Keeper = a.keepSummaries()
 	s, err := a.admit(first)
-	if j.Close(); err != nil {
+	j.Close()
+	if err != nil {
 		return ignoreGone(err)
 	}
 	if a.listener != nil {
@@ -193,5 +195,5 @@ func (a *agent) sweep() {
 	defer a.release()
 	a.sweeping.Lock()
 	defer a.sweeping.Unlock()
-	a.drain.Sweep(os.Getenv(settings.JournalDirVar), a.name, &a.diagnosis)
+	a.node.Sweep(os.Getenv(settings.JournalDirVar), a.name, &a.diagnosis)
 }

@@ -56,11 +56,6 @@ func surroundings() string {
 	return fmt.Sprintln(parts, host, program, settings.Release, os.Geteuid(), os.Getegid(), umask, fileSize.Cur, os.Getenv(settings.JournalDirVar))
 }
 
-func parentOf(pid int) int {
-	parent, _ := strconv.Atoi(sys.ReadStat(sys.ProcPath(pid)).Field(sys.StatParent))
-	return parent
-}
-
 // launcherOf is for launchers that give a launch no id, such as MPICH's. The ranks
 // of a node then share the nearest ancestor that has no rank itself.
 func launcherOf(pid, waiter int, rank string) int {
@@ -68,9 +63,9 @@ func launcherOf(pid, waiter int, rank string) int {
 	if waiter != 0 && hasRank(waiter) {
 		pid = waiter // it stays the launcher's child, whatever becomes of those below it
 	}
-	parent := parentOf(pid)
+	parent := sys.ParentOf(pid)
 	for parent > 1 && hasRank(parent) {
-		pid, parent = parent, parentOf(parent)
+		pid, parent = parent, sys.ParentOf(parent)
 	}
 	// Process 1 adopts the orphans of all launches. Only torchrun is itself the first in a container.
 	if parent == 0 || parent == 1 && !strings.HasPrefix(rank, "RANK=") {
@@ -82,7 +77,7 @@ func launcherOf(pid, waiter int, rank string) int {
 // eldestThatLogs is for programs without a launcher, whose children belong with them.
 func eldestThatLogs(j *journal.Journal) int {
 	eldest := j.ID.PID
-	for pid := parentOf(eldest); pid > 1; pid = parentOf(pid) {
+	for pid := sys.ParentOf(eldest); pid > 1; pid = sys.ParentOf(pid) {
 		if _, err := os.Lstat(filepath.Join(filepath.Dir(j.Path), journal.Identify(pid).String())); err == nil {
 			eldest = pid
 		}

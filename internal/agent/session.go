@@ -6,13 +6,17 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/hpclog/hpclog/internal/agent/layers"
+	"github.com/hpclog/hpclog/internal/agent/serve"
 	"github.com/hpclog/hpclog/internal/drain"
 	"github.com/hpclog/hpclog/internal/journal"
+	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sink/format"
 	"github.com/hpclog/hpclog/internal/sys"
@@ -63,10 +67,9 @@ func (s *session) run() {
 	origin.Trace, origin.Record, origin.Output, origin.HasSinks = a.own.Trace, a.own.Record, a.own.Output, len(a.own.Sinks) > 0
 	origin.Agent, origin.Alone = a.name, origin.HasSinks
 	s.relate(origin)
-	options := drain.Options{
-		Origin: origin, Sinks: a.own.Sinks, Diagnosis: &a.diagnosis, Pidfd: s.request.pidfd,
-		Streams: sys.Streams{Stdout: &s.streams[1].file, Stderr: &s.streams[2].file},
-	}
+	options := serve.Options{Pidfd: s.request.pidfd, Options: drain.Options{
+		Origin: origin, Sinks: a.own.Sinks, Diagnosis: &a.diagnosis, Streams: sys.Streams{Stdout: &s.streams[1].file, Stderr: &s.streams[2].file},
+	}}
 	var watching sync.WaitGroup
 	if s.waiter != nil {
 		// The first call means that the settings are in the journal, so the program may start.
@@ -77,7 +80,7 @@ func (s *session) run() {
 		options.OnChange = func(config *settings.Config) { begin(); s.holdStreamsFor(config) }
 		options.OnStandby = func() { s.holdStdout(true) } // the program's own options may name it
 	}
-	if err := a.drain.Serve(s.journal, options); err != nil {
+	if err := a.node.Serve(s.journal, options); err != nil {
 		s.say(settings.DrainProgram, err.Error())
 	}
 
@@ -91,13 +94,15 @@ func (s *session) run() {
 
 // relate completes an origin with what the agent knows of the process's relatives.
 func (s *session) relate(origin *settings.Origin) {
+	origin.Launchers = serve.LaunchersFrom(origin.Parent)
 	s.agent.mutex.Lock()
 	defer s.agent.mutex.Unlock()
+	origin.Role = s.roleOf(origin)
 	for _, other := range s.agent.sessions {
 		// A process makes a second journal if its first was removed, as by systemd's
 		// RemoveIPC. With another time of start, readers would take it for another run.
 		if other.journal.ID == s.journal.ID && other.origin.PID != 0 {
-			origin.Since, origin.Parent = other.origin.Since, other.origin.Parent
+			origin.Continue(&other.origin)
 		}
 		// A script may pass a secret on without its name.
 		if origin.Wrapper != "" && other.origin.Wrapper == origin.Wrapper {
@@ -105,6 +110,24 @@ func (s *session) relate(origin *settings.Origin) {
 		}
 	}
 	s.origin = *origin
+}
+
+// roleOf is called with the agent's mutex held.
+func (s *session) roleOf(origin *settings.Origin) string {
+	isParent := func(other *session) bool { return other.journal.ID.PID == origin.Parent }
+	switch {
+	case len(origin.Command) > 0 && settings.IsLauncher(filepath.Base(origin.Command[0])):
+		return record.RoleLauncher
+	case atomic.LoadUint32(&s.journal.Control.Supervisor) != 0:
+		return record.RoleRank
+	case origin.Worker:
+		return record.RoleWorker
+	case len(origin.Launchers) > 0 && origin.Launchers[0].PID == origin.Parent:
+		return record.RoleRank
+	case origin.Wrapper != "" || slices.ContainsFunc(s.agent.sessions, isParent):
+		return record.RoleHelper
+	}
+	return record.RoleRank
 }
 
 func (s *session) say(who, text string) {
@@ -122,7 +145,7 @@ func (s *session) describe() (_ *settings.Origin, answerWaiter func()) {
 	}
 	// They are as cmd/hpclog/waiter/agent.c sends them. It sends none if the program runs already.
 	if len(words) < 6 {
-		return drain.Describe(pid, r.environ, r.dir, &s.agent.diagnosis), func() {}
+		return serve.Describe(pid, r.environ, r.dir, &s.agent.diagnosis), func() {}
 	}
 	run := layers.Run{
 		Environ: append(r.environ, "LD_PRELOAD="+words[1], "LD_AUDIT="+words[2]), // a drain is started without these

@@ -26,8 +26,8 @@ import (
 type stream struct {
 	file *os.File
 	fd   int
-	// given is set once the agent has let go of the stream.
-	given bool
+	// released is set once the agent has let go of the stream.
+	released bool
 }
 
 func (s *session) takeDescriptors() error {
@@ -109,7 +109,7 @@ func (s *session) stderrOfProgram() fileID {
 // letGo closes the agent's copy of a stream, and tells the waiter to close its own.
 func (s *session) letGo(number int) {
 	silence(s.streams[number].fd)
-	s.streams[number].given = true
+	s.streams[number].released = true
 	s.streamsChanged()
 	_, _ = s.waiter.Write([]byte{byte(number)})
 }
@@ -128,7 +128,7 @@ func (s *session) retakeStdout() {
 	if err == nil {
 		_ = unix.Dup3(fd, s.streams[number].fd, unix.O_CLOEXEC)
 		_ = unix.Close(fd)
-		s.streams[number].given = false
+		s.streams[number].released = false
 		s.streamsChanged()
 	}
 }
@@ -151,7 +151,7 @@ func (s *session) holdStreamsFor(config *settings.Config) {
 func (s *session) holdStdout(needed bool) {
 	if held := s.streams[unix.Stdout]; !needed && held.hasAReader() {
 		s.letGo(unix.Stdout)
-	} else if needed && held.given {
+	} else if needed && held.released {
 		s.retakeStdout()
 	}
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpclog/hpclog/internal/drain"
+	"github.com/hpclog/hpclog/internal/agent/serve"
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sink/format"
@@ -42,7 +42,7 @@ func openProcesses(command *cobra.Command) (processes []process) {
 			continue
 		}
 		if origin, err := j.Origin(); err == nil {
-			processes = append(processes, process{j, origin, drain.Alive(j)})
+			processes = append(processes, process{j, origin, serve.Alive(j)})
 		}
 	}
 	slices.SortFunc(processes, func(a, b process) int {

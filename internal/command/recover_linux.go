@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpclog/hpclog/internal/drain"
+	"github.com/hpclog/hpclog/internal/agent/serve"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sink/format"
+	"github.com/hpclog/hpclog/internal/sys"
 	"github.com/hpclog/hpclog/internal/watch"
 )
 
@@ -31,10 +33,10 @@ full disk, the journal is kept and the status is 1.`,
 			var problems error
 			recovered := 0
 			for _, path := range paths {
-				origin, records, err := drain.Recover(path, new(watch.Diagnosis))
+				origin, records, err := serve.Recover(path, new(watch.Diagnosis), sys.OwnStreams())
 				switch {
-				case len(named) == 0 && (errors.Is(err, drain.ErrInUse) || errors.Is(err, fs.ErrNotExist)):
-				case errors.Is(err, drain.ErrInUse):
+				case len(named) == 0 && (errors.Is(err, serve.ErrInUse) || errors.Is(err, fs.ErrNotExist)):
+				case errors.Is(err, serve.ErrInUse):
 					problems = errors.Join(problems, fmt.Errorf("%s: its process or its drain is still running", path))
 				case err != nil:
 					problems = errors.Join(problems, err)
@@ -52,4 +54,26 @@ full disk, the journal is kept and the status is 1.`,
 	}
 	addSettings(command, onlyJournalDir)
 	return command
+}
+
+// recoverDead writes out the journals of the dead processes that wrote to these paths, as after a kill of their agent.
+func recoverDead(command *cobra.Command, paths []string) {
+	var diagnosis watch.Diagnosis
+	nowhere, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
+		nowhere = os.Stderr
+	}
+	for _, p := range openProcesses(command) {
+		if p.alive || !p.writesTo(paths) {
+			continue
+		}
+		// By default, stderr only repeats what the log gets too.
+		streams := sys.Streams{Stdout: &os.Stderr, Stderr: &os.Stderr}
+		if p.origin.HasDefaultOutput() {
+			streams.Stderr = &nowhere
+		}
+		if _, _, err := serve.Recover(p.Path, &diagnosis, streams); err != nil && !errors.Is(err, serve.ErrInUse) && !errors.Is(err, fs.ErrNotExist) {
+			complain(command, err)
+		}
+	}
 }

@@ -28,10 +28,10 @@ func output(t *testing.T, arguments ...string) (status int, text string) {
 
 var evidence = regexp.MustCompile(`(?m)^   \S.*:\n(     \| .*\n)+`)
 
-// asReleased takes out what why has learnt since: a rank's last records, and that a SIGTERM is not the OOM killer's.
-func asReleased(text string) string {
-	return strings.Replace(evidence.ReplaceAllString(text, ""),
-		"by SIGTERM, as at a time limit or a cancel", "as by a time limit, a cancel or the OOM killer; the first was rank 3", 1)
+// findingsIn takes out of a verdict what why has learnt since: the heading, a rank's last records, and which signal ended a job.
+func findingsIn(text string) string {
+	_, text, _ = strings.Cut(evidence.ReplaceAllString(text, ""), "\n\n")
+	return regexp.MustCompile(`ended from outside, .*`).ReplaceAllString(text, "ended from outside")
 }
 
 func TestReleasedLogsReadAsTheyDid(t *testing.T) {
@@ -42,7 +42,10 @@ func TestReleasedLogsReadAsTheyDid(t *testing.T) {
 			for name, wantStatus := range map[string]int{"cat": 0, "why": 1} {
 				want, err := os.ReadFile(filepath.Join(folder, name+".txt"))
 				status, got := output(t, append([]string{name}, logs...)...)
-				if got = asReleased(got); err != nil || status != wantStatus || got != string(want) {
+				if name == "why" {
+					got, want = findingsIn(got), []byte(findingsIn(string(want)))
+				}
+				if err != nil || len(want) == 0 || status != wantStatus || got != string(want) {
 					t.Errorf("%s of %s/*.%s: status %d (%v)\n%s\nwant:\n%s", name, job, extension, status, err, got, want)
 				}
 			}
@@ -60,7 +63,7 @@ func TestReleasedRunAfterOneWithKindsKeepsItsVerdict(t *testing.T) {
 	if err := os.WriteFile(path, append([]byte(newer), released...), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	for run, want := range map[string]string{"1": "No fault found", "2": "Rank 0 leaked 1.01 MB"} {
+	for run, want := range map[string]string{"1": "The outcome is unknown", "2": "Rank 0 leaked 1.01 MB"} {
 		if _, got := output(t, "why", "--run", run, path); !strings.Contains(got, want) {
 			t.Errorf("run %s: %q is not in:\n%s", run, want, got)
 		}

@@ -8,15 +8,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpclog/hpclog/internal/explain"
-	"github.com/hpclog/hpclog/internal/explain/report"
+	"github.com/hpclog/hpclog/internal/job/store"
+	"github.com/hpclog/hpclog/internal/present"
+	"github.com/hpclog/hpclog/internal/present/report"
 	"github.com/hpclog/hpclog/internal/read"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sys"
 )
 
 func reportCommand() *cobra.Command {
-	in, path := explain.Input{Stdin: os.Stdin}, ""
+	in, path := store.Input{Stdin: os.Stdin}, ""
 	command := &cobra.Command{
 		Use:   "report [PATH...]",
 		Short: "Write one HTML file in which to explore a job",
@@ -30,13 +31,14 @@ It reads ` + settings.DefaultFolder + ` if there is no PATH.`,
 			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 2*catMemory))
 			debug.SetGCPercent(400) // most of what is allocated stays until the end
 			in.Paths = orDefaultFolder(paths)
+			recoverDead(command, in.Paths)
 			page, access, err := report.Make(command.Context(), in)
 			if err == nil && path == "-" {
 				_, err = os.Stdout.Write(page)
 			} else if err == nil {
 				err = writeReport(path, page, access)
 			}
-			return failure(command, err)
+			return failure(command, present.WithRuns(err))
 		},
 	}
 	command.Flags().StringVarP(&path, "output", "o", "hpclog-report.html", "`file` to write, or - for standard output")

@@ -9,7 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpclog/hpclog/internal/explain"
+	"github.com/hpclog/hpclog/internal/judge"
+	"github.com/hpclog/hpclog/internal/present"
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sys"
@@ -37,9 +38,9 @@ Without a PID it takes all that hpclog ps lists.`,
 			processes, err := choose(openProcesses(command), pids)
 			merged := mergeStacks(processes)
 			if asJSON {
-				return failure(command, errors.Join(err, json.NewEncoder(command.OutOrStdout()).Encode(append([]explain.Stack{}, merged...))))
+				return failure(command, errors.Join(err, json.NewEncoder(command.OutOrStdout()).Encode(append([]judge.Stack{}, merged...))))
 			}
-			_, writeErr := io.WriteString(command.OutOrStdout(), explain.StacksText(merged))
+			_, writeErr := io.WriteString(command.OutOrStdout(), present.StacksText(merged))
 			return failure(command, errors.Join(err, writeErr))
 		},
 	}
@@ -48,7 +49,7 @@ Without a PID it takes all that hpclog ps lists.`,
 	return command
 }
 
-func mergeStacks(processes []process) []explain.Stack {
+func mergeStacks(processes []process) []judge.Stack {
 	var diagnosis watch.Diagnosis
 	taken := make([][]record.Stack, len(processes))
 	var takers sync.WaitGroup
@@ -56,7 +57,7 @@ func mergeStacks(processes []process) []explain.Stack {
 		takers.Go(func() { taken[i] = p.stacks(&diagnosis) })
 	}
 	takers.Wait()
-	var merger explain.StackMerger
+	var merger judge.StackMerger
 	for i, p := range processes {
 		// A script that waits for the program says nothing of its rank.
 		isScript := slices.ContainsFunc(processes, func(child process) bool { return child.origin.Parent == p.ID.PID }) &&

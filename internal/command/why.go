@@ -11,14 +11,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpclog/hpclog/internal/explain"
+	"github.com/hpclog/hpclog/internal/job/store"
+	"github.com/hpclog/hpclog/internal/judge"
+	"github.com/hpclog/hpclog/internal/present"
 	"github.com/hpclog/hpclog/internal/settings"
 )
 
-const runHelp = "`run` to take: a number from 1, -2 for the last but one, or a job's id (default the newest)"
+const runHelp = "`run` to take: a number from 1, -2 for the last but one, or an id such as 4711, 4711.1 or 4711_3 (default your newest job)"
 
 func whyCommand() *cobra.Command {
-	in, layout := explain.Input{Stdin: os.Stdin}, ""
+	in, layout := store.Input{Stdin: os.Stdin}, ""
 	command := &cobra.Command{
 		Use:   "why [PATH...]",
 		Short: "Say what failed first in a job, on which rank and where",
@@ -26,8 +28,11 @@ func whyCommand() *cobra.Command {
 
 It reads the logs of a live or dead job, as hpclog cat does, or ` + settings.DefaultFolder + ` if
 there is no PATH. Processes on this node that write those logs are first asked for
-their state, their stacks and their flight recorders. The exit status is 1 with
-findings, 0 without, and 2 if the logs could not be read.`,
+their state, their stacks and their flight recorders, and the journals of dead
+ones are written out.
+
+The exit status is 1 with findings, and 2 if the logs could not be read. Otherwise
+it is 0 if the job has succeeded or is running, and 3 if that cannot be shown.`,
 		Example: `  mpirun -n 4 hpclog run --hang 60s -- ./app
   hpclog why
   hpclog why logs --run -2 --format json`,
@@ -38,26 +43,41 @@ findings, 0 without, and 2 if the logs could not be read.`,
 			}
 			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 2*catMemory))
 			in.Paths = orDefaultFolder(paths)
+			recoverDead(command, in.Paths)
 			live := inquire(command, in.Paths)
-			v, err := explain.Read(command.Context(), in)
-			if errors.Is(err, explain.ErrNoRecords) || len(paths) == 0 && errors.Is(err, fs.ErrNotExist) {
+			logs, err := store.Open(command.Context(), in)
+			if errors.Is(err, store.ErrNoRecords) || len(paths) == 0 && errors.Is(err, fs.ErrNotExist) {
 				err = errors.Join(err, errors.New(adviceWithoutLogs(live)))
 			}
-			if err == nil && asJSON {
-				err = json.NewEncoder(os.Stdout).Encode(v)
-			} else if err == nil {
-				_, err = os.Stdout.WriteString(v.Text())
-			}
 			if err != nil {
-				complain(command, err)
+				complain(command, present.WithRuns(err))
 				return exitStatus(2)
 			}
-			return exitStatus(min(len(v.Findings), 1))
+			logs.Close()
+			return printVerdict(command, judge.Judge(logs.Job), asJSON)
 		},
 	}
 	command.Flags().StringVar(&in.Run, "run", "", runHelp)
 	addFormat(command, &layout)
 	return command
+}
+
+func printVerdict(command *cobra.Command, v *judge.Verdict, asJSON bool) (err error) {
+	if asJSON {
+		err = json.NewEncoder(os.Stdout).Encode(v)
+	} else {
+		_, err = os.Stdout.WriteString(present.Text(v))
+	}
+	switch {
+	case err != nil:
+		complain(command, err)
+		return exitStatus(2)
+	case len(v.Findings) > 0:
+		return exitStatus(1)
+	case v.Outcome == judge.Succeeded || v.Outcome == judge.Running:
+		return nil
+	}
+	return exitStatus(3)
 }
 
 func addFormat(command *cobra.Command, layout *string) {

@@ -21,7 +21,7 @@ func OpenDevice(key int) (memory []byte, release func(), err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	s.await(s.source.Request(false)) // let the drain write the channel rules into the memory
+	s.await(s.link.Request(false)) // let the drain write the channel rules into the memory
 	return chosen.memory, func() { s.whileOpen(func() { chosen.used = false }) }, nil
 }
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/hpclog/hpclog/internal/agent"
-	"github.com/hpclog/hpclog/internal/drain"
+	"github.com/hpclog/hpclog/internal/agent/serve"
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/route"
@@ -33,12 +33,12 @@ type session struct {
 	syncLevel     record.Level
 	block         bool
 	control       *journal.Control
-	source        source
+	link          *serve.Link
 	// writers has each P's drained ring, and then its flight ring.
 	writers [2][maxProcs]atomic.Pointer[journal.Writer]
 
 	patience time.Duration
-	// stalledAt is the value of source.Beats when a wait for the drain last timed out.
+	// stalledAt is the value of link.Beats when a wait for the drain last timed out.
 	stalledAt atomic.Uint64
 
 	mutex    sync.Mutex
@@ -48,16 +48,6 @@ type session struct {
 	devices  []*deviceMemory
 	lifeline *os.File                 // to a copy of the program that stands by, or nil
 	refused  [2][maxProcs]atomic.Bool // Ps for which there is no ring
-}
-
-// source is a drain.Source in this process, or a drain.Remote.
-type source interface {
-	Request(flush bool) <-chan struct{}
-	Wake()
-	Progress() <-chan struct{}
-	Beats() uint64
-	Stop(channels []string)
-	Left() <-chan struct{}
 }
 
 var current atomic.Pointer[session]
@@ -108,12 +98,12 @@ func (s *session) delegate(origin settings.Origin) bool {
 	if !config.SharesAFile() || origin.HasSinks || state.observed != 0 || slices.ContainsFunc(config.Outputs, func(o settings.Output) bool { return o.URL != nil }) {
 		return false
 	}
-	j := s.journal
-	remote, err := drain.Delegate(j, &origin, func() (<-chan error, error) { return drain.Spawn(origin.Env[settings.DrainVar], j.Path) }, applySettings)
+	link, err := serve.Delegate(s.journal, &origin, applySettings)
 	if err != nil {
 		return false
 	}
-	if s.source, state.ledger = remote, watch.NewPartialLedger(); !alreadyReported(&origin) {
+	s.link, state.ledger = link, watch.NewPartialLedger()
+	if !alreadyReported(&origin) {
 		for _, problem := range problems {
 			complain(&origin, problem)
 		}
@@ -123,16 +113,16 @@ func (s *session) delegate(origin settings.Origin) bool {
 
 // drainHere starts a goroutine as the drain, and a standby that finishes the journal if the program dies.
 func (s *session) drainHere(origin *settings.Origin, sinks []route.Sink) error {
-	j, here := s.journal, new(drain.Drain)
+	j, here := s.journal, new(serve.Node)
 	hasStandby := j.HasDrain()
-	var own *drain.Source
+	var own *serve.Process
 	err := j.JoinAsDrain()
 	if err == nil {
-		err = drain.TakeOver(j, settings.DefaultWait)
+		err = serve.TakeOver(j, settings.DefaultWait)
 	}
 	if err == nil {
 		origin.Unguarded = !hasStandby && !s.startStandby(origin)
-		own, err = here.Open(j, drainOptions(origin, sinks))
+		own, err = here.Open(j, serve.Options{Options: drainOptions(origin, sinks), OnChange: applySettings})
 	}
 	if err != nil {
 		if !hasStandby {
@@ -141,9 +131,9 @@ func (s *session) drainHere(origin *settings.Origin, sinks []route.Sink) error {
 		}
 		return err
 	}
-	s.source = own
+	s.link = own.Link
 	go here.Sweep(origin.Env[settings.JournalDirVar], "", &watch.Diagnosis{InHost: true})
-	go func() { _ = own.Run() }() // only the source of another process can break down
+	go func() { _ = own.Run() }() // only the service to another process can break down
 	return nil
 }
 
@@ -156,14 +146,14 @@ func (s *session) await(done <-chan struct{}) bool {
 	timer := time.NewTimer(s.patience)
 	defer timer.Stop()
 	for {
-		progress, beats := s.source.Progress(), s.source.Beats()
+		progress, beats := s.link.Progress(), s.link.Beats()
 		if beats == s.stalledAt.Load() {
 			return false
 		}
 		select {
 		case <-done:
 			return true
-		case <-s.source.Left():
+		case <-s.link.Left():
 			return true
 		case <-progress:
 			timer.Reset(s.patience)
@@ -176,7 +166,7 @@ func (s *session) await(done <-chan struct{}) bool {
 func flushJournal() bool {
 	s := current.Load()
 	if s != nil {
-		s.await(s.source.Request(true))
+		s.await(s.link.Request(true))
 	}
 	return s != nil
 }
@@ -186,11 +176,11 @@ func setJournalRank(rank, size int) bool {
 	if s == nil {
 		return false
 	}
-	s.await(s.source.Request(false))
+	s.await(s.link.Request(false))
 	atomic.StoreInt32(&s.control.Rank, int32(rank))
 	atomic.StoreInt32(&s.control.Size, int32(size))
 	atomic.StoreUint32(&s.control.RankSet, journal.Marker)
-	s.await(s.source.Request(false))
+	s.await(s.link.Request(false))
 	return true
 }
 
@@ -206,9 +196,9 @@ func closeJournal() bool {
 	// ReadMemStats stops the world, and so waits until no pinned goroutine is still writing to a ring.
 	runtime.ReadMemStats(new(runtime.MemStats))
 
-	s.source.Stop(channelNames())
+	s.link.Stop(channelNames())
 	s.stalledAt.Store(0)
-	if s.await(s.source.Left()) {
+	if s.await(s.link.Left()) {
 		_ = debug.SetCrashOutput(nil, debug.CrashOptions{})
 		state.observed |= record.KindSet(j.Table.Observed)
 		j.Close()

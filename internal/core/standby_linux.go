@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hpclog/hpclog/internal/agent"
-	"github.com/hpclog/hpclog/internal/drain"
+	"github.com/hpclog/hpclog/internal/agent/serve"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/standby"
 )
@@ -35,7 +35,7 @@ func init() {
 // or else a copy of the program. It reports false if there is none.
 func (s *session) startStandby(origin *settings.Origin) bool {
 	setting := origin.Env[settings.DrainVar]
-	err := drain.StandBy(setting, s.journal)
+	err := serve.StandBy(setting, s.journal)
 	// One that has run and refused the journal has said why itself.
 	if _, refused := errors.AsType[*exec.ExitError](err); err != nil && !refused && settings.Clean(setting) != "" {
 		complain(origin, fmt.Errorf("hpclog-drain does not stand by: %w", err))
@@ -59,7 +59,7 @@ func (s *session) startCopy() error {
 		return errors.Join(err, held.Close())
 	}
 	cmd := &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{"hpclog-standby", s.journal.Path}, Env: append(drain.Environ(), standby.Variable+"="+s.journal.Path),
+		Path: "/proc/self/exe", Args: []string{"hpclog-standby", s.journal.Path}, Env: append(serve.Environ(), standby.Variable+"="+s.journal.Path),
 		ExtraFiles: []*os.File{lifeline, os.Stdout, os.Stderr}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	// Only a pidfd that is older than the program's end can tell its status.

@@ -134,7 +134,7 @@ func drainOptions(origin *settings.Origin, sinks []route.Sink) drain.Options {
 	}
 	return drain.Options{
 		Origin: origin, Streams: sys.OwnStreams(), Sinks: sinks, Diagnosis: &watch.Diagnosis{InHost: true, Ledger: state.ledger},
-		Continued: state.written, Quiet: alreadyReported(origin), Observed: state.observed, OnChange: applySettings,
+		Continued: state.written, Quiet: alreadyReported(origin), Observed: state.observed,
 	}
 }
 

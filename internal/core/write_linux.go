@@ -116,9 +116,9 @@ func same(a, b string) bool {
 
 func (s *session) written(level record.Level, wake bool) {
 	if level >= s.syncLevel {
-		s.await(s.source.Request(false))
+		s.await(s.link.Request(false))
 	} else if wake {
-		s.source.Wake()
+		s.link.Wake()
 	}
 }
 
@@ -156,7 +156,7 @@ func writeJournal(r *call, scratch *scratch) bool {
 	for waited := false; ; waited = true {
 		var progress <-chan struct{}
 		if waited {
-			progress = s.source.Progress() // taken before the attempt, so that progress during it is not missed
+			progress = s.link.Progress() // taken before the attempt, so that progress during it is not missed
 		}
 		result := s.tryOwnRing(drained, r.level, id, payload)
 		if result == noRing {
@@ -169,7 +169,7 @@ func writeJournal(r *call, scratch *scratch) bool {
 		case closed:
 			return false
 		case full:
-			s.source.Wake()
+			s.link.Wake()
 			if (s.block || r.level >= s.syncLevel) && (!waited || s.await(progress)) {
 				continue
 			}
@@ -235,7 +235,7 @@ func (s *session) addRing(ring, p int) {
 	} else {
 		s.addRing(drained, p)
 		w = cmp.Or(s.journal.NewFlightWriter(), s.writers[drained][p].Load())
-		s.source.Wake() // so that the drain finds the ring before a clean-up can remove its file
+		s.link.Wake() // so that the drain finds the ring before a clean-up can remove its file
 	}
 	s.writers[ring][p].Store(w)
 	s.refused[ring][p].Store(w == nil)

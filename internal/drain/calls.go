@@ -16,21 +16,17 @@ import (
 // pollGap is the longest pause between two polls of a thread that is still polling.
 const pollGap = 2 * time.Second
 
-// consult asks the observers, and tells them of the threads' MPI calls.
-func (s *Source) consult(occasion Occasion, at time.Time) {
-	s.pipeline.consult(occasion, at, s.readMPI(at))
-}
-
-// readMPI returns News.MPI for that time. The MPI layer keeps each thread's
+// MPI returns News.MPI for that time. The MPI layer keeps each thread's
 // current call in the header of the thread's ring.
-func (s *Source) readMPI(at time.Time) (state MPI) {
+func (s *Source) MPI(at time.Time) (state MPI) {
 	var last Call
 	var finalized, lastHasEnded bool
 	now := s.converter.Time(sys.Tick(s.clock)) - int64(time.Since(at))
 	age := func(tick uint64) time.Duration { return time.Duration(max(now-s.converter.Time(tick), 0)) }
 	for _, ring := range s.rings {
 		slot, ok := ring.Call(atomic.LoadUint32(&s.control.Image))
-		if finalized = finalized || slot.Finalized; slot.Started != 0 && slot.Ended > slot.Started {
+		finalized = finalized || slot.Finalized
+		if slot.Started != 0 && slot.Ended > slot.Started {
 			lasted := time.Duration(s.converter.Time(slot.Ended) - s.converter.Time(slot.Started))
 			share := func(ticks uint64) time.Duration {
 				return time.Duration(float64(lasted) * float64(ticks) / float64(slot.Ended-slot.Started))
@@ -51,7 +47,8 @@ func (s *Source) readMPI(at time.Time) (state MPI) {
 		default:
 			c.State, c.Since = record.Outside, slot.Ended
 		}
-		if c.Age = age(c.Since); c.State != record.Outside {
+		c.Age = age(c.Since)
+		if c.State != record.Outside {
 			state.Calls = append(state.Calls, c)
 		} else if c.Since > last.Since {
 			last, lastHasEnded = c, slot.Thread == 0

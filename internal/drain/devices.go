@@ -16,7 +16,7 @@ func (s *Source) openDevices() {
 			return
 		}
 		reader := device.NewReader(memory)
-		reader.Publish(s.pipeline.Config.WriterRules())
+		reader.Publish(s.Pipeline.Config.WriterRules())
 		s.devices = append(s.devices, reader)
 	}
 }
@@ -25,10 +25,10 @@ func (s *Source) openDevices() {
 // given, since a device cannot read the host's clock.
 func (s *Source) takeDevices(time int64) (fullest float64) {
 	for _, reader := range s.devices {
-		events, fullness := reader.Read(s.hostGone)
+		events, fullness := reader.Read(s.Final)
 		fullest = max(fullest, fullness)
 		s.writeFromDevice(events, time)
-		if !s.recovery().Unsaved() {
+		if !s.Pipeline.Unsaved() {
 			reader.Release()
 		}
 	}
@@ -40,22 +40,22 @@ func (s *Source) writeFromDevice(events []record.Event, time int64) {
 		return
 	}
 	for i := range events {
-		events[i].Time, events[i].Process, events[i].Thread = time, s.pipeline.Process, int32(s.pipeline.Process.PID)
+		events[i].Time, events[i].Process, events[i].Thread = time, s.Pipeline.Process, int32(s.Pipeline.Process.PID)
 	}
-	s.reopen()
-	s.deliver()
-	s.pipeline.Handle(events)
+	s.Reopen()
+	s.Deliver()
+	s.Pipeline.Handle(events)
 }
 
-// reportDevices accounts for the calls in kernels that left no record.
-func (s *Source) reportDevices() {
+// ReportDevices accounts for the calls in kernels that left no record.
+func (s *Source) ReportDevices() {
 	for _, reader := range s.devices {
 		s.writeFromDevice(reader.Held(), s.passTime)
 		if reader.Lost > 0 {
-			s.reportLoss(int64(reader.Lost), "lost: a kernel ended while writing them, or wrote over them")
+			s.Pipeline.ReportLoss(int64(reader.Lost), "lost: a kernel ended while writing them, or wrote over them")
 		}
 		if reader.Unplaced > 0 {
-			s.reportLoss(int64(reader.Unplaced), "dropped: the kernels of a device have more than 256 statements that log")
+			s.Pipeline.ReportLoss(int64(reader.Unplaced), "dropped: the kernels of a device have more than 256 statements that log")
 		}
 		reader.Lost, reader.Unplaced = 0, 0
 	}

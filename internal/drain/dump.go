@@ -13,16 +13,28 @@ import (
 // The flight recorder has two parts. Threads keep most records in flight rings
 // of their own, and the pipeline's recorder has those that came through the drain.
 
-// flight is the records of one flight ring.
-type flight struct {
-	events               []record.Event
+// Flight is the records of one flight ring, or of one captured stream.
+type Flight struct {
+	Events               []record.Event
 	overwritten, damaged bool
-	// done keeps the events out of later dumps, if they are written. Until then, a drain that takes over would find them again.
-	done func(written bool)
+	// Done keeps the events out of later dumps, if they are written. Until then, a drain that takes over would find them again.
+	Done func(written bool)
+}
+
+// recorder keeps records for a dump.
+type recorder interface {
+	HasRecorded() bool
+	Recorded(until int64) []Flight
 }
 
 func (p *Pipeline) hasRecorded() bool {
-	return p.recorder != nil && !p.recorder.Empty() || p.options.process.hasFlown()
+	return p.recorder != nil && !p.recorder.Empty() || p.options.supply.HasRecorded()
+}
+
+// isHandled reports whether an error is one that MPI has left to the program. If the job fails after all, that brings a dump.
+func isHandled(e *record.Event) bool {
+	fatal := e.Field(record.FatalKey)
+	return e.Site.Channel == record.MPIChannel && fatal.Key != "" && fatal.Number == 0
 }
 
 // Dump writes and empties the flight recorder.
@@ -33,39 +45,42 @@ func (p *Pipeline) dumpUntil(time int64, reason string) {
 	if p.recorder != nil {
 		events = p.recorder.Events(p.Process)
 	}
-	flights := p.options.process.flown(time)
+	flights := p.options.supply.Recorded(time)
 	for _, f := range flights {
-		if f.overwritten && len(f.events) > 0 {
+		if f.overwritten && len(f.Events) > 0 {
 			// What the thread sent through the drain before that would stand before a gap that nothing shows.
-			oldest := &f.events[0]
+			oldest := &f.Events[0]
 			events = slices.DeleteFunc(events, func(e record.Event) bool { return e.Thread == oldest.Thread && e.Time < oldest.Time })
 		}
-		events = append(events, f.events...)
+		events = append(events, f.Events...)
 	}
 	slices.SortStableFunc(events, func(a, b record.Event) int { return cmp.Compare(a.Time, b.Time) })
 	for i := range events {
 		events[i].Site = p.locate(events[i].Site)
+		if events[i].Site.Kind == record.KindCall && events[i].Level < record.Error {
+			p.dumpedCall = events[i].Time
+		}
 	}
 	if len(events) > 0 {
 		fields := []record.Field{record.String(record.ReasonKey, reason)}
-		if slices.ContainsFunc(flights, func(f flight) bool { return f.overwritten || f.damaged }) {
+		if slices.ContainsFunc(flights, func(f Flight) bool { return f.overwritten || f.damaged }) {
 			fields = append(fields, record.Bool(record.OverwrittenKey, true))
 		}
 		p.outputs().Dump(events, fields...)
 	}
 	p.options.Recovery.Count(len(events))
-	written := !p.options.Recovery.Unsaved()
+	written := !p.Unsaved()
 	if written && p.recorder != nil {
 		p.recorder.Clear()
 	}
 	for _, f := range flights {
-		f.done(written)
+		f.Done(written)
 	}
-	if slices.ContainsFunc(flights, func(f flight) bool { return f.damaged }) {
+	if slices.ContainsFunc(flights, func(f Flight) bool { return f.damaged }) {
 		p.Notice("the program wrote over its flight recorder: an unknown number of records are lost")
 	}
 	if p.unrecorded > 0 {
-		p.noticeLoss(fmt.Sprintf("%d records were larger than the flight recorder (raise %s)", p.unrecorded, settings.RecordSizeVar), int64(p.unrecorded))
+		p.ReportLoss(int64(p.unrecorded), fmt.Sprintf("dropped: larger than the flight recorder (raise %s)", settings.RecordSizeVar))
 		p.unrecorded = 0
 	}
 }

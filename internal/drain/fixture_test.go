@@ -15,90 +15,44 @@ import (
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/record/value"
+	"github.com/hpclog/hpclog/internal/route"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sys"
 )
 
-// observer calls see for the news of each occasion but Configured.
-type observer struct {
-	kind record.Kind
-	see  func(*News) []Finding
-}
+// nothing is a process that prints nothing and has no observers.
+type nothing struct{ caller }
 
-func (*observer) Name() string            { return "test observer" }
-func (o *observer) Kinds() record.KindSet { return record.SetOf(o.kind) }
+func (nothing) CatchUp()                                    {}
+func (nothing) Take(int64) float64                          { return 0 }
+func (nothing) Observers() []Observer                       { return nil }
+func (nothing) Stacks(string) []record.Stack                { return nil }
+func (nothing) IsGoProgram(string) bool                     { return false }
+func (nothing) Locate(*record.Site, time.Time) record.Place { return record.Place{} }
 
-func (o *observer) Observe(news *News) ([]Finding, bool) {
-	if news.Occasion == Configured {
-		return nil, false
-	}
-	return o.see(news), false
-}
-
-type diagnosis []Observer
-
-func (d diagnosis) Observers() []Observer      { return d }
-func (diagnosis) Stacks(string) []record.Stack { return nil }
-
-func (diagnosis) IsGoProgram(string) bool                     { return false }
-func (diagnosis) Locate(*record.Site, time.Time) record.Place { return record.Place{} }
-
-// program stands for a process: a real journal, which the test writes as a thread would.
+// program is a real journal, which the test writes as a thread would and drains pass by pass.
 type program struct {
 	*testing.T
-	*Source
-	dir     string
-	options Options
+	Source
+	dir        string
+	streamPath string
 }
 
-func newProgram(t *testing.T, dir string, pid int, env string, observers ...Observer) *program {
+func newProgram(t *testing.T, env string) *program {
 	t.Helper()
-	j, err := journal.Create(journal.Identity{UID: os.Geteuid(), PID: pid}, []string{t.TempDir()})
-	streams := t.TempDir()
-	stdout, outErr := os.Create(filepath.Join(streams, "stdout"))
-	stderr, errErr := os.Create(filepath.Join(streams, "stderr"))
-	if err := cmp.Or(err, outErr, errErr); err != nil {
+	p := &program{T: t, dir: t.TempDir(), streamPath: filepath.Join(t.TempDir(), "streams")}
+	j, err := journal.Create(journal.Identity{UID: os.Geteuid(), PID: 7}, []string{t.TempDir()})
+	stream, streamErr := os.Create(p.streamPath)
+	if err := cmp.Or(err, streamErr); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _, _ = stdout.Close(), stderr.Close() })
-	return &program{t, &Source{journal: j}, dir, Options{
-		Origin:  settings.NewOrigin(strings.Fields(env), dir, pid, []string{"app"}),
-		Streams: sys.Streams{Stdout: &stdout, Stderr: &stderr}, Diagnosis: diagnosis(observers),
-	}}
-}
-
-// join makes the program a source of d.
-func (p *program) join(d *Drain) *program {
-	p.Helper()
-	var err error
-	if p.Source, err = d.Open(p.journal, p.options); err != nil {
-		p.Fatal(err)
+	t.Cleanup(func() { _ = stream.Close() })
+	origin := settings.NewOrigin(strings.Fields(env), p.dir, 7, []string{"app"})
+	if err := p.Open(j, nothing{}, Options{Origin: origin, Streams: sys.Streams{Stdout: &stream, Stderr: &stream}, Diagnosis: nothing{}, Host: nothing{}, Shared: new(route.Shared)}); err != nil {
+		t.Fatal(err)
 	}
-	go func() { _ = p.Source.Run() }()
+	p.Publish()
 	return p
-}
-
-// start gives the program a drain of its own.
-func (p *program) start() *program {
-	p.Helper()
-	return p.join(new(Drain))
-}
-
-func (p *program) await(what string, done <-chan struct{}) {
-	p.Helper()
-	select {
-	case <-done:
-	case <-time.After(30 * time.Second):
-		p.Fatalf("waited in vain for %s", what)
-	}
-}
-
-func (p *program) sync() { p.Helper(); p.await("a sync", p.Request(false)) }
-
-func (p *program) end() {
-	p.Helper()
-	p.Stop(nil)
-	p.await("the end", p.Left())
 }
 
 func (p *program) read(path string) string {
@@ -110,8 +64,7 @@ func (p *program) read(path string) string {
 	return string(text)
 }
 
-func (p *program) stdout() string { return p.read((*p.options.Streams.Stdout).Name()) }
-func (p *program) stderr() string { return p.read((*p.options.Streams.Stderr).Name()) }
+func (p *program) stderr() string { return p.read(p.streamPath) }
 
 // thread has a ring, and a site for each kind.
 type thread struct {
@@ -134,13 +87,12 @@ func (t *thread) log(kind record.Kind, level record.Level, message string) {
 	size := (record.HeaderBytes + len(values) + 7) &^ 7
 	for t.writer.Reserve(size) == nil {
 		if ok, _ := t.writer.MakeRoom(size); !ok {
-			t.Wake()
-			time.Sleep(50 * time.Microsecond)
+			t.Pass()
 		}
 	}
 	out := unsafe.Slice((*byte)(t.writer.Reserve(size)), size)
 	binary.LittleEndian.PutUint64(out, uint64(record.NewHeader(size, level, t.sites[kind], t.id)))
-	binary.LittleEndian.PutUint64(out[8:], sys.Tick(t.clock))
+	binary.LittleEndian.PutUint64(out[8:], sys.Tick(t.journal.Table.Clock))
 	copy(out[record.HeaderBytes:], values)
 	t.writer.Commit(size)
 }

@@ -18,7 +18,7 @@ type flights struct {
 
 // noteTime comes at the end of each pass.
 func (s *Source) noteTime(tick uint64) {
-	if s.pipeline.recorder != nil || len(s.flights.rings) > 0 {
+	if s.Pipeline.recorder != nil || len(s.flights.rings) > 0 {
 		s.tickHistory().Add(tick, s.converter.Time(tick))
 	}
 }
@@ -37,12 +37,14 @@ func (s *Source) timeOfOld(tick uint64) int64 {
 	return s.converter.Time(tick)
 }
 
-func (s *Source) hasFlown() bool {
-	return s.hasCaptured() || slices.ContainsFunc(s.flights.rings, func(ring *journal.FlightRing) bool { return !ring.Empty() })
+// HasRecorded reports whether a flight ring or the captured output has what no dump has had.
+func (s *Source) HasRecorded() bool {
+	return s.printed.HasRecorded() || slices.ContainsFunc(s.flights.rings, func(ring *journal.FlightRing) bool { return !ring.Empty() })
 }
 
-func (s *Source) flown(until int64) []flight {
-	all := s.capturedFlights(until)
+// Recorded returns those records, up to a time.
+func (s *Source) Recorded(until int64) []Flight {
+	all := s.printed.Recorded(until)
 	for _, ring := range s.flights.rings {
 		if !ring.Empty() {
 			all = append(all, s.readFlight(ring.Copy(), until))
@@ -51,26 +53,27 @@ func (s *Source) flown(until int64) []flight {
 	return all
 }
 
-func (s *Source) readFlight(copied *journal.Flight, until int64) flight {
-	f := flight{overwritten: copied.Overwritten, damaged: copied.Damaged}
+func (s *Source) readFlight(copied *journal.Flight, until int64) Flight {
+	f := Flight{overwritten: copied.Overwritten, damaged: copied.Damaged}
 	birth, now, taken := s.journal.Table.Birth.Tick, sys.Tick(s.clock), 0
 	for _, raw := range copied.Records() {
 		header, tick := record.ReadHeader(raw)
-		possible := tick >= birth && (tick <= now || s.hostGone) // a recovery may come after a reboot
+		possible := tick >= birth && (tick <= now || s.Final) // a recovery may come after a reboot
 		e := record.Event{Time: s.timeOfOld(tick), Values: raw[record.HeaderBytes:]}
 		if possible && e.Time > until {
 			break
 		}
-		if taken++; !possible || !s.decode(&e, header) {
+		taken++
+		if !possible || !s.decode(&e, header) {
 			f.damaged = true
 			continue
 		}
 		if e.Site.Timed {
 			setDuration(&e, s.timeOfOld(beganTick(&e)))
 		}
-		f.events = append(f.events, e)
+		f.Events = append(f.Events, e)
 	}
-	f.done = func(written bool) {
+	f.Done = func(written bool) {
 		if written {
 			copied.Forget(taken)
 		}

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/settings"
 )
@@ -20,38 +18,41 @@ type losses struct {
 	damaged bool
 }
 
-// checkGuards discards what a stray write may have put into Control.
-func (s *Source) checkGuards() {
+// CheckGuards discards what a stray write may have put into Control. It takes the value that Image had.
+func (s *Source) CheckGuards(image uint32) {
 	if s.journal.GuardsHold() {
 		return
 	}
 	c := s.control
 	atomic.StoreUint64(&c.Dropped, s.journal.Table.DropsReported)
-	atomic.StoreUint32(&c.Image, s.changes.image)
+	atomic.StoreUint32(&c.Image, image)
 	atomic.StoreUint32(&c.Writers, 1)
+	atomic.StoreUint32(&c.Signals, s.journal.Table.SignalsReported)
 	for _, word := range []*uint32{&c.RingKiB, &c.WaitStatus, &c.Supervisor, &c.PeakKiB} {
 		atomic.StoreUint32(word, 0)
 	}
 	s.journal.SetGuards()
-	if s.rescan = true; !s.losses.overwritten {
+	s.rescan = true
+	if !s.losses.overwritten {
 		s.losses.overwritten = true
-		s.pipeline.Notice("the program wrote over its journal, probably through a wild pointer")
+		s.Pipeline.Notice("the program wrote over its journal, probably through a wild pointer")
 	}
 }
 
-// reportLosses counts the records that were lost since its last call: by
+// ReportLosses counts the records that were lost since its last call: by
 // kernels, by writers, in the rings and by outputs.
-func (s *Source) reportLosses() {
-	s.reportDevices()
+func (s *Source) ReportLosses() {
+	s.ReportDevices()
 	t := s.journal.Table
 	if dropped := atomic.LoadUint64(&s.control.Dropped); dropped > t.DropsReported && s.journal.GuardsHold() {
 		cause := "the drain stood still, or the journal had no room"
-		if s.reportRemoval(); s.losses.removed {
+		s.reportRemoval()
+		if s.losses.removed {
 			cause = "the journal was removed"
-		} else if !s.pipeline.Config.Block {
+		} else if !s.Pipeline.Config.Block {
 			cause = fmt.Sprintf("a ring was full and %s=drop (raise %s)", settings.OnFullVar, settings.BufferVar)
 		}
-		s.reportLoss(int64(dropped-t.DropsReported), "dropped: "+cause)
+		s.Pipeline.ReportLoss(int64(dropped-t.DropsReported), "dropped: "+cause)
 		atomic.StoreUint64(&t.DropsReported, dropped)
 	}
 	lost := 0
@@ -60,9 +61,9 @@ func (s *Source) reportLosses() {
 	}
 	if lost > 0 {
 		s.losses.damaged = true
-		s.reportLoss(int64(lost), "lost: the program wrote over them in the journal")
+		s.Pipeline.ReportLoss(int64(lost), "lost: the program wrote over them in the journal")
 	}
-	s.pipeline.ReportLosses()
+	s.Pipeline.ReportLosses()
 }
 
 // reportRemoval is for a journal that was deleted while in use. The rings that are mapped still work.
@@ -76,7 +77,7 @@ func (s *Source) reportRemoval() {
 		s.losses.damaged = true
 		message += ", and an unknown number of records are lost already"
 	}
-	s.pipeline.Notice(message)
+	s.Pipeline.Notice(message)
 }
 
 // lossy reports whether any record has failed to come through the journal.
@@ -85,6 +86,13 @@ func (s *Source) lossy() bool {
 		slices.ContainsFunc(s.rings, func(ring *journal.Reader) bool { return ring.Lost > 0 || ring.Damaged() })
 }
 
-func (s *Source) reportLoss(count int64, what string) {
-	s.pipeline.noticeLoss(english.Plural(int(count), "record", "")+" "+what, count)
+// ReportDamage is for the end of a journal, when nothing can mend it any more.
+func (s *Source) ReportDamage() {
+	for _, ring := range s.rings {
+		if ring.Damaged() {
+			s.Pipeline.Notice(fmt.Sprintf("the program wrote over the cursor of ring %d: an unknown number of its records are lost", ring.Index))
+		}
+	}
+	s.reportRemoval()
+	s.ReportLosses()
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/record/value"
-	"github.com/hpclog/hpclog/internal/route"
 	"github.com/hpclog/hpclog/internal/sys"
 )
 
@@ -40,7 +39,7 @@ type merger struct {
 	events       []record.Event
 	values       []byte
 	lastRun      int // bytes
-	largestBatch int // since the last call of shrink
+	largestBatch int // since the last call of Tidy
 
 	// urgent has the rings with a record that observers must see before it is released.
 	urgent []*journal.Reader
@@ -51,17 +50,18 @@ type merger struct {
 	unannounced bool
 }
 
-// pass writes out all records that were logged before it began. It returns the
+// Pass writes out all records that were logged before it began. It returns the
 // fullest ring's share in use, which is 0 only if every ring was empty.
-func (s *Source) pass() (fullest float64) {
+func (s *Source) Pass() (fullest float64) {
 	// A pass takes no record that is newer than its start. A goroutine moves between
 	// rings, so its earlier record might be in a ring that the pass has looked at already.
 	anchor := sys.NewAnchor(s.clock)
 	for sys.Monotonic() < anchor.Monotonic+visibleNanos {
 		continue
 	}
-	if added := atomic.LoadUint32(&s.control.RingsAdded); added != s.ringsAdded || s.rescan {
-		s.rings, s.ringsAdded, s.rescan = s.journal.OpenRings(s.rings, s.continued), added, false
+	if s.hasNewRings() {
+		s.ringsAdded, s.rescan = atomic.LoadUint32(&s.control.RingsAdded), false
+		s.rings = s.journal.OpenRings(s.rings, s.continued)
 		s.flights.rings = s.journal.OpenFlightRings(s.flights.rings)
 		s.openDevices()
 	}
@@ -73,18 +73,19 @@ func (s *Source) pass() (fullest float64) {
 		}
 	}
 	s.converter.Advance(anchor)
-	window := window{cutoff: anchor.Tick, now: sys.Tick(s.clock), birth: s.journal.Table.Birth.Tick, final: s.hostGone}
+	window := window{cutoff: anchor.Tick, now: sys.Tick(s.clock), birth: s.journal.Table.Birth.Tick, final: s.Final}
 	if len(waiting) > 0 {
-		s.reopen()
+		s.Reopen()
 		s.beginPacking(waiting)
 		s.merge(waiting, &window)
 		s.endPacking()
 	}
 	s.passTime = max(s.converter.Time(anchor.Tick), s.passTime)
-	fullest = max(fullest, s.takeDevices(s.passTime), s.takeCaptured(s.passTime))
-	if s.deliver(); s.unannounced {
+	fullest = max(fullest, s.takeDevices(s.passTime), s.printed.Take(s.passTime))
+	s.Deliver()
+	if s.unannounced {
 		s.unannounced = false
-		s.progress()
+		s.Pipeline.options.Host.Progress()
 	}
 	s.journal.SaveAnchor(anchor)
 	s.noteTime(anchor.Tick)
@@ -129,14 +130,14 @@ func (s *Source) merge(waiting []*journal.Reader, w *window) {
 			}
 			if last := min(w.cutoff-1, next); !s.packRun(ring, w.birth, last) && !s.takeRun(ring, w.birth, last) {
 				if ring.Level() >= record.Error { // the last words of kernels and of the program come before the error
-					s.awaitRelays()
+					s.printed.CatchUp()
 					s.takeDevices(s.converter.Time(stamp))
-					s.takeCaptured(s.converter.Time(stamp))
+					s.printed.Take(s.converter.Time(stamp))
 				}
 				s.take(ring, s.converter.Time(stamp))
 			}
 			if len(s.events) == batchEvents || len(s.values) >= batchBytes {
-				s.deliver()
+				s.Deliver()
 			}
 			if !ring.Peek() {
 				break
@@ -169,7 +170,7 @@ func (s *Source) takeRun(ring *journal.Reader, first, last uint64) bool {
 		events, count = s.events[:min(batchEvents, len(s.events)+ring.Waiting())], len(s.events)
 		site          *record.Site
 		siteID        = ^uint32(0)
-		process       = s.pipeline.Process
+		process       = s.Pipeline.Process
 	)
 	for ; count < len(events) && len(rest) >= record.HeaderBytes; count++ {
 		header, stamp := record.ReadHeader(rest)
@@ -187,7 +188,8 @@ func (s *Source) takeRun(ring *journal.Reader, first, last uint64) bool {
 		}
 		e := &events[count]
 		e.Time, e.Site, e.Process, e.Values, e.Thread, e.Level = s.converter.Time(stamp), site, process, values[:size], header.Thread(), level
-		if rest = rest[bytes:]; site.Timed {
+		rest = rest[bytes:]
+		if site.Timed {
 			setDuration(e, s.converter.Time(beganTick(e)))
 		}
 	}
@@ -199,7 +201,7 @@ func (s *Source) takeRun(ring *journal.Reader, first, last uint64) bool {
 
 // decode completes an event whose Values are all that follows a record's header. It reports false if that is damaged.
 func (s *Source) decode(e *record.Event, header record.Header) bool {
-	e.Process, e.Thread, e.Level = s.pipeline.Process, header.Thread(), header.Level()
+	e.Process, e.Thread, e.Level = s.Pipeline.Process, header.Thread(), header.Level()
 	if id := header.Site(); id == record.SiteInline {
 		e.Site = s.sites.Inline(&e.Values)
 	} else {
@@ -231,61 +233,7 @@ func (s *Source) take(ring *journal.Reader, time int64) {
 	if e.Site.Timed {
 		setDuration(e, s.converter.Time(beganTick(e)))
 	}
-	if e.Level >= record.Error && s.pipeline.observedKinds.Has(e.Site.Kind) && !slices.Contains(s.urgent, ring) {
+	if e.Level >= record.Error && s.Pipeline.observedKinds.Has(e.Site.Kind) && !slices.Contains(s.urgent, ring) {
 		s.urgent = append(s.urgent, ring)
 	}
 }
-
-// deliver returns once the outputs have the batch, or the journal's backlog has.
-func (s *Source) deliver() {
-	moved := len(s.events) > 0
-	s.largestBatch = max(s.largestBatch, len(s.events))
-	if moved && s.pipeline.Handle(s.events) {
-		s.events, s.values = nil, nil
-	}
-	s.events, s.values = s.events[:0], s.values[:0]
-	if observed := uint64(s.pipeline.Observed); s.journal.Table.Observed != observed {
-		s.journal.Table.Observed = observed
-	}
-	if s.release(); moved {
-		s.announceBatch()
-	}
-}
-
-// Progress wakes every writer that waits, though a batch frees the room of only a few.
-// So with more than fewRings, it is announced less often the more rings there are.
-const (
-	fewRings     = 16
-	restEachRing = 100 * time.Microsecond
-)
-
-func (s *Source) announceBatch() {
-	if s.unannounced = len(s.rings) > fewRings && time.Since(s.announced) < time.Duration(len(s.rings))*restEachRing; !s.unannounced {
-		s.announced = time.Now()
-		s.progress()
-	}
-}
-
-// release gives writers the room of the records that are written. A fault stays
-// in its ring until its report is written too, so that the next drain reports
-// it if this one dies first.
-func (s *Source) release() {
-	if len(s.urgent) > 0 && !s.pipeline.awaitsFindings() {
-		s.urgent = s.urgent[:0]
-	}
-	wasWithheld, crowded := s.withheld, !s.hostGone && s.pipeline.isCrowded()
-	if s.withheld = crowded || len(s.urgent) > 0; crowded || s.recovery().Unsaved() {
-		return
-	}
-	released := false
-	for _, ring := range s.rings {
-		if !slices.Contains(s.urgent, ring) {
-			released = ring.Release() || released
-		}
-	}
-	if wasWithheld && released {
-		s.progress() // writers may be waiting for that room
-	}
-}
-
-func (s *Source) recovery() *route.Recovery { return s.pipeline.options.Recovery }

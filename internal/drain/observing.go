@@ -15,21 +15,21 @@ import (
 // How long one call of Observe is waited for. A live process waits a little less
 // than it would for a drain that stands still. For a dead one there is no hurry.
 const (
-	livePatience = 9 * time.Second
+	LivePatience = 9 * time.Second
 	deadPatience = time.Minute
 )
 
 func (p *Pipeline) startObservers() {
-	p.patience = cmp.Or(p.options.patience, livePatience)
+	p.patience = cmp.Or(p.options.Patience, LivePatience)
 	for _, observer := range p.options.Diagnosis.Observers() {
-		p.workers = append(p.workers, &worker{observer: observer, kinds: observer.Kinds(), wake: p.options.process.wake})
+		p.workers = append(p.workers, &worker{observer: observer, kinds: observer.Kinds(), wake: p.options.Host.Wake})
 		p.observedKinds |= observer.Kinds()
 	}
 }
 
 func (p *Pipeline) subject() Subject {
-	process := p.options.process
-	return Subject{Origin: p.Origin(), Config: p.Config, Proc: process.proc(), Inherited: p.options.inherited, Lossy: process.lossy(), Death: p.death}
+	o := &p.options
+	return Subject{Origin: o.Origin, Config: p.Config, Proc: o.Host.Proc(), Inherited: o.inherited, Lossy: o.supply.lossy(), Death: p.Death}
 }
 
 // observe copies an event for the observers that want it. sendRecords hands the copies over.
@@ -51,15 +51,15 @@ func (p *Pipeline) sendRecords() {
 	}
 }
 
-// tell gives every observer the news, and does not wait.
-func (p *Pipeline) tell(occasion Occasion) {
+// Tell gives every observer the news, and does not wait.
+func (p *Pipeline) Tell(occasion Occasion) {
 	for _, w := range p.workers {
 		w.send(&task{News: News{Occasion: occasion, Time: time.Now(), Subject: p.subject()}})
 	}
 }
 
-// tick calls readMPI only if an observer wants a tick.
-func (p *Pipeline) tick(now time.Time, readMPI func(time.Time) MPI) {
+// Tick calls readMPI only if an observer wants a tick.
+func (p *Pipeline) Tick(now time.Time, readMPI func(time.Time) MPI) {
 	state := sync.OnceValue(func() MPI { return readMPI(now) })
 	for _, w := range p.workers {
 		if w.isReadyForTick() {
@@ -68,9 +68,9 @@ func (p *Pipeline) tick(now time.Time, readMPI func(time.Time) MPI) {
 	}
 }
 
-// consult asks one observer after the other, so that their findings are always
+// Consult asks one observer after the other, so that their findings are always
 // written in the same order.
-func (p *Pipeline) consult(occasion Occasion, at time.Time, state MPI) {
+func (p *Pipeline) Consult(occasion Occasion, at time.Time, state MPI) {
 	p.Settle()
 	for _, w := range p.workers {
 		w.send(&task{News: News{Occasion: occasion, Time: at, MPI: state, Subject: p.subject()}})
@@ -90,12 +90,13 @@ func (p *Pipeline) Settle() {
 // await reports false if the observer is stuck.
 func (p *Pipeline) await(w *worker) (finished bool) {
 	patience := p.patience
-	if p.death != nil {
-		patience = cmp.Or(p.options.patience, deadPatience)
+	if p.Death != nil {
+		patience = cmp.Or(p.options.Patience, deadPatience)
 	}
 	done, began := w.backlog()
-	if finished = done == nil; !finished {
-		p.options.process.whileWaiting(func() {
+	finished = done == nil
+	if !finished {
+		p.options.Host.WhileWaiting(func() {
 			timer := time.NewTimer(time.Until(began.Add(patience)))
 			defer timer.Stop()
 			select {
@@ -105,20 +106,20 @@ func (p *Pipeline) await(w *worker) (finished bool) {
 			}
 		})
 	}
-	p.writeFindings()
+	p.WriteFindings()
 	return finished
 }
 
-// awaitsFindings reports whether the observers have yet to finish with a record whose caller waits.
-func (p *Pipeline) awaitsFindings() bool {
+// AwaitsFindings reports whether the observers have yet to finish with a record whose caller waits.
+func (p *Pipeline) AwaitsFindings() bool {
 	return slices.ContainsFunc(p.workers, func(w *worker) bool { return w.owesUrgentFindings(p.patience) })
 }
 
 // isCrowded reports whether an observer needs a moment to catch up.
 func (p *Pipeline) isCrowded() bool { return slices.ContainsFunc(p.workers, (*worker).isCrowded) }
 
-// writeFindings reports whether there were any.
-func (p *Pipeline) writeFindings() (wrote bool) {
+// WriteFindings reports whether there were any.
+func (p *Pipeline) WriteFindings() (wrote bool) {
 	for _, w := range p.workers {
 		findings, failure := w.take()
 		for i := range findings {
@@ -138,7 +139,10 @@ func (p *Pipeline) writeFinding(f *Finding) {
 	if f.Dump != "" {
 		p.Dump(f.Dump)
 	}
-	if e := p.complete(f.Event); e.Site != nil {
+	if e := p.Complete(f.Event); e.Site != nil {
+		if e.Site.Kind == record.KindCallState && p.dumpedCall != 0 {
+			e = e.WithFields(append(slices.Collect(e.Fields), record.Int(record.DumpedKey, p.dumpedCall)))
+		}
 		switch kind := e.Site.Kind; {
 		case kind == record.KindCrash:
 			p.outputs().Broadcast(e, e.Level >= record.Error)
@@ -156,6 +160,6 @@ func (p *Pipeline) writeFinding(f *Finding) {
 		}
 	}
 	if f.Kill {
-		p.options.process.kill()
+		p.options.Host.Kill()
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/route"
 	"github.com/hpclog/hpclog/internal/settings"
@@ -15,10 +17,10 @@ func (p *Pipeline) outputs() *route.Router {
 	if p.router == nil {
 		o := &p.options
 		p.router = route.New(route.Options{
-			Origin: o.Origin, Process: p.Process, Streams: o.Streams, Shared: o.shared, Outputs: p.Config.Outputs, Sinks: o.Sinks,
-			Continued: o.Continued, Interrupted: o.interrupted, Wait: p.Config.Wait, Beat: o.process.progress,
+			Origin: o.Origin, Process: p.Process, Streams: o.Streams, Shared: o.Shared, Outputs: p.Config.Outputs, Sinks: o.Sinks,
+			Continued: o.Continued, Interrupted: o.interrupted, Wait: p.Config.Wait, Beat: o.Host.Progress,
 			Store: o.store, Restore: o.store != nil && !p.restored, Recovery: o.Recovery,
-			Printed: o.printed, WritesPrinted: p.Config.WritesCapture(),
+			Printed: o.PrintedAccess, WritesPrinted: p.Config.WritesCapture(),
 		})
 		o.Continued, o.interrupted, p.restored = true, false, true
 	}
@@ -31,10 +33,25 @@ func (p *Pipeline) Notice(message string) {
 	p.router.Settle()
 }
 
-func (p *Pipeline) noticeLoss(message string, lost int64) {
-	p.outputs().NoticeLoss(message, lost)
+// ReportLoss counts records that are gone, and says what became of them.
+func (p *Pipeline) ReportLoss(count int64, what string) {
+	p.outputs().NoticeLoss(english.Plural(int(count), "record", "")+" "+what, count)
 	p.router.Settle()
 }
+
+// OpenOutputs shows a bad output now, and begins each file with the start record.
+func (p *Pipeline) OpenOutputs() { p.outputs().Open() }
+
+// Store writes events to all outputs but stdout and stderr. It reports whether a stalled output still holds them.
+func (p *Pipeline) Store(events []record.Event) (held bool) {
+	return p.outputs().Store(events)
+}
+
+// Mark writes a fact about the process to each file, whatever that file's filter.
+func (p *Pipeline) Mark(e record.Event) { p.outputs().Mark(p.Complete(e)) }
+
+// Unsaved reports whether a recovery could put records nowhere, so that they must stay where they came from.
+func (p *Pipeline) Unsaved() bool { return p.options.Recovery.Unsaved() }
 
 // Hint points out the names in the settings that look like slips for these channels.
 func (p *Pipeline) Hint(channels []string) {
@@ -88,7 +105,7 @@ func (p *Pipeline) Suspend() {
 // outputs. With last, it closes the program's own sinks as well. Otherwise a
 // late event opens the outputs again.
 func (p *Pipeline) End(last bool, fields ...record.Field) {
-	p.consult(Closing, time.Now(), MPI{})
+	p.Consult(Closing, time.Now(), MPI{})
 	if last {
 		p.retireSinks()
 	}
@@ -102,8 +119,8 @@ func (p *Pipeline) retireSinks() {
 	}
 }
 
-// closeSinks closes the program's own sinks after an End that was not the last.
-func (p *Pipeline) closeSinks() {
+// CloseSinks closes the program's own sinks after an End that was not the last.
+func (p *Pipeline) CloseSinks() {
 	if len(p.options.Sinks) == 0 {
 		return
 	}

@@ -30,7 +30,7 @@ func (s *Source) beginPacking(waiting []*journal.Reader) {
 	for _, ring := range waiting {
 		records += ring.Waiting()
 	}
-	p.on = records >= packFromRecords && len(s.events) == 0 && s.pipeline.router != nil && s.pipeline.router.TakesPacked() && time.Now().After(p.resume)
+	p.on = records >= packFromRecords && len(s.events) == 0 && s.Pipeline.router != nil && s.Pipeline.router.TakesPacked() && time.Now().After(p.resume)
 }
 
 func (s *Source) endPacking() {
@@ -42,10 +42,10 @@ func (s *Source) endPacking() {
 
 func (s *Source) deliverPacked() {
 	if batch := s.packing.batch; batch != nil && batch.Records > 0 {
-		if s.pipeline.router.DeliverPacked(batch) {
+		if s.Pipeline.router.DeliverPacked(batch) {
 			s.packing.batch, s.packing.on = nil, false
 		}
-		s.release()
+		s.Release()
 		s.announceBatch()
 	}
 }
@@ -61,11 +61,11 @@ func (s *Source) packRun(ring *journal.Reader, first, last uint64) bool {
 	}
 	batch, count := p.batch, 0
 	if site := s.sites.Known(ring.Site()); site != nil {
-		if written := s.pipeline.onlyWritten(site, ring.Level()); written != nil {
+		if written := s.Pipeline.onlyWritten(site, ring.Level()); written != nil {
 			raw := ring.Run()
 			run := route.Run{
 				Raw: raw[:min(len(raw), max(packedBytes/4, ring.Bytes()))], Most: ring.Waiting(), First: first, Last: last, Clock: s.converter,
-				Site: written, Process: s.pipeline.Process, Timed: site.Timed,
+				Site: written, Process: s.Pipeline.Process, Timed: site.Timed,
 			}
 			var bytes int
 			bytes, count = batch.AddRun(&run)

@@ -18,25 +18,22 @@ import (
 // floodedLog lets three threads log a round of records before each pass. It returns
 // the messages that are in the files, and how many of the passes have packed.
 func floodedLog(t *testing.T, output string, rounds int, round func(threads []*thread)) (p *program, messages []string, packed int) {
-	p = newProgram(t, t.TempDir(), 7, "HPCLOG_TRACE=all=info HPCLOG_OUTPUT="+output)
-	var err error
-	if p.Source, err = new(Drain).Open(p.journal, p.options); err != nil {
-		t.Fatal(err)
-	}
+	p = newProgram(t, "HPCLOG_TRACE=all=info HPCLOG_OUTPUT="+output)
 	threads := []*thread{p.newThread(7), p.newThread(8), p.newThread(9)}
 	for _, thread := range threads {
 		thread.log(record.KindPlain, record.Debug, "not written")
 	}
-	p.pass()
-	p.pipeline.outputs().Open()
+	p.Pass()
+	p.Pipeline.OpenOutputs()
 	for range rounds {
 		round(threads)
-		if p.pass(); p.packing.batch != nil {
+		p.Pass()
+		if p.packing.batch != nil {
 			packed, p.packing.batch = packed+1, nil
 		}
 	}
-	go func() { _ = p.Source.Run() }()
-	p.end()
+	p.ReportDamage()
+	p.Pipeline.End(true)
 	paths, _ := filepath.Glob(filepath.Join(p.dir, "*")) // the rotated ones come first
 	for _, path := range paths {
 		for _, e := range hlog.DecodeAll([]byte(p.read(path))) {

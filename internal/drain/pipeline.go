@@ -18,68 +18,67 @@ import (
 
 // Options describes a process whose records are to be written.
 type Options struct {
-	// Origin is what its settings are made from. For a source it replaces the
-	// one in the journal, and may be nil if there is one.
+	// Origin is what its settings are made from.
 	Origin    *settings.Origin
 	Streams   sys.Streams
 	Sinks     []route.Sink
 	Diagnosis Diagnosis
-	// Pidfd, if not 0, is a pidfd of the process for Serve, which closes it.
-	Pidfd int
 	// Continued is set if an earlier pipeline began the process's files.
 	Continued bool
 	// Quiet leaves out the messages about bad settings, which the user has had.
 	Quiet bool
 	// Observed has the kinds that the observers know of from an earlier pipeline.
 	Observed record.KindSet
-	// OnChange, if set, learns of a source's settings at first and after each change.
-	OnChange func(*settings.Config)
-	// OnStandby, if set, is called when the process takes over as its own drain.
-	OnStandby func()
 	// Recovery, if set, keeps a source's journal unless all its records get written.
 	Recovery *route.Recovery
+	// Patience is how long an observer may take, if not the usual.
+	Patience time.Duration
 
-	// A source adds these.
-	process     process
-	shared      *route.Shared
+	// These are for a Source. PrintedAccess is who may read the program's captured output.
+	Host          Host
+	Shared        *route.Shared
+	PrintedAccess sys.Access
+
+	// A Source adds these.
+	supply      supply
 	store       route.Store
 	newRecorder func(size int) *journal.Recorder
 	interrupted bool // the earlier pipeline died
 	inherited   record.KindSet
-	printed     sys.Access // to the program's captured output
-
-	patience time.Duration // with observers, if not the usual
 }
 
-// process is what a pipeline asks of the source that feeds it.
-type process interface {
-	// wake and progress may be called from any goroutine.
-	wake()
-	progress()
-	// whileWaiting lets records flow while wait runs.
-	whileWaiting(wait func())
-	proc() string
+// Host is what a pipeline asks of whoever serves its process.
+type Host interface {
+	// Wake asks for a pass, and Progress tells the writers who wait that the drain moves. Any goroutine may call them.
+	Wake()
+	Progress()
+	// WhileWaiting lets records flow while wait runs.
+	WhileWaiting(wait func())
+	// Proc is as in Subject.
+	Proc() string
+	Kill()
+	// NoteSign takes a record that may mean the end of the job.
+	NoteSign(*record.Event)
+}
+
+// supply is what a pipeline asks of its Source.
+type supply interface {
+	recorder
 	lossy() bool
-	kill()
-	// noteSign takes a record that may mean the end of the job.
-	noteSign(*record.Event)
-	// hasFlown reports whether a flight ring has records, and flown returns those up to a time.
-	hasFlown() bool
-	flown(until int64) []flight
 }
 
-// caller is the process of a pipeline that the logging calls feed themselves.
+// caller is the Host and the supply of a pipeline that the logging calls feed themselves.
 type caller struct{}
 
-func (caller) wake()                    {}
-func (caller) progress()                {}
-func (caller) whileWaiting(wait func()) { wait() }
-func (caller) proc() string             { return "" }
+func (caller) Wake()                    {}
+func (caller) Progress()                {}
+func (caller) WhileWaiting(wait func()) { wait() }
+func (caller) Proc() string             { return "" }
+func (caller) Kill()                    {}
+func (caller) NoteSign(*record.Event)   {}
+func (caller) HasRecorded() bool        { return false }
+func (caller) Recorded(int64) []Flight  { return nil }
 func (caller) lossy() bool              { return false }
-func (caller) kill()                    {}
-func (caller) noteSign(*record.Event)   {}
-func (caller) hasFlown() bool           { return false }
-func (caller) flown(int64) []flight     { return nil }
 
 // Pipeline decides what becomes of each record of one process: whether it is
 // written, kept in the flight recorder, or shown to observers. It is not safe
@@ -89,6 +88,8 @@ type Pipeline struct {
 	Process *record.Process
 	// Observed has the kinds of which observers have had records.
 	Observed record.KindSet
+	// Death, once it is set, is part of all news.
+	Death *Death
 
 	options      Options
 	rulesVersion uint64
@@ -98,11 +99,11 @@ type Pipeline struct {
 
 	recorder   *journal.Recorder
 	unrecorded int
+	dumpedCall int64 // the time of the last MPI call in a dump
 
 	workers       []*worker
 	observedKinds record.KindSet
 	patience      time.Duration
-	death         *Death
 }
 
 // rulesVersions is global, since the sites of a Go program outlive its pipelines.
@@ -110,7 +111,7 @@ var rulesVersions atomic.Uint64
 
 // NewPipeline returns a pipeline without a journal, and reports what is wrong with its settings.
 func NewPipeline(options Options) *Pipeline {
-	options.process, options.shared = caller{}, new(route.Shared)
+	options.Host, options.supply, options.Shared = caller{}, caller{}, new(route.Shared)
 	options.newRecorder = func(size int) *journal.Recorder {
 		return journal.NewRecorder(make([]byte, journal.RecorderBytes(size)), new(record.SiteCache))
 	}
@@ -140,7 +141,7 @@ func (p *Pipeline) compile(report bool) {
 			p.Notice(problem.Error())
 		}
 	}
-	p.tell(Configured)
+	p.Tell(Configured)
 }
 
 // Change applies new settings. The outputs stay open unless they differ.
@@ -180,7 +181,7 @@ func (p *Pipeline) Handle(events []record.Event) (held bool) {
 			e.Site = p.locate(e.Site)
 		}
 		if e.Level >= record.Error || e.Site.Kind == record.KindLeaving {
-			p.options.process.noteSign(e)
+			p.options.Host.NoteSign(e)
 		}
 		if rules.Observed {
 			p.observe(e)
@@ -192,7 +193,7 @@ func (p *Pipeline) Handle(events []record.Event) (held bool) {
 		}
 		switch {
 		case e.Level >= rules.Write:
-			if e.Level >= record.Error && p.hasRecorded() {
+			if e.Level >= record.Error && p.hasRecorded() && !isHandled(e) {
 				deliver()
 				p.dumpUntil(e.Time, fmt.Sprintf("%s at %s:%d", e.Level, e.Site.File, e.Site.Line))
 			}
@@ -262,8 +263,8 @@ func (p *Pipeline) locate(site *record.Site) *record.Site {
 	return site.Located
 }
 
-// complete gives one of hpclog's own events what it lacks of time, process and thread.
-func (p *Pipeline) complete(e record.Event) record.Event {
+// Complete gives one of hpclog's own events what it lacks of time, process and thread.
+func (p *Pipeline) Complete(e record.Event) record.Event {
 	e.Time, e.Process, e.Thread = cmp.Or(e.Time, time.Now().UnixNano()), p.Process, cmp.Or(e.Thread, int32(p.Process.PID))
 	return e
 }

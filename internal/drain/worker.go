@@ -8,11 +8,11 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// An observer may fall behind by maxQueueBytes. Beyond that, writers get no new
+// An observer may fall behind by MaxQueueBytes. Beyond that, writers get no new
 // room in their rings, so that a burst of allocations does not spoil the ledger.
 // An observer that has not caught up after maxCrowdedTime misses records instead.
 const (
-	maxQueueBytes  = 4 << 20
+	MaxQueueBytes  = 4 << 20
 	maxCrowdedTime = time.Second
 	eventBytes     = 64 // about the size of an event without its values
 )
@@ -83,7 +83,8 @@ func (w *worker) send(t *task) {
 	if w.failed {
 		return
 	}
-	if w.queue, w.queuedBytes = append(w.queue, t), w.queuedBytes+t.bytes; t.urgent {
+	w.queue, w.queuedBytes = append(w.queue, t), w.queuedBytes+t.bytes
+	if t.urgent {
 		w.urgent++
 	}
 	if len(w.queue) == 1 {
@@ -96,7 +97,7 @@ func (w *worker) work(t *task) {
 	for t != nil {
 		findings, wantsTicks, err := w.observe(&t.News)
 		w.mutex.Lock()
-		wake := len(findings) > 0 || err != nil || t.urgent || w.queuedBytes > maxQueueBytes
+		wake := len(findings) > 0 || err != nil || t.urgent || w.queuedBytes > MaxQueueBytes
 		w.findings, w.wantsTicks, w.queuedBytes = append(w.findings, findings...), wantsTicks, w.queuedBytes-t.bytes
 		if t.urgent {
 			w.urgentDone++
@@ -106,7 +107,8 @@ func (w *worker) work(t *task) {
 		}
 		close(t.done)
 		w.queue[0], t = nil, nil
-		if w.queue, w.began, w.failed = w.queue[1:], time.Now(), w.failed || err != nil; len(w.queue) > 0 {
+		w.queue, w.began, w.failed = w.queue[1:], time.Now(), w.failed || err != nil
+		if len(w.queue) > 0 {
 			t = w.queue[0]
 		}
 		w.mutex.Unlock()
@@ -165,7 +167,7 @@ func (w *worker) isReadyForTick() bool {
 func (w *worker) isFull() bool {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	return w.queuedBytes > maxQueueBytes
+	return w.queuedBytes > MaxQueueBytes
 }
 
 // isCrowded reports whether writers should wait for the observer.

@@ -12,7 +12,7 @@ import (
 
 // Version changes with any change to this file, or to the numbers of record.Kind. A drain and a library
 // each leave a journal of another version alone. So that they can tell, Control always begins with Version and Guard.
-const Version = 2
+const Version = 3
 
 // RecordUnit is what a record adds to a ring's head besides its size, so
 // that head minus tail counts both bytes and records.
@@ -116,19 +116,31 @@ type Table struct {
 	Postponed   uint32 // the end record is written, and only a backlog that an output refused is left
 
 	// What a drain leaves to the one that takes over.
-	Birth         sys.Anchor
-	Anchors       [2]sys.Anchor
-	CurrentAnchor uint32
-	Ended         uint32 // the end record is written
-	ResidentBytes uint64
-	DropsReported uint64
-	Observed      uint64 // record.KindSet of what observers have had; what they knew dies with their drain
+	Birth           sys.Anchor
+	Anchors         [2]sys.Anchor
+	CurrentAnchor   uint32
+	Ended           uint32 // the end record is written
+	ResidentBytes   uint64
+	DropsReported   uint64
+	SignalsReported uint32
+	_               uint32
+	Observed        uint64 // record.KindSet of what observers have had; what they knew dies with their drain
 
 	Rules [settings.MaxRules]Rule
 	// WriteLevels has, for each rule, the lowest level that goes to outputs.
 	WriteLevels [settings.MaxRules]uint8
 	// FlightShift is log2 of a flight ring's size, or 0 if there are to be none.
 	FlightShift uint8
+}
+
+// KeptSignals is how many of the supervisor's signals may wait for the drain.
+const KeptSignals = 8
+
+// Received is a signal. Sender and User are 0 if it came from the kernel, or from outside the PID namespace.
+type Received struct {
+	Time                 int64 // nanoseconds since 1970
+	Number, Sender, User uint32
+	_                    uint32
 }
 
 // Control is what writers and the drain both write.
@@ -159,7 +171,7 @@ type Control struct {
 	Writers     uint32 // copies of the C library in this image that are not unloaded
 	Exited      uint32 // Marker once the last of them was finalized, at exit
 	FinalizedBy uint32
-	Terms       uint32 // counts the SIGTERMs that the supervisor has got
+	Signals     uint32 // counts those that the supervisor has got, and grows once Received has the next
 	DrainInHost uint32 // Marker while a Go host wants to drain by itself
 	RingKiB     uint32 // taken from the budget
 	Supervisor  uint32 // pid of hpclog run
@@ -169,6 +181,7 @@ type Control struct {
 	Size        int32
 	Signalled   uint32 // Marker if the supervisor got the signal that ended the host
 	EndGuard    uint32 // Marker
+	Received    [KeptSignals]Received
 }
 
 // Call is an MPI call, in the values of its record.

@@ -1,7 +1,7 @@
 package read
 
 import (
-	"context"
+	"iter"
 	"sync"
 
 	"github.com/hpclog/hpclog/internal/read/logfile"
@@ -10,9 +10,9 @@ import (
 // batchesAhead is enough to keep busy the merge, the caller, and the parsers that they can feed.
 const batchesAhead = 8
 
-// MergeParsed is Merge for a caller that wants the Event of every entry. Parsing
-// costs more than merging, so both run ahead of yield on goroutines of their own.
-func (s *Set) MergeParsed(ctx context.Context, yield func(*logfile.Entry)) {
+// ParsedAhead gives yield all entries, with the Event of those that are wanted. Parsing costs
+// more than finding entries, so both run ahead of yield on goroutines of their own.
+func ParsedAhead(entries iter.Seq[*logfile.Entry], wanted func(*logfile.Entry) bool, yield func(*logfile.Entry)) {
 	type batch struct {
 		logfile.Batch
 		parsing sync.WaitGroup
@@ -25,16 +25,16 @@ func (s *Set) MergeParsed(ctx context.Context, yield func(*logfile.Entry)) {
 		defer close(filled)
 		b := <-empty
 		pass := func() {
-			b.parsing.Go(b.Parse)
+			full := b
+			full.parsing.Go(func() { full.Parse(wanted) })
 			filled <- b
 		}
-		s.Merge(ctx, func(e *logfile.Entry) bool {
+		for e := range entries {
 			if b.Add(e) {
 				pass()
 				b = <-empty
 			}
-			return true
-		})
+		}
 		pass()
 	}()
 	for b := range filled {

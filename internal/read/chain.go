@@ -67,7 +67,7 @@ func (c *chain) next(e *logfile.Entry) error {
 			c.noteJoin(e)
 		}
 		switch {
-		case err == nil && e.OnNode && c.nodeStarts.repeats(e, c.set):
+		case err == nil && e.OnNode && c.nodeStarts.repeats(e):
 		case err == nil && !c.set.options.AllStarts && c.repeatsStart(e):
 		case err == nil || errors.Is(err, logfile.ErrPending):
 			return err

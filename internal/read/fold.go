@@ -45,7 +45,7 @@ func (f *Folder) Add(entry *logfile.Entry) {
 	e := entry.Event()
 	f.FollowRuns(entry)
 	if entry.Is(record.KindStart) {
-		e = new(e.WithFields(e.FieldsExcept(record.RankKey, record.HostKey, record.PIDKey, record.BeganKey, record.ParentKey, record.WrapperKey)))
+		e = new(e.WithFields(e.FieldsExcept(record.RankKey, record.HostKey, record.PIDKey, record.BeganKey, record.ParentKey, record.WrapperKey, record.LauncherKey)))
 	}
 	key := value.AppendNumber(f.key[:0], uint64(e.Site.Line)<<16|uint64(e.Site.Kind)<<8|uint64(e.Level))
 	f.key = format.AppendBody(value.AppendText(value.AppendText(key, e.Site.Channel), e.Site.File), e)

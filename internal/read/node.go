@@ -101,15 +101,13 @@ type nodeStarts map[string]bool
 
 // repeats reports whether the file has named e's process before. Such a repeat
 // may have the time of another process's record, so no caller wants it.
-func (all *nodeStarts) repeats(e *logfile.Entry, s *Set) bool {
+func (all *nodeStarts) repeats(e *logfile.Entry) bool {
 	if *all == nil {
 		*all = nodeStarts{}
 	}
 	text := string(format.AppendBody(nil, e.Event()))
 	known := (*all)[text]
-	if (*all)[text] = true; e.Again && !known && !slices.Contains(s.beginLate, e.Process().Host) {
-		s.beginLate = append(s.beginLate, e.Process().Host)
-	}
+	(*all)[text] = true
 	return known
 }
 

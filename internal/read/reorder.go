@@ -86,7 +86,7 @@ func (r *reorder) next(e *logfile.Entry) error {
 }
 
 func (r *reorder) hold(e *logfile.Entry) {
-	if e.OnNode && r.starts.repeats(e, r.set) {
+	if e.OnNode && r.starts.repeats(e) {
 		return
 	}
 	// Drop a duplicate crash report: each goes to both stdout and stderr, which the launcher may have merged.

@@ -32,6 +32,8 @@ type Options struct {
 	Stdin     io.Reader
 	// Except, if set, is a file to leave out: the one that the records go to.
 	Except os.FileInfo
+	// Only, if set, says which outputs to read, by the path of their current file.
+	Only func(path string) bool
 	// Problem is called for each input that cannot be read. failed is false
 	// for a file in a folder that is simply not a log.
 	Problem func(err error, failed bool)
@@ -57,9 +59,8 @@ type Set struct {
 	lookTime         time.Duration
 	latest, late     int64
 
-	access    sys.Access
-	beginLate []string // hosts
-	spool     spool
+	access sys.Access
+	spool  spool
 	// cutoff is the time of the newest record that the current round may yield, and
 	// heldBack is set if a node file has newer ones.
 	cutoff   int64
@@ -140,7 +141,9 @@ func (s *Set) addFile(path string) (fresh []*chain) {
 
 func (s *Set) addChain(f *folder, name string) *chain {
 	f.chains[name] = &chain{set: s, folder: f, name: name}
-	s.addInput(&node{chain: f.chains[name]})
+	if s.options.Only == nil || s.options.Only(filepath.Join(f.path, name)) {
+		s.addInput(&node{chain: f.chains[name]})
+	}
 	return f.chains[name]
 }
 
@@ -227,12 +230,6 @@ func (s *Set) Skipped() string {
 	}
 	return text
 }
-
-// Damaged reports whether a file was cut or had a damaged block. It is complete after Merge.
-func (s *Set) Damaged() bool { return s.reading.Skipped.Damaged() }
-
-// BeginLate returns the hosts whose node files lack their first parts. It is complete after Merge.
-func (s *Set) BeginLate() []string { return s.beginLate }
 
 // BytesRead returns how far the reading has come.
 func (s *Set) BytesRead() int64 { return s.bytesRead }

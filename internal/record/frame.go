@@ -34,14 +34,6 @@ func FramesField(frames []Frame) Field {
 	return Field{Key: FramesKey, Kind: value.JSON, Text: strings.TrimSpace(text.String())}
 }
 
-// Frames returns what FramesField has stored.
-func (e *Event) Frames() (frames []Frame) {
-	if text := e.Field(FramesKey).Text; text != "" {
-		_ = json.Unmarshal([]byte(text), &frames) // a field that was cut gives none
-	}
-	return frames
-}
-
 // String returns the frame as a backtrace shows it.
 func (f Frame) String() string {
 	switch function := cmp.Or(f.Function, "??"); {

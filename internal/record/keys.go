@@ -21,7 +21,7 @@ const OwnFile = "hpclog"
 // KindKey is the last field of a text line whose record has a kind.
 const KindKey = "_kind"
 
-// The keys of KindStart.
+// The keys of KindStart, besides UserKey.
 const (
 	VersionKey   = "version"
 	JobKey       = "job"
@@ -36,11 +36,24 @@ const (
 	BeganKey     = "began"
 	ParentKey    = "parent"
 	WrapperKey   = "wrapper" // the pid of hpclog run
-	NodeKey      = "node"    // set in a file that all processes of a node write
-	AgainKey     = "again"   // set with NodeKey if this is not the process's first start record
+	BatchKey     = "batch"   // set if JobKey is a batch system's id, which several launches may have
+	StepKey      = "step"    // Slurm's
+	RoleKey      = "role"
+	LauncherKey  = "launcher" // the pid of the nearest ancestor that is a launcher; in KindOrphaned, its name
+	PartKey      = "part"     // counts the files that the process has written to this output, from 2 on
+	NodeKey      = "node"     // set in a file that all processes of a node write
+	AgainKey     = "again"    // set with NodeKey if this is not the process's first start record
 )
 
-// The keys of KindEnd and KindCrash.
+// The values of RoleKey.
+const (
+	RoleLauncher = "launcher" // mpirun or the like, under hpclog run
+	RoleRank     = "rank"
+	RoleWorker   = "worker" // a child of fork, or of Python's multiprocessing
+	RoleHelper   = "helper" // any other process below a rank
+)
+
+// The keys of KindEnd and KindCrash. KindSignal has SignalKey, the two of the sender, and its name as SenderKey.
 const (
 	StatusKey      = "status"
 	SignalKey      = "signal"
@@ -158,6 +171,10 @@ const (
 	// CommNameKey says in words which communicator, window or file the call's is.
 	CommNameKey = "comm_name"
 	LimitKey    = "limit_ns" // HPCLOG_HANG
+	// SuspendedKey is set while a signal or a debugger keeps the process from running.
+	SuspendedKey = "suspended"
+	// DumpedKey is the time of the last call that the flight recorder has written. By that, a reader knows if it lacks any.
+	DumpedKey = "dumped_ns"
 )
 
 // The keys that KindTimeInMPI has besides SizeKey, DurationKey and WaitedKey.

@@ -45,6 +45,8 @@ const (
 	KindOpenRequest                  // MPI requests of one call site that nothing had completed at MPI_Finalize
 	KindCallsMissed                  // some of the rank's calls for messages or requests are not logged
 	KindTimeInMPI                    // how long the rank spent in MPI calls altogether
+	KindSignal                       // hpclog run has got a signal
+	KindOrphaned                     // the launcher has ended before the process
 )
 
 // kindNames names the kinds that reach outputs. The other kinds are only for the drain's observers.
@@ -55,7 +57,7 @@ var kindNames = [256]string{
 	KindAllocated: "alloc", KindFreed: "free", KindAllocationFailed: "alloc_failed", KindBadFree: "bad_free",
 	KindMemoryTotal: "memory_total", KindLeak: "leak", KindLiveBlocks: "live_blocks", KindLoadFailed: "load_failed",
 	KindOutput: "output", KindStack: "stack", KindOpenRequest: "open_request", KindCallsMissed: "calls_missed",
-	KindTimeInMPI: "time_in_mpi",
+	KindTimeInMPI: "time_in_mpi", KindSignal: "signal", KindOrphaned: "orphaned",
 }
 
 var kindsByName = func() map[string]Kind {

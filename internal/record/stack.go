@@ -36,10 +36,10 @@ func (s Stack) Event(reason string) Event {
 	return e
 }
 
-// Stack is the inverse of Stack.Event. It takes the result of Frames, which many records have in common.
-func (e *Event) Stack(frames []Frame) Stack {
+// Stack is the inverse of Stack.Event, but for the frames, which many records have in common.
+func (e *Event) Stack() Stack {
 	text := func(key string) string { return strings.Clone(e.Field(key).Text) }
-	s := Stack{Name: text(ThreadNameKey), State: text(StateKey), Frames: frames, Unread: text(UnreadKey)}
+	s := Stack{Name: text(ThreadNameKey), State: text(StateKey), Unread: text(UnreadKey)}
 	for word := range strings.SplitSeq(text(ThreadsKey), ",") {
 		if id, err := strconv.ParseInt(word, 10, 32); err == nil {
 			s.Threads = append(s.Threads, int32(id))

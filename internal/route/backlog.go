@@ -1,6 +1,7 @@
 package route
 
 import (
+	"errors"
 	"fmt"
 	"hash/fnv"
 	"math"
@@ -8,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/sink/hlog"
@@ -31,22 +34,27 @@ type Recovery struct {
 	unsaved        bool
 }
 
-// Result returns how many records came from the store or from Count, how many are left in the store, and why.
-func (r *Recovery) Result() (restored, kept int, causes []error) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	return r.restored, r.kept, r.causes
+// Restored returns how many records came from the store or from Count.
+func (r *Recovery) Restored() (records int) {
+	r.update(func() { records = r.restored })
+	return records
+}
+
+// Refusal says which outputs have refused records, and how many are left in the store. It is nil if none has, or r is.
+func (r *Recovery) Refusal() (err error) {
+	r.update(func() {
+		if len(r.causes) > 0 {
+			err = fmt.Errorf("%w\n%s not written", errors.Join(r.causes...), english.Plural(r.kept, "record is", "records are"))
+		}
+	})
+	return err
 }
 
 // Unsaved reports whether the store has refused records too, so that they must
 // stay where they came from. A nil Recovery has none.
-func (r *Recovery) Unsaved() bool {
-	if r == nil {
-		return false
-	}
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	return r.unsaved
+func (r *Recovery) Unsaved() (unsaved bool) {
+	r.update(func() { unsaved = r.unsaved })
+	return unsaved
 }
 
 // Count adds records that have waited elsewhere than in the store or the rings.

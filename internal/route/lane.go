@@ -26,6 +26,7 @@ type action uint8
 
 const (
 	write action = iota
+	begin
 	flush
 	finish
 )
@@ -213,7 +214,10 @@ func (l *lane) do(j *job) {
 			l.router.options.Beat()
 		}
 	}
-	if l.writer == nil || j.action == write {
+	if file, isFile := l.writer.(sink.File); isFile && j.action == begin {
+		file.Begin()
+	}
+	if l.writer == nil || j.action <= begin {
 		return
 	}
 	l.complain(guarded(l.writer.Flush), "flush")

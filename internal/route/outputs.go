@@ -124,7 +124,7 @@ func (r *Router) outputLane(spec *settings.Output) *lane {
 // level, since the recorder is there for the records below that level.
 func (r *Router) flightLane(beside settings.Output) *lane {
 	return &lane{
-		router: r, name: settings.WithSuffix(beside.Path, ".flight"), filter: settings.Filter{Channels: beside.Channels},
+		router: r, name: settings.WithSuffix(beside.Path, settings.FlightSuffix), filter: settings.Filter{Channels: beside.Channels},
 		patience: r.longPatience(), step: fileStep, onDemand: true, isOutput: true,
 		open: func() (sink.Writer, error) {
 			options := r.sinkOptions()
@@ -146,5 +146,5 @@ func (r *Router) openURL(spec *settings.Output) (sink.Writer, error) {
 // sinkOptions is for an output that no earlier router has written.
 func (r *Router) sinkOptions() sink.Options {
 	o := &r.options
-	return sink.Options{Origin: o.Origin, Streams: o.Streams, Files: &o.Shared.files, Warn: func(message string) { r.Notice(message) }}
+	return sink.Options{Origin: o.Origin, Streams: o.Streams, Files: &o.Shared.Files, Warn: func(message string) { r.Notice(message) }}
 }

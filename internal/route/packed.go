@@ -42,7 +42,7 @@ func (r *Router) DeliverPacked(batch *Packed) (held bool) {
 // unpack writes a packed job as it is, if nothing has to be done between its records. Otherwise it returns the events.
 func (l *lane) unpack(j *job) []record.Event {
 	written := false
-	if file, ok := l.writer.(sink.BlockWriter); ok {
+	if file, ok := l.writer.(sink.File); ok {
 		_ = guarded(func() error { written = file.WriteBlocks(j.packed, j.latest); return nil }) // the events will show a failure
 	}
 	if !written {

@@ -24,7 +24,7 @@ var (
 
 // Shared is what the routers of one drain have in common: the files that they
 // have open. Its zero value is ready.
-type Shared struct{ files sink.Files }
+type Shared struct{ Files sink.Files }
 
 // Options describes the router of one process.
 type Options struct {
@@ -251,10 +251,10 @@ func (r *Router) Settle() {
 	r.stderr.wait(r.stderr.patience)
 }
 
-// Open opens the outputs that are not open yet.
+// Open opens the outputs that are not open yet, and begins each file with the start record.
 func (r *Router) Open() {
 	for _, l := range r.lanes {
-		l.offer(job{action: write})
+		l.offer(job{action: begin})
 	}
 	r.Settle()
 }
@@ -305,6 +305,20 @@ func (r *Router) End(fields ...record.Field) {
 	r.close([]record.Event{r.own(record.KindEnd, record.Info, "end", fields...)})
 }
 
+// Mark writes e to each file, whatever its filter.
+func (r *Router) Mark(e record.Event) {
+	r.toFiles([]record.Event{e})
+	r.Settle()
+}
+
+func (r *Router) toFiles(events []record.Event) {
+	for _, l := range r.lanes {
+		if l.file != nil && !l.onDemand && len(events) > 0 {
+			l.offer(job{events: events})
+		}
+	}
+}
+
 // Close closes every output, for another router to continue.
 func (r *Router) Close() { r.close(nil) }
 
@@ -321,11 +335,7 @@ func (r *Router) close(last []record.Event) {
 			r.ReportLosses()
 		}
 	}
-	for _, l := range r.lanes {
-		if l.file != nil && !l.onDemand && len(last) > 0 {
-			l.offer(job{events: last})
-		}
-	}
+	r.toFiles(last)
 	for _, l := range r.complete(finish) {
 		l.abandon() // all that can be left is notices and the end record
 	}

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -16,7 +17,16 @@ type Job struct {
 	// Restart counts how often Slurm has requeued the job. ArrayTask is its name in a job array, if any.
 	Restart   int
 	ArrayTask string
+	// Batch is set if ID is a batch system's. Step is Slurm's, if the process is one of its tasks.
+	Batch bool
+	Step  string
 }
+
+// launcherNames are cut to the 15 bytes that Linux keeps of a program's name.
+var launcherNames = regexp.MustCompile(`^(mpirun|mpiexec|orterun|prterun)([.-].*)?$|^(orted|prted|prte|hydra_pmi_proxy|pmi_proxy|srun|slurmstepd|palsd|aprun|jsrun|flux-shell|torchrun)$`)
+
+// IsLauncher reports whether a program of that name starts ranks.
+func IsLauncher(name string) bool { return launcherNames.MatchString(name) }
 
 // OpenMPI is Job.Launcher under Open MPI, which needs special cases.
 const OpenMPI = "Open MPI"
@@ -113,10 +123,14 @@ func DetectJob(getenv func(string) string) Job {
 	if array, task := getenv("SLURM_ARRAY_JOB_ID"), getenv("SLURM_ARRAY_TASK_ID"); array != "" && task != "" {
 		job.ArrayTask = array + "_" + task
 	}
+	// An mpirun within a step, or one that uses srun to reach other nodes, leaves that step's variables to its ranks.
+	if task, isTask := number("SLURM_PROCID"); isTask && task == job.Rank && getenv("MPI_LOCALRANKID") == "" && job.Launcher != OpenMPI {
+		job.Step = idPart(getenv, slurmStep)
+	}
 	job.ID = job.Launch
 	for _, name := range batchJobVariables {
 		if id := getenv(name); id != "" {
-			job.ID = id
+			job.ID, job.Batch = id, true
 			break
 		}
 	}

@@ -58,6 +58,9 @@ type Origin struct {
 	Host   string
 	PID    int
 	Parent int
+	// Role is a value of record.RoleKey, or empty if no agent has seen the process. Launchers are those above it, nearest first.
+	Role      string
+	Launchers []Ancestor
 	// Command has *** in place of the values of Secrets.
 	Command []string
 	Secrets Secrets
@@ -87,6 +90,22 @@ type Origin struct {
 	Unguarded bool
 	// Colour is set if the environment allows colour on a terminal.
 	Colour bool
+}
+
+// Ancestor is a process above another. Start is in clock ticks from boot.
+type Ancestor struct {
+	Name  string
+	PID   int
+	Start uint64
+}
+
+// Continue takes over what stays the same for the whole life of a process, from an earlier description of it.
+func (s *Origin) Continue(earlier *Origin) {
+	s.Since, s.Parent = earlier.Since, earlier.Parent
+	if earlier.Role != "" {
+		s.Role, s.Launchers = earlier.Role, earlier.Launchers
+	}
+	s.AddSecrets(earlier.Secrets)
 }
 
 // NewOrigin describes a process from its environment and working directory.

@@ -57,6 +57,21 @@ func (o *Output) setPath(pattern string, origin *Origin) error {
 	return err
 }
 
+// FlightSuffix sets the name of a flight log apart from that of its log.
+const FlightSuffix = ".flight"
+
+// LogOfFlight returns the log beside which a flight log stands, or else the path itself.
+func LogOfFlight(path string) (log string, isFlight bool) {
+	extension := filepath.Ext(path)
+	if extension == FlightSuffix {
+		extension = ""
+	}
+	if stem, isFlight := strings.CutSuffix(path, FlightSuffix+extension); isFlight {
+		return stem + extension, true
+	}
+	return path, false
+}
+
 // WithSuffix puts suffix before the extension of path.
 func WithSuffix(path, suffix string) string {
 	extension := filepath.Ext(path)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // Process returns the rank, host and pid that each record carries.
@@ -17,7 +18,7 @@ func (s *Origin) Process() *record.Process {
 // StartEvent returns the record that heads each file, without a time.
 func (s *Origin) StartEvent() record.Event {
 	size := s.Job.Size
-	if s.Job.Launcher == "" {
+	if s.Job.Launcher == "" || s.Job.Launcher == "Slurm" && s.Job.Step == "" && size == 0 { // a batch script is alone too
 		size = 1
 	}
 	fields := []record.Field{
@@ -27,6 +28,12 @@ func (s *Origin) StartEvent() record.Event {
 	}
 	if s.Job.Launch != s.Job.ID && s.Job.Launch != "" {
 		fields = append(fields, record.String(record.LaunchKey, s.Job.Launch))
+	}
+	if s.Job.Batch {
+		fields = append(fields, record.Bool(record.BatchKey, true))
+	}
+	if s.Job.Step != "" {
+		fields = append(fields, record.String(record.StepKey, s.Job.Step))
 	}
 	if s.Job.Restart > 0 {
 		fields = append(fields, record.Int(record.RestartKey, s.Job.Restart))
@@ -39,6 +46,13 @@ func (s *Origin) StartEvent() record.Event {
 	if wrapper, err := strconv.Atoi(s.Wrapper); err == nil {
 		fields = append(fields, record.Int(record.WrapperKey, wrapper))
 	}
+	if len(s.Launchers) > 0 {
+		fields = append(fields, record.Int(record.LauncherKey, s.Launchers[0].PID))
+	}
+	if s.Role != "" {
+		fields = append(fields, record.String(record.RoleKey, s.Role))
+	}
+	fields = append(fields, record.Int(record.UserKey, sys.User()))
 	e := record.NewOfKind(record.KindStart, record.OwnPlace(record.OwnChannel), record.Info, "start", fields...)
 	e.Process, e.Thread = s.Process(), int32(s.PID)
 	return e

@@ -25,6 +25,10 @@ type file struct {
 	writer  *member         // whose records are being written
 	newest  map[int]*member // whose start record came last, by rank
 
+	// These two can be read without the mutex: the name that the output has taken, and how many bytes it has written.
+	taken   atomic.Pointer[string]
+	written atomic.Int64
+
 	spec    *settings.Output
 	encoder format.Encoder
 	buffer  []byte
@@ -40,6 +44,9 @@ type file struct {
 	// limit is the size at which to rotate. A failed rotation raises it.
 	limit  int64
 	warned bool
+	// takesWrites is set if the last write has gone well. marked is when the last refusal was marked.
+	takesWrites bool
+	marked      time.Time
 
 	// Old files are compressed and deleted in the background, by one goroutine at a time.
 	tidiers sync.WaitGroup
@@ -66,6 +73,7 @@ func (f *file) open(options Options) error {
 		return errors.Join(err, locked.release())
 	}
 	f.locked, f.looked = locked, time.Now()
+	f.taken.Store(new(locked.Name()))
 	f.tidySoon(options.Warn)
 	f.size, f.periodOf = f.identity.Size(), f.identity.ModTime().UnixNano()
 	f.hasBody, f.limit = f.size > 0, f.spec.MaxBytes
@@ -113,10 +121,31 @@ func (f *file) put(records []byte) error {
 		// Remove any partial write, so that the file ends at a whole record.
 		_ = f.locked.Truncate(f.size)
 		f.encoder.Reset()
+		f.markRefusal()
 		return err
 	}
+	if !f.takesWrites {
+		f.takesWrites = true
+		_ = os.Remove(RefusalMark(f.locked.Name()))
+	}
 	f.size += int64(len(records))
+	f.written.Add(int64(len(records)))
 	return nil
+}
+
+// RefusalMark returns the path of an empty file, which exists while the last write to a log has failed. A full disk still
+// takes such a file. Without it, a job that could write nothing would leave its log looking like that of the job before.
+func RefusalMark(log string) string { return HiddenBeside(log, "refused") }
+
+func (f *file) markRefusal() {
+	path := RefusalMark(f.locked.Name())
+	if !f.takesWrites && time.Since(f.marked) < time.Second {
+		return
+	}
+	f.takesWrites, f.marked = false, time.Now()
+	if mark, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|sys.NoFollow, 0o600); err == nil {
+		_ = mark.Close()
+	}
 }
 
 func (f *file) write(events []record.Event) (int, error) {

@@ -28,11 +28,11 @@ type fileName struct {
 type member struct {
 	file    *file
 	options Options
-	// A node file gets again in place of start from the second time on.
+	// From the second time on, again stands in for start. It is made anew for each part.
 	start, again record.Event
-	// started is set once the file has this process's start record. Rotation
-	// clears it, and leaves hasWritten as it is.
-	started, hasWritten bool
+	// started is set while the current file has this process's start record. parts counts the files that have had it.
+	started bool
+	parts   int
 	// encoder lets the members of a node file encode side by side. It is nil for
 	// the binary format, whose blocks depend on those before them.
 	encoder format.Encoder
@@ -61,6 +61,20 @@ func (all *Files) named(spec *settings.Output) *file {
 	return all.byName[name]
 }
 
+// NodeLogs returns the path of each node file in a format that can be read, and how many bytes have gone into that and its flight log.
+func (all *Files) NodeLogs() map[string]int64 {
+	all.mutex.Lock()
+	defer all.mutex.Unlock()
+	logs := map[string]int64{}
+	for name, f := range all.byName {
+		if path := f.taken.Load(); path != nil && name.pattern == "" && name.format != settings.ArrayFire {
+			log, _ := settings.LogOfFlight(*path)
+			logs[log] += f.written.Load()
+		}
+	}
+	return logs
+}
+
 func (all *Files) join(spec *settings.Output, options Options) (Writer, error) {
 	f := all.named(spec)
 	f.mutex.Lock()
@@ -76,7 +90,6 @@ func (all *Files) join(spec *settings.Output, options Options) (Writer, error) {
 	}
 	if spec.Shared {
 		m.start = m.start.WithFields(append(slices.Collect(m.start.Fields), record.Bool(record.NodeKey, true)))
-		m.again = m.start.WithFields(append(slices.Collect(m.start.Fields), record.Bool(record.AgainKey, true)))
 		if spec.Format != settings.Binary {
 			m.encoder = NewEncoder(spec, false)
 		}
@@ -121,7 +134,8 @@ func (m *member) write(events []record.Event, encoded []byte) (int, error) {
 	f := m.file
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	if f.writer = m; f.displaced() {
+	f.writer = m
+	if f.displaced() {
 		if err := f.open(m.options); err != nil {
 			return 0, err
 		}
@@ -139,11 +153,28 @@ func (m *member) WriteBlocks(blocks []byte, latest int64) bool {
 	f := m.file
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	if f.writer = m; f.displaced() || !f.takesAsItIs(blocks, latest) {
+	f.writer = m
+	if f.displaced() || !f.takesAsItIs(blocks, latest) {
 		return false
 	}
 	f.encoder.Reset() // a reader forgets the sites of one stream when another begins
 	return f.put(blocks) == nil
+}
+
+func (m *member) Begin() {
+	f := m.file
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if m.started || m.options.Continued || f.displaced() {
+		return
+	}
+	f.writer = m
+	// If this fails, so does the first record, and that is reported.
+	if starting := f.encodeStarts(m.options.Origin.Since.UnixNano()); f.size+int64(len(f.buffer)) > f.limit {
+		f.encoder.Reset()
+	} else if f.put(f.buffer) == nil {
+		f.noteStarts(starting)
+	}
 }
 
 func (m *member) Flush() error { return nil }

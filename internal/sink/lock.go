@@ -18,6 +18,22 @@ type lockedFile struct {
 	link   string // "" if there is none
 }
 
+// HiddenBeside returns the path of a file that belongs to a log, and that readers of logs pass over.
+func HiddenBeside(log, what string) string {
+	folder, name := filepath.Split(log)
+	return filepath.Join(folder, "."+name+"."+what)
+}
+
+// IsOnSharedFileSystem reports whether other nodes may write the file.
+func IsOnSharedFileSystem(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return isRemote(file)
+}
+
 // tryLock returns nil if another writer has the file.
 func tryLock(file *os.File) *lockedFile {
 	taken, works := flock(file)
@@ -32,8 +48,7 @@ func tryLock(file *os.File) *lockedFile {
 	if own == "" {
 		return l
 	}
-	folder, name := filepath.Split(file.Name())
-	link := filepath.Join(folder, "."+name+".lock")
+	link := HiddenBeside(file.Name(), "lock")
 	// A holder on another node may have died too, but nothing here can tell.
 	if holder, err := os.Readlink(link); err == nil && isDeadHolder(holder) {
 		_ = os.Remove(link)

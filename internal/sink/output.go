@@ -25,9 +25,11 @@ type Writer interface {
 	Close() error
 }
 
-// BlockWriter is a Writer that may take records which are in the binary format already.
-type BlockWriter interface {
-	// WriteBlocks writes all of them or, if it reports false, none. latest is the time of the last record.
+// File is what a Writer can do besides, if it writes a regular file.
+type File interface {
+	// Begin writes the start record now, and not only with the first record.
+	Begin()
+	// WriteBlocks takes records that are in the binary format already. It writes all of them or, if it reports false, none. latest is the time of the last record.
 	WriteBlocks(blocks []byte, latest int64) bool
 }
 
@@ -81,7 +83,7 @@ func OpenFlight(log settings.Output, options Options) (Writer, error) {
 		log.Path = own
 	}
 	options.Access = options.Access.And(accessTo(log.Path))
-	log.Path = settings.WithSuffix(log.Path, ".flight")
+	log.Path = settings.WithSuffix(log.Path, settings.FlightSuffix)
 	return Open(&log, options)
 }
 

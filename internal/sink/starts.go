@@ -2,6 +2,7 @@ package sink
 
 import (
 	"math"
+	"slices"
 
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
@@ -23,16 +24,13 @@ func (f *file) needsStart() bool {
 func (f *file) encodeStarts(time int64) (starting []*member) {
 	f.buffer = f.buffer[:0]
 	add := func(m *member) {
-		start := m.start
-		if m.hasWritten && f.spec.Shared {
-			start = m.again
-		}
+		start := m.nextStart()
 		start.Time, starting = time, append(starting, m)
 		f.buffer, _ = f.encoder.Encode(f.buffer, []record.Event{start}, math.MaxInt)
 	}
 	if !f.hasBody {
 		for _, m := range f.members {
-			if m != f.writer && m.hasWritten && !m.started && int64(len(f.buffer)) < f.spec.MaxBytes/2 {
+			if m != f.writer && m.parts > 0 && !m.started && int64(len(f.buffer)) < f.spec.MaxBytes/2 {
 				add(m)
 			}
 		}
@@ -43,9 +41,31 @@ func (f *file) encodeStarts(time int64) (starting []*member) {
 	return starting
 }
 
+// nextStart numbers the files that the process has written, so that a reader can tell if one was deleted.
+func (m *member) nextStart() record.Event {
+	if m.parts == 0 {
+		return m.start
+	}
+	part := m.parts
+	if !m.started {
+		part++
+	}
+	if m.again.Site == nil || int(m.again.Field(record.PartKey).Int()) != part {
+		fields := append(slices.Collect(m.start.Fields), record.Int(record.PartKey, part))
+		if m.file.spec.Shared {
+			fields = append(fields, record.Bool(record.AgainKey, true))
+		}
+		m.again = m.start.WithFields(fields)
+	}
+	return m.again
+}
+
 func (f *file) noteStarts(written []*member) {
 	for _, m := range written {
-		m.started, m.hasWritten, f.newest[m.start.Process.Rank] = true, true, m
+		if !m.started {
+			m.parts++
+		}
+		m.started, f.newest[m.start.Process.Rank] = true, m
 	}
 }
 

@@ -15,3 +15,6 @@ func Owner(info fs.FileInfo) (user int, group uint32) {
 	stat := info.Sys().(*syscall.Stat_t)
 	return int(stat.Uid), stat.Gid
 }
+
+// Inode returns a file's number in its file system.
+func Inode(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }

@@ -59,6 +59,12 @@ func (s Stat) Field(number int) string {
 	return s[number-StatState]
 }
 
+// ParentOf returns 0 for a process that is gone, or is the first of its PID namespace.
+func ParentOf(pid int) int {
+	parent, _ := strconv.Atoi(ReadStat(ProcPath(pid)).Field(StatParent))
+	return parent
+}
+
 // IsAlive reports whether the process that has started at that tick still runs. It takes its folder in /proc.
 func IsAlive(pid int, start uint64, procPath string) bool {
 	if start == 0 { // the process could not read /proc

@@ -13,10 +13,11 @@ import (
 // HPCLOG_HANG, at hpclog dump, and when the process ends without MPI_Finalize.
 // When a thread that was reported goes on, a second record says so.
 type hangs struct {
-	diagnosis *Diagnosis
-	groups    map[string]record.Event // the record of each communicator
-	reported  []reportedCall          // those that have not gone on yet
-	ended     bool
+	diagnosis  *Diagnosis
+	groups     map[string]record.Event // the record of each communicator
+	reported   []reportedCall          // those that have not gone on yet
+	ended      bool
+	suspension suspension
 
 	news     *drain.News
 	findings []drain.Finding
@@ -38,6 +39,9 @@ func (*hangs) Kinds() record.KindSet { return record.SetOf(record.KindGroup, rec
 
 func (h *hangs) Observe(news *drain.News) (findings []drain.Finding, wantsTicks bool) {
 	h.news, h.findings = news, nil
+	if h.suspension.follow(news) { // what was reported before no longer holds
+		h.reportResumed(nil)
+	}
 	switch news.Occasion {
 	case drain.Records:
 		h.noteGroups()
@@ -72,13 +76,13 @@ func (h *hangs) noteGroups() {
 }
 
 func (h *hangs) reportHangs() {
-	h.reportResumed()
+	h.reportResumed(h.news.Calls)
 	limit := h.news.Config.Hang
 	for _, c := range h.news.Calls {
 		if limit > 0 && c.Age >= limit && !slices.ContainsFunc(h.reported, func(r reportedCall) bool { return r.hung && r.is(c) }) {
 			h.findings = append(h.findings, drain.Finding{Dump: "hang"})
 			h.report(c, true)
-			h.findings[len(h.findings)-1].First = c.State != record.Outside && h.isFirstOnNode()
+			h.findings[len(h.findings)-1].First = c.State != record.Outside && !h.suspension.stopped && h.isFirstOnNode()
 		}
 	}
 }
@@ -100,15 +104,16 @@ func (h *hangs) reportTime() {
 }
 
 func (h *hangs) reportAll() {
-	h.reportResumed()
+	h.reportResumed(h.news.Calls)
 	for _, c := range h.news.Calls {
 		h.report(c, false)
 	}
 }
 
-func (h *hangs) reportResumed() {
+// reportResumed is for the reported calls that are not among the current ones.
+func (h *hangs) reportResumed(current []drain.Call) {
 	h.reported = slices.DeleteFunc(h.reported, func(r reportedCall) bool {
-		resumed := !slices.ContainsFunc(h.news.Calls, r.is)
+		resumed := !slices.ContainsFunc(current, r.is)
 		if resumed {
 			r.State, r.Time = record.Resumed, h.news.Time.UnixNano()
 			h.describe(r)
@@ -140,7 +145,9 @@ func (h *hangs) describe(c reportedCall) {
 		message = "going on after " + name
 	}
 	level := record.Info
-	if c.hung && c.State != record.Outside {
+	if h.suspension.stopped && c.State != record.Resumed {
+		message += "; the process is suspended"
+	} else if c.hung && c.State != record.Outside {
 		level = record.Warn
 	}
 	fields := c.FieldsExcept(record.BeganTickKey)
@@ -154,10 +161,15 @@ func (h *hangs) describe(c reportedCall) {
 	if limit := h.news.Config.Hang; limit > 0 && c.State != record.Resumed {
 		fields = append(fields, record.Int(record.LimitKey, int64(limit)))
 	}
-	if fields = append(fields, record.String(record.StateKey, c.State)); c.State != record.Resumed {
-		if fields = append(fields, record.Int(record.WaitedKey, int64(c.Age))); c.hung {
-			fields = append(fields, record.Bool(record.HangKey, true))
-		}
+	fields = append(fields, record.String(record.StateKey, c.State))
+	if c.State != record.Resumed {
+		fields = append(fields, record.Int(record.WaitedKey, int64(c.Age)))
+	}
+	if c.State != record.Resumed && c.hung {
+		fields = append(fields, record.Bool(record.HangKey, true))
+	}
+	if c.State != record.Resumed && h.suspension.stopped {
+		fields = append(fields, record.Bool(record.SuspendedKey, true))
 	}
 	h.findings = append(h.findings, following(&c.Event, record.NewOfKind(record.KindCallState, c.place, level, message, fields...))...)
 }

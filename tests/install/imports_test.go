@@ -34,12 +34,16 @@ var mayImport = map[string]string{
 	"internal/sink/custom": base + " internal/sink sinks",
 	"internal/sink/otlp":   base + " internal/sink sinks",
 
-	"internal/elf":     base + " internal/elf",
-	"internal/watch":   base + " internal/drain internal/elf internal/watch",
-	"internal/read":    base + " internal/read internal/sink",
-	"internal/explain": base + " internal/explain internal/read internal/sink/format",
+	"internal/elf":   base + " internal/elf",
+	"internal/watch": base + " internal/drain internal/elf internal/watch",
+	"internal/read":  base + " internal/read internal/sink",
 
-	"internal/agent":   base + " internal/agent internal/journal internal/drain internal/route internal/watch internal/elf internal/sink/format",
+	"internal/job":       base + " internal/read/logfile internal/sink/format",
+	"internal/job/store": base + " internal/job internal/read internal/sink",
+	"internal/judge":     base + " internal/job internal/sink/format",
+	"internal/present":   base + " internal/job internal/judge internal/present internal/read internal/sink/format",
+
+	"internal/agent":   base + " internal/agent internal/journal internal/drain internal/route internal/watch internal/elf internal/job/store internal/sink/format",
 	"internal/core":    base + " internal/agent internal/journal internal/drain internal/route internal/standby internal/watch",
 	"internal/command": "internal sinks",
 
@@ -56,8 +60,9 @@ var mayImport = map[string]string{
 
 // mustNotReach gives what a folder may not depend on, even through other packages.
 var mustNotReach = map[string]string{
-	"internal/journal internal/drain internal/route internal/sink": `^debug/(elf|dwarf)$|demangle|hpclog/internal/(watch|elf|read|explain)\b`,
+	"internal/journal internal/drain internal/route internal/sink": `^debug/(elf|dwarf)$|demangle|hpclog/internal/(watch|elf|read|job|judge|present|agent)\b`,
 	"internal/standby":     `^os$`,
+	"internal/judge":       `hpclog/internal/(job/store|present|read|journal)$`,
 	"log cmd/hpclog-drain": `opentelemetry|purego|cobra`,
 }
 

@@ -119,10 +119,14 @@ void report_end(int status, bool signalled, uint32_t peak_kib) {
     store(&journal.control->wait_status, 1 + (uint32_t)status);
 }
 
-void report_term(void) {
-    if (!journal.table)
+/* A signal that comes after the program's end is no part of its story. One that only keeps time or tells of input is none either. */
+void report_signal(int signal, pid_t sender, uid_t user) {
+    const uint64_t routine = 1 << SIGCHLD | 1 << SIGWINCH | 1 << SIGURG | 1 << SIGIO | 1 << SIGPROF | 1 << SIGVTALRM;
+    if (!journal.table || load(&journal.control->wait_status) || (signal < 32 && routine >> signal & 1))
         return;
-    add(&journal.control->terms, 1);
+    journal.control->received[load(&journal.control->signals) % J_KEPT_SIGNALS] =
+        (struct j_received){.time = hl_nanos(CLOCK_REALTIME), .number = (uint32_t)signal, .sender = (uint32_t)sender, .user = user};
+    add(&journal.control->signals, 1);
     hl_ring_doorbell(&journal);
 }
 

@@ -79,8 +79,7 @@ static void receive(void) {
                 forget(at);
         if (info.ssi_signo == SIGWINCH)
             pass_on_size();
-        if (info.ssi_signo == SIGTERM)
-            report_term();
+        report_signal((int)info.ssi_signo, sender, info.ssi_uid);
         received |= 1ull << (info.ssi_signo - 1);
         held[held_count++] = (struct held){info, now_millis() + grace_millis(info.ssi_uid == 0), false};
     }
@@ -176,6 +175,7 @@ int await_program(bool *signalled, uint32_t *peak_kib) {
         for (pid_t child; (child = wait4(-1, &status, WNOHANG | WUNTRACED | WCONTINUED, &used)) > 0;) {
             bool ended = WIFEXITED(status) || WIFSIGNALED(status);
             if (child == program && ended) {
+                receive(); /* the program may have ended in its handler for a signal that is still unread here */
                 *signalled = WIFSIGNALED(status) && has_received(WTERMSIG(status));
                 *peak_kib = (uint32_t)used.ru_maxrss;
                 dismiss_witnesses();

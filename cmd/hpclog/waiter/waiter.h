@@ -61,7 +61,7 @@ int agent_socket(void);
 int64_t tend_agent(bool readable); /* returns when to call it again */
 struct journal *program_journal(void);
 void report_end(int status, bool signalled, uint32_t peak_kib);
-void report_term(void);
+void report_signal(int signal, pid_t sender, uid_t user);
 bool await_last_record(void); /* returns whether the agent has said how the program ended */
 void say_how_it_ended(int status);
 bool logs_to_default_folder(void);

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hpclog/hpclog/internal/explain"
-	"github.com/hpclog/hpclog/internal/explain/perfetto"
+	"github.com/hpclog/hpclog/internal/job/store"
+	"github.com/hpclog/hpclog/internal/judge"
+	"github.com/hpclog/hpclog/internal/present"
+	"github.com/hpclog/hpclog/internal/present/perfetto"
 	"github.com/hpclog/hpclog/internal/read/logfile"
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/sink"
@@ -18,20 +20,24 @@ import (
 
 // trace prints one run for Perfetto.
 func (p *printer) trace(ctx context.Context, paths []string, filter filter) error {
-	judged, err := explain.Open(ctx, explain.Input{Paths: paths, Stdin: p.Stdin, Run: p.Run, Except: p.StdoutFile})
+	logs, err := store.Open(ctx, store.Input{Paths: paths, Stdin: p.Stdin, Run: p.Run, Except: p.StdoutFile})
 	if err != nil {
-		p.say(err.Error())
+		p.say(present.WithRuns(err).Error())
 		return ErrUnread
 	}
-	defer judged.Close()
-	if judged.Runs > 1 {
-		p.say(fmt.Sprintf("this is run %d of %d (--run picks another)", judged.Run, judged.Runs))
+	defer logs.Close()
+	v := judge.Judge(logs.Job)
+	if len(v.Steps) > 0 {
+		p.say(fmt.Sprintf("this is step %s, one of %d (--run picks another)", v.Step, len(v.Steps)))
+	} else if v.Runs > 1 {
+		p.say(fmt.Sprintf("this is run %d of %d (--run picks another)", v.Run, v.Runs))
 	}
-	for _, remark := range judged.ClockRemarks() {
+	for _, remark := range present.ClockRemarks(v) {
 		p.say(remark)
 	}
-	trace := perfetto.New(p.Stdout, judged.From)
-	judged.Replay(ctx, func(e *logfile.Entry, time int64) {
+	from, _ := v.Launch.Span()
+	trace := perfetto.New(p.Stdout, from)
+	logs.Replay(ctx, v.Launch, func(e *logfile.Entry, time int64) {
 		if filter.takes(e) {
 			trace.Add(e, time)
 		}

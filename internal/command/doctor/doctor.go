@@ -18,7 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hpclog/hpclog/internal/drain"
+	"github.com/hpclog/hpclog/internal/agent/serve"
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sys"
@@ -188,7 +188,7 @@ func (s *Setup) checkJournal(origin *settings.Origin) {
 		s.Problems = append(s.Problems, "no folder has room for a journal (set "+settings.JournalDirVar+")")
 	}
 	var err error
-	s.Journal.Drain, err = drain.Find(origin.Env[settings.DrainVar])
+	s.Journal.Drain, err = serve.Find(origin.Env[settings.DrainVar])
 	s.note("no drain: ", err)
 }
 

@@ -43,11 +43,13 @@ func keep[T string | []byte](b *Batch, text T) []byte {
 }
 
 // Parse does the work that Event would do for each entry, except that fields with a fraction
-// stay as raw JSON: converting them takes as long as all the rest.
-func (b *Batch) Parse() {
+// stay as raw JSON: converting them takes as long as all the rest. It leaves out those that are not wanted.
+func (b *Batch) Parse(wanted func(*Entry) bool) {
 	b.reading.keepsFractions = true
 	for i := range b.Entries {
-		b.Entries[i].Event()
+		if wanted(&b.Entries[i]) {
+			b.Entries[i].Event()
+		}
 	}
 }
 

@@ -32,7 +32,7 @@ func TestBatchesAndShownTextAreThoseOfParsedEntries(t *testing.T) {
 			var batch Batch
 			var scratch []byte
 			empty := func() {
-				batch.Parse()
+				batch.Parse(func(*Entry) bool { return true })
 				for i := range batch.Entries {
 					place, body := batch.Entries[i].Shown(&scratch)
 					shown, lines = append(shown, string(place), string(body)), append(lines, string(format.Text(false)(nil, batch.Entries[i].Event())))

@@ -16,13 +16,18 @@ type blocks struct {
 	inBlock bool
 	damaged bool // the scanner is inside a damaged stretch that is already counted
 	newer   int  // a format version that this release does not know
+	// The last block's stream, and where that begins.
+	stream       uint32
+	streamOffset int64
 }
 
 func (s *Scanner) nextInBlocks(e *Entry) error {
 	for {
 		if s.inBlock {
 			err := s.decoder.Next(&e.event)
-			if err == nil {
+			if err == nil && s.in.offset <= s.known {
+				continue
+			} else if err == nil {
 				e.fromEvent()
 				return nil
 			}
@@ -72,6 +77,9 @@ func (s *Scanner) beginBlock() error {
 	case header.Version < 1 || header.Version > hlog.Version:
 		s.passOver("unknown version")
 	case err == nil && hlog.Intact(in.data[:size]):
+		if header.Stream != s.stream {
+			s.stream, s.streamOffset = header.Stream, in.offset
+		}
 		s.decoder.Begin(in.take(size))
 		s.inBlock, s.damaged = true, false
 	case err != nil && !bytes.Contains(in.data[1:], []byte(hlog.Magic)):

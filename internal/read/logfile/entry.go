@@ -17,9 +17,12 @@ type Entry struct {
 	Level   record.Level
 	// Text, if not nil, is the record just as the text format writes it.
 	Text []byte
-	// OnNode is set for a start record that comes from a node file, and Again
-	// if the writer had written one for that process before.
-	OnNode, Again bool
+	// OnNode is set for a start record that comes from a node file.
+	OnNode bool
+	// AfterDamage is set if records were lost just before this one.
+	AfterDamage bool
+	// Part is, for a start record, how many files of this output its process has written, with this one.
+	Part int
 
 	// event.Site is nil until Event has parsed Text. placeAt is where file:line starts in Text.
 	event   record.Event

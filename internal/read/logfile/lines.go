@@ -32,6 +32,7 @@ type lines struct {
 	holding      bool
 	searched     int  // bytes of the window that are known to hold no newline
 	overlong     bool // the window starts inside a line that is being dropped
+	unended      bool // the last line has no newline
 	sawZero      bool
 	sawTab       bool // some record had a tab before its fields, so the log has not lost its tabs
 }
@@ -207,6 +208,7 @@ func (s *Scanner) lastLine() ([]byte, error) {
 	if s.searched = 0; len(line) == 0 || s.overlong || !errors.Is(s.in.ended, io.EOF) {
 		return nil, io.EOF
 	}
+	s.unended = true
 	if line[0] != '{' && (s.findHead(line) >= 0 || s.holding && line[0] == '\t') {
 		s.skipped.openLines++
 	}

@@ -49,8 +49,12 @@ func (s *Skipped) add(other Skipped, name string) {
 	s.spliced, s.doubtful, s.lostTabs = s.spliced+other.spliced, s.doubtful+other.doubtful, s.lostTabs || other.lostTabs
 }
 
-// Damaged reports whether records were lost with a part of a file.
-func (s *Skipped) Damaged() bool { return s.blocks+s.cutFiles > 0 }
+// Add counts what another reading has passed over.
+func (s *Skipped) Add(other Skipped) {
+	name := other.first
+	other.first = ""
+	s.add(other, name)
+}
 
 // String is empty if nothing was passed over.
 func (s *Skipped) String() string {
@@ -96,6 +100,8 @@ type Scanner struct {
 	problem error
 	process *record.Process           // of the last record
 	running map[int][]*record.Process // of each rank, oldest first
+	// known is where the records begin that an earlier scanner has not had.
+	known int64
 
 	lines
 	blocks
@@ -112,7 +118,8 @@ func NewScanner(reading *Reading, name string, source io.Reader, bufferBytes int
 // or io.EOF; Close tells of any other trouble.
 func (s *Scanner) Next(e *Entry) error {
 	err := errOtherFormat
-	e.typed, e.OnNode, e.Again = s.typed, false, false
+	e.typed, e.OnNode = s.typed, false
+	damaged := s.skipped.blocks
 	for err == errOtherFormat { //nolint:errorlint // never wrapped, and this runs per record
 		if s.binary {
 			err = s.nextInBlocks(e)
@@ -120,15 +127,23 @@ func (s *Scanner) Next(e *Entry) error {
 			err = s.nextInLines(e)
 		}
 	}
-	if s.found = s.found || err == nil; err == nil && e.Is(record.KindStart) {
-		s.typed = e.Event().Site.Kind == record.KindStart
-		// These fields tell how the file was written, and no longer hold for a copy of the record.
-		if e.OnNode = e.event.Field(record.NodeKey).Key != ""; e.OnNode {
-			e.Again = e.event.Field(record.AgainKey).Key != ""
-			e.event = e.event.WithFields(e.event.FieldsExcept(record.NodeKey, record.AgainKey))
-		}
+	s.found, e.AfterDamage = s.found || err == nil, s.skipped.blocks > damaged
+	if err == nil && e.Is(record.KindStart) {
+		s.readStart(e)
 	}
 	return err
+}
+
+// readStart takes out the fields that tell how the file was written. They no longer hold for a copy of the record.
+func (s *Scanner) readStart(e *Entry) {
+	s.typed = e.Event().Site.Kind == record.KindStart
+	e.OnNode, e.Part = e.event.Field(record.NodeKey).Key != "", max(int(e.event.Field(record.PartKey).Int()), 1)
+	if e.event.Field(record.AgainKey).Key != "" && e.event.Field(record.PartKey).Key == "" { // all that a log from before 0.3.0 tells
+		e.Part = 2
+	}
+	if e.OnNode || e.Part > 1 {
+		e.event = e.event.WithFields(e.event.FieldsExcept(record.NodeKey, record.AgainKey, record.PartKey))
+	}
 }
 
 // Close adds to the reading's counts, and returns what was wrong with the file.

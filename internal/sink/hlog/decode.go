@@ -37,7 +37,7 @@ type Decoder struct {
 func (d *Decoder) Begin(block []byte) {
 	// Forget the sites at a new stream, or when they exceed what any encoder
 	// writes, which bounds memory on damaged input.
-	if stream := ParseHeader(block).stream; d.sites == nil || stream != d.stream || d.siteBytes > siteTarget+MaxPayload {
+	if stream := ParseHeader(block).Stream; d.sites == nil || stream != d.stream || d.siteBytes > siteTarget+MaxPayload {
 		d.stream, d.sites, d.siteBytes = stream, map[uint64]*record.Site{}, 0
 	}
 	d.version = ParseHeader(block).Version

@@ -62,13 +62,13 @@ func checksum(block []byte) uint32 {
 type Header struct {
 	Version int
 	Payload int
-	stream  uint32
+	Stream  uint32
 }
 
 // ParseHeader reads HeaderBytes bytes that start with Magic.
 func ParseHeader(data []byte) Header {
 	word := binary.LittleEndian.Uint32(data[4:])
-	return Header{Version: int(word & 0xff), Payload: int(word >> 8), stream: binary.LittleEndian.Uint32(data[8:])}
+	return Header{Version: int(word & 0xff), Payload: int(word >> 8), Stream: binary.LittleEndian.Uint32(data[8:])}
 }
 
 // Intact reports whether a whole block matches its checksum.

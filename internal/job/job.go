@@ -1,0 +1,122 @@
+package job
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Job is a batch job with all its steps and array tasks, or else one launch.
+type Job struct {
+	// ID is the batch system's, or else the launcher's. It may be empty.
+	ID   string
+	User int
+	// Launches are oldest first.
+	Launches []*Launch
+	// Run is the job's number, from 1, among Runs jobs of its user's.
+	Run, Runs int
+	// Unread says which files could not be read. MayHideMore is set if one of them may be this job's, or a later one's.
+	Unread      []string
+	MayHideMore bool
+	// Skipped says what was passed over in the others, or is empty.
+	Skipped string
+}
+
+// task names a launch's array task, or else its job.
+func (l *Launch) task() string { return cmp.Or(l.ArrayTask, l.Job) }
+
+// Assemble puts processes together into jobs, oldest first.
+func Assemble(processes []*Process) (jobs []*Job) {
+	type owned struct {
+		id   string
+		user int
+	}
+	type step struct {
+		job          *Job
+		task, launch string
+	}
+	newest, restarts, steps := map[owned]*Job{}, map[step]int{}, map[step]bool{}
+	for _, l := range launchesOf(processes) {
+		id, _, _ := strings.Cut(l.ArrayTask, "_")
+		key := owned{cmp.Or(id, l.Job), l.User}
+		j := newest[key]
+		restart, hasTask := restarts[step{j, l.task(), ""}]
+		switch {
+		case j != nil && l.ArrayTask != "" && hasTask && restart < l.Restart:
+			// The array goes on, and the task's earlier try becomes a job of its own.
+			tried := func(other *Launch) bool { return other.ArrayTask == l.ArrayTask }
+			earlier := slices.DeleteFunc(slices.Clone(j.Launches), func(other *Launch) bool { return !tried(other) })
+			j.Launches = slices.DeleteFunc(j.Launches, tried)
+			jobs = slices.Insert(jobs, slices.Index(jobs, j), &Job{ID: j.ID, User: j.User, Launches: earlier})
+		case j == nil || !l.Batch || hasTask && restart != l.Restart || l.Launch != "" && steps[step{j, l.task(), l.Launch}]:
+			j = &Job{ID: key.id, User: l.User}
+			jobs, newest[key] = append(jobs, j), j
+		}
+		j.Launches = append(j.Launches, l)
+		restarts[step{j, l.task(), ""}], steps[step{j, l.task(), l.Launch}] = l.Restart, true
+	}
+	runs := map[int]int{}
+	for _, j := range jobs {
+		runs[j.User]++
+		j.Run = runs[j.User]
+		j.nameLaunches()
+	}
+	for _, j := range jobs {
+		j.Runs = runs[j.User]
+	}
+	return jobs
+}
+
+func (j *Job) nameLaunches() {
+	count, seen := map[string]int{}, map[string]int{}
+	for _, l := range j.Launches {
+		count[l.task()]++
+	}
+	for _, l := range j.Launches {
+		seen[l.task()]++
+		switch step, isStep := strings.CutPrefix(l.Launch, l.Job+"."); {
+		case !l.Batch:
+		case isStep || l.step != "":
+			l.Name = l.task() + "." + cmp.Or(l.step, step)
+		case count[l.task()] > 1:
+			l.Name = fmt.Sprintf("%s#%d", l.task(), seen[l.task()])
+		default:
+			l.Name = l.task()
+		}
+	}
+}
+
+// NoSuchRun is the error for a name that is none of the Jobs'.
+type NoSuchRun struct {
+	Name string
+	Jobs []*Job
+}
+
+func (e *NoSuchRun) Error() string { return fmt.Sprintf("--run: there is no run %q", e.Name) }
+
+// Select returns the job that --run names, with only the launches that it names. A number or an empty name
+// means one of the user's jobs, or of the newest job's user if the caller has none.
+func Select(jobs []*Job, name string, user int) (*Job, error) {
+	if !slices.ContainsFunc(jobs, func(j *Job) bool { return j.User == user }) {
+		user = jobs[len(jobs)-1].User
+	}
+	listed := slices.DeleteFunc(slices.Clone(jobs), func(j *Job) bool { return j.User != user })
+	switch n, err := strconv.Atoi(cmp.Or(name, "-1")); {
+	case err == nil && n >= 1 && n <= len(listed):
+		return listed[n-1], nil
+	case err == nil && n < 0 && n >= -len(listed):
+		return listed[len(listed)+n], nil
+	}
+	for _, j := range slices.Backward(slices.Concat(jobs, listed)) {
+		part := *j
+		part.Launches = slices.DeleteFunc(slices.Clone(j.Launches), func(l *Launch) bool {
+			return !slices.Contains([]string{j.ID, l.Job, l.Launch, l.ArrayTask, l.Name, l.Job + "." + l.step}, name)
+		})
+		if len(part.Launches) > 0 {
+			return &part, nil
+		}
+	}
+	return nil, &NoSuchRun{name, listed}
+}

@@ -1,0 +1,218 @@
+// Package store gets facts from files: from a log's summary where that holds, and otherwise from its records.
+// A node's agent keeps the summary with [Summarize], which folds just as [Open] does.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hpclog/hpclog/internal/job"
+	"github.com/hpclog/hpclog/internal/read"
+	"github.com/hpclog/hpclog/internal/read/logfile"
+	"github.com/hpclog/hpclog/internal/sys"
+)
+
+// Input says which logs to read, and which of their jobs to take.
+type Input struct {
+	Paths []string
+	Stdin io.Reader
+	// Except, if set, is a file to leave out: the one that the result goes to.
+	Except fs.FileInfo
+	// Run is as for job.Select.
+	Run string
+	// Observe, if set, gets each entry in the order of time, with its launch if that is the job's. Expect is told before how many bytes there are.
+	Observe func(*job.Launch, *logfile.Entry)
+	Expect  func(bytes int64)
+}
+
+// Logs is the facts of one job, whose records can be read again.
+type Logs struct {
+	*job.Job
+	// Access is who may read all of the logs.
+	Access sys.Access
+
+	in     Input
+	logs   []*log
+	spools []string // temporary files that hold what came from pipes
+}
+
+// ErrNoRecords means that the logs are empty.
+var ErrNoRecords = errors.New("found no records")
+
+// Open returns a job whose launches are compared. Close it after any Replay.
+func Open(ctx context.Context, in Input) (*Logs, error) {
+	l := &Logs{in: in}
+	err := l.spoolPipes()
+	if err == nil {
+		err = l.choose(ctx, true)
+	}
+	if err == nil && l.has(func(p *job.Process) bool { return p.Slim }) {
+		err = l.choose(ctx, false)
+	}
+	if err == nil {
+		l.compare(ctx)
+		err = ctx.Err()
+	}
+	if err != nil {
+		l.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *Logs) has(holds func(*job.Process) bool) bool {
+	return slices.ContainsFunc(l.Launches, func(launch *job.Launch) bool {
+		return slices.ContainsFunc(launch.Ranks, func(k *job.Rank) bool { return slices.ContainsFunc(k.Processes, holds) })
+	})
+}
+
+func (l *Logs) choose(ctx context.Context, trustSummaries bool) error {
+	var absent, unlisted []error
+	outputs := read.Open(l.in.Paths, read.Options{Except: l.in.Except, Problem: func(err error, _ bool) {
+		if errors.Is(err, fs.ErrNotExist) {
+			absent = append(absent, err)
+		} else {
+			unlisted = append(unlisted, err)
+		}
+	}}).Outputs()
+	if len(absent) > 0 {
+		return errors.Join(absent...)
+	}
+	processes := l.fold(ctx, outputs, trustSummaries)
+	if len(processes) == 0 || ctx.Err() != nil {
+		for _, log := range l.logs {
+			for _, p := range log.problems {
+				unlisted = append(unlisted, p.err)
+			}
+		}
+		if err := errors.Join(append(unlisted, ctx.Err())...); err != nil {
+			return err
+		}
+		return fmt.Errorf("%w in %s", ErrNoRecords, strings.Join(l.in.Paths, ", "))
+	}
+	chosen, err := job.Select(job.Assemble(processes), strings.TrimSpace(l.in.Run), sys.User())
+	if err != nil {
+		return err
+	}
+	l.Job = chosen
+	for _, err := range unlisted {
+		l.Unread = append(l.Unread, err.Error())
+	}
+	l.noteProblems()
+	return nil
+}
+
+// fold reads the logs side by side. If that shows a process to have written several, they are read again into one fold.
+func (l *Logs) fold(ctx context.Context, outputs []read.Output, trustSummaries bool) (processes []*job.Process) {
+	l.logs = logsOf(outputs)
+	waiting := make(chan *log)
+	var readers sync.WaitGroup
+	for range max(runtime.GOMAXPROCS(0), 4) { // a shared file system is slow to open files
+		readers.Go(func() {
+			for log := range waiting {
+				if trustSummaries {
+					log.takeSummary()
+				}
+				log.catchUp(job.NewFold(log.Processes))
+				log.reading = logfile.Reading{Skipped: log.reading.Skipped} // without its caches
+			}
+		})
+	}
+	for i := 0; i < len(l.logs) && ctx.Err() == nil; i++ {
+		waiting <- l.logs[i]
+	}
+	close(waiting)
+	readers.Wait()
+
+	if l.overlap() {
+		l.logs = logsOf(outputs)
+		whole := job.NewFold(nil)
+		for _, log := range l.logs {
+			before := len(whole.Processes)
+			log.catchUp(whole)
+			log.Processes, log.shared = slices.Clip(whole.Processes[before:]), true
+		}
+	}
+	locked := sys.LockedInodes()
+	for _, log := range l.logs {
+		log.addState(locked)
+		processes = append(processes, log.Processes...)
+	}
+	return processes
+}
+
+func (l *Logs) overlap() bool {
+	seenIn := map[job.Life]*log{}
+	for _, log := range l.logs {
+		for _, p := range log.Processes {
+			if other := seenIn[p.Life()]; other != nil && other != log && !p.Streamed {
+				return true
+			}
+			seenIn[p.Life()] = log
+		}
+	}
+	return false
+}
+
+func (l *Logs) noteProblems() {
+	var skipped logfile.Skipped
+	for _, log := range l.logs {
+		skipped.Add(log.reading.Skipped)
+		l.Access = l.Access.And(log.access)
+		for _, p := range log.problems {
+			info, err := os.Stat(p.path)
+			if err == nil && errors.Is(p.err, fs.ErrPermission) {
+				if owner, _ := sys.Owner(info); owner != l.User { // another user's job is none of this one's business
+					continue
+				}
+			}
+			l.Unread = append(l.Unread, p.err.Error())
+			isOlder := err == nil && info.ModTime().UnixNano() < l.Launches[0].Began
+			l.MayHideMore = l.MayHideMore || !isOlder && !errors.Is(p.err, logfile.ErrNoLog)
+		}
+	}
+	l.Skipped = skipped.String()
+}
+
+// spoolPipes copies stdin and other pipes to temporary files, since they may have to be read twice.
+func (l *Logs) spoolPipes() error {
+	l.in.Paths = slices.Clone(l.in.Paths)
+	for i, path := range l.in.Paths {
+		from := l.in.Stdin
+		if info, err := os.Stat(path); path != read.Stdin && (err != nil || info.IsDir() || info.Mode().IsRegular()) {
+			continue
+		} else if path != read.Stdin {
+			pipe, err := os.Open(path)
+			if err != nil {
+				return err
+			}
+			defer pipe.Close()
+			from = pipe
+		}
+		spool, err := os.CreateTemp("", "hpclog-input")
+		if err != nil {
+			return err
+		}
+		l.in.Paths[i], l.spools = spool.Name(), append(l.spools, spool.Name())
+		_, err = io.Copy(spool, from)
+		if err = errors.Join(err, spool.Close()); err != nil {
+			return fmt.Errorf("cannot keep a copy of %s: %w", path, err)
+		}
+	}
+	return nil
+}
+
+// Close removes the temporary files that Open made.
+func (l *Logs) Close() {
+	for _, path := range l.spools {
+		_ = os.Remove(path)
+	}
+}

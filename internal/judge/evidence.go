@@ -1,0 +1,149 @@
+package judge
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/job"
+	"github.com/hpclog/hpclog/internal/record/value"
+)
+
+// Evidence is some lines about one rank.
+type Evidence struct {
+	// Kind is output, load, spans or records.
+	Kind  string   `json:"kind"`
+	Rank  int      `json:"rank"`
+	Lines []string `json:"lines"`
+	// Shared is set for output from a file that other ranks may have written too.
+	Shared bool `json:"shared,omitempty"`
+}
+
+// recently is how long before a failure another rank's words, or a failed load, are taken to belong to it.
+const recently = int64(10 * time.Second)
+
+// newest returns the last lines of some sort from all processes of a rank.
+func newest(k *job.Rank, most int, of func(*job.Process) []job.Line) (lines []job.Line) {
+	for _, p := range k.Processes {
+		lines = append(lines, of(p)...)
+	}
+	return job.Newest(lines, most)
+}
+
+// outputOf gives each stream its share, since stdout may be flushed at exit, long after it was printed.
+func outputOf(k *job.Rank) []job.Line {
+	const leastStdout = 3
+	stderr := newest(k, job.KeptLines, func(p *job.Process) []job.Line { return p.Stderr })
+	stdout := newest(k, max(job.KeptLines/2-len(stderr), leastStdout), func(p *job.Process) []job.Line { return p.Stdout })
+	return job.Newest(append(stdout, stderr...), 2*job.KeptLines)
+}
+
+func evidenceOf(kind string, k *job.Rank, lines []job.Line) Evidence {
+	e := Evidence{Kind: kind, Rank: k.Number, Shared: kind == "output" && slices.ContainsFunc(k.Processes, func(p *job.Process) bool { return p.SharesOutput })}
+	for _, line := range lines {
+		e.Lines = append(e.Lines, line.Text)
+	}
+	return e
+}
+
+// LastOutput returns the last lines that a rank printed, without what runtimes add to them.
+func LastOutput(k *job.Rank) Evidence { return evidenceOf("output", k, outputOf(k)) }
+
+// speaker returns the rank whose output best explains a finding. When ranks give up together, often one says why.
+func (in *inquiry) speaker(f *Finding) *rank {
+	justPrinted := func(k *rank) bool {
+		lines := outputOf(k.Rank)
+		return len(lines) > 0 && k.Correct(lines[len(lines)-1].Time) > f.time-recently
+	}
+	if f.Kind != job.Exited && f.Kind != job.Aborted && f.weight != consequence || f.Ranks.Len() == 1 && justPrinted(f.witness) {
+		return f.witness
+	}
+	const mostSearched = 1 << 10
+	var speakers []*rank
+	for number := range f.Ranks.All {
+		if k := in.byNumber[number]; len(speakers) < mostSearched && justPrinted(k) {
+			speakers = append(speakers, k)
+		}
+	}
+	if k := in.byNumber[0]; k != nil && justPrinted(k) {
+		speakers = append(speakers, k)
+	}
+	complains := slices.IndexFunc(speakers, func(k *rank) bool { return complaintIn(k, outputOf(k.Rank), f) != "" })
+	return append(speakers, f.witness)[max(complains, 0)]
+}
+
+// addEvidence serves the first findings that have a witness. No lines are shown twice.
+func (in *inquiry) addEvidence() {
+	const mostWitnesses = 2
+	var heard []*rank
+	shown := map[string]bool{}
+	for i := range in.Findings {
+		f := &in.Findings[i]
+		k := f.witness
+		if k == nil || slices.Contains(heard, k) || len(heard) == mostWitnesses {
+			continue
+		}
+		heard = append(heard, k)
+		add := func(kind string, k *rank, lines []job.Line) {
+			e := evidenceOf(kind, k.Rank, lines)
+			if text := strings.Join(e.Lines, "\n"); text != "" && !shown[text] {
+				shown[text], f.Evidence = true, append(f.Evidence, e)
+			}
+		}
+		speaker := in.speaker(f)
+		output := slices.DeleteFunc(outputOf(speaker.Rank), func(line job.Line) bool { return strings.Contains(f.detail, line.Text) })
+		add("output", speaker, output)
+		in.quoteComplaint(f, speaker, output)
+		if f.weight == consequence {
+			continue
+		}
+		loads := newest(k.Rank, 1, func(p *job.Process) []job.Line { return p.FailedLoads })
+		add("load", k, only(loads, func(line job.Line) bool { return k.Correct(line.Time) >= f.time-recently }))
+		add("spans", k, newest(k.Rank, mostFrames, openSpans))
+		add("records", k, newest(k.Rank, job.KeptRecords, func(p *job.Process) []job.Line { return p.Records }))
+	}
+}
+
+// openSpans leaves out those whose end may be among the records that are missing.
+func openSpans(p *job.Process) (lines []job.Line) {
+	for _, s := range p.Spans {
+		if s.Time >= p.LastGap {
+			lines = append(lines, job.Line{Time: s.Time, Text: fmt.Sprintf("%s, for %v", s.Text, age(p.Last-s.Time))})
+		}
+	}
+	return lines
+}
+
+var (
+	complaint = regexp.MustCompile(`(?i)error|fatal|assert|what\(\)|exception|cannot|can't|could not|fail|abort|invalid|\bstop\b|no such|undefined symbol|not found`)
+	// A solver's error is a number.
+	measuredError = regexp.MustCompile(`(?i)error\w*\s*[=:]?\s*[-+]?\d+[.e]\S*`)
+)
+
+// complaintIn returns the last line of output that sounds like the reason why a rank gave up, or "".
+func complaintIn(k *rank, output []job.Line, f *Finding) string {
+	for _, line := range slices.Backward(output) {
+		if k.Correct(line.Time) > f.time-recently && complaint.MatchString(measuredError.ReplaceAllString(line.Text, "")) {
+			return strings.TrimSpace(line.Text)
+		}
+	}
+	return ""
+}
+
+func (in *inquiry) quoteComplaint(f *Finding, speaker *rank, output []job.Line) {
+	const mostBytes = 200
+	gaveUp := slices.Contains([]string{job.Exited, job.Aborted, job.Crashed}, f.Kind) || f.Call == "MPI_Finalize"
+	line := complaintIn(speaker, output, f)
+	if line == "" || !gaveUp && (f.weight != consequence || in.Outcome != Unknown) {
+		return
+	}
+	who := "it"
+	if LastOutput(speaker.Rank).Shared {
+		who = "a rank"
+	} else if f.Ranks.Len() > 1 || !f.Ranks.Has(speaker.Number) {
+		who = fmt.Sprint("rank ", speaker.Number)
+	}
+	f.Summary += fmt.Sprintf("; %s printed: %s", who, value.Cut(line, mostBytes))
+}

@@ -1,0 +1,125 @@
+// Package judge turns the facts of a job into a verdict. It is a pure function, and does no I/O.
+//
+// Each file named rule_*.go has one rule. A rule blames a rank only on evidence about that rank:
+// where a fact that it needs was not seen, it adds a limit.
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/job"
+	"github.com/hpclog/hpclog/internal/settings"
+)
+
+// rules run in this order, and a rule may look at the findings of those before it.
+var rules = []func(*inquiry){
+	(*inquiry).findMismatches, (*inquiry).findTypeClashes, (*inquiry).findBadFrees, (*inquiry).findErrors, (*inquiry).findDeaths,
+	(*inquiry).orderByTime,
+	(*inquiry).findDeadlock, (*inquiry).findAbsence, (*inquiry).findAftermath, (*inquiry).findLeftovers, (*inquiry).findLeaks,
+	(*inquiry).noteStragglers, (*inquiry).noteOddities,
+}
+
+// inquiry is the work on one launch.
+type inquiry struct {
+	launch   *job.Launch
+	ranks    []*rank // in order
+	byNumber map[int]*rank
+	// deaths are how the ranks ended badly, earliest first.
+	deaths []*failure
+	// unaccounted, once sawEveryEnd has set it, has the ranks whose logs just stop.
+	unaccounted *settings.Ranks
+	waits       *waits
+	// hangLimit is HPCLOG_HANG, or 0. longestCall is how long the slowest call took that has returned.
+	hangLimit, longestCall int64
+
+	Verdict
+}
+
+// Judge takes a job whose launches are compared.
+func Judge(j *job.Job) *Verdict {
+	var lead *Verdict
+	var steps []Step
+	for _, l := range j.Launches {
+		v := judgeLaunch(j, l)
+		steps = append(steps, Step{Heading: v.Heading, Outcome: v.Outcome, Blamed: v.Blamed})
+		if len(v.Findings) > 0 {
+			steps[len(steps)-1].Summary = v.Findings[0].Summary
+		}
+		if lead == nil || v.isWorseThan(lead) {
+			lead = v
+		}
+	}
+	if lead.Run, lead.Runs = j.Run, j.Runs; len(steps) > 1 {
+		lead.Steps = steps
+	}
+	return lead
+}
+
+// isWorseThan prefers, of two that are as bad, the one that went wrong first, or else the later launch.
+func (v *Verdict) isWorseThan(earlier *Verdict) bool {
+	badness := map[Outcome]int{Failed: 4, Hung: 4, Stopped: 3, Unknown: 2, Running: 1}
+	switch worse := badness[v.Outcome] - badness[earlier.Outcome]; {
+	case worse != 0:
+		return worse > 0
+	case len(v.Findings) == 0 || len(earlier.Findings) == 0:
+		return len(earlier.Findings) == 0
+	}
+	return v.Findings[0].time < earlier.Findings[0].time
+}
+
+// HeadingOf describes a launch.
+func HeadingOf(j *job.Job, l *job.Launch) Heading {
+	return Heading{l.Command, j.ID, l.Name, j.User, max(l.Size, len(l.Ranks)), len(l.Hosts), time.Unix(0, l.Began).UTC(), time.Unix(0, l.Last).UTC()}
+}
+
+func judgeLaunch(j *job.Job, l *job.Launch) *Verdict {
+	in := &inquiry{launch: l, byNumber: make(map[int]*rank, len(l.Ranks))}
+	in.Verdict = Verdict{Heading: HeadingOf(j, l), Findings: []Finding{}, Clocks: []Clock{}, Notes: []string{}, Limits: []string{}, Launch: l}
+	for _, facts := range l.Ranks {
+		k := newRank(facts)
+		in.ranks, in.byNumber[k.Number] = append(in.ranks, k), k
+		in.hangLimit, in.longestCall = max(in.hangLimit, k.MPI.HangLimit), max(in.longestCall, k.MPI.Longest)
+	}
+	in.settleDeaths()
+	in.waits = in.newWaits()
+	for _, rule := range rules {
+		rule(in)
+	}
+	in.decide(j)
+	in.addEvidence()
+	in.addLimits(j)
+	for i := range in.Findings {
+		in.Findings[i].Time = time.Unix(0, in.Findings[i].time).UTC()
+	}
+	return new(in.Verdict)
+}
+
+func (in *inquiry) find(f Finding) { in.Findings = append(in.Findings, f) }
+
+func (in *inquiry) note(layout string, arguments ...any) {
+	in.Notes = append(in.Notes, fmt.Sprintf(layout, arguments...))
+}
+
+func (in *inquiry) limit(layout string, arguments ...any) {
+	in.Limits = append(in.Limits, fmt.Sprintf(layout, arguments...))
+}
+
+func (in *inquiry) orderByTime() {
+	slices.SortStableFunc(in.Findings, func(a, b Finding) int { return cmp.Compare(a.time, b.time) })
+}
+
+// firstDeath returns its time, or the end of time.
+func (in *inquiry) firstDeath() int64 {
+	if len(in.deaths) == 0 {
+		return math.MaxInt64
+	}
+	return in.deaths[0].Time
+}
+
+func (in *inquiry) found(holds func(Finding) bool) bool {
+	return slices.ContainsFunc(in.Findings, holds)
+}

@@ -1,0 +1,126 @@
+package judge
+
+import (
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/hpclog/hpclog/internal/job"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
+)
+
+// addLimits says what the logs could not show, beginning with what keeps the outcome from being known.
+func (in *inquiry) addLimits(j *job.Job) {
+	fromRules := in.Limits
+	in.Limits = []string{}
+	in.limitEnds()
+	for _, problem := range j.Unread {
+		in.limit("this was not read: %s", problem)
+	}
+	in.limitRecords()
+	in.Limits = append(in.Limits, fromRules...)
+	in.limitCalls()
+	in.addClocks()
+	if j.Skipped != "" {
+		in.note("%s", j.Skipped)
+	}
+}
+
+// limitFor adds a limit about some ranks, if there are any. Their names are its first argument.
+func (in *inquiry) limitFor(holds func(*rank) bool, layout string) settings.Ranks {
+	ranks := in.ranksThat(holds)
+	if ranks.Len() > 0 {
+		in.limit(layout, Named(ranks))
+	}
+	return ranks
+}
+
+func (in *inquiry) limitEnds() {
+	l := in.launch
+	if in.ranks[0].Main.Unwritten {
+		in.limit("a job could not write its log, as when the disk is full. --run -2 takes the job before it")
+		return
+	}
+	if missing := in.ranksThat(func(*rank) bool { return true }).AbsentBelow(l.Size); missing.Len() > 0 {
+		in.limit("there is no log of %s, where the cause may lie", Named(missing))
+	}
+	if l.Streamed {
+		in.limit("these records are from a stream, which does not say which ranks ended, or on which host")
+		return
+	}
+	open := func(k *rank) bool { return (!k.hasEnded() || k.Caller.End == nil) && k.death == nil }
+	in.limitFor(func(k *rank) bool { return open(k) && k.Main.Cut }, "the log of %s breaks off: it was cut, or the disk was full")
+	if silent := only(in.ranks, func(k *rank) bool { return open(k) && !k.Main.Cut && !k.isLive() }); len(silent) > 0 {
+		var ranks settings.Ranks
+		var hosts []string
+		for _, k := range silent {
+			ranks.Add(k.Number)
+			hosts = append(hosts, k.Host)
+		}
+		slices.Sort(hosts)
+		in.limit("no end of %s on %s is logged: run hpclog why there, which also reads what a killed drain has left", Named(ranks), few(slices.Compact(hosts)))
+	}
+	noStatus := func(k *rank) bool {
+		return k.hasEnded() && k.death == nil && (!k.Main.End.HasStatus && k.Main.End.Signal == "" || k.Main.Role == record.RoleHelper)
+	}
+	in.limitFor(func(k *rank) bool { return noStatus(k) && k.Main.End.Unseen }, "the exit status of %s is not known, since hpclog run was killed first")
+	if in.Outcome == Unknown {
+		in.limitFor(func(k *rank) bool { return noStatus(k) && !k.Main.End.Unseen },
+			"the exit status of %s is not logged: only hpclog run sees it, and not after a Go program's log.Close")
+	}
+	if l.Size == 0 && in.Outcome == Unknown {
+		in.limit("the launcher does not say how many ranks there are, so the logs of some may be missing")
+	}
+	if in.Outcome == Running && l.Size > 1 && !slices.ContainsFunc(in.ranks, func(k *rank) bool { return len(k.MPI.States) > 0 }) {
+		in.limit("to see where ranks wait, run hpclog dump --all on each node, or start with --hang")
+	}
+}
+
+func (in *inquiry) limitRecords() {
+	in.limitFor((*rank).mayLackErrors, "part of the log of %s is missing: it is damaged, or rotated files were deleted (see max_files and max_age)")
+	lost := 0
+	lossy := in.ranksThat(func(k *rank) bool {
+		before := lost
+		for _, p := range k.Processes {
+			lost += p.Lost
+		}
+		return lost > before
+	})
+	if lost > 0 {
+		in.limit("%s lost %s", Named(lossy), english.Plural(lost, "record", ""))
+	}
+	in.limitFor(func(k *rank) bool { return k.LacksLastCalls() }, "the last MPI calls of %s are missing, with the end of a flight log")
+}
+
+func (in *inquiry) limitCalls() {
+	l := in.launch
+	untraced := in.ranksThat(func(k *rank) bool { return !k.MPI.Used })
+	// A job that is well writes no calls unless it is asked to, and needs none.
+	some, needed := untraced.Len() < len(in.ranks), in.Outcome == Unknown || in.Outcome == Stopped
+	if untraced.Len() > 0 && l.Size > 1 && (some && slices.ContainsFunc(in.ranks, func(k *rank) bool { return k.MPI.Traced }) || some && in.Outcome != Succeeded || needed && len(in.deaths) > 0) {
+		in.limit("no MPI call of %s is logged: --trace mpi writes every call; --record mpi and --hang write them only at a failure", Named(untraced))
+	}
+	if l.Partly > 0 && untraced.Len() == 0 && in.hasEveryLog() {
+		in.limit("%d collectives were compared on some of their ranks only", l.Partly)
+	}
+	if l.OnlyLast && in.Outcome != Succeeded {
+		in.limit("in a job of this size, only each rank's last %d collectives on a communicator are compared, and its last messages", job.KeptCollectives)
+	}
+}
+
+func (in *inquiry) addClocks() {
+	base := in.ranks[0].Host
+	var unknown []string
+	for _, host := range in.launch.Hosts {
+		if offset, margin, known := in.launch.Ahead(host); !known {
+			unknown = append(unknown, host)
+		} else if offset != 0 {
+			in.Clocks = append(in.Clocks, Clock{host, base, time.Duration(offset), time.Duration(margin)})
+		}
+	}
+	if len(unknown) > 0 && len(in.Findings) > 0 {
+		in.limit("no logged collective ties the clock of %s to that of %s, so the order of events may be wrong", few(unknown), base)
+	}
+}

@@ -1,0 +1,52 @@
+package judge
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/hpclog/hpclog/internal/settings"
+)
+
+// A loss below either of these is noise.
+const (
+	leastLoss      = 500 * time.Millisecond
+	leastLossShare = 0.15
+)
+
+// noteStragglers names the ranks for which the others keep waiting: they are those that hardly wait themselves.
+// It needs the time in MPI of every rank.
+func (in *inquiry) noteStragglers() {
+	var waits, spans []int64
+	for _, k := range in.ranks {
+		if k.MPI.Time == nil || k.workedAlone() || !in.hasEveryLog() {
+			return
+		}
+		waits, spans = append(waits, k.MPI.Time.Waited), append(spans, k.MPI.Time.Lasted)
+	}
+	usual, lasted := median(waits), median(spans)
+	var slow settings.Ranks
+	slowOn, least := map[string]int{}, usual
+	for _, k := range in.ranks {
+		// A rank that polls may be waiting or working, so it is neither blamed nor counted as waiting.
+		own := k.MPI.Time.Waited + k.MPI.Time.Polled
+		if own <= usual/2 && usual-own >= max(int64(leastLoss), int64(leastLossShare*float64(lasted))) {
+			slow.Add(k.Number)
+			slowOn[k.Host], least = slowOn[k.Host]+1, min(least, own)
+		}
+	}
+	if slow.Len() == 0 {
+		return
+	}
+	who, hosts := Named(slow), slices.Sorted(maps.Keys(slowOn))
+	if fastBeside := slices.ContainsFunc(in.ranks, func(k *rank) bool { return slowOn[k.Host] > 0 && !slow.Has(k.Number) }); !fastBeside {
+		who = fmt.Sprintf("%s %s (%s)", english.PluralWord(len(hosts), "node", ""), few(hosts), who)
+	} else if len(in.launch.Hosts) > 1 {
+		who += " on " + few(hosts)
+	}
+	in.note("the others kept waiting for %s, which cost them %v each, or %d%% of the run: they spent %v in MPI, against its %v",
+		who, age(usual-least), 100*(usual-least)/max(lasted, 1), age(usual), age(least))
+}

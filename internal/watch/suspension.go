@@ -1,0 +1,56 @@
+package watch
+
+import (
+	"bytes"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/drain"
+)
+
+// suspension follows whether a process is kept from running. The time in which it could not run is no wait.
+type suspension struct {
+	stopped bool
+	// traced is set if a tracer had stopped it at the last look. Taking its stacks does that too, but only for a moment.
+	traced              bool
+	lastTick, continued time.Time
+}
+
+// follow shortens the ages in news.Calls to the time since the process was continued. It reports whether it has just been stopped or continued.
+func (s *suspension) follow(news *drain.News) (changed bool) {
+	limit := news.Config.Hang
+	if news.Occasion == drain.Tick {
+		// A batch system suspends the agent too, which then finds that it has missed its ticks.
+		changed = limit > 0 && !s.lastTick.IsZero() && news.Time.Sub(s.lastTick) > max(limit/2, longestTickGap)
+		s.lastTick = news.Time
+	}
+	waitsLong := slices.ContainsFunc(news.Calls, func(c drain.Call) bool { return c.Age >= limit/2 })
+	if news.Proc != "" && (news.Occasion == drain.Dump || news.Occasion == drain.Tick && (waitsLong || s.stopped)) {
+		state := stateOf(news.Proc)
+		stopped := state == 'T' || state == 't' && s.traced
+		changed, s.stopped, s.traced = changed || stopped != s.stopped, stopped, state == 't'
+	}
+	if changed && !s.stopped {
+		s.continued = news.Time
+	}
+	if !s.continued.IsZero() {
+		news.Calls = slices.Clone(news.Calls) // other observers have the same
+		for i := range news.Calls {
+			news.Calls[i].Age = min(news.Calls[i].Age, max(news.Time.Sub(s.continued), 0))
+		}
+	}
+	return changed
+}
+
+// longestTickGap is more than a drain takes for a turn, unless an output stands still.
+const longestTickGap = 4 * time.Second
+
+// stateOf returns the letter that proc(5) has for the state of a process, or 0.
+func stateOf(proc string) byte {
+	line, _ := os.ReadFile(proc + "/stat")
+	if at := bytes.LastIndexByte(line, ')') + 2; at < len(line) {
+		return line[at]
+	}
+	return 0
+}
