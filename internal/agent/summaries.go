@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"context"
 	"runtime/debug"
 
 	"github.com/hpclog/hpclog/internal/agent/serve"
@@ -27,6 +28,6 @@ func (a *agent) keepSummaries() *serve.Keeper {
 			summarized[path] = written
 		}
 	}}
-	keeper.Start()
+	keeper.Start(context.Background())
 	return keeper
 }

@@ -141,7 +141,7 @@ func place(p *Process, candidates []*Launch) (*Launch, *Rank) {
 // rankAbove returns the rank of which p is a further process, or nil.
 func (l *Launch) rankAbove(p *Process) *Rank {
 	h := l.hosts[p.Host]
-	if h == nil || p.Streamed || l.Streamed || p.Role != "" && p.isWrapped() {
+	if h == nil || p.Streamed || l.Streamed || p.Role == record.RoleRank && p.isWrapped() {
 		return nil
 	}
 	// A child belongs to its parent's launch, whatever rank it gives itself. Pids alone do not decide: in a container, each run has the same.

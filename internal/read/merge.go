@@ -23,7 +23,7 @@ const (
 // input is a source and the entry that it has ready.
 type input struct {
 	entry logfile.Entry
-	reorder
+	sorter
 	ready, ended bool
 }
 

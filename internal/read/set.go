@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hpclog/hpclog/internal/read/logfile"
+	"github.com/hpclog/hpclog/internal/sink"
 	"github.com/hpclog/hpclog/internal/sys"
 )
 
@@ -62,7 +63,7 @@ type Set struct {
 	access sys.Access
 	spool  spool
 	// cutoff is the time of the newest record that the current round may yield, and
-	// heldBack is set if a node file has newer ones.
+	// heldBack is set if a sorter has newer ones.
 	cutoff   int64
 	heldBack bool
 }
@@ -86,6 +87,7 @@ func (s *Set) add(paths []string) {
 		info, err := os.Stat(path)
 		switch {
 		case path == Stdin && slices.Contains(paths[:i], Stdin):
+		case sink.IsHiddenBeside(path): // find lists these too
 		case path == Stdin:
 			s.addInput(newPipe(s, "stdin", func() (io.ReadCloser, error) { return io.NopCloser(s.options.Stdin), nil }))
 		case errors.Is(err, os.ErrNotExist) && s.follow:
@@ -108,7 +110,7 @@ func (s *Set) add(paths []string) {
 }
 
 func (s *Set) addInput(from source) {
-	s.inputs = append(s.inputs, &input{reorder: reorder{source: from, set: s}})
+	s.inputs = append(s.inputs, &input{sorter: sorter{source: from, set: s}})
 }
 
 func (s *Set) folder(path string) *folder {
@@ -142,7 +144,7 @@ func (s *Set) addFile(path string) (fresh []*chain) {
 func (s *Set) addChain(f *folder, name string) *chain {
 	f.chains[name] = &chain{set: s, folder: f, name: name}
 	if s.options.Only == nil || s.options.Only(filepath.Join(f.path, name)) {
-		s.addInput(&node{chain: f.chains[name]})
+		s.addInput(f.chains[name])
 	}
 	return f.chains[name]
 }

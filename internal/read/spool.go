@@ -12,7 +12,7 @@ const spoolChunkBytes = 4 << 10
 // spoolBytes is how much a spool keeps in memory. Tests lower it.
 var spoolBytes = 64 << 20
 
-// spool keeps the entries that node files hold back. Beyond spoolBytes they go to
+// spool keeps the entries that sorters hold back. Beyond spoolBytes they go to
 // a temporary file: the flight recorders of a large job overlap in time from end to end.
 type spool struct {
 	logfile.Packer
@@ -82,6 +82,10 @@ type queue struct {
 	front  []byte // empty only if the whole queue is
 	middle []chunk
 	back   []byte
+
+	lastKey int64
+	// superseded is set once the process has a newer queue.
+	superseded bool
 }
 
 func (q *queue) push(s *spool, e *logfile.Entry) {

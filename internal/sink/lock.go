@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // lockedFile is a file that no other writer of hpclog's has.
@@ -22,6 +23,12 @@ type lockedFile struct {
 func HiddenBeside(log, what string) string {
 	folder, name := filepath.Split(log)
 	return filepath.Join(folder, "."+name+"."+what)
+}
+
+// IsHiddenBeside reports whether a path is one of those.
+func IsHiddenBeside(path string) bool {
+	name := filepath.Base(path)
+	return name[0] == '.' && slices.Contains([]string{".lock", ".refused", ".summary", ".summary-new"}, filepath.Ext(name))
 }
 
 // IsOnSharedFileSystem reports whether other nodes may write the file.

@@ -36,10 +36,7 @@ func wantAgents(j *Job, count int) {
 	j.Eventually(fmt.Sprint("there are ", count, " agents"), func() bool { return len(j.Drains()) == count })
 }
 
-func logFiles(j *Job) []string {
-	paths, _ := filepath.Glob(j.Path("logs/*"))
-	return paths
-}
+func logFiles(j *Job) []string { return j.Visible("logs") }
 
 // finish lets all ranks go on to their end.
 func finish(ranks ...*Process) (stderr string) {
@@ -154,7 +151,7 @@ func TestWhySaysWhenRotationHasDeletedARank(t *testing.T) {
 	j.Eventually("its end is written", func() bool { return len(j.JournalPaths()) == 1 })
 	j.Never(j.RunBeside(Hpclog(), "why", "logs").Exits(1).Stdout, "rotated")
 	finish(survivor)
-	j.Once(j.Run(Hpclog(), "why", "logs").Stdout, "first rotated files of 1 node are missing")
+	j.Once(j.Run(Hpclog(), "why", "logs").Exits(3).Stdout, "rotated files were deleted")
 	j.Once(j.Shell("cat logs/* | hpclog cat -").Stdout, `\] start\t`)
 }
 

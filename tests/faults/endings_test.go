@@ -37,7 +37,7 @@ func TestRecoveryAfterAKillOfEverythingHasTheRecordersAndNoCleanEnd(t *testing.T
 	})
 	r.Exits(0).Says("recovered 421 records", "ended without exit")
 	j.Counts(flightRecords(j, 0), "record", 420)
-	j.Once(j.Run(Hpclog(), "why").Exits(1).Stdout, `1\. Rank 0 .* ended without exit`, `\| paused`)
+	j.Once(j.Run(Hpclog(), "why").Exits(1).Stdout, `1\. Rank 0 was killed`, "The outcome is unknown", `\| paused`)
 }
 
 func TestOneRanksFailureWritesTheWholeNodeBeforeTheLauncherLearnsOfIt(t *testing.T) {
@@ -170,5 +170,5 @@ func TestRequeuedJobIsAnotherRun(t *testing.T) {
 	long := j.With("SLURM_PROCID=0").Start(recording("sh", "-c", "echo paused; read go; exit 3")...).Paused(1)
 	j.With("SLURM_PROCID=1", "SLURM_RESTART_COUNT=1").RunBeside(recording("true")...).Quiet()
 	long.Resume().Wait()
-	j.Once(j.Run(Hpclog(), "why", "--run", "9_3").Quiet().Stdout, "Run 2 of 2", "no log of rank 0")
+	j.Once(j.Run(Hpclog(), "why", "--run", "9_3").Exits(3).Stdout, "Run 2 of 2", "no log of rank 0")
 }

@@ -182,7 +182,7 @@ func TestEndBySIGPIPEIsAsQuietAsBare(t *testing.T) {
 		j.Once(r.Stderr, `^(hpclog run: no drain.*\n)?$`)
 	}
 	j.Never(j.Cat("hpclog-logs").Stdout, `\[crash\]`, "flight")
-	j.Once(j.Run(Hpclog(), "why").Quiet().Stdout, "Note: SIGPIPE ended the program")
+	j.Once(j.Run(Hpclog(), "why").Exits(3).Stdout, "The job was stopped", "Note: SIGPIPE ended the program")
 
 	// The other ranks of a job depend on this one.
 	j.With(inAJob...).Shell(script, Hpclog(), "run", "--hang", "5m", "yes").Quiet()

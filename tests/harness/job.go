@@ -268,6 +268,18 @@ func (j *Job) FindsNothing(words ...string) {
 	r.Quiet()
 }
 
+// LacksOnlyTheStatus is FindsNothing for a program that ran without hpclog run.
+func (j *Job) LacksOnlyTheStatus(words ...string) {
+	j.Helper()
+	j.Once(j.Run(append([]string{Hpclog(), "why"}, words...)...).Exits(3).Stdout, "The outcome is unknown", "Limit: ", "the exit status of .* is not logged")
+}
+
+// Visible lists a folder as the shell's * does.
+func (j *Job) Visible(folder string) []string {
+	paths, _ := filepath.Glob(j.Path(folder + "/[^.]*"))
+	return paths
+}
+
 // Terminal returns both ends of a new pseudo-terminal.
 func (j *Job) Terminal() (screen, device *os.File) {
 	j.Helper()

@@ -81,7 +81,7 @@ func TestManualsCommandsRun(t *testing.T) {
 		`hpclog cat logs --rank 0,4-7 --channel solver --field 'residual>1e3'`: {"", `^\[solver\].*\[r4 .*residual=4000.5\n$`},
 		`hpclog cat -f logs`:                             {" >out & until grep -q 'r4.*slow' out; do sleep 0.01; done; kill $!; cat out", `r4 t1\]\[warn`},
 		`hpclog cat logs --format perfetto > trace.json`: {"; jq -r '.traceEvents[].name' trace.json | sort -u", `(?m)^slow$`},
-		`hpclog why logs`:                                {"", `No fault found`},
+		`hpclog why logs`:                                {" || echo $?", `(?s)The outcome is unknown.*\n3\n`},
 		`hpclog report logs -o report.html`:              {"; cat report.html", `(?i)^<!doctype html>`},
 		`hpclog doctor`:                                  {"", `drain +\S+/hpclog-drain`},
 		`hpclog doctor ./libbackend.so`:                  {"", `libbackend.so loads`},

@@ -204,7 +204,7 @@ func TestJobThatRunsOutOfTimeIsNotHung(t *testing.T) {
 		time.Sleep(1500 * time.Millisecond)
 		j.Once(j.RunBeside(Hpclog(), "why").Quiet().Stdout, "No fault found", `Note: ranks 1-3 were in MPI_Allreduce`, `Note: rank 0 was waited for.* in scenario_checkpoints at`)
 		cancel(j, p)
-		j.Never(mustSay(j, `1\. Ranks 0-3 were ended from outside, by SIGTERM.* making progress when it ran out of time`), "never reached", "OOM")
+		j.Never(mustSay(j, "The job was stopped. No rank is blamed", `1\. Ranks 0-3 were ended from outside, by SIGTERM from`), "never reached", "OOM")
 	})
 }
 
@@ -214,7 +214,7 @@ func TestDeadlockOutlivesItsLauncher(t *testing.T) {
 		awaitVerdict(j, `Deadlock`)
 		j.Must(p.Process.Kill())
 		p.Wait()
-		j.Never(mustSay(j, `1\. Deadlock: ranks 1-3`, `2\. Ranks 0-3 were ended from outside`), `\n3\. `)
+		j.Never(mustSay(j, `1\. Deadlock: ranks 1-3`, `2\. The launcher .* died`), `\n3\. `)
 	})
 }
 
@@ -230,7 +230,7 @@ func TestSlowRankGetsANoteAndAnEvenJobNone(t *testing.T) {
 func TestMasterWithWorkersAndListenersIsHealthy(t *testing.T) {
 	EachMPI(t, func(j *Job, m MPI) {
 		p := launchCauses(j.With("HPCLOG_TRACE=mpi"), m, "1s", "farm")
-		awaitVerdict(j, `Note: rank 3 was in MPI_Recv`, `Note: a thread of ranks 0-3 .* may be a listener`, "No fault found")
+		awaitVerdict(j, `Note: rank 3 was in MPI_Recv`, `Note: a thread of ranks 0-3 .* may be a listener`)
 		j.Once(j.RunBeside(Hpclog(), "why").Quiet().Stdout, "No fault found")
 		j.Write("stop", "")
 		p.Wait().Exits(0)

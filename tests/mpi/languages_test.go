@@ -4,7 +4,6 @@ package mpi
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -17,7 +16,6 @@ func eachRankSays(j *Job, patterns ...string) {
 	for rank := range 4 {
 		j.Once(j.Cat("logs", "--rank", fmt.Sprint(rank)).Quiet().Stdout, patterns...)
 	}
-	j.FindsNothing("logs")
 }
 
 func TestCPlusPlusExample(t *testing.T) {
@@ -26,7 +24,8 @@ func TestCPlusPlusExample(t *testing.T) {
 		m.Run(j.With("HPCLOG_TRACE=mesh"), Compile(j.T, "c++", source, append(Shared(), "-std=c++17")...), "logs/%n.log").Quiet()
 		eachRankSays(j, "refine\tmesh=wing span=begin\n.*now wing\\[2000\\]\n.*refine\tspan=end duration_ns=\\d+\n", "mass is not conserved: 1500\n", "held_back=2",
 			fmt.Sprintf(`\[ mesh.cpp:%d \] pass 03 of wing has mass 4.500e\+03`, LineOf(j.T, source, "pass {:02}")))
-		if files, _ := os.ReadDir(j.Path("logs")); len(files) != 1 {
+		j.LacksOnlyTheStatus("logs")
+		if files := j.Visible("logs"); len(files) != 1 {
 			j.Errorf("the node has the files %v", files)
 		}
 	})
@@ -38,6 +37,7 @@ func TestFortranExample(t *testing.T) {
 		m.Run(j, Hpclog(), "run", "--trace", "newton", "--output", "logs/%n.log", "--", Fortran(j.T, source, "-std=f2008")).Quiet()
 		eachRankSays(j, fmt.Sprintf(`\[ newton.F90:%d \] step 1 is done\tz=-0.5\+1.5i\n`, LineOf(j.T, source, `"is done"`)),
 			"solve\tspan=end", `finished\troot=2 errors=\[2.5,0.625\]`)
+		j.FindsNothing("logs")
 	})
 }
 
@@ -62,6 +62,7 @@ func TestPythonExample(t *testing.T) {
 		}
 		run("logs/%n.log", "1000").Quiet()
 		eachRankSays(j, `summed 250 strips\tpart=0.78`, fmt.Sprintf(`\[ pi.py:%d \] finished\tpi=3.14159\n`, LineOf(j.T, source, `"finished"`)))
+		j.FindsNothing("logs")
 
 		run("failed/%n.log", "0").Exits(1).Says(`Traceback \(most recent call last\)`)
 		j.Once(j.Run(Hpclog(), "why", "failed").Exits(1).Stdout,

@@ -93,7 +93,7 @@ func TestLayerFindsMPIHoweverItComes(t *testing.T) {
 			if len(exchanges) != 60 || len(threads) != 3 {
 				j.Errorf("%s: %d exchanges on %d threads", how, len(exchanges), len(threads))
 			}
-			j.FindsNothing("logs")
+			j.Never(j.Run(Hpclog(), "why", "logs").Stdout, `\n1\. `, "no MPI call")
 		}
 	})
 }

@@ -14,8 +14,7 @@ import (
 )
 
 func filesIn(j *Job, folder string) (names []string) {
-	paths, _ := filepath.Glob(j.Path(folder + "/*"))
-	for _, path := range paths {
+	for _, path := range j.Visible(folder) {
 		names = append(names, filepath.Base(path))
 	}
 	return names

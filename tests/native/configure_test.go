@@ -52,7 +52,7 @@ func TestConfiguredOutputs(t *testing.T) {
 		j.Write("case/deck", "")
 		configure(j, "output=logs/first.log", "trace=a", "1", "cd:case", "output=../logs/%n.jsonl", "cd:/", "2").Quiet()
 		j.Equal("logs", []string{said(j.ReadLog("logs/first.log")), said(j.ReadLog("logs/" + host + ".jsonl"))}, []string{"a 1", "a 2"})
-		j.FindsNothing("logs")
+		j.LacksOnlyTheStatus("logs")
 	})
 	t.Run("yield_to_the_environment", func(t *testing.T) {
 		j := NewJob(t, "HPCLOG_OUTPUT=run.log")

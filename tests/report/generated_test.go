@@ -35,7 +35,7 @@ func generate(j *Job, size, steps int, present func(rank int) bool, step func(l 
 			case -1:
 				l.add("hpclog", at, rank, "info", "start\tsize=%d host=n%d pid=%d _kind=start", size, rank/128, 100+rank)
 			case steps:
-				l.add("hpclog", at, rank, "info", "end\t_kind=end")
+				l.add("hpclog", at, rank, "info", "end\tstatus=0 _kind=end")
 			default:
 				step(l, at, rank, n)
 			}
@@ -106,7 +106,7 @@ func TestLargeJobMarksEveryBlamedRankAndCountsOddOnes(t *testing.T) {
 					t.Errorf("after a drag from 3.6 s on, the list begins at %v", at)
 				}
 				p.eval(`$("#list").scrollTop = 1e9`)
-				j.Once(p.rows(), fmt.Sprintf(`r%d end$`, last))
+				j.Once(p.rows(), fmt.Sprintf(`r%d end status=0$`, last))
 				p.holds("the timeline follows the list, and few rows exist", `$("#pointed").textContent.endsWith("to 9.00s") && $$("#list .record").length < 200`)
 			})
 		})
@@ -127,17 +127,17 @@ func TestOnlyAJobThatIsKnownToHaveEndedWellIsGreen(t *testing.T) {
 		return rest
 	}
 	show(j, "logs", func(p *page) {
-		p.says("#verdict.good .fine", `^No fault found\.$`)
+		p.says("#verdict.good .fine", `^The job succeeded`)
 		for doubt, log := range map[string]string{
-			"ranks 0-99 had not ended":                        without("_kind=end"),
-			"there is no log of rank 42":                      without("[r42 "),
-			"these logs do not say whether the job has ended": without("[hpclog]"),
-			"rank 3 lost records":                             whole + LogLine("hpclog", 3*time.Second, 3, "warn", "lost\tlost=5 output=run.log _kind=loss"),
+			"no end of ranks 0-99":           without("_kind=end"),
+			"there is no log of rank 42":     without("[r42 "),
+			"does not say which ranks ended": without("[hpclog]"),
+			"rank 3 lost 5 records":          whole + LogLine("hpclog", 3*time.Second, 3, "warn", "lost\tlost=5 output=run.log _kind=loss"),
 		} {
 			j.Write("logs/run.n0.log", log)
 			j.Run(Hpclog(), "report", "logs").Exits(0)
 			p.open("")
-			p.says("#verdict.unsure .fine", "^No fault found, but "+doubt+`\.$`)
+			p.says("#verdict.unsure", "The outcome is unknown", doubt)
 		}
 	})
 }
@@ -194,7 +194,7 @@ func TestTextStaysText(t *testing.T) {
 	const trap = `</script><img src=x onerror=document.title='run'>"'&{{.}}$(touch${IFS}ran)`
 	j, l := NewJob(t), new(logs)
 	l.add("hpclog", -time.Hour, 0, "info", "start\tsize=1 host=n0 pid=6 _kind=start")
-	l.add("hpclog", -time.Hour, 0, "info", "end\t_kind=end")
+	l.add("hpclog", -time.Hour, 0, "info", "end\tstatus=0 _kind=end")
 	l.add("hpclog", 0, 0, "info", "start\tsize=1 host=<b> pid=7 command=%q _kind=start", trap)
 	l.add("stderr", time.Second, 0, "info", "%s\t_kind=output", trap)
 	l.add("<b>", 2*time.Second, 0, "fatal", "%s\t%[1]q=1.5 <b>=%[1]q", trap)

@@ -118,7 +118,7 @@ func TestFiltersLiveInTheURL(t *testing.T) {
 	j := mpiJob(t)
 	solve(j, "", "--trace", "solver")
 	show(j, "logs", func(p *page) {
-		p.says("#verdict.good .fine", `^No fault found\.$`)
+		p.says("#verdict.good .fine", `^The job succeeded`)
 		p.enter("rank", " r0, 2 - 3")
 		p.enter("level", "warn")
 		p.says("#shown", "^31 of")
@@ -175,7 +175,7 @@ func TestUntracedRanksAreGapsAndNotCompared(t *testing.T) {
 		p.says("#mpi > p", `^Least \S+ \(rank [03]\), .* ranks 1-2 are not all logged`)
 		j.Never(p.text("#mpi > p"), "tend to wait", `\(rank [12]\)`)
 		p.says("#mpi .bars .hint", `\nnot logged\nnot logged\n`)
-		p.says("#verdict.unsure .fine", "but the MPI calls of ranks 1-2 are not logged")
+		p.says("#verdict .hint", "no MPI call of ranks 1-2 is logged")
 		if traced, untraced := p.colourAt(0.5, 0.1), p.colourAt(0.5, 0.35); traced == untraced || untraced != "0,0,0,0" {
 			t.Errorf("rank 0 has the colour %s, and rank 1 %s", traced, untraced)
 		}

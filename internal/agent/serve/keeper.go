@@ -3,6 +3,7 @@
 package serve
 
 import (
+	"context"
 	"sync"
 	"time"
 )
@@ -25,22 +26,26 @@ const (
 	keeperPatience = 5 * time.Second
 )
 
-// Start comes before the other methods. The keeper then runs as long as the program.
-func (k *Keeper) Start() {
+// Start comes before Soon.
+func (k *Keeper) Start(ctx context.Context) {
 	k.soon = make(chan struct{}, 1)
 	go func() {
-		// Each finding lengthens the pause, so that a job which has them all the time costs no more than one that is well.
-		for pause := gatherTime; ; {
-			time.Sleep(pause)
-			k.update()
-			for waits := true; waits; {
-				select {
-				case <-k.soon:
-					waits, pause = false, min(pause+pause/2, k.Period)
-				case <-time.After(k.Period):
-					k.update()
+		pause, due := gatherTime, time.After(gatherTime)
+		var soon chan struct{} // nil while an early update is due
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-soon:
+				// Each finding lengthens the pause, so that a job which has them all the time costs no more than one that is well.
+				pause = min(pause+pause/2, k.Period)
+				soon, due = nil, time.After(pause)
+			case <-due:
+				k.update()
+				if soon != nil {
 					pause = gatherTime
 				}
+				soon, due = k.soon, time.After(k.Period)
 			}
 		}
 	}()

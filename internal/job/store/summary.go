@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"cmp"
-	"crypto/rand"
 	"encoding/gob"
 	"errors"
 	"io"
@@ -66,8 +65,9 @@ func (l *log) takeSummary() {
 // writeSummary replaces the file by a rename, so that a reader finds the old one or the new.
 func (l *log) writeSummary() error {
 	path := summaryPath(l.path)
+	_ = os.Remove(path + "-new") // an agent that was killed may have left it
 	// It quotes the program's output. Whoever else may read the log can do without.
-	file, err := os.OpenFile(path+"."+rand.Text(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := os.OpenFile(path+"-new", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
