@@ -47,7 +47,7 @@ class Handler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         try:
-            # CRITICAL is no more than an error, since hpclog why takes a fatal record for the rank's end.
+            # CRITICAL is no more than an error, since a fatal record means that the process gives up.
             channel, level = _name(record.name)[0], record.levelno // 10 if record.levelno < 40 else self._highest
             if self._library.hpclog_enabled(channel, level):
                 self._write(channel, level, record)
