@@ -54,7 +54,7 @@ var endsJobs = []string{"SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SI
 const keptErrors = 4
 
 func (p *Process) seeCrash(e *record.Event) {
-	status, whole := e.Field(record.StatusKey), e.Field(record.WholeTaskKey)
+	status := e.Field(record.StatusKey)
 	if p.Death != nil || status.Key != "" && status.Int() == 0 {
 		return
 	}
@@ -70,7 +70,7 @@ func (p *Process) seeCrash(e *record.Event) {
 	if status.Key != "" {
 		f.Kind, f.Code = Exited, fmt.Sprint(status.Int())
 	} else if slices.Contains(endsJobs, f.Signal) || f.Signal == "" && e.Level < record.Fatal {
-		f.Kind, f.Alone, f.Place = Killed, whole.Key != "" && whole.Number == 0, Place{}
+		f.Kind, f.Alone, f.Place = Killed, isAlone(e), Place{}
 	}
 	p.Death = f
 }

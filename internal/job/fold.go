@@ -74,7 +74,7 @@ func (f *Fold) See(entry *logfile.Entry) {
 	p := f.processOf(entry, kind)
 	switch kind {
 	case record.KindEnd:
-		p.End, p.Cut = readEnd(e), false
+		p.End = readEnd(e)
 	case record.KindCrash:
 		p.seeCrash(e)
 	case record.KindSignal:
@@ -129,6 +129,10 @@ func (f *Fold) processOf(entry *logfile.Entry, kind record.Kind) *Process {
 	if p == nil || p.Streamed && p.isOver(entry, kind) {
 		p = f.add(Start{Process: *entry.Process(), IDs: IDs{User: f.file.Owner}, Began: entry.Time, Streamed: true}, entry.Time)
 		f.current[p.Process] = p
+	}
+	if p.Cut && !f.file.Flight { // its log goes on after a cut
+		p.Cut = false
+		f.noteHole(p, entry.Time)
 	}
 	if p.pending == nil {
 		p.pending, f.inFile = new(pending), append(f.inFile, p)

@@ -66,8 +66,8 @@ type End struct {
 	Status    int
 	HasStatus bool
 	Signal    string
-	// WholeTask is set if hpclog run got that signal too, and Unseen if it was killed before its program.
-	WholeTask, Unseen bool
+	// Alone is as in Failure. Unseen is set if hpclog run was killed before its program.
+	Alone, Unseen bool
 }
 
 // Signal is one that hpclog run has got. Sender is the name of the process SenderPID, if that is known.
@@ -174,7 +174,12 @@ func readStart(e *record.Event, owner int) Start {
 	return s
 }
 
+func isAlone(e *record.Event) bool {
+	whole := e.Field(record.WholeTaskKey)
+	return whole.Key != "" && whole.Number == 0
+}
+
 func readEnd(e *record.Event) *End {
 	status := e.Field(record.StatusKey)
-	return &End{e.Time, int(status.Int()), status.Key != "", textOf(e, record.SignalKey), isSet(e, record.WholeTaskKey), isSet(e, record.UnseenKey)}
+	return &End{e.Time, int(status.Int()), status.Key != "", textOf(e, record.SignalKey), isAlone(e), isSet(e, record.UnseenKey)}
 }

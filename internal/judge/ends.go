@@ -41,7 +41,7 @@ const lag = int64(2 * time.Second)
 func (in *inquiry) deathOf(k *rank, p *job.Process, harmed bool) *failure {
 	ended := func(kind, signal, code, how string) *failure {
 		cause := job.Cause{Kind: kind, Signal: signal, Code: code}
-		return k.failureOf(p, job.Failure{Cause: cause, Time: p.End.Time, Times: 1, Alone: signal != "" && !p.End.WholeTask, Message: fmt.Sprintf("process %d %s", p.PID, how)})
+		return k.failureOf(p, job.Failure{Cause: cause, Time: p.End.Time, Times: 1, Alone: p.End.Alone, Message: fmt.Sprintf("process %d %s", p.PID, how)})
 	}
 	var f *failure
 	switch end := p.End; {
@@ -54,7 +54,7 @@ func (in *inquiry) deathOf(k *rank, p *job.Process, harmed bool) *failure {
 		f = ended(job.Killed, end.Signal, "", "was killed by "+end.Signal)
 	case end.Status != 0:
 		f = ended(job.Exited, "", strconv.Itoa(end.Status), fmt.Sprint("ended with status ", end.Status))
-	case p.UsesMPI() && !p.MPI.Finalized && len(p.MPI.States) > 0 && !k.LacksLastCalls() && (end.HasStatus || harmed):
+	case p.UsesMPI() && !p.MPI.Finalized && len(p.MPI.States) > 0 && !k.LacksLastCalls() && !p.MayLackErrors && (end.HasStatus || harmed):
 		f = ended(job.Exited, "", "", "ended without MPI_Finalize")
 	}
 	if fatal := fatalRecordOf(p); fatal != nil && (f == nil || f.Kind != job.Killed) {

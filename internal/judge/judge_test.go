@@ -116,6 +116,10 @@ func TestOutcomeAndBlame(t *testing.T) {
 			s.receives(0, 1, " dumped_ns=1800000002000000000")
 			s.receives(1, 0, "")
 		}},
+		{"a wait does not show which of its peers is late", "hung [] deadlock:0-2", nil, func(s *story) {
+			s.state(0, "blocked", "MPI_Waitall", `requests=2 peers="1,2"`)
+			s.inBarrier(1, 2)
+		}},
 		{"one of them is suspended", "unknown []", nil, func(s *story) { s.receives(0, 1, ""); s.receives(1, 0, " suspended=true") }},
 		{"ranks leave a deadlock one by one", "hung [0-2] deadlock:0-2 kill:0-2", nil, func(s *story) {
 			for rank := range 3 {

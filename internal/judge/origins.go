@@ -17,7 +17,7 @@ type origin uint8
 
 const (
 	ownFault origin = iota
-	// insideMPI is for a rank that MPI itself has ended, as it does when a peer or the network fails.
+	// insideMPI is for a rank that MPI itself has ended, as it does when a peer or the network fails. It is also for an exit whose reason may be lost.
 	insideMPI
 	// outside is for a rank that a launcher, a batch system or a person has ended.
 	outside
@@ -44,15 +44,22 @@ func (f *failure) originByItself() origin {
 	switch {
 	case f.Kind == job.Killed || f.followsLauncher() || f.followsRequest() && f.Kind != job.Crashed:
 		return outside
-	case f.followsRequest() || f.isMPIsDoing():
+	case f.followsRequest() || f.isMPIsDoing() || f.mayLackExcuse():
 		return insideMPI
 	}
 	return ownFault
 }
 
+// longestGrace is the longest that a rank is taken to need to end once it is told to.
+const longestGrace = int64(10 * time.Minute)
+
+// mayLackExcuse reports whether a signal that made the rank exit could be in a part of its log that is missing.
+func (f *failure) mayLackExcuse() bool {
+	return f.Kind == job.Exited && f.process.MayLackErrors && f.Time-f.rank.Correct(f.process.LastGap) < longestGrace
+}
+
 // askedToEnd returns the first signal that told the rank to end, or nil. One that it has long outlived does not count.
 func (k *rank) askedToEnd() *job.Signal {
-	const longestGrace = int64(10 * time.Minute)
 	for i, s := range k.Main.Signals {
 		if (s.Name == "SIGTERM" || s.Name == "SIGINT") && k.Main.Last-s.Time < longestGrace {
 			return &k.Main.Signals[i]

@@ -38,7 +38,18 @@ func (in *inquiry) findDeadlock() {
 		f.weight = symptom
 	}
 	_ = w.blameMessage(&f, cyclic) || w.blameFinalize(&f, cyclic) || w.blameSender(&f, cyclic)
+	if f.Kind == "deadlock" && slices.ContainsFunc(cyclic, (*node).waitsVaguely) {
+		f.weight = symptom
+		in.limit("the logs do not show which requests of a wait are still open, so some ranks of the deadlock may only be waiting for the others")
+	}
 	in.findHang(f)
+}
+
+// waitsVaguely reports whether the rank waits for some of several peers, and it is not known for which.
+func (n *node) waitsVaguely() bool {
+	return slices.ContainsFunc(n.waits, func(c wait) bool {
+		return c.Peers != "" && len(c.wants) > 1 && !slices.ContainsFunc(c.wants, func(w want) bool { return w.request != nil })
+	})
 }
 
 // hasDoubtfulState reports whether the record may be missing which says that the rank went on.

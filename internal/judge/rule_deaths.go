@@ -37,7 +37,10 @@ func (in *inquiry) isOnlySuspect(deaths []*failure) bool {
 	if len(deaths) != 1 || deaths[0] != in.deaths[0] || deaths[0].followsRequest() || len(in.launch.Differing) > 0 || !in.sawEveryEnd() {
 		return false
 	}
-	k := deaths[0].rank
+	k, asked := deaths[0].rank, in.firstRequest()
+	if asked != nil && asked.Time < deaths[0].Time || slices.ContainsFunc(in.deaths, (*failure).followsLauncher) {
+		return false
+	}
 	starting := slices.ContainsFunc(deaths[0].frames, func(f record.Frame) bool { return isInit(mpiName(f.Function)) }) || isInit(deaths[0].Call)
 	return in.launch.Size == 1 || !starting && k.whereabouts() != nil && !k.whereabouts().Initializes()
 }

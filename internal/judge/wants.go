@@ -2,7 +2,6 @@ package judge
 
 import (
 	"iter"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,27 +69,22 @@ func (in *inquiry) unmatched(k *rank, side job.Side, wanted func(peer *rank) boo
 	}
 }
 
-// stillWanted says which requests of a wait are open. It leaves out a peer of MPI_Waitall only
-// if both logs show that every message between the two has found its other half.
+// stillWanted says which requests of a wait are open. Where that is known of some, MPI_Waitall is taken
+// to wait for just those: its other peers may have done their part.
 func (in *inquiry) stillWanted(k *rank, c *job.Call) []want {
 	listed := wantsOf(c)
 	if k.MPI.Unnumbered != [2]bool{} || c.Peers == "" && c.Of == "" {
 		return listed
 	}
 	judged := func(peer *rank) bool { return peer != nil && len(peer.states) > 0 && peer.MPI.Unnumbered == [2]bool{} }
-	settled := map[int]bool{}
-	for _, route := range k.MPI.Routes.Entries {
-		number := int(route.Key.Peer)
-		peer := in.byNumber[number]
-		before, seen := settled[number]
-		settled[number] = (before || !seen) && judged(peer) && k.MPI.LastHalf(route.Key).Nth <= peer.MPI.LastHalf(route.Key.Reverse(k.Number)).Nth
-	}
 	// This rank has posted no wildcard, so one in the list means that the list was too short for all peers.
 	if c.Peers != "" && takesFromAnyone(c) {
 		listed = nil
-		for _, peer := range slices.Sorted(maps.Keys(settled)) {
-			listed = append(listed, want{peer: peer, tag: record.UnknownPeer, comm: c.Comm})
+		for _, route := range k.MPI.Routes.Entries {
+			listed = append(listed, want{peer: int(route.Key.Peer), tag: record.UnknownPeer, comm: c.Comm})
 		}
+		slices.SortFunc(listed, func(a, b want) int { return a.peer - b.peer })
+		listed = slices.Compact(listed)
 	}
 	var open []want
 	for _, side := range []job.Side{job.Receiving, job.Sending} {
@@ -106,8 +100,11 @@ func (in *inquiry) stillWanted(k *rank, c *job.Call) []want {
 	}
 	// The record does not say which requests the wait is for. They are most likely the newest.
 	slices.SortStableFunc(open, func(a, b want) int { return b.request.Request - a.request.Request })
+	if strings.HasSuffix(c.At.Call, "all") {
+		return open
+	}
 	return append(open, slices.DeleteFunc(listed, func(l want) bool {
-		return settled[l.peer] && strings.HasSuffix(c.At.Call, "all") || slices.ContainsFunc(open, func(w want) bool { return w.peer == l.peer })
+		return slices.ContainsFunc(open, func(w want) bool { return w.peer == l.peer })
 	})...)
 }
 

@@ -39,15 +39,13 @@ func (r trial) logPath() string {
 	return "hpclog-logs/run." + host + ".log"
 }
 
-// awaitEndOrHang cancels a job once all its ranks have long been in one state.
+// awaitEndOrHang cancels a job once most ranks have long been in one state.
 func (r trial) awaitEndOrHang(p *Process) {
 	var hung bool
 	r.Eventually("the job hangs or ends", func() bool {
 		time.Sleep(100 * time.Millisecond)
 		log := r.Peek(r.logPath())
-		hung = !slices.ContainsFunc([]string{"0", "1", "2", "3"}, func(rank string) bool {
-			return !regexp.MustCompile(`\[r` + rank + ` t.*hang=true`).MatchString(log)
-		})
+		hung = strings.Count(log, "hang=true") >= 3
 		return hung || strings.Count(log, "_kind=end") >= 4
 	})
 	if hung {

@@ -91,7 +91,7 @@ func (r recording) damage(random *rand.Rand) (what string, lossy bool) {
 	case how == 1:
 		r[name] = text[:random.IntN(len(text))]
 		return fmt.Sprint("cut ", name, " at byte ", len(r[name])), true
-	case how == 2:
+	case how == 2 && !strings.Contains(name, "-2026-"): // a rotated file is whole when it gets its name
 		all := records(text)
 		r[name] = strings.Join(all[:random.IntN(len(all))], "")
 		return fmt.Sprint("cut ", name, " between records, at byte ", len(r[name])), true
@@ -116,7 +116,7 @@ func hasSameJob(v, whole *judge.Verdict) bool {
 }
 
 func TestDamageNeverMovesTheBlameNorHidesAFailure(t *testing.T) {
-	rounds := 100
+	rounds := 120
 	if testing.Short() {
 		rounds = 10
 	}
