@@ -63,7 +63,7 @@ func (r *haloRank) own(layout string, arguments ...any) {
 
 func (r *haloRank) start() {
 	r.now = jobBegan
-	r.own("start\tjob=4711 batch=true launch=4711.0 size=%d host=n%04d pid=%d command=\"./solver wing.cfg\" began=%s parent=900 wrapper=%d launcher=900 role=rank node=true _kind=start",
+	r.own("start\tjob=\"4711\" batch=true launch=\"4711.0\" size=%d host=n%04d pid=%d command=\"./solver wing.cfg\" began=%s parent=900 wrapper=%d launcher=900 role=rank node=true _kind=start",
 		r.size, r.number/ranksANode, r.pid(), jobBegan.Add(time.Duration(r.number*7919%1e6)).Format(time.RFC3339Nano), r.pid()-1)
 }
 
@@ -120,8 +120,10 @@ func (r *haloRank) hangs() {
 	}
 	r.say("mpi", "warn", place, "%s limit_ns=290000000000 state=blocked waited_ns=299990000000 hang=true _kind=call_state", call)
 	progress := strings.Repeat(fmt.Sprintf(`{"function":"progress","module":"/lib/libmpi.so","address":"%#x"},`, r.number%500), 10)
-	r.say("stack", "info", place, "running\treason=hang state=running threads=\"%d\" frames=%q _kind=stack", r.pid(), "["+progress+`{"function":"main","file":"solver.c","line":88}]`)
-	r.say("stack", "info", "hpclog:0", "blocked\treason=hang state=\"blocked in epoll_wait\" threads=\"%d\" frames=%q _kind=stack", r.pid()+1, `[{"function":"epoll_wait","module":"/lib/libc.so.6"}]`)
+	taken := r.now
+	r.say("stack", "info", place, "running\treason=hang state=running threads=\"%d\" frames=%q _kind=stack", r.pid(), "["+progress+`{"function":"main","file":"solver.c","line":88,"module":"/home/a/solver"}]`)
+	r.now = taken // the stacks of a process have one time
+	r.say("stack", "info", "hpclog:0", "blocked\treason=hang state=\"blocked in epoll_wait\" threads=\"%d\" frames=%q _kind=stack", r.pid()+1, `[{"function":"epoll_wait","module":"/lib/libc.so.6","address":"0x108f26"}]`)
 	r.now = r.now.Add(time.Minute)
 	r.own("got SIGTERM\tsignal=SIGTERM sender_pid=900 sender_uid=0 sender=slurmstepd _kind=signal")
 	r.timeInMPI()

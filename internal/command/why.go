@@ -19,6 +19,9 @@ import (
 
 const runHelp = "`run` to take: a number from 1, -2 for the last but one, or an id such as 4711, 4711.1 or 4711_3 (default your newest job)"
 
+// whyMemory is a soft limit, with room for the facts of 100,000 ranks.
+const whyMemory = 450 << 20
+
 func whyCommand() *cobra.Command {
 	in, layout := store.Input{Stdin: os.Stdin}, ""
 	command := &cobra.Command{
@@ -41,7 +44,9 @@ it is 0 if the job has succeeded or is running, and 3 if that cannot be shown.`,
 			if err != nil {
 				return err
 			}
-			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 2*catMemory))
+			// Facts stay until the end, so the collector finds little until they near the limit.
+			debug.SetGCPercent(300)
+			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), whyMemory))
 			in.Paths = orDefaultFolder(paths)
 			recoverDead(command, in.Paths)
 			live := inquire(command, in.Paths)

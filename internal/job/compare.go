@@ -51,8 +51,8 @@ func (l *Launch) NeedsReplay() bool {
 
 // BeginReplay forgets what is known of the ranks' calls. Give Replay every record of the launch then.
 func (l *Launch) BeginReplay() {
-	const allRoutes = 1 << 20
-	l.replay = &replay{launch: l, mostRoutes: max(keptRoutes, allRoutes/len(l.Ranks))}
+	const allRoutes, numberedRoutes = 1 << 20, 1 << 14 // the MPI layer gives no numbers to more
+	l.replay = &replay{launch: l, mostRoutes: min(max(keptRoutes, allRoutes/len(l.Ranks)), numberedRoutes)}
 	for _, k := range l.Ranks {
 		*k.MPI = MPI{Traced: k.MPI.Traced}
 	}
@@ -76,15 +76,18 @@ func (l *Launch) Compare() {
 	}
 	for _, k := range l.Ranks {
 		l.Size = max(l.Size, k.MPI.WorldSize)
-		for _, route := range k.MPI.Routes.Entries {
-			if route.Key.Side == Sending {
-				l.compareHalves(k, route.Key, route.Value)
+		for route, halves := range k.MPI.Routes.All {
+			if route.Side == Sending {
+				l.compareHalves(k, route, halves)
 			}
 		}
-		for _, group := range k.MPI.Groups.Entries {
+		for at, group := range k.MPI.Groups.Entries {
 			l.name(group.Key, group.Value.Name)
-			for i := 0; i < len(group.Value.Last) && l.replay == nil; i++ {
-				l.meetings.add(k, group.Key, group.Value.Size, &group.Value.Last[i])
+			if last := group.Value.Last; len(last) > 0 && l.replay == nil {
+				for i := range last {
+					l.meetings.add(k, group.Key, group.Value.Size, &last[i])
+				}
+				k.MPI.Groups.Entries[at].Value.Last = slices.Clone(last[len(last)-1:]) // frees the others
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package job
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -107,5 +108,32 @@ func TestRecentForgetsTheLeastUsedAndSaysSo(t *testing.T) {
 		if forgotten := r.Find(key) == 0; forgotten != (int64(2*key) <= r.ForgottenUntil) {
 			t.Fatalf("key %d, and it has forgotten until %d", key, r.ForgottenUntil)
 		}
+	}
+}
+
+func TestRoutesKeepTheNewestAndSurviveASummary(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var kept Routes
+	last := map[Route]Half{}
+	for time := int64(1); time < 3000; time++ {
+		form := &Form{Signature{siteFrom([]byte(`{"line":3}`)), random.Int64N(2), 8}, []string{World, "b"}[random.IntN(2)], Side(random.IntN(2))}
+		next := Half{Form: form, Peer: random.Int32N(4) - 1, Tag: random.Int32N(3), Time: time}
+		next.First, next.Nth = last[next.Route()].Nth+1, last[next.Route()].Nth+1
+		kept.add(next, 16, 2)
+		last[next.Route()] = next
+
+		data, _ := kept.GobEncode()
+		if kept = (Routes{}); kept.GobDecode(data) != nil || len(kept.halves) > 2*16 {
+			t.Fatalf("%+v", kept)
+		}
+		for route, want := range last {
+			if got := kept.Last(route); want.Time > kept.ForgottenUntil && (got.Nth != want.Nth || got.Time != want.Time || *got.Form != *want.Form) {
+				t.Fatalf("%+v: got %+v, want %+v", route, got, want)
+			}
+		}
+		_ = new(Routes).GobDecode(data[:random.IntN(len(data))]) // a cut one must not panic
+	}
+	if kept.ForgottenUntil == 0 || kept.ForgottenUntil > 2998 {
+		t.Error(kept.ForgottenUntil)
 	}
 }

@@ -23,7 +23,8 @@ type Launch struct {
 	Hosts []string
 	Compared
 
-	step     string
+	step string
+	// These two are for putting the launch together.
 	byNumber map[int]*Rank
 	hosts    map[string]*host
 }
@@ -55,7 +56,23 @@ type host struct {
 }
 
 // Rank returns nil for one that has no log.
-func (l *Launch) Rank(number int) *Rank { return l.byNumber[number] }
+func (l *Launch) Rank(number int) *Rank {
+	if at := l.IndexOf(number); at >= 0 {
+		return l.Ranks[at]
+	}
+	return nil
+}
+
+// IndexOf returns a rank's place in Ranks, or -1.
+func (l *Launch) IndexOf(number int) int {
+	if n := len(l.Ranks); l.Ranks[n-1].Number == n-1 && l.Ranks[0].Number == 0 && uint(number) < uint(n) {
+		return number
+	}
+	if at, found := slices.BinarySearchFunc(l.Ranks, number, func(k *Rank, number int) int { return k.Number - number }); found {
+		return at
+	}
+	return -1
+}
 
 // until returns when the process ended, or the end of time.
 func (p *Process) until() int64 {
@@ -192,7 +209,7 @@ func (l *Launch) add(p *Process, k *Rank) {
 
 func (l *Launch) settle() {
 	l.Ranks = slices.SortedFunc(maps.Values(l.byNumber), func(a, b *Rank) int { return a.Number - b.Number })
-	l.Hosts, l.hosts = slices.Sorted(maps.Keys(l.hosts)), nil
+	l.Hosts, l.hosts, l.byNumber = slices.Sorted(maps.Keys(l.hosts)), nil, nil
 	for _, k := range l.Ranks {
 		hasNoParent := func(p *Process) bool {
 			return !slices.ContainsFunc(k.Processes, func(other *Process) bool { return other != p && other.PID == p.Parent })

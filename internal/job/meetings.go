@@ -56,6 +56,9 @@ func (all *meetings) add(k *Rank, comm string, size int, c *Collective) {
 		m = &Meeting{MeetingID: id, Size: size, Arrivals: make([]Arrival, 0, min(size, meetingWeight))}
 		all.open[id], all.queue, all.held = m, append(all.queue, m), all.held+meetingWeight
 	}
+	if n := len(m.Arrivals); n == cap(m.Arrivals) {
+		m.Arrivals = slices.Grow(m.Arrivals, max(min(3*n, m.Size-n), 1)) // append would copy a large one many times
+	}
 	m.Arrivals, all.held = append(m.Arrivals, Arrival{k, m.indexOf(c.Signature), c.Began, c.Ended}), all.held+1
 	if len(m.Arrivals) == m.Size {
 		all.close(m)

@@ -9,66 +9,26 @@ import (
 	"github.com/hpclog/hpclog/internal/settings"
 )
 
-// Side is the sender's or the receiver's.
-type Side uint8
-
-// The sides.
-const (
-	Sending Side = iota
-	Receiving
-)
-
-// Other returns the peer's side.
-func (s Side) Other() Side { return 1 - s }
-
-// Route is one rank's end of the messages that MPI keeps in order. On a route, the send and the receive of a message have the same number.
-type Route struct {
-	Comm      string
-	Peer, Tag int32
-	Side      Side
-}
-
-// Reverse returns the peer's end, given the rank whose end this is.
-func (r Route) Reverse(own int) Route { return Route{r.Comm, int32(own), r.Tag, r.Side.Other()} }
-
-// Half is some sends or receives in a row that have one Signature. Their numbers go from First to Nth, or are 0 if they are not known.
-type Half struct {
-	Signature
-	First, Nth int64
-	// Time and Request are those of the last. Request is MPI.Requests after it, or 0 for a call that blocks.
-	Time    int64
-	Request int
-}
-
 // Halves yields what a call has sent or received, or has posted to be.
-func (c *Call) Halves(yield func(Route, Half) bool) {
+func (c *Call) Halves(yield func(Half) bool) {
 	if c.Nth < 0 {
 		return
 	}
-	side, half := Receiving, Half{Signature: c.Signature, First: c.Nth, Nth: c.Nth, Time: c.Time}
+	side := Receiving
 	if c.Sends() {
 		side = Sending
 	}
-	if c.Peer >= record.AnyPeer && !yield(Route{c.Comm, int32(c.Peer), int32(c.Tag), side}, half) {
+	if c.Peer >= record.AnyPeer && !yield(Half{&Form{c.Signature, c.Comm, side}, int32(c.Peer), int32(c.Tag), c.Nth, c.Nth, c.Time, 0}) {
 		return
 	}
 	if c.SourceNth >= 0 && c.Source >= record.AnyPeer { // the record has only the data that is sent
-		half.First, half.Nth, half.Count, half.Bytes = c.SourceNth, c.SourceNth, 0, -1
-		yield(Route{c.Comm, int32(c.Source), int32(c.SourceTag), Receiving}, half)
+		yield(Half{&Form{Signature{c.At, 0, -1}, c.Comm, Receiving}, int32(c.Source), int32(c.SourceTag), c.SourceNth, c.SourceNth, c.Time, 0})
 	}
 }
 
 // Posts reports whether the call only begins a send or a receive.
 func (s Signature) Posts() bool {
 	return strings.HasPrefix(s.At.Call, "MPI_I") && s.At.Call != "MPI_Improbe"
-}
-
-// LastHalf returns the zero Half if the process is not known to have used the route.
-func (m *MPI) LastHalf(route Route) Half {
-	if halves := m.Routes.Find(route); len(halves) > 0 {
-		return halves[len(halves)-1]
-	}
-	return Half{}
 }
 
 // How many Halves of a route are kept. In a replay they wait for the peer's, which may be far behind.
@@ -87,24 +47,16 @@ func (m *MPI) seeMessages(c *Call, in *replay) {
 	if in != nil {
 		mostRoutes, mostHalves = in.mostRoutes, replayedHalves
 	}
-	for route, next := range c.Halves {
+	for next := range c.Halves {
 		if c.Posts() {
 			next.Request = m.Requests
 		}
-		m.Unnumbered[route.Side] = m.Unnumbered[route.Side] || next.Nth == 0
-		halves := m.Routes.use(route, c.Time, mostRoutes)
-		if n := len(*halves); n > 0 && (*halves)[n-1].Signature == next.Signature && ((*halves)[n-1].Nth+1 == next.Nth || (*halves)[n-1].Nth+next.Nth == 0) {
-			next.First = (*halves)[n-1].First
-			(*halves)[n-1] = next
-			continue
+		m.Unnumbered[next.Side] = m.Unnumbered[next.Side] || next.Nth == 0
+		dropped := m.Routes.add(next, mostRoutes, mostHalves)
+		m.Trimmed = m.Trimmed || dropped.Form != nil
+		if dropped.Form != nil && in != nil {
+			in.launch.compareHalves(in.rank, dropped.Route(), []Half{dropped})
 		}
-		if len(*halves) == mostHalves {
-			if in != nil {
-				in.launch.compareHalves(in.rank, route, (*halves)[:1])
-			}
-			*halves, m.Trimmed = slices.Delete(*halves, 0, 1), true
-		}
-		*halves = append(*halves, next)
 	}
 }
 
@@ -129,7 +81,7 @@ func (l *Launch) compareHalves(k *Rank, route Route, halves []Half) {
 	if peer == nil {
 		return
 	}
-	for _, other := range peer.MPI.Routes.Find(route.Reverse(k.Number)) {
+	for _, other := range peer.MPI.Routes.On(route.Reverse(k.Number)) {
 		for _, own := range halves {
 			switch {
 			case max(own.First, other.First, 1) > min(own.Nth, other.Nth):

@@ -29,7 +29,7 @@ type MPI struct {
 	DumpedByState int64
 
 	Groups Recent[string, Group]
-	Routes Recent[Route, []Half]
+	Routes Routes
 	// Unnumbered says, for each Side, whether some messages have no number.
 	Unnumbered [2]bool
 	// Requests counts the calls that have posted a send or a receive. Awaited is that count at the last wait which has returned.

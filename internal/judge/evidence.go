@@ -63,11 +63,11 @@ func (in *inquiry) speaker(f *Finding) *rank {
 	const mostSearched = 1 << 10
 	var speakers []*rank
 	for number := range f.Ranks.All {
-		if k := in.byNumber[number]; len(speakers) < mostSearched && justPrinted(k) {
+		if k := in.rank(number); len(speakers) < mostSearched && justPrinted(k) {
 			speakers = append(speakers, k)
 		}
 	}
-	if k := in.byNumber[0]; k != nil && justPrinted(k) {
+	if k := in.rank(0); k != nil && justPrinted(k) {
 		speakers = append(speakers, k)
 	}
 	complains := slices.IndexFunc(speakers, func(k *rank) bool { return complaintIn(k, outputOf(k.Rank), f) != "" })

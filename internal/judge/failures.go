@@ -129,7 +129,7 @@ func (in *inquiry) addTruncation(f *failure, finding *Finding) {
 	consider := func(sender *rank, route job.Route, sent job.Half) {
 		fits := int(route.Peer) == k.Number && route.Comm == c.Comm && matches(c.Peer, sender.Number) && matches(c.Tag, int(route.Tag))
 		if fits && c.Nth >= 0 && c.SourceNth < 0 && sent.Bytes > c.Bytes && (m == nil || sent.Time < m.Sent.Time) {
-			m = &job.Message{From: sender.Number, To: k.Number, Sent: sent, Received: job.Half{Signature: c.Signature}}
+			m = &job.Message{From: sender.Number, To: k.Number, Sent: sent, Received: job.Half{Form: &job.Form{Signature: c.Signature}}}
 		}
 	}
 	for _, sender := range in.ranks {
@@ -138,7 +138,7 @@ func (in *inquiry) addTruncation(f *failure, finding *Finding) {
 		}
 		for _, stuck := range sender.states {
 			if stuck.Waits() && stuck.Sends() {
-				consider(sender, job.Route{Comm: stuck.Comm, Peer: int32(stuck.Peer), Tag: int32(stuck.Tag)}, job.Half{Signature: stuck.Signature, Time: stuck.Time})
+				consider(sender, job.Route{Comm: stuck.Comm, Peer: int32(stuck.Peer), Tag: int32(stuck.Tag)}, job.Half{Form: &job.Form{Signature: stuck.Signature}, Time: stuck.Time})
 			}
 		}
 	}

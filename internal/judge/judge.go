@@ -25,9 +25,8 @@ var rules = []func(*inquiry){
 
 // inquiry is the work on one launch.
 type inquiry struct {
-	launch   *job.Launch
-	ranks    []*rank // in order
-	byNumber map[int]*rank
+	launch *job.Launch
+	ranks  []*rank // in order
 	// deaths are how the ranks ended badly, earliest first.
 	deaths []*failure
 	// unaccounted, once sawEveryEnd has set it, has the ranks whose logs just stop.
@@ -77,11 +76,11 @@ func HeadingOf(j *job.Job, l *job.Launch) Heading {
 }
 
 func judgeLaunch(j *job.Job, l *job.Launch) *Verdict {
-	in := &inquiry{launch: l, byNumber: make(map[int]*rank, len(l.Ranks))}
+	in := &inquiry{launch: l, ranks: make([]*rank, 0, len(l.Ranks))}
 	in.Verdict = Verdict{Heading: HeadingOf(j, l), Findings: []Finding{}, Clocks: []Clock{}, Notes: []string{}, Limits: []string{}, Launch: l}
 	for _, facts := range l.Ranks {
 		k := newRank(facts)
-		in.ranks, in.byNumber[k.Number] = append(in.ranks, k), k
+		in.ranks = append(in.ranks, k)
 		in.hangLimit, in.longestCall = max(in.hangLimit, k.MPI.HangLimit), max(in.longestCall, k.MPI.Longest)
 	}
 	in.settleDeaths()
@@ -96,6 +95,14 @@ func judgeLaunch(j *job.Job, l *job.Launch) *Verdict {
 		in.Findings[i].Time = time.Unix(0, in.Findings[i].time).UTC()
 	}
 	return new(in.Verdict)
+}
+
+// rank returns nil for one that has no log.
+func (in *inquiry) rank(number int) *rank {
+	if at := in.launch.IndexOf(number); at >= 0 {
+		return in.ranks[at]
+	}
+	return nil
 }
 
 func (in *inquiry) find(f Finding) { in.Findings = append(in.Findings, f) }

@@ -16,7 +16,7 @@ func (in *inquiry) decide(j *job.Job) {
 			in.Blamed.AddAll(f.Ranks)
 		}
 	}
-	allHaveStacks := !slices.ContainsFunc(in.ranks, func(k *rank) bool { return k.stacks == nil })
+	allHaveStacks := !slices.ContainsFunc(in.ranks, func(k *rank) bool { return k.withStacks == nil })
 	if len(in.causesOfDeath()) == 0 && (in.found(Finding.isHang) || len(in.waits.nodes) > 0 && allHaveStacks) {
 		in.Stacks = in.mergeStacks()
 	}

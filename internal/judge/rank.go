@@ -12,8 +12,8 @@ type rank struct {
 	*job.Rank
 	// states has the latest state of each thread, less the waits in listening, which may be a listener's.
 	states, listening []*job.Call
-	// stacks are nil if the rank has moved on since they were taken.
-	stacks []record.Stack
+	// withStacks is the process whose stacks count. It is nil if the rank has moved on since they were taken.
+	withStacks *job.Process
 	// death is the first sign of a bad end, or nil. errors are the failures that the rank outlived.
 	death  *failure
 	errors []*failure
@@ -24,7 +24,7 @@ func newRank(facts *job.Rank) *rank {
 	if !k.MPI.Finalized || k.Caller.End == nil {
 		k.states = slices.Clone(k.MPI.States)
 	}
-	k.stacks = k.currentStacks()
+	k.withStacks = k.chooseStacks()
 	k.settleStates()
 	return k
 }

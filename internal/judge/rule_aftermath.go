@@ -112,7 +112,7 @@ func (in *inquiry) stoppingSignal() *job.Signal {
 }
 
 func (in *inquiry) describeStop(f *Finding, ended settings.Ranks) {
-	f.Kind, f.time, f.witness = job.Killed, in.firstDeath(), in.byNumber[ended.First()]
+	f.Kind, f.time, f.witness = job.Killed, in.firstDeath(), in.rank(ended.First())
 	signal := in.stoppingSignal()
 	switch {
 	case signal != nil && len(in.deaths) == 0:

@@ -33,7 +33,7 @@ func (in *inquiry) findDeadlock() {
 		f.Summary = fmt.Sprintf("deadlock: %s waits for itself, in %s%s", Named(f.Ranks), f.Call, f.Where())
 	}
 	behind := w.listed(only(w.nodes, func(n *node) bool { return !f.Ranks.Has(n.number) }), "")
-	f.Details, f.witness, f.weight = append(f.Details, behind.Details...), in.byNumber[f.Ranks.First()], cause
+	f.Details, f.witness, f.weight = append(f.Details, behind.Details...), in.rank(f.Ranks.First()), cause
 	if len(in.launch.Differing) > 0 {
 		f.weight = symptom
 	}
@@ -154,7 +154,7 @@ func (w *waits) strays(cyclic []*node) map[[2]int][]job.Message {
 		for _, c := range n.waits {
 			for _, stuck := range c.wants {
 				if stuck.sends {
-					add(job.Message{Comm: stuck.comm, From: n.number, To: stuck.peer, Tag: stuck.tag, Sent: *cmp.Or(stuck.request, &job.Half{Signature: c.Signature})})
+					add(job.Message{Comm: stuck.comm, From: n.number, To: stuck.peer, Tag: stuck.tag, Sent: *cmp.Or(stuck.request, &job.Half{Form: &job.Form{Signature: c.Signature}})})
 				}
 			}
 		}
@@ -174,7 +174,7 @@ func (w *waits) blameFinalize(f *Finding, cyclic []*node) bool {
 	if left.Ranks.Len() == 0 || waiting.Ranks.Len() == 0 {
 		return false
 	}
-	f.Kind, f.Ranks, f.Place, f.witness = "absence", left.Ranks, left.Place, w.in.byNumber[left.Ranks.First()]
+	f.Kind, f.Ranks, f.Place, f.witness = "absence", left.Ranks, left.Place, w.in.rank(left.Ranks.First())
 	f.Summary = fmt.Sprintf("%s called MPI_Finalize%s, while %s still waiting in %s%s", Named(left.Ranks), left.Where(), were(waiting.Ranks), waiting.Call, waiting.Where())
 	return true
 }

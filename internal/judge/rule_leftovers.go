@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/hpclog/hpclog/internal/job"
 )
@@ -11,6 +12,9 @@ import (
 func (in *inquiry) findLeftovers() {
 	var lost, open table
 	var lostAt, openAt int64
+	if !slices.ContainsFunc(in.ranks, func(k *rank) bool { return k.MPI.Finalized || len(k.MPI.LeftOpen) > 0 }) {
+		return
+	}
 	for _, k := range in.ranks {
 		for route, h := range in.unmatched(k, job.Sending, func(peer *rank) bool { return peer.MPI.Finalized && peer.CompleteSince() == 0 }) {
 			known := len(lost.details)

@@ -24,7 +24,7 @@ func (in *inquiry) mismatch(m *job.Meeting) Finding {
 		details[a.Signature].Ranks.Add(a.Rank.Number)
 		f.time = min(f.time, a.Rank.Correct(a.Began))
 		// A call from Python has a line only if the rank was still in it when its stack was taken.
-		if c, s := in.byNumber[a.Rank.Number].whereabouts(), &calls[a.Signature]; s.At.Line == 0 && c != nil && c.Comm == m.Comm && c.Seq == m.Seq && c.At.Call == s.At.Call {
+		if c, s := in.rank(a.Rank.Number).whereabouts(), &calls[a.Signature]; s.At.Line == 0 && c != nil && c.Comm == m.Comm && c.Seq == m.Seq && c.At.Call == s.At.Call {
 			s.At = c.At
 		}
 	}
@@ -51,7 +51,7 @@ func (in *inquiry) mismatch(m *job.Meeting) Finding {
 	f.Summary = fmt.Sprintf("%s called %s%s, where others called %s (collective %d on %s)",
 		Named(details[odd].Ranks), withAspect(s, aspect), s.At.Where(), withAspect(calls[usual], aspect), m.Seq, in.communicator(m.Comm))
 	if s.Finalizes() {
-		f.witness = in.byNumber[details[odd].Ranks.First()]
+		f.witness = in.rank(details[odd].Ranks.First())
 	}
 	// In a tie, the rank that has left the others is to blame.
 	switch unseen := m.Size - len(m.Arrivals); {

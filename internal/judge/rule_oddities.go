@@ -27,7 +27,7 @@ func (in *inquiry) noteOddities() {
 		in.note("%s outlasted HPCLOG_HANG and then returned", english.Plural(outlasted, "call", ""))
 	}
 	if asked := in.ranksThat(func(k *rank) bool { return k.endedWell() && k.askedToEnd() != nil }); asked.Len() > 0 {
-		s := in.byNumber[asked.First()].askedToEnd()
+		s := in.rank(asked.First()).askedToEnd()
 		in.note("%s got %s%s, and then ended with status 0", Named(asked), s.Name, from(s))
 	}
 	if in.lostItsReader() {

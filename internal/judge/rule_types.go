@@ -6,7 +6,7 @@ import "fmt"
 func (in *inquiry) findTypeClashes() {
 	for _, m := range in.launch.Clashes {
 		in.find(Finding{
-			Kind: "mismatch", weight: cause, Ranks: m.Ranks, Place: m.Received.At.Place, Details: detailsOf(&m.Message), time: in.byNumber[m.To].Correct(m.Received.Time),
+			Kind: "mismatch", weight: cause, Ranks: m.Ranks, Place: m.Received.At.Place, Details: detailsOf(&m.Message), time: in.rank(m.To).Correct(m.Received.Time),
 			Summary: fmt.Sprintf("rank %d sent %s%s, and rank %d received it as %s%s (tag %d on %s)", m.From, m.Sent.At.Type, m.Sent.At.Where(),
 				m.To, m.Received.At.Type, m.Received.At.Where(), m.Tag, in.communicator(m.Comm)),
 		})

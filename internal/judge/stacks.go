@@ -154,7 +154,7 @@ func (m *StackMerger) Stacks() []Stack {
 func (in *inquiry) mergeStacks() []Stack {
 	var merger StackMerger
 	for _, k := range in.ranks {
-		merger.Add(k.Number, k.stacks)
+		merger.Add(k.Number, k.stacks())
 	}
 	return merger.Stacks()
 }

@@ -11,8 +11,8 @@ import (
 
 // This file says what a rank's threads were doing at the end of its log.
 
-// currentStacks returns those of the rank's MPI process, or else of its newest.
-func (k *rank) currentStacks() []record.Stack {
+// chooseStacks returns the rank's MPI process, or else its newest.
+func (k *rank) chooseStacks() *job.Process {
 	var chosen *job.Process
 	for _, p := range k.Processes {
 		if len(p.Stacks) > 0 && (chosen == nil || p.UsesMPI() || !chosen.UsesMPI() && (p.End == nil || chosen.End != nil && p.End.Time >= chosen.End.Time)) {
@@ -22,7 +22,14 @@ func (k *rank) currentStacks() []record.Stack {
 	if c := k.whereabouts(); chosen == nil || c != nil && (c.State == "" || chosen.StacksAt < c.Since()) {
 		return nil
 	}
-	return chosen.ThreadStacks()
+	return chosen
+}
+
+func (k *rank) stacks() []record.Stack {
+	if k.withStacks == nil {
+		return nil
+	}
+	return k.withStacks.ThreadStacks()
 }
 
 func stackOf(stacks []record.Stack, thread int32) (record.Stack, bool) {
@@ -36,7 +43,7 @@ func stackOf(stacks []record.Stack, thread int32) (record.Stack, bool) {
 // the thread which made the last one, unless that only waits for others of the program's.
 func (k *rank) stuckThread() (best record.Stack, found bool) {
 	c, bestScore := k.whereabouts(), -1
-	for _, s := range k.stacks {
+	for _, s := range k.stacks() {
 		if slices.ContainsFunc(k.listening, func(c *job.Call) bool { return slices.Contains(s.Threads, c.Thread) }) {
 			continue
 		}
@@ -80,7 +87,7 @@ func (k *rank) activity() (string, job.Place) {
 func (k *rank) settleStates() {
 	for i, c := range k.states {
 		if c.Waits() && c.At.Line == 0 {
-			stack, _ := stackOf(k.stacks, c.Thread)
+			stack, _ := stackOf(k.stacks(), c.Thread)
 			if frame, _ := record.Blame(stack.Frames); frame.File != "" {
 				placed, site := *c, *c.At.CallSite
 				site.File, site.Line, placed.At = placeOf(frame).File, frame.Line, job.Site{CallSite: &site}
@@ -105,7 +112,7 @@ func (k *rank) mayBeListener(c *job.Call) bool {
 		}
 	}
 	return slices.ContainsFunc(others, func(other *job.Call) bool {
-		stack, lives := stackOf(k.stacks, other.Thread)
+		stack, lives := stackOf(k.stacks(), other.Thread)
 		switch {
 		case other.Thread == c.Thread:
 			return false
@@ -113,7 +120,7 @@ func (k *rank) mayBeListener(c *job.Call) bool {
 			return takesFromAnyone(c) && !takesFromAnyone(other)
 		case other.Since() > c.Since()+c.Took/2 && c.Took >= longWait:
 			return true
-		case len(k.stacks) > 0: // a thread that waits for a lock, or for c's thread to end, does nothing more
+		case k.withStacks != nil: // a thread that waits for a lock, or for c's thread to end, does nothing more
 			return lives && (stack.State != record.Locked || takesFromAnyone(c) && slices.ContainsFunc(stack.Frames, isLock))
 		}
 		return takesFromAnyone(c)

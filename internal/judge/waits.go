@@ -91,7 +91,7 @@ func (w *waits) addEdgeToAnyone(n *node, c *job.Call, want want) {
 
 func (w *waits) rank(number int) *node {
 	if w.ranks[number] == nil {
-		w.ranks[number] = &node{number: number, rank: w.in.byNumber[number]}
+		w.ranks[number] = &node{number: number, rank: w.in.rank(number)}
 		w.nodes = append(w.nodes, w.ranks[number])
 	}
 	return w.ranks[number]
@@ -117,7 +117,7 @@ func (w *waits) hub(c *job.Call, seq int64) *node {
 		if number > mostRanks {
 			break
 		}
-		if k := w.in.byNumber[number]; k == nil || k.MPI.Groups.Find(c.Comm).Reached() < seq || seq == 0 && !k.MPI.Used {
+		if k := w.in.rank(number); k == nil || k.MPI.Groups.Find(c.Comm).Reached() < seq || seq == 0 && !k.MPI.Used {
 			member := w.rank(number)
 			hub.next, member.named = append(hub.next, member), member.named || seq != math.MaxInt64
 			if member.awaitedIn == nil || member.awaitedIn.Seq == 0 {

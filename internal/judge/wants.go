@@ -52,16 +52,19 @@ func detailsOf(m *job.Message) []Detail {
 // unmatched yields the halves that the rank has on one side, and whose other half the peer is known not to have.
 func (in *inquiry) unmatched(k *rank, side job.Side, wanted func(peer *rank) bool) iter.Seq2[job.Route, *job.Half] {
 	return func(yield func(job.Route, *job.Half) bool) {
-		for _, route := range k.MPI.Routes.Entries {
-			peer := in.byNumber[int(route.Key.Peer)]
-			if route.Key.Side != side || peer == nil || !peer.MPI.Used || peer.MPI.Unnumbered[side.Other()] || peer.LacksLastCalls() || !wanted(peer) {
+		for route, halves := range k.MPI.Routes.All {
+			peer := in.rank(int(route.Peer))
+			if route.Side != side || peer == nil || !peer.MPI.Used || peer.MPI.Unnumbered[side.Other()] || peer.LacksLastCalls() || !wanted(peer) {
 				continue
 			}
-			other, since := peer.MPI.LastHalf(route.Key.Reverse(k.Number)), peer.CompleteSince()
-			for i := range route.Value {
-				own := &route.Value[i]
-				known := since == 0 || other.Time >= since || k.Correct(own.Time) >= peer.Correct(since)
-				if own.Nth > other.Nth && known && !yield(route.Key, own) {
+			other, since := peer.MPI.Routes.Last(route.Reverse(k.Number)), peer.CompleteSince()
+			for i := range halves {
+				own := &halves[i]
+				// The peer may have posted its half a little earlier, so its log must reach well back.
+				const longHistory = 100
+				reach := k.Correct(own.Time) - peer.Correct(since)
+				known := since == 0 || other.Time >= since || reach >= longWait || reach >= 0 && peer.MPI.Calls >= longHistory
+				if own.Nth > other.Nth && known && !yield(route, own) {
 					return
 				}
 			}
@@ -80,8 +83,8 @@ func (in *inquiry) stillWanted(k *rank, c *job.Call) []want {
 	// This rank has posted no wildcard, so one in the list means that the list was too short for all peers.
 	if c.Peers != "" && takesFromAnyone(c) {
 		listed = nil
-		for _, route := range k.MPI.Routes.Entries {
-			listed = append(listed, want{peer: int(route.Key.Peer), tag: record.UnknownPeer, comm: c.Comm})
+		for route := range k.MPI.Routes.All {
+			listed = append(listed, want{peer: int(route.Peer), tag: record.UnknownPeer, comm: c.Comm})
 		}
 		slices.SortFunc(listed, func(a, b want) int { return a.peer - b.peer })
 		listed = slices.Compact(listed)
@@ -114,14 +117,13 @@ func hasPosted(peer, k *rank, c *job.Call, w want) bool {
 		return false // stillWanted has found that it has no other half
 	}
 	posted, underWay := false, true
-	for _, route := range peer.MPI.Routes.Entries {
-		theirs, last := route.Key, route.Value[len(route.Value)-1]
-		tag := int(theirs.Tag)
+	for theirs, halves := range peer.MPI.Routes.All {
+		last, tag := halves[len(halves)-1], int(theirs.Tag)
 		fits := matches(int(theirs.Peer), k.Number) && (w.tag == record.UnknownPeer || theirs.Comm == w.comm && (matches(w.tag, tag) || matches(tag, w.tag)))
 		if !fits || w.sends && theirs.Side == job.Sending || w.receives && theirs.Side == job.Receiving {
 			continue
 		}
-		own := k.MPI.LastHalf(theirs.Reverse(peer.Number)).Nth
+		own := k.MPI.Routes.Last(theirs.Reverse(peer.Number)).Nth
 		switch blocks := c.Of == "" && c.Peers == ""; {
 		case last.Nth == 0 || k.MPI.Unnumbered[theirs.Side.Other()] || own == 0 && k.CompleteSince() != 0:
 			// Without numbers, go by the requests that the peer has not waited for.
@@ -133,8 +135,8 @@ func hasPosted(peer, k *rank, c *job.Call, w want) bool {
 		}
 	}
 	// A wait that names no direction may also be for a route on which the peer has done nothing yet.
-	for _, route := range k.MPI.Routes.Entries {
-		if w.tag == record.UnknownPeer && int(route.Key.Peer) == peer.Number && peer.MPI.LastHalf(route.Key.Reverse(k.Number)).At.CallSite == nil {
+	for route := range k.MPI.Routes.All {
+		if w.tag == record.UnknownPeer && int(route.Peer) == peer.Number && peer.MPI.Routes.Last(route.Reverse(k.Number)).Form == nil {
 			underWay = false
 		}
 	}

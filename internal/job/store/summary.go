@@ -38,6 +38,8 @@ var decompressor = sync.OnceValue(func() *zstd.Decoder {
 	return d
 })
 
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // summaryPath is hidden, so that neither logs/* nor a search by suffix finds it.
 func summaryPath(log string) string { return sink.HiddenBeside(log, "summary") }
 
@@ -57,7 +59,10 @@ func (l *log) takeSummary() {
 		return
 	}
 	var s summary
-	if data, err = decompressor().DecodeAll(data, nil); err == nil && gob.NewDecoder(bytes.NewReader(data)).Decode(&s) == nil && l.continues(&s) {
+	plain := buffers.Get().(*[]byte)
+	defer buffers.Put(plain)
+	*plain, err = decompressor().DecodeAll(data, (*plain)[:0])
+	if err == nil && gob.NewDecoder(bytes.NewReader(*plain)).Decode(&s) == nil && l.continues(&s) {
 		l.summary = s
 	}
 }

@@ -34,7 +34,8 @@ func (t *Trace) followMessages(r *rank, e *record.Event, on *track, call present
 	inset := min((call.End-call.Began)/2, 2)
 	start, end := point{on, call.Began + inset}, point{on, call.End - inset}
 	c := t.calls.Read(e)
-	for route, half := range c.Halves {
+	for half := range c.Halves {
+		route := half.Route()
 		m := message{route.Reverse(r.number), int(route.Peer), half.Nth}
 		switch {
 		case half.Nth == 0:
