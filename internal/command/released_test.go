@@ -8,9 +8,8 @@ import (
 	"testing"
 )
 
-// Each folder in testdata/released has the logs of one job in all three formats,
-// with what cat and why printed for them. Release 0.1.0 (commit 30da340) wrote
-// all of it, so no file there may ever change.
+// Each folder in testdata/released has the logs of one job in all three formats, with what cat printed for them.
+// Commit 0b8620c wrote those named node_*, and 30da340 the others, with what why printed. No file there may ever change.
 
 func output(t *testing.T, arguments ...string) (status int, text string) {
 	t.Helper()
@@ -49,6 +48,26 @@ func TestReleasedLogsReadAsTheyDid(t *testing.T) {
 				if err != nil || len(want) == 0 || status != wantStatus || got != string(want) {
 					t.Errorf("%s of %s/*.%s: status %d (%v)\n%s\nwant:\n%s", name, job, extension, status, err, got, want)
 				}
+			}
+		}
+	}
+}
+
+func TestReleasedNodeFilesReadWholeAndGiveTheirVerdicts(t *testing.T) {
+	for job, verdict := range map[string]string{
+		"node_deadlock": `"outcome":"hung","blamed":"1-3","findings":\[{"kind":"deadlock"[^{]*"line":25,`,
+		"node_crash":    `"outcome":"failed","blamed":"2","findings":\[{"kind":"crash"[^{]*"line":76,`,
+		"node_success":  `"outcome":"succeeded","blamed":"","findings":\[\].*"limits":\[\]`,
+	} {
+		folder := filepath.Join("testdata", "released", job)
+		want, _ := os.ReadFile(filepath.Join(folder, "cat.txt"))
+		for _, extension := range []string{"log", "jsonl", "hlog"} {
+			logs, _ := filepath.Glob(filepath.Join(folder, "*."+extension))
+			if _, got := output(t, append([]string{"cat"}, logs...)...); got != string(want) {
+				t.Errorf("cat of %s/*.%s:\n%s\nwant:\n%s", job, extension, got, want)
+			}
+			if _, got := output(t, append([]string{"why", "--format", "json"}, logs...)...); !regexp.MustCompile(verdict).MatchString(got) {
+				t.Errorf("why of %s/*.%s: %s", job, extension, got)
 			}
 		}
 	}

@@ -242,7 +242,7 @@ func TestDamagedLogIsNotGreenAndOddRanksDoNoHarm(t *testing.T) {
 	must(0, os.WriteFile(path, zipped.Bytes(), 0o666))
 	page, _, err := Make(t.Context(), store.Input{Paths: []string{path}})
 	must(0, err)
-	if _, kept := unpack(page); len(kept) != 2 || !bytes.Contains(page, []byte("Limit: this was not read")) {
+	if _, kept := unpack(page); len(kept) != 2 || !bytes.Contains(page, []byte("passed over the cut end")) {
 		t.Errorf("the page has %v, or does not say that the log is cut", kept)
 	}
 }
