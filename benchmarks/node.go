@@ -34,7 +34,7 @@ var (
 	ranksGroup = group{"node-ranks", "Sleeping ranks under --record all --hang 5m", prepareSleepers, []target{
 		atMost("32 ranks", addedMB, 3), atMost("128 ranks", addedMB, 3), atMost("32 ranks of MPI", addedMB, 3),
 		atMost("32 ranks", addedMillis, 30), atMost("128 ranks", addedMillis, 30),
-		atMost("32 ranks", fileCount, 1), atMost("128 ranks", fileCount, 1), atMost("32 ranks of MPI", fileCount, 1),
+		atMost("32 ranks", fileCount, 2), atMost("128 ranks", fileCount, 2), atMost("32 ranks of MPI", fileCount, 2), // the log and its summary
 	}}
 	helpersGroup = group{"node-helpers", "A script's helpers under --record all --hang 5m", prepareHelpers, []target{
 		atMost(trueWrapped, helpersCPU, 1.5, trueBare), atMost(ownWrapped, helpersCPU, 1.5, ownBare),
