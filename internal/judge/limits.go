@@ -29,12 +29,10 @@ func (in *inquiry) addLimits(j *job.Job) {
 }
 
 // limitFor adds a limit about some ranks, if there are any. Their names are its first argument.
-func (in *inquiry) limitFor(holds func(*rank) bool, layout string) settings.Ranks {
-	ranks := in.ranksThat(holds)
-	if ranks.Len() > 0 {
+func (in *inquiry) limitFor(holds func(*rank) bool, layout string) {
+	if ranks := in.ranksThat(holds); ranks.Len() > 0 {
 		in.limit(layout, Named(ranks))
 	}
-	return ranks
 }
 
 func (in *inquiry) limitEnds() {

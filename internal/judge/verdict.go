@@ -94,8 +94,8 @@ type Finding struct {
 type weight uint8
 
 const (
-	// A remark, such as a leak or the program's own error record, leaves the outcome as it is.
-	remark weight = iota
+	// A finding without weight, such as a leak or the program's own error record, leaves the outcome as it is.
+	_ weight = iota
 	// A flaw, such as a GPU's error, is why a job has failed if nothing else went wrong and no log is missing.
 	flaw
 	// A cause makes the job fail or hang, and blames its ranks.

@@ -235,8 +235,8 @@ var mpiRuns = []corpusRun{
 	}},
 }
 
-func (r trial) wrapped(words ...string) Result {
-	return r.Run(append([]string{Hpclog(), "run", "--hang", "5m", "--"}, words...)...)
+func (r trial) wrapped(words ...string) {
+	r.Run(append([]string{Hpclog(), "run", "--hang", "5m", "--"}, words...)...)
 }
 
 var serialRuns = []corpusRun{
