@@ -184,9 +184,9 @@ PACKAGES = $(GO) list ./... | grep -v /hpclog/tests/
 SUBJECTS := $(addprefix ./tests/,mpi native faults commands report gpu install)
 
 # The race detector cannot judge the journal's shared memory, and would only slow
-# down the formats. make test also spares it the packages that import OpenTelemetry.
+# down the formats. make test also spares it the packages that are slow to build or to run with it.
 NEVER_RACED := format|hlog|logfile|journal
-NOT_RACED := $(NEVER_RACED)|otlp|command|cat|hpclog|otlp-drain
+NOT_RACED := $(NEVER_RACED)|otlp|command|cat|hpclog|otlp-drain|hpclog-drain|store|gen
 
 test: packages
 	$(MAKE) WERROR=1

@@ -1,0 +1,25 @@
+//go:build linux
+
+package main
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+func TestMain(m *testing.M) {
+	if os.Getenv("RUN_MAIN") != "" {
+		main()
+		return
+	}
+	os.Exit(m.Run())
+}
+
+func TestUnknownCommandIsAnErrorThatNamesTheNearest(t *testing.T) {
+	t.Setenv("RUN_MAIN", "1")
+	if out, err := exec.Command(os.Args[0], "wy").CombinedOutput(); err == nil || !strings.Contains(string(out), "why") {
+		t.Errorf("%v: %s", err, out)
+	}
+}
