@@ -283,6 +283,7 @@ typedef int sigaction_function(int, const struct sigaction *, struct sigaction *
 HPCLOG_API_ int hpclog_private_sigaction(sigaction_function *real, int signal, const struct sigaction *, struct sigaction *old);
 HPCLOG_API_ int hpclog_private_catches(int signal);
 HPCLOG_API_ void hpclog_private_exiting(void);
+HPCLOG_API_ void hpclog_private_exited(int status, void *unused);
 HPCLOG_API_ void hpclog_private_failing(uintptr_t return_address);
 
 #endif

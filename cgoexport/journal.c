@@ -239,6 +239,14 @@ static void detach(struct journal *j) {
     munmap(j, sizeof *j);
 }
 
+/* For on_exit. A script around the program may keep its status to itself. */
+void hpclog_private_exited(int status, void *unused) {
+    (void)unused;
+    struct journal *j = hl_current();
+    if (j && j->control)
+        store(&j->control->exit_status, (uint32_t)status & 0xff);
+}
+
 /* Runs at exit, and at dlclose of a library that holds this copy. From then on,
  * each logging call waits until its record is written. */
 __attribute__((destructor(101))) static void finalize(void) {

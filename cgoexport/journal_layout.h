@@ -114,6 +114,7 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_COMMAND_KEY "command"
 #define J_LAUNCH_KEY "launch"
 #define J_RESTART_KEY "restart"
+#define J_ARRAY_SIZE_KEY "array_size"
 #define J_ARRAY_TASK_KEY "array_task"
 #define J_BEGAN_KEY "began"
 #define J_PARENT_KEY "parent"
@@ -376,6 +377,7 @@ struct j_control {
     uint32_t ring_kib;
     uint32_t supervisor;
     uint32_t wait_status;
+    uint32_t exit_status;
     uint32_t rank_set;
     int32_t rank;
     int32_t size;
@@ -383,7 +385,7 @@ struct j_control {
     uint32_t end_guard;
     struct j_received received[8];
 };
-_Static_assert(sizeof(struct j_control) == 360, "differs from Go");
+_Static_assert(sizeof(struct j_control) == 368, "differs from Go");
 
 struct j_call {
     uint64_t began;

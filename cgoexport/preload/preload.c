@@ -30,6 +30,8 @@ __attribute__((constructor)) static void admit_agent_in_each_process(void) {
     }
 }
 
+__attribute__((constructor)) static void await_exit_status(void) { on_exit(hpclog_private_exited, NULL); }
+
 /* Looked up at first use, since other libraries' constructors run before ours. */
 static void *next(void **known, const char *name) {
     if (!load(known))

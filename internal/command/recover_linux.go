@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hpclog/hpclog/internal/agent/serve"
+	"github.com/hpclog/hpclog/internal/drain"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sink/format"
 	"github.com/hpclog/hpclog/internal/sys"
@@ -63,9 +65,13 @@ func recoverDead(command *cobra.Command, paths []string) {
 	if err != nil {
 		nowhere = os.Stderr
 	}
+	deadline := time.Now().Add(drain.LivePatience)
 	for _, p := range openProcesses(command) {
 		if p.alive || !p.writesTo(paths) {
 			continue
+		}
+		for p.HasDrain() && !p.Removed() && time.Now().Before(deadline) { // the agent is still writing its end
+			time.Sleep(10 * time.Millisecond)
 		}
 		// By default, stderr only repeats what the log gets too.
 		streams := sys.Streams{Stdout: &os.Stderr, Stderr: &os.Stderr}

@@ -99,7 +99,10 @@ func inquire(command *cobra.Command, paths []string) (live bool) {
 	processes, err := choose(openProcesses(command), nil)
 	processes = slices.DeleteFunc(processes, func(p process) bool { return !p.writesTo(paths) || !p.HasDrain() })
 	problems := askEach(processes, func(p *process) error {
-		return p.Send(journal.Command{Dump: true, Inquire: true}, settings.DefaultWait)
+		if err := p.Send(journal.Command{Dump: true, Inquire: true}, settings.DefaultWait); !p.Removed() {
+			return err
+		}
+		return nil // it has ended meanwhile
 	})
 	if err := errors.Join(problems...); err != nil {
 		complain(command, err)

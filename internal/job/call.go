@@ -3,6 +3,7 @@ package job
 import (
 	"encoding/json"
 	"strings"
+	"time"
 	"unique"
 
 	"github.com/hpclog/hpclog/internal/record"
@@ -21,6 +22,8 @@ type Call struct {
 	Nth, SourceNth            int64
 	Thread                    int32
 	Returned, Hang, Suspended bool
+	// Rare is set for polls that are so far apart that the program must be working between them.
+	Rare bool
 }
 
 // Signature is a call's place, and the arguments on which ranks must agree. Bytes is -1 if it is not known.
@@ -30,7 +33,7 @@ type Signature struct {
 }
 
 // Waits reports whether the call is a state in which the thread waits.
-func (c *Call) Waits() bool { return c.State == record.Blocked || c.State == record.Polling }
+func (c *Call) Waits() bool { return c.State == record.Blocked || c.State == record.Polling && !c.Rare }
 
 // Since returns when the call or the state began.
 func (c *Call) Since() int64 { return c.Time - c.Took }
@@ -64,6 +67,7 @@ func keep(word string) string {
 func (r *CallReader) Read(e *record.Event) Call {
 	c := Call{Peer: record.NoPeer, Source: record.NoPeer, Tag: record.UnknownPeer, Time: e.Time, Thread: e.Thread, Nth: -1, SourceNth: -1}
 	c.Bytes = -1
+	var polls int64
 	site := CallSite{Place: Place{File: e.Site.File, Line: e.Site.Line}, Root: record.UnknownPeer}
 	for field := range e.Fields {
 		switch field.Key {
@@ -109,6 +113,8 @@ func (r *CallReader) Read(e *record.Event) Call {
 			c.Nth = field.Int()
 		case record.SourceNthKey:
 			c.SourceNth = field.Int()
+		case record.PollsKey:
+			polls = field.Int()
 		case record.HangKey:
 			c.Hang = field.Number != 0
 		case record.SuspendedKey:
@@ -118,7 +124,8 @@ func (r *CallReader) Read(e *record.Event) Call {
 	if site.Call == "" { // the start of a persistent collective, or an open request
 		site.Call = c.Of
 	}
-	c.At = r.share(site)
+	const longestWaitingGap = int64(20 * time.Millisecond)
+	c.At, c.Rare = r.share(site), c.State == record.Polling && c.Took/max(polls, 1) > longestWaitingGap
 	return c
 }
 

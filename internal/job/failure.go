@@ -48,7 +48,7 @@ type Cause struct {
 type Residence struct{ Bytes, Growth, Limit, OOMKills int64 }
 
 // endsJobs lists the signals with which launchers, batch systems and terminals end a job.
-var endsJobs = []string{"SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGXCPU", "SIGPIPE"}
+var endsJobs = []string{"SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGXCPU", "SIGPIPE", "SIGUSR1", "SIGUSR2"}
 
 // keptErrors is how many different errors a process keeps, besides a fatal one.
 const keptErrors = 4

@@ -17,6 +17,8 @@ type Job struct {
 	Launches []*Launch
 	// Run is the job's number, from 1, among Runs jobs of its user's.
 	Run, Runs int
+	// Whole is set unless only some of its launches were asked for.
+	Whole bool
 	// Unread says which files could not be read. MayHideMore is set if one of them may be this job's, or a later one's.
 	Unread      []string
 	MayHideMore bool
@@ -64,7 +66,7 @@ func Assemble(processes []*Process) (jobs []*Job) {
 		j.nameLaunches()
 	}
 	for _, j := range jobs {
-		j.Runs = runs[j.User]
+		j.Runs, j.Whole = runs[j.User], true
 	}
 	return jobs
 }
@@ -86,6 +88,35 @@ func (j *Job) nameLaunches() {
 			l.Name = l.task()
 		}
 	}
+}
+
+// ArrayTasks returns how many tasks have a log, and how many there are if that is known.
+func (j *Job) ArrayTasks() (logged, all int) {
+	tasks := map[string]bool{}
+	for _, l := range j.Launches {
+		tasks[l.task()], all = true, max(all, int(l.ArraySize))
+	}
+	return len(tasks), all
+}
+
+// SkippedSteps returns the first step of each gap between steps that have logs.
+func (j *Job) SkippedSteps() (names []string) {
+	steps := map[string][]int{}
+	for _, l := range j.Launches {
+		if number, err := strconv.Atoi(l.step); err == nil {
+			steps[l.task()] = append(steps[l.task()], number)
+		}
+	}
+	for task, numbers := range steps {
+		slices.Sort(numbers)
+		for i := 1; i < len(numbers); i++ {
+			if numbers[i] > numbers[i-1]+1 {
+				names = append(names, fmt.Sprintf("%s.%d", task, numbers[i-1]+1))
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // NoSuchRun is the error for a name that is none of the Jobs'.
@@ -115,6 +146,7 @@ func Select(jobs []*Job, name string, user int) (*Job, error) {
 			return !slices.Contains([]string{j.ID, l.Job, l.Launch, l.ArrayTask, l.Name, l.Job + "." + l.step}, name)
 		})
 		if len(part.Launches) > 0 {
+			part.Whole = name == j.ID
 			return &part, nil
 		}
 	}

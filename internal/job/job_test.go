@@ -56,6 +56,7 @@ func TestProcessesMakeLaunchesAndJobs(t *testing.T) {
 		"(3)":                    {"rank=0 size=1 parent=102 wrapper=10", "rank=0 size=1 parent=102 wrapper=10", "rank=0 size=1 parent=9 wrapper=10"},
 		"(11)":                   {"rank=0 size=1 wrapper=9 role=launcher", "rank=0 size=2 parent=100 wrapper=9 role=rank launcher=100", "rank=1 size=2 parent=100 wrapper=9 role=rank launcher=100"},
 		"7.0(1) 7.1(1) | 8.0(1)": {task + "job=7 launch=7.0 step=0", task + "job=8 launch=8.0 step=0", task + "job=7 launch=7.1 step=1"},
+		"7.0(11)":                {`rank=0 size=2 batch=true job=7 launch=7.0 step=0 parent=5 launcher=5`, `rank=1 size=2 batch=true job=7 launch=7.0 step=0 parent=6 launcher=6`},
 		"7#1(1) 7#2(1)":          {task + "job=7 wrapper=1 role=rank", task + "job=7 wrapper=2 role=rank"},
 		"7(1) | 7(1)":            {task + "job=7", task + "job=7 restart=1"},
 		"3_1(1) | 3_0(1) 3_1(1)": {task + "job=4 array_task=3_0", task + "job=5 array_task=3_1", task + "job=5 array_task=3_1 restart=1"},

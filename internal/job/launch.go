@@ -141,7 +141,7 @@ func place(p *Process, candidates []*Launch) (*Launch, *Rank) {
 		case p.Streamed:
 		case l.Size != p.Size && l.Size != 0 && p.Size != 0:
 			continue
-		case h != nil && (h.launchers[p.Launcher] || h.parents[p.Parent] && p.Parent > 1):
+		case p.Step != "" && p.Step == l.step, h != nil && (h.launchers[p.Launcher] || h.parents[p.Parent] && p.Parent > 1):
 			return l, nil
 		case h != nil && (h.over < p.Began || p.Launcher != 0 && len(h.launchers) > 0):
 			continue

@@ -10,7 +10,7 @@ import (
 
 // MPI is what a process's records on the channel mpi say.
 type MPI struct {
-	Used, Finalized bool
+	Used, Finalized, WasSuspended bool
 	// Traced is set if the log itself has calls. A Fold passes over those: see Launch.NeedsReplay.
 	Traced bool
 	// Calls counts the calls that were folded. Trimmed is set if some of them no longer show in Groups or Routes.
@@ -85,6 +85,9 @@ const (
 	keptOpen        = 32
 )
 
+// refusals are the errors of a collective in which the rank has taken no part. The MPI layer gives its number to the next.
+var refusals = []string{"MPI_ERR_BUFFER", "MPI_ERR_COUNT", "MPI_ERR_TYPE", "MPI_ERR_ROOT", "MPI_ERR_OP", "MPI_ERR_ARG"}
+
 // see takes a record of the channel mpi. The replay is nil in a Fold.
 func (m *MPI) see(e *record.Event, kind record.Kind, calls *CallReader, in *replay) {
 	switch kind {
@@ -107,6 +110,9 @@ func (m *MPI) see(e *record.Event, kind record.Kind, calls *CallReader, in *repl
 		m.seeCollective(&c, in)
 	case record.KindCall:
 		c := calls.Read(e)
+		if e.Level >= record.Error && !isSet(e, record.FatalKey) && slices.Contains(refusals, e.Field(record.ErrorKey).Text) {
+			c.Seq = 0
+		}
 		m.seeCollective(&c, in)
 		m.seeCall(&c, in)
 	case record.KindCallState:
@@ -194,6 +200,7 @@ func (m *MPI) seeCall(c *Call, in *replay) {
 }
 
 func (m *MPI) seeState(c *Call) {
+	m.WasSuspended = m.WasSuspended || c.Suspended
 	if at := slices.IndexFunc(m.States, func(s *Call) bool { return s.Thread == c.Thread }); at >= 0 {
 		earlier := m.States[at]
 		if c.State == record.Resumed && earlier.Hang && earlier.Waits() {

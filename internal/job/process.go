@@ -55,8 +55,10 @@ type Start struct {
 // IDs is what tells one launch from another, as far as the launcher does. A requeued job has the same ids again.
 type IDs struct {
 	Job, Launch, ArrayTask string
-	Batch                  bool
 	Restart, User          int
+	// ArraySize is 0 if it is not known.
+	ArraySize int32
+	Batch     bool
 }
 
 // End is an end record.
@@ -132,8 +134,8 @@ type Life struct {
 // Life stays the same if the program sets another rank.
 func (s *Start) Life() Life { return Life{s.Host, s.PID, s.Began} }
 
-// UsesMPI reports whether any MPI call of the process is logged.
-func (p *Process) UsesMPI() bool { return p.MPI.Used }
+// UsesMPI reports whether any record shows that the process has called MPI.
+func (p *Process) UsesMPI() bool { return p.MPI.Used || p.MPI.WorldSize > 0 }
 
 // ThreadStacks returns Stacks with their frames.
 func (p *Process) ThreadStacks() []record.Stack {
@@ -165,6 +167,7 @@ func readStart(e *record.Event, owner int) Start {
 	}
 	// A launch has an id of its own only within a batch job.
 	s.Batch = isSet(e, record.BatchKey) || s.Launch != "" || s.ArrayTask != ""
+	s.ArraySize = int32(numberOf(e, record.ArraySizeKey))
 	if user := e.Field(record.UserKey); user.Key != "" {
 		s.User = int(user.Int())
 	}

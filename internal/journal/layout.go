@@ -176,6 +176,7 @@ type Control struct {
 	RingKiB     uint32 // taken from the budget
 	Supervisor  uint32 // pid of hpclog run
 	WaitStatus  uint32 // 1 + the host's wait status, from the supervisor
+	ExitStatus  uint32 // what the host has passed to exit, if hpclog run has loaded it
 	RankSet     uint32 // Marker once the program set Rank and Size
 	Rank        int32
 	Size        int32

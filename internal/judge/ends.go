@@ -47,6 +47,9 @@ func (in *inquiry) deathOf(k *rank, p *job.Process, harmed bool) *failure {
 	switch end := p.End; {
 	case p.Death != nil:
 		f = k.failureOf(p, *p.Death)
+		if f.Kind == job.Crashed && k.wasSent(f.Signal) {
+			f.Kind, f.Place = job.Killed, job.Place{}
+		}
 	case end == nil || k.isHelper(p):
 	case end.Signal == "SIGPIPE" && in.launch.Size > 1: // it gets no crash report
 		f = ended(job.Killed, end.Signal, "", "was killed by SIGPIPE: it wrote to a pipe or a socket that nobody reads")
@@ -57,7 +60,7 @@ func (in *inquiry) deathOf(k *rank, p *job.Process, harmed bool) *failure {
 	case p.UsesMPI() && !p.MPI.Finalized && len(p.MPI.States) > 0 && !k.LacksLastCalls() && !p.MayLackErrors && (end.HasStatus || harmed):
 		f = ended(job.Exited, "", "", "ended without MPI_Finalize")
 	}
-	if fatal := fatalRecordOf(p); fatal != nil && (f == nil || f.Kind != job.Killed) {
+	if fatal := fatalRecordOf(p); fatal != nil && (f == nil || f.Kind != job.Killed && (f.Kind != job.Crashed || f.Signal == "SIGABRT" || f.Signal == "")) {
 		return k.failureOf(p, *fatal)
 	}
 	if f != nil && (f.Kind == job.Aborted || f.Kind == job.Exited) && p.Leaving.List() != nil {

@@ -55,6 +55,12 @@ func Judge(j *job.Job) *Verdict {
 	if lead.Run, lead.Runs = j.Run, j.Runs; len(steps) > 1 {
 		lead.Steps = steps
 	}
+	if lacks := missingLaunches(j); j.Whole && len(lacks) > 0 {
+		lead.Limits = append(lead.Limits, lacks...)
+		if lead.Outcome == Succeeded {
+			lead.Outcome = Unknown
+		}
+	}
 	return lead
 }
 

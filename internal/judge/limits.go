@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -121,4 +122,15 @@ func (in *inquiry) addClocks() {
 	if len(unknown) > 0 && len(in.Findings) > 0 {
 		in.limit("no logged collective ties the clock of %s to that of %s, so the order of events may be wrong", few(unknown), base)
 	}
+}
+
+// missingLaunches returns a limit for each kind of launch that the job is known to have, and its logs lack.
+func missingLaunches(j *job.Job) (limits []string) {
+	if logged, all := j.ArrayTasks(); logged < all {
+		limits = append(limits, fmt.Sprintf("only %d of the array's %d tasks have a log here; --run takes one by itself, as in --run %s", logged, all, j.Launches[0].ArrayTask))
+	}
+	if steps := j.SkippedSteps(); len(steps) > 0 {
+		limits = append(limits, fmt.Sprintf("there is no log of step %s, which may have run without hpclog; --run takes a step by itself", few(steps)))
+	}
+	return limits
 }

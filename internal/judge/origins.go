@@ -42,7 +42,11 @@ func (in *inquiry) deathsFrom(o origin) []*failure {
 
 func (f *failure) originByItself() origin {
 	switch {
-	case f.Kind == job.Killed || f.followsLauncher() || f.followsRequest() && f.Kind != job.Crashed:
+	case f.followsLauncher() || f.followsRequest() && f.mayBeHandlersDoing():
+		return outside
+	case f.Signal == "SIGPIPE": // the reader may be a peer that has died
+		return insideMPI
+	case f.Kind == job.Killed:
 		return outside
 	case f.followsRequest() || f.isMPIsDoing() || f.mayLackExcuse():
 		return insideMPI
@@ -73,6 +77,18 @@ func (f *failure) followsRequest() bool {
 	s := f.rank.askedToEnd()
 	// hpclog run may read its signal only after the program has exited, but it tells of none that came later.
 	return s != nil && (f.rank.Correct(s.Time) <= f.Time || f.Kind == job.Exited && f.process == f.rank.Main)
+}
+
+// mayBeHandlersDoing reports whether a program that was told to end is likely to end in this way.
+func (f *failure) mayBeHandlersDoing() bool {
+	return f.Kind == job.Killed || f.Kind == job.Exited || f.Kind != job.Crashed && f.Time-f.rank.Correct(f.rank.askedToEnd().Time) < lag
+}
+
+// wasSent reports whether the rank's hpclog run got a signal from a process that is none of the rank's.
+func (k *rank) wasSent(signal string) bool {
+	return slices.ContainsFunc(k.Main.Signals, func(s job.Signal) bool {
+		return s.Name == signal && !slices.ContainsFunc(k.Processes, func(p *job.Process) bool { return p.PID == s.SenderPID })
+	})
 }
 
 func (f *failure) followsLauncher() bool {

@@ -12,8 +12,9 @@ func (in *inquiry) decide(j *job.Job) {
 	in.Outcome, blaming = in.outcome(j)
 	for i := range in.Findings {
 		if f := &in.Findings[i]; f.weight == blaming {
+			suspects, _ := f.Suspects()
 			f.Blames = true
-			in.Blamed.AddAll(f.Ranks)
+			in.Blamed.AddAll(suspects)
 		}
 	}
 	allHaveStacks := !slices.ContainsFunc(in.ranks, func(k *rank) bool { return k.withStacks == nil })

@@ -66,6 +66,8 @@ func (k *rank) doing() (string, job.Place) {
 		return noCall, job.Place{}
 	case c.Waits():
 		return "in " + callAt(c), c.At.Place
+	case c.Rare:
+		return "polling now and then with " + callAt(c), c.At.Place
 	case c.State == record.Outside:
 		return "outside MPI since " + callAt(c), c.At.Place
 	default:

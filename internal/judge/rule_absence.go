@@ -23,6 +23,7 @@ func (in *inquiry) findAbsence() {
 	// If a receive from any rank has several who might still send, none of them is to blame.
 	absent := only(w.absent, func(n *node) bool { return (n.named || len(w.absent) == 1) && !w.isBusy(n) })
 	seen := only(absent, (*node).isSeenAway)
+	unclear := slices.ContainsFunc(w.absent, func(n *node) bool { return n.listed && !w.isBusy(n) })
 	suspended := in.ranksThat((*rank).isSuspended)
 	switch deadlocked := in.found(Finding.isHang); {
 	case len(seen) > 0 && w.isHang():
@@ -31,11 +32,11 @@ func (in *inquiry) findAbsence() {
 	case suspended.Len() > 0:
 		in.note("%s suspended, by a signal or a debugger, so no wait is judged", were(suspended))
 		w.noteWaits()
-	case w.isHang() && len(w.absent)+len(w.cycles) == 0 && !slices.ContainsFunc(in.ranks, (*rank).hasDoubtfulState):
+	case w.isHang() && len(w.absent)+len(w.cycles) == 0 && !slices.ContainsFunc(in.ranks, func(k *rank) bool { return k.hasDoubtfulState() || k.hasJustMoved() }):
 		f := w.listed(w.nodes, "stall")
 		f.Summary, f.weight = fmt.Sprintf("%s stuck in %s, though nobody is known to be missing: suspect the network, the file system or MPI itself", were(f.Ranks), f.Call), symptom
 		in.findHang(f)
-	case w.hung && len(absent)+len(w.cycles) > 0 && !slices.ContainsFunc(in.ranks, (*rank).hasDoubtfulState):
+	case w.hung && (unclear || len(absent)+len(w.cycles) > 0) && !slices.ContainsFunc(in.ranks, (*rank).hasDoubtfulState):
 		f := w.listed(w.nodes, "stall")
 		f.Summary, f.weight = fmt.Sprintf("%s stuck in %s%s, and the logs do not show why", were(f.Ranks), f.Call, f.Where()), symptom
 		in.findHang(f)
@@ -45,6 +46,11 @@ func (in *inquiry) findAbsence() {
 	if unseen := only(absent, func(n *node) bool { return !n.isSeenAway() && (n.rank == nil || !n.rank.isSuspended()) }); len(unseen) > 0 && len(seen) == 0 {
 		in.limit("%s waited for in %s, and no log says what %s doing", were(numbersOf(unseen)), callAt(unseen[0].awaitedIn), english.PluralWord(len(unseen), "it was", "they were"))
 	}
+}
+
+// hasJustMoved reports whether the rank may have arrived so lately that the waits for it are about to end.
+func (k *rank) hasJustMoved() bool {
+	return slices.ContainsFunc(k.states, func(c *job.Call) bool { return c.Took < longWait && !c.Hang })
 }
 
 func numbersOf(nodes []*node) (ranks settings.Ranks) {
@@ -57,7 +63,7 @@ func numbersOf(nodes []*node) (ranks settings.Ranks) {
 // isSeenAway reports whether the rank's own log shows that it was elsewhere while it was waited for.
 func (n *node) isSeenAway() bool {
 	switch k := n.rank; {
-	case k == nil || k.isSuspended() || k.hasDoubtfulState():
+	case k == nil || k.isSuspended() || k.hasDoubtfulState() || slices.ContainsFunc(k.states, func(c *job.Call) bool { return c.Rare && !c.Hang }):
 		return false
 	case n.awaitedIn.Initializes():
 		// Without a stack or an end, a rank that logs no call may be one that is not traced.

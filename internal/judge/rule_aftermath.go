@@ -74,7 +74,7 @@ func (k *rank) howEnded() string {
 // deadLauncher returns nil unless a launcher ended before any rank did, or was told to. Its Time is corrected.
 func (in *inquiry) deadLauncher() (first *job.Orphaned) {
 	for _, k := range in.ranks {
-		for _, p := range k.Processes {
+		for _, p := range []*job.Process{k.Main, k.Caller} {
 			if p.Orphaned != nil && !k.endedWell() && (first == nil || k.Correct(p.Orphaned.Time) < first.Time) {
 				first = &job.Orphaned{Time: k.Correct(p.Orphaned.Time), Launcher: p.Orphaned.Launcher}
 			}
@@ -105,6 +105,10 @@ func (in *inquiry) stoppingSignal() *job.Signal {
 	}
 	for _, f := range in.deaths {
 		if f.Kind == job.Killed && f.Signal != "SIGKILL" && f.Signal != "" {
+			if at := slices.IndexFunc(f.rank.Main.Signals, func(s job.Signal) bool { return s.Name == f.Signal }); at >= 0 {
+				s := f.rank.Main.Signals[at]
+				return &job.Signal{Time: f.Time, Name: s.Name, Sender: s.Sender, SenderPID: s.SenderPID}
+			}
 			return &job.Signal{Time: f.Time, Name: f.Signal}
 		}
 	}

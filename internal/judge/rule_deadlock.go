@@ -14,11 +14,13 @@ import (
 // It needs each one's state, and its last calls, which show the sends and receives that it has posted.
 func (in *inquiry) findDeadlock() {
 	w := in.waits
+	isHang := w.isHang()
 	var cyclic []*node
 	var path string
 	for _, cycle := range w.cycles {
 		if !slices.ContainsFunc(cycle, func(n *node) bool {
-			return n.rank != nil && (n.rank.isSuspended() || n.rank.hasDoubtfulState() || n.rank.LacksLastCalls())
+			// A rank that polls may yet go on by itself.
+			return n.rank != nil && (n.polls() && !isHang || n.rank.isSuspended() || n.rank.hasDoubtfulState() || n.rank.LacksLastCalls())
 		}) {
 			cyclic, path = append(cyclic, cycle...), cmp.Or(path, cyclePath(cycle))
 		}
@@ -38,18 +40,16 @@ func (in *inquiry) findDeadlock() {
 		f.weight = symptom
 	}
 	_ = w.blameMessage(&f, cyclic) || w.blameFinalize(&f, cyclic) || w.blameSender(&f, cyclic)
-	if f.Kind == "deadlock" && slices.ContainsFunc(cyclic, (*node).waitsVaguely) {
+	vague := slices.ContainsFunc(cyclic, func(n *node) bool { return slices.ContainsFunc(n.waits, wait.isVague) })
+	if vague && f.Kind != "mismatch" && f.culprits.Len() == 0 && (f.Kind == "deadlock" || f.Ranks.Len() > 1) {
 		f.weight = symptom
-		in.limit("the logs do not show which requests of a wait are still open, so some ranks of the deadlock may only be waiting for the others")
+		in.limit("the logs do not show for just which rank a call waits, so some of these may only be waiting for the others")
 	}
 	in.findHang(f)
 }
 
-// waitsVaguely reports whether the rank waits for some of several peers, and it is not known for which.
-func (n *node) waitsVaguely() bool {
-	return slices.ContainsFunc(n.waits, func(c wait) bool {
-		return c.Peers != "" && len(c.wants) > 1 && !slices.ContainsFunc(c.wants, func(w want) bool { return w.request != nil })
-	})
+func (n *node) polls() bool {
+	return slices.ContainsFunc(n.waits, func(c wait) bool { return c.State == record.Polling })
 }
 
 // hasDoubtfulState reports whether the record may be missing which says that the rank went on.
@@ -183,7 +183,7 @@ func (w *waits) blameFinalize(f *Finding, cyclic []*node) bool {
 func (w *waits) blameSender(f *Finding, cyclic []*node) bool {
 	for _, a := range w.awaitedIn(cyclic) {
 		if a.receives && a.from.hasGoneOn() {
-			f.Place, f.witness = a.place(), a.from.rank
+			f.Place, f.witness, f.culprits = a.place(), a.from.rank, ranksOf(a.from.number)
 			f.Summary = fmt.Sprintf("deadlock: rank %d never sent the message with %s that rank %d waits for %s; it went on to %s",
 				a.from.number, tagWords(a.tag), a.by.number, a, callAt(a.from.waits[0].Call))
 			return true

@@ -30,6 +30,13 @@ func (in *inquiry) noteOddities() {
 		s := in.rank(asked.First()).askedToEnd()
 		in.note("%s got %s%s, and then ended with status 0", Named(asked), s.Name, from(s))
 	}
+	if causes := in.causesOfDeath(); len(causes) > 0 && causes[0].followsRequest() {
+		s := causes[0].rank.askedToEnd()
+		in.note("rank %d had got %s%s before that, which may be why", causes[0].rank.Number, s.Name, from(s))
+	}
+	if earlier := in.ranksThat(func(k *rank) bool { return k.MPI.WasSuspended && !k.isSuspended() }); earlier.Len() > 0 {
+		in.note("%s suspended for a time, by a signal or a debugger", were(earlier))
+	}
 	if in.lostItsReader() {
 		in.note("SIGPIPE ended the program: nobody read its output any more, as after | head")
 	}

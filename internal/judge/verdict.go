@@ -71,7 +71,7 @@ type Finding struct {
 	Kind    string         `json:"kind"`
 	Summary string         `json:"summary"`
 	Ranks   settings.Ranks `json:"ranks"`
-	// Blames is set if those ranks are to blame for the outcome.
+	// Blames is set if those ranks, or some of them, are to blame for the outcome.
 	Blames bool `json:"blames"`
 	job.Place
 	Time time.Time `json:"time"`
@@ -83,6 +83,8 @@ type Finding struct {
 
 	weight weight
 	time   int64
+	// culprits, if there are any, are those of Ranks that are to blame.
+	culprits settings.Ranks
 	// hang is set for a finding about ranks that wait.
 	hang bool
 	// witness is the rank whose last records may explain the finding, or nil.
@@ -111,6 +113,8 @@ func (f *Finding) Suspects() (ranks settings.Ranks, first int) {
 	switch {
 	case f.weight > cause || f.Ranks.Len() == 0:
 		return ranks, -1
+	case f.culprits.Len() > 0:
+		return f.culprits, f.culprits.First()
 	case f.witness != nil:
 		return f.Ranks, f.witness.Number
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hpclog/hpclog/internal/job"
@@ -37,8 +38,8 @@ type node struct {
 	next   []*node
 	// awaitedIn is the first call that waits for this node, a collective if there is one.
 	awaitedIn *job.Call
-	// named is set if a call waits for this very rank, and not just for any.
-	named bool
+	// named is set if a call waits for this very rank, and listed if it waits for this or others that it names.
+	named, listed bool
 
 	// The state of Tarjan's algorithm in findEnds.
 	order, low, component int
@@ -48,6 +49,14 @@ type node struct {
 type wait struct {
 	*job.Call
 	wants []want
+}
+
+// isVague reports whether it is not known which rank the call waits for: it names several or any, or a window's lock that another may hold.
+func (c wait) isVague() bool {
+	if len(c.wants) == 0 || slices.ContainsFunc(c.wants, func(w want) bool { return w.request != nil }) {
+		return false
+	}
+	return slices.ContainsFunc(c.wants, func(w want) bool { return w.peer != c.wants[0].peer || w.peer == record.AnyPeer }) || strings.HasPrefix(c.At.Call, "MPI_Win_")
 }
 
 func byNumber(a, b *node) int { return a.number - b.number }
@@ -68,17 +77,28 @@ func (in *inquiry) newWaits() *waits {
 			if c.Seq > 0 || c.Initializes() {
 				n.next = append(n.next, w.hub(c.Call, c.Seq))
 			}
-			for _, want := range c.wants {
-				if want.peer == record.AnyPeer {
-					w.addEdgeToAnyone(n, c.Call, want)
-				} else if peer := w.rank(want.peer); !peer.answers(n, c.Call, want) {
-					n.next, peer.awaitedIn, peer.named = append(n.next, peer), cmp.Or(peer.awaitedIn, c.Call), true
-				}
-			}
+			w.addEdges(n, c)
 		}
 	}
 	w.findEnds()
 	return w
+}
+
+func (w *waits) addEdges(n *node, c wait) {
+	var away []*node
+	for _, want := range c.wants {
+		if want.peer == record.AnyPeer {
+			w.addEdgeToAnyone(n, c.Call, want)
+		} else if peer := w.rank(want.peer); !peer.answers(n, c.Call, want) && !hasFinished(peer.rank, n.rank, c, want) {
+			n.next, peer.awaitedIn, peer.listed = append(n.next, peer), cmp.Or(peer.awaitedIn, c.Call), true
+			if len(peer.waits) == 0 && !slices.Contains(away, peer) {
+				away = append(away, peer)
+			}
+		}
+	}
+	for _, peer := range away {
+		peer.named = peer.named || len(away) == 1 || !c.isVague()
+	}
 }
 
 // addEdgeToAnyone looks for a rank that answers only in a job that is small enough to ask each for each.

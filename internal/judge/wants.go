@@ -111,6 +111,19 @@ func (in *inquiry) stillWanted(k *rank, c *job.Call) []want {
 	})...)
 }
 
+// hasFinished reports whether the peer has returned from its part in one half of an MPI_Sendrecv.
+func hasFinished(peer, k *rank, c wait, w want) bool {
+	if peer == nil || c.Source < record.AnyPeer || c.Of != "" {
+		return false
+	}
+	route := job.Route{Comm: w.comm, Peer: int32(w.peer), Tag: int32(w.tag), Side: job.Receiving}
+	if w.sends {
+		route.Side = job.Sending
+	}
+	own, theirs := k.MPI.Routes.Last(route), peer.MPI.Routes.Last(route.Reverse(k.Number))
+	return theirs.Request == 0 && theirs.Nth > own.Nth && (own.Nth > 0 || k.CompleteSince() == 0)
+}
+
 // hasPosted reports whether the peer has already begun the other half of what k waits for in c. The message is then under way.
 func hasPosted(peer, k *rank, c *job.Call, w want) bool {
 	if w.request != nil {

@@ -31,7 +31,8 @@ const (
 	PIDKey       = "pid"
 	CommandKey   = "command"
 	LaunchKey    = "launch"
-	RestartKey   = "restart"    // how often the job has been requeued
+	RestartKey   = "restart" // how often the job has been requeued
+	ArraySizeKey = "array_size"
 	ArrayTaskKey = "array_task" // as Slurm writes it: 123_4
 	BeganKey     = "began"
 	ParentKey    = "parent"

@@ -17,6 +17,8 @@ type Job struct {
 	// Restart counts how often Slurm has requeued the job. ArrayTask is its name in a job array, if any.
 	Restart   int
 	ArrayTask string
+	// ArraySize is how many tasks that array has, or 0.
+	ArraySize int
 	// Batch is set if ID is a batch system's. Step is Slurm's, if the process is one of its tasks.
 	Batch bool
 	Step  string
@@ -122,6 +124,7 @@ func DetectJob(getenv func(string) string) Job {
 	job.Restart, _ = number("SLURM_RESTART_COUNT")
 	if array, task := getenv("SLURM_ARRAY_JOB_ID"), getenv("SLURM_ARRAY_TASK_ID"); array != "" && task != "" {
 		job.ArrayTask = array + "_" + task
+		job.ArraySize, _ = number("SLURM_ARRAY_TASK_COUNT")
 	}
 	// An mpirun within a step, or one that uses srun to reach other nodes, leaves that step's variables to its ranks.
 	if task, isTask := number("SLURM_PROCID"); isTask && task == job.Rank && getenv("MPI_LOCALRANKID") == "" && job.Launcher != OpenMPI {

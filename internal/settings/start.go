@@ -39,7 +39,7 @@ func (s *Origin) StartEvent() record.Event {
 		fields = append(fields, record.Int(record.RestartKey, s.Job.Restart))
 	}
 	if s.Job.ArrayTask != "" {
-		fields = append(fields, record.String(record.ArrayTaskKey, s.Job.ArrayTask))
+		fields = append(fields, record.String(record.ArrayTaskKey, s.Job.ArrayTask), record.Int(record.ArraySizeKey, s.Job.ArraySize))
 	}
 	// These fields let a reader tell a rank's child processes from a later run.
 	fields = append(fields, record.String(record.BeganKey, s.Since.UTC().Format(time.RFC3339Nano)), record.Int(record.ParentKey, s.Parent))

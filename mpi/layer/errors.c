@@ -52,6 +52,9 @@ void hl_mpi_log_error(struct call *c, const char *name, int code, bool fatal) {
         snprintf(message, sizeof message, "%s failed: %s", c->f->name.text, error);
         hl_mpi_log_in_full(c, J_LEVEL_ERROR, message, more, count_of(more));
         c->failed = true;
+        /* A collective that MPI has refused does not count. internal/job/mpi.go has the same classes. */
+        if (!fatal && c->seq && c->group && c->group->collectives == c->seq && strstr("MPI_ERR_BUFFER MPI_ERR_COUNT MPI_ERR_TYPE MPI_ERR_ROOT MPI_ERR_OP MPI_ERR_ARG", error))
+            c->group->collectives--;
     } else {
         log_unwrapped(name, error, more, count_of(more));
     }

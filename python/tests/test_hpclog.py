@@ -153,7 +153,9 @@ class HandlerTest(Case):
                     records = [r for r in self.records() if r["channel"] == "test"]
                     self.assertEqual(sorted(int(r["msg"]) for r in records), list(range(201)))
                     self.assertEqual([r["pid"] for r in records], [r["fields"]["pid"] for r in records])
-                    self.assertIn("No fault found", self.command(HPCLOG, "why", "logs").stdout)
+                    # Only hpclog run sees the status that a success needs.
+                    verdict = self.command(HPCLOG, "why", "--format=json", "logs", status=0 if before else 3)
+                    self.assertIn('"findings":[]', verdict.stdout)
 
     def test_a_worker_that_is_killed_is_reported(self):
         self.python("""

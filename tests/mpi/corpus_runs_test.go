@@ -78,13 +78,18 @@ func plainRuns() (runs []corpusRun) {
 		{usual, causes, "reads", "hung", "2", "the sum"},
 		{usual, causes, "starts_late", "hung", "2", ""},
 		{usual, causes, "wrong_tag 1", "hung", "1-2", "the tag that is awaited"},
-		{usual, causes, "skips_a_send 0", "hung", "2-3", "the open request"},
+		{usual, causes, "skips_a_send 0", "hung", "2", "the open request"},
 		{usual, causes, "finalizes_early 0", "hung", "2", "the early end"},
 		{traced, causes, "wrong_type 0", "failed", "1-2", "the doubles"},
 		{traced, causes, "leaves_undone", "failed", "2", "the unwanted message"},
 		{patient, verdicts, "child_sets_rank 0", "failed", "2", "the parent's fault"},
 		{patient, verdicts, "child_sets_rank 2", "failed", "2", "the parent's fault"},
 		{patient, verdicts, "outlives_fatal 1", "failed", "2", "the later fault"},
+		{patient, verdicts, "crashes_after_fatal", "failed", "2", "the real end"},
+		{usual, verdicts, "half_answered", "hung", "2", "the exchange"},
+		{usual, verdicts, "one_does_not_report", "hung", "", ""}, // no log shows whose messages have arrived
+		{usual, verdicts, "keeps_lock", "hung", "", ""},          // nor who holds a lock
+		{traced, verdicts, "retries_collective", "succeeded", "", ""},
 		{patient, verdicts, "outlives_fatal 0", "succeeded", "", ""},
 		{patient, bugs, "steps 100", "succeeded", "", ""},
 		{traced, bugs, "steps 30", "succeeded", "", ""},
@@ -92,11 +97,13 @@ func plainRuns() (runs []corpusRun) {
 		{traced, bugs, "threads", "succeeded", "", ""},
 		{traced, bugs, "tour", "succeeded", "", ""},
 		{patient, bugs, "returned_error", "succeeded", "", ""},
+		{patient, bugs, "threads 0", "succeeded", "", ""},
+		{patient, bugs, "tour 0", "succeeded", "", ""},
 		{patient, causes, "steps 2", "succeeded", "", ""},
 		{traced, causes, "steps -1", "succeeded", "", ""},
 		{traced, causes, "tidies_up_in_finalize", "succeeded", "", ""},
 	} {
-		runs = append(runs, corpusRun{c.scenario, c.source == verdicts, func(r trial) {
+		runs = append(runs, corpusRun{c.scenario, c.source == verdicts && c.outcomes != "hung", func(r trial) {
 			p := r.launch(c.flags, c.source, c.scenario)
 			if strings.Contains(c.outcomes, "hung") {
 				r.awaitEndOrHang(p)
@@ -136,6 +143,13 @@ func (r trial) killAll(p *Process) {
 	})
 }
 
+// signalRanks signals the hpclog run of each rank, as a batch system does.
+func (r trial) signalRanks(scenario string, signal syscall.Signal) {
+	for _, match := range regexp.MustCompile(scenario+`.* wrapper=(\d+)`).FindAllStringSubmatch(r.Read(r.logPath()), -1) {
+		r.Must(syscall.Kill(Number(match[1]), signal))
+	}
+}
+
 func (r trial) wantLimit(v verdict, pattern string) {
 	r.Helper()
 	r.Once(strings.Join(v.Limits, "\n"), pattern)
@@ -167,6 +181,56 @@ var mpiRuns = []corpusRun{
 		r.m.Run(r.Job, slices.Concat([]string{Hpclog(), "run", "--hang", "5m", "sh", "-c", `which nope; "$@"`, "sh"}, r.program(bugs, "steps 3"))...).Exits(0)
 		r.score(well)
 	}},
+	{"script_hides_the_status", true, func(r trial) {
+		r.m.Run(r.Job, slices.Concat([]string{Hpclog(), "run", "--hang", "5m", "sh", "-c", `"$@" | cat`, "sh"}, r.program(verdicts, "fails_after_finalize"))...).Exits(0)
+		r.score(label{Outcomes: "failed", Blamed: "2"})
+	}},
+	{"polls_between_work", false, func(r trial) {
+		p := r.launch("--hang 1s", verdicts, "polls_between_work")
+		r.awaitFile("ready")
+		r.score(label{Outcomes: "running"})
+		r.Write("stop", "")
+		p.Wait().Exits(0)
+		r.score(well)
+	}},
+	{"cancelled_while_a_rank_is_suspended", false, func(r trial) {
+		p := r.launch("--hang 1s", verdicts, "suspends")
+		r.awaitFile("stopped")
+		r.Eventually("the others wait", func() bool { return strings.Count(r.Peek(r.logPath()), "hang=true") >= 4 })
+		r.signalRanks("suspends", syscall.SIGTERM)
+		_ = syscall.Kill(Number(r.Read("stopped")), syscall.SIGCONT) // its launcher may have ended it already
+		cancel(r.Job, p)
+		r.score(label{Outcomes: "stopped", Awaited: "0-1"})
+	}},
+	{"warning_signal_without_a_handler", false, func(r trial) {
+		p := r.launch("--hang 5m", verdicts, "steady")
+		r.awaitFile("ready")
+		r.signalRanks("steady", syscall.SIGUSR2)
+		p.Wait()
+		r.score(label{Outcomes: "stopped"})
+	}},
+	{"interrupted_twice", false, func(r trial) {
+		p := r.launch("--hang 5m", verdicts, "steady")
+		r.awaitFile("ready")
+		for range 2 {
+			_ = p.Process.Signal(syscall.SIGINT)
+			time.Sleep(200 * time.Millisecond)
+		}
+		p.Wait()
+		r.score(label{Outcomes: "stopped"})
+	}},
+	{"aborts_long_after_term", false, func(r trial) {
+		p := r.launch("--hang 5m", verdicts, "aborts_long_after_term")
+		r.awaitFile("ready")
+		r.signalRanks("aborts_long_after_term", syscall.SIGTERM)
+		time.Sleep(2500 * time.Millisecond)
+		r.Write("stop", "")
+		p.Wait()
+		// A handler that saves the state may end in the same way, so the abort is shown and not blamed.
+		if v := r.score(label{Outcomes: "failed", Awaited: "2"}); v.Findings[0].Kind != "abort" {
+			r.Errorf("%+v", v)
+		}
+	}},
 	{"handled_error", true, func(r trial) {
 		r.launch("--hang 5m", verdicts, "handles_error").Wait().Exits(0)
 		if v := r.score(well); len(v.Findings) > 0 || len(v.Notes) != 1 || len(v.Limits) > 0 || len(r.ReadLog("hpclog-logs")) > 20 {
@@ -184,9 +248,7 @@ var mpiRuns = []corpusRun{
 	}},
 	{"term_then_kill", false, func(r trial) {
 		p := r.afterAGoodJob("ignores_term")
-		for _, match := range regexp.MustCompile(`ignores_term.* wrapper=(\d+)`).FindAllStringSubmatch(r.Read(r.logPath()), -1) {
-			r.Must(syscall.Kill(Number(match[1]), syscall.SIGTERM))
-		}
+		r.signalRanks("ignores_term", syscall.SIGTERM)
 		r.Eventually("the signals are logged", func() bool { return strings.Count(r.Peek(r.logPath()), "_kind=signal") == 4 })
 		r.killAll(p)
 		r.score(label{Outcomes: "stopped"})
@@ -251,6 +313,10 @@ var serialRuns = []corpusRun{
 	{"status_3", true, func(r trial) {
 		r.wrapped("sh", "-c", "exit 3")
 		r.score(label{Outcomes: "failed", Blamed: "0"})
+	}},
+	{"pipeline", true, func(r trial) {
+		r.wrapped("sh", "-c", "seq 1000 | sort | tail -n 1")
+		r.score(well)
 	}},
 	{"linked_without_a_status", true, func(r trial) {
 		r.With("HPCLOG_OUTPUT=hpclog-logs/run.log", "HPCLOG_TRACE=all").Run(Linked(r.T, "lives.c"), "count", "3").Quiet()

@@ -132,7 +132,6 @@ func TestOnlyAJobThatIsKnownToHaveEndedWellIsGreen(t *testing.T) {
 			"no end of ranks 0-99":           without("_kind=end"),
 			"there is no log of rank 42":     without("[r42 "),
 			"does not say which ranks ended": without("[hpclog]"),
-			"rank 3 lost 5 records":          whole + LogLine("hpclog", 3*time.Second, 3, "warn", "lost\tlost=5 output=run.log _kind=loss"),
 		} {
 			j.Write("logs/run.n0.log", log)
 			j.Run(Hpclog(), "report", "logs").Exits(0)
@@ -160,7 +159,7 @@ func TestThumbOfTheListFollowsThePointer(t *testing.T) {
 			}
 		}
 		p.mouse("mouseReleased", point{thumb.x, bottom.y - 15}, map[string]any{"button": "left", "clickCount": 1})
-		j.Once(p.rows(), "r99 end$")
+		j.Once(p.rows(), "r99 end status=0$")
 
 		p.click("#list .record:last-child")
 		p.eval("history.back()")

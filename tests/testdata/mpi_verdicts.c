@@ -111,3 +111,84 @@ SCENARIO(outlives_fatal) {
         *(volatile int *)(intptr_t)(rank - 2) = 2; /* the later fault */
     end();
 }
+
+SCENARIO(crashes_after_fatal) {
+    begin();
+    if (rank == 2) {
+        hpclog_write("test", HPCLOG_LEVEL_FATAL, __FILE__, __LINE__, "beyond repair");
+        *(volatile int *)(intptr_t)(rank - 2) = 3; /* the real end */
+    }
+    end();
+}
+
+/* Each rank looks for a message between two pieces of work, and none ever comes. */
+SCENARIO(polls_between_work) {
+    begin();
+    for (int step = 0; access("stop", F_OK) != 0; step++) {
+        usleep(50000);
+        MPI_Iprobe(MPI_ANY_SOURCE, 0, WORLD, &all, MPI_STATUS_IGNORE);
+        if (step == 30)
+            close(creat("ready", 0666));
+    }
+    end();
+}
+
+SCENARIO(fails_after_finalize) {
+    begin();
+    end();
+    exit(rank == 2 ? 3 : 0);
+}
+
+/* MPI refuses rank 1's first try. */
+SCENARIO(retries_collective) {
+    begin();
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    REQUIRE(rank != 1 || MPI_Bcast(&mine, 1, MPI_INT, 99, WORLD) != MPI_SUCCESS);
+    MPI_Bcast(&mine, 1, MPI_INT, 0, WORLD);
+    end();
+}
+
+/* Rank 1 takes rank 0's message, and rank 2 sends none. */
+SCENARIO(half_answered) {
+    begin();
+    if (rank == 0)
+        MPI_Sendrecv(&mine, 1, MPI_INT, 1, 0, &all, 1, MPI_INT, 2, 0, WORLD, MPI_STATUS_IGNORE); /* the exchange */
+    if (rank == 1)
+        MPI_Recv(&all, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    pause();
+}
+
+/* Of the ranks that are to report to rank 0, rank 2 does not. */
+SCENARIO(one_does_not_report) {
+    begin();
+    for (int i = 0; i < 3 && rank == 0; i++)
+        MPI_Recv(&all, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE);
+    if (rank % 2)
+        MPI_Send(&mine, 1, MPI_INT, 0, 0, WORLD);
+    MPI_Finalize();
+}
+
+/* Rank 2 keeps the lock on rank 0's window, which rank 1 wants. */
+SCENARIO(keeps_lock) {
+    MPI_Win window;
+    begin();
+    MPI_Win_create(&mine, sizeof mine, 1, MPI_INFO_NULL, WORLD, &window);
+    for (int turn = 2; turn > 0; turn--) {
+        if (rank == turn) {
+            MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
+            MPI_Get(&all, 1, MPI_INT, 0, 0, 1, MPI_INT, window);
+            MPI_Win_flush(0, window);
+        }
+        MPI_Barrier(WORLD);
+    }
+}
+
+/* The ranks outlive a SIGTERM. Once the file stop is there, rank 2 gives up. */
+SCENARIO(aborts_long_after_term) {
+    signal(SIGTERM, SIG_IGN);
+    begin();
+    keep_step();
+    if (rank == 2)
+        MPI_Abort(WORLD, 4);
+    end();
+}

@@ -3,6 +3,7 @@
 package serve
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"sync/atomic"
@@ -101,6 +102,7 @@ func (p *Process) finish(status *syscall.WaitStatus) {
 	p.source.Pass()
 	p.source.ReportDevices()
 	if t := p.journal.Table; t.Ended != 0 && (p.exited() || t.Postponed != 0) {
+		p.reportHiddenStatus(status)
 		p.pipeline.Suspend()
 		p.pipeline.CloseSinks()
 		return
@@ -120,6 +122,22 @@ func (p *Process) finish(status *syscall.WaitStatus) {
 	p.pipeline.Death = death
 	p.consult(drain.Ending, p.host.goneAt)
 	p.end(nil, true, death.Fields()...)
+}
+
+// reportHiddenStatus is for an MPI program that has failed behind a script. It wrote its end record before it had a status.
+func (p *Process) reportHiddenStatus(status *syscall.WaitStatus) {
+	code := int(atomic.LoadUint32(&p.control.ExitStatus))
+	if status != nil && status.Exited() {
+		code = status.ExitStatus()
+	}
+	if code == 0 || p.journal.Table.Postponed != 0 || !p.journal.GuardsHold() || p.source.MPI(time.Now()).WorldSize == 0 {
+		return
+	}
+	process := p.pipeline.Process
+	message := fmt.Sprintf("rank %d on %s: process %d ended with status %d", process.Rank, process.Host, process.PID, code)
+	e := record.NewOfKind(record.KindCrash, record.OwnPlace(record.CrashChannel), record.Error, message, record.Int(record.StatusKey, code))
+	e.Time = p.host.goneAt.UnixNano()
+	p.pipeline.Mark(e)
 }
 
 func (p *Process) readPanic() string {

@@ -106,16 +106,20 @@ func (p *Process) watchLaunchers() {
 // noticeLag is how much later than its ranks' the death of a launcher may be noticed.
 const noticeLag = 100 * time.Millisecond
 
-// followLaunchers passes over a launcher that is known to have exited by itself, as it does after a rank's failure.
+// followLaunchers passes over a launcher that exits along with the process, as it does after a rank's failure.
 func (p *Process) followLaunchers() {
+	livedUntil := time.Now
+	if len(p.family.launchers) > 0 && p.host.isGone() {
+		livedUntil = func() time.Time { return p.host.goneAt }
+	}
 	for i, h := range p.family.launchers {
-		if !h.isGone() || h.status != nil && !h.status.Signaled() {
+		if !h.isGone() || h.status != nil && !h.status.Signaled() && livedUntil().Sub(h.goneAt) < noticeLag {
 			continue
 		}
 		name := p.pipeline.Origin().Launchers[i].Name
 		e := record.NewOfKind(record.KindOrphaned, record.OwnPlace(record.OwnChannel), record.Warn, fmt.Sprintf("its launcher %s has ended", name), record.String(record.LauncherKey, name))
 		e.Time = h.goneAt.UnixNano()
-		if h.status != nil {
+		if h.status != nil && h.status.Signaled() {
 			e.Time -= int64(noticeLag)
 		}
 		p.pipeline.Mark(e)

@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -180,6 +182,38 @@ func (l *Logs) noteProblems() {
 		}
 	}
 	l.Skipped = skipped.String()
+	l.noteLostLogs()
+}
+
+// noteLostLogs looks for logs of the job's time that have no records left: they were emptied, or only their summary is there.
+func (l *Logs) noteLostLogs() {
+	isLost := map[string]bool{}
+	for _, path := range l.in.Paths {
+		entries, _ := os.ReadDir(path)
+		for _, entry := range entries {
+			if name, isSummary := strings.CutSuffix(entry.Name(), ".summary"); isSummary && name[0] == '.' {
+				isLost[filepath.Join(path, name[1:])] = true
+			}
+		}
+	}
+	for _, log := range l.logs {
+		isLost[filepath.Clean(log.path)] = len(log.Processes) == 0 && !log.shared && (isLost[filepath.Clean(log.path)] || log.endsShort)
+	}
+	for _, path := range slices.Sorted(maps.Keys(isLost)) {
+		if !isLost[path] {
+			continue
+		}
+		info, err := os.Stat(summaryPath(path))
+		if err != nil {
+			info, err = os.Stat(path)
+		}
+		if err != nil || info.ModTime().UnixNano() < l.Launches[0].Began {
+			continue
+		}
+		if owner, _ := sys.Owner(info); owner == l.User {
+			l.Unread, l.MayHideMore = append(l.Unread, path+": its records are gone"), true
+		}
+	}
 }
 
 // spoolPipes copies stdin and other pipes to temporary files, since they may have to be read twice.

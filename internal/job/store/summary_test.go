@@ -201,3 +201,29 @@ func TestOutputsThatShareAProcessAreFoldedTogether(t *testing.T) {
 		t.Error(asJSON(v))
 	}
 }
+
+func TestJobThatLacksAStepOrATaskIsNoSuccess(t *testing.T) {
+	const task, step = `job="1%d" array_task="3_%[1]d" array_size=3`, `job="7" launch="7.%d" step="%[1]d"`
+	for _, c := range []struct {
+		name, ids string
+		lost      int
+		lose      func(path string) error
+	}{
+		{"a task", task, 2, func(path string) error { return errors.Join(os.Remove(path), os.Remove(summaryPath(path))) }},
+		{"a step between two", step, 1, func(path string) error { return errors.Join(os.Remove(path), os.Remove(summaryPath(path))) }},
+		{"a log whose summary is left", step, 2, os.Remove},
+		{"an emptied log", step, 2, func(path string) error { return os.Truncate(path, 0) }},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			folder := t.TempDir()
+			path := func(n int) string { return filepath.Join(folder, fmt.Sprint(n, ".log")) }
+			for n := range 3 {
+				appendTo(path(n), []byte(strings.ReplaceAll(nodeLog(int64(n)-1e8, 2, 0), " role=", " "+fmt.Sprintf(c.ids, n)+" role=")))
+				must(0, Summarize(path(n)))
+			}
+			wantOutcome(t, path(0), judge.Succeeded)
+			must(0, c.lose(path(c.lost)))
+			wantOutcome(t, path(0), judge.Unknown)
+		})
+	}
+}
