@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/hpclog/hpclog/internal/job/store"
@@ -189,6 +190,7 @@ func prepareVerdict() []trial {
 	for _, path := range must(filepath.Glob(unfolded + "/.*.summary")) {
 		check(os.Remove(path))
 	}
+	defer syscall.Sync() // or the first rounds would share the cores with the writing of 4 GB
 	return []trial{
 		verdictTrial(hangsAtScale, writeNodes("hangs-800", 800, hangs, last), deadlock),
 		verdictTrial(hangsAtATenth, writeNodes("hangs-80", 80, hangs, last), deadlock),

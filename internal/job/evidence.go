@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hpclog/hpclog/internal/record"
@@ -148,5 +149,5 @@ func (p Place) Where() string {
 	case p.Line == 0:
 		return " at " + p.File
 	}
-	return fmt.Sprintf(" at %s:%d", p.File, p.Line)
+	return " at " + p.File + ":" + strconv.Itoa(p.Line)
 }

@@ -14,9 +14,10 @@ import (
 
 // This file says how each rank has ended, from the ends of its processes.
 
-// failure is a job.Failure whose time is on the job's clock.
+// failure is a job.Failure whose time is on the job's clock. Change the facts only through amend.
 type failure struct {
-	job.Failure
+	*job.Failure
+	Time    int64
 	rank    *rank
 	process *job.Process
 	frames  []record.Frame
@@ -28,10 +29,12 @@ type failure struct {
 
 func byTime(a, b *failure) int { return cmp.Compare(a.Time, b.Time) }
 
-func (k *rank) failureOf(p *job.Process, facts job.Failure) *failure {
-	facts.Time = k.Correct(facts.Time)
-	return &failure{Failure: facts, rank: k, process: p, frames: facts.Frames.List()}
+func (k *rank) failureOf(p *job.Process, facts *job.Failure) *failure {
+	return &failure{Failure: facts, Time: k.Correct(facts.Time), rank: k, process: p, frames: facts.Frames.List()}
 }
+
+// amend gives the failure its own copy of the facts.
+func (f *failure) amend() { f.Failure = new(*f.Failure) }
 
 // lag is the longest that a process is taken to need to end after a fatal record, or a script after its program.
 const lag = int64(2 * time.Second)
@@ -41,13 +44,14 @@ const lag = int64(2 * time.Second)
 func (in *inquiry) deathOf(k *rank, p *job.Process, harmed bool) *failure {
 	ended := func(kind, signal, code, how string) *failure {
 		cause := job.Cause{Kind: kind, Signal: signal, Code: code}
-		return k.failureOf(p, job.Failure{Cause: cause, Time: p.End.Time, Times: 1, Alone: p.End.Alone, Message: fmt.Sprintf("process %d %s", p.PID, how)})
+		return k.failureOf(p, &job.Failure{Cause: cause, Time: p.End.Time, Times: 1, Alone: p.End.Alone, Message: fmt.Sprintf("process %d %s", p.PID, how)})
 	}
 	var f *failure
 	switch end := p.End; {
 	case p.Death != nil:
-		f = k.failureOf(p, *p.Death)
+		f = k.failureOf(p, p.Death)
 		if f.Kind == job.Crashed && k.wasSent(f.Signal) {
+			f.amend()
 			f.Kind, f.Place = job.Killed, job.Place{}
 		}
 	case end == nil || k.isHelper(p):
@@ -60,8 +64,8 @@ func (in *inquiry) deathOf(k *rank, p *job.Process, harmed bool) *failure {
 	case p.UsesMPI() && !p.MPI.Finalized && len(p.MPI.States) > 0 && !k.LacksLastCalls() && !p.MayLackErrors && (end.HasStatus || harmed):
 		f = ended(job.Exited, "", "", "ended without MPI_Finalize")
 	}
-	if fatal := fatalRecordOf(p); fatal != nil && (f == nil || f.Kind != job.Killed && (f.Kind != job.Crashed || f.Signal == "SIGABRT" || f.Signal == "")) {
-		return k.failureOf(p, *fatal)
+	if fatal := fatalRecordOf(p); fatal != nil && (f == nil || f.followsFrom(fatal)) {
+		return k.failureOf(p, fatal)
 	}
 	if f != nil && (f.Kind == job.Aborted || f.Kind == job.Exited) && p.Leaving.List() != nil {
 		f.setFrames(p.Leaving.List())
@@ -85,9 +89,18 @@ func fatalRecordOf(p *job.Process) *job.Failure {
 	return nil
 }
 
+// followsFrom reports whether a death is how a program gives up after a fatal record. A kernel does so with a trap.
+func (f *failure) followsFrom(fatal *job.Failure) bool {
+	if f.Kind == job.Crashed {
+		return f.Signal == "SIGABRT" || f.Signal == "" || fatal.Checked
+	}
+	return f.Kind != job.Killed
+}
+
 // setFrames also gives the failure their place, if it has no line of its own.
 func (f *failure) setFrames(frames []record.Frame) {
 	if frame, found := record.Blame(frames); found && f.Line == 0 && frame.File != "" {
+		f.amend()
 		f.File, f.Line = path.Base(frame.File), frame.Line
 	}
 	f.frames = frames
@@ -103,7 +116,7 @@ func (in *inquiry) settleEnd(k *rank, harmed bool) {
 		f := in.deathOf(k, p, harmed)
 		for _, e := range p.Errors {
 			if f == nil || e.Cause != f.Cause {
-				k.errors = append(k.errors, k.failureOf(p, *e))
+				k.errors = append(k.errors, k.failureOf(p, e))
 			}
 		}
 		switch {
@@ -120,6 +133,7 @@ func (in *inquiry) settleEnd(k *rank, harmed bool) {
 			if k.death != nil && k.death.Kind == job.Exited && !k.death.passesOnSignal() {
 				k.errors = append(k.errors, k.death)
 			}
+			f.amend()
 			k.death, f.Alone = f, true
 		} else if f.Kind != job.Killed || k.wasKilledUnasked(f) {
 			f.helper = f.process.Command

@@ -52,7 +52,8 @@ func Judge(j *job.Job) *Verdict {
 			lead = v
 		}
 	}
-	if lead.Run, lead.Runs = j.Run, j.Runs; len(steps) > 1 {
+	lead.Run, lead.Runs = j.Run, j.Runs
+	if len(steps) > 1 {
 		lead.Steps = steps
 	}
 	if lacks := missingLaunches(j); j.Whole && len(lacks) > 0 {

@@ -108,7 +108,7 @@ func blamesPeer(f *job.Failure) bool {
 
 // isMPIsDoing reports whether the rank gave up inside an MPI call or after such an error. A bad pointer that it passed to MPI is its own fault.
 func (f *failure) isMPIsDoing() bool {
-	if blamesPeer(&f.Failure) || slices.ContainsFunc(f.rank.errors, func(e *failure) bool { return blamesPeer(&e.Failure) && f.Time-e.Time < lag }) {
+	if blamesPeer(f.Failure) || slices.ContainsFunc(f.rank.errors, func(e *failure) bool { return blamesPeer(e.Failure) && f.Time-e.Time < lag }) {
 		return true
 	}
 	if f.Kind != job.Exited && (f.Kind != job.Crashed || f.Signal != "SIGABRT") {

@@ -119,26 +119,51 @@ func keyOf(frames []record.Frame) (key string) {
 type StackMerger struct {
 	stacks []Stack
 	index  map[string]int
+	// described spares the ranks that share their frames the work on them.
+	described map[sameStack]description
+}
+
+type sameStack struct {
+	frames        *record.Frame
+	state, unread string
+}
+
+// description has a key that is equal for the stacks to be merged. tells is set if there is a frame of the program's own, or may be.
+type description struct {
+	key, state string
+	tells      bool
+}
+
+func (m *StackMerger) describe(s record.Stack) description {
+	same := sameStack{nil, s.State, s.Unread}
+	if len(s.Frames) > 0 {
+		same.frames = &s.Frames[0]
+	}
+	d, known := m.described[same]
+	if !known {
+		state := stateOf(s)
+		d = description{state + s.Unread + keyOf(s.Frames), state, s.Unread != "" || slices.ContainsFunc(s.Frames, record.Frame.IsOwn)}
+		m.described[same] = d
+	}
+	return d
 }
 
 // Add takes the stacks of one process. Threads with no frame of the
 // program's own, such as MPI's, are left out. If there are no others, the first stays.
 func (m *StackMerger) Add(rank int, stacks []record.Stack) {
-	tells := func(s record.Stack) bool { return s.Unread != "" || slices.ContainsFunc(s.Frames, record.Frame.IsOwn) }
-	someTell := slices.ContainsFunc(stacks, tells)
+	if m.index == nil {
+		m.index, m.described = map[string]int{}, map[sameStack]description{}
+	}
+	someTell := slices.ContainsFunc(stacks, func(s record.Stack) bool { return m.describe(s).tells })
 	for i, s := range stacks {
-		if !tells(s) && (someTell || i > 0) {
+		d := m.describe(s)
+		if !d.tells && (someTell || i > 0) {
 			continue
 		}
-		state := stateOf(s)
-		key := state + s.Unread + keyOf(s.Frames)
-		at, known := m.index[key]
+		at, known := m.index[d.key]
 		if !known {
-			if m.index == nil {
-				m.index = map[string]int{}
-			}
 			at = len(m.stacks)
-			m.index[key], m.stacks = at, append(m.stacks, Stack{State: state, Frames: s.Frames, Unread: s.Unread})
+			m.index[d.key], m.stacks = at, append(m.stacks, Stack{State: d.state, Frames: s.Frames, Unread: s.Unread})
 		}
 		m.stacks[at].Ranks.Add(rank)
 		m.stacks[at].Threads += max(len(s.Threads), 1)

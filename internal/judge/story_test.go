@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -99,7 +100,12 @@ func (s *story) judge(t *testing.T) *Verdict {
 		t.Fatalf("the story has %d jobs", len(jobs))
 	}
 	jobs[0].Launches[0].Compare()
-	return Judge(jobs[0])
+	before, _ := json.Marshal(fold.Processes)
+	v := Judge(jobs[0])
+	if after, _ := json.Marshal(fold.Processes); len(before) == 0 || string(after) != string(before) {
+		t.Error("the judge has changed the facts")
+	}
+	return v
 }
 
 // brief gives the outcome, the blamed ranks, and each finding's kind and ranks.

@@ -53,8 +53,13 @@ func (in *inquiry) ranksThat(holds func(*rank) bool) (set settings.Ranks) {
 }
 
 // only returns the items of which something holds.
-func only[T any](items []T, holds func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !holds(item) })
+func only[T any](items []T, holds func(T) bool) (kept []T) {
+	for _, item := range items {
+		if holds(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }
 
 // Named returns words such as "ranks 0-3,7".

@@ -35,7 +35,8 @@ func lookAhead(paths []string, growing bool) *outlook {
 	for _, f := range s.folders {
 		for _, c := range f.chains {
 			for count := 0; c.next(&e) == nil; count++ {
-				if o.newest = max(o.newest, e.Time); count%stretchRecords == 0 {
+				o.newest = max(o.newest, e.Time)
+				if count%stretchRecords == 0 {
 					o.stretches = append(o.stretches, stretch{oldest: math.MaxInt64})
 				}
 				o.unread++
@@ -58,7 +59,8 @@ func lookAhead(paths []string, growing bool) *outlook {
 
 func (o *outlook) pass(time int64) {
 	o.unread--
-	if o.newest = max(o.newest, time); len(o.stretches) > 0 && o.stretches[0].newest < o.newest {
+	o.newest = max(o.newest, time)
+	if len(o.stretches) > 0 && o.stretches[0].newest < o.newest {
 		o.stretches = o.stretches[sort.Search(len(o.stretches), func(i int) bool { return o.stretches[i].newest >= o.newest }):]
 	}
 }

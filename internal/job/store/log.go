@@ -123,7 +123,8 @@ func (l *log) foldFile(into *job.Fold, path string, which int, c *coverage) erro
 		return err
 	}
 	defer part.Close()
-	if l.access = l.access.And(sys.AccessTo(part.Info)); part.Info.Size() == c.End {
+	l.access = l.access.And(sys.AccessTo(part.Info))
+	if part.Info.Size() == c.End {
 		return nil
 	}
 	entries, err := part.Entries(&l.reading, c.Bookmark)
