@@ -31,16 +31,18 @@ type File struct {
 }
 
 // NewFold goes on from the facts of an earlier fold, which may be none.
-func NewFold(known []*Process) *Fold {
-	f := &Fold{Processes: known, lives: make(map[Life]*Process, len(known)), current: make(map[record.Process]*Process, len(known))}
-	for _, p := range known {
-		f.lives[p.Life()], f.current[p.Process] = p, p
-	}
-	return f
-}
+func NewFold(known []*Process) *Fold { return &Fold{Processes: known} }
 
 // Begin comes before the records of each file.
-func (f *Fold) Begin(file File) { f.file = file }
+func (f *Fold) Begin(file File) {
+	f.file = file
+	if f.lives == nil { // not in NewFold, since most summaries leave nothing to fold
+		f.lives, f.current = map[Life]*Process{}, map[record.Process]*Process{}
+		for _, p := range f.Processes {
+			f.lives[p.Life()], f.current[p.Process] = p, p
+		}
+	}
+}
 
 // Finish comes after the records of each file. With cut, the file ends within a record.
 func (f *Fold) Finish(cut bool) {

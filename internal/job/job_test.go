@@ -22,6 +22,7 @@ func folded(lasts time.Duration, starts ...string) []*Process {
 		fmt.Fprintf(&log, head+"end\tstatus=0 _kind=end\n", began.Add(lasts).Format(layout), rank)
 	}
 	fold, scanner := NewFold(nil), logfile.NewScanner(new(logfile.Reading), "log", strings.NewReader(log.String()), 4096)
+	fold.Begin(File{})
 	for e := new(logfile.Entry); scanner.Next(e) == nil; {
 		fold.See(e)
 	}

@@ -47,12 +47,17 @@ type Rank struct {
 
 // host is a launch's part on one host.
 type host struct {
-	byPID     map[int]*Process
+	byPID     map[int]member
 	parents   map[int]bool
 	launchers map[int]bool
-	rankOf    map[*Process]*Rank
 	// over is when its last process ended.
 	over int64
+}
+
+// member is a process with the rank that it belongs to.
+type member struct {
+	*Process
+	of *Rank
 }
 
 // Rank returns nil for one that has no log.
@@ -91,12 +96,27 @@ func (s *Start) isWrapped() bool {
 	return s.Parent < s.Wrapper
 }
 
+type started struct {
+	began       int64
+	rank, index int
+}
+
+// oldestFirst sorts copies of the keys. In a large job, each look at a process misses the CPU's caches.
+func oldestFirst(processes []*Process) []started {
+	starts := make([]started, len(processes))
+	for i, p := range processes {
+		starts[i] = started{p.Began, p.Rank, i}
+	}
+	slices.SortFunc(starts, func(a, b started) int { return cmp.Or(cmp.Compare(a.began, b.began), a.rank-b.rank, a.index-b.index) })
+	return starts
+}
+
 // launchesOf sorts processes into launches, oldest first.
 func launchesOf(processes []*Process) (all []*Launch) {
 	const recentLaunches = 64 // how many with the same ids a process may still join
-	slices.SortStableFunc(processes, func(a, b *Process) int { return cmp.Or(cmp.Compare(a.Began, b.Began), a.Rank-b.Rank) })
 	alike := map[IDs][]*Launch{}
-	for _, p := range processes {
+	for _, start := range oldestFirst(processes) {
+		p := processes[start.index]
 		candidates := alike[p.IDs]
 		l, k := place(p, candidates[max(len(candidates)-recentLaunches, 0):])
 		if l == nil {
@@ -162,8 +182,8 @@ func (l *Launch) rankAbove(p *Process) *Rank {
 		return nil
 	}
 	// A child belongs to its parent's launch, whatever rank it gives itself. Pids alone do not decide: in a container, each run has the same.
-	if parent := h.byPID[p.Parent]; parent != nil && parent.Role != record.RoleLauncher && p.Began <= parent.until() && p.Wrapper == parent.Wrapper && p.Launcher == parent.Launcher {
-		return h.rankOf[parent]
+	if parent, known := h.byPID[p.Parent]; known && parent.Role != record.RoleLauncher && p.Began <= parent.until() && p.Wrapper == parent.Wrapper && p.Launcher == parent.Launcher {
+		return parent.of
 	}
 	if k := l.byNumber[p.Rank]; k != nil && k.Host == p.Host && k.hasRelative(p) {
 		return k
@@ -188,7 +208,7 @@ func (k *Rank) hasRelative(p *Process) bool {
 func (l *Launch) add(p *Process, k *Rank) {
 	h := l.hosts[p.Host]
 	if h == nil {
-		h = &host{byPID: map[int]*Process{}, parents: map[int]bool{}, launchers: map[int]bool{}, rankOf: map[*Process]*Rank{}}
+		h = &host{byPID: map[int]member{}, parents: map[int]bool{}, launchers: map[int]bool{}}
 		l.hosts[p.Host] = h
 	}
 	// A program may number its own children. But it cannot give one a rank that the launcher has given out.
@@ -203,12 +223,16 @@ func (l *Launch) add(p *Process, k *Rank) {
 		}
 	}
 	k.Processes = append(k.Processes, p)
-	h.byPID[p.PID], h.rankOf[p], h.over = p, k, max(h.over, p.until())
+	h.byPID[p.PID], h.over = member{p, k}, max(h.over, p.until())
 	l.Last = max(l.Last, p.Last)
 }
 
 func (l *Launch) settle() {
-	l.Ranks = slices.SortedFunc(maps.Values(l.byNumber), func(a, b *Rank) int { return a.Number - b.Number })
+	inOrder := make([]Rank, len(l.byNumber)) // side by side, since every rule walks them in this order
+	l.Ranks = make([]*Rank, len(inOrder))
+	for i, number := range slices.Sorted(maps.Keys(l.byNumber)) {
+		inOrder[i], l.Ranks[i] = *l.byNumber[number], &inOrder[i]
+	}
 	l.Hosts, l.hosts, l.byNumber = slices.Sorted(maps.Keys(l.hosts)), nil, nil
 	for _, k := range l.Ranks {
 		hasNoParent := func(p *Process) bool {
