@@ -5,12 +5,11 @@ import (
 	"slices"
 )
 
-// Recent is a map that forgets the entries which have long been unused. Its zero value is ready.
+// Recent is a small map that forgets the entries which have long been unused. Its zero value is ready.
 type Recent[K comparable, V any] struct {
 	Entries []Entry[K, V]
 	// ForgottenUntil is the last use of any entry that was dropped, or 0.
 	ForgottenUntil int64
-	index          map[K]int
 }
 
 // Entry is a key, its value and the time of its last use.
@@ -20,28 +19,8 @@ type Entry[K comparable, V any] struct {
 	Value V
 }
 
-// Up to fewEntries, a search is as quick as an index, and takes no memory.
-const fewEntries = 24
-
 func (r *Recent[K, V]) position(key K) int {
-	if len(r.Entries) <= fewEntries {
-		for at := range r.Entries {
-			if r.Entries[at].Key == key {
-				return at
-			}
-		}
-		return -1
-	}
-	if r.index == nil {
-		r.index = make(map[K]int, len(r.Entries))
-		for at := range r.Entries {
-			r.index[r.Entries[at].Key] = at
-		}
-	}
-	if at, known := r.index[key]; known {
-		return at
-	}
-	return -1
+	return slices.IndexFunc(r.Entries, func(e Entry[K, V]) bool { return e.Key == key })
 }
 
 // Find returns the zero V for a key that is not there.
@@ -58,13 +37,10 @@ func (r *Recent[K, V]) use(key K, time int64, most int) *V {
 	if at < 0 && len(r.Entries) >= most {
 		slices.SortStableFunc(r.Entries, func(a, b Entry[K, V]) int { return cmp.Compare(a.Used, b.Used) })
 		r.ForgottenUntil = max(r.ForgottenUntil, r.Entries[most/2-1].Used)
-		r.Entries, r.index = slices.Delete(r.Entries, 0, most/2), nil
+		r.Entries = slices.Delete(r.Entries, 0, most/2)
 	}
 	if at < 0 {
 		at, r.Entries = len(r.Entries), append(r.Entries, Entry[K, V]{Key: key})
-		if r.index != nil {
-			r.index[key] = at
-		}
 	}
 	r.Entries[at].Used = max(r.Entries[at].Used, time)
 	return &r.Entries[at].Value

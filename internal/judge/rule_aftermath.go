@@ -105,11 +105,12 @@ func (in *inquiry) stoppingSignal() *job.Signal {
 	}
 	for _, f := range in.deaths {
 		if f.Kind == job.Killed && f.Signal != "SIGKILL" && f.Signal != "" {
+			signal := job.Signal{Name: f.Signal}
 			if at := slices.IndexFunc(f.rank.Main.Signals, func(s job.Signal) bool { return s.Name == f.Signal }); at >= 0 {
-				s := f.rank.Main.Signals[at]
-				return &job.Signal{Time: f.Time, Name: s.Name, Sender: s.Sender, SenderPID: s.SenderPID}
+				signal = f.rank.Main.Signals[at]
 			}
-			return &job.Signal{Time: f.Time, Name: f.Signal}
+			signal.Time = f.Time
+			return &signal
 		}
 	}
 	return nil

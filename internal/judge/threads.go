@@ -105,14 +105,14 @@ func (k *rank) settleStates() {
 
 // mayBeListener reports whether another thread of the rank may yet do what the others wait for.
 func (k *rank) mayBeListener(c *job.Call) bool {
-	others := slices.Clone(k.states)
+	others, stacks := slices.Clone(k.states), k.stacks()
 	for _, done := range []*job.Call{k.MPI.Last, k.MPI.Other} {
 		if done != nil && !slices.ContainsFunc(k.states, func(state *job.Call) bool { return state.Thread == done.Thread }) {
 			others = append(others, &job.Call{Time: done.Time, Thread: done.Thread})
 		}
 	}
 	return slices.ContainsFunc(others, func(other *job.Call) bool {
-		stack, lives := stackOf(k.stacks(), other.Thread)
+		stack, lives := stackOf(stacks, other.Thread)
 		switch {
 		case other.Thread == c.Thread:
 			return false

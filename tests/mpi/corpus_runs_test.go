@@ -155,11 +155,29 @@ func (r trial) wantLimit(v verdict, pattern string) {
 	r.Once(strings.Join(v.Limits, "\n"), pattern)
 }
 
+// launchAndSuspend returns once one rank is suspended, and the others wait for it.
+func (r trial) launchAndSuspend() *Process {
+	p := r.launch("--hang 1s", verdicts, "suspends")
+	r.awaitFile("stopped")
+	r.Eventually("the others wait", func() bool { return strings.Count(r.Peek(r.logPath()), "hang=true") >= 4 })
+	return p
+}
+
+// runningThenWell scores a healthy job while it runs, and again after its end.
+func runningThenWell(flags, scenario string) corpusRun {
+	return corpusRun{scenario, false, func(r trial) {
+		p := r.launch(flags, verdicts, scenario)
+		r.awaitFile("ready")
+		r.score(label{Outcomes: "running"})
+		r.Write("stop", "")
+		p.Wait().Exits(0)
+		r.score(well)
+	}}
+}
+
 var mpiRuns = []corpusRun{
 	{"suspended_rank", true, func(r trial) {
-		p := r.launch("--hang 1s", verdicts, "suspends")
-		r.awaitFile("stopped")
-		r.Eventually("the others wait", func() bool { return strings.Count(r.Peek(r.logPath()), "hang=true") >= 4 })
+		p := r.launchAndSuspend()
 		r.score(label{Outcomes: "running", Awaited: "0-1"})
 		r.Must(syscall.Kill(Number(r.Read("stopped")), syscall.SIGCONT))
 		p.Wait().Exits(0)
@@ -169,14 +187,7 @@ var mpiRuns = []corpusRun{
 		r.launch("--hang 500ms", bugs, "slow").Wait().Exits(0)
 		r.score(label{Outcomes: "succeeded", Awaited: "0"})
 	}},
-	{"steady", false, func(r trial) {
-		p := r.launch("--hang 5m", verdicts, "steady")
-		r.awaitFile("ready")
-		r.score(label{Outcomes: "running"})
-		r.Write("stop", "")
-		p.Wait().Exits(0)
-		r.score(well)
-	}},
+	runningThenWell("--hang 5m", "steady"),
 	{"script", false, func(r trial) {
 		r.m.Run(r.Job, slices.Concat([]string{Hpclog(), "run", "--hang", "5m", "sh", "-c", `which nope; "$@"`, "sh"}, r.program(bugs, "steps 3"))...).Exits(0)
 		r.score(well)
@@ -185,18 +196,9 @@ var mpiRuns = []corpusRun{
 		r.m.Run(r.Job, slices.Concat([]string{Hpclog(), "run", "--hang", "5m", "sh", "-c", `"$@" | cat`, "sh"}, r.program(verdicts, "fails_after_finalize"))...).Exits(0)
 		r.score(label{Outcomes: "failed", Blamed: "2"})
 	}},
-	{"polls_between_work", false, func(r trial) {
-		p := r.launch("--hang 1s", verdicts, "polls_between_work")
-		r.awaitFile("ready")
-		r.score(label{Outcomes: "running"})
-		r.Write("stop", "")
-		p.Wait().Exits(0)
-		r.score(well)
-	}},
+	runningThenWell("--hang 1s", "polls_between_work"),
 	{"cancelled_while_a_rank_is_suspended", false, func(r trial) {
-		p := r.launch("--hang 1s", verdicts, "suspends")
-		r.awaitFile("stopped")
-		r.Eventually("the others wait", func() bool { return strings.Count(r.Peek(r.logPath()), "hang=true") >= 4 })
+		p := r.launchAndSuspend()
 		r.signalRanks("suspends", syscall.SIGTERM)
 		_ = syscall.Kill(Number(r.Read("stopped")), syscall.SIGCONT) // its launcher may have ended it already
 		cancel(r.Job, p)

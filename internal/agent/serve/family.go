@@ -108,12 +108,15 @@ const noticeLag = 100 * time.Millisecond
 
 // followLaunchers passes over a launcher that exits along with the process, as it does after a rank's failure.
 func (p *Process) followLaunchers() {
-	livedUntil := time.Now
-	if len(p.family.launchers) > 0 && p.host.isGone() {
-		livedUntil = func() time.Time { return p.host.goneAt }
+	if len(p.family.launchers) == 0 {
+		return
+	}
+	livedUntil := time.Now()
+	if p.host.isGone() {
+		livedUntil = p.host.goneAt
 	}
 	for i, h := range p.family.launchers {
-		if !h.isGone() || h.status != nil && !h.status.Signaled() && livedUntil().Sub(h.goneAt) < noticeLag {
+		if !h.isGone() || h.status != nil && !h.status.Signaled() && livedUntil.Sub(h.goneAt) < noticeLag {
 			continue
 		}
 		name := p.pipeline.Origin().Launchers[i].Name
