@@ -138,6 +138,10 @@ func TestOnlyAJobThatIsKnownToHaveEndedWellIsGreen(t *testing.T) {
 			p.open("")
 			p.says("#verdict.unsure", "The outcome is unknown", doubt)
 		}
+		j.Write("logs/run.n0.log", whole+LogLine("hpclog", 3*time.Second, 3, "warn", "lost\tlost=5 output=run.log _kind=loss"))
+		j.Run(Hpclog(), "report", "logs").Exits(0)
+		p.open("")
+		p.says("#verdict", "rank 3 lost 5 records")
 	})
 }
 
