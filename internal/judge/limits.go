@@ -81,11 +81,8 @@ func (in *inquiry) limitRecords() {
 	in.limitFor((*rank).mayLackErrors, "part of the log of %s is missing: it is damaged, or rotated files were deleted (see max_files and max_age)")
 	lost := 0
 	lossy := in.ranksThat(func(k *rank) bool {
-		before := lost
-		for _, p := range k.Processes {
-			lost += p.Lost
-		}
-		return lost > before
+		lost += k.lost()
+		return k.lost() > 0
 	})
 	if lost > 0 {
 		in.limit("%s lost %s", Named(lossy), english.Plural(lost, "record", ""))

@@ -51,7 +51,17 @@ func (in *inquiry) outcome(j *job.Job) (Outcome, weight) {
 
 // isProvenWell reports whether every rank was seen to end with status 0, and no record that could say otherwise is missing.
 func (in *inquiry) isProvenWell(j *job.Job) bool {
-	return in.launch.Size > 0 && in.hasEveryLog() && !j.MayHideMore && !slices.ContainsFunc(in.ranks, func(k *rank) bool { return !k.endedWell() || k.mayLackErrors() })
+	return in.launch.Size > 0 && in.hasEveryLog() && !j.MayHideMore && !slices.ContainsFunc(in.ranks, func(k *rank) bool {
+		return !k.endedWell() || k.mayLackErrors() || k.lost() > 0
+	})
 }
 
 func (k *rank) mayLackErrors() bool { return k.Main.MayLackErrors || k.Caller.MayLackErrors }
+
+// lost counts the records that the rank's processes could not write.
+func (k *rank) lost() (count int) {
+	for _, p := range k.Processes {
+		count += p.Lost
+	}
+	return count
+}

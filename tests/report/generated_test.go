@@ -132,16 +132,13 @@ func TestOnlyAJobThatIsKnownToHaveEndedWellIsGreen(t *testing.T) {
 			"no end of ranks 0-99":           without("_kind=end"),
 			"there is no log of rank 42":     without("[r42 "),
 			"does not say which ranks ended": without("[hpclog]"),
+			"rank 3 lost 5 records":          whole + LogLine("hpclog", 3*time.Second, 3, "warn", "lost\tlost=5 output=run.log _kind=loss"),
 		} {
 			j.Write("logs/run.n0.log", log)
 			j.Run(Hpclog(), "report", "logs").Exits(0)
 			p.open("")
 			p.says("#verdict.unsure", "The outcome is unknown", doubt)
 		}
-		j.Write("logs/run.n0.log", whole+LogLine("hpclog", 3*time.Second, 3, "warn", "lost\tlost=5 output=run.log _kind=loss"))
-		j.Run(Hpclog(), "report", "logs").Exits(0)
-		p.open("")
-		p.says("#verdict", "rank 3 lost 5 records")
 	})
 }
 
