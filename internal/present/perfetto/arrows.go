@@ -21,6 +21,8 @@ type message struct {
 type point struct {
 	on   *track
 	time int64
+	// inset moves it just inside its call's slice, so that a viewer's rounding cannot move it out.
+	inset int64
 }
 
 // receive is one that a rank has posted.
@@ -29,11 +31,19 @@ type receive struct {
 	message
 }
 
-func (t *Trace) followMessages(r *rank, e *record.Event, on *track, call present.Call) {
-	// Put the arrow's ends just inside the call's slice, so that a viewer's rounding cannot move them out.
+// startOfSend is when the call began, but no later than the receive of its message ended. A log with only microseconds can say otherwise.
+func (t *Trace) startOfSend(r *rank, c *job.Call, began int64) int64 {
+	for half := range c.Halves {
+		if got, known := t.halfDrawn[message{half.Route(), r.number, half.Nth}]; known && half.Route().Side == job.Sending && began-got.time < blur {
+			began = min(began, got.time)
+		}
+	}
+	return began
+}
+
+func (t *Trace) followMessages(r *rank, c *job.Call, e *record.Event, on *track, call present.Call) {
 	inset := min((call.End-call.Began)/2, 2)
-	start, end := point{on, call.Began + inset}, point{on, call.End - inset}
-	c := t.calls.Read(e)
+	start, end := point{on, call.Began, inset}, point{on, call.End, inset}
 	for half := range c.Halves {
 		route := half.Route()
 		m := message{route.Reverse(r.number), int(route.Peer), half.Nth}
@@ -47,7 +57,7 @@ func (t *Trace) followMessages(r *rank, e *record.Event, on *track, call present
 			t.meet(m, job.Receiving, end)
 		}
 	}
-	first, last := r.completed(&c, e)
+	first, last := r.completed(c, e)
 	for _, p := range r.posted[first:last] {
 		t.meet(p.message, job.Receiving, end)
 	}
@@ -83,6 +93,9 @@ func (t *Trace) meet(m message, side job.Side, at point) {
 	to := at
 	if side == job.Sending {
 		from, to = at, from
+	}
+	if from.time+from.inset <= to.time-to.inset {
+		from.time, to.time = from.time+from.inset, to.time-to.inset
 	}
 	if from.time <= to.time {
 		t.ids++

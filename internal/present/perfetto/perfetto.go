@@ -120,8 +120,10 @@ func (t *Trace) Add(entry *logfile.Entry, time int64) {
 		t.end("", record.Int(record.BytesKey, int64(space.Bytes)))
 	}
 	if call, completed := r.calls.See(e, time); completed {
+		c := t.calls.Read(e)
+		call.Began = t.startOfSend(r, &c, call.Began)
 		call.Began = t.slice(e.Site.Channel, call, on, arguments(e))
-		t.followMessages(r, e, on, call)
+		t.followMessages(r, &c, e, on, call)
 	} else if !t.followSpan(r, e, on, time) {
 		const longest = 300
 		message, args := e.Message(), arguments(e)

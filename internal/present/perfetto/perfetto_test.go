@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -15,7 +16,8 @@ func traced(t *testing.T, phases string, records ...string) (events []string) {
 	var log, out strings.Builder
 	for _, r := range records {
 		parts := strings.SplitN(r, " ", 3)
-		fmt.Fprintf(&log, "[mpi][2027-01-15T08:00:0%s.000000Z][r%s t7][debug] [ a.c:1 ] %s\n", parts[0], parts[1], parts[2])
+		second, _ := strconv.ParseFloat(parts[0], 64)
+		fmt.Fprintf(&log, "[mpi][2027-01-15T08:00:%09.6fZ][r%s t7][debug] [ a.c:1 ] %s\n", second, parts[1], parts[2])
 	}
 	trace, scanner := New(&out, 1.8e18), logfile.NewScanner(new(logfile.Reading), "log", strings.NewReader(log.String()), 4096)
 	for e := new(logfile.Entry); scanner.Next(e) == nil; {
@@ -47,6 +49,18 @@ func TestArrowJoinsTheSendAndTheReceiveOfOneNumber(t *testing.T) {
 	got := traced(t, "sf", "2 0 "+call("MPI_Send", 1, 2), "3 1 "+call("MPI_Recv", 0, 1), "4 1 "+call("MPI_Recv", 0, 2))
 	if !slices.Equal(got, []string{"s message r0 at 2", "f message r1 at 4"}) {
 		t.Error(got)
+	}
+}
+
+func TestArrowSurvivesTheRoundingOfATextLog(t *testing.T) {
+	for took := 1; took <= 1100; took += 3 {
+		for _, sent := range []string{"2.000000", "2.000001"} {
+			got := traced(t, "sf", "2 1 MPI_Recv\tcall=MPI_Recv comm=world peer=0 tag=0 nth=1 duration_ns=900 _kind=call",
+				fmt.Sprintf("%s 0 MPI_Send\tcall=MPI_Send comm=world peer=1 tag=0 nth=1 duration_ns=%d _kind=call", sent, took))
+			if len(got) != 2 {
+				t.Fatal(sent, took, got)
+			}
+		}
 	}
 }
 
