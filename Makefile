@@ -19,7 +19,7 @@ OBJCOPY ?= objcopy
 VERSION := $(shell sed -n 's/^.define HPCLOG_VERSION "\(.*\)"/\1/p' cgoexport/hpclog.h)
 MODULE := github.com/hpclog/hpclog
 # For hpclog --version. A commit's name would miss changes since, and an archive has none.
-SOURCE_SUM = $(shell find Makefile go.* cgoexport channels cmd gpu internal log mpi python/hpclog sinks -name node_modules -prune -o -name __pycache__ -prune -o -type f -print0 | \
+SOURCE_SUM = $(shell find Makefile go.* cgoexport channels cmd gpu internal log mpi python/hpclog python/layer python/startup sinks -name node_modules -prune -o -name __pycache__ -prune -o -type f -print0 | \
 	LC_ALL=C sort -z | xargs -0 cat | sha256sum | cut -c1-12)
 DIST := hpclog-$(VERSION)-linux-$(shell uname -m)
 # Not every shell expands the tilde in PREFIX=~/.local.
@@ -55,7 +55,7 @@ LIBRARY_OBJECTS := $(call objects,$(wildcard cgoexport/*.c))
 CORE_OBJECTS := $(filter-out %/startup.o %/list.o,$(LIBRARY_OBJECTS))
 LAYER_OBJECTS := $(CORE_OBJECTS) $(call objects,$(wildcard cgoexport/layer/*.c))
 
-LIBRARIES := $(addprefix $(BUILD)/lib/,libhpclog.so libhpclog.a libhpclog-preload.so libhpclog-helpers.so libhpclog-audit.so)
+LIBRARIES := $(addprefix $(BUILD)/lib/,libhpclog.so libhpclog.a libhpclog-preload.so libhpclog-helpers.so libhpclog-audit.so libhpclog-torch.so)
 
 # A layer has its own copy of the library, and is built if its headers are found.
 MPI_FLAGS_openmpi := $(shell scripts/mpi-flags openmpi $(MPICC))
@@ -76,7 +76,8 @@ HEADER_SOURCES := cgoexport/hpclog.h cgoexport/hpclog_inline.h cgoexport/hpclog_
 HEADERS := $(addprefix $(BUILD)/include/,$(notdir $(HEADER_SOURCES)))
 PACKAGING := $(addprefix $(BUILD)/lib/,pkgconfig/hpclog.pc cmake/hpclog/hpclog-config.cmake cmake/hpclog/hpclog-config-version.cmake)
 MODULEFILE := $(BUILD)/share/modulefiles/hpclog/$(VERSION)
-PYTHON_PACKAGE := $(patsubst python/%,$(BUILD)/lib/python/%,$(wildcard python/hpclog/*.py python/hpclog/py.typed))
+PYTHON_PACKAGE := $(patsubst python/%,$(BUILD)/lib/python/%,$(wildcard python/hpclog/*.py python/hpclog/py.typed)) \
+	$(patsubst python/startup/%,$(BUILD)/lib/python/hpclog-startup/%,$(wildcard python/startup/*.py))
 
 .PHONY: all libraries programs install dist demo test test-all gpu-kit test-gpu packages page lint bench clean
 
@@ -146,11 +147,18 @@ $(BUILD)/lib/libhpclog-cuda.so: $(wildcard gpu/cuda/layer/*) $(LAYER_OBJECTS)
 	$(CC) $(C_OPTIONS) $(SO_OPTIONS) $(CUDA_FOLDERS:%=-idirafter %/include) -DHPCLOG_CUPTI='"$(CUPTI)"' \
 		-Wl,--version-script,gpu/cuda/layer/exports.map -o $@ gpu/cuda/layer/*.c $(LAYER_OBJECTS) -ldl
 
+$(BUILD)/lib/libhpclog-torch.so: $(wildcard python/layer/*) $(LAYER_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(C_OPTIONS) $(SO_OPTIONS) -Wl,--version-script,python/layer/exports.map -o $@ python/layer/*.c $(LAYER_OBJECTS) -ldl
+
 $(PACKAGING) $(MODULEFILE): $(wildcard packaging/*.in) cgoexport/hpclog.h
 	@mkdir -p $(@D)
 	sed 's/@VERSION@/$(VERSION)/' packaging/$(subst $(VERSION),modulefile,$(@F)).in >$@
 
 $(BUILD)/lib/python/%: python/%
+	install -D -m 644 $< $@
+
+$(BUILD)/lib/python/hpclog-startup/%: python/startup/%
 	install -D -m 644 $< $@
 
 # Only the static library knows a path, so only that is built again.

@@ -164,6 +164,18 @@ void hpclog_private_failing(uintptr_t return_address) {
     errno = saved_errno;
 }
 
+/* A whole job's end by SIGTERM must not make each shell in it start a journal. */
+void hpclog_private_reaped(pid_t child, int signal, int64_t peak_bytes) {
+    static hpclog_site site;
+    char text[1];
+    int saved_errno = errno;
+    const hpclog_field fields[] = {hpclog_int(J_CHILD_KEY, child), hpclog_int(J_SIGNAL_KEY, signal), hpclog_int(J_PEAK_BYTES_KEY, peak_bytes)};
+    if (hl_setting(J_HANG_VAR, text, sizeof text) && (signal != SIGTERM || hl_has_journal()))
+        hl_record(&site, &(struct statement){.channel = J_CRASH_CHANNEL, .file = J_OWN_FILE, .text = "child killed", .literal = true, .level = J_LEVEL_INFO,
+                                             .kind = J_RECORD_REAPED, .fields = fields, .field_count = count_of(fields)});
+    errno = saved_errno;
+}
+
 /* Without info, the record says how the thread's last fault turned out. */
 void hl_report_fault(int kind, const siginfo_t *info, void *context) {
     /* Only a fatal signal gets the level at which the thread waits for

@@ -205,6 +205,7 @@ bool hl_decide(struct journal *, const char *channel, int64_t level); /* whether
 bool hl_tracing_asked(void);
 
 /* record.c */
+void hl_put_values(struct buffer *, const hpclog_field *values, size_t count, size_t *text_budget);
 bool hl_record(hpclog_site *, const struct statement *); /* without a site, the definition goes inline */
 void hl_record_or_print(hpclog_site *, const struct statement *);
 /* Writes a later record of a site if nothing stands in the way. message may be NULL. It keeps errno. */
@@ -285,5 +286,6 @@ HPCLOG_API_ int hpclog_private_catches(int signal);
 HPCLOG_API_ void hpclog_private_exiting(void);
 HPCLOG_API_ void hpclog_private_exited(int status, void *unused);
 HPCLOG_API_ void hpclog_private_failing(uintptr_t return_address);
+HPCLOG_API_ void hpclog_private_reaped(pid_t child, int signal, int64_t peak_bytes);
 
 #endif

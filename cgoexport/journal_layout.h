@@ -93,11 +93,17 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_RECORD_TIME_IN_MPI 36
 #define J_RECORD_SIGNAL 37
 #define J_RECORD_ORPHANED 38
+#define J_RECORD_REAPED 39
+#define J_RECORD_CHILD_KILLED 40
+#define J_RECORD_STALL 41
 
 /* internal/record/keys.go */
 #define J_OWN_CHANNEL "hpclog"
 #define J_CRASH_CHANNEL "crash"
 #define J_MPI_CHANNEL "mpi"
+#define J_TORCH_CHANNEL "torch"
+#define J_OPEN_CL_CHANNEL "opencl"
+#define J_CUDA_CHANNEL "cuda"
 #define J_MEMORY_CHANNEL "mem"
 #define J_LOAD_CHANNEL "unified"
 #define J_STDOUT_CHANNEL "stdout"
@@ -122,6 +128,8 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_BATCH_KEY "batch"
 #define J_STEP_KEY "step"
 #define J_ROLE_KEY "role"
+#define J_ATTEMPT_KEY "attempt"
+#define J_OUTER_KEY "outer"
 #define J_LAUNCHER_KEY "launcher"
 #define J_PART_KEY "part"
 #define J_NODE_KEY "node"
@@ -147,11 +155,24 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_OOM_KILLS_KEY "oom_kills"
 #define J_THREADS_KEY "threads"
 #define J_UNREAD_KEY "unread"
+#define J_PROCESS_KEY "process"
+#define J_AWAITS_KEY "awaits"
+#define J_BUSY_KEY "busy"
+#define J_CALLING_KEY "calling"
+#define J_LOCKED_KEY "locked_threads"
+#define J_STALLED "stalled"
+#define J_WAITING "waiting"
+#define J_QUIET "quiet"
+#define J_AT_PROMPT "input"
+#define J_CHILD_KEY "child"
+#define J_KERNELS_KEY "kernels"
+#define J_PEER_FAILED "wait failed"
 #define J_SHARED_KEY "shared"
 #define J_EXIT "exit"
 #define J_ABORT "MPI_Abort"
 #define J_RUNNING "running"
 #define J_LOCKED "blocked in futex"
+#define J_REAPING "blocked in wait"
 #define J_THREAD_NAME_KEY "thread_name"
 #define J_ERRNO_KEY "errno"
 #define J_SENDER_KEY "sender"
@@ -246,6 +267,7 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_RECORD_SIZE_VAR "HPCLOG_RECORD_SIZE"
 #define J_SIGNALS_VAR "HPCLOG_SIGNALS"
 #define J_HANG_VAR "HPCLOG_HANG"
+#define J_STOP_AFTER_VAR "HPCLOG_STOP_AFTER"
 #define J_CAPTURE_VAR "HPCLOG_CAPTURE"
 #define J_SYNC_VAR "HPCLOG_SYNC"
 #define J_BUFFER_VAR "HPCLOG_BUFFER"
@@ -263,8 +285,14 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_PIDFD_VAR "_HPCLOG_PIDFD"
 #define J_CAPTURED_VAR "_HPCLOG_CAPTURED"
 #define J_AGENT_VAR "_HPCLOG_AGENT"
+#define J_LAUNCH_VAR "_HPCLOG_LAUNCH"
+#define J_TORCH_VAR "_HPCLOG_TORCH"
 #define J_NO_DRAIN_VAR "_HPCLOG_NO_DRAIN"
+#define J_TORCHRUN_VAR "TORCHELASTIC_RUN_ID"
+#define J_STOP_VALUE 1398034256
+#define J_STOP_STATUS 124
 #define J_CAPTURE_CHOICES " all stdout stderr stdout,stderr stderr,stdout none off "
+#define J_WAITER_PROGRAM "hpclog"
 #define J_COMMANDS_PROGRAM "hpclog-commands"
 #define J_DEFAULT_FOLDER "hpclog-logs"
 #define J_FIRST_JOURNAL_FOLDER "/dev/shm"
@@ -455,8 +483,8 @@ _Static_assert(sizeof(struct j_ring) == 1024, "differs from Go");
     "HPCLOG_CFLAGS", "HPCLOG_LDFLAGS"
 #define J_FLAGS \
     {"trace", "HPCLOG_TRACE", true}, {"ranks", "HPCLOG_RANKS", true}, {"output", "HPCLOG_OUTPUT", true}, {"record", "HPCLOG_RECORD", true}, {"record-size", "HPCLOG_RECORD_SIZE", false}, {"signals", "HPCLOG_SIGNALS", true}, \
-    {"hang", "HPCLOG_HANG", false}, {"capture", "HPCLOG_CAPTURE", false}, {"sync", "HPCLOG_SYNC", false}, {"buffer", "HPCLOG_BUFFER", false}, {"on-full", "HPCLOG_ON_FULL", false}, {"journal-dir", "HPCLOG_JOURNAL_DIR", false}, \
-    {"drain", "HPCLOG_DRAIN", false}
+    {"hang", "HPCLOG_HANG", false}, {"stop-after", "HPCLOG_STOP_AFTER", false}, {"capture", "HPCLOG_CAPTURE", false}, {"sync", "HPCLOG_SYNC", false}, {"buffer", "HPCLOG_BUFFER", false}, {"on-full", "HPCLOG_ON_FULL", false}, \
+    {"journal-dir", "HPCLOG_JOURNAL_DIR", false}, {"drain", "HPCLOG_DRAIN", false}
 #define J_SIGNAL_NAMES \
     "signal 0", "SIGHUP", "SIGINT", "SIGQUIT", "SIGILL", "SIGTRAP", \
     "SIGABRT", "SIGBUS", "SIGFPE", "SIGKILL", "SIGUSR1", "SIGSEGV", \

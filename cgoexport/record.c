@@ -21,7 +21,7 @@ static void put_string(struct buffer *b, const hpclog_field *f, size_t *budget) 
     *budget -= least(*budget, length);
 }
 
-static void put_values(struct buffer *b, const hpclog_field *values, size_t count, size_t *budget) {
+void hl_put_values(struct buffer *b, const hpclog_field *values, size_t count, size_t *budget) {
     for (size_t i = 0; i < count; i++) {
         if (hl_is_text(values[i].kind))
             put_string(b, &values[i], budget);
@@ -39,11 +39,11 @@ static enum outcome try_ring(struct writer *w, uint32_t id, const struct stateme
         size_t budget = J_MAX_STRING_BYTES;
         if (id == J_SITE_INLINE)
             hl_put_definition(&b, s);
-        put_values(&b, s->arguments, s->argument_count, &budget);
+        hl_put_values(&b, s->arguments, s->argument_count, &budget);
         if (s->raw)
             hl_put(&b, s->raw, s->raw_bytes);
         if (s->field_count)
-            put_values(&b, s->fields + s->raw_fields, s->field_count - s->raw_fields, &budget);
+            hl_put_values(&b, s->fields + s->raw_fields, s->field_count - s->raw_fields, &budget);
         size_t bytes = (b.size + 7) & ~(size_t)7;
         if (likely(bytes <= b.limit)) {
             hl_commit(w, bytes, id << 3 | s->level);

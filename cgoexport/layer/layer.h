@@ -59,6 +59,32 @@ void hl_log_at(const void *kind, struct place, struct statement s);
 /* Logs an error, if the channel is enabled for errors. With no_memory, the drain adds a report of what is allocated. */
 void hl_error_at(const char *channel, struct place, const char *message, const hpclog_field *fields, size_t count, bool no_memory);
 
+/* Returns the copy of a thread's call that the drain is not reading. Fill it, and then call hl_end_change. */
+static inline struct j_call *hl_begin_change(struct j_calls *calls) {
+    const uint32_t changes = calls->changes | 1;
+    store(&calls->changes, changes);
+    /* Pairs with the drain's second load of changes: a drain that has copied any byte written later also sees the new count. */
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    return &calls->copies[(changes / 2 + 1) % 2];
+}
+
+/* Pairs with the drain's first load of changes: a drain that sees this count sees the whole copy. */
+static inline void hl_end_change(struct j_calls *calls) { store(&calls->changes, calls->changes + 1); }
+
+/* shown.c. The statement is of the kind J_RECORD_CALL, and its last field is the duration, which is left out. The result may be NULL. */
+struct j_calls *hl_show_call(hpclog_site *, const struct statement *);
+void hl_leave_call(struct j_calls *);
+
+/* kernels.c: waits for a GPU, and the kernels that they may be for. A queue belongs to an owner, such as a CUDA context. */
+struct queue {
+    uintptr_t owner, id;
+};
+#define EVERY_QUEUE UINTPTR_MAX /* as an id */
+bool hl_watches_hangs(void);
+void hl_note_launch(struct queue, const char *kernel, size_t length);
+void hl_begin_gpu_wait(const char *channel, const char *call, struct place); /* the address of call must stay the same */
+void hl_end_gpu_wait(const struct queue *emptied); /* NULL unless the wait shows that a queue's kernels have finished */
+
 /* blocks.c: a GPU's allocations, for the channel mem. Unknown handles are ignored. */
 struct allocation {
     const char *space;

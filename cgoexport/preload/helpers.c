@@ -10,6 +10,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
+#include <stdio.h>
 #include <unistd.h>
 
 static int (*real_execve)(const char *, char *const[], char *const[]);
@@ -83,15 +84,34 @@ static char *without_ours(char *out, const char *entry, bool crash_reports) {
     return out;
 }
 
-static int start_helper(const char *path, char *const arguments[], char *const environment[], size_t count) {
-    bool of_the_system = starts_with(path, "/bin/") || starts_with(path, "/usr/bin/");
+static int start_without_layers(const char *path, char *const arguments[], char *const environment[], size_t count, bool crash_reports) {
     char *lighter[count + 1], lists[2][1024];
     for (size_t i = 0, used = 0; i <= count; i++) {
         bool is_list = (lighter[i] = environment[i]) && (starts_with(lighter[i], "LD_PRELOAD=") || starts_with(lighter[i], "LD_AUDIT="));
         if (is_list && used < count_of(lists) && strlen(lighter[i]) < sizeof *lists)
-            lighter[i] = without_ours(lists[used++], lighter[i], !of_the_system);
+            lighter[i] = without_ours(lists[used++], lighter[i], crash_reports);
     }
     return real_execve(path, arguments, lighter);
+}
+
+/* Only a parent learns a rank's status, and can put a relay before its output. So each rank that torchrun
+ * starts gets an hpclog run of its own, which finds the settings in the environment. Returns if this is no such start. */
+static void start_rank_of_torchrun(const char *path, char *const arguments[], char *const environment[], size_t count, const char *wrapper) {
+    size_t at = 0, words = 0;
+    while (at < count && !starts_with(environment[at], J_TORCHRUN_VAR "="))
+        at++;
+    if (at == count || getenv(J_TORCHRUN_VAR) || !arguments[0] || access(path, X_OK) != 0)
+        return;
+    char link[32], waiter[1024] = "";
+    snprintf(link, sizeof link, "/proc/%d/exe", atoi(wrapper));
+    if (readlink(link, waiter, sizeof waiter - 1) <= 0 || strcmp(basename(waiter), J_WAITER_PROGRAM) != 0 || strcmp(basename(path), J_WAITER_PROGRAM) == 0)
+        return;
+    while (arguments[words])
+        words++;
+    char *command[words + 4];
+    command[0] = waiter, command[1] = "run", command[2] = "--";
+    memcpy(command + 3, arguments, (words + 1) * sizeof *arguments);
+    start_without_layers(waiter, command, environment, count, false);
 }
 
 HPCLOG_API_ int execve(const char *path, char *const arguments[], char *const environment[]) {
@@ -101,13 +121,16 @@ HPCLOG_API_ int execve(const char *path, char *const arguments[], char *const en
     size_t count = 0;
     while (environment && environment[count])
         count++;
-    /* The process that hpclog run has started has a log already, and its loads belong in it. */
     const char *wrapper = getenv(J_WRAPPER_VAR);
+    if (wrapper && count < MAX_VARIABLES)
+        start_rank_of_torchrun(path, arguments, environment, count, wrapper);
+    /* The process that hpclog run has started has a log already, and its loads belong in it. */
     int file = wrapper && atoi(wrapper) != getppid() && count > 0 && count < MAX_VARIABLES ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
     bool helper = file >= 0 && is_helper(file);
     if (file >= 0)
         close(file);
-    return helper ? start_helper(path, arguments, environment, count) : real_execve(path, arguments, environment);
+    const bool of_the_system = starts_with(path, "/bin/") || starts_with(path, "/usr/bin/");
+    return helper ? start_without_layers(path, arguments, environment, count, !of_the_system) : real_execve(path, arguments, environment);
 }
 
 HPCLOG_API_ int execv(const char *path, char *const arguments[]) { return execve(path, arguments, environ); }

@@ -44,6 +44,7 @@ type agent struct {
 	listener  *net.UnixListener // nil if it serves only the first process
 	ended     chan struct{}
 	sweeping  sync.Mutex
+	stopping  sync.Once
 
 	mutex    sync.Mutex
 	sessions []*session

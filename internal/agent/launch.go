@@ -37,7 +37,13 @@ func launchName(j *journal.Journal, environ []string) string {
 	default:
 		head = eldestThatLogs(j)
 	}
-	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendln(nil, launch.IDs, journal.Identify(head), surroundings())))
+	// The name's first half tells the launch. A torchrun under hpclog run shares that with its ranks.
+	const half = 16
+	name := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendln(nil, launch.IDs, journal.Identify(head))))
+	if outer := getenv(settings.LaunchVar); len(outer) == 2*half && getenv(settings.TorchrunVar) != "" {
+		name = outer
+	}
+	return fmt.Sprintf("%s%.8x", name[:half], sha256.Sum256([]byte(surroundings())))
 }
 
 // surroundings is what must be alike for one process to write the files of another.

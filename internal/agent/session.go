@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -70,6 +71,7 @@ func (s *session) run() {
 	options := serve.Options{Pidfd: s.request.pidfd, Options: drain.Options{
 		Origin: origin, Sinks: a.own.Sinks, Diagnosis: &a.diagnosis, Streams: sys.Streams{Stdout: &s.streams[1].file, Stderr: &s.streams[2].file},
 	}}
+	options.OnChange = a.stopWhenStalled
 	var watching sync.WaitGroup
 	if s.waiter != nil {
 		// The first call means that the settings are in the journal, so the program may start.
@@ -77,7 +79,11 @@ func (s *session) run() {
 			answerWaiter()
 			watching.Go(s.followStderr)
 		})
-		options.OnChange = func(config *settings.Config) { begin(); s.holdStreamsFor(config) }
+		options.OnChange = func(config *settings.Config) {
+			begin()
+			s.holdStreamsFor(config)
+			a.stopWhenStalled(config)
+		}
 		options.OnStandby = func() { s.holdStdout(true) } // the program's own options may name it
 	}
 	if err := a.node.Serve(s.journal, options); err != nil {
@@ -99,6 +105,9 @@ func (s *session) relate(origin *settings.Origin) {
 	defer s.agent.mutex.Unlock()
 	origin.Role = s.roleOf(origin)
 	for _, other := range s.agent.sessions {
+		if origin.Job.Attempt > 0 && other.origin.Job.Attempt == 0 && other.origin.Wrapper != origin.Wrapper && other.origin.Wrapper != "" {
+			origin.Outer, _ = strconv.Atoi(other.origin.Wrapper)
+		}
 		// A process makes a second journal if its first was removed, as by systemd's
 		// RemoveIPC. With another time of start, readers would take it for another run.
 		if other.journal.ID == s.journal.ID && other.origin.PID != 0 {
@@ -150,7 +159,7 @@ func (s *session) describe() (_ *settings.Origin, answerWaiter func()) {
 	run := layers.Run{
 		Environ: append(r.environ, "LD_PRELOAD="+words[1], "LD_AUDIT="+words[2]), // a drain is started without these
 		Dir:     r.dir, PID: pid, Installation: words[3], Program: words[4], Command: words[5:],
-		Stdout: s.streams[1].file, Loads: &s.agent.diagnosis.Loads, Say: func(text string) { s.say("hpclog run", text) },
+		Launch: s.agent.name, Stdout: s.streams[1].file, Loads: &s.agent.diagnosis.Loads, Say: func(text string) { s.say("hpclog run", text) },
 	}
 	origin, changed := run.Prepare()
 	if s.makeCaptures(run.Config, origin.Job) {

@@ -51,6 +51,14 @@ Without a PID it takes all that hpclog ps lists.`,
 
 func mergeStacks(processes []process) []judge.Stack {
 	var diagnosis watch.Diagnosis
+	// A process's stacks include those below it.
+	covered := map[string]bool{}
+	for _, p := range processes {
+		for i, proc := range watch.Below(sys.ProcPath(p.ID.PID)) {
+			covered[proc] = covered[proc] || i > 0 && p.ID.Visible()
+		}
+	}
+	processes = slices.DeleteFunc(processes, func(p process) bool { return p.origin.Role != record.RoleRank && covered[sys.ProcPath(p.ID.PID)] })
 	taken := make([][]record.Stack, len(processes))
 	var takers sync.WaitGroup
 	for i, p := range processes {
@@ -59,12 +67,7 @@ func mergeStacks(processes []process) []judge.Stack {
 	takers.Wait()
 	var merger judge.StackMerger
 	for i, p := range processes {
-		// A script that waits for the program says nothing of its rank.
-		isScript := slices.ContainsFunc(processes, func(child process) bool { return child.origin.Parent == p.ID.PID }) &&
-			len(taken[i]) == 1 && taken[i][0].State == "blocked in wait"
-		if !isScript {
-			merger.Add(p.origin.Job.Rank, taken[i])
-		}
+		merger.Add(p.origin.Job.Rank, taken[i])
 	}
 	return merger.Stacks()
 }

@@ -16,7 +16,7 @@ import (
 // pollGap is the longest pause between two polls of a thread that is still polling.
 const pollGap = 2 * time.Second
 
-// MPI returns News.MPI for that time. The MPI layer keeps each thread's
+// MPI returns News.MPI for that time. Each layer keeps each thread's
 // current call in the header of the thread's ring.
 func (s *Source) MPI(at time.Time) (state MPI) {
 	var last Call
@@ -35,10 +35,11 @@ func (s *Source) MPI(at time.Time) (state MPI) {
 		}
 		site := s.sites.ByID(slot.Site)
 		values := value.AppendNumber(slices.Clone(slot.Values[:min(int(slot.Bytes), len(slot.Values))]), 0)
-		if !ok || site == nil || !site.Timed || values.Measure(site.ValueKinds) != len(values) {
+		if !ok || site == nil || site.Kind != record.KindCall || values.Measure(site.ValueKinds) != len(values) {
 			continue
 		}
 		c := Call{Event: record.Event{Time: at.UnixNano(), Site: site, Values: values, Thread: cmp.Or(slot.Thread, int32(s.journal.ID.PID))}}
+		c.Earlier = s.sites.ByID(slot.Earlier)
 		switch {
 		case slot.PollingSince != 0 && (slot.Began != 0 || age(slot.Ended) < pollGap):
 			c.State, c.Since = record.Polling, slot.PollingSince
@@ -50,14 +51,15 @@ func (s *Source) MPI(at time.Time) (state MPI) {
 		c.Age = age(c.Since)
 		if c.State != record.Outside {
 			state.Calls = append(state.Calls, c)
-		} else if c.Since > last.Since {
+		} else if c.Since > last.Since && record.JoinsRanks(site.Channel) {
 			last, lastHasEnded = c, slot.Thread == 0
 		}
 	}
-	if finalized {
-		state.Calls = nil
-	} else if last.Site != nil && (len(state.Calls) == 0 || !lastHasEnded) {
+	if last.Site != nil && (!lastHasEnded || !slices.ContainsFunc(state.Calls, Call.JoinsRanks)) {
 		state.Calls = append(state.Calls, last)
+	}
+	if finalized {
+		state.Calls = slices.DeleteFunc(state.Calls, func(c Call) bool { return c.Site.Channel == record.MPIChannel })
 	}
 	return state
 }

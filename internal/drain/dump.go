@@ -34,7 +34,7 @@ func (p *Pipeline) hasRecorded() bool {
 // isHandled reports whether an error is one that MPI has left to the program. If the job fails after all, that brings a dump.
 func isHandled(e *record.Event) bool {
 	fatal := e.Field(record.FatalKey)
-	return e.Site.Channel == record.MPIChannel && fatal.Key != "" && fatal.Number == 0
+	return record.JoinsRanks(e.Site.Channel) && fatal.Key != "" && fatal.Number == 0
 }
 
 // Dump writes and empties the flight recorder.

@@ -30,7 +30,7 @@ type Diagnosis interface {
 	Observers() []Observer
 	// Locate returns the file and line of a site that has a Caller, in a process that began at since.
 	Locate(site *record.Site, since time.Time) record.Place
-	// Stacks returns where the threads of another process are, given its folder in /proc.
+	// Stacks returns where the threads of another process and of those below it are, given its folder in /proc.
 	Stacks(proc string) []record.Stack
 	// IsGoProgram reports whether Go has built the executable at path.
 	IsGoProgram(path string) bool
@@ -60,10 +60,10 @@ type News struct {
 	Subject
 }
 
-// MPI is what the MPI layer keeps in the journal.
+// MPI is what the layers keep in the journal. PyTorch's calls count as MPI's.
 type MPI struct {
-	// Calls has the threads that are in an MPI call, and of the others
-	// the one that left MPI last. After MPI_Finalize it is empty.
+	// Calls has the threads that are in a call or wait for a GPU, and of the others
+	// the one that left MPI last. After MPI_Finalize it has none of MPI's.
 	Calls []Call
 	// WorldSize is 0 until MPI_Init has returned. The times are those of the thread that called it, from then to its last call.
 	WorldSize              int
@@ -76,6 +76,8 @@ type Subject struct {
 	Config *settings.Config
 	// Proc is its folder in /proc. It is empty if the process is gone, or is the drain's own.
 	Proc string
+	// Logged is when the drain last found a record of its.
+	Logged time.Time
 	// Inherited has the kinds of which an earlier drain's observers have had records.
 	Inherited record.KindSet
 	// Lossy is set once the observer may have missed a record.
@@ -84,13 +86,18 @@ type Subject struct {
 	Death *Death
 }
 
-// Call is a thread's current MPI call or, if the thread is outside MPI, its last.
+// Call is a thread's current call or, if the thread is in none, its last.
 type Call struct {
 	record.Event
 	State string // record.Blocked, Polling or Outside
 	Since uint64 // the tick at which that state began
 	Age   time.Duration
+	// Earlier is the site of the thread's call before, or nil.
+	Earlier *record.Site
 }
+
+// JoinsRanks reports false for a GPU's call.
+func (c Call) JoinsRanks() bool { return record.JoinsRanks(c.Site.Channel) }
 
 // Finding is what an observer wants done, in the order of the fields.
 type Finding struct {
@@ -101,6 +108,8 @@ type Finding struct {
 	Event record.Event
 	// First is set for the node's first warning of a hang. Only that goes to stderr.
 	First bool
+	// Unobtrusive keeps the event out of stdout and stderr.
+	Unobtrusive bool
 	// Kill ends a process that can never end by itself.
 	Kill bool
 }

@@ -29,7 +29,7 @@ func (p *Pipeline) startObservers() {
 
 func (p *Pipeline) subject() Subject {
 	o := &p.options
-	return Subject{Origin: o.Origin, Config: p.Config, Proc: o.Host.Proc(), Inherited: o.inherited, Lossy: o.supply.lossy(), Death: p.Death}
+	return Subject{Origin: o.Origin, Config: p.Config, Proc: o.Host.Proc(), Logged: o.Host.Logged(), Inherited: o.inherited, Lossy: o.supply.lossy(), Death: p.Death}
 }
 
 // observe copies an event for the observers that want it. sendRecords hands the copies over.
@@ -149,9 +149,9 @@ func (p *Pipeline) writeFinding(f *Finding) {
 			p.observe(&e)
 			p.sendRecords()
 		// The next three are written whatever the level of their channel.
-		case kind == record.KindCallState && e.Level >= record.Warn:
+		case (kind == record.KindCallState || kind == record.KindStall) && e.Level >= record.Warn:
 			p.outputs().Alert(e, f.First)
-		case kind == record.KindTimeInMPI, kind == record.KindStack && e.Field(record.ReasonKey).Text == record.Exit:
+		case f.Unobtrusive:
 			p.outputs().Store([]record.Event{e}) // a job that is well has these too
 		case kind == record.KindCallState, kind == record.KindStack:
 			p.outputs().Deliver([]record.Event{e})

@@ -54,8 +54,9 @@ type Host interface {
 	Progress()
 	// WhileWaiting lets records flow while wait runs.
 	WhileWaiting(wait func())
-	// Proc is as in Subject.
+	// These two are as in Subject.
 	Proc() string
+	Logged() time.Time
 	Kill()
 	// NoteSign takes a record that may mean the end of the job.
 	NoteSign(*record.Event)
@@ -74,6 +75,7 @@ func (caller) Wake()                    {}
 func (caller) Progress()                {}
 func (caller) WhileWaiting(wait func()) { wait() }
 func (caller) Proc() string             { return "" }
+func (caller) Logged() time.Time        { return time.Time{} }
 func (caller) Kill()                    {}
 func (caller) NoteSign(*record.Event)   {}
 func (caller) HasRecorded() bool        { return false }

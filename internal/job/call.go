@@ -12,16 +12,16 @@ import (
 // World is the id of MPI_COMM_WORLD.
 const World = "world"
 
-// Call is a record of an MPI call, or of the state of a thread that is in one or has left it.
+// Call is a record of a call of MPI or PyTorch, or of the state of a thread that is in one or has left it.
 type Call struct {
 	Signature
 	Comm, Of, Peers, Members, State    string
 	Size, Peer, Tag, Source, SourceTag int
 	Seq, Time, Took                    int64
 	// Nth and SourceNth are -1 for a call that moves no message.
-	Nth, SourceNth            int64
-	Thread                    int32
-	Returned, Hang, Suspended bool
+	Nth, SourceNth                    int64
+	Thread                            int32
+	Returned, Failed, Hang, Suspended bool
 	// Rare is set for polls that are so far apart that the program must be working between them.
 	Rare bool
 }
@@ -37,6 +37,9 @@ func (c *Call) Waits() bool { return c.State == record.Blocked || c.State == rec
 
 // Since returns when the call or the state began.
 func (c *Call) Since() int64 { return c.Time - c.Took }
+
+// IsOfTorch reports whether the call is one of torch.distributed.
+func (s Signature) IsOfTorch() bool { return s.At.Call != "" && !strings.HasPrefix(s.At.Call, "MPI") }
 
 // Initializes reports whether the call starts MPI.
 func (s Signature) Initializes() bool {
@@ -115,6 +118,8 @@ func (r *CallReader) Read(e *record.Event) Call {
 			c.SourceNth = field.Int()
 		case record.PollsKey:
 			polls = field.Int()
+		case record.ErrorKey:
+			c.Failed = true
 		case record.HangKey:
 			c.Hang = field.Number != 0
 		case record.SuspendedKey:

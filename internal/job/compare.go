@@ -60,7 +60,7 @@ func (l *Launch) BeginReplay() {
 
 // Replay takes a record of one of the rank's processes. It does nothing without BeginReplay.
 func (l *Launch) Replay(k *Rank, p *Process, entry *logfile.Entry) {
-	if l.replay == nil || p != k.Caller || entry.Channel != record.MPIChannel {
+	if l.replay == nil || p != k.Caller || !record.JoinsRanks(entry.Channel) {
 		return
 	}
 	l.replay.rank = k

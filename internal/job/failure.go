@@ -60,7 +60,7 @@ func (p *Process) seeCrash(e *record.Event) {
 	}
 	number := func(key string) int64 { return e.Field(key).Int() }
 	f := &Failure{Time: e.Time, Times: 1, Undated: isSet(e, record.RecoveredKey), Frames: framesOf(e)}
-	f.Cause = Cause{Place: Place{File: e.Site.File, Line: e.Site.Line}, Kind: Crashed, Signal: textOf(e, record.SignalKey)}
+	f.Cause = Cause{Place: Place{File: e.Site.File, Line: e.Site.Line}, Kind: Crashed, Signal: textOf(e, record.SignalKey), Code: textOf(e, record.ErrorKey)}
 	_, f.Message, _ = strings.Cut(e.Message(), ": ") // after the rank and the host
 	if len(f.Frames.List()) > 0 {
 		f.Message = withoutFrames(f.Message)

@@ -55,7 +55,7 @@ func (f *Fold) Finish(cut bool) {
 
 // IsTracedCall reports whether See needs no more than the head of this entry of a file.
 func (file File) IsTracedCall(entry *logfile.Entry) bool {
-	return entry.Level == record.Debug && entry.Channel == record.MPIChannel && !file.Flight && entry.Process().Host != ""
+	return entry.Level == record.Debug && record.JoinsRanks(entry.Channel) && !file.Flight && entry.Process().Host != ""
 }
 
 // See takes the file's next entry.
@@ -95,6 +95,14 @@ func (f *Fold) See(entry *logfile.Entry) {
 		p.seeBlocks(e, kind)
 	case record.KindStack:
 		p.seeStack(e)
+	case record.KindStall, record.KindChildKilled:
+		p.seeProgress(e, kind)
+	case record.KindCallState:
+		if record.JoinsRanks(e.Site.Channel) {
+			p.MPI.see(e, kind, &f.calls, nil)
+		} else {
+			p.seeProgress(e, kind)
+		}
 	case record.KindOutput:
 		p.seeOutput(e)
 	case record.KindLoadFailed:

@@ -40,7 +40,15 @@ func Assemble(processes []*Process) (jobs []*Job) {
 		task, launch string
 	}
 	newest, restarts, steps := map[owned]*Job{}, map[step]int{}, map[step]bool{}
+	jobOf := map[*Launch]*Job{}
 	for _, l := range launchesOf(processes) {
+		if j := jobOf[l.joins]; j != nil {
+			j.Launches, jobOf[l] = append(j.Launches, l), j
+			if !l.Batch {
+				j.ID = cmp.Or(j.ID, l.Job)
+			}
+			continue
+		}
 		id, _, _ := strings.Cut(l.ArrayTask, "_")
 		key := owned{cmp.Or(id, l.Job), l.User}
 		j := newest[key]
@@ -52,11 +60,11 @@ func Assemble(processes []*Process) (jobs []*Job) {
 			earlier := slices.DeleteFunc(slices.Clone(j.Launches), func(other *Launch) bool { return !tried(other) })
 			j.Launches = slices.DeleteFunc(j.Launches, tried)
 			jobs = slices.Insert(jobs, slices.Index(jobs, j), &Job{ID: j.ID, User: j.User, Launches: earlier})
-		case j == nil || !l.Batch || hasTask && restart != l.Restart || l.Launch != "" && steps[step{j, l.task(), l.Launch}]:
+		case j == nil || !l.Batch || hasTask && restart != l.Restart || l.Launch != "" && l.attempt == 0 && steps[step{j, l.task(), l.Launch}]:
 			j = &Job{ID: key.id, User: l.User}
 			jobs, newest[key] = append(jobs, j), j
 		}
-		j.Launches = append(j.Launches, l)
+		j.Launches, jobOf[l] = append(j.Launches, l), j
 		restarts[step{j, l.task(), ""}], steps[step{j, l.task(), l.Launch}] = l.Restart, true
 	}
 	runs := map[int]int{}
@@ -74,9 +82,15 @@ func Assemble(processes []*Process) (jobs []*Job) {
 func (j *Job) nameLaunches() {
 	count, seen := map[string]int{}, map[string]int{}
 	for _, l := range j.Launches {
-		count[l.task()]++
+		if l.joins == nil {
+			count[l.task()]++
+		}
 	}
 	for _, l := range j.Launches {
+		if l.joins != nil {
+			l.Name = l.joins.Name
+			continue
+		}
 		seen[l.task()]++
 		switch step, isStep := strings.CutPrefix(l.Launch, l.Job+"."); {
 		case !l.Batch:
@@ -151,4 +165,16 @@ func Select(jobs []*Job, name string, user int) (*Job, error) {
 		}
 	}
 	return nil, &NoSuchRun{name, listed}
+}
+
+// SelectWith returns the newest job that has such a process, with only the launches that have one.
+func SelectWith(jobs []*Job, holds func(*Process) bool) (*Job, error) {
+	for _, j := range slices.Backward(jobs) {
+		part := *j
+		part.Launches, part.Whole = slices.DeleteFunc(slices.Clone(j.Launches), func(l *Launch) bool { return !l.Has(holds) }), false
+		if len(part.Launches) > 0 {
+			return &part, nil
+		}
+	}
+	return nil, &NoSuchRun{"", jobs}
 }

@@ -22,8 +22,14 @@ type Launch struct {
 	Ranks []*Rank
 	Hosts []string
 	Compared
+	// Inner has the launches of torchrun below this one's hpclog run. Retry is the one with which torchrun has replaced this one, or nil.
+	Inner []*Launch
+	Retry *Launch
 
 	step string
+	// attempt is the highest of its ranks'. joins is an earlier launch whose job and name this one shares, or nil.
+	attempt int
+	joins   *Launch
 	// These two are for putting the launch together.
 	byNumber map[int]*Rank
 	hosts    map[string]*host
@@ -79,6 +85,14 @@ func (l *Launch) IndexOf(number int) int {
 	return -1
 }
 
+// Has reports whether something holds of one of the launch's processes.
+func (l *Launch) Has(holds func(*Process) bool) bool {
+	return slices.ContainsFunc(l.Ranks, func(k *Rank) bool { return slices.ContainsFunc(k.Processes, holds) })
+}
+
+// IsOfTorchrun reports whether torchrun has started the ranks.
+func (l *Launch) IsOfTorchrun() bool { return l.attempt > 0 }
+
 // until returns when the process ended, or the end of time.
 func (p *Process) until() int64 {
 	if p.End == nil {
@@ -129,7 +143,9 @@ func launchesOf(processes []*Process) (all []*Launch) {
 		l.settle()
 	}
 	whole := slices.Clone(all)
-	return slices.DeleteFunc(all, func(l *Launch) bool { return l.repeats(whole) })
+	all = slices.DeleteFunc(all, func(l *Launch) bool { return l.repeats(whole) })
+	relateTorchruns(all)
+	return all
 }
 
 // repeats reports whether the launch is only another view of one of the others: its stdout, or its launcher under hpclog run.
@@ -156,7 +172,7 @@ func place(p *Process, candidates []*Launch) (*Launch, *Rank) {
 	for _, l := range candidates {
 		h := l.hosts[p.Host]
 		switch {
-		case l.Streamed != p.Streamed || l.byNumber[p.Rank] != nil:
+		case l.Streamed != p.Streamed || l.byNumber[p.Rank] != nil || (l.attempt == 0) != (p.Attempt == 0):
 			continue
 		case p.Streamed:
 		case l.Size != p.Size && l.Size != 0 && p.Size != 0:
@@ -224,7 +240,7 @@ func (l *Launch) add(p *Process, k *Rank) {
 	}
 	k.Processes = append(k.Processes, p)
 	h.byPID[p.PID], h.over = member{p, k}, max(h.over, p.until())
-	l.Last = max(l.Last, p.Last)
+	l.Last, l.attempt = max(l.Last, p.Last), max(l.attempt, p.Attempt)
 }
 
 func (l *Launch) settle() {

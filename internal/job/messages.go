@@ -28,7 +28,7 @@ func (c *Call) Halves(yield func(Half) bool) {
 
 // Posts reports whether the call only begins a send or a receive.
 func (s Signature) Posts() bool {
-	return strings.HasPrefix(s.At.Call, "MPI_I") && s.At.Call != "MPI_Improbe"
+	return s.IsOfTorch() || strings.HasPrefix(s.At.Call, "MPI_I") && s.At.Call != "MPI_Improbe"
 }
 
 // How many Halves of a route are kept. In a replay they wait for the peer's, which may be far behind.
@@ -38,7 +38,7 @@ func (m *MPI) seeMessages(c *Call, in *replay) {
 	switch name := c.At.Call; {
 	case name == "MPI_Start" || name == "MPI_Startall" || name == "MPI_Cancel":
 		m.Unnumbered = [2]bool{true, true}
-	case name == "MPI_Waitall" || name == "MPI_Wait":
+	case name == "MPI_Waitall" || name == "MPI_Wait" || c.IsOfTorch() && c.Of != "" && c.Seq == 0:
 		m.Awaited = m.Requests
 	case c.Nth >= 0 && c.Posts():
 		m.Requests++
@@ -117,6 +117,9 @@ var typeFamily = regexp.MustCompile(`^MPI_(?:(U?INT(?:16|32|64)_T|INT|INTEGER[24
 func (s Signature) disagreesInType(other Signature) bool {
 	if s.At.Type == other.At.Type || s.Count <= 0 || other.Count <= 0 {
 		return false
+	}
+	if s.IsOfTorch() {
+		return true
 	}
 	a, b := typeFamily.FindStringSubmatch(s.At.Type), typeFamily.FindStringSubmatch(other.At.Type)
 	return a != nil && b != nil && ((a[1] == "") != (b[1] == "") || s.Bytes/s.Count != other.Bytes/other.Count)

@@ -8,7 +8,7 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// MPI is what a process's records on the channel mpi say.
+// MPI is what a process's records on the channels mpi and torch say.
 type MPI struct {
 	Used, Finalized, WasSuspended bool
 	// Traced is set if the log itself has calls. A Fold passes over those: see Launch.NeedsReplay.
@@ -88,7 +88,7 @@ const (
 // refusals are the errors of a collective in which the rank has taken no part. The MPI layer gives its number to the next.
 var refusals = []string{"MPI_ERR_BUFFER", "MPI_ERR_COUNT", "MPI_ERR_TYPE", "MPI_ERR_ROOT", "MPI_ERR_OP", "MPI_ERR_ARG"}
 
-// see takes a record of the channel mpi. The replay is nil in a Fold.
+// see takes a record of those channels. The replay is nil in a Fold.
 func (m *MPI) see(e *record.Event, kind record.Kind, calls *CallReader, in *replay) {
 	switch kind {
 	case record.KindGroup:

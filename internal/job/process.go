@@ -25,6 +25,8 @@ type Process struct {
 	Signals  []Signal
 	Orphaned *Orphaned
 	MPI      MPI
+	// Progress is nil until one of its facts is seen, which spares a large job the memory.
+	Progress *Progress
 	// Stacks are the newest of its threads, and Leaving is the one in which it called exit or MPI_Abort.
 	Stacks   []Stack
 	StacksAt int64
@@ -47,6 +49,7 @@ type Start struct {
 	// Role is empty in logs from before 0.3.0.
 	Role                            string
 	Size, Parent, Wrapper, Launcher int
+	Outer, Attempt                  int
 	Began                           int64
 	// Streamed is set if there was no start record, as in a job's stdout.
 	Streamed bool
@@ -134,7 +137,7 @@ type Life struct {
 // Life stays the same if the program sets another rank.
 func (s *Start) Life() Life { return Life{s.Host, s.PID, s.Began} }
 
-// UsesMPI reports whether any record shows that the process has called MPI.
+// UsesMPI reports whether any record shows that the process has called MPI, or torch.distributed.
 func (p *Process) UsesMPI() bool { return p.MPI.Used || p.MPI.WorldSize > 0 }
 
 // ThreadStacks returns Stacks with their frames.
@@ -162,7 +165,7 @@ func readStart(e *record.Event, owner int) Start {
 	s := Start{
 		Process: *e.Process, Command: textOf(e, record.CommandKey), Step: textOf(e, record.StepKey), Role: textOf(e, record.RoleKey),
 		Size: numberOf(e, record.SizeKey), Parent: numberOf(e, record.ParentKey), Wrapper: numberOf(e, record.WrapperKey),
-		Launcher: numberOf(e, record.LauncherKey), Began: e.Time,
+		Launcher: numberOf(e, record.LauncherKey), Outer: numberOf(e, record.OuterKey), Attempt: numberOf(e, record.AttemptKey), Began: e.Time,
 		IDs: IDs{Job: textOf(e, record.JobKey), Launch: textOf(e, record.LaunchKey), ArrayTask: textOf(e, record.ArrayTaskKey), Restart: numberOf(e, record.RestartKey), User: owner},
 	}
 	// A launch has an id of its own only within a batch job.

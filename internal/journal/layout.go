@@ -185,7 +185,7 @@ type Control struct {
 	Received    [KeptSignals]Received
 }
 
-// Call is an MPI call, in the values of its record.
+// Call is a call of MPI or PyTorch, or a wait for a GPU, in the values of its record.
 type Call struct {
 	Began  uint64 // tick; 0 once it has returned
 	Site   uint32
@@ -193,7 +193,7 @@ type Call struct {
 	Values [320]uint8
 }
 
-// Calls holds a thread's current or last MPI call. The thread fills one copy
+// Calls holds a thread's current or last Call. The thread fills one copy
 // while the drain may read the other, so a whole one is there even if the
 // thread never pauses, or is killed as it writes.
 type Calls struct {

@@ -61,7 +61,7 @@ func (in *inquiry) deathOf(k *rank, p *job.Process, harmed bool) *failure {
 		f = ended(job.Killed, end.Signal, "", "was killed by "+end.Signal)
 	case end.Status != 0:
 		f = ended(job.Exited, "", strconv.Itoa(end.Status), fmt.Sprint("ended with status ", end.Status))
-	case p.UsesMPI() && !p.MPI.Finalized && len(p.MPI.States) > 0 && !k.LacksLastCalls() && !p.MayLackErrors && (end.HasStatus || harmed):
+	case p.UsesMPI() && !p.MPI.Finalized && len(p.MPI.States) > 0 && !p.MPI.States[0].IsOfTorch() && !k.LacksLastCalls() && !p.MayLackErrors && (end.HasStatus || harmed):
 		f = ended(job.Exited, "", "", "ended without MPI_Finalize")
 	}
 	if fatal := fatalRecordOf(p); fatal != nil && (f == nil || f.followsFrom(fatal)) {

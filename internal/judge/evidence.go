@@ -36,6 +36,7 @@ func newest(k *job.Rank, most int, of func(*job.Process) []job.Line) (lines []jo
 func outputOf(k *job.Rank) []job.Line {
 	const leastStdout = 3
 	stderr := newest(k, job.KeptLines, func(p *job.Process) []job.Line { return p.Stderr })
+	stderr = slices.DeleteFunc(stderr, func(line job.Line) bool { return isAnothers(line, k) })
 	stdout := newest(k, max(job.KeptLines/2-len(stderr), leastStdout), func(p *job.Process) []job.Line { return p.Stdout })
 	return job.Newest(append(stdout, stderr...), 2*job.KeptLines)
 }
@@ -136,7 +137,8 @@ func (in *inquiry) quoteComplaint(f *Finding, speaker *rank, output []job.Line) 
 	const mostBytes = 200
 	gaveUp := slices.Contains([]string{job.Exited, job.Aborted, job.Crashed}, f.Kind) || f.Call == "MPI_Finalize"
 	line := complaintIn(speaker, output, f)
-	if line == "" || !gaveUp && (f.weight != consequence || in.Outcome != Unknown) {
+	hasOwnWords := f.Kind == job.Crashed && speaker.death != nil && speaker.death.Code != "" // an exception
+	if line == "" || hasOwnWords || !gaveUp && (f.weight != consequence || in.Outcome != Unknown) {
 		return
 	}
 	who := "it"

@@ -50,12 +50,14 @@ func (f *failure) summary(finding *Finding, times int) string {
 		who = fmt.Sprintf("a helper (%s) of %s", f.helper, who)
 	}
 	headline, _, _ := strings.Cut(f.Message, "\n")
-	if f.Kind == job.Erred && !strings.Contains(headline, f.Code) {
+	if f.Kind == job.Erred && f.Code != record.PeerFailed && !strings.Contains(headline, f.Code) {
 		headline += ": " + f.Code
 	} else if f.Kind == job.Exited && f.Code == "127" {
 		headline += ", as when a program or a library is not found"
 	}
 	switch where := f.Where(); {
+	case f.Kind == job.Crashed && f.Code != "":
+		return fmt.Sprintf("%s raised an exception%s: %s", who, where, buildPath.ReplaceAllString(strings.TrimPrefix(headline, "uncaught "), ""))
 	case f.Kind == job.Crashed:
 		return fmt.Sprintf("%s crashed%s: %s", who, where, headline)
 	case f.Kind == job.Aborted:

@@ -19,7 +19,8 @@ import (
 var rules = []func(*inquiry){
 	(*inquiry).findMismatches, (*inquiry).findTypeClashes, (*inquiry).findBadFrees, (*inquiry).findErrors, (*inquiry).findDeaths,
 	(*inquiry).orderByTime,
-	(*inquiry).findDeadlock, (*inquiry).findAbsence, (*inquiry).findAftermath, (*inquiry).findLeftovers, (*inquiry).findLeaks,
+	(*inquiry).findDeadWorkers, (*inquiry).findDeadlock, (*inquiry).findAbsence, (*inquiry).findLatecomers, (*inquiry).findGPUWaits, (*inquiry).findStall,
+	(*inquiry).findAftermath, (*inquiry).findLeftovers, (*inquiry).findLeaks,
 	(*inquiry).noteStragglers, (*inquiry).noteOddities,
 }
 
@@ -34,47 +35,10 @@ type inquiry struct {
 	waits       *waits
 	// hangLimit is HPCLOG_HANG, or 0. longestCall is how long the slowest call took that has returned.
 	hangLimit, longestCall int64
+	// gaveUp is set if ranks of PyTorch have died only of waits that failed, as at a time-out.
+	gaveUp bool
 
 	Verdict
-}
-
-// Judge takes a job whose launches are compared.
-func Judge(j *job.Job) *Verdict {
-	var lead *Verdict
-	var steps []Step
-	for _, l := range j.Launches {
-		v := judgeLaunch(j, l)
-		steps = append(steps, Step{Heading: v.Heading, Outcome: v.Outcome, Blamed: v.Blamed})
-		if len(v.Findings) > 0 {
-			steps[len(steps)-1].Summary = v.Findings[0].Summary
-		}
-		if lead == nil || v.isWorseThan(lead) {
-			lead = v
-		}
-	}
-	lead.Run, lead.Runs = j.Run, j.Runs
-	if len(steps) > 1 {
-		lead.Steps = steps
-	}
-	if lacks := missingLaunches(j); j.Whole && len(lacks) > 0 {
-		lead.Limits = append(lead.Limits, lacks...)
-		if lead.Outcome == Succeeded {
-			lead.Outcome = Unknown
-		}
-	}
-	return lead
-}
-
-// isWorseThan prefers, of two that are as bad, the one that went wrong first, or else the later launch.
-func (v *Verdict) isWorseThan(earlier *Verdict) bool {
-	badness := map[Outcome]int{Failed: 4, Hung: 4, Stopped: 3, Unknown: 2, Running: 1}
-	switch worse := badness[v.Outcome] - badness[earlier.Outcome]; {
-	case worse != 0:
-		return worse > 0
-	case len(v.Findings) == 0 || len(earlier.Findings) == 0:
-		return len(earlier.Findings) == 0
-	}
-	return v.Findings[0].time < earlier.Findings[0].time
 }
 
 // HeadingOf describes a launch.
@@ -91,11 +55,13 @@ func judgeLaunch(j *job.Job, l *job.Launch) *Verdict {
 		in.hangLimit, in.longestCall = max(in.hangLimit, k.MPI.HangLimit), max(in.longestCall, k.MPI.Longest)
 	}
 	in.settleDeaths()
+	in.settleTorchWaits()
 	in.waits = in.newWaits()
 	for _, rule := range rules {
 		rule(in)
 	}
 	in.decide(j)
+	in.StalledSince = in.stalledSince()
 	in.addEvidence()
 	in.addLimits(j)
 	for i := range in.Findings {

@@ -17,7 +17,7 @@ type origin uint8
 
 const (
 	ownFault origin = iota
-	// insideMPI is for a rank that MPI itself has ended, as it does when a peer or the network fails. It is also for an exit whose reason may be lost.
+	// insideMPI is for a rank that MPI or torch.distributed has ended, as it does when a peer or the network fails. It is also for an exit whose reason may be lost.
 	insideMPI
 	// outside is for a rank that a launcher, a batch system or a person has ended.
 	outside
@@ -48,24 +48,21 @@ func (f *failure) originByItself() origin {
 		return insideMPI
 	case f.Kind == job.Killed:
 		return outside
-	case f.followsRequest() || f.isMPIsDoing() || f.mayLackExcuse():
+	case f.followsRequest() || f.isMPIsDoing() || f.isTorchsDoing() || f.mayLackExcuse():
 		return insideMPI
 	}
 	return ownFault
 }
 
-// longestGrace is the longest that a rank is taken to need to end once it is told to.
-const longestGrace = int64(10 * time.Minute)
-
 // mayLackExcuse reports whether a signal that made the rank exit could be in a part of its log that is missing.
 func (f *failure) mayLackExcuse() bool {
-	return f.Kind == job.Exited && f.process.MayLackErrors && f.Time-f.rank.Correct(f.process.LastGap) < longestGrace
+	return f.Kind == job.Exited && f.process.MayLackErrors && f.Time-f.rank.Correct(f.process.LastGap) < job.LongestGrace
 }
 
 // askedToEnd returns the first signal that told the rank to end, or nil. One that it has long outlived does not count.
 func (k *rank) askedToEnd() *job.Signal {
 	for i, s := range k.Main.Signals {
-		if (s.Name == "SIGTERM" || s.Name == "SIGINT") && k.Main.Last-s.Time < longestGrace {
+		if s.AsksToEnd() && k.Main.Last-s.Time < job.LongestGrace {
 			return &k.Main.Signals[i]
 		}
 	}
@@ -81,7 +78,8 @@ func (f *failure) followsRequest() bool {
 
 // mayBeHandlersDoing reports whether a program that was told to end is likely to end in this way.
 func (f *failure) mayBeHandlersDoing() bool {
-	return f.Kind == job.Killed || f.Kind == job.Exited || f.Kind != job.Crashed && f.Time-f.rank.Correct(f.rank.askedToEnd().Time) < lag
+	isException := f.Kind == job.Crashed && f.Code != ""
+	return f.Kind == job.Killed || f.Kind == job.Exited || f.isTorchsDoing() || (f.Kind != job.Crashed || isException) && f.Time-f.rank.Correct(f.rank.askedToEnd().Time) < lag
 }
 
 // wasSent reports whether the rank's hpclog run got a signal from a process that is none of the rank's.

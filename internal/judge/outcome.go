@@ -18,7 +18,7 @@ func (in *inquiry) decide(j *job.Job) {
 		}
 	}
 	allHaveStacks := !slices.ContainsFunc(in.ranks, func(k *rank) bool { return k.withStacks == nil })
-	if len(in.causesOfDeath()) == 0 && (in.found(Finding.isHang) || len(in.waits.nodes) > 0 && allHaveStacks) {
+	if (len(in.causesOfDeath()) == 0 || in.gaveUp) && (in.found(Finding.isHang) || in.QuietFor > 0 || len(in.waits.nodes) > 0 && allHaveStacks) {
 		in.Stacks = in.mergeStacks()
 	}
 }

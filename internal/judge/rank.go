@@ -68,6 +68,8 @@ func (k *rank) doing() (string, job.Place) {
 		return "in " + callAt(c), c.At.Place
 	case c.Rare:
 		return "polling now and then with " + callAt(c), c.At.Place
+	case c.State == record.Outside && c.IsOfTorch():
+		return "outside torch.distributed since " + callAt(c), c.At.Place
 	case c.State == record.Outside:
 		return "outside MPI since " + callAt(c), c.At.Place
 	default:

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/hpclog/hpclog/internal/job"
+	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
 )
 
@@ -17,12 +18,16 @@ import (
 // It needs the state or the stack of the awaited rank. Without that, nobody is blamed.
 func (in *inquiry) findAbsence() {
 	w := in.waits
-	if len(w.nodes) == 0 || len(in.causesOfDeath()) > 0 || len(in.launch.Differing) > 0 {
+	if len(w.nodes) == 0 || len(in.causesOfDeath()) > 0 && !in.gaveUp || len(in.launch.Differing) > 0 {
 		return
 	}
 	// If a receive from any rank has several who might still send, none of them is to blame.
 	absent := only(w.absent, func(n *node) bool { return (n.named || len(w.absent) == 1) && !w.isBusy(n) })
 	seen := only(absent, (*node).isSeenAway)
+	if in.gaveUp {
+		w.blameForFailedWaits(seen)
+		return
+	}
 	unclear := slices.ContainsFunc(w.absent, func(n *node) bool { return n.listed && !w.isBusy(n) })
 	suspended := in.ranksThat((*rank).isSuspended)
 	switch deadlocked := in.found(Finding.isHang); {
@@ -48,6 +53,15 @@ func (in *inquiry) findAbsence() {
 	}
 }
 
+// blameForFailedWaits is for waits that have ended with an exception. One that failed at once shows only that a rank had left.
+func (w *waits) blameForFailedWaits(seen []*node) {
+	if left := only(seen, func(n *node) bool { return n.rank.endedWell() && n.rank.askedToEnd() == nil }); len(left) > 0 {
+		w.in.Findings = slices.Insert(w.in.Findings, 0, w.absence(left, true))
+	} else if len(seen) > 0 && w.in.longestFailedWait() >= longWait {
+		w.in.findHang(w.absence(seen, !w.in.found(Finding.isHang)))
+	}
+}
+
 // hasJustMoved reports whether the rank may have arrived so lately that the waits for it are about to end.
 func (k *rank) hasJustMoved() bool {
 	return slices.ContainsFunc(k.states, func(c *job.Call) bool { return c.Took < longWait && !c.Hang })
@@ -69,6 +83,8 @@ func (n *node) isSeenAway() bool {
 		// Without a stack or an end, a rank that logs no call may be one that is not traced.
 		thread, found := k.stuckThread()
 		return found && !isInit(entryInto(thread.Frames)) || k.endedWell()
+	case n.awaitedIn.IsOfTorch() && k.endedWell(): // its log has only its last call
+		return k.MPI.Last != nil || len(k.states) > 0 && k.whereabouts().Comm == n.awaitedIn.Comm
 	case len(k.states) == 0:
 		return k.MPI.Finalized && k.hasEnded()
 	default:
@@ -90,9 +106,16 @@ func (w *waits) isHang() bool {
 	})
 }
 
-// isBusy reports whether a rank that others wait for is known to have made MPI calls of late, as a master that serves other workers.
+// isBusy reports whether a rank that others wait for is known to have made MPI calls of late, as a master
+// that serves other workers. One that waits for its user counts as busy too.
 func (w *waits) isBusy(n *node) bool {
 	k, limit := n.rank, w.in.hangLimit
+	if w.in.gaveUp {
+		limit = w.in.longestFailedWait()
+	}
+	if k != nil && k.stall() != nil && k.stall().State == record.AtPrompt {
+		return true
+	}
 	if k == nil || limit == 0 || n.awaitedIn.Initializes() {
 		return false
 	}
@@ -134,7 +157,11 @@ func (w *waits) absence(absent []*node, withWaiters bool) Finding {
 	default:
 		f.Summary = fmt.Sprintf("%s never answered %s", Named(f.Ranks), callAt(c))
 	}
-	if stack, found := f.witness.stuckThread(); found {
+	if wait := f.witness.gpuWait(); wait != nil {
+		f.Summary += fmt.Sprintf(": %s is %s", english.PluralWord(f.Ranks.Len(), "it", "the first"), describeGPUWait(wait))
+	} else if f.witness.endedWell() && c.IsOfTorch() {
+		f.Summary += ", and ended with status 0"
+	} else if stack, found := f.witness.stuckThread(); found {
 		f.Summary += fmt.Sprintf(": %s is %s", english.PluralWord(f.Ranks.Len(), "it", "the first"), describeThread(stack))
 	}
 	if withWaiters {

@@ -18,7 +18,7 @@ func (in *inquiry) findAftermath() {
 	for _, k := range in.ranks {
 		text, place := k.doing()
 		switch how := k.howEnded(); {
-		case k.death != nil && len(causes) > 0 && k.death.origin == causes[0].origin:
+		case k.death != nil && len(causes) > 0 && k.death.origin == causes[0].origin && !in.diedOfMismatch():
 		case how != "" && text == noCall:
 			ended.Add(k.Number)
 			victims.add(k.Number, how, place)
@@ -42,8 +42,8 @@ func (in *inquiry) findAftermath() {
 		f.Summary, f.time = Named(f.Ranks)+" went on waiting", causes[0].Time
 	default:
 		f.Summary, f.time = "the launcher then ended "+Named(ended), causes[0].Time
-		if len(in.deathsFrom(insideMPI)) > 0 && causes[0].origin == ownFault {
-			f.Summary = "MPI or the launcher then ended " + Named(ended)
+		if len(in.deathsFrom(insideMPI)) > 0 && causes[0].origin == ownFault || in.diedOfMismatch() {
+			f.Summary = in.library() + " or the launcher then ended " + Named(ended)
 		}
 		if at := slices.IndexFunc(in.deaths, func(d *failure) bool { return d.origin != causes[0].origin }); at >= 0 {
 			f.time = max(f.time, in.deaths[at].Time)
@@ -134,13 +134,15 @@ func (in *inquiry) describeStop(f *Finding, ended settings.Ranks) {
 		largest := slices.MaxFunc(in.deaths, func(a, b *failure) int { return cmp.Compare(a.Memory.Bytes, b.Memory.Bytes) })
 		f.Details = append(in.compareMemory(largest), f.Details...)
 	}
-	if quiet, known := in.longestSilence(); known && in.sawEveryEnd() && !in.found(func(f Finding) bool { return f.weight >= cause }) {
-		f.Summary += fmt.Sprintf(". No rank had been in one MPI call, or between two, for more than %v", age(quiet))
+	if quiet, known := in.longestSilence(); known && in.QuietFor == 0 && in.sawEveryEnd() && !in.found(func(f Finding) bool { return f.weight >= cause }) {
+		f.Summary += fmt.Sprintf(". No rank had been in one %s call, or between two, for more than %v", in.library(), age(quiet))
 	}
 }
 
 func from(s *job.Signal) string {
-	if s.Sender != "" {
+	if s.Sender == settings.DrainProgram {
+		return " from hpclog, for --stop-after"
+	} else if s.Sender != "" {
 		return fmt.Sprintf(" from %s (process %d)", s.Sender, s.SenderPID)
 	} else if s.SenderPID != 0 {
 		return fmt.Sprint(" from process ", s.SenderPID)

@@ -9,6 +9,9 @@ import (
 // findDeaths finds the ranks that failed by themselves. If there are none, it finds those that MPI has ended.
 // It needs crash reports or end records, which hpclog run gives.
 func (in *inquiry) findDeaths() {
+	if in.diedOfMismatch() {
+		return
+	}
 	deaths, weight := in.deathsFrom(ownFault), cause
 	if len(deaths) == 0 {
 		deaths = in.deathsFrom(insideMPI)
@@ -20,7 +23,7 @@ func (in *inquiry) findDeaths() {
 	for i, f := range first {
 		finding := &findings[i]
 		finding.weight, finding.witness = weight, f.rank
-		finding.Details = append(in.compareMemory(f), finding.Details...)
+		finding.Details = slices.Concat(in.compareMemory(f), f.rank.killedJustBefore(f.Time), finding.Details)
 		if text, place := f.rank.doing(); text != noCall && f.Call == "" {
 			finding.Details = append(finding.Details, Detail{ranksOf(f.rank.Number), text, place})
 			if finding.File == "" || finding.File == record.OwnFile {
@@ -34,7 +37,7 @@ func (in *inquiry) findDeaths() {
 // isOnlySuspect reports whether nothing but the rank itself can be why MPI has ended it: it died first and alone, and
 // all other ends were seen. In MPI_Init, that is just the first rank to notice a fault of the network.
 func (in *inquiry) isOnlySuspect(deaths []*failure) bool {
-	if len(deaths) != 1 || deaths[0] != in.deaths[0] || deaths[0].followsRequest() || len(in.launch.Differing) > 0 || !in.sawEveryEnd() {
+	if len(deaths) != 1 || deaths[0] != in.deaths[0] || deaths[0].followsRequest() || len(in.launch.Differing) > 0 || deaths[0].isTorchsDoing() && in.launch.Size > 1 || !in.sawEveryEnd() {
 		return false
 	}
 	k, asked := deaths[0].rank, in.firstRequest()

@@ -14,9 +14,11 @@ func (in *inquiry) findErrors() {
 	var handled, others []*failure
 	for _, k := range in.ranks {
 		for _, f := range k.errors {
-			if strings.HasPrefix(f.Code, "MPI_ERR_") && (k.death == nil || k.death.origin == outside || probes[f.Code]) {
+			switch {
+			case f.Code == record.PeerFailed && k.failedWait() != nil: // its death tells of that
+			case f.Code == record.PeerFailed, strings.HasPrefix(f.Code, "MPI_ERR_") && (k.death == nil || k.death.origin == outside || probes[f.Code]):
 				handled = append(handled, f)
-			} else {
+			default:
 				others = append(others, f)
 			}
 		}

@@ -47,6 +47,6 @@ func (in *inquiry) noteStragglers() {
 	} else if len(in.launch.Hosts) > 1 {
 		who += " on " + few(hosts)
 	}
-	in.note("the others kept waiting for %s, which cost them %v each, or %d%% of the run: they spent %v in MPI, against its %v",
-		who, age(usual-least), 100*(usual-least)/max(lasted, 1), age(usual), age(least))
+	in.note("the others kept waiting for %s, which cost them %v each, or %d%% of the run: they spent %v in %s, against its %v",
+		who, age(usual-least), 100*(usual-least)/max(lasted, 1), age(usual), map[string]string{"MPI": "MPI", "PyTorch": "collectives"}[in.library()], age(least))
 }

@@ -66,10 +66,12 @@ func stateOf(s record.Stack) string {
 	switch entry := entryInto(s.Frames); {
 	case strings.HasPrefix(entry, "MPI"):
 		return "in " + entry
-	case s.State == record.Locked && entry != "" && slices.ContainsFunc(s.Frames, record.Frame.IsOwn):
-		return fmt.Sprintf("%s (%s)", s.State, strings.TrimLeft(strings.TrimPrefix(entry, "__GI_"), "_"))
+	case isInProcessGroups(s.Frames):
+		return "in torch.distributed"
+	case s.State == record.Locked && entry != "" && !strings.Contains(entry, "Py") && slices.ContainsFunc(s.Frames, record.Frame.IsOwn):
+		s.State = fmt.Sprintf("%s (%s)", s.State, strings.TrimLeft(strings.TrimPrefix(entry, "__GI_"), "_"))
 	}
-	return s.State
+	return s.Doing()
 }
 
 // Brief is a frame without folders and parameters.
@@ -134,15 +136,23 @@ type description struct {
 	tells      bool
 }
 
+// pids differ between ranks that are otherwise alike.
+var pids = regexp.MustCompile(`process \d+ \((.*)\)`)
+
 func (m *StackMerger) describe(s record.Stack) description {
-	same := sameStack{nil, s.State, s.Unread}
+	if s.Awaits != "" || s.Process != "" {
+		s.Awaits, s.Process = pids.ReplaceAllString(s.Awaits, "$1"), pids.ReplaceAllString(s.Process, "a child ($1)")
+	}
+	same := sameStack{nil, s.Doing(), s.Unread}
 	if len(s.Frames) > 0 {
 		same.frames = &s.Frames[0]
 	}
 	d, known := m.described[same]
 	if !known {
 		state := stateOf(s)
-		d = description{state + s.Unread + keyOf(s.Frames), state, s.Unread != "" || slices.ContainsFunc(s.Frames, record.Frame.IsOwn)}
+		frame, isOwn := record.Blame(s.Frames)
+		isScript := s.State == record.Reaping && frame.Line == 0 // a shell that waits for the program
+		d = description{state + s.Unread + keyOf(s.Frames), state, !isScript && (s.Unread != "" || isOwn)}
 		m.described[same] = d
 	}
 	return d
@@ -172,7 +182,7 @@ func (m *StackMerger) Add(rank int, stacks []record.Stack) {
 
 // Stacks returns those of the fewest ranks first, and among them those outside MPI.
 func (m *StackMerger) Stacks() []Stack {
-	inMPI := func(s Stack) int { return strings.Count(s.State, "in MPI") }
+	inMPI := func(s Stack) int { return strings.Count(s.State, "in MPI") + strings.Count(s.State, "in torch.") }
 	return slices.SortedStableFunc(slices.Values(m.stacks), func(a, b Stack) int { return cmp.Or(a.Ranks.Len()-b.Ranks.Len(), inMPI(a)-inMPI(b)) })
 }
 

@@ -11,13 +11,16 @@ import (
 
 // This file says what a rank's threads were doing at the end of its log.
 
-// chooseStacks returns the rank's MPI process, or else its newest.
+// chooseStacks returns the rank's MPI process, or else the one whose stacks include its children's, or else its newest.
 func (k *rank) chooseStacks() *job.Process {
 	var chosen *job.Process
 	for _, p := range k.Processes {
 		if len(p.Stacks) > 0 && (chosen == nil || p.UsesMPI() || !chosen.UsesMPI() && (p.End == nil || chosen.End != nil && p.End.Time >= chosen.End.Time)) {
 			chosen = p
 		}
+	}
+	if chosen != nil && !chosen.UsesMPI() && slices.ContainsFunc(k.Main.Stacks, func(s job.Stack) bool { return s.Process != "" }) {
+		chosen = k.Main
 	}
 	if c := k.whereabouts(); chosen == nil || c != nil && (c.State == "" || chosen.StacksAt < c.Since()) {
 		return nil
@@ -32,13 +35,6 @@ func (k *rank) stacks() []record.Stack {
 	return k.withStacks.ThreadStacks()
 }
 
-func stackOf(stacks []record.Stack, thread int32) (record.Stack, bool) {
-	if at := slices.IndexFunc(stacks, func(s record.Stack) bool { return slices.Contains(s.Threads, thread) }); at >= 0 {
-		return stacks[at], true
-	}
-	return record.Stack{}, false
-}
-
 // stuckThread returns the stack that best shows why a rank makes no MPI call: that of
 // the thread which made the last one, unless that only waits for others of the program's.
 func (k *rank) stuckThread() (best record.Stack, found bool) {
@@ -50,7 +46,7 @@ func (k *rank) stuckThread() (best record.Stack, found bool) {
 		inProgram, calledMPI := slices.ContainsFunc(s.Frames, record.Frame.IsOwn), c != nil && slices.Contains(s.Threads, c.Thread)
 		waitsForThreads := s.State == record.Locked && !slices.ContainsFunc(s.Frames, isLock)
 		// A helper thread that sleeps in a system call most likely always does.
-		idleHelper := inProgram && !calledMPI && s.State != record.Running && s.State != record.Locked
+		idleHelper := inProgram && !calledMPI && s.State != record.Running && (s.State != record.Locked || s.Process != "")
 		score := 0
 		for _, merit := range []bool{inProgram, !waitsForThreads && !idleHelper, calledMPI} { // the weightiest first
 			if score *= 2; merit {
@@ -74,6 +70,9 @@ func (k *rank) activity() (string, job.Place) {
 	if k.hasEnded() && k.death == nil {
 		return "has ended; " + text, place
 	}
+	if wait := k.gpuWait(); wait != nil {
+		return describeGPUWait(wait) + "; " + text, wait.Place
+	}
 	if stack, found := k.stuckThread(); found {
 		if frame, found := record.Blame(stack.Frames); found {
 			place = placeOf(frame)
@@ -87,7 +86,7 @@ func (k *rank) activity() (string, job.Place) {
 func (k *rank) settleStates() {
 	for i, c := range k.states {
 		if c.Waits() && c.At.Line == 0 {
-			stack, _ := stackOf(k.stacks(), c.Thread)
+			stack, _ := record.StackOf(k.stacks(), c.Thread)
 			if frame, _ := record.Blame(stack.Frames); frame.File != "" {
 				placed, site := *c, *c.At.CallSite
 				site.File, site.Line, placed.At = placeOf(frame).File, frame.Line, job.Site{CallSite: &site}
@@ -112,7 +111,7 @@ func (k *rank) mayBeListener(c *job.Call) bool {
 		}
 	}
 	return slices.ContainsFunc(others, func(other *job.Call) bool {
-		stack, lives := stackOf(stacks, other.Thread)
+		stack, lives := record.StackOf(stacks, other.Thread)
 		switch {
 		case other.Thread == c.Thread:
 			return false

@@ -30,6 +30,9 @@ type Verdict struct {
 	Heading
 	Outcome Outcome        `json:"outcome"`
 	Blamed  settings.Ranks `json:"blamed"`
+	// StalledSince is set if the job certainly cannot go on by itself. QuietFor is set if it only may be hung.
+	StalledSince time.Time     `json:"stalled_since,omitzero"`
+	QuietFor     time.Duration `json:"quiet_ns,omitempty"`
 	// Findings has causes before consequences.
 	Findings []Finding `json:"findings"`
 	// Stacks has the threads of the ranks that were waiting or stuck at the end, the odd ones first.

@@ -83,7 +83,7 @@ func age(nanos int64) time.Duration { return record.RoundAge(time.Duration(nanos
 
 // callAt returns words such as "MPI_Wait for an MPI_Irecv at solver.c:11".
 func callAt(c *job.Call) string {
-	if c.Of != "" && c.Of != "unknown" {
+	if c.Of != "" && c.Of != "unknown" && c.Of != c.At.Call {
 		return fmt.Sprintf("%s for an %s%s", c.At.Call, c.Of, c.At.Where())
 	}
 	return c.At.Call + c.At.Where()
@@ -109,4 +109,12 @@ func (in *inquiry) communicator(id string) string {
 func median(numbers []int64) int64 {
 	slices.Sort(numbers)
 	return numbers[len(numbers)/2]
+}
+
+// library names what the ranks meet through.
+func (in *inquiry) library() string {
+	if c := in.ranks[0].whereabouts(); in.launch.IsOfTorchrun() || c != nil && c.IsOfTorch() {
+		return "PyTorch"
+	}
+	return "MPI"
 }

@@ -76,6 +76,8 @@ func Headline(v *judge.Verdict) string {
 		return text + " Blamed: " + judge.Named(v.Blamed) + "."
 	case len(v.Findings) == 0 && v.Outcome == judge.Succeeded:
 		return text + " No fault found."
+	case v.QuietFor > 0 && v.Outcome == judge.Running:
+		return fmt.Sprintf("The job is running, but has shown no progress for %v.", record.RoundAge(v.QuietFor))
 	case len(v.Findings) == 0 && v.Outcome == judge.Running:
 		return text + " No fault found so far."
 	case len(v.Findings) == 0 || v.Outcome == judge.Succeeded:
@@ -137,6 +139,19 @@ func Text(v *judge.Verdict) string {
 	}
 	for _, remark := range remarks {
 		line("%s", remark)
+	}
+	return out.String()
+}
+
+// Brief returns the first lines of the verdict: the outcome, and its first finding without the evidence.
+func Brief(v *judge.Verdict) string {
+	var out strings.Builder
+	line := lineWriter(&out)
+	line("%s", Headline(v))
+	for _, f := range v.Findings[:min(len(v.Findings), 1)] {
+		f.Evidence = nil
+		line("%s", Capital(f.Summary))
+		writeFinding(line, &f)
 	}
 	return out.String()
 }

@@ -66,11 +66,12 @@ func (f Frame) Place() Place {
 	return Place{File: cmp.Or(f.File, f.Module), Line: f.Line, Function: f.Function}
 }
 
-// These match the code that a user runs but does not write: the languages' runtimes, MPI and what it stands on, and hpclog.
+// These match the code that a user runs but does not write: the languages' runtimes, MPI and what it stands on, PyTorch, drivers of GPUs, and hpclog.
 var (
 	foreignModule = regexp.MustCompile(`(^|/)(libc|libpthread|libm|libdl|librt|libstdc\+\+|libc\+\+|libc\+\+abi|libgcc_s|libgfortran|libgomp|libi?omp5?|` +
-		`libhpclog|ld-linux|\[vdso\]|(lib)?python\d?|libffi|libmpi\w*|libopen-\w+|(lib)?mca_\w+|libpmix|libevent\w*|libuc[mpst]\w*|libfabric)([.-][^/]*)?$|/(mpi4py|lib-dynload)/`)
-	foreignFile     = regexp.MustCompile(`^/usr/include/|/include/c\+\+/|/lib(64)?/python\d|^<frozen |cgo-gcc-prolog$|_cgo_gotypes\.go$|@v\d.*\.go$`)
+		`libhpclog|ld-linux|\[vdso\]|(lib)?python\d?|libffi|libmpi\w*|libopen-\w+|(lib)?mca_\w+|libpmix|libevent\w*|libuc[mpst]\w*|libfabric|` +
+		`libtorch\w*|libc10\w*|libnccl|libcuda|libcudart|libcupti|libpocl|libOpenCL)([.-][^/]*)?$|/(mpi4py|lib-dynload)/|/torch/_C\.`)
+	foreignFile     = regexp.MustCompile(`^/usr/include/|/include/c\+\+/|/lib(64)?/python\d|^<frozen |/hpclog-startup/|cgo-gcc-prolog$|_cgo_gotypes\.go$|@v\d.*\.go$`)
 	foreignFunction = regexp.MustCompile(`^(hpclog_|_start$|panic$|P?MPI_|_cgo_|crosscall|threadentry|(runtime|syscall|sync|os|time)\.|(internal|os|github\.com/hpclog/hpclog/(internal|log))[/.])`)
 )
 
@@ -83,6 +84,11 @@ func (f Frame) IsOwn() bool {
 		ownership.Store(name, own)
 	}
 	return own.(bool)
+}
+
+// IsOfProcessGroups reports whether the frame is in the C++ of torch.distributed, or of gloo below it.
+func (f Frame) IsOfProcessGroups() bool {
+	return strings.Contains(f.Function, "c10d::") || strings.Contains(f.Function, "gloo::")
 }
 
 // ownership spares thousands of ranks the same matches. It grows with the functions of a program.

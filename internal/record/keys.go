@@ -8,12 +8,18 @@ const (
 	OwnChannel    = "hpclog"
 	CrashChannel  = "crash"
 	MPIChannel    = "mpi"
+	TorchChannel  = "torch"
+	OpenCLChannel = "opencl"
+	CUDAChannel   = "cuda"
 	MemoryChannel = "mem"
 	LoadChannel   = "unified"
 	StdoutChannel = "stdout"
 	StderrChannel = "stderr"
 	StackChannel  = "stack"
 )
+
+// JoinsRanks reports whether a channel has the calls by which ranks meet and send each other messages.
+func JoinsRanks(channel string) bool { return channel == MPIChannel || channel == TorchChannel }
 
 // OwnFile is the file of a record that has no place in the program.
 const OwnFile = "hpclog"
@@ -40,6 +46,8 @@ const (
 	BatchKey     = "batch"   // set if JobKey is a batch system's id, which several launches may have
 	StepKey      = "step"    // Slurm's
 	RoleKey      = "role"
+	AttemptKey   = "attempt"  // counts from 1 how often torchrun has started its ranks
+	OuterKey     = "outer"    // the pid of a second hpclog run, which is around torchrun
 	LauncherKey  = "launcher" // the pid of the nearest ancestor that is a launcher; in KindOrphaned, its name
 	PartKey      = "part"     // counts the files that the process has written to this output, from 2 on
 	NodeKey      = "node"     // set in a file that all processes of a node write
@@ -81,7 +89,34 @@ const (
 const (
 	ThreadsKey = "threads" // the ids of the threads that have this stack
 	UnreadKey  = "unread"  // why there are no frames
+	ProcessKey = "process" // the pid and name of the process, if that is one below the record's own
+	AwaitsKey  = "awaits"  // the child, the lock's holder or the other end of the pipe
 )
+
+// The keys of KindStall, besides StateKey and WaitedKey. DetailKey says what its most telling thread
+// is doing, and FramesKey has the lines at which it was seen to run.
+const (
+	BusyKey    = "busy"           // it has used a core meanwhile
+	CallingKey = "calling"        // it has gone on with calls of MPI or PyTorch
+	LockedKey  = "locked_threads" // all of the program's, if they wait for each other
+)
+
+// The values of StateKey in KindStall, besides Resumed. In each, no byte was read or written for HPCLOG_HANG.
+const (
+	Stalled  = "stalled" // every thread sleeps, and nothing is in sight that would wake one
+	Waiting  = "waiting" // the same, but for threads that wait for other ranks
+	Quiet    = "quiet"   // it may be working
+	AtPrompt = "input"   // it waits for input at a terminal
+)
+
+// ChildKey is the pid in KindChildKilled, which also has ParentKey, SignalKey and PeakBytesKey.
+const ChildKey = "child"
+
+// KernelsKey names, in the state of a GPU's call, the kernels that are not known to have finished.
+const KernelsKey = "kernels"
+
+// PeerFailed is the ErrorKey of a wait in PyTorch that has ended with an exception, as at a time-out.
+const PeerFailed = "wait failed"
 
 // SharedKey is set in KindOutput if the line is from a file that other ranks may write too.
 const SharedKey = "shared"
@@ -96,6 +131,8 @@ const (
 const (
 	Running = "running"
 	Locked  = "blocked in futex"
+	// Reaping is that of a thread which waits for a child to end.
+	Reaping = "blocked in wait"
 )
 
 // The keys that a fault has besides SignalKey, CodeKey, AddressKey and FramesKey.

@@ -13,7 +13,7 @@ const (
 	KindFault                        // a signal arrived, and the program's handler may yet recover
 	KindFaultFatal                   // the thread's last fault ends the process
 	KindFaultRecovered               // the thread's last fault was handled
-	KindPanic                        // the traceback of a Go panic
+	KindPanic                        // a Go panic, or an exception that ends a PyTorch script
 	KindAllocated                    // a block of memory was allocated
 	KindFreed                        // a block of memory is about to be freed
 	KindAllocationFailed             // there was no memory for a block
@@ -31,9 +31,9 @@ const (
 	KindFlightBegin                  // the records of the flight recorder follow
 	KindFlightEnd                    // ends the records of the flight recorder
 	KindCrash                        // how a process died
-	KindCall                         // an MPI call that has returned or failed
+	KindCall                         // a call of MPI or PyTorch that has returned or failed
 	KindCollectiveStart              // MPI_Start has started a persistent collective
-	KindCallState                    // the MPI call that a thread is in, or has left last
+	KindCallState                    // the call of MPI, PyTorch or a GPU that a thread is in, or has left last
 	KindBadFree                      // a double free, or one of an unknown block
 	KindMemoryTotal                  // all that is live in one memory space
 	KindLeak                         // the blocks of one call site that are live at exit
@@ -47,6 +47,9 @@ const (
 	KindTimeInMPI                    // how long the rank spent in MPI calls altogether
 	KindSignal                       // hpclog run has got a signal
 	KindOrphaned                     // the launcher has ended before the process
+	KindReaped                       // the process has learnt that a signal, which it did not send, ended its child
+	KindChildKilled                  // the same for users, or for a child that its parent has not asked about
+	KindStall                        // the process and those below it show no progress, or do so again
 )
 
 // kindNames names the kinds that reach outputs. The other kinds are only for the drain's observers.
@@ -58,6 +61,7 @@ var kindNames = [256]string{
 	KindMemoryTotal: "memory_total", KindLeak: "leak", KindLiveBlocks: "live_blocks", KindLoadFailed: "load_failed",
 	KindOutput: "output", KindStack: "stack", KindOpenRequest: "open_request", KindCallsMissed: "calls_missed",
 	KindTimeInMPI: "time_in_mpi", KindSignal: "signal", KindOrphaned: "orphaned",
+	KindChildKilled: "child_killed", KindStall: "stall",
 }
 
 var kindsByName = func() map[string]Kind {

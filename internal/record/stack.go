@@ -3,6 +3,7 @@ package record
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -16,16 +17,32 @@ type Stack struct {
 	Frames []Frame `json:"frames"`
 	// Unread says why there are no frames.
 	Unread string `json:"unread,omitempty"`
+	// Process and Awaits are as in ProcessKey and AwaitsKey, or empty.
+	Process string `json:"process,omitempty"`
+	Awaits  string `json:"awaits,omitempty"`
+}
+
+// Doing returns the state with what is known of the process and of what it waits for.
+func (s Stack) Doing() string {
+	text := s.State
+	if s.Awaits != "" {
+		text += ", for " + s.Awaits
+	}
+	if s.Process != "" {
+		text += ", in " + s.Process
+	}
+	return text
 }
 
 // Event returns the stack as a record of KindStack, without time and process.
 func (s Stack) Event(reason string) Event {
 	ids := strings.Trim(strings.ReplaceAll(fmt.Sprint(s.Threads), " ", ","), "[]")
-	message := s.State + ListFrames(s.Frames)
+	message := s.Doing() + ListFrames(s.Frames)
 	fields := []Field{String(ReasonKey, reason), String(StateKey, s.State), String(ThreadsKey, ids), String(ThreadNameKey, s.Name), FramesField(s.Frames)}
 	if s.Unread != "" {
 		message, fields = message+"; no stack: "+s.Unread, append(fields, String(UnreadKey, s.Unread))
 	}
+	fields = append(fields, slices.DeleteFunc([]Field{String(ProcessKey, s.Process), String(AwaitsKey, s.Awaits)}, func(f Field) bool { return f.Text == "" })...)
 	frame, _ := Blame(s.Frames)
 	place := frame.Place()
 	place.Channel, place.File = StackChannel, cmp.Or(place.File, OwnFile)
@@ -39,11 +56,19 @@ func (s Stack) Event(reason string) Event {
 // Stack is the inverse of Stack.Event, but for the frames, which many records have in common.
 func (e *Event) Stack() Stack {
 	text := func(key string) string { return strings.Clone(e.Field(key).Text) }
-	s := Stack{Name: text(ThreadNameKey), State: text(StateKey), Unread: text(UnreadKey)}
+	s := Stack{Name: text(ThreadNameKey), State: text(StateKey), Unread: text(UnreadKey), Process: text(ProcessKey), Awaits: text(AwaitsKey)}
 	for word := range strings.SplitSeq(text(ThreadsKey), ",") {
 		if id, err := strconv.ParseInt(word, 10, 32); err == nil {
 			s.Threads = append(s.Threads, int32(id))
 		}
 	}
 	return s
+}
+
+// StackOf returns the stack that a thread has.
+func StackOf(stacks []Stack, thread int32) (Stack, bool) {
+	if at := slices.IndexFunc(stacks, func(s Stack) bool { return slices.Contains(s.Threads, thread) }); at >= 0 {
+		return stacks[at], true
+	}
+	return Stack{}, false
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -29,8 +30,10 @@ type Config struct {
 	Block       bool
 	// Wait is how long the host waits for a drain that makes no progress.
 	Wait time.Duration
-	// Hang is how long an MPI call may block before it is reported. 0 turns these reports off.
+	// Hang is how long a call may block, or a program show no progress, before that is reported. 0 turns these reports off.
 	Hang time.Duration
+	// StopAfter is how long a job may be certainly stalled before it is ended, or 0. Hang is no longer.
+	StopAfter time.Duration
 	// Capture says what becomes of the lines of stdout and stderr, under their numbers.
 	Capture [3]Capture
 }
@@ -85,7 +88,14 @@ func compileSettings(origin *Origin) (*Config, []error) {
 		_ = c.Trace.Add(Clean(origin.Env[ArrayFireVar])) // ignore errors: AF_TRACE may hold items that only ArrayFire understands
 	}
 	fromEnv(TraceVar, c.naming(&c.Trace))
-	fromEither(HangVar, c.parseHang)
+	fromEither(HangVar, func(text string) error { return parseLimit(text, &c.Hang) })
+	fromEither(StopAfterVar, func(text string) error { return parseLimit(text, &c.StopAfter) })
+	if c.Hang == 0 || c.StopAfter > 0 && c.StopAfter < c.Hang {
+		c.Hang = c.StopAfter
+	}
+	if c.Hang > 0 {
+		_ = c.Record.Add(record.MPIChannel + "," + record.TorchChannel) // these names are valid
+	}
 	fromEnv(RecordVar, c.naming(&c.Record))
 	fromEither(RanksVar, func(text string) error { return c.parseRanks(text, origin.Job) })
 	c.implyCapture()
@@ -121,6 +131,10 @@ func compileSettings(origin *Origin) (*Config, []error) {
 		problems = append(problems, fmt.Errorf("%s: captured lines do not go to a stream again: name a file in %s", CaptureVar, OutputVar))
 	}
 
+	if c.StopAfter > 0 && c.LogFolder() == "" {
+		problems = append(problems, fmt.Errorf("%s: the job will not be ended, since that is decided from its logs: name a file in %s", StopAfterVar, OutputVar))
+	}
+
 	// The rules of hpclog set come last, so that they do not change the default stream chosen above.
 	if origin.LiveTrace != nil {
 		c.Trace, c.Muted = nil, false
@@ -131,6 +145,14 @@ func compileSettings(origin *Origin) (*Config, []error) {
 		apply("hpclog set --record", *origin.LiveRecord, c.Record.Add)
 	}
 	return c, problems
+}
+
+// LogFolder returns that of the first output which is a file, or "".
+func (c *Config) LogFolder() string {
+	if at := slices.IndexFunc(c.Outputs, func(o Output) bool { return o.Path != "" }); at >= 0 {
+		return filepath.Dir(c.Outputs[at].Path)
+	}
+	return ""
 }
 
 // Thresholds returns the lowest levels at which channel is written to
@@ -210,14 +232,11 @@ func (c *Config) parseRanks(text string, job Job) error {
 	return err
 }
 
-func (c *Config) parseHang(text string) (err error) {
-	if off := strings.ToLower(text); off == "off" || off == "none" || off == "0" {
-		return nil
+func parseLimit(text string, limit *time.Duration) (err error) {
+	if !slices.Contains([]string{"off", "none", "never", "0"}, strings.ToLower(text)) {
+		*limit, err = ParseDuration(text)
 	}
-	if c.Hang, err = ParseDuration(text); err != nil {
-		return err
-	}
-	return c.Record.Add(record.MPIChannel)
+	return err
 }
 
 func (c *Config) parseSync(text string) error {

@@ -11,7 +11,10 @@ import (
 )
 
 // builtinChannels exist even in a program that never reaches them.
-var builtinChannels = []string{record.LoadChannel, record.MemoryChannel, "opencl", "cuda", record.MPIChannel, "omp", record.CrashChannel, record.OwnChannel}
+var builtinChannels = []string{
+	record.LoadChannel, record.MemoryChannel, record.OpenCLChannel, record.CUDAChannel, record.MPIChannel, record.TorchChannel, "omp",
+	record.CrashChannel, record.OwnChannel,
+}
 
 // Hints returns a "did you mean" for each name in c.Named that matches none of channels but is close to one.
 func (c *Config) Hints(channels []string) []string {

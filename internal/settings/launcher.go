@@ -22,16 +22,21 @@ type Job struct {
 	// Batch is set if ID is a batch system's. Step is Slurm's, if the process is one of its tasks.
 	Batch bool
 	Step  string
+	// Attempt counts from 1 how often torchrun has started the ranks. It is 0 under other launchers.
+	Attempt int
 }
 
-// launcherNames are cut to the 15 bytes that Linux keeps of a program's name.
-var launcherNames = regexp.MustCompile(`^(mpirun|mpiexec|orterun|prterun)([.-].*)?$|^(orted|prted|prte|hydra_pmi_proxy|pmi_proxy|srun|slurmstepd|palsd|aprun|jsrun|flux-shell|torchrun)$`)
+// launcherNames are cut to the 15 bytes that Linux keeps of a program's name. torchrun calls itself pt_elastic once it runs.
+var launcherNames = regexp.MustCompile(`^(mpirun|mpiexec|orterun|prterun)([.-].*)?$|^(orted|prted|prte|hydra_pmi_proxy|pmi_proxy|srun|slurmstepd|palsd|aprun|jsrun|flux-shell|torchrun|pt_elastic)$`)
 
 // IsLauncher reports whether a program of that name starts ranks.
 func IsLauncher(name string) bool { return launcherNames.MatchString(name) }
 
-// OpenMPI is Job.Launcher under Open MPI, which needs special cases.
-const OpenMPI = "Open MPI"
+// The values of Job.Launcher that need special cases.
+const (
+	OpenMPI  = "Open MPI"
+	Torchrun = "torchrun"
+)
 
 // Launchers do not clear the variables of those around them (a batch script
 // has SLURM_PROCID=0), so the innermost come first.
@@ -39,7 +44,7 @@ var launchers = []struct {
 	name, requires, rank, size string
 	launch                     []string
 }{
-	{"torchrun", "TORCHELASTIC_RUN_ID", "RANK", "WORLD_SIZE", []string{"TORCHELASTIC_RUN_ID"}},
+	{Torchrun, TorchrunVar, "RANK", "WORLD_SIZE", []string{TorchrunVar}},
 	{OpenMPI, "", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", []string{"PMIX_NAMESPACE"}},
 	{"MVAPICH", "", "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", nil},
 	{"PMI", "", "PMI_RANK", "PMI_SIZE", nil},
@@ -79,7 +84,7 @@ func DetectLaunch(getenv func(string) string) Launch {
 		return Launch{}
 	}
 	// torchrun's id is the user's choice, and often the same.
-	launch := Launch{IDs: fmt.Sprintln(job.Launcher, job.ID, job.Launch, job.Restart), Unique: job.Launch != "" && job.Launcher != "torchrun"}
+	launch := Launch{IDs: fmt.Sprintln(job.Launcher, job.ID, job.Launch, job.Restart), Unique: job.Launch != "" && job.Launcher != Torchrun}
 	if job.Launcher == OpenMPI { // version 4's id is a hash of 16 bits, but its key for the network is random
 		launch.IDs += getenv("OMPI_MCA_orte_precondition_transports")
 	}
@@ -129,6 +134,10 @@ func DetectJob(getenv func(string) string) Job {
 	// An mpirun within a step, or one that uses srun to reach other nodes, leaves that step's variables to its ranks.
 	if task, isTask := number("SLURM_PROCID"); isTask && task == job.Rank && getenv("MPI_LOCALRANKID") == "" && job.Launcher != OpenMPI {
 		job.Step = idPart(getenv, slurmStep)
+	}
+	if job.Launcher == Torchrun {
+		restarts, _ := number("TORCHELASTIC_RESTART_COUNT")
+		job.Attempt, job.Step = 1+restarts, idPart(getenv, slurmStep)
 	}
 	job.ID = job.Launch
 	for _, name := range batchJobVariables {

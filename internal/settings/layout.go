@@ -12,6 +12,7 @@ const (
 	RecordSizeVar = "HPCLOG_RECORD_SIZE"
 	SignalsVar    = "HPCLOG_SIGNALS"
 	HangVar       = "HPCLOG_HANG"
+	StopAfterVar  = "HPCLOG_STOP_AFTER"
 	CaptureVar    = "HPCLOG_CAPTURE"
 	SyncVar       = "HPCLOG_SYNC"
 	BufferVar     = "HPCLOG_BUFFER"
@@ -50,12 +51,28 @@ const (
 	CapturedVar = "_HPCLOG_CAPTURED"
 	// AgentVar gives the processes below hpclog run the pid of the agent, which they allow to read their stacks.
 	AgentVar = "_HPCLOG_AGENT"
+	// LaunchVar lets the ranks of a torchrun below hpclog run find the agent of that.
+	LaunchVar = "_HPCLOG_LAUNCH"
+	// TorchVar gives the hook in Python the launcher's rank and size.
+	TorchVar = "_HPCLOG_TORCH"
 	// NoDrainVar tells the library that hpclog run has said already why there is no drain.
 	NoDrainVar = "_HPCLOG_NO_DRAIN"
 )
 
+// TorchrunVar is set in the ranks of torchrun, and not in torchrun itself.
+const TorchrunVar = "TORCHELASTIC_RUN_ID"
+
+// The agent ends a stalled job with a SIGTERM that carries StopValue. At that, hpclog run exits with StopStatus, as timeout(1) does.
+const (
+	StopValue  = 0x53544f50
+	StopStatus = 124
+)
+
 // CaptureChoices are the values that the flag of CaptureVar takes from the next word. Any other word begins the command.
 const CaptureChoices = " all stdout stderr stdout,stderr stderr,stdout none off "
+
+// WaiterProgram is the installed hpclog.
+const WaiterProgram = "hpclog"
 
 // CommandsProgram is the Go program behind the installed hpclog, and lies beside it.
 const CommandsProgram = "hpclog-commands"

@@ -28,7 +28,8 @@ var Variables = []Variable{
 	{RecordVar, "`channels` for the flight recorder", true},
 	{RecordSizeVar, "`size` of the flight recorder (default 1MiB)", false},
 	{SignalsVar, "`signals` that get a crash report: names, numbers, default or none", true},
-	{HangVar, "`time` after which a blocked MPI call is reported, such as 60s", false},
+	{HangVar, "`time` after which a blocked call, or a program without progress, is reported, such as 5m", false},
+	{StopAfterVar, "`time` after which a job that is certainly stalled is ended, with status 124 (default never)", false},
 	{CaptureVar, "`streams` of the program whose lines become records: all, stdout, stderr or none", false},
 	{SyncVar, "`level` from which a record is written before its call returns (default error)", false},
 	{BufferVar, "`size` of each thread's ring (default 1MiB)", false},
@@ -68,6 +69,8 @@ type Origin struct {
 	Program, LibraryPath string
 	// Wrapper is the pid of hpclog run, if that is above the process.
 	Wrapper string
+	// Outer is the pid of a second hpclog run, around the torchrun that has started the first.
+	Outer int
 	// Captured is the journal that has what the process writes to stdout and stderr, if any has.
 	Captured string
 	// Since is when the process began to log.
@@ -103,7 +106,7 @@ type Ancestor struct {
 func (s *Origin) Continue(earlier *Origin) {
 	s.Since, s.Parent = earlier.Since, earlier.Parent
 	if earlier.Role != "" {
-		s.Role, s.Launchers = earlier.Role, earlier.Launchers
+		s.Role, s.Launchers, s.Outer = earlier.Role, earlier.Launchers, earlier.Outer
 	}
 	s.AddSecrets(earlier.Secrets)
 }

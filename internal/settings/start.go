@@ -46,6 +46,12 @@ func (s *Origin) StartEvent() record.Event {
 	if wrapper, err := strconv.Atoi(s.Wrapper); err == nil {
 		fields = append(fields, record.Int(record.WrapperKey, wrapper))
 	}
+	if s.Outer != 0 {
+		fields = append(fields, record.Int(record.OuterKey, s.Outer))
+	}
+	if s.Job.Attempt > 0 {
+		fields = append(fields, record.Int(record.AttemptKey, s.Job.Attempt))
+	}
 	if len(s.Launchers) > 0 {
 		fields = append(fields, record.Int(record.LauncherKey, s.Launchers[0].PID))
 	}

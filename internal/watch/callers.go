@@ -30,7 +30,10 @@ func (d *Diagnosis) modules() *symbols.Cache {
 // Locate returns the file and line of a call that a layer has logged.
 func (d *Diagnosis) Locate(site *record.Site, since time.Time) record.Place {
 	caller := site.Caller
-	if caller.Module == "" || len(caller.Addresses) == 0 || stacks.IsPython(caller.Module) {
+	if caller == nil {
+		return site.Place
+	}
+	if caller.Module == "" || len(caller.Addresses) == 0 || stacks.IsPython(caller.Module) || strings.Contains(caller.Module, "-packages/") {
 		return record.OwnPlace(site.Channel)
 	}
 	resolver := symbols.Resolver{Cache: d.modules(), Mapped: since, Deadline: time.Now().Add(locateTime)}

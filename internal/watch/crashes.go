@@ -50,7 +50,7 @@ func (c *crashes) Observe(news *drain.News) (findings []drain.Finding, wantsTick
 
 func (c *crashes) see(e *record.Event) {
 	if e.Site.Kind == record.KindPanic {
-		c.report(CrashReport{Place: e.Site.Place, Message: e.Message(), Fields: slices.Collect(e.Fields)}, record.Fatal, e.Thread, e.Time)
+		c.report(CrashReport{Place: e.Site.Place, Message: c.news.Origin.Secrets.Hide(e.Message()), Fields: slices.Collect(e.Fields)}, record.Fatal, e.Thread, e.Time)
 	} else if e.Site.Kind == record.KindLeaving {
 		c.seeLeaving(e)
 	} else if fatal, isFatal := c.faults.see(e); isFatal {
@@ -68,11 +68,15 @@ func (c *crashes) seeLeaving(e *record.Event) {
 		c.exit = stack.Frames
 	}
 	c.findings = append(c.findings, following(e, stack.Event(call))...)
+	c.findings[len(c.findings)-1].Unobtrusive = call == record.Exit
 }
 
 func (c *crashes) report(report CrashReport, level record.Level, thread int32, time int64) {
 	report.Place.Channel, report.Place.File = record.CrashChannel, cmp.Or(report.Place.File, record.OwnFile)
 	message := fmt.Sprintf("rank %d on %s: %s", c.news.Origin.Job.Rank, c.news.Origin.Host, report.Message)
+	if c.news.Origin.Role == record.RoleLauncher {
+		message = fmt.Sprintf("the launcher on %s: %s", c.news.Origin.Host, report.Message)
+	}
 	e := record.NewOfKind(record.KindCrash, report.Place, level, message, report.Fields...)
 	e.Thread, e.Time = thread, time
 	finding := drain.Finding{Event: e}

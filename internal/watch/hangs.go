@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,7 +10,7 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// hangs reports which MPI call each thread is in: when a call outlasts
+// hangs reports which call of MPI, PyTorch or a GPU each thread is in: when a call outlasts
 // HPCLOG_HANG, at hpclog dump, and when the process ends without MPI_Finalize.
 // When a thread that was reported goes on, a second record says so.
 type hangs struct {
@@ -50,7 +51,8 @@ func (h *hangs) Observe(news *drain.News) (findings []drain.Finding, wantsTicks 
 	case drain.Dump:
 		h.reportAll()
 	case drain.Ending:
-		if !h.ended && len(news.Calls) > 0 {
+		// A script need not say that it is done with PyTorch.
+		if !h.ended && slices.ContainsFunc(news.Calls, func(c drain.Call) bool { return c.Site.Channel == record.MPIChannel }) {
 			h.findings = append(h.findings, drain.Finding{Dump: "an end without MPI_Finalize"})
 		}
 		if !h.ended {
@@ -82,22 +84,28 @@ func (h *hangs) reportHangs() {
 		if limit > 0 && c.Age >= limit && !slices.ContainsFunc(h.reported, func(r reportedCall) bool { return r.hung && r.is(c) }) {
 			h.findings = append(h.findings, drain.Finding{Dump: "hang"})
 			h.report(c, true)
-			h.findings[len(h.findings)-1].First = c.State != record.Outside && !h.suspension.stopped && h.isFirstOnNode()
+			h.findings[len(h.findings)-1].First = c.State != record.Outside && !h.suspension.stopped && h.diagnosis.isFirstWarning(h.news)
 		}
 	}
 }
 
-// isFirstOnNode takes the hangs that begin within one limit for the same.
-func (h *hangs) isFirstOnNode() bool {
-	now, last := h.news.Time.UnixNano(), h.diagnosis.warnedAt.Load()
-	return now-last >= int64(h.news.Config.Hang) && h.diagnosis.warnedAt.CompareAndSwap(last, now)
+// isFirstWarning takes the hangs that begin on the node within one limit for the same.
+func (d *Diagnosis) isFirstWarning(news *drain.News) bool {
+	now, last := news.Time.UnixNano(), d.warnedAt.Load()
+	return now-last >= int64(news.Config.Hang) && d.warnedAt.CompareAndSwap(last, now)
 }
+
+var libraries = map[string]string{record.MPIChannel: "MPI", record.TorchChannel: "torch.distributed"}
 
 // reportTime lets hpclog why tell for whom the others wait, even if no call is written.
 func (h *hangs) reportTime() {
 	if n := h.news; n.WorldSize > 0 {
-		message := fmt.Sprintf("%v of %v in MPI calls", record.RoundAge(n.Waited), record.RoundAge(n.Lasted))
-		h.findings = append(h.findings, drain.Finding{Event: record.NewOfKind(record.KindTimeInMPI, record.OwnPlace(record.MPIChannel), record.Info, message,
+		channel := record.MPIChannel
+		if slices.ContainsFunc(n.Calls, func(c drain.Call) bool { return c.Site.Channel == record.TorchChannel }) {
+			channel = record.TorchChannel
+		}
+		message := fmt.Sprintf("%v of %v in %s calls", record.RoundAge(n.Waited), record.RoundAge(n.Lasted), libraries[channel])
+		h.findings = append(h.findings, drain.Finding{Unobtrusive: true, Event: record.NewOfKind(record.KindTimeInMPI, record.OwnPlace(channel), record.Info, message,
 			record.Int(record.SizeKey, n.WorldSize), record.Int(record.DurationKey, int64(n.Lasted)),
 			record.Int(record.WaitedKey, int64(n.Waited)), record.Int(record.PolledKey, int64(n.Polled)))})
 	}
@@ -134,13 +142,13 @@ func (h *hangs) report(c drain.Call, hung bool) {
 // describe adds a finding with the fields of the call and those of its state.
 func (h *hangs) describe(c reportedCall) {
 	var message string
-	switch name, age := c.Site.Text, record.RoundAge(c.Age); c.State {
+	switch name, age := cmp.Or(c.Field(record.CallKey).Text, c.Site.Text), record.RoundAge(c.Age); c.State {
 	case record.Blocked:
 		message = fmt.Sprintf("%s has not returned for %v", name, age)
 	case record.Polling:
 		message = fmt.Sprintf("%s has found nothing for %v", name, age)
 	case record.Outside:
-		message = fmt.Sprintf("no MPI call for %v; the last was %s", age, name)
+		message = fmt.Sprintf("no %s call for %v; the last was %s", libraries[c.Site.Channel], age, name)
 	case record.Resumed:
 		message = "going on after " + name
 	}
@@ -150,12 +158,9 @@ func (h *hangs) describe(c reportedCall) {
 	} else if c.hung && c.State != record.Outside {
 		level = record.Warn
 	}
-	fields := c.FieldsExcept(record.BeganTickKey)
+	fields := c.FieldsExcept(record.BeganTickKey, record.DurationKey)
 	if group, known := h.groups[c.Field(record.CommKey).Text]; known {
-		made := group.Site.Place
-		if group.Site.Caller != nil {
-			made = h.diagnosis.Locate(group.Site, h.news.Origin.Since)
-		}
+		made := h.diagnosis.Locate(group.Site, h.news.Origin.Since)
 		fields = append(fields, group.Field(record.MembersKey), record.String(record.CommNameKey, record.DescribeGroup(&group, made)))
 	}
 	if limit := h.news.Config.Hang; limit > 0 && c.State != record.Resumed {
@@ -172,4 +177,5 @@ func (h *hangs) describe(c reportedCall) {
 		fields = append(fields, record.Bool(record.SuspendedKey, true))
 	}
 	h.findings = append(h.findings, following(&c.Event, record.NewOfKind(record.KindCallState, c.place, level, message, fields...))...)
+	h.findings[len(h.findings)-1].Unobtrusive = c.Site.Channel == record.TorchChannel && h.news.Occasion == drain.Ending
 }

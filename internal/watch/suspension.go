@@ -1,12 +1,11 @@
 package watch
 
 import (
-	"bytes"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/hpclog/hpclog/internal/drain"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // suspension follows whether a process is kept from running. The time in which it could not run is no wait.
@@ -27,9 +26,9 @@ func (s *suspension) follow(news *drain.News) (changed bool) {
 	}
 	waitsLong := slices.ContainsFunc(news.Calls, func(c drain.Call) bool { return c.Age >= limit/2 })
 	if news.Proc != "" && (news.Occasion == drain.Dump || news.Occasion == drain.Tick && (waitsLong || s.stopped)) {
-		state := stateOf(news.Proc)
-		stopped := state == 'T' || state == 't' && s.traced
-		changed, s.stopped, s.traced = changed || stopped != s.stopped, stopped, state == 't'
+		state := sys.ReadStat(news.Proc).Field(sys.StatState)
+		stopped := state == "T" || state == "t" && s.traced
+		changed, s.stopped, s.traced = changed || stopped != s.stopped, stopped, state == "t"
 	}
 	if changed && !s.stopped {
 		s.continued = news.Time
@@ -45,12 +44,3 @@ func (s *suspension) follow(news *drain.News) (changed bool) {
 
 // longestTickGap is more than a drain takes for a turn, unless an output stands still.
 const longestTickGap = 4 * time.Second
-
-// stateOf returns the letter that proc(5) has for the state of a process, or 0.
-func stateOf(proc string) byte {
-	line, _ := os.ReadFile(proc + "/stat")
-	if at := bytes.LastIndexByte(line, ')') + 2; at < len(line) {
-		return line[at]
-	}
-	return 0
-}

@@ -1,5 +1,5 @@
 // Package watch has the observers that diagnose a process while its records are
-// drained: hangs, stacks, crashes, memory and library loads. Each gets the records of
+// drained: hangs, stalls, stacks, crashes, memory and library loads. Each gets the records of
 // some kinds, and answers with findings, which become records themselves.
 package watch
 
@@ -29,12 +29,14 @@ type Diagnosis struct {
 	symbols symbols.Cache
 	// These are when a call on the node last became a hang, and when stderr was last told of one.
 	hungAt, warnedAt atomic.Int64
+	board            board
 }
 
 // Observers has the memory last, since a crash makes it report.
 func (d *Diagnosis) Observers() []drain.Observer {
 	return []drain.Observer{
-		&loads{memory: &d.Loads}, &hangs{diagnosis: d}, &threads{diagnosis: d}, &crashes{modules: d.modules()}, &memory{ledger: cmp.Or(d.Ledger, new(Ledger))},
+		&loads{memory: &d.Loads}, &hangs{diagnosis: d}, &threads{diagnosis: d}, &stalls{diagnosis: d},
+		&crashes{modules: d.modules()}, &memory{ledger: cmp.Or(d.Ledger, new(Ledger))},
 	}
 }
 

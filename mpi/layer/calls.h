@@ -63,18 +63,13 @@ INLINE void find_group(const struct function *f, struct call *c) {
 
 /* Fills the copy of the slot that the drain is not reading. See Calls in internal/journal/layout.go. */
 INLINE void open_slot(const struct function *f, struct call *c) {
-    uint32_t changes = c->calls->changes & ~1u;
-    store(&c->calls->changes, changes + 1);
-    /* Pairs with the drain's second load of changes: a drain that has copied any byte written below also sees the new count. */
-    __atomic_thread_fence(__ATOMIC_RELEASE);
-    struct j_call *slot = c->slot = &c->calls->copies[(changes / 2 + 1) % 2];
+    struct j_call *slot = c->slot = hl_begin_change(c->calls);
     struct values v = {slot->values, NULL, 0};
     describe(f, c, &v, NULL, hl_thread.polls);
     slot->bytes = (uint32_t)(c->bytes = (size_t)(v.at - slot->values));
     slot->site = (uint32_t)load(&c->caller->site.library_[SITE_DEFINED]) >> 3;
     slot->began = c->began;
-    /* Pairs with the drain's first load of changes: a drain that sees this count sees the whole copy. */
-    store(&c->calls->changes, changes + 2);
+    hl_end_change(c->calls);
     if (unlikely(c->peer) && f->status && !c->fortran && (MPI_Status *)c->arguments[f->status] == MPI_STATUS_IGNORE)
         c->arguments[f->status] = (word)&c->own_status;
 }

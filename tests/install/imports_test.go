@@ -43,7 +43,7 @@ var mayImport = map[string]string{
 	"internal/judge":     base + " internal/job internal/sink/format",
 	"internal/present":   base + " internal/job internal/judge internal/present internal/read internal/sink/format",
 
-	"internal/agent":   base + " internal/agent internal/journal internal/drain internal/route internal/watch internal/elf internal/job/store internal/sink/format",
+	"internal/agent":   base + " internal/agent internal/journal internal/drain internal/route internal/watch internal/elf internal/job internal/judge internal/present internal/sink/format",
 	"internal/core":    base + " internal/agent internal/journal internal/drain internal/route internal/standby internal/watch",
 	"internal/command": "internal sinks",
 

@@ -19,6 +19,13 @@ __global__ void fault(int *nowhere, bool asserts) {
     *nowhere = 1;
 }
 
+namespace solver {
+template <int Seconds> __global__ void dawdle() {
+    for (int step = 0; step < 1000 * Seconds; step++)
+        __nanosleep(1000000);
+}
+}
+
 __global__ void work(bool ours) {
     if (ours)
         HPCLOG_KERNEL_PRINT("test", "step %d residual %f", int(threadIdx.x), 0.5);
@@ -53,6 +60,13 @@ int main(int, char **argv) {
         million<<<4000, 250>>>();
     } else if (what == "fault" || what == "assert") {
         fault<<<1, 1>>>(nullptr, what == "assert");
+    } else if (what == "hang") {
+        cudaStream_t stream;
+        cudaStreamCreate(&stream);
+        locate<<<1, 1, 0, stream>>>();
+        cudaStreamSynchronize(stream);
+        solver::dawdle<8><<<1, 1, 0, stream>>>();
+        cudaStreamSynchronize(stream); /* the long wait */
     } else if (what == "layer") {
         cudaMalloc(&block, 4096);
         cudaMalloc(&block, size_t(1) << 50);

@@ -61,6 +61,8 @@ int main(int count, char **arguments) {
         say_how_it_ended(status);
     if (failed && logs_to_default_folder())
         hl_say("to see what led to this, run: hpclog why " J_DEFAULT_FOLDER);
+    if (is_stopped)
+        return J_STOP_STATUS;
     if (!WIFSIGNALED(status))
         return status == 0 && !whole ? EXIT_FAILURE : WEXITSTATUS(status);
     die_of(WTERMSIG(status));

@@ -11,6 +11,7 @@ enum { INSIDE, OUTSIDE, FIRST_REAL_TIME = 32, SIGNALS = 65 };
 
 static struct witness witnesses[2];
 static uint64_t received;
+bool is_stopped;
 
 static struct held {
     struct signalfd_siginfo info;
@@ -79,6 +80,7 @@ static void receive(void) {
                 forget(at);
         if (info.ssi_signo == SIGWINCH)
             pass_on_size();
+        is_stopped = is_stopped || (info.ssi_signo == SIGTERM && info.ssi_code == SI_QUEUE && info.ssi_int == J_STOP_VALUE);
         report_signal((int)info.ssi_signo, sender, info.ssi_uid);
         received |= 1ull << (info.ssi_signo - 1);
         held[held_count++] = (struct held){info, now_millis() + grace_millis(info.ssi_uid == 0), false};

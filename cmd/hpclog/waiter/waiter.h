@@ -105,6 +105,7 @@ struct pollfd tripwire_event(int *timeout);
 bool tend_tripwire(bool happened); /* returns whether it has continued the program */
 
 /* signals.c */
+extern bool is_stopped; /* by --stop-after */
 void start_witnesses(void);
 int await_program(bool *signalled, uint32_t *peak_kib); /* signalled: the waiter got the signal that ended the program */
 bool is_hurried(void);

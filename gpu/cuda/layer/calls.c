@@ -116,6 +116,8 @@ static void on_call(CUpti_CallbackDomain domain, const CUpti_CallbackData *data)
     thread.destroys = entering && hl_follows_blocks() && destroys_context(call, domain);
     if (code == 0 && hl_follows_blocks())
         hl_cuda_follow_memory(data);
+    if (hl_watches_hangs())
+        hl_cuda_follow_waits(data, code);
     if (entering)
         thread.began = traced() ? hl_nanos(CLOCK_MONOTONIC) : 0;
     else if (code ? is_error(call, code) : thread.began != 0)

@@ -31,6 +31,9 @@ void CUPTIAPI hl_cuda_callback(void *, CUpti_CallbackDomain, CUpti_CallbackId, c
 /* memory.c, for a call that begins or has succeeded */
 void hl_cuda_follow_memory(const CUpti_CallbackData *);
 
+/* waits.c, at the start and the end of each call */
+void hl_cuda_follow_waits(const CUpti_CallbackData *, int code);
+
 /* subscribe.c */
 int hl_cuda_device_of(CUcontext); /* -1 if it is not known */
 

@@ -25,7 +25,7 @@ static const char *bytes(char *text, const uint8_t *value, size_t size) {
     return text;
 }
 
-static const char *kernel_name(char *text, size_t room, cl_kernel kernel) {
+const char *hl_cl_kernel_name(char *text, size_t room, cl_kernel kernel) {
     size_t size = 0;
     char *name = kernel && hl_next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, 0, NULL, &size) == CL_SUCCESS ? calloc(size + 1, 1) : NULL;
     if (name)
@@ -47,7 +47,7 @@ void hl_cl_describe(const struct function *f, const word *a, cl_int code, struct
         case 'u': *field = hpclog_uint(*key, (cl_uint)a[i]); break;
         case 'x': *field = hpclog_ptr(*key, (void *)(word)(cl_uint)a[i]); break;
         case 's': *field = hpclog_str(*key, a[i] ? (const char *)a[i] : ""); break;
-        case 'k': *field = hpclog_str(*key, kernel_name(d->texts[i], sizeof *d->texts, code == CL_INVALID_KERNEL ? NULL : (cl_kernel)a[i])); break;
+        case 'k': *field = hpclog_str(*key, hl_cl_kernel_name(d->texts[i], sizeof *d->texts, code == CL_INVALID_KERNEL ? NULL : (cl_kernel)a[i])); break;
         case 'n': *field = hpclog_str(*key, sizes(d->texts[i], (const size_t *)a[i], (cl_uint)a[2])); break;
         case 'v': /* after a failure, the size may be larger than the value, so it is not read */
             *field = hpclog_str(*key, code == CL_SUCCESS ? bytes(d->texts[i], (const uint8_t *)a[i], a[i - 1]) : "unread");

@@ -73,6 +73,25 @@ static void follow_after(const struct function *f, const word *a, word result) {
     }
 }
 
+static bool waits(const struct function *f, const word *a) {
+    const char *blocking = f->effect == AWAITS_QUEUE ? strchr(f->letters, 'u') : NULL;
+    return (blocking ? (cl_bool)a[blocking - f->letters] : f->effect == AWAITS_QUEUE || f->effect == AWAITS_EVENTS) && hl_watches_hangs();
+}
+
+/* A transfer waits for the kernels before it only in a queue that keeps their order. */
+static bool has_emptied_queue(const struct function *f, const word *a) {
+    cl_command_queue_properties properties = 0;
+    if (f->effect == AWAITS_QUEUE && f->letters[1])
+        hl_next.clGetCommandQueueInfo((cl_command_queue)a[0], CL_QUEUE_PROPERTIES, sizeof properties, &properties, NULL);
+    return f->effect == AWAITS_QUEUE && !(properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+}
+
+static void note_launch(const word *a) {
+    char name[128];
+    hl_cl_kernel_name(name, sizeof name, (cl_kernel)a[1]);
+    hl_note_launch((struct queue){0, a[0]}, name, strlen(name));
+}
+
 static word call(const struct function *f, word *a) {
     cl_int own_code = CL_SUCCESS, *code = &own_code;
     const size_t last = strlen(f->letters) - 1;
@@ -81,6 +100,9 @@ static word call(const struct function *f, word *a) {
         code = (cl_int *)(a[last] = a[last] ?: (word)&own_code);
     if (followed)
         follow_before(f, a);
+    const bool shown = waits(f, a);
+    if (shown)
+        hl_begin_gpu_wait("opencl", f->name, caller());
     int64_t took = logged ? hl_nanos(CLOCK_MONOTONIC) : 0;
     word result = pass_on(f, a);
     int saved_errno = errno;
@@ -89,6 +111,10 @@ static word call(const struct function *f, word *a) {
         own_code = result ? CL_SUCCESS : CL_MEM_OBJECT_ALLOCATION_FAILURE;
     else if (!makes && f->effect != FREES_SVM)
         own_code = (cl_int)result;
+    if (shown)
+        hl_end_gpu_wait(*code == CL_SUCCESS && has_emptied_queue(f, a) ? &(struct queue){0, a[0]} : NULL);
+    if (f->effect == LAUNCHES && *code == CL_SUCCESS && hl_watches_hangs())
+        note_launch(a);
 
     if (*code != CL_SUCCESS && !is_probe(f, a, *code)) {
         report(f, a, result, *code);

@@ -16,7 +16,8 @@ typedef uintptr_t word;
 /* What a function does that needs special handling. The letters are those of the table in gpu/internal/codes/gen. */
 enum effect {
     NONE = '-', MAKES_MEMORY = 'm', RETAINS = 'r', RELEASES = 'f', MAKES_SVM = 's', FREES_SVM = 'v', FREES_SVMS = 'V',
-    BUILDS = 'b', QUERIES = 'q', SEARCHES = 'd'
+    BUILDS = 'b', QUERIES = 'q', SEARCHES = 'd', LAUNCHES = 'l', AWAITS_EVENTS = 'e',
+    AWAITS_QUEUE = 'w' /* always, or if its first number says that it blocks */
 };
 
 /* A wrapped function. letters has a letter of that table for each
@@ -36,6 +37,7 @@ struct description {
     size_t count;
     char texts[MAX_ARGUMENTS][128];
 };
+const char *hl_cl_kernel_name(char *text, size_t room, cl_kernel);
 void hl_cl_describe(const struct function *, const word *arguments, cl_int code, struct description *);
 
 /* builds.c */

@@ -20,9 +20,13 @@ import (
 const wrappedVariable = "_HPCLOG_RUN"
 
 // addLayers makes the dynamic loader put hpclog's libraries into the program.
-func (r *Run) addLayers(inJob bool) {
-	if inJob || r.traces(record.MPIChannel) {
+func (r *Run) addLayers(job settings.Job) {
+	if job.Launcher != "" || r.traces(record.MPIChannel) {
 		r.addMPI()
+	}
+	// A hook in Python shows to the program, so one that is alone gets it only if it asks.
+	if r.traces(record.TorchChannel) && (job.Launcher != "" || r.names(record.TorchChannel)) {
+		r.addTorch(job)
 	}
 	if r.traces("omp") && !r.load("LD_PRELOAD", "libhpclog-omp.so") && r.names("omp") {
 		r.say("OpenMP is not logged: hpclog was built without omp-tools.h (install libomp's headers, or give make OMP_TOOLS_H)")
@@ -78,6 +82,14 @@ func (r *Run) addMPI() {
 	}
 }
 
+// addTorch has Python run python/startup, which does nothing until the program imports torch.
+func (r *Run) addTorch(job settings.Job) {
+	if folder := filepath.Join(r.folder(), "python", "hpclog-startup"); exists(folder) {
+		r.prepend("PYTHONPATH", folder)
+		r.set(settings.TorchVar, fmt.Sprint(job.Rank, " ", job.Size))
+	}
+}
+
 // addGPUs registers the GPU layers, which do nothing until the program starts OpenCL or CUDA.
 func (r *Run) addGPUs() {
 	const injection = "CUDA_INJECTION64_PATH"
@@ -85,7 +97,7 @@ func (r *Run) addGPUs() {
 		// Put ours last: the program calls the last layer in the list first.
 		list := slices.DeleteFunc(filepath.SplitList(r.get("OPENCL_LAYERS")), func(other string) bool { return other == path })
 		r.set("OPENCL_LAYERS", strings.Join(append(list, path), ":"))
-	} else if r.names("opencl") {
+	} else if r.names(record.OpenCLChannel) {
 		r.say("OpenCL is not logged: hpclog was built without CL/cl_layer.h (install the OpenCL headers, and run make again)")
 	}
 	switch path, other := filepath.Join(r.folder(), "libhpclog-cuda.so"), r.get(injection); {
@@ -94,7 +106,7 @@ func (r *Run) addGPUs() {
 		r.load("LD_PRELOAD", filepath.Base(path)) // preloaded too, so that the layer can make way for a profiler
 	case exists(path):
 		r.say("CUDA is not logged: another tool has %s=%s", injection, other)
-	case r.names("cuda"):
+	case r.names(record.CUDAChannel):
 		r.say("CUDA is not logged: hpclog was built without CUPTI (run make with nvcc on PATH, or give it CUDA_HOME)")
 	}
 }

@@ -25,7 +25,9 @@ type Run struct {
 	Stdout       *os.File
 	// Installation is the folder of the hpclog that the user ran.
 	Installation string
-	Loads        *elfdeps.Memory
+	// Launch is the name of its agent, or empty.
+	Launch string
+	Loads  *elfdeps.Memory
 	// Say tells the user of what will not be logged.
 	Say func(text string)
 
@@ -41,7 +43,11 @@ func (r *Run) Prepare() (origin *settings.Origin, changed []string) {
 	origin = settings.NewOrigin(r.Environ, r.Dir, r.PID, r.Command)
 	origin.Program = r.Program
 	r.Config, _ = settings.Compile(origin)
-	r.addLayers(origin.Job.Launcher != "")
+	r.addLayers(origin.Job)
+	r.set(settings.LaunchVar, r.Launch)
+	if r.Config.Hang > 0 { // for the layers, which do not know that HPCLOG_STOP_AFTER implies it
+		r.set(settings.HangVar, cmp.Or(r.setting(settings.HangVar), r.setting(settings.StopAfterVar)))
+	}
 	return origin, slices.DeleteFunc(slices.Clone(r.Environ), func(entry string) bool { return slices.Contains(before, entry) })
 }
 
@@ -55,7 +61,7 @@ func (r *Run) setDefaults() {
 	}
 	r.set(settings.SignalsVar, cmp.Or(strings.Join(signals, ","), "none"))
 	config, _ := settings.Compile(settings.NewOrigin(r.Environ, r.Dir, r.PID, r.Command))
-	needsFile := r.setting(settings.RecordVar)+r.setting(settings.HangVar) != "" || config.WritesCapture()
+	needsFile := r.setting(settings.RecordVar)+r.setting(settings.HangVar)+r.setting(settings.StopAfterVar) != "" || config.WritesCapture()
 	if needsFile && r.setting(settings.OutputVar) == "" {
 		r.set(settings.OutputVar, settings.DefaultOutput)
 	}

@@ -4,7 +4,6 @@ package serve
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -65,8 +64,8 @@ func (p *Process) describeSignal(got journal.Received) record.Event {
 }
 
 func nameOf(pid int) string {
-	name, _ := os.ReadFile(sys.ProcPath(pid) + "/comm")
-	return strings.TrimSpace(string(name))
+	name, _ := sys.ReadNameAndStat(sys.ProcPath(pid))
+	return strings.Replace(name, "pt_elastic", settings.Torchrun, 1)
 }
 
 // LaunchersFrom returns the launchers among a process and its ancestors, nearest first.

@@ -124,6 +124,9 @@ func (p *Process) Proc() string {
 	return p.host.proc
 }
 
+// Logged implements drain.Host.
+func (p *Process) Logged() time.Time { return p.lastRecord }
+
 // Kill implements drain.Host.
 func (p *Process) Kill() {
 	if p.host != nil {

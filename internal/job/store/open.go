@@ -30,6 +30,8 @@ type Input struct {
 	Except fs.FileInfo
 	// Run is as for job.Select.
 	Run string
+	// With, if set, takes the place of Run: the job has only the launches with such a process.
+	With func(*job.Process) bool
 	// Observe, if set, gets each entry in the order of time, with its launch if that is the job's. Expect is told before how many bytes there are.
 	Observe func(*job.Launch, *logfile.Entry)
 	Expect  func(bytes int64)
@@ -56,7 +58,7 @@ func Open(ctx context.Context, in Input) (*Logs, error) {
 	if err == nil {
 		err = l.choose(ctx, true)
 	}
-	if err == nil && l.has(func(p *job.Process) bool { return p.Slim }) {
+	if err == nil && slices.ContainsFunc(l.Launches, func(launch *job.Launch) bool { return launch.Has(func(p *job.Process) bool { return p.Slim }) }) {
 		err = l.choose(ctx, false)
 	}
 	if err == nil {
@@ -68,12 +70,6 @@ func Open(ctx context.Context, in Input) (*Logs, error) {
 		return nil, err
 	}
 	return l, nil
-}
-
-func (l *Logs) has(holds func(*job.Process) bool) bool {
-	return slices.ContainsFunc(l.Launches, func(launch *job.Launch) bool {
-		return slices.ContainsFunc(launch.Ranks, func(k *job.Rank) bool { return slices.ContainsFunc(k.Processes, holds) })
-	})
 }
 
 func (l *Logs) choose(ctx context.Context, trustSummaries bool) error {
@@ -100,7 +96,11 @@ func (l *Logs) choose(ctx context.Context, trustSummaries bool) error {
 		}
 		return fmt.Errorf("%w in %s", ErrNoRecords, strings.Join(l.in.Paths, ", "))
 	}
-	chosen, err := job.Select(job.Assemble(processes), strings.TrimSpace(l.in.Run), sys.User())
+	jobs := job.Assemble(processes)
+	chosen, err := job.Select(jobs, strings.TrimSpace(l.in.Run), sys.User())
+	if l.in.With != nil {
+		chosen, err = job.SelectWith(jobs, l.in.With)
+	}
 	if err != nil {
 		return err
 	}

@@ -80,7 +80,7 @@ func (l *Logs) compare(ctx context.Context) {
 }
 
 func replay(ctx context.Context, set *read.Set, authors *authors, observe func(*job.Launch, *logfile.Entry)) {
-	wanted := func(e *logfile.Entry) bool { return observe != nil || e.Channel == record.MPIChannel }
+	wanted := func(e *logfile.Entry) bool { return observe != nil || record.JoinsRanks(e.Channel) }
 	entries := func(yield func(*logfile.Entry) bool) {
 		set.Merge(ctx, func(e *logfile.Entry) bool { return !wanted(e) || yield(e) })
 	}

@@ -153,7 +153,7 @@ func (s *survey) see(entry *logfile.Entry) *stream {
 	}
 	now := r.activity.at(e.Time)
 	now.worst = max(now.worst, uint8(e.Level)+1)
-	if entry.Channel == record.MPIChannel {
+	if record.JoinsRanks(entry.Channel) {
 		if call, completed := r.calls.See(e, e.Time); completed {
 			s.addCall(r, call)
 		}

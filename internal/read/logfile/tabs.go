@@ -19,7 +19,7 @@ var indent = regexp.MustCompile(`^ {2,8}`)
 
 // mayShowLostTab reports whether a line without a tab on this channel is worth checking against lostTab.
 func mayShowLostTab(channel string) bool {
-	return channel == record.MPIChannel || channel == record.CrashChannel || channel == "opencl" || channel == "cuda"
+	return channel == record.MPIChannel || channel == record.CrashChannel || channel == record.OpenCLChannel || channel == record.CUDAChannel
 }
 
 // restoreIndent turns a line's leading spaces back into a tab, if the log has

@@ -94,3 +94,13 @@ func IsLibc(path string) bool { return libc.MatchString(path) }
 
 // Forbidden is the record.Stack.Unread of a thread that the caller may not look into.
 const Forbidden = "ptrace is forbidden (see hpclog doctor)"
+
+// Wait is what a thread waits for. It is the zero Wait for one that runs, or may not be looked into.
+type Wait struct {
+	// Endless is set if nothing but another thread, one of Processes or a file's server can end it.
+	Endless bool
+	// Processes has the folders of those that hold its lock, or the other end of its pipe.
+	Processes []string
+	// ForUser is set if it waits for a terminal.
+	ForUser bool
+}

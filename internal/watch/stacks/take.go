@@ -49,12 +49,15 @@ func Take(proc string, modules *symbols.Cache, deadline time.Time) (stacks []rec
 			continue // it has ended
 		}
 		stack := p.resolve(s)
-		if at := slices.IndexFunc(stacks, func(o record.Stack) bool { return o.State == stack.State && slices.Equal(o.Frames, stack.Frames) }); at >= 0 {
+		if at := slices.IndexFunc(stacks, func(o record.Stack) bool {
+			return o.State == stack.State && o.Awaits == stack.Awaits && slices.Equal(o.Frames, stack.Frames)
+		}); at >= 0 {
 			stacks[at].Threads = append(stacks[at].Threads, stack.Threads...)
 		} else {
 			stacks = append(stacks, stack)
 		}
 	}
+	placeHolders(stacks)
 	return stacks
 }
 
@@ -79,7 +82,7 @@ type sample struct {
 
 func (p *process) sample(task string) sample {
 	t := watch(task)
-	s := sample{Stack: record.Stack{Threads: []int32{t.id}, Name: t.name, State: t.describe(p.proc)}, registers: t.registers, memory: p.memory}
+	s := sample{Stack: record.Stack{Threads: []int32{t.id}, Name: t.name, State: t.describe(p.proc, p.memory), Awaits: t.awaits(p.proc, p.memory)}, registers: t.registers, memory: p.memory}
 	err := p.unreadable
 	if err == nil && t.mayStop() {
 		var stopped sample

@@ -11,3 +11,6 @@ import (
 
 // Take needs Linux on amd64 or arm64.
 func Take(string, *symbols.Cache, time.Time) []record.Stack { return nil }
+
+// WaitOf needs the same.
+func WaitOf(string) Wait { return Wait{} }

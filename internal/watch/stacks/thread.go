@@ -4,7 +4,6 @@ package stacks
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"regexp"
 	"strings"
@@ -21,7 +20,8 @@ type thread struct {
 	name, state, waitsFor string // as ps shows them
 	// call is set if the thread sleeps in a system call, and registers if it sleeps at all.
 	call      *systemCall
-	argument  uint64
+	number    uint64
+	arguments [6]uint64
 	registers registers
 	transfers bool // see watch
 }
@@ -63,8 +63,7 @@ func readThread(task string) (t thread) {
 		text, _ := os.ReadFile(task + "/" + name)
 		return strings.TrimSpace(string(text))
 	}
-	// The last number is the thread's id in its own PID namespace, which ptrace takes.
-	t.id, t.name, t.waitsFor = int32(parseNumber(cmp.Or(statusField(task, "NSpid"), statusField(task, "Pid")))), read("comm"), read("wchan")
+	t.id, t.name, t.waitsFor = int32(sys.OwnPID(task)), read("comm"), read("wchan")
 	t.state = sys.ReadStat(task).Field(sys.StatState)
 	// The line is "running", or the call's number and arguments, the stack pointer and the program counter.
 	words := strings.Fields(read("syscall"))
@@ -79,7 +78,10 @@ func readThread(task string) (t thread) {
 		if !known {
 			call.name = "system call " + words[0]
 		}
-		t.call, t.argument = &call, parseNumber(words[1])
+		t.call, t.number = &call, parseNumber(words[0])
+		for i, word := range words[1:min(len(words)-2, 1+len(t.arguments))] {
+			t.arguments[i] = parseNumber(word)
+		}
 	}
 	return t
 }
@@ -107,7 +109,7 @@ var (
 )
 
 // describe returns "" for a thread that has ended.
-func (t *thread) describe(proc string) string {
+func (t *thread) describe(proc string, m memory) string {
 	switch t.state {
 	case "", "Z", "X":
 		return ""
@@ -123,10 +125,8 @@ func (t *thread) describe(proc string) string {
 	case len(t.waitsFor) > 1:
 		text += " in " + cmp.Or(sleepsIn.FindString(t.waitsFor), t.waitsFor)
 	}
-	if t.call != nil && t.call.way == onFile {
-		if file, err := os.Readlink(fmt.Sprint(proc, "/fd/", int32(t.argument))); err == nil {
-			text += " of " + nameless.ReplaceAllString(file, "a $1")
-		}
+	if file := t.file(proc, m); file != "" {
+		text += " of " + nameless.ReplaceAllString(file, "a $1")
 	}
 	if t.state == "D" {
 		text += ", waiting for a disk or a file server"

@@ -19,7 +19,7 @@ func readUsage(task string) usage {
 	_, _ = fmt.Sscanf(string(text), "rchar: %d\nwchar: %d", &read, &written)
 	stat := sys.ReadStat(task)
 	return usage{
-		parseNumber(stat.Field(sys.StatUserTime)), parseNumber(stat.Field(sys.StatSystemTime)),
+		stat.Number(sys.StatUserTime), stat.Number(sys.StatSystemTime),
 		parseNumber(statusField(task, "nonvoluntary_ctxt_switches")), read + written,
 	}
 }

@@ -39,7 +39,7 @@ GetCommandQueueInfo - px... queue what
 SetCommandQueueProperty - ppu. queue properties enable
 SetDefaultDeviceCommandQueue - ppp context device queue
 Flush - p queue
-Finish - p queue
+Finish w p queue
 
 CreateBuffer m ppzp! context flags bytes host_ptr
 CreateBufferWithProperties m p.pzp! context flags bytes host_ptr
@@ -102,7 +102,7 @@ GetKernelArgInfo - kux... kernel index what
 GetKernelWorkGroupInfo - kpx... kernel device what
 GetKernelSubGroupInfo - kpx..... kernel device what
 
-WaitForEvents - u. events
+WaitForEvents e u. events
 GetEventInfo - px... event what
 GetEventProfilingInfo - px... event what
 CreateUserEvent - p! context
@@ -111,24 +111,24 @@ SetEventCallback - p... event
 RetainEvent - p event
 ReleaseEvent - p event
 
-EnqueueNDRangeKernel - pkunnn... queue kernel dimensions offset global local
-EnqueueTask - pk... queue kernel
+EnqueueNDRangeKernel l pkunnn... queue kernel dimensions offset global local
+EnqueueTask l pk... queue kernel
 EnqueueNativeKernel - pp........ queue function
-EnqueueReadBuffer - ppuzzp... queue buffer blocking offset bytes host_ptr
-EnqueueWriteBuffer - ppuzzp... queue buffer blocking offset bytes host_ptr
-EnqueueReadBufferRect - ppu.......p... queue buffer blocking host_ptr
-EnqueueWriteBufferRect - ppu.......p... queue buffer blocking host_ptr
+EnqueueReadBuffer w ppuzzp... queue buffer blocking offset bytes host_ptr
+EnqueueWriteBuffer w ppuzzp... queue buffer blocking offset bytes host_ptr
+EnqueueReadBufferRect w ppu.......p... queue buffer blocking host_ptr
+EnqueueWriteBufferRect w ppu.......p... queue buffer blocking host_ptr
 EnqueueFillBuffer - pp..zz... queue buffer offset bytes
 EnqueueCopyBuffer - pppzzz... queue from to from_offset to_offset bytes
 EnqueueCopyBufferRect - ppp.......... queue from to
-EnqueueReadImage - ppu....p... queue image blocking host_ptr
-EnqueueWriteImage - ppu....p... queue image blocking host_ptr
+EnqueueReadImage w ppu....p... queue image blocking host_ptr
+EnqueueWriteImage w ppu....p... queue image blocking host_ptr
 EnqueueFillImage - pp...... queue image
 EnqueueCopyImage - ppp...... queue from to
 EnqueueCopyImageToBuffer - ppp...... queue from to
 EnqueueCopyBufferToImage - ppp...... queue from to
-EnqueueMapBuffer - ppupzz...! queue buffer blocking flags offset bytes
-EnqueueMapImage - ppup.......! queue image blocking flags
+EnqueueMapBuffer w ppupzz...! queue buffer blocking flags offset bytes
+EnqueueMapImage w ppup.......! queue image blocking flags
 EnqueueUnmapMemObject - ppp... queue buffer host_ptr
 EnqueueMigrateMemObjects - pu.p... queue objects flags
 EnqueueMarker - p. queue
@@ -137,9 +137,9 @@ EnqueueBarrier - p queue
 EnqueueBarrierWithWaitList - pu.. queue events
 EnqueueWaitForEvents - pu. queue events
 EnqueueSVMFree V pu...... queue blocks
-EnqueueSVMMemcpy - puppz... queue blocking to from bytes
+EnqueueSVMMemcpy w puppz... queue blocking to from bytes
 EnqueueSVMMemFill - pp..z... queue address bytes
-EnqueueSVMMap - puppz... queue blocking flags address bytes
+EnqueueSVMMap w puppz... queue blocking flags address bytes
 EnqueueSVMUnmap - pp... queue address
 EnqueueSVMMigrateMem - pu..p... queue blocks flags
 `

@@ -1,0 +1,179 @@
+//go:build linux
+
+package agent
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hpclog/hpclog/internal/job"
+	"github.com/hpclog/hpclog/internal/job/store"
+	"github.com/hpclog/hpclog/internal/journal"
+	"github.com/hpclog/hpclog/internal/judge"
+	"github.com/hpclog/hpclog/internal/present"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
+	"github.com/hpclog/hpclog/internal/watch"
+)
+
+// This file is HPCLOG_STOP_AFTER. A node sees only itself, and its ranks may be waiting for a busy one elsewhere.
+// So once all of them are stuck, the agent reads the whole job's logs, and leaves the decision to the judge.
+
+// stopGrace is the time from SIGTERM to SIGKILL.
+const stopGrace = 10 * time.Second
+
+func (a *agent) stopWhenStalled(config *settings.Config) {
+	if config.StopAfter == 0 || config.LogFolder() == "" {
+		return
+	}
+	a.stopping.Do(func() {
+		s := stopper{a, config.StopAfter, config.LogFolder()}
+		go s.run()
+	})
+}
+
+type stopper struct {
+	agent  *agent
+	after  time.Duration
+	folder string
+}
+
+func (s *stopper) run() {
+	defer func() { _ = recover() }() // whatever goes wrong here must not end the agent
+	for range time.Tick(min(s.after/8, 10*time.Second)) {
+		if pids := s.agent.diagnosis.Stuck(s.after); len(pids) > 0 && s.agent.reserve() {
+			func() {
+				defer s.agent.release()
+				if s.isOrdered(pids) || s.takeTurn() && s.decide(pids) {
+					s.endRanks()
+				}
+			}()
+		}
+	}
+}
+
+// orderPath is a file that the nodes of a job share. Its time says when one of them last read the logs, so
+// that thousands do not all do so. Once that one has decided to end the job, the file lists the job's processes.
+func (s *stopper) orderPath() string {
+	return filepath.Join(s.folder, fmt.Sprint(".stop.", sys.User()))
+}
+
+func (s *stopper) isOrdered(pids []int) bool {
+	order, _ := os.ReadFile(s.orderPath())
+	origins := s.agent.origins()
+	return slices.ContainsFunc(origins, func(o settings.Origin) bool {
+		return slices.Contains(pids, o.PID) && strings.Contains(string(order), orderLine(o.Host, o.PID, o.Since.UnixNano()))
+	})
+}
+
+func orderLine(host string, pid int, began int64) string {
+	return fmt.Sprintf("%d %d %q\n", began, pid, host)
+}
+
+func (s *stopper) takeTurn() bool {
+	info, err := os.Lstat(s.orderPath())
+	if err == nil && time.Since(info.ModTime()).Abs() < min(s.after/2, time.Minute) {
+		return false
+	}
+	s.writeOrder("")
+	return true
+}
+
+// writeOrder makes the file anew, since another user may have left a link in its place.
+func (s *stopper) writeOrder(text string) {
+	_ = os.Remove(s.orderPath())
+	if file, err := os.OpenFile(s.orderPath(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_, _ = io.WriteString(file, text) // if this fails, each node decides for itself
+		_ = file.Close()
+	}
+}
+
+// decide reports whether the job is to be ended, and if so tells the user and the other nodes.
+func (s *stopper) decide(pids []int) bool {
+	s.agent.node.Keeper.Now()
+	origins := s.agent.origins()
+	isOwn := func(p *job.Process) bool {
+		return slices.ContainsFunc(origins, func(o settings.Origin) bool {
+			return o.Host == p.Host && o.PID == p.PID && o.Since.UnixNano() == p.Began
+		})
+	}
+	logs, err := store.Open(context.Background(), store.Input{Paths: []string{s.folder}, With: isOwn})
+	if err != nil {
+		return false
+	}
+	logs.Close()
+	v := judge.Judge(logs.Job)
+	// Reading the logs takes time, in which a rank may have gone on.
+	if v.StalledSince.IsZero() || time.Since(v.StalledSince) < s.after || len(s.agent.diagnosis.Stuck(s.after)) != len(pids) {
+		return false
+	}
+	var order strings.Builder
+	for _, l := range logs.Launches {
+		for _, k := range l.Ranks {
+			order.WriteString(orderLine(k.Main.Host, k.Main.PID, k.Main.Began))
+		}
+	}
+	s.writeOrder(order.String())
+	s.agent.mutex.Lock()
+	first := s.agent.sessions[0]
+	s.agent.mutex.Unlock()
+	first.say("hpclog", fmt.Sprintf("ending the job, which has been stalled for %v (--stop-after)", record.RoundAge(time.Since(v.StalledSince))))
+	_, _ = io.WriteString(first.streams[unix.Stderr].file, present.Brief(v))
+	return true
+}
+
+func (a *agent) origins() (all []settings.Origin) {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	for _, s := range a.sessions {
+		all = append(all, s.origin)
+	}
+	return all
+}
+
+// endRanks signals each hpclog run first, which passes that on to its program. Otherwise a script would go on to its next command.
+func (s *stopper) endRanks() {
+	waiters, programs, others := map[int]bool{}, map[int]bool{}, map[journal.Identity]bool{}
+	for _, o := range s.agent.origins() {
+		wrapper, _ := strconv.Atoi(o.Wrapper)
+		waiters[wrapper], waiters[o.Outer], programs[o.PID] = true, true, wrapper != 0 && sys.ParentOf(o.PID) == wrapper
+		for _, proc := range watch.Below(sys.ProcPath(o.PID)) {
+			others[journal.Identify(sys.OwnPID(proc))] = true
+		}
+	}
+	for pid := range waiters {
+		if name, _ := sys.ReadNameAndStat(sys.ProcPath(pid)); pid > 0 && name == settings.WaiterProgram {
+			_ = sys.QueueSignal(pid, unix.SIGTERM, settings.StopValue) // it may have just ended
+		}
+	}
+	isGone := func(id journal.Identity, _ bool) bool {
+		return id.PID <= 0 || !sys.IsAlive(id.PID, id.Start, sys.ProcPath(id.PID))
+	}
+	await := func(long time.Duration) {
+		for deadline := time.Now().Add(long); len(others) > 0 && time.Now().Before(deadline); maps.DeleteFunc(others, isGone) {
+			time.Sleep(20 * time.Millisecond)
+		}
+	}
+	const forwarding = 700 * time.Millisecond
+	await(forwarding)
+	for id := range others {
+		if !programs[id.PID] {
+			_ = unix.Kill(id.PID, unix.SIGTERM)
+		}
+	}
+	await(stopGrace)
+	for id := range others {
+		_ = unix.Kill(id.PID, unix.SIGKILL)
+	}
+}

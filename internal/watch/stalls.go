@@ -1,0 +1,340 @@
+package watch
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/hpclog/hpclog/internal/drain"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/sys"
+	"github.com/hpclog/hpclog/internal/watch/stacks"
+)
+
+// stalls watches a rank and all processes below it from outside. When they have shown no progress
+// for HPCLOG_HANG, it says in what way, and where they are. A second record says when they go on.
+type stalls struct {
+	diagnosis *Diagnosis
+	news      *drain.News
+	findings  []drain.Finding
+	proc      string
+
+	progress          progress
+	lastTick, nextDue time.Time
+	// state is that of the last record, or empty. It was worked out when the signs were as in seen.
+	state             string
+	seen              signs
+	since, examinedAt time.Time
+	examinations      int // since it last moved
+	// aside has the threads that may run while the rank is stuck: those in a call that blocks, and those of runtimes.
+	aside map[string]bool
+	// falseAlarms counts the times that a busy rank has gone on after all. Each makes the next report come later.
+	falseAlarms int
+	reaped      map[string]bool // dead children that are reported
+}
+
+// signs is what has happened within HPCLOG_HANG. Stacks are taken anew only if that changes.
+type signs struct {
+	busy, calling bool
+	woken         int
+}
+
+func (*stalls) Name() string { return "stall analysis" }
+
+func (*stalls) Kinds() record.KindSet { return record.SetOf(record.KindReaped) }
+
+func (s *stalls) Observe(news *drain.News) (findings []drain.Finding, wantsTicks bool) {
+	s.news, s.findings = news, nil
+	board := &s.diagnosis.board
+	switch {
+	case news.Occasion == drain.Records:
+		for _, e := range news.Events {
+			s.reportChild(e.Time, e.Field(record.ChildKey).Int(), news.Origin.PID, syscall.Signal(e.Field(record.SignalKey).Int()), e.Field(record.PeakBytesKey).Int())
+		}
+	case news.Occasion == drain.Ending || news.Occasion == drain.Closing || news.Config.Hang == 0:
+		board.remove(s.proc, news.Origin.PID)
+		return nil, false
+	case news.Occasion == drain.Tick && news.Proc != "":
+		s.proc = news.Proc
+		board.post(s.proc, activity{news.Calls, news.Logged})
+		if news.Origin.Role == record.RoleRank {
+			s.tick()
+		}
+	}
+	return s.findings, news.Config.Hang > 0
+}
+
+func (s *stalls) tick() {
+	now, limit, p := time.Now(), s.news.Config.Hang, &s.progress
+	wasSuspended := s.news.Time.Sub(s.lastTick) > max(limit/2, longestTickGap)
+	if !now.Before(s.nextDue) || wasSuspended {
+		gap := min(now.Sub(p.lookedAt), limit/2)
+		s.look()
+		if wasSuspended {
+			p.restart()
+		}
+		s.nextDue = now.Add(s.pause(time.Since(now)))
+		s.follow(limit + gap + gap/2) // by then, each thread has been watched for the whole limit
+	}
+	s.lastTick = time.Now()
+}
+
+func (s *stalls) look() {
+	mpi, _ := s.news.Config.Thresholds(record.MPIChannel)
+	torch, _ := s.news.Config.Thresholds(record.TorchChannel)
+	s.progress.look(s.proc, &s.diagnosis.board, min(mpi, torch) <= record.Debug)
+}
+
+// pause keeps the cost of looking below 0.05% of a core, unless the limit is too short for that.
+func (s *stalls) pause(cost time.Duration) time.Duration {
+	usual := 5 * time.Second
+	if s.state != "" {
+		usual = time.Second // a job that has gone on must not be called hung
+	}
+	return min(max(usual, 2000*cost), s.news.Config.Hang/8)
+}
+
+func (s *stalls) isStuck() bool { return s.state == record.Stalled || s.state == record.Waiting }
+
+func (s *stalls) follow(due time.Duration) {
+	p, board, pid := &s.progress, &s.diagnosis.board, s.news.Origin.PID
+	if slices.ContainsFunc(p.tree, member.startsRanks) {
+		p.restart()
+		defer board.remove("", pid)
+	}
+	if s.state != "" && (p.movedAt.After(s.since) || s.isStuck() && s.lastSign().After(s.since)) {
+		if s.seen.busy {
+			s.falseAlarms++
+		}
+		s.state = ""
+		s.add(record.NewOfKind(record.KindStall, record.OwnPlace(record.OwnChannel), record.Info, "going on", record.String(record.StateKey, record.Resumed)))
+	}
+	const mostDoublings = 4
+	signs := s.signs()
+	if signs.busy && !slices.ContainsFunc(p.calls, func(c drain.Call) bool { return c.State == record.Blocked && c.Age >= s.news.Config.Hang }) {
+		due <<= min(s.falseAlarms, mostDoublings)
+	}
+	if s.state == "" {
+		s.examinations = 0
+	}
+	// Threads that wake now and then must not bring new stacks all the time.
+	rested := p.lookedAt.Sub(s.examinedAt) >= s.news.Config.Hang/4<<min(s.examinations, 2*mostDoublings)
+	changed := signs.busy != s.seen.busy || signs.calling != s.seen.calling || signs.woken != s.seen.woken && (rested || signs.woken == 0)
+	if p.lookedAt.Sub(p.movedAt) >= due && (s.state == "" || !s.isStuck() && changed) {
+		s.seen, s.examinedAt = signs, p.lookedAt
+		s.examinations++
+		s.examine()
+	}
+	if s.isStuck() {
+		board.setStuck(pid, s.since)
+	} else {
+		board.setStuck(pid, time.Time{})
+	}
+}
+
+func (s *stalls) isRecent(t time.Time) bool { return s.progress.lookedAt.Sub(t) < s.news.Config.Hang }
+
+func (s *stalls) signs() signs {
+	p := &s.progress
+	now := signs{busy: s.isRecent(p.busyAt), calling: s.isRecent(p.calledAt)}
+	for _, thread := range p.sleepers {
+		if s.isRecent(thread.wokeAt) {
+			now.woken++
+		}
+	}
+	return now
+}
+
+// lastSign returns when the rank last moved, made a call, or had a thread run that is not set aside.
+func (s *stalls) lastSign() time.Time {
+	times := []time.Time{s.progress.movedAt, s.progress.calledAt}
+	for task, thread := range s.progress.sleepers {
+		if !s.aside[task] {
+			times = append(times, thread.wokeAt)
+		}
+	}
+	return slices.MaxFunc(times, time.Time.Compare)
+}
+
+// examine takes stacks several times. It spares most ranks that keep making calls: all but one of a healthy job may print nothing.
+func (s *stalls) examine() {
+	const takes, gap = 5, 70 * time.Millisecond
+	var taken []record.Stack
+	var lines []record.Frame
+	addLine := func(f record.Frame) {
+		if f.Address = ""; f.Line > 0 && len(lines) < mostLines && !slices.ContainsFunc(lines, func(o record.Frame) bool { return filepath.Base(o.File) == filepath.Base(f.File) && o.Line == f.Line }) {
+			lines = append(lines, f)
+		}
+	}
+	for _, site := range s.progress.sites {
+		if place := s.diagnosis.Locate(site, s.news.Origin.Since); s.seen.calling {
+			addLine(record.Frame{Function: place.Function, File: place.File, Line: place.Line})
+		}
+	}
+	state, waits := record.Quiet, s.waits()
+	for take := 0; take < takes && (!s.seen.calling || s.news.Origin.Job.Rank == 0); take++ {
+		taken = s.diagnosis.stacksOf(s.progress.tree, 0)
+		if state = s.stateOf(taken, waits); state != record.Quiet {
+			break
+		}
+		for _, stack := range taken {
+			if frame, _ := record.Blame(stack.Frames); stack.State == record.Running || stack.Threads != nil && stack.Threads[0] == mostTelling(taken).Threads[0] {
+				addLine(frame)
+			}
+		}
+		time.Sleep(gap)
+	}
+	// Stacks take time, in which the rank may have gone on or ended.
+	if s.look(); s.progress.movedAt.After(s.examinedAt) {
+		return
+	}
+	s.reportDeadChildren()
+	s.report(state, taken, lines)
+}
+
+// waits comes before the stacks, which wake the threads for a moment.
+func (s *stalls) waits() map[string]stacks.Wait {
+	waits := map[string]stacks.Wait{}
+	for task := range s.progress.sleepers {
+		for try := 0; try < 20 && s.diagnosis.board.hasDisturbed(ownerOf(task), time.Now()); try++ {
+			time.Sleep(settleTime)
+		}
+		waits[task] = stacks.WaitOf(task)
+	}
+	return waits
+}
+
+// runtimeModule matches libraries whose own threads only serve the program's. Some of those wake up all the time.
+var runtimeModule = regexp.MustCompile(`/(libmpi|libopen-|(lib)?mca_|libpmix|libuc[mpst]|libfabric|libnccl|libcuda\.|libcupti|libpocl|libgomp|libi?omp)[^/]*$`)
+
+// isRuntimes reports whether a thread is one that a runtime has started for itself.
+func isRuntimes(stack record.Stack) bool {
+	return !slices.ContainsFunc(stack.Frames, func(f record.Frame) bool { return f.IsOwn() || f.Module == "" || strings.Contains(f.Function, "at::") }) &&
+		slices.ContainsFunc(stack.Frames, func(f record.Frame) bool { return runtimeModule.MatchString(f.Module) || f.IsOfProcessGroups() })
+}
+
+// stateOf also sets aside.
+func (s *stalls) stateOf(taken []record.Stack, waits map[string]stacks.Wait) string {
+	p, state := &s.progress, record.Stalled
+	isOutside := func(proc string) bool {
+		return !slices.ContainsFunc(p.tree, func(m member) bool { return m.proc == proc })
+	}
+	s.aside = map[string]bool{}
+	for task, wait := range waits {
+		id := threadID(task)
+		inCall := func(c drain.Call) bool { return c.Thread == id && c.State == record.Blocked }
+		stack, _ := record.StackOf(taken, id)
+		switch call := slices.IndexFunc(p.calls, inCall); {
+		case wait.ForUser && !s.seen.busy:
+			return record.AtPrompt
+		case call >= 0 && p.calls[call].JoinsRanks():
+			if s.aside[task] = true; state == record.Stalled {
+				state = record.Waiting
+			}
+		case call < 0 && filepath.Base(task) != filepath.Base(ownerOf(task)) && isRuntimes(stack):
+			s.aside[task] = true
+		case call >= 0 || !wait.Endless || slices.ContainsFunc(wait.Processes, isOutside):
+			state = record.Quiet
+		}
+	}
+	if s.isRecent(s.lastSign()) || len(waits) == 0 {
+		return record.Quiet
+	}
+	return state
+}
+
+// mostTelling picks the thread to show. Of equals it takes the first, so the main thread of the eldest process.
+func mostTelling(taken []record.Stack) (best record.Stack) {
+	bestScore := -1
+	for _, s := range taken {
+		frame, _ := record.Blame(s.Frames)
+		namesCause := strings.HasPrefix(s.Awaits, "a lock") || strings.Contains(s.State, " of ") && !strings.Contains(s.State, " of a ")
+		score := 0
+		for _, merit := range []bool{!isRuntimes(s), s.State != record.Reaping, namesCause, s.State == record.Running, frame.Line > 0} { // the weightiest first
+			if score *= 2; merit {
+				score++
+			}
+		}
+		if score > bestScore {
+			best, bestScore = s, score
+		}
+	}
+	return best
+}
+
+func (s *stalls) report(state string, taken []record.Stack, lines []record.Frame) {
+	p, thread := &s.progress, mostTelling(taken)
+	s.state, s.since = state, p.movedAt
+	if s.isStuck() {
+		s.since = s.lastSign()
+	}
+	// A child such as cat has no line, but the script that waits for it may.
+	frame, _ := record.Blame(thread.Frames)
+	for i := 0; i < len(taken) && frame.Line == 0; i++ {
+		frame, _ = record.Blame(taken[i].Frames)
+	}
+	if s.seen.calling && len(lines) > 0 {
+		frame = lines[0]
+	}
+	place, level, waited := record.OwnPlace(record.OwnChannel), record.Info, p.lookedAt.Sub(s.since)
+	if frame.Line > 0 {
+		place.File, place.Line, place.Function = frame.File, frame.Line, frame.Function
+	}
+	message := strings.TrimSuffix(fmt.Sprintf("nothing read, written or printed for %v: %s", record.RoundAge(waited), thread.Doing()), ": ")
+	reason := record.Quiet
+	if state == record.Stalled {
+		level, reason = record.Warn, "stall"
+	}
+	if found := stackFindings(taken, reason, time.Now().UnixNano()); state == record.Quiet || state == record.AtPrompt {
+		s.findings = append(s.findings, found[1:]...) // a job that is only quiet keeps its flight recorder
+	} else if state == record.Stalled {
+		s.findings = append(s.findings, found...)
+	}
+	e := record.NewOfKind(record.KindStall, place, level, message, record.String(record.StateKey, state), record.Int(record.WaitedKey, int64(waited)),
+		record.String(record.DetailKey, thread.Doing()), record.Bool(record.BusyKey, s.seen.busy), record.Bool(record.CallingKey, s.seen.calling), record.FramesField(lines))
+	if threads := lockedThreads(taken); state == record.Stalled && threads > 1 {
+		e = e.WithFields(append(slices.Collect(e.Fields), record.Int(record.LockedKey, threads)))
+	}
+	e.Time = p.lookedAt.UnixNano()
+	s.add(e)
+}
+
+// lockedThreads returns 0 unless all of the program's threads are in one process, and wait for locks or for each other.
+func lockedThreads(taken []record.Stack) (count int) {
+	for _, s := range slices.DeleteFunc(slices.Clone(taken), isRuntimes) {
+		if s.State != record.Locked || s.Process != taken[0].Process {
+			return 0
+		}
+		count += len(s.Threads)
+	}
+	return count
+}
+
+func (s *stalls) add(e record.Event) {
+	s.findings = append(s.findings, drain.Finding{Event: e, Unobtrusive: true, First: e.Level >= record.Warn && s.diagnosis.isFirstWarning(s.news)})
+}
+
+// reportDeadChildren is for those whose parent has not asked how they ended. They died at the latest when the tree last changed.
+func (s *stalls) reportDeadChildren() {
+	reported := map[string]bool{}
+	for _, m := range s.progress.tree {
+		status := syscall.WaitStatus(m.stat.Number(sys.StatExitCode))
+		if reported[m.proc] = m.isDead(); m.isDead() && status.Signaled() && status.Signal() != syscall.SIGPIPE && !s.reaped[m.proc] {
+			parent := sys.OwnPID("/proc/" + m.stat.Field(sys.StatParent))
+			s.reportChild(s.progress.movedAt.UnixNano(), int64(sys.OwnPID(m.proc)), parent, status.Signal(), m.lastResident)
+		}
+	}
+	s.reaped = reported
+}
+
+func (s *stalls) reportChild(time, child int64, parent int, signal syscall.Signal, peakBytes int64) {
+	name := sys.SignalName(signal)
+	e := record.NewOfKind(record.KindChildKilled, record.OwnPlace(record.OwnChannel), record.Info, fmt.Sprintf("process %d was killed by %s", child, name),
+		record.Int(record.ChildKey, child), record.Int(record.ParentKey, parent), record.String(record.SignalKey, name), record.Int(record.PeakBytesKey, peakBytes))
+	e.Time = time
+	s.add(e)
+}
