@@ -98,7 +98,7 @@ func describeStalls(ranks []*rank) (all table) {
 	for _, k := range ranks {
 		stall := k.stall()
 		lines := stall.Lines.List()
-		if !stall.Calling && (!strings.HasPrefix(stall.Doing, record.Running) || len(lines) == 0) {
+		if !stall.Calling && (!stall.Busy || len(lines) == 0) {
 			text := cmp.Or(stall.Doing, "not seen") + stall.Where()
 			if len(ranks) > 1 {
 				text = pids.ReplaceAllString(text, "$1")

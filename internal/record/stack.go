@@ -47,7 +47,7 @@ func (s Stack) Event(reason string) Event {
 	place := frame.Place()
 	place.Channel, place.File = StackChannel, cmp.Or(place.File, OwnFile)
 	e := NewOfKind(KindStack, place, Info, message, fields...)
-	if len(s.Threads) > 0 {
+	if len(s.Threads) > 0 && s.Process == "" { // in a node file, the thread says whose record it is
 		e.Thread = s.Threads[0]
 	}
 	return e

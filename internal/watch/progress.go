@@ -1,12 +1,11 @@
 package watch
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/hpclog/hpclog/internal/drain"
@@ -88,17 +87,12 @@ func (p *progress) noteSites() {
 // restart forgets the time so far, in which the processes could not run.
 func (p *progress) restart() { p.movedAt, p.sleepers = time.Now(), nil }
 
-// bytesMoved adds up all counters of input and output. Linux does not count send and recv there.
+// bytesMoved leaves out the pages that a process makes dirty, since those of a journal on a disk are among them. Linux does not count send and recv.
 func bytesMoved(proc string) (sum uint64, known bool) {
-	text, err := os.ReadFile(proc + "/io")
-	for line := range strings.Lines(string(text)) {
-		// A read that finds nothing is counted as a call, and is no progress.
-		if key, number, _ := strings.Cut(strings.TrimSpace(line), ": "); !strings.HasPrefix(key, "sysc") {
-			n, _ := strconv.ParseUint(number, 10, 64)
-			sum += n
-		}
-	}
-	return sum, err == nil
+	text, _ := os.ReadFile(proc + "/io")
+	var read, written, calls, fromDisk uint64
+	_, err := fmt.Sscanf(string(text), "rchar: %d\nwchar: %d\nsyscr: %d\nsyscw: %d\nread_bytes: %d", &read, &written, &calls, &calls, &fromDisk)
+	return read + written + fromDisk, err == nil
 }
 
 var wakeSigns = regexp.MustCompile(`(?s)\nState:\s*(\w).*\nvoluntary_ctxt_switches:\s*(\d+)`)

@@ -140,7 +140,10 @@ func (s *stalls) isRecent(t time.Time) bool { return s.progress.lookedAt.Sub(t) 
 
 func (s *stalls) signs() signs {
 	p := &s.progress
-	now := signs{busy: s.isRecent(p.busyAt), calling: s.isRecent(p.calledAt)}
+	if s.isRecent(p.calledAt) {
+		return signs{busy: true, calling: true}
+	}
+	now := signs{busy: s.isRecent(p.busyAt)}
 	for _, thread := range p.sleepers {
 		if s.isRecent(thread.wokeAt) {
 			now.woken++

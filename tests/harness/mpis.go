@@ -111,11 +111,16 @@ func (j *Job) inOwnNetwork(namespaces string) []string {
 
 func (m MPI) Launch(j *Job, ranks string, words ...string) *Process {
 	j.Helper()
+	return m.Command(j, ranks, words...).Start()
+}
+
+func (m MPI) Command(j *Job, ranks string, words ...string) *Process {
+	j.Helper()
 	launcher := []string{"mpirun." + m.Name}
 	if m.Home != "" { // Open MPI 5 takes loopback only if there is nothing else
 		launcher = append(j.inOwnNetwork(""), m.Home+"/bin/mpirun")
 	}
-	return j.Start(slices.Concat(launcher, m.flag, []string{"-n", ranks}, words)...)
+	return j.Command(slices.Concat(launcher, m.flag, []string{"-n", ranks}, words)...)
 }
 
 func (m MPI) Run(j *Job, words ...string) Result {

@@ -86,7 +86,7 @@ func TestManualsCommandsRun(t *testing.T) {
 		`hpclog doctor`:                                  {"", `drain +\S+/hpclog-drain`},
 		`hpclog doctor ./libbackend.so`:                  {"", `libbackend.so loads`},
 		`hpclog ps`:                                      {"", `(?m)^ *` + pid + ` .*two_halves`},
-		`hpclog stacks`:                                  {"", `blocked in read of a pipe\n`},
+		`hpclog stacks`:                                  {"", `blocked in read of a pipe, for \S+ at its other end\n`},
 		`hpclog set --trace solver=debug 37730`:          {"; hpclog ps", `solver=debug`},
 		`hpclog set --record all --all`:                  {"; hpclog ps", `solver=debug +all`},
 		`hpclog dump --all`:                              {"; cat live.flight.log", `record 4\n`},

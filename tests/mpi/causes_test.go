@@ -111,7 +111,7 @@ func TestWhySaysWhyInC(t *testing.T) {
 		cause{"asserts", "crash", "2", false, []string{`crashed at {the assertion}.* it printed: .*the mesh is closed`}},
 		cause{"spins", "absence", "2", true, []string{`it is running, in scenario_spins at {the loop}`, `first:\n  r2  running\n.*{the loop}(\n      .*)*\n  r0-1,3  in MPI_Allreduce\n.*{the sum}`}},
 		cause{"reads", "absence", "2", true, []string{`it is blocked in read of a pipe, in read_input at {the read}`, `scenario_reads at {who reads}`}},
-		cause{"locks", "absence", "2", true, []string{`it is blocked in futex \(\w*mutex_lock\), in scenario_locks at {the lock}`}},
+		cause{"locks", "absence", "2", true, []string{`it is blocked in futex \(\w*mutex_lock\), for a lock that it holds itself, in scenario_locks at {the lock}`}},
 		cause{"starts_late", "absence", "2", true, []string{`1\. Rank 2 never reached MPI_Init_thread.*{before MPI}`}},
 		cause{"spins_beside_a_listener", "absence", "2", true, []string{`1\. Rank 2 never reached MPI_Allreduce.*{the main thread's loop}`, `Note: a thread of ranks 0-3 .* may be a listener`}},
 		cause{"wrong_tag 1", "mismatch", "1-2", true, []string{wrongTag}},

@@ -29,7 +29,7 @@ var recordTo = flag.String("record", "", "write the logs of the corpus to this `
 type label struct {
 	// Outcomes has one, or two where the MPIs differ.
 	Outcomes, Blamed string
-	// File and Line are those of the first finding that blames, if they are set.
+	// File and Line are those of the first finding that blames, or else of the very first, if they are set.
 	File string
 	Line int
 	// Awaited are ranks that the others wait for beyond --hang, and which then go on. A log that ends before that shows a hang.
@@ -62,9 +62,16 @@ func (r trial) ask(words ...string) (v verdict, status int) {
 // at gives a label the line of a source in testdata that has a comment.
 func (r trial) at(l label, source, comment string) label {
 	if comment != "" {
-		l.File, l.Line = source, LineOf(r.T, Data(source), "/* "+comment+" */")
+		l.File, l.Line = source, r.line(source, comment)
 	}
 	return l
+}
+
+func (r trial) line(source, comment string) int {
+	if strings.HasSuffix(source, ".py") {
+		return LineOf(r.T, Data(source), "# "+comment+"\n")
+	}
+	return LineOf(r.T, Data(source), "/* "+comment+" */")
 }
 
 // score judges the logs as they are now.
@@ -75,8 +82,8 @@ func (r trial) score(want label) verdict {
 	if slices.Contains(strings.Fields(want.Outcomes), v.Outcome) {
 		got.Outcomes = want.Outcomes
 	}
-	for _, f := range slices.Backward(v.Findings) {
-		if f.Blames && want.File != "" {
+	for i, f := range slices.Backward(v.Findings) {
+		if (f.Blames || i == 0 && v.Blamed == "") && want.File != "" {
 			got.File, got.Line = f.File, f.Line
 		}
 	}
@@ -143,8 +150,8 @@ type corpusRun struct {
 	run   func(trial)
 }
 
-// slurmRuns is filled only with the tag slow.
-var slurmRuns []corpusRun
+// These are filled only with the tag slow.
+var slurmRuns, torchRuns []corpusRun
 
 func TestCorpus(t *testing.T) {
 	t.Parallel()
@@ -158,15 +165,17 @@ func TestCorpus(t *testing.T) {
 		}
 	})
 	mpis := MPIs[Scaled(1, 0):]
-	for _, c := range slices.Concat(plainRuns(), mpiRuns) {
+	for _, c := range slices.Concat(plainRuns(), mpiRuns, quietMPIRuns) {
 		if c.quick || !testing.Short() {
 			t.Run(c.name, func(t *testing.T) {
 				EachOf(t, mpis, func(j *Job, m MPI) { c.run(trial{j.With("HWLOC_COMPONENTS=-opencl"), m}) })
 			})
 		}
 	}
-	for _, c := range serialRuns {
-		t.Run(c.name, func(t *testing.T) { c.run(trial{Job: NewJob(t)}) })
+	for _, c := range slices.Concat(serialRuns, stallRuns(), torchRuns) {
+		if c.quick || !testing.Short() {
+			t.Run(c.name, func(t *testing.T) { c.run(trial{Job: NewJob(t)}) })
+		}
 	}
 	for _, c := range slurmRuns {
 		t.Run(c.name, func(t *testing.T) {

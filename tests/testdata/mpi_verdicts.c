@@ -3,6 +3,7 @@
 
 #include <hpclog.h>
 #include <mpi.h>
+#include <sys/stat.h>
 
 #define WORLD MPI_COMM_WORLD
 static int rank, mine = 1, all;
@@ -190,5 +191,32 @@ SCENARIO(aborts_long_after_term) {
     keep_step();
     if (rank == 2)
         MPI_Abort(WORLD, 4);
+    end();
+}
+
+SCENARIO(all_open_a_fifo) {
+    begin();
+    mkfifo("input.fifo", 0600);
+    REQUIRE(open("input.fifo", O_RDONLY) >= 0); /* the fifo */
+}
+
+/* With n, only rank 2 does. It sleeps in turns, so that the test has a core left. */
+SCENARIO(spins_until_stop) {
+    begin();
+    for (volatile long turn = 1; (!n || rank == 2) && (turn % 3000000 || (usleep(1000), access("stop", F_OK) != 0)); turn++) { } /* the spin */
+    end();
+}
+
+SCENARIO(agrees_for_ever) {
+    begin();
+    for (all = 0; !all; usleep(3000)) {
+        MPI_Iprobe(MPI_ANY_SOURCE, 1, WORLD, &mine, MPI_STATUS_IGNORE); /* the probe */
+        MPI_Allreduce(&mine, &all, 1, MPI_INT, MPI_MAX, WORLD); /* the vote */
+    }
+}
+
+SCENARIO(asks_its_user) {
+    begin();
+    REQUIRE(rank != 0 || read(STDIN_FILENO, &mine, 1) == 1);
     end();
 }

@@ -40,6 +40,32 @@ SCENARIO(leaks) {
     }
 }
 
+/* The second kernel runs until the file stop is there. With n, a read waits for it. */
+static void *await_stop(void *flag) {
+    while (access("stop", F_OK) != 0)
+        usleep(20000);
+    *(volatile int *)flag = 1;
+    return NULL;
+}
+
+SCENARIO(long_kernel) {
+    static int flag[1024] __attribute__((aligned(4096)));
+    open_device();
+    int copy, value = 0;
+    pthread_t stopper;
+    cl_kernel first = build(fill, "", "fill"), second = build("__kernel void linger(volatile __global int *x) { while (!x[0]) {} }", "", "linger");
+    cl_mem x = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, sizeof flag, flag, NULL);
+    clSetKernelArg(first, 0, sizeof x, &x);
+    clSetKernelArg(first, 1, sizeof value, &value);
+    clSetKernelArg(second, 0, sizeof x, &x);
+    pthread_create(&stopper, NULL, await_stop, flag);
+    clEnqueueTask(queue, first, 0, NULL, NULL);
+    clEnqueueTask(queue, second, 0, NULL, NULL);
+    if (n)
+        clEnqueueReadBuffer(queue, x, CL_TRUE, 0, sizeof copy, &copy, 0, NULL, NULL); /* the blocking read */
+    clFinish(queue); /* the long wait */
+}
+
 SCENARIO(correct) {
     open_device();
     int cells[64], value = 42;

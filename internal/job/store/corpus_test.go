@@ -78,7 +78,7 @@ func ranks(text string) settings.Ranks { return must(settings.ParseRanks(text)) 
 func TestRecordedRunsGetTheirVerdicts(t *testing.T) {
 	eachRecording(t, func(t *testing.T, want label, files recording) {
 		v := must(verdictOn(t, files.write(t)))
-		first := slices.IndexFunc(v.Findings, func(f judge.Finding) bool { return f.Blames })
+		first := max(slices.IndexFunc(v.Findings, func(f judge.Finding) bool { return f.Blames }), 0)
 		outcomes := strings.Fields(strings.ReplaceAll(want.Outcomes, "running", "unknown")) // nothing writes a recording
 		if !slices.Contains(outcomes, string(v.Outcome)) || v.Blamed.String() != want.Blamed ||
 			want.File != "" && (v.Findings[first].File != want.File || v.Findings[first].Line != want.Line) {

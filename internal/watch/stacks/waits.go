@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sys"
 )
 
@@ -40,8 +41,7 @@ func WaitOf(task string) (w Wait) {
 			w.ForUser, w.Endless = true, false
 		case kind == unix.S_IFIFO:
 			others := otherEnds(link)
-			// A launcher passes its own input on.
-			w.ForUser = w.ForUser || fd == 0 && slices.ContainsFunc(others, func(other string) bool { return isTerminal(other + "/fd/0") })
+			w.ForUser = w.ForUser || fd == 0 && slices.ContainsFunc(others, passesTerminalOn)
 			w.Processes, w.Endless = append(w.Processes, others...), w.Endless && len(others) > 0
 		case kind != unix.S_IFREG && kind != unix.S_IFDIR || strings.HasPrefix(targetOf(link), "anon_inode:"): // a socket, a device or a timer may yet bring something
 			w.Endless = false
@@ -53,6 +53,12 @@ func WaitOf(task string) (w Wait) {
 var terminal = regexp.MustCompile(`^/dev/(pts/\d+|tty\w*|console)$`)
 
 func isTerminal(link string) bool { return terminal.MatchString(targetOf(link)) }
+
+// passesTerminalOn reports whether a process is a launcher, or the proxy of one, whose own input is a terminal.
+func passesTerminalOn(proc string) bool {
+	name, stat := sys.ReadNameAndStat(proc)
+	return settings.IsLauncher(name) && (isTerminal(proc+"/fd/0") || passesTerminalOn("/proc/"+stat.Field(sys.StatParent)))
+}
 
 func targetOf(link string) string {
 	target, _ := os.Readlink(link)

@@ -1,0 +1,79 @@
+"""A small training job on gloo. The argument says what goes wrong on rank 1, in the fourth step."""
+
+import datetime
+import os
+import signal
+import sys
+import time
+
+import torch
+from torch import distributed
+
+fault = sys.argv[1]
+patience = datetime.timedelta(seconds=4 if fault in ("times_out", "comes_late") else 600)
+distributed.init_process_group("gloo")
+distributed.barrier()  # ranks may start many seconds apart
+distributed.distributed_c10d._set_pg_timeout(patience)
+rank, size = distributed.get_rank(), distributed.get_world_size()
+first_try = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0") == "0"
+pair = distributed.new_group([1, 2]) if size > 2 else None
+torch.manual_seed(rank)
+layers = torch.nn.Sequential(torch.nn.Linear(6, 5), torch.nn.Tanh(), torch.nn.Linear(5, 2))
+model = torch.nn.parallel.DistributedDataParallel(layers)
+forward = torch.compile(model, backend="aot_eager") if fault == "compiled" else model
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+
+
+class Samples(torch.utils.data.Dataset):
+    def __getitem__(self, index):
+        if rank == 1 and index == 3 and fault == "loses_worker":
+            os.kill(os.getpid(), signal.SIGKILL)
+        return torch.arange(6.0).cos() * (rank + index)
+
+
+def exchange(strikes):
+    """Ranks 0 and 1 swap a number."""
+    mine, theirs = torch.tensor([rank]), torch.tensor([0])
+    if rank == 0 or strikes == "receives_first":
+        distributed.recv(theirs, 1 - rank)  # the receive
+    distributed.isend(mine, 1 - rank).wait()
+    if rank == 1:
+        distributed.recv(theirs, 0)
+
+
+loader = torch.utils.data.DataLoader(Samples(), sampler=range(8), num_workers=int(fault == "loses_worker"))
+for step, batch in enumerate(loader):
+    strikes = fault if rank == 1 and step == 3 else ""
+    if strikes == "raises" or (strikes == "raises_once" and first_try):
+        raise ValueError("no such sample, password=opensesame1")  # the exception
+    if strikes == "runs_out":
+        break
+    if strikes == "is_killed":
+        os.kill(os.getpid(), signal.SIGKILL)
+    if strikes in ("sticks", "times_out"):
+        time.sleep(600)  # the sleep
+    if strikes == "opens_fifo":
+        os.mkfifo("data.fifo")
+        os.open("data.fifo", os.O_RDONLY)
+    if strikes == "comes_late":
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        time.sleep(4.6)
+    if fault == "dawdles" and rank == 1:
+        time.sleep(0.4)
+    loss = forward(batch).pow(2).sum()
+    optimizer.zero_grad()
+    loss.backward()  # the gradients
+    optimizer.step()
+    if strikes == "leaves_its_pair":
+        time.sleep(600)
+    if pair and rank in (1, 2):
+        distributed.broadcast(torch.zeros(2), 1, group=pair, async_op=True).wait()  # the pair
+    if rank < 2 <= size:
+        exchange(strikes)
+    if strikes != "skips":
+        distributed.all_reduce(torch.zeros(70 if strikes == "resizes" else 3))  # the metric
+
+distributed.all_gather_object([None] * size, rank)
+with open(f"loss.{rank}", "w") as result:
+    result.write(loss.item().hex())
+distributed.destroy_process_group()
