@@ -214,10 +214,14 @@ func (s *stalls) waits() map[string]stacks.Wait {
 // runtimeModule matches libraries whose own threads only serve the program's. Some of those wake up all the time.
 var runtimeModule = regexp.MustCompile(`/(libmpi|libopen-|(lib)?mca_|libpmix|libuc[mpst]|libfabric|libnccl|libcuda\.|libcupti|libpocl|libgomp|libi?omp)[^/]*$`)
 
-// isRuntimes reports whether a thread is one that a runtime has started for itself.
+// isRuntimes reports whether a thread is one that a runtime has started for itself. One of OpenMP's may be doing PyTorch's sums.
 func isRuntimes(stack record.Stack) bool {
-	return !slices.ContainsFunc(stack.Frames, func(f record.Frame) bool { return f.IsOwn() || f.Module == "" || strings.Contains(f.Function, "at::") }) &&
-		slices.ContainsFunc(stack.Frames, func(f record.Frame) bool { return runtimeModule.MatchString(f.Module) || f.IsOfProcessGroups() })
+	has := func(holds func(record.Frame) bool) bool { return slices.ContainsFunc(stack.Frames, holds) }
+	if has(func(f record.Frame) bool { return f.IsOwn() || f.Module == "" }) { // a script's frames have no module
+		return false
+	}
+	return has(record.Frame.IsOfProcessGroups) || has(func(f record.Frame) bool { return runtimeModule.MatchString(f.Module) }) &&
+		!has(func(f record.Frame) bool { return strings.Contains(f.Module, "libtorch") })
 }
 
 // stateOf also sets aside.

@@ -138,6 +138,8 @@ class Channel:
         self.newest_work: object = None
         self.backward: tuple[int, Call | None] = (-1, None)
         self.reductions = {int(op): name.lower() for name, op in torch.distributed.ReduceOp.RedOpType.__members__.items()}
+        if not torch.classes.c10d.ReduceOp()._has_method("op"):  # older releases do not show it to a kernel
+            self.reductions = {}
 
     def turn_off(self, why: str) -> None:
         if self.on:
@@ -194,7 +196,7 @@ class Channel:
         def describe(group: Group, given: Any) -> Call:
             words: Words = (("call", name), ("comm", group.comm))
             numbers: tuple[int, ...] = ()
-            if reduction is not None:
+            if reduction is not None and self.reductions:
                 words += (("op", self.reductions[given[reduction].op()]),)
             if data is not None:
                 count, size, dtype = measure(given[data])

@@ -49,19 +49,19 @@ var faults = []fault{
 	{"raises", "failed", "1", "the exception", `raised an exception at {the exception}: ValueError: no such sample, password=\*\*\*`},
 	{"skips", "failed hung", "1", "", `where others called all_reduce.* on the process group "default"`},
 	{"resizes", "failed hung", "1", "the metric", `called all_reduce with 70 float32`},
-	{"runs_out", "failed hung", "1", "", `Rank 1 (never reached|called all_gather)`},
+	{"runs_out", "failed", "1", "the gradients", `Rank 1 never reached all_reduce .* and ended with status 0`},
 	{"is_killed", "failed", "1", "", `killed by SIGKILL`},
 	{"loses_worker", "failed", "1", "", `DataLoader worker`},
 	{"times_out", "hung", "1", "the gradients", `it is blocked in nanosleep, in <module> at {the sleep}`},
 	{"comes_late", "failed hung", "1", "the gradients", `Rank 1 (came too late to|never reached) all_reduce`},
-	{"sticks", "hung", "1", "the gradients", `it is blocked in nanosleep, in <module> at {the sleep}`},
+	{"sticks", "hung", "1", "the gradients", `it is blocked in \w+, in <module> at {the sleep}`},
 	{"leaves_its_pair", "hung", "1", "", `in broadcast at {the pair} .*with the process group "1"`},
 	{"receives_first", "hung", "0-1", "the receive", `ranks 0-1 wait for each other`},
 }
 
 func (r trial) meets(f fault, start func(flags string) *Process) {
 	if f.outcomes != "hung" || f.name == "times_out" {
-		start("--hang 5m").Wait()
+		r.Never(start("--hang 5m").Wait().Stderr, "not logged", "hpclog_torch")
 	} else {
 		p := start("--hang 3s")
 		r.awaitStalls(3, "quiet|waiting")
@@ -90,7 +90,7 @@ func init() {
 		for _, name := range names {
 			add(f.name+"_"+name, func(r trial) { r.meets(f, func(flags string) *Process { return r.train(orders[name], flags, f.name) }) })
 		}
-		if f.name == "compiled" || f.name == "times_out" {
+		if f.name == "compiled" || f.name == "sticks" {
 			add(f.name+"_oldest", func(r trial) {
 				r.meets(f, func(flags string) *Process {
 					return r.WithTorch(true).StartAlone(around(torchrun(), flags, Data(training), f.name)...)

@@ -10,10 +10,10 @@ import torch
 from torch import distributed
 
 fault = sys.argv[1]
-patience = datetime.timedelta(seconds=4 if fault in ("times_out", "comes_late") else 600)
 distributed.init_process_group("gloo")
 distributed.barrier()  # ranks may start many seconds apart
-distributed.distributed_c10d._set_pg_timeout(patience)
+if fault in ("times_out", "comes_late"):
+    distributed.set_timeout(datetime.timedelta(seconds=4))
 rank, size = distributed.get_rank(), distributed.get_world_size()
 first_try = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0") == "0"
 pair = distributed.new_group([1, 2]) if size > 2 else None
@@ -47,7 +47,7 @@ for step, batch in enumerate(loader):
     if strikes == "raises" or (strikes == "raises_once" and first_try):
         raise ValueError("no such sample, password=opensesame1")  # the exception
     if strikes == "runs_out":
-        break
+        sys.exit()
     if strikes == "is_killed":
         os.kill(os.getpid(), signal.SIGKILL)
     if strikes in ("sticks", "times_out"):
