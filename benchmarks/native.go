@@ -74,7 +74,7 @@ func (l logger) as(name, extension string) logger { return logger{name, extensio
 
 // condaPackage returns the prefix of a package from conda-forge, after installing it if need be.
 func condaPackage(name string) (string, error) {
-	prefix := work("conda-" + name)
+	prefix := work("conda-" + strings.ReplaceAll(name, "=", "-"))
 	if _, err := os.Stat(filepath.Join(prefix, "include")); err == nil {
 		return prefix, nil
 	}

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import atexit
 import ctypes
+import functools
 import os
 import struct
 import sys
@@ -106,7 +107,9 @@ def outside_torch(frame: FrameType | None) -> FrameType | None:
 
 def users_frame() -> FrameType | None:
     """On a GPU, a backward pass has a thread of its own, for which the main thread waits."""
-    return outside_torch(sys._getframe(1)) or outside_torch(sys._current_frames().get(threading.main_thread().ident or 0))
+    return outside_torch(sys._getframe(1)) or outside_torch(
+        sys._current_frames().get(threading.main_thread().ident or 0)
+    )
 
 
 def strings(texts: Iterable[str]) -> ctypes.Array[ctypes.c_char_p]:
@@ -122,7 +125,9 @@ def hide_frame(error: BaseException) -> None:
 def not_compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Keeps torch.compile from tracing a function and all that it calls."""
     frames = torch._C._dynamo.eval_frame
-    frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.SKIP))
+    frames.set_code_exec_strategy(
+        function.__code__, frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.SKIP)
+    )
     return function
 
 
@@ -137,7 +142,9 @@ class Channel:
         # Keeps a Work's object alive until its caller has got that very one.
         self.newest_work: object = None
         self.backward: tuple[int, Call | None] = (-1, None)
-        self.reductions = {int(op): name.lower() for name, op in torch.distributed.ReduceOp.RedOpType.__members__.items()}
+        self.reductions = {
+            int(op): name.lower() for name, op in torch.distributed.ReduceOp.RedOpType.__members__.items()
+        }
         if not torch.classes.c10d.ReduceOp()._has_method("op"):  # older releases do not show it to a kernel
             self.reductions = {}
 
@@ -216,7 +223,11 @@ class Channel:
     def kernel(self, operator: Any, name: str, sized: str | None) -> Callable[..., Any]:
         arguments = [argument.name for argument in operator._schema.arguments]
         describe, group_at = self.describer(name, sized, arguments), arguments.index("process_group")
-        ours, meta, redispatch = torch._C.DispatchKey.BackendSelect, torch._C.DispatchKey.Meta, operator._handle.redispatch_boxed
+        ours, meta, redispatch = (
+            torch._C.DispatchKey.BackendSelect,
+            torch._C.DispatchKey.Meta,
+            operator._handle.redispatch_boxed,
+        )
 
         @not_compiled
         def run(keys: Any, *given: Any) -> Any:
@@ -286,8 +297,7 @@ class Channel:
                 if call:
                     leave(outcome)
 
-        run.__name__, run.__doc__ = wait.__name__, wait.__doc__
-        return run
+        return functools.wraps(wait)(run)
 
     def install(self) -> None:
         kernels = {
@@ -324,12 +334,21 @@ def is_installed(file: str) -> bool:
 def report_uncaught(pid: int) -> None:
     """Runs at exit, which leaves sys.excepthook to the program. Test runners set last_value too, but further down the stack."""
     error, trace = getattr(sys, "last_value", None), getattr(sys, "last_traceback", None)
-    if not isinstance(error, Exception) or not trace or trace.tb_frame.f_back or hasattr(sys, "ps1") or os.getpid() != pid:
+    if (
+        not isinstance(error, Exception)
+        or not trace
+        or trace.tb_frame.f_back
+        or hasattr(sys, "ps1")
+        or os.getpid() != pid
+    ):
         return
     calls = [(frame.f_code, line) for frame, line in traceback.walk_tb(trace)]
     code, line = ([call for call in calls if not is_installed(call[0].co_filename)] or calls)[-1]
     message = "uncaught " + traceback.format_exception_only(type(error), error)[0].rstrip()
-    texts = [text.encode(errors="backslashreplace") for text in (code.co_filename, code.co_name, type(error).__name__, message)]
+    texts = [
+        text.encode(errors="backslashreplace")
+        for text in (code.co_filename, code.co_name, type(error).__name__, message)
+    ]
     layer.torch_uncaught(texts[0], line, *texts[1:])
 
 
@@ -338,7 +357,9 @@ def start() -> None:
     atexit.register(report_uncaught, os.getpid())
     try:
         if not OLDEST <= tuple(map(int, torch.__version__.split(".")[:2])) <= NEWEST:
-            raise LookupError(f"hpclog knows PyTorch {OLDEST[0]}.{OLDEST[1]} to {NEWEST[0]}.{NEWEST[1]}, and this is {torch.__version__}")
+            raise LookupError(
+                f"hpclog knows PyTorch {OLDEST[0]}.{OLDEST[1]} to {NEWEST[0]}.{NEWEST[1]}, and this is {torch.__version__}"
+            )
         if torch.distributed.is_available():
             channel = Channel(rank, size)
             channel.install()

@@ -38,6 +38,9 @@ time.sleep(5)`
 		"fault_is_recovered":      {[]string{crashes, "recovers", "100"}, ""},
 		"handler_exits":           {[]string{crashes, "own_handler", "2"}, ""},
 		"stack_overflows":         {[]string{crashes, "overflow_in_thread"}, ""},
+		"pool_ends_in_order":      {[]string{"python3", Data("stalls.py"), "pool"}, "^204\n$"},
+		"children_are_killed":     {[]string{"python3", Data("stalls.py"), "kills_helpers"}, "too slow\n-9"},
+		"quiet_until_its_timer":   {[]string{Compile(t, "cc", Data("stalls.c")), "awaits_timer", "2"}, ""},
 		"script_with_helpers":     {[]string{"sh", "-c", "which nope; yes | head -n 2; exit 3"}, "y\ny"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -46,7 +49,7 @@ time.sleep(5)`
 			if !regexp.MustCompile(c.prints).MatchString(bare.Stdout) {
 				t.Fatalf("bare, it prints %q and %q", bare.Stdout, bare.Stderr)
 			}
-			for _, flags := range [][]string{{"--signals", "default,TERM,USR1"}, {"--signals", "default,TERM,USR1", "--record", "all"}} {
+			for _, flags := range [][]string{{"--signals", "default,TERM,USR1"}, {"--signals", "default,TERM,USR1", "--record", "all", "--stop-after", "1s"}} {
 				j.SameAs(bare, j.Run(slices.Concat([]string{Hpclog(), "run"}, flags, c.command)...), flags)
 			}
 		})
@@ -66,4 +69,16 @@ func TestSmallThreadsTakeLittleMoreAddressSpace(t *testing.T) {
 		t.Fail()
 	}
 	j.Run(Hpclog(), "run", program, "small_overflow").DiesOf(syscall.SIGSEGV).Says("a stack overflow")
+}
+
+func TestHookForPyTorchLeavesPythonAsItWas(t *testing.T) {
+	Need(t, "python3")
+	j := NewJob(t, "PMI_RANK=0", "PMI_SIZE=1")
+	j.Write("own/sitecustomize.py", "print('own')")
+	const script = `import sys; print(sys.path, sys.modules.get("sitecustomize"), sorted(sys.modules))`
+	for _, j := range []*Job{j, j.With("PYTHONPATH=" + j.Path("own"))} {
+		wrapped := j.Run(Hpclog(), "run", "--hang", "5m", "sh", "-c", `echo $PYTHONPATH >path; python3 -c "$0"`, script)
+		j.SameAs(j.Run("python3", "-c", script), wrapped, j.Env)
+		j.Once(j.Read("path"), "hpclog-startup")
+	}
 }

@@ -82,6 +82,9 @@ func TestSlowCUDALayerWithAStandInForCUPTI(t *testing.T) {
 	j.Never(out, "cuInner", "NotReady", "cuMemRetainAllocationHandle", "NOT_PERMITTED", "cuIpcOpenMemHandle")
 	j.Once(run(j.With("TAKEN=1"), "cuda,mem", "calls").Quiet().Stdout, "\n", "another tool.* holds CUPTI")
 
+	j.Run(Hpclog(), "run", "--stop-after", "500ms", program, "waits").Exits(0).Says(
+		fmt.Sprintf(`mock_cupti.c:%d \] cudaEventSynchronize has not returned .* kernels=relax,cool `, LineOf(t, source, "the long wait")))
+
 	leaks := func(scenario string) (found []string) {
 		for _, r := range j.Parse(run(j, "mem", scenario).Quiet().Stdout) {
 			if strings.HasPrefix(r.Message, "leak: ") {

@@ -2,13 +2,17 @@
 #include <cupti_callbacks.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 int mock_call(const char *name, const void *parameters, int code);
 /* A context is a number whose last digit is its device. A call that has destroyed set ends that one. */
 extern uintptr_t mock_context, mock_destroyed;
+extern const char *mock_kernel;
 
 #ifndef PROGRAM
 uintptr_t mock_context, mock_destroyed;
+const char *mock_kernel = "_Z4coolPf";
 static CUpti_CallbackFunc callback;
 static int tells_of_contexts;
 
@@ -34,7 +38,7 @@ CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *device) { return *devi
 
 int mock_call(const char *name, const void *parameters, int code) {
     CUpti_CallbackDomain domain = name[2] == 'd' ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API;
-    CUpti_CallbackData data = {.callbackSite = CUPTI_API_ENTER, .functionName = name, .functionParams = parameters, .symbolName = "_Z4coolPf",
+    CUpti_CallbackData data = {.callbackSite = CUPTI_API_ENTER, .functionName = name, .functionParams = parameters, .symbolName = mock_kernel,
                                .context = (CUcontext)mock_context};
     if (!callback)
         return code;
@@ -44,6 +48,8 @@ int mock_call(const char *name, const void *parameters, int code) {
     if (mock_destroyed && tells_of_contexts)
         callback(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, &(CUpti_ResourceData){.context = (CUcontext)mock_destroyed});
     mock_destroyed = 0;
+    if (strcmp(name, "cudaEventSynchronize") == 0)
+        sleep(3);
     data.callbackSite = CUPTI_API_EXIT, data.functionReturnValue = &code;
     callback(NULL, domain, 1, &data);
     return code;
@@ -53,7 +59,6 @@ int mock_call(const char *name, const void *parameters, int code) {
 #include <cupti.h>
 #include <dlfcn.h>
 #include <stdio.h>
-#include <string.h>
 
 /* What a call has made. Each is at another address. */
 #define MADE(type) &(type){(type)(uintptr_t)(__LINE__ << 12)}
@@ -108,6 +113,28 @@ static void resets(void) {
     }
 }
 
+/* Each way to launch a kernel, and to learn that it has finished. Two are left for the last wait. */
+static void waits(void) {
+    CUstream first = (CUstream)0x1000, second = (CUstream)0x2000;
+    mock_call("cudaLaunchKernel", &(cudaLaunchKernel_v7000_params){.stream = second}, 0);
+    mock_call("cudaDeviceSynchronize", NULL, 0);
+    mock_kernel = "_ZN6solver5relaxILi3EEEvPf";
+    mock_call("cuLaunchKernel", &(cuLaunchKernel_params){.hStream = second}, 0);
+    mock_kernel = "finished";
+    mock_call("cudaLaunchKernel", &(cudaLaunchKernel_v7000_params){.stream = first}, 0);
+    mock_call("cuLaunchKernel", &(cuLaunchKernel_params){.hStream = first}, 0);
+    mock_call("cudaLaunchKernelExC", &(cudaLaunchKernelExC_v11060_params){.config = &(cudaLaunchConfig_t){.stream = first}}, 0);
+    mock_call("cuLaunchKernelEx", &(cuLaunchKernelEx_params){.config = &(CUlaunchConfig){.hStream = first}}, 0);
+    mock_call("cudaGraphLaunch", &(cudaGraphLaunch_v10000_params){.stream = first}, 0);
+    mock_call("cudaStreamSynchronize", &(cudaStreamSynchronize_v3020_params){first}, 0);
+    mock_call("cudaLaunchKernel", &(cudaLaunchKernel_v7000_params){.stream = cudaStreamLegacy}, 0);
+    mock_call("cudaMemcpy", &(cudaMemcpy_v3020_params){.kind = cudaMemcpyDeviceToHost}, 0);
+    mock_kernel = "_ZL4coolPf";
+    mock_call("cudaLaunchKernel", &(cudaLaunchKernel_v7000_params){0}, 0);
+    mock_call("cudaMemcpy", &(cudaMemcpy_v3020_params){.kind = cudaMemcpyDeviceToDevice}, 0);
+    mock_call("cudaEventSynchronize", NULL, 0); /* the long wait */
+}
+
 static void CUPTIAPI profile(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
     (void)unused, (void)domain, (void)id;
     printf("profiled %s\n", ((const CUpti_CallbackData *)data)->functionName);
@@ -129,7 +156,7 @@ int main(int argc, char **argv) {
         return 1;
     if (strncmp(argv[1], "profiler", 8) == 0)
         return profiler(argc > 2);
-    strcmp(argv[1], "shapes") == 0 ? shapes() : strcmp(argv[1], "resets") == 0 ? resets() : calls();
+    strcmp(argv[1], "shapes") == 0 ? shapes() : strcmp(argv[1], "resets") == 0 ? resets() : strcmp(argv[1], "waits") == 0 ? waits() : calls();
     return 0;
 }
 #endif

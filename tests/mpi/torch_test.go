@@ -1,0 +1,69 @@
+//go:build linux && slow
+
+package mpi
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	. "github.com/hpclog/hpclog/tests/harness"
+)
+
+func torchJob(t *testing.T) *Job {
+	j := NewJob(t).WithTorch(false)
+	t.Cleanup(OneAtATime("torch"))
+	return j
+}
+
+func losses(j *Job) []string { return []string{j.Read("loss.0"), j.Read("loss.1"), j.Read("loss.2")} }
+
+func TestSlowManualsPyTorchCommandsRunAndChangeNothing(t *testing.T) {
+	j := torchJob(t)
+	j.Write("train.py", fmt.Sprintf("import runpy, sys\nsys.argv.append('healthy')\nrunpy.run_path(%q)\n", Data(training)))
+	j.StartAlone(torchrun("train.py")...).Wait().Exits(0)
+	bare := losses(j)
+	prints := []string{"3 ranks.*\nThe job succeeded", "3 ranks.*\nThe job succeeded", fmt.Sprintf(
+		`\[ training.py:%d \] all_reduce\tcall=all_reduce comm=torch op=sum type=float32 count=47 bytes=188 size=3 seq=9 `, LineOf(t, Data(training), "# the gradients"))}
+	blocks := Captures(t, "docs/pytorch.md", "(?s)```sh\n(.*?)```")
+	if len(blocks) != len(prints) {
+		t.Fatalf("the page has %d blocks of commands", len(blocks))
+	}
+	for i, block := range blocks {
+		j.Once(j.StartAlone("sh", "-ec", "rm -rf loss.* hpclog-logs\n"+block).Wait().Exits(0).Stdout, prints[i])
+		j.Equal("the losses", losses(j), bare)
+	}
+}
+
+// A release that hpclog does not know is the real one under another number, which the user's own sitecustomize gives it.
+func TestSlowUnknownPyTorchIsJudgedByItsExceptions(t *testing.T) {
+	j := torchJob(t)
+	j.Write("own/sitecustomize.py", `import sys, types
+sys.modules["torch.version"] = version = types.ModuleType("torch.version")
+exec(open(sys.prefix + "/lib/python%d.%d/site-packages/torch/version.py" % sys.version_info[:2]).read(), vars(version))
+version.__version__ = "2.99.0"
+sys.addaudithook(lambda event, _: event == "import" and "torch" in sys.modules and setattr(sys.modules["torch"], "version", version))
+`)
+	j.With("PYTHONPATH=" + j.Path("own")).StartAlone(around(torchrun(), "--hang 5m", Data(training), "raises")...).Wait().Exits(1).Says(`collectives are not logged: hpclog knows .* this is 2\.99`)
+	mustSay(j, `The job failed\. Blamed: rank 1\.`, "ValueError: no such sample", "no collective of ranks 0-2 is logged")
+	j.Never(j.Cat("hpclog-logs").Stdout, "opensesame1")
+}
+
+func TestSlowTorchrunOnTwoHosts(t *testing.T) {
+	Need(t, "slurmctld", "slurmd", "srun", "munged")
+	j := torchJob(t).With("GLOO_SOCKET_IFNAME=wire", "TMPDIR="+ShortFolder(t))
+	launcher := `exec torchrun --nnodes 2 --node-rank $SLURM_NODEID --nproc-per-node $((2 - SLURM_NODEID)) --master-addr alpha "$@"`
+	words := append([]string{Data("slurm"), "srun", "-N", "2", "-n", "2"}, under("--stop-after 4s", "sh", "-c", launcher, "sh", Data(training), "opens_fifo")...)
+	j.Cluster("two_hosts", words...).Exits(124).Says("ending the job")
+	mustSay(j, `^Run 1 of 1: .* 3 ranks on 2 hosts`, `The job hung\. Blamed: rank 1\.`)
+}
+
+func TestSlowStopAfterHeedsABusyRankOnAnotherHost(t *testing.T) {
+	j, m := slurmJob(t), MPIs[1]
+	words := append([]string{Data("slurm"), "srun", "--mpi=pmi2", "-N", "2", "-n", "4"}, under("--stop-after 1s", m.Compile(j, Data(verdicts), Shared()...), "spins_until_stop", "1")...)
+	p := j.With("UCX_TLS=self,sm").StartCluster("two_hosts", words...)
+	j.Eventually("all ranks of one host wait", func() bool { return strings.Count(j.Peek("hpclog-logs/run.alpha.log"), "state=waiting") == 2 })
+	j.Eventually("that host has read the logs", func() bool { return strings.Contains(j.RunBeside("ls", "-A", "hpclog-logs").Stdout, ".stop.") })
+	j.RunBeside("sh", "-c", "sleep 3; touch stop")
+	p.Wait().Exits(0)
+}
