@@ -77,7 +77,7 @@ HEADERS := $(addprefix $(BUILD)/include/,$(notdir $(HEADER_SOURCES)))
 PACKAGING := $(addprefix $(BUILD)/lib/,pkgconfig/hpclog.pc cmake/hpclog/hpclog-config.cmake cmake/hpclog/hpclog-config-version.cmake)
 MODULEFILE := $(BUILD)/share/modulefiles/hpclog/$(VERSION)
 PYTHON_PACKAGE := $(patsubst python/%,$(BUILD)/lib/python/%,$(wildcard python/hpclog/*.py python/hpclog/py.typed)) \
-	$(patsubst python/startup/%,$(BUILD)/lib/python/hpclog-startup/%,$(wildcard python/startup/*.py))
+	$(patsubst python/startup/%,$(BUILD)/lib/python/hpclog-startup/%,$(wildcard python/startup/*.py python/startup/*/*.py))
 
 .PHONY: all libraries programs install dist demo test test-all gpu-kit test-gpu packages page lint bench clean
 

@@ -14,7 +14,9 @@ from torch import distributed
 
 width = int(sys.argv[1])
 (channel,) = [
-    thing for thing in gc.get_objects() if type(thing).__module__ == "hpclog_torch" and hasattr(thing, "library")
+    thing
+    for thing in gc.get_objects()
+    if type(thing).__module__ == "hpclog_torch._channel" and hasattr(thing, "library")
 ]
 bare_wait = distributed.Work.wait.__wrapped__
 distributed.init_process_group("gloo")

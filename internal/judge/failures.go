@@ -46,6 +46,9 @@ func (f *failure) summary(finding *Finding, times int) string {
 	} else if f.rank.Host != "" {
 		who += " on " + f.rank.Host
 	}
+	if f.process.Role == record.RoleLauncher {
+		who = "the launcher on " + f.rank.Host
+	}
 	if f.helper != "" {
 		who = fmt.Sprintf("a helper (%s) of %s", f.helper, who)
 	}

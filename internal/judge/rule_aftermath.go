@@ -140,11 +140,12 @@ func (in *inquiry) describeStop(f *Finding, ended settings.Ranks) {
 }
 
 func from(s *job.Signal) string {
-	if s.Sender == settings.DrainProgram {
+	switch {
+	case s.Sender == settings.DrainProgram:
 		return " from hpclog, for --stop-after"
-	} else if s.Sender != "" {
+	case s.Sender != "":
 		return fmt.Sprintf(" from %s (process %d)", s.Sender, s.SenderPID)
-	} else if s.SenderPID != 0 {
+	case s.SenderPID != 0:
 		return fmt.Sprint(" from process ", s.SenderPID)
 	}
 	return ""

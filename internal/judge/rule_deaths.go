@@ -23,6 +23,9 @@ func (in *inquiry) findDeaths() {
 	for i, f := range first {
 		finding := &findings[i]
 		finding.weight, finding.witness = weight, f.rank
+		if f.process.Role == record.RoleLauncher { // it has started no rank that has a log
+			finding.weight = symptom
+		}
 		finding.Details = slices.Concat(in.compareMemory(f), f.rank.killedJustBefore(f.Time), finding.Details)
 		if text, place := f.rank.doing(); text != noCall && f.Call == "" {
 			finding.Details = append(finding.Details, Detail{ranksOf(f.rank.Number), text, place})

@@ -61,7 +61,9 @@ func (p *progress) look(proc string, b *board, tracesCalls bool) {
 		p.movedAt, p.sleepers, p.sites = now, nil, nil
 		return
 	}
-	p.noteSites()
+	if called {
+		p.noteSites()
+	}
 	p.sleepers = map[string]sleeper{}
 	for _, m := range p.tree.live() {
 		for _, task := range m.tasks {
@@ -77,7 +79,7 @@ func (p *progress) look(proc string, b *board, tracesCalls bool) {
 func (p *progress) noteSites() {
 	for _, c := range p.calls {
 		for _, site := range []*record.Site{c.Earlier, c.Site} {
-			if site != nil && p.calledAt == p.lookedAt && !slices.Contains(p.sites, site) {
+			if site != nil && !slices.Contains(p.sites, site) {
 				p.sites = append(p.sites[max(len(p.sites)+1-mostLines, 0):], site)
 			}
 		}

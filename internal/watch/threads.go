@@ -31,11 +31,12 @@ func (t *threads) Observe(news *drain.News) (findings []drain.Finding, wantsTick
 	}
 	// A hang has lasted for the whole limit, so stacks from a little earlier show it already.
 	var reason string
-	if news.Occasion == drain.Inquiry {
+	switch {
+	case news.Occasion == drain.Inquiry:
 		reason = "hpclog why"
-	} else if news.Occasion == drain.Tick && hungAt.Load()-t.takenAt > int64(limit/2) && hungAt.Load() > news.Origin.Since.UnixNano() {
+	case news.Occasion == drain.Tick && hungAt.Load()-t.takenAt > int64(limit/2) && hungAt.Load() > news.Origin.Since.UnixNano():
 		reason = "hang"
-	} else if news.Occasion == drain.Dump && slices.ContainsFunc(news.Calls, isAwayFromTorch) {
+	case news.Occasion == drain.Dump && slices.ContainsFunc(news.Calls, isAwayFromTorch):
 		reason = "dump"
 	}
 	if reason != "" && news.Proc != "" {

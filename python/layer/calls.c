@@ -1,5 +1,5 @@
 /* The part of the channel torch that has to be C: it shows a thread's call to the drain, and writes its record.
- * ../startup/hpclog_torch.py says what the calls are. */
+ * ../startup/hpclog_torch says what the calls are. */
 #include "../../cgoexport/layer/layer.h"
 
 enum { MOST_WORDS = 6, MOST_NUMBERS = 6 };
@@ -59,7 +59,7 @@ HPCLOG_API_ void torch_enter(struct form *f, const int64_t *numbers) {
     }
 }
 
-/* As in hpclog_torch.py. */
+/* As in _layer.py. */
 enum outcome { RETURNED, FAILED, REFUSED };
 
 HPCLOG_API_ void torch_leave(enum outcome outcome) {

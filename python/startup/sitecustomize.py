@@ -15,12 +15,16 @@ if TYPE_CHECKING:
 
 def _watch_for_torch(folder: str) -> None:
     def start() -> None:
-        from importlib.machinery import SourceFileLoader
+        from importlib import machinery, util
 
-        module = type(sys)("hpclog_torch")
-        module.__file__ = os.path.join(folder, "hpclog_torch.py")
-        SourceFileLoader(module.__name__, module.__file__).exec_module(module)
-        module.start()
+        try:
+            spec = machinery.PathFinder.find_spec("hpclog_torch", [folder])
+            if spec and spec.loader:
+                module = sys.modules[spec.name] = util.module_from_spec(spec)
+                spec.loader.exec_module(module)
+                module.start()
+        except Exception as error:  # noqa: BLE001 - no fault of ours may reach the program
+            print("hpclog: PyTorch's collectives are not logged:", repr(error), file=sys.stderr)
 
     class Finder:
         @classmethod
@@ -28,7 +32,7 @@ def _watch_for_torch(folder: str) -> None:
             """Lets the other finders do the work. A program may ask for torch's spec without importing it."""
             if name != "torch":
                 return None
-            others = [finder for finder in sys.meta_path if finder is not cls and hasattr(finder, "find_spec")]  # type: ignore[comparison-overlap]
+            others = [finder for finder in sys.meta_path if finder is not cls and hasattr(finder, "find_spec")]
             spec = next(filter(None, (finder.find_spec(name, *rest) for finder in others)), None)  # type: ignore[arg-type]
             if spec is None or type(spec.loader).__name__ != "SourceFileLoader":
                 return spec
@@ -36,14 +40,14 @@ def _watch_for_torch(folder: str) -> None:
 
             def exec_module(module: "ModuleType") -> None:
                 del own["exec_module"]
-                sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not cls]  # type: ignore[comparison-overlap]
+                sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not cls]
                 spec.loader.exec_module(module)  # type: ignore[union-attr]
                 start()
 
             own["exec_module"] = exec_module
             return spec
 
-    sys.meta_path.insert(0, Finder)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, Finder)
 
 
 def _make_way() -> None:

@@ -128,7 +128,7 @@ func stallRuns() []corpusRun {
 		longKernel("long_kernel", "0", "the long wait"),
 		longKernel("long_kernel_before_a_read", "1", "the blocking read"),
 		{"stalls_below_a_script", false, func(r trial) {
-			r.Run(under("--stop-after 1s", slices.Concat([]string{"sh", "-c", `"$@"; touch went_on`, "sh"}, r.plain(inPython, "loses_worker"))...)...).Exits(124)
+			r.Run(under("--stop-after 1s", slices.Concat([]string{"bash", "-c", `trap : EXIT; "$@"; touch went_on`, "sh"}, r.plain(inPython, "loses_worker"))...)...).Exits(124)
 			r.score(r.at(label{Outcomes: "hung", Blamed: "0"}, inPython, "the pool"))
 			r.Equal("files", r.Visible("."), []string{r.Path("hpclog-logs")})
 		}},

@@ -50,7 +50,7 @@ def kills_helpers():
 
 
 def downloads():
-    """Linux counts no bytes for a socket's send and recv. The server is a process of its own, outside this one's tree."""
+    """Linux counts no bytes for a socket's send and recv. The server is a process of its own."""
     own, servers = socket.socketpair()
     if os.fork() == 0:
         if os.fork() == 0:

@@ -31,8 +31,7 @@ func WaitOf(task string) (w Wait) {
 	}
 	defer file.Close()
 	descriptors, untimed := t.awaitedDescriptors(proc, memory{file})
-	// A timer does not show in /proc, but its handler does.
-	w.Endless = untimed && parseNumber("0x"+statusField(task, "SigCgt"))>>(unix.SIGALRM-1)&1 == 0
+	w.Endless = untimed && !mayHaveTimer(task, proc)
 	w.Processes = t.lockHolders(proc)
 	for _, fd := range descriptors {
 		link := fmt.Sprint(proc, "/fd/", fd)
@@ -48,6 +47,13 @@ func WaitOf(task string) (w Wait) {
 		}
 	}
 	return w
+}
+
+// mayHaveTimer goes by the handler for alarm(2), whose timer does not show in /proc. bash has one as soon as a script traps EXIT.
+func mayHaveTimer(task, proc string) bool {
+	timers, _ := os.ReadFile(proc + "/timers")
+	handlesAlarm := parseNumber("0x"+statusField(task, "SigCgt"))>>(unix.SIGALRM-1)&1 != 0
+	return len(timers) > 0 || handlesAlarm && path.Base(targetOf(proc+"/exe")) != "bash"
 }
 
 var terminal = regexp.MustCompile(`^/dev/(pts/\d+|tty\w*|console)$`)

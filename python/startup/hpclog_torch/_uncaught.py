@@ -1,0 +1,35 @@
+"""Reports the exception that has ended the script. It needs nothing of PyTorch's, and so works with any release."""
+
+from __future__ import annotations
+
+import os
+import sys
+import traceback
+
+from ._layer import library
+
+
+def is_installed(file: str) -> bool:
+    return file.startswith((os.path.dirname(os.__file__), "<")) or "-packages/" in file
+
+
+def report_uncaught(pid: int) -> None:
+    """Runs at exit, which leaves sys.excepthook to the program."""
+    error, trace = getattr(sys, "last_value", None), getattr(sys, "last_traceback", None)
+    # Test runners set those too, but for an exception that they have caught further down the stack.
+    if (
+        not isinstance(error, Exception)
+        or not trace
+        or trace.tb_frame.f_back
+        or hasattr(sys, "ps1")
+        or os.getpid() != pid
+    ):
+        return
+    calls = [(frame.f_code, line) for frame, line in traceback.walk_tb(trace)]
+    code, line = ([call for call in calls if not is_installed(call[0].co_filename)] or calls)[-1]
+    message = "uncaught " + traceback.format_exception_only(type(error), error)[0].rstrip()
+    texts = [
+        text.encode(errors="backslashreplace")
+        for text in (code.co_filename, code.co_name, type(error).__name__, message)
+    ]
+    library.torch_uncaught(texts[0], line, *texts[1:])
