@@ -165,13 +165,13 @@ void hpclog_private_failing(uintptr_t return_address) {
 }
 
 /* A whole job's end by SIGTERM must not make each shell in it start a journal. */
-void hpclog_private_reaped(pid_t child, int signal, int64_t peak_bytes) {
+void hpclog_private_reaped(pid_t child, int wait_status, int64_t peak_bytes) {
     static hpclog_site site;
     char text[1];
     int saved_errno = errno;
-    const hpclog_field fields[] = {hpclog_int(J_CHILD_KEY, child), hpclog_int(J_SIGNAL_KEY, signal), hpclog_int(J_PEAK_BYTES_KEY, peak_bytes)};
-    if (hl_setting(J_HANG_VAR, text, sizeof text) && (signal != SIGTERM || hl_has_journal()))
-        hl_record(&site, &(struct statement){.channel = J_CRASH_CHANNEL, .file = J_OWN_FILE, .text = "child killed", .literal = true, .level = J_LEVEL_INFO,
+    const hpclog_field fields[] = {hpclog_int(J_CHILD_KEY, child), hpclog_int(J_STATUS_KEY, wait_status), hpclog_int(J_PEAK_BYTES_KEY, peak_bytes)};
+    if (hl_setting(J_HANG_VAR, text, sizeof text) && (wait_status != SIGTERM || hl_has_journal()))
+        hl_record(&site, &(struct statement){.channel = J_CRASH_CHANNEL, .file = J_OWN_FILE, .text = "child failed", .literal = true, .level = J_LEVEL_INFO,
                                              .kind = J_RECORD_REAPED, .fields = fields, .field_count = count_of(fields)});
     errno = saved_errno;
 }

@@ -94,7 +94,7 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_RECORD_SIGNAL 37
 #define J_RECORD_ORPHANED 38
 #define J_RECORD_REAPED 39
-#define J_RECORD_CHILD_KILLED 40
+#define J_RECORD_CHILD_FAILED 40
 #define J_RECORD_STALL 41
 
 /* internal/record/keys.go */
@@ -165,6 +165,8 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_QUIET "quiet"
 #define J_AT_PROMPT "input"
 #define J_CHILD_KEY "child"
+#define J_KNOWN_KEY "known"
+#define J_TIMEOUT_KEY "timeout"
 #define J_KERNELS_KEY "kernels"
 #define J_PEER_FAILED "wait failed"
 #define J_SHARED_KEY "shared"

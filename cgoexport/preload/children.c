@@ -1,7 +1,8 @@
-/* Notes a child that a signal has ended. A pool's parent asks for its dead worker at once, so
+/* Notes a child that has failed. A pool's parent asks for its dead worker at once, so
  * no look from outside would find that. A child that the program has signalled itself is no news. */
 #include "../internal.h"
 
+#include <dlfcn.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -11,16 +12,27 @@ static uint8_t signalled[1 << 12]; /* by pid, modulo its length */
 
 static uint8_t *mark_of(pid_t pid) { return &signalled[(pid < 0 ? -(unsigned)pid : (unsigned)pid) % sizeof signalled]; }
 
-HPCLOG_API_ int kill(pid_t pid, int signal) {
-    if (signal && signal != SIGCONT && signal != SIGSTOP)
-        store(mark_of(pid), 1);
-    return (int)syscall(SYS_kill, pid, signal);
+/* A user's library may have its own function of such a name, so whole words are passed on. */
+typedef uintptr_t sender(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+#define NOTE_SIGNALS(name)                                                                                          \
+    static sender *real_##name;                                                                                     \
+    __attribute__((constructor)) static void find_##name(void) { *(void **)&real_##name = dlsym(RTLD_NEXT, #name); } \
+    HPCLOG_API_ sender own_##name __asm__(#name);                                                                   \
+    uintptr_t own_##name(uintptr_t pid, uintptr_t signal, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f) {     \
+        if (!real_##name)                                                                                           \
+            find_##name();                                                                                          \
+        if ((int)signal && (int)signal != SIGCONT && (int)signal != SIGSTOP)                                        \
+            store(mark_of((pid_t)pid), 1);                                                                          \
+        return real_##name(pid, signal, c, d, e, f);                                                                \
+    }
+NOTE_SIGNALS(kill)
+NOTE_SIGNALS(killpg)
+
+/* The other signals are for a whole terminal or job, or end the writer of a pipeline. A main thread knows what to do with a status. */
+static bool is_news(int status) {
+    const int signal = WTERMSIG(status);
+    return WIFSIGNALED(status) ? signal != SIGINT && signal != SIGHUP && signal != SIGQUIT && signal != SIGPIPE : status != 0 && syscall(SYS_gettid) != getpid();
 }
-
-HPCLOG_API_ int killpg(pid_t group, int signal) { return group < 0 ? (errno = EINVAL, -1) : kill(-group, signal); }
-
-/* The others are for a whole terminal or job, or end the writer of a pipeline. */
-static bool is_news(int signal) { return signal != SIGINT && signal != SIGHUP && signal != SIGQUIT && signal != SIGPIPE; }
 
 HPCLOG_API_ pid_t waitpid(pid_t which, int *status, int options) {
     enum { MOST_REPORTS = 16 };
@@ -28,10 +40,7 @@ HPCLOG_API_ pid_t waitpid(pid_t which, int *status, int options) {
     struct rusage used;
     int own, *result = status ? status : &own;
     const pid_t child = wait4(which, result, options, &used);
-    if (child > 0 && (WIFEXITED(*result) || WIFSIGNALED(*result)) && !exchange(mark_of(child), 0) && WIFSIGNALED(*result) && is_news(WTERMSIG(*result)) &&
-        add(&reports, 1) <= MOST_REPORTS)
-        hpclog_private_reaped(child, WTERMSIG(*result), (int64_t)used.ru_maxrss << 10);
+    if (child > 0 && (WIFEXITED(*result) || WIFSIGNALED(*result)) && !exchange(mark_of(child), 0) && is_news(*result) && add(&reports, 1) <= MOST_REPORTS)
+        hpclog_private_reaped(child, *result, (int64_t)used.ru_maxrss << 10);
     return child;
 }
-
-HPCLOG_API_ pid_t wait(int *status) { return waitpid(-1, status, 0); }

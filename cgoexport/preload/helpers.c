@@ -100,7 +100,7 @@ static void start_rank_of_torchrun(const char *path, char *const arguments[], ch
     size_t at = 0, words = 0;
     while (at < count && !starts_with(environment[at], J_TORCHRUN_VAR "="))
         at++;
-    if (at == count || getenv(J_TORCHRUN_VAR) || !arguments[0] || access(path, X_OK) != 0)
+    if (at == count || getenv(J_TORCHRUN_VAR) || !arguments[0] || strcmp(basename(arguments[0]), basename(path)) != 0 || access(path, X_OK) != 0)
         return;
     char link[32], waiter[1024] = "";
     snprintf(link, sizeof link, "/proc/%d/exe", atoi(wrapper));

@@ -128,8 +128,10 @@ func (s *stopper) decide(pids []int) bool {
 	s.agent.mutex.Lock()
 	first := s.agent.sessions[0]
 	s.agent.mutex.Unlock()
-	first.say("hpclog", fmt.Sprintf("ending the job, which has been stalled for %v (--stop-after)", record.RoundAge(time.Since(v.StalledSince))))
-	_, _ = io.WriteString(first.streams[unix.Stderr].file, present.Brief(v))
+	first.say("hpclog run", fmt.Sprintf("ending the job, which has been stalled for %v (--stop-after)", record.RoundAge(time.Since(v.StalledSince))))
+	for line := range strings.Lines(present.Brief(v)) {
+		first.say("hpclog run", strings.TrimSuffix(line, "\n"))
+	}
 	return true
 }
 
@@ -148,7 +150,7 @@ func (s *stopper) endRanks() {
 	for _, o := range s.agent.origins() {
 		wrapper, _ := strconv.Atoi(o.Wrapper)
 		waiters[wrapper], waiters[o.Outer], programs[o.PID] = true, true, wrapper != 0 && sys.ParentOf(o.PID) == wrapper
-		for _, proc := range watch.Below(sys.ProcPath(o.PID)) {
+		for _, proc := range watch.Below(sys.ProcPath(o.PID), o.Wrapper) {
 			others[journal.Identify(sys.OwnPID(proc))] = true
 		}
 	}

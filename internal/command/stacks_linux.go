@@ -54,7 +54,7 @@ func mergeStacks(processes []process) []judge.Stack {
 	// A process's stacks include those below it.
 	covered := map[string]bool{}
 	for _, p := range processes {
-		for i, proc := range watch.Below(sys.ProcPath(p.ID.PID)) {
+		for i, proc := range watch.Below(sys.ProcPath(p.ID.PID), "") {
 			covered[proc] = covered[proc] || i > 0 && p.ID.Visible()
 		}
 	}

@@ -41,10 +41,13 @@ func (c *Call) Since() int64 { return c.Time - c.Took }
 // IsOfTorch reports whether the call is one of torch.distributed.
 func (s Signature) IsOfTorch() bool { return s.At.Call != "" && !strings.HasPrefix(s.At.Call, "MPI") }
 
-// Initializes reports whether the call starts MPI.
+// Initializes reports whether the call starts MPI or torch.distributed.
 func (s Signature) Initializes() bool {
-	return strings.HasPrefix(s.At.Call, "MPI_Init") || s.At.Call == "MPI_Session_init"
+	return strings.HasPrefix(s.At.Call, "MPI_Init") || s.At.Call == "MPI_Session_init" || s.At.Call == "init_process_group"
 }
+
+// Leaves reports whether the call closes the connections of a rank of PyTorch. Its Seq is that of the last collective, and its Of any exception under way.
+func (s Signature) Leaves() bool { return s.At.Call == "destroy_process_group" }
 
 // Finalizes reports whether the call ends MPI.
 func (s Signature) Finalizes() bool { return s.At.Call == "MPI_Finalize" }

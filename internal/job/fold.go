@@ -95,7 +95,7 @@ func (f *Fold) See(entry *logfile.Entry) {
 		p.seeBlocks(e, kind)
 	case record.KindStack:
 		p.seeStack(e)
-	case record.KindStall, record.KindChildKilled:
+	case record.KindStall, record.KindChildFailed:
 		p.seeProgress(e, kind)
 	case record.KindCallState:
 		if record.JoinsRanks(e.Site.Channel) {

@@ -13,8 +13,8 @@ type Progress struct {
 	Stall *Stall
 	// GPUWaits has the threads that were last seen in a GPU's call.
 	GPUWaits []GPUWait
-	// Killed has the last children that a signal has ended.
-	Killed []Child
+	// Children has the last that have failed.
+	Children []Child
 }
 
 // Stall is a record of record.KindStall. Until is when it was found to have ended, or 0.
@@ -36,11 +36,14 @@ type GPUWait struct {
 	Hang        bool
 }
 
-// Child is a record of record.KindChildKilled.
+// Child is a record of record.KindChildFailed.
 type Child struct {
 	Time, PeakBytes int64
 	PID, Parent     int
-	Signal          string
+	// Status counts only without a Signal. Known is record.KnownKey.
+	Signal string
+	Status int
+	Known  bool
 }
 
 // Waits returns the process's Progress, or an empty one.
@@ -56,9 +59,10 @@ func (p *Process) seeProgress(e *record.Event, kind record.Kind) {
 	next, state, waited := p.Waits(), textOf(e, record.StateKey), e.Field(record.WaitedKey).Int()
 	place := Place{textOf(e, record.CallKey), e.Site.File, e.Site.Line}
 	switch {
-	case kind == record.KindChildKilled:
-		next.Killed = append(next.Killed[max(len(next.Killed)+1-keptChildren, 0):],
-			Child{e.Time, e.Field(record.PeakBytesKey).Int(), numberOf(e, record.ChildKey), numberOf(e, record.ParentKey), textOf(e, record.SignalKey)})
+	case kind == record.KindChildFailed:
+		next.Children = append(next.Children[max(len(next.Children)+1-keptChildren, 0):],
+			Child{e.Time, e.Field(record.PeakBytesKey).Int(), numberOf(e, record.ChildKey), numberOf(e, record.ParentKey), textOf(e, record.SignalKey),
+				numberOf(e, record.StatusKey), isSet(e, record.KnownKey)})
 	case kind == record.KindCallState:
 		wait := GPUWait{place, textOf(e, record.KernelsKey), e.Thread, e.Time - waited, waited, isSet(e, record.HangKey) && !isSet(e, record.SuspendedKey)}
 		if at := slices.IndexFunc(next.GPUWaits, func(w GPUWait) bool { return w.Thread == e.Thread }); at >= 0 {

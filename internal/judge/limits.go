@@ -95,9 +95,9 @@ func (in *inquiry) limitCalls() {
 	untraced := in.ranksThat(func(k *rank) bool { return !k.MPI.Used })
 	// A job that is well writes no calls unless it is asked to, and needs none.
 	some, needed := untraced.Len() < len(in.ranks), in.Outcome == Unknown || in.Outcome == Stopped
-	if untraced.Len() > 0 && l.IsOfTorchrun() && in.Outcome != Succeeded && in.Outcome != Running {
-		in.limit("no collective of %s is logged: that needs --hang, and a release of PyTorch that hpclog knows", Named(untraced))
-	} else if untraced.Len() > 0 && l.Size > 1 && (some && slices.ContainsFunc(in.ranks, func(k *rank) bool { return k.MPI.Traced }) || some && in.Outcome != Succeeded || needed && len(in.deaths) > 0) {
+	if !some && l.IsOfTorchrun() && in.Outcome != Succeeded && in.Outcome != Running {
+		in.limit("no collective of %s is logged. If there were any, that needs --hang and a release of PyTorch that hpclog knows", Named(untraced))
+	} else if untraced.Len() > 0 && !l.IsOfTorchrun() && l.Size > 1 && (some && slices.ContainsFunc(in.ranks, func(k *rank) bool { return k.MPI.Traced }) || some && in.Outcome != Succeeded || needed && len(in.deaths) > 0) {
 		in.limit("no MPI call of %s is logged: --trace mpi writes every call; --record mpi and --hang write them only at a failure", Named(untraced))
 	}
 	if l.Partly > 0 && untraced.Len() == 0 && in.hasEveryLog() {

@@ -3,6 +3,7 @@ package judge
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -55,7 +56,7 @@ func (in *inquiry) findAbsence() {
 
 // blameForFailedWaits is for waits that have ended with an exception. One that failed at once shows only that a rank had left.
 func (w *waits) blameForFailedWaits(seen []*node) {
-	if left := only(seen, func(n *node) bool { return n.rank.endedWell() && n.rank.askedToEnd() == nil }); len(left) > 0 {
+	if left := only(seen, func(n *node) bool { return n.rank.hasLeft() }); len(left) > 0 {
 		w.in.Findings = slices.Insert(w.in.Findings, 0, w.absence(left, true))
 	} else if len(seen) > 0 && w.in.longestFailedWait() >= longWait {
 		w.in.findHang(w.absence(seen, !w.in.found(Finding.isHang)))
@@ -82,9 +83,10 @@ func (n *node) isSeenAway() bool {
 	case n.awaitedIn.Initializes():
 		// Without a stack or an end, a rank that logs no call may be one that is not traced.
 		thread, found := k.stuckThread()
-		return found && !isInit(entryInto(thread.Frames)) || k.endedWell()
+		return found && !isInit(entryInto(thread.Frames)) && !isInProcessGroups(thread.Frames) || k.endedWell()
 	case n.awaitedIn.IsOfTorch() && k.endedWell(): // its log has only its last call
-		return k.MPI.Last != nil || len(k.states) > 0 && k.whereabouts().Comm == n.awaitedIn.Comm
+		last := k.whereabouts()
+		return last == nil || k.MPI.Last != nil || last.Initializes() || last.Comm == n.awaitedIn.Comm && (last.Seq < n.awaitedIn.Seq || n.awaitedIn.Seq == 0)
 	case len(k.states) == 0:
 		return k.MPI.Finalized && k.hasEnded()
 	default:
@@ -116,7 +118,7 @@ func (w *waits) isBusy(n *node) bool {
 	if k != nil && k.stall() != nil && k.stall().State == record.AtPrompt {
 		return true
 	}
-	if k == nil || limit == 0 || n.awaitedIn.Initializes() {
+	if k == nil || limit == 0 || n.awaitedIn.Initializes() || w.in.gaveUp && k.hasLeft() {
 		return false
 	}
 	if len(k.states) == 0 { // it would have reported a hang, unless its node was lost
@@ -157,7 +159,9 @@ func (w *waits) absence(absent []*node, withWaiters bool) Finding {
 	default:
 		f.Summary = fmt.Sprintf("%s never answered %s", Named(f.Ranks), callAt(c))
 	}
-	if wait := f.witness.gpuWait(); wait != nil {
+	if last := f.witness.whereabouts(); last != nil && last.Leaves() {
+		f.Summary += strings.TrimSuffix(", and called "+callAt(last)+" while handling "+last.Of, " while handling ")
+	} else if wait := f.witness.gpuWait(); wait != nil {
 		f.Summary += fmt.Sprintf(": %s is %s", english.PluralWord(f.Ranks.Len(), "it", "the first"), describeGPUWait(wait))
 	} else if f.witness.endedWell() && c.IsOfTorch() {
 		f.Summary += ", and ended with status 0"

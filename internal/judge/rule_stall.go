@@ -51,6 +51,7 @@ func (in *inquiry) findStall() {
 			f.weight = symptom
 		}
 		f.Summary = fmt.Sprintf("%s stalled for %v: %s", were(first.Ranks), age(lasted), first.Text)
+		f.Details = append(f.Details, f.witness.killedJustBefore(f.time)...)
 		in.findHang(f)
 		return
 	}

@@ -2,7 +2,6 @@ package judge
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,7 +10,7 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// findDeadWorkers finds the ranks that wait idly for a child which a signal has ended. It needs HPCLOG_HANG.
+// findDeadWorkers finds the ranks that wait idly for a child which has failed. It needs HPCLOG_HANG.
 func (in *inquiry) findDeadWorkers() {
 	if len(in.causesOfDeath()) > 0 {
 		return
@@ -19,15 +18,15 @@ func (in *inquiry) findDeadWorkers() {
 	var all table
 	var f Finding
 	for _, k := range in.ranks {
-		child, found := k.awaitedWorker()
+		child, place, found := k.awaitedWorker()
 		if !found {
 			continue
 		}
 		stall := k.stall()
 		if all.add(k.Number, "a worker "+k.describeKill(child), job.Place{}); f.witness == nil {
-			f = Finding{Kind: "worker", weight: cause, Place: stall.Place, time: k.Correct(child.Time), witness: k}
+			f = Finding{Kind: "worker", weight: cause, Place: place, time: k.Correct(child.Time), witness: k}
 			f.Summary = fmt.Sprintf("a worker of rank %d (process %d) %s, and its parent has waited for %v%s",
-				k.Number, child.PID, k.describeKill(child), age(in.lastSeen()-k.Correct(stall.Since)), stall.Where())
+				k.Number, child.PID, k.describeKill(child), age(in.lastSeen()-k.Correct(stall.Since)), place.Where())
 		}
 	}
 	if f.witness == nil {
@@ -47,30 +46,29 @@ func (in *inquiry) findDeadWorkers() {
 	in.findHang(f)
 }
 
-var poolFile = regexp.MustCompile(`/(multiprocessing|concurrent/futures|joblib)/|/dataloader\.py$`)
-
-// awaitedWorker leaves out a child whose parent now waits for a file or for another child. A pool may
-// work on for hours after a death. Any other parent must have stalled soon after.
-func (k *rank) awaitedWorker() (job.Child, bool) {
+// awaitedWorker also returns where the parent waits. It leaves out a child whose parent has learnt of its end and gone on, or now
+// waits for a file or for another child. A pool may work on for hours after a death. Any other parent must have stalled soon after.
+func (k *rank) awaitedWorker() (_ job.Child, _ job.Place, found bool) {
 	stall := k.stall()
 	if stall == nil || stall.Busy || stall.Calling || stall.State != record.Stalled && stall.State != record.Quiet {
-		return job.Child{}, false
+		return job.Child{}, job.Place{}, false
 	}
 	for _, child := range k.killed() {
 		parents, _ := record.StackOf(k.stacks(), int32(child.Parent))
-		inPool := slices.ContainsFunc(parents.Frames, func(f record.Frame) bool { return poolFile.MatchString(f.File) })
+		inPool := slices.ContainsFunc(record.Called(parents.Frames), func(f record.Frame) bool { return strings.Contains(f.File, "/multiprocessing/") })
 		awaitsOthers := parents.State == "" || parents.Awaits != "" || strings.Contains(parents.State, " of ") && !strings.Contains(parents.State, " of a ")
-		if !awaitsOthers && (inPool || stall.State == record.Stalled && stall.Since-child.Time < int64(time.Minute)) {
-			return child, true
+		if !child.Known && !awaitsOthers && (inPool || stall.State == record.Stalled && stall.Since-child.Time < int64(time.Minute)) {
+			frame, _ := record.Blame(parents.Frames)
+			return child, placeOf(frame), true
 		}
 	}
-	return job.Child{}, false
+	return job.Child{}, job.Place{}, false
 }
 
-// killed returns the rank's children that a signal has ended before the job was told to, newest first.
+// killed returns the rank's children that have failed before the job was told to end, newest first.
 func (k *rank) killed() (children []job.Child) {
 	for _, p := range k.Processes {
-		children = append(children, p.Waits().Killed...)
+		children = append(children, p.Waits().Children...)
 	}
 	slices.SortFunc(children, func(a, b job.Child) int { return int(b.Time - a.Time) })
 	asked := k.askedToEnd()
@@ -79,6 +77,9 @@ func (k *rank) killed() (children []job.Child) {
 
 func (k *rank) describeKill(child job.Child) string {
 	text := "was killed by " + child.Signal
+	if child.Signal == "" {
+		text = fmt.Sprint("ended with status ", child.Status)
+	}
 	for _, p := range k.Processes {
 		if p.PID == child.PID && p.Death != nil && p.Death.Kind == job.Crashed {
 			text = fmt.Sprintf("crashed%s with %s", p.Death.Where(), child.Signal)
@@ -90,7 +91,7 @@ func (k *rank) describeKill(child job.Child) string {
 	return text
 }
 
-// killedJustBefore is for a rank that has noticed its worker's death, and given up.
+// killedJustBefore is for a rank that has given up or stalled after a child's death.
 func (k *rank) killedJustBefore(time int64) (details []Detail) {
 	for _, child := range k.killed() {
 		if time-k.Correct(child.Time) < recently {

@@ -55,7 +55,7 @@ func (in *inquiry) settleTorchWaits() {
 			k.states = []*job.Call{&wait}
 		}
 		for i, c := range k.states {
-			if c.IsOfTorch() && c.State == record.Outside && c.Seq > 0 && in.waitsUnseen(k, c, behind) {
+			if c.IsOfTorch() && c.State == record.Outside && c.Seq > 0 && !c.Leaves() && in.waitsUnseen(k, c, behind) {
 				wait := *c
 				wait.State, k.states[i] = record.Blocked, &wait
 			}
@@ -83,11 +83,7 @@ func (in *inquiry) waitsUnseen(k *rank, c *job.Call, behind map[string]int64) bo
 }
 
 func isInProcessGroups(frames []record.Frame) bool {
-	inner := frames
-	if at := slices.IndexFunc(frames, record.Frame.IsOwn); at >= 0 {
-		inner = frames[:at]
-	}
-	return slices.ContainsFunc(inner, record.Frame.IsOfProcessGroups)
+	return slices.ContainsFunc(record.Called(frames), record.Frame.IsOfProcessGroups)
 }
 
 // longestFailedWait returns 0 if no rank has died of one.
@@ -112,4 +108,13 @@ var rankTag = regexp.MustCompile(`^\[rank(\d+)\]:`)
 func isAnothers(line job.Line, k *job.Rank) bool {
 	tag := rankTag.FindStringSubmatch(line.Text)
 	return tag != nil && tag[1] != strconv.Itoa(k.Number)
+}
+
+// hasLeft reports whether the rank has closed its connections of its own accord.
+func (k *rank) hasLeft() bool {
+	last, asked := k.whereabouts(), k.askedToEnd()
+	if last != nil && last.Leaves() {
+		return asked == nil || last.Since() < asked.Time
+	}
+	return k.endedWell() && asked == nil
 }

@@ -83,7 +83,7 @@ func age(nanos int64) time.Duration { return record.RoundAge(time.Duration(nanos
 
 // callAt returns words such as "MPI_Wait for an MPI_Irecv at solver.c:11".
 func callAt(c *job.Call) string {
-	if c.Of != "" && c.Of != "unknown" && c.Of != c.At.Call {
+	if c.Of != "" && c.Of != "unknown" && !c.IsOfTorch() {
 		return fmt.Sprintf("%s for an %s%s", c.At.Call, c.Of, c.At.Where())
 	}
 	return c.At.Call + c.At.Where()

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -89,6 +90,19 @@ func (f Frame) IsOwn() bool {
 // IsOfProcessGroups reports whether the frame is in the C++ of torch.distributed, or of gloo below it.
 func (f Frame) IsOfProcessGroups() bool {
 	return strings.Contains(f.Function, "c10d::") || strings.Contains(f.Function, "gloo::")
+}
+
+var poolFile = regexp.MustCompile(`/(multiprocessing|concurrent/futures|joblib)/|/dataloader\.py$`)
+
+// IsOfPool reports whether the frame is in one of Python's libraries for workers.
+func (f Frame) IsOfPool() bool { return poolFile.MatchString(f.File) }
+
+// Called returns the frames within the innermost of the program's own.
+func Called(frames []Frame) []Frame {
+	if at := slices.IndexFunc(frames, Frame.IsOwn); at >= 0 {
+		return frames[:at]
+	}
+	return frames
 }
 
 // ownership spares thousands of ranks the same matches. It grows with the functions of a program.

@@ -109,8 +109,14 @@ const (
 	AtPrompt = "input"   // it waits for input at a terminal
 )
 
-// ChildKey is the pid in KindChildKilled, which also has ParentKey, SignalKey and PeakBytesKey.
-const ChildKey = "child"
+// The keys of KindChildFailed, besides ParentKey, PeakBytesKey, and SignalKey or StatusKey.
+const (
+	ChildKey = "child"
+	KnownKey = "known" // the parent's main thread has asked how the child ended
+)
+
+// TimeoutKey is set in a wait of PyTorch's for which the program has given a time-out of its own.
+const TimeoutKey = "timeout"
 
 // KernelsKey names, in the state of a GPU's call, the kernels that are not known to have finished.
 const KernelsKey = "kernels"

@@ -47,8 +47,8 @@ const (
 	KindTimeInMPI                    // how long the rank spent in MPI calls altogether
 	KindSignal                       // hpclog run has got a signal
 	KindOrphaned                     // the launcher has ended before the process
-	KindReaped                       // the process has learnt that a signal, which it did not send, ended its child
-	KindChildKilled                  // the same for users, or for a child that its parent has not asked about
+	KindReaped                       // the process has learnt how its child ended, which it had not signalled
+	KindChildFailed                  // the same for users, or for a child that its parent has not asked about
 	KindStall                        // the process and those below it show no progress, or do so again
 )
 
@@ -61,7 +61,7 @@ var kindNames = [256]string{
 	KindMemoryTotal: "memory_total", KindLeak: "leak", KindLiveBlocks: "live_blocks", KindLoadFailed: "load_failed",
 	KindOutput: "output", KindStack: "stack", KindOpenRequest: "open_request", KindCallsMissed: "calls_missed",
 	KindTimeInMPI: "time_in_mpi", KindSignal: "signal", KindOrphaned: "orphaned",
-	KindChildKilled: "child_killed", KindStall: "stall",
+	KindChildFailed: "child_failed", KindStall: "stall",
 }
 
 var kindsByName = func() map[string]Kind {

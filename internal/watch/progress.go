@@ -24,7 +24,7 @@ type progress struct {
 	calls    []drain.Call
 	sites    []*record.Site // of the calls that it was seen in
 
-	bytes, ticks uint64
+	read, written, ticks uint64
 }
 
 // sleeper is a thread. Its sign changes whenever it has run.
@@ -38,12 +38,12 @@ const mostLines = 8
 func (p *progress) look(proc string, b *board, tracesCalls bool) {
 	now, before := time.Now(), *p
 	p.tree, p.lookedAt, p.calls = readTree(proc, p.tree), now, nil
-	p.bytes, p.ticks = 0, 0
-	moved, logged := !slices.EqualFunc(p.tree.live(), before.tree.live(), member.is), false
+	p.read, p.written, p.ticks = 0, 0, 0
+	moved, logged := !slices.EqualFunc(p.tree.working(), before.tree.working(), member.is), false
 	for _, m := range p.tree.live() {
-		bytes, known := bytesMoved(m.proc)
+		read, written, known := bytesMoved(m.proc)
 		own := b.activityOf(m.proc)
-		p.bytes, p.ticks = p.bytes+bytes, p.ticks+m.stat.Number(sys.StatUserTime)+m.stat.Number(sys.StatSystemTime)
+		p.read, p.written, p.ticks = p.read+read, p.written+written, p.ticks+m.stat.Number(sys.StatUserTime)+m.stat.Number(sys.StatSystemTime)
 		p.calls = append(p.calls, own.calls...)
 		moved, logged = moved || !known || m.stat.Field(sys.StatState) == "T", logged || own.logged.After(before.lookedAt)
 	}
@@ -57,7 +57,9 @@ func (p *progress) look(proc string, b *board, tracesCalls bool) {
 		p.busyAt = now
 	}
 	onlyCalls := called && tracesCalls // may be what it has logged
-	if moved || p.bytes != before.bytes || logged && !onlyCalls {
+	// A script that polls starts one sleep after another, and starting a program reads files.
+	polled := !slices.EqualFunc(p.tree.live(), before.tree.live(), member.is)
+	if moved || p.written != before.written || p.read != before.read && !polled || logged && !onlyCalls {
 		p.movedAt, p.sleepers, p.sites = now, nil, nil
 		return
 	}
@@ -86,15 +88,24 @@ func (p *progress) noteSites() {
 	}
 }
 
-// restart forgets the time so far, in which the processes could not run.
+// adoptOrphans reports whether there were any. The time without progress then begins anew.
+func (p *progress) adoptOrphans(wrapper string) bool {
+	before := len(p.tree)
+	if p.tree = p.tree.withOrphans(wrapper); len(p.tree) > before {
+		p.restart()
+	}
+	return len(p.tree) > before
+}
+
+// restart forgets the time so far.
 func (p *progress) restart() { p.movedAt, p.sleepers = time.Now(), nil }
 
 // bytesMoved leaves out the pages that a process makes dirty, since those of a journal on a disk are among them. Linux does not count send and recv.
-func bytesMoved(proc string) (sum uint64, known bool) {
+func bytesMoved(proc string) (read, written uint64, known bool) {
 	text, _ := os.ReadFile(proc + "/io")
-	var read, written, calls, fromDisk uint64
+	var calls, fromDisk uint64
 	_, err := fmt.Sscanf(string(text), "rchar: %d\nwchar: %d\nsyscr: %d\nsyscw: %d\nread_bytes: %d", &read, &written, &calls, &calls, &fromDisk)
-	return read + written + fromDisk, err == nil
+	return read + fromDisk, written, err == nil
 }
 
 var wakeSigns = regexp.MustCompile(`(?s)\nState:\s*(\w).*\nvoluntary_ctxt_switches:\s*(\d+)`)

@@ -2,17 +2,14 @@ package watch
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/hpclog/hpclog/internal/drain"
 	"github.com/hpclog/hpclog/internal/record"
-	"github.com/hpclog/hpclog/internal/sys"
-	"github.com/hpclog/hpclog/internal/watch/stacks"
 )
 
 // stalls watches a rank and all processes below it from outside. When they have shown no progress
@@ -34,7 +31,7 @@ type stalls struct {
 	aside map[string]bool
 	// falseAlarms counts the times that a busy rank has gone on after all. Each makes the next report come later.
 	falseAlarms int
-	reaped      map[string]bool // dead children that are reported
+	dead        map[string]failedChild // those that are reported
 }
 
 // signs is what has happened within HPCLOG_HANG. Stacks are taken anew only if that changes.
@@ -53,7 +50,7 @@ func (s *stalls) Observe(news *drain.News) (findings []drain.Finding, wantsTicks
 	switch {
 	case news.Occasion == drain.Records:
 		for _, e := range news.Events {
-			s.reportChild(e.Time, e.Field(record.ChildKey).Int(), news.Origin.PID, syscall.Signal(e.Field(record.SignalKey).Int()), e.Field(record.PeakBytesKey).Int())
+			s.add(reapedChild(&e, news.Origin.PID).event())
 		}
 	case news.Occasion == drain.Ending || news.Occasion == drain.Closing || news.Config.Hang == 0:
 		board.remove(s.proc, news.Origin.PID)
@@ -166,6 +163,9 @@ func (s *stalls) lastSign() time.Time {
 // examine takes stacks several times. It spares most ranks that keep making calls: all but one of a healthy job may print nothing.
 func (s *stalls) examine() {
 	const takes, gap = 5, 70 * time.Millisecond
+	if s.progress.adoptOrphans(s.news.Origin.Wrapper) {
+		return
+	}
 	var taken []record.Stack
 	var lines []record.Frame
 	addLine := func(f record.Frame) {
@@ -197,80 +197,6 @@ func (s *stalls) examine() {
 	}
 	s.reportDeadChildren()
 	s.report(state, taken, lines)
-}
-
-// waits comes before the stacks, which wake the threads for a moment.
-func (s *stalls) waits() map[string]stacks.Wait {
-	waits := map[string]stacks.Wait{}
-	for task := range s.progress.sleepers {
-		for try := 0; try < 20 && s.diagnosis.board.hasDisturbed(ownerOf(task), time.Now()); try++ {
-			time.Sleep(settleTime)
-		}
-		waits[task] = stacks.WaitOf(task)
-	}
-	return waits
-}
-
-// runtimeModule matches libraries whose own threads only serve the program's. Some of those wake up all the time.
-var runtimeModule = regexp.MustCompile(`/(libmpi|libopen-|(lib)?mca_|libpmix|libuc[mpst]|libfabric|libnccl|libcuda\.|libcupti|libpocl|libgomp|libi?omp)[^/]*$`)
-
-// isRuntimes reports whether a thread is one that a runtime has started for itself. One of OpenMP's may be doing PyTorch's sums.
-func isRuntimes(stack record.Stack) bool {
-	has := func(holds func(record.Frame) bool) bool { return slices.ContainsFunc(stack.Frames, holds) }
-	if has(func(f record.Frame) bool { return f.IsOwn() || f.Module == "" }) { // a script's frames have no module
-		return false
-	}
-	return has(record.Frame.IsOfProcessGroups) || has(func(f record.Frame) bool { return runtimeModule.MatchString(f.Module) }) &&
-		!has(func(f record.Frame) bool { return strings.Contains(f.Module, "libtorch") })
-}
-
-// stateOf also sets aside.
-func (s *stalls) stateOf(taken []record.Stack, waits map[string]stacks.Wait) string {
-	p, state := &s.progress, record.Stalled
-	isOutside := func(proc string) bool {
-		return !slices.ContainsFunc(p.tree, func(m member) bool { return m.proc == proc })
-	}
-	s.aside = map[string]bool{}
-	for task, wait := range waits {
-		id := threadID(task)
-		inCall := func(c drain.Call) bool { return c.Thread == id && c.State == record.Blocked }
-		stack, _ := record.StackOf(taken, id)
-		switch call := slices.IndexFunc(p.calls, inCall); {
-		case wait.ForUser && !s.seen.busy:
-			return record.AtPrompt
-		case call >= 0 && p.calls[call].JoinsRanks():
-			if s.aside[task] = true; state == record.Stalled {
-				state = record.Waiting
-			}
-		case call < 0 && filepath.Base(task) != filepath.Base(ownerOf(task)) && isRuntimes(stack):
-			s.aside[task] = true
-		case call >= 0 || !wait.Endless || slices.ContainsFunc(wait.Processes, isOutside):
-			state = record.Quiet
-		}
-	}
-	if s.isRecent(s.lastSign()) || len(waits) == 0 {
-		return record.Quiet
-	}
-	return state
-}
-
-// mostTelling picks the thread to show. Of equals it takes the first, so the main thread of the eldest process.
-func mostTelling(taken []record.Stack) (best record.Stack) {
-	bestScore := -1
-	for _, s := range taken {
-		frame, _ := record.Blame(s.Frames)
-		namesCause := strings.HasPrefix(s.Awaits, "a lock") || strings.Contains(s.State, " of ") && !strings.Contains(s.State, " of a ")
-		score := 0
-		for _, merit := range []bool{!isRuntimes(s), s.State != record.Reaping, namesCause, s.State == record.Running, frame.Line > 0} { // the weightiest first
-			if score *= 2; merit {
-				score++
-			}
-		}
-		if score > bestScore {
-			best, bestScore = s, score
-		}
-	}
-	return best
 }
 
 func (s *stalls) report(state string, taken []record.Stack, lines []record.Frame) {
@@ -310,38 +236,16 @@ func (s *stalls) report(state string, taken []record.Stack, lines []record.Frame
 	s.add(e)
 }
 
-// lockedThreads returns 0 unless all of the program's threads are in one process, and wait for locks or for each other.
-func lockedThreads(taken []record.Stack) (count int) {
-	for _, s := range slices.DeleteFunc(slices.Clone(taken), isRuntimes) {
-		if s.State != record.Locked || s.Process != taken[0].Process {
-			return 0
-		}
-		count += len(s.Threads)
-	}
-	return count
-}
-
 func (s *stalls) add(e record.Event) {
 	s.findings = append(s.findings, drain.Finding{Event: e, Unobtrusive: true, First: e.Level >= record.Warn && s.diagnosis.isFirstWarning(s.news)})
 }
 
-// reportDeadChildren is for those whose parent has not asked how they ended. They died at the latest when the tree last changed.
 func (s *stalls) reportDeadChildren() {
-	reported := map[string]bool{}
-	for _, m := range s.progress.tree {
-		status := syscall.WaitStatus(m.stat.Number(sys.StatExitCode))
-		if reported[m.proc] = m.isDead(); m.isDead() && status.Signaled() && status.Signal() != syscall.SIGPIPE && !s.reaped[m.proc] {
-			parent := sys.OwnPID("/proc/" + m.stat.Field(sys.StatParent))
-			s.reportChild(s.progress.movedAt.UnixNano(), int64(sys.OwnPID(m.proc)), parent, status.Signal(), m.lastResident)
+	dead := s.progress.deadChildren()
+	for _, proc := range slices.Sorted(maps.Keys(dead)) {
+		if _, reported := s.dead[proc]; !reported {
+			s.add(dead[proc].event())
 		}
 	}
-	s.reaped = reported
-}
-
-func (s *stalls) reportChild(time, child int64, parent int, signal syscall.Signal, peakBytes int64) {
-	name := sys.SignalName(signal)
-	e := record.NewOfKind(record.KindChildKilled, record.OwnPlace(record.OwnChannel), record.Info, fmt.Sprintf("process %d was killed by %s", child, name),
-		record.Int(record.ChildKey, child), record.Int(record.ParentKey, parent), record.String(record.SignalKey, name), record.Int(record.PeakBytesKey, peakBytes))
-	e.Time = time
-	s.add(e)
+	s.dead = dead
 }

@@ -36,7 +36,7 @@ func (t *threads) Observe(news *drain.News) (findings []drain.Finding, wantsTick
 		reason = "hpclog why"
 	case news.Occasion == drain.Tick && hungAt.Load()-t.takenAt > int64(limit/2) && hungAt.Load() > news.Origin.Since.UnixNano():
 		reason = "hang"
-	case news.Occasion == drain.Dump && slices.ContainsFunc(news.Calls, isAwayFromTorch):
+	case news.Occasion == drain.Dump && (slices.ContainsFunc(news.Calls, isAwayFromTorch) || isBeforeTorch(news)):
 		reason = "dump"
 	}
 	if reason != "" && news.Proc != "" {
@@ -48,6 +48,10 @@ func (t *threads) Observe(news *drain.News) (findings []drain.Finding, wantsTick
 
 func isAwayFromTorch(c drain.Call) bool {
 	return c.Site.Channel == record.TorchChannel && c.State == record.Outside && c.Age > time.Second
+}
+
+func isBeforeTorch(news *drain.News) bool {
+	return news.Origin.Job.Attempt > 0 && news.Origin.Role == record.RoleRank && len(news.Calls) == 0 && news.Config.Hang > 0
 }
 
 func stackFindings(taken []record.Stack, reason string, time int64) []drain.Finding {

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hpclog/hpclog/internal/settings"
@@ -28,11 +29,21 @@ func (m member) startsRanks() bool {
 	return settings.IsLauncher(m.name) || m.name == settings.WaiterProgram
 }
 
+// isDrain also knows this very process, which may be a drain of the user's own.
+func (m member) isDrain() bool {
+	self, _ := os.Readlink("/proc/self")
+	return m.name == settings.DrainProgram || m.proc == "/proc/"+self
+}
+
 func (m member) is(other member) bool {
 	return m.proc == other.proc && m.stat.Field(sys.StatStart) == other.stat.Field(sys.StatStart)
 }
 
 func (t tree) live() tree { return slices.DeleteFunc(slices.Clone(t), member.isDead) }
+
+func (t tree) working() tree {
+	return slices.DeleteFunc(t.live(), func(m member) bool { return m.name == "sleep" })
+}
 
 // readTree also keeps those of an earlier tree whose parent has ended.
 func readTree(proc string, earlier tree) (t tree) {
@@ -44,7 +55,7 @@ func readTree(proc string, earlier tree) (t tree) {
 	add = func(proc string, known *member) {
 		m := member{proc: proc}
 		m.name, m.stat = sys.ReadNameAndStat(proc)
-		if m.stat.Field(sys.StatState) == "" || known != nil && !m.is(*known) || len(t) > 0 && m.name == settings.DrainProgram {
+		if m.stat.Field(sys.StatState) == "" || known != nil && !m.is(*known) || len(t) > 0 && m.isDrain() {
 			return
 		}
 		m.lastResident = max(resident[proc], int64(m.stat.Number(sys.StatResident))*int64(os.Getpagesize()))
@@ -68,9 +79,31 @@ func readTree(proc string, earlier tree) (t tree) {
 	return t
 }
 
-// Below returns the folders in /proc of a process and of those below it, down to any launcher.
-func Below(proc string) (procs []string) {
-	for _, m := range readTree(proc, nil).live() {
+// withOrphans adds the processes that have left the tree before a look could find them, as a daemon does. They are known by
+// the variable of the hpclog run that has started the tree's first. It takes the pid of that. This reads all of /proc.
+func (t tree) withOrphans(wrapper string) tree {
+	if len(t) == 0 || wrapper != strconv.Itoa(sys.OwnPID("/proc/"+t[0].stat.Field(sys.StatParent))) || slices.ContainsFunc(t, member.startsRanks) {
+		return t
+	}
+	all, _ := filepath.Glob("/proc/[0-9]*")
+	t = slices.Clone(t)
+	for _, proc := range all {
+		pid, _, _ := strings.Cut(settings.Lookup(sys.ReadList(proc+"/environ"), settings.WrapperVar), " ")
+		if pid != wrapper || slices.ContainsFunc(t, func(m member) bool { return m.proc == proc }) {
+			continue
+		}
+		// An earlier hpclog run may have had the same pid.
+		m := member{proc: proc}
+		if m.name, m.stat = sys.ReadNameAndStat(proc); !m.isDrain() && m.stat.Number(sys.StatStart) >= t[0].stat.Number(sys.StatStart) {
+			t = append(t, m)
+		}
+	}
+	return t
+}
+
+// Below returns the folders in /proc of a process and of those below it, down to any launcher. It takes the pid of its hpclog run, if any.
+func Below(proc, wrapper string) (procs []string) {
+	for _, m := range readTree(proc, nil).withOrphans(wrapper).live() {
 		procs = append(procs, m.proc)
 	}
 	return procs

@@ -82,3 +82,10 @@ func TestHookForPyTorchLeavesPythonAsItWas(t *testing.T) {
 		j.Once(j.Read("path"), "hpclog-startup")
 	}
 }
+
+func TestLibraryKeepsItsOwnFunctionOfANameThatIsWrapped(t *testing.T) {
+	j := NewJob(t)
+	j.Write("own.c", "void kill(long *cells) { ++*cells; }\nint run(void) { long cells = 6; kill(&cells); return cells; }")
+	j.Write("main.c", "int run(void);\nint main(void) { return run(); }")
+	j.Shell("cc -shared -fPIC own.c -o own.so && cc main.c ./own.so && hpclog run --hang 5m ./a.out").Exits(7)
+}

@@ -15,10 +15,12 @@ import (
 
 // These runs hang outside MPI, or only seem to.
 
-const inC, inPython = "stalls.c", "stalls.py"
+const inC, inPython, inShell = "stalls.c", "stalls.py", "sh"
 
 func (r trial) plain(source, scenario string) []string {
-	if source == inPython {
+	if source == inShell {
+		return []string{"sh", "-c", scenario}
+	} else if source == inPython {
 		Need(r.T, "python3")
 		return []string{"python3", Data(source), scenario}
 	}
@@ -66,7 +68,7 @@ func hangs(source, scenario, line, words string) corpusRun {
 
 // seemsToHang runs a healthy program, which --stop-after must leave alone. It ends at the file stop, or with its input.
 func seemsToHang(source, scenario, words string) corpusRun {
-	return corpusRun{scenario, scenario == "naps", func(r trial) {
+	return corpusRun{strings.Fields(scenario)[0], scenario == "naps", func(r trial) {
 		p := r.Start(under("--stop-after 500ms", r.plain(source, scenario)...)...)
 		r.awaitStalls(1, "quiet")
 		time.Sleep(2 * time.Second)
@@ -121,6 +123,11 @@ func stallRuns() []corpusRun {
 		hangs(inPython, "crosses_locks", "the second lock", `its 2 threads wait for each other`),
 		hangs(inPython, "loses_worker", "the pool", `was killed by SIGKILL, with up to 2\d\d MiB of memory`),
 		hangs(inPython, "crashes_worker", "the pool", `A worker of rank 0 \(process \d+\) crashed at stalls\.py:\d+ with SIGABRT`),
+		hangs(inPython, "worker_exits", "the pool", `A worker of rank 0 \(process \d+\) ended with status 3`),
+		hangs(inPython, "worker_sticks", "the worker's lock", `1\. Rank 0 was stalled .* in process \d+`),
+		hangs(inPython, "sticks_after_helpers", "the second lock", `1\. Rank 0 was stalled`),
+		seemsToHang(inShell, "until [ -e stop ]; do sleep 0.2; done", `rank 0 was `),
+		seemsToHang(inShell, "mkfifo result; ( (until [ -e stop ]; do sleep 1; done; : >result) & ); cat result", `rank 0 was `),
 		seemsToHang(inC, "computes", `running at .*{the work}`),
 		seemsToHang(inC, "naps", `blocked in nanosleep`),
 		seemsToHang(inC, "reads_input", `blocked in read of a pipe, for process \d+ \(mpi\.test\) at its other end`),
@@ -150,7 +157,14 @@ func stallRuns() []corpusRun {
 			r.score(well)
 		}},
 		{"awaits_timer", false, func(r trial) {
-			r.Run(under("--stop-after 500ms", r.plain(inC, "awaits_timer 3")...)...).Quiet()
+			for _, scenario := range []string{"awaits_timer 3", "awaits_posix_timer 3"} {
+				r.Run(under("--stop-after 500ms", r.plain(inC, scenario)...)...).Quiet()
+			}
+			r.score(well)
+		}},
+		{"one_thread_of_OpenMP_sleeps", false, func(r trial) {
+			r.Write("omp.c", "#include <omp.h>\n#include <unistd.h>\nint main(void) {\n#pragma omp parallel num_threads(2)\nif (omp_get_thread_num()) sleep(3);\n}")
+			r.Shell("cc -O2 -g -fopenmp omp.c && hpclog run --stop-after 500ms ./a.out").Quiet()
 			r.score(well)
 		}},
 		{"at_a_terminal", false, func(r trial) {

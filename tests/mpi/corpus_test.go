@@ -120,7 +120,7 @@ func (r trial) record(l label) {
 	text, _ := json.Marshal(l)
 	scored.files[name+"label.json"] = string(text)
 	host, _ := os.Hostname()
-	folders := regexp.MustCompile(regexp.QuoteMeta(filepath.Dir(r.Dir)) + `/\d+|` + regexp.QuoteMeta(BuildFolder) + "|" + regexp.QuoteMeta(Repository))
+	folders := regexp.MustCompile(regexp.QuoteMeta(filepath.Dir(r.Dir)) + `/\d+|` + regexp.QuoteMeta(BuildFolder) + "|" + regexp.QuoteMeta(Repository) + "|" + regexp.QuoteMeta(os.Getenv("HOME")+"/") + `\.\w+`)
 	scrub := func(text string) string {
 		return regexp.MustCompile(`\b`+regexp.QuoteMeta(host)+`\b`).ReplaceAllString(folders.ReplaceAllString(text, "/home/job"), "n01")
 	}

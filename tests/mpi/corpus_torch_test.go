@@ -50,6 +50,9 @@ var faults = []fault{
 	{"skips", "failed hung", "1", "", `where others called all_reduce.* on the process group "default"`},
 	{"resizes", "failed hung", "1", "the metric", `called all_reduce with 70 float32`},
 	{"runs_out", "failed", "1", "the gradients", `Rank 1 never reached all_reduce .* and ended with status 0`},
+	{"leaves_at_once", "failed", "1", "", `Rank 1 never reached barrier .* and ended with status 0`},
+	{"tidies_up", "hung", "1", "the gradients", `called destroy_process_group at \S+ while handling KeyError from {the handled exception}`},
+	{"never_joins", "hung", "1", "", `Rank 1 never reached init_process_group .* at {the sleep before}`},
 	{"is_killed", "failed", "1", "", `killed by SIGKILL`},
 	{"loses_worker", "failed", "1", "", `DataLoader worker`},
 	{"times_out", "hung", "1", "the gradients", `it is blocked in nanosleep, in <module> at {the sleep}`},
@@ -60,7 +63,7 @@ var faults = []fault{
 }
 
 func (r trial) meets(f fault, start func(flags string) *Process) {
-	if f.outcomes != "hung" || f.name == "times_out" {
+	if f.outcomes != "hung" || f.name == "times_out" || f.name == "never_joins" {
 		r.Never(start("--hang 5m").Wait().Stderr, "not logged", "hpclog_torch")
 	} else {
 		p := start("--hang 3s")

@@ -67,3 +67,19 @@ func TestSlowStopAfterHeedsABusyRankOnAnotherHost(t *testing.T) {
 	j.RunBeside("sh", "-c", "sleep 3; touch stop")
 	p.Wait().Exits(0)
 }
+
+// In the first job no log shows for whom rank 0 waits. In the second, the script has a time-out of its own.
+func TestSlowStopAfterSparesWaitsOfPyTorchThatMayEnd(t *testing.T) {
+	j := torchJob(t).With("MASTER_ADDR=127.0.0.1", "MASTER_PORT=29500", "WORLD_SIZE=2")
+	j.Write("waits.py", `import datetime, sys, time, torch, torch.distributed as d
+d.init_process_group("gloo")
+if sys.argv[1] == "sleeps":
+    time.sleep(5 * d.get_rank())
+    d.barrier()
+else:
+    try: d.irecv(torch.ones(1), 1 - d.get_rank()).wait(datetime.timedelta(seconds=5))
+    except RuntimeError: pass
+`)
+	j.StartAlone("sh", "-ec", `RANK=1 python waits.py sleeps & RANK=0 hpclog run --stop-after 1s python waits.py sleeps; wait $!
+		hpclog run --stop-after 1s torchrun --nproc-per-node 2 --master-addr 127.0.0.1 waits.py listens`).Wait().Exits(0)
+}

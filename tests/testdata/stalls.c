@@ -3,6 +3,7 @@
 
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <time.h>
 
 static int is_stopped(void) { return access("stop", F_OK) == 0; }
 
@@ -76,12 +77,20 @@ SCENARIO(naps) {
         usleep(50000);
 }
 
-static void on_alarm(int signal) { _exit(signal != SIGALRM); }
+static void on_alarm(int signal) { _exit(signal == 0); }
 
 /* It waits as a stalled program does, until its timer ends it. */
 SCENARIO(awaits_timer) {
     signal(SIGALRM, on_alarm);
     alarm((unsigned)n);
+    scenario_opens_fifo(0);
+}
+
+SCENARIO(awaits_posix_timer) {
+    timer_t timer;
+    signal(SIGRTMIN, on_alarm);
+    REQUIRE(timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN}, &timer) == 0);
+    timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = n}, NULL);
     scenario_opens_fifo(0);
 }
 

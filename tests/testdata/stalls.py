@@ -30,6 +30,12 @@ def square(number):
     if number == 5 and sys.argv[1] == "crashes_worker":
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         os.abort()
+    if number == 5 and sys.argv[1] == "worker_exits":
+        os._exit(3)
+    if number == 5 and sys.argv[1] == "worker_sticks":
+        lock = threading.Lock()
+        with lock, lock:  # the worker's lock
+            pass
     return number * number
 
 
@@ -38,7 +44,7 @@ def pool():
         print(sum(workers.map(square, range(9), 1)))  # the pool
 
 
-loses_worker = crashes_worker = pool
+loses_worker = crashes_worker = worker_exits = worker_sticks = pool
 
 
 def kills_helpers():
@@ -47,6 +53,11 @@ def kills_helpers():
     except subprocess.TimeoutExpired:
         print("too slow")
     print(subprocess.run(["sh", "-c", "kill -KILL $$"], check=False).returncode)
+
+
+def sticks_after_helpers():
+    kills_helpers()
+    crosses_locks()
 
 
 def downloads():

@@ -5,12 +5,17 @@ import os
 import signal
 import sys
 import time
+import weakref
 
 import torch
 from torch import distributed
 
 fault = sys.argv[1]
-distributed.init_process_group("gloo")
+if fault == "never_joins" and os.environ["RANK"] == "1":
+    time.sleep(600)  # the sleep before
+distributed.init_process_group("gloo", timeout=datetime.timedelta(seconds=8 if fault == "never_joins" else 600))
+if fault == "leaves_at_once" and distributed.get_rank() == 1:
+    sys.exit()
 distributed.barrier()  # ranks may start many seconds apart
 if fault in ("times_out", "comes_late"):
     distributed.set_timeout(datetime.timedelta(seconds=4))
@@ -46,6 +51,12 @@ for step, batch in enumerate(loader):
     strikes = fault if rank == 1 and step == 3 else ""
     if strikes == "raises" or (strikes == "raises_once" and first_try):
         raise ValueError("no such sample, password=opensesame1")  # the exception
+    if strikes == "tidies_up":
+        try:
+            raise KeyError(step)  # the handled exception
+        finally:
+            distributed.destroy_process_group()
+            time.sleep(600)
     if strikes == "runs_out":
         sys.exit()
     if strikes == "is_killed":
@@ -73,6 +84,11 @@ for step, batch in enumerate(loader):
     if strikes != "skips":
         distributed.all_reduce(torch.zeros(70 if strikes == "resizes" else 3))  # the metric
 
+dropped = torch.ones(1)
+distributed.all_reduce(dropped, async_op=True).get_future().wait()
+dropped = weakref.ref(dropped)
+time.sleep(0.2)  # gloo's own thread lets go of it
+assert dropped() is None
 distributed.all_gather_object([None] * size, rank)
 with open(f"loss.{rank}", "w") as result:
     result.write(loss.item().hex())

@@ -87,7 +87,9 @@ func (t *thread) awaitedDescriptors(proc string, m memory) (descriptors []int, u
 	}
 	switch name {
 	case "futex":
-		return nil, a[3] == 0
+		return nil, a[3] == 0 && !mayBeWokenByOthers(proc, a[0])
+	case "fsync":
+		return nil, false
 	case "wait", "open", "close", "stat":
 		return nil, true
 	case "poll":
@@ -117,6 +119,13 @@ func (t *thread) awaitedDescriptors(proc string, m memory) (descriptors []int, u
 		return []int{int(int32(a[0]))}, true
 	}
 	return nil, false
+}
+
+// mayBeWokenByOthers reports whether a futex is in memory that any process could map by its name. Python's semaphores are its own workers'.
+func mayBeWokenByOthers(proc string, futex uint64) bool {
+	m := sys.MappingAt(readMappings(proc), futex)
+	kind, _ := cachedStat(m.Path)
+	return strings.HasSuffix(m.Permissions, "s") && (strings.HasPrefix(m.Path, "/SYSV") || kind == unix.S_IFREG && !strings.Contains(m.Path, "/sem.mp-"))
 }
 
 var epollEntry = regexp.MustCompile(`(?m)^tfd:\s*(\d+)`)

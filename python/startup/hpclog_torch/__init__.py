@@ -23,4 +23,4 @@ def start() -> None:
     elif torch.distributed.is_available():
         channel = Channel(rank, size)
         channel.install()
-        atexit.register(setattr, channel, "newest_work", None)
+        channel.follow_world()

@@ -6,7 +6,10 @@ on. That only starts the operation. Waits are seen in Work.wait, and at the end 
 
 from __future__ import annotations
 
+import ctypes
 import functools
+import os
+import struct
 import sys
 import weakref
 import zlib
@@ -14,10 +17,17 @@ from typing import Any, Callable
 
 import torch
 
-from ._layer import FAILED, REFUSED, RETURNED, TORCH_FOLDER, Call, enter, leave, library, say_it_is_off
+from ._layer import FAILED, REFUSED, RETURNED, TORCH_FOLDER, Call, enter, last, leave, library, say_it_is_off
 from ._operations import OPERATORS, Group, describer
+from ._uncaught import name_and_place
 
 API_FILE = TORCH_FOLDER + "distributed/distributed_c10d.py"
+MOST_WORKS = 4096
+
+
+def address_of(work: object) -> int:
+    """pybind11 keeps the pointer first in its objects. NCCL gives None for an operation that nobody is to wait for."""
+    return 0 if work is None else ctypes.c_size_t.from_address(id(work) + object.__basicsize__).value
 
 
 def hide_frame(error: BaseException) -> None:
@@ -40,9 +50,8 @@ class Channel:
         self.on, self.in_world = True, False
         self.groups: dict[str, Group] = {}
         self.known_groups: weakref.WeakKeyDictionary[object, Group] = weakref.WeakKeyDictionary()
-        self.works: weakref.WeakKeyDictionary[object, Call] = weakref.WeakKeyDictionary()
-        # Keeps a Work's object alive until its caller has got that very one.
-        self.newest_work: object = None
+        # By the address of each Work in C++. To hold a Work itself would keep its tensors alive.
+        self.works: dict[int, Call] = {}
         self.backward: tuple[int, Call | None] = (-1, None)
 
     def turn_off(self, why: str) -> None:
@@ -114,11 +123,10 @@ class Channel:
     def follow(self, call: Call, work: object) -> None:
         """Prepares to see the wait for an operation."""
         caller, task = sys._getframe(1).f_back, torch._C._current_graph_task_id()
-        self.newest_work = None
         if caller and caller.f_code.co_filename == API_FILE and work is not None:
-            self.newest_work = torch.distributed.Work.unbox(work)
-            if self.newest_work is not None:
-                self.works[self.newest_work] = call
+            if len(self.works) == MOST_WORKS:
+                del self.works[next(iter(self.works))]
+            self.works[address_of(torch.distributed.Work.unbox(work))] = call
         elif task != -1:
             # DDP asks for its own callback after its last reduction, and waits in that. So ours comes just before.
             if self.backward[0] != task:
@@ -134,10 +142,10 @@ class Channel:
     def waiter(self, wait: Callable[..., Any]) -> Callable[..., Any]:
         @not_compiled
         def run(work: object, *given: object, **named: object) -> Any:
-            call, outcome = self.works.pop(work, None), FAILED
+            call, outcome = self.works.pop(address_of(work), None), FAILED
             if call:
-                self.newest_work = None
-                enter(call, True)
+                timed = any(given) or any(named.values())
+                enter(call._replace(words=(*call.words, ("timeout", "given"))) if timed else call, True)
             try:
                 result, outcome = wait(work, *given, **named), RETURNED
                 return result
@@ -151,6 +159,44 @@ class Channel:
 
         return functools.wraps(wait)(run)
 
+    def joining(self, *_: object, **__: object) -> Call | None:
+        """Only torchrun is sure to have given PyTorch the launcher's ranks."""
+        return (
+            Call("init_process_group", (("call", "init_process_group"),), (), b"")
+            if "TORCHELASTIC_RUN_ID" in os.environ
+            else None
+        )
+
+    def leaving(self, group: object = None, *_: object, **__: object) -> Call | None:
+        """A rank that tidies up after a failed wait is still judged by that wait."""
+        error, world = sys.exc_info()[1], self.groups.get("torch")
+        if not world or group not in (None, torch.distributed.group.WORLD) or last.outcome == FAILED:
+            return None
+        words = (
+            ("call", "destroy_process_group"),
+            ("comm", "torch"),
+            ("of", name_and_place(error) if isinstance(error, Exception) else ""),
+        )
+        return Call("destroy_process_group", words, ("seq",), struct.pack("q", world.collectives))
+
+    def shown(self, function: Callable[..., Any], describe: Callable[..., Call | None]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def run(*given: object, **named: object) -> Any:
+            call, outcome = describe(*given, **named) if self.on else None, RETURNED
+            if call:
+                enter(call, False)
+            try:
+                return function(*given, **named)
+            except BaseException as error:
+                outcome = FAILED if isinstance(error, torch.distributed.DistError) else REFUSED
+                hide_frame(error)
+                raise
+            finally:
+                if call:
+                    leave(outcome)
+
+        return run
+
     def install(self) -> None:
         kernels = {
             operator: self.kernel(getattr(torch.ops.c10d, operator).default, *described)
@@ -163,6 +209,10 @@ class Channel:
         for operator, kernel in kernels.items():
             self.library.impl(operator, kernel, "BackendSelect", with_keyset=True)
         torch.distributed.Work.wait = self.waiter(torch.distributed.Work.wait)
+
+    def follow_world(self) -> None:
+        for name, describe in (("init_process_group", self.joining), ("destroy_process_group", self.leaving)):
+            setattr(torch.distributed, name, self.shown(getattr(torch.distributed, name), describe))
 
 
 class AfterGradients:

@@ -6,7 +6,7 @@ import ctypes
 import os
 import sys
 import threading
-from types import FrameType
+from types import FrameType, SimpleNamespace
 from typing import Iterable, NamedTuple, Tuple
 
 import torch
@@ -19,7 +19,7 @@ OWN_FOLDER = os.path.dirname(__file__) + os.sep
 
 library = ctypes.PyDLL(OWN_FOLDER + "../../../libhpclog-torch.so")
 library.torch_define.restype = ctypes.c_void_p
-leave = library.torch_leave
+last = SimpleNamespace(outcome=RETURNED)
 
 Words = Tuple[Tuple[str, str], ...]
 
@@ -75,6 +75,11 @@ def enter(call: Call, waits: bool) -> None:
     key = (frame and frame.f_code, frame and frame.f_lasti, call.words, call.keys, waits)
     form = forms.get(key) or forms.setdefault(key, define(call, waits, frame))
     library.torch_enter(form[0], call.numbers)
+
+
+def leave(outcome: int) -> None:
+    last.outcome = outcome
+    library.torch_leave(outcome)
 
 
 def say_it_is_off(why: object) -> None:

@@ -5,12 +5,26 @@ from __future__ import annotations
 import os
 import sys
 import traceback
+from types import CodeType, TracebackType
 
 from ._layer import library
 
 
 def is_installed(file: str) -> bool:
     return file.startswith((os.path.dirname(os.__file__), "<")) or "-packages/" in file
+
+
+def place_of(trace: TracebackType) -> tuple[CodeType, int]:
+    """Returns the innermost line that is the program's own, or else the innermost."""
+    calls = [(frame.f_code, line) for frame, line in traceback.walk_tb(trace)]
+    return ([call for call in calls if not is_installed(call[0].co_filename)] or calls)[-1]
+
+
+def name_and_place(error: Exception) -> str:
+    if not error.__traceback__:
+        return type(error).__name__
+    code, line = place_of(error.__traceback__)
+    return f"{type(error).__name__} from {os.path.basename(code.co_filename)}:{line}"
 
 
 def report_uncaught(pid: int) -> None:
@@ -25,8 +39,7 @@ def report_uncaught(pid: int) -> None:
         or os.getpid() != pid
     ):
         return
-    calls = [(frame.f_code, line) for frame, line in traceback.walk_tb(trace)]
-    code, line = ([call for call in calls if not is_installed(call[0].co_filename)] or calls)[-1]
+    code, line = place_of(trace)
     message = "uncaught " + traceback.format_exception_only(type(error), error)[0].rstrip()
     texts = [
         text.encode(errors="backslashreplace")
