@@ -45,13 +45,13 @@ func agentTime() (spent time.Duration) {
 }
 
 func prepareWatching() (all []trial) {
-	const ranks, settling, measured = 8, 15 * time.Second, 30 * time.Second
+	const ranks, measured = 8, 20 * time.Second
 	const idlers = `import os, sys, threading, time
 for _ in range(int(sys.argv[2])):
-    if os.fork() == 0: time.sleep(99)
-for _ in range(int(sys.argv[1]) - 1): threading.Thread(target=time.sleep, args=[99]).start()
-time.sleep(99)`
-	add := func(name, flags string, threadsAndWorkers ...string) {
+    if os.fork() == 0: time.sleep(999)
+for _ in range(int(sys.argv[1]) - 1): threading.Thread(target=time.sleep, args=[999]).start()
+time.sleep(999)`
+	add := func(name, flags string, settling time.Duration, threadsAndWorkers ...string) {
 		all = append(all, trial{name, []string{coreShare}, func() (share []float64) {
 			cpuTime(func() {
 				cmd := mpirun(ranks, slices.Concat([]string{"hpclog", "run"}, strings.Fields(flags), []string{"python3", "-c", idlers}, threadsAndWorkers)...)
@@ -66,10 +66,10 @@ time.sleep(99)`
 			return share
 		}})
 	}
-	add("Not watched: --record all", "--record all", "1", "0")
-	add(oneThread, "--record all --hang 5m", "1", "0")
-	add(manyThreads, "--record all --hang 5m", "100", "8")
-	add(oneThread+reportedQuiet, "--record all --hang 8s", "1", "0")
+	add("Not watched: --record all", "--record all", 12*time.Second, "1", "0")
+	add(oneThread, "--record all --hang 5m", 12*time.Second, "1", "0")
+	add(manyThreads, "--record all --hang 5m", 12*time.Second, "100", "8")
+	add(oneThread+reportedQuiet, "--record all --hang 40s", 60*time.Second, "1", "0")
 	return all
 }
 

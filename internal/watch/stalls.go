@@ -89,7 +89,7 @@ func (s *stalls) look() {
 // pause keeps the cost of looking below 0.05% of a core, unless the limit is too short for that.
 func (s *stalls) pause(cost time.Duration) time.Duration {
 	usual := 5 * time.Second
-	if s.state != "" {
+	if s.isStuck() {
 		usual = time.Second // a job that has gone on must not be called hung
 	}
 	return min(max(usual, 2000*cost), s.news.Config.Hang/8)

@@ -14,7 +14,7 @@ func (j *Job) WithTorch(oldest bool) *Job {
 		release, python = "2.7", "3.10"
 	}
 	home := Conda(j.T, "pytorch"+release, "pytorch-cpu="+release, "python="+python, "numpy")
-	return j.With("PATH="+Built("bin")+":"+home+"/bin:"+os.Getenv("PATH"), "GLOO_SOCKET_IFNAME=lo", "OMP_NUM_THREADS=1", "TMPDIR="+j.Dir)
+	return j.With("PATH="+Built("bin")+":"+home+"/bin:"+os.Getenv("PATH"), "GLOO_SOCKET_IFNAME=lo", "OMP_NUM_THREADS=1", "TMPDIR="+ShortFolder(j.T))
 }
 
 // StartAlone starts a command with a network that has nothing but loopback, so that any port is free.

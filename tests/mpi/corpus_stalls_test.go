@@ -186,7 +186,7 @@ func stallRuns() []corpusRun {
 // suspected cancels a job that no log can tell from a slow one.
 func suspected(scenario, line, words string) corpusRun {
 	return corpusRun{scenario, scenario == "agrees_for_ever", func(r trial) {
-		p := r.launch("--stop-after 1s", verdicts, scenario)
+		p := r.launch("--stop-after 1s --record-size 8KiB", verdicts, scenario)
 		r.awaitStalls(4, "quiet")
 		time.Sleep(2 * time.Second)
 		r.score(label{Outcomes: "running"})
