@@ -88,7 +88,7 @@ func prepareTorch() (all []trial) {
 			return []float64{bare, 1e3 * added, 100 * added / bare}
 		}})
 	}
-	add(realStep, "340")
+	add(realStep, "295")
 	add("A step with next to no work", "4")
 	return all
 }

@@ -87,7 +87,7 @@ def describer(name: str, sized: str | None, arguments: list[str]) -> Callable[[G
         words: Words = (("call", name), ("comm", group.comm))
         numbers: tuple[int, ...] = ()
         if reduction is not None and names:
-            words += (("op", names[given[reduction].op()]),)
+            words += (("op", names[given[reduction]._get_method("op")()]),)
         if data is not None:
             count, size, dtype = measure(given[data])
             words, numbers = (*words, ("type", str(dtype)[len("torch.") :])), (count, size)
