@@ -18,9 +18,10 @@ import (
 const inC, inPython, inShell = "stalls.c", "stalls.py", "sh"
 
 func (r trial) plain(source, scenario string) []string {
-	if source == inShell {
+	switch source {
+	case inShell:
 		return []string{"sh", "-c", scenario}
-	} else if source == inPython {
+	case inPython:
 		Need(r.T, "python3")
 		return []string{"python3", Data(source), scenario}
 	}
