@@ -76,8 +76,8 @@ func Headline(v *judge.Verdict) string {
 		return text + " Blamed: " + judge.Named(v.Blamed) + "."
 	case len(v.Findings) == 0 && v.Outcome == judge.Succeeded:
 		return text + " No fault found."
-	case v.QuietFor > 0 && v.Outcome == judge.Running:
-		return fmt.Sprintf("The job is running, but has shown no progress for %v.", record.RoundAge(v.QuietFor))
+	case len(v.Findings) == 0 && v.QuietFor > 0 && v.Outcome == judge.Running:
+		return text + fmt.Sprintf(" No fault found so far, but nothing was printed or written for %v.", record.RoundAge(v.QuietFor))
 	case len(v.Findings) == 0 && v.Outcome == judge.Running:
 		return text + " No fault found so far."
 	case len(v.Findings) == 0 || v.Outcome == judge.Succeeded:

@@ -74,7 +74,7 @@ func seemsToHang(source, scenario, words string) corpusRun {
 		r.awaitStalls(1, "quiet")
 		time.Sleep(2 * time.Second)
 		r.score(label{Outcomes: "running"})
-		r.says(source, "The job is running, but has shown no progress for", words)
+		r.says(source, "No fault found so far, but nothing was printed or written for", words)
 		r.Write("stop", "")
 		p.Wait().Quiet()
 		r.score(well)

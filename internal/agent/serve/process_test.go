@@ -52,9 +52,7 @@ func TestProcessesKeepTheirOwnSettingsAndStreams(t *testing.T) {
 	}
 	first.end()
 	// Unlike a real thread, this one has logged what was off. That must be passed over before it is turned on.
-	for deadline := time.Now().Add(30 * time.Second); second.stdout() == "" && time.Now().Before(deadline); {
-		time.Sleep(time.Millisecond)
-	}
+	second.sync()
 	if err := second.journal.Send(journal.Command{Trace: new("all")}, 30*time.Second); err != nil {
 		t.Fatal(err)
 	}
