@@ -147,9 +147,10 @@ $(BUILD)/lib/libhpclog-cuda.so: $(wildcard gpu/cuda/layer/*) $(LAYER_OBJECTS)
 	$(CC) $(C_OPTIONS) $(SO_OPTIONS) $(CUDA_FOLDERS:%=-idirafter %/include) -DHPCLOG_CUPTI='"$(CUPTI)"' \
 		-Wl,--version-script,gpu/cuda/layer/exports.map -o $@ gpu/cuda/layer/*.c $(LAYER_OBJECTS) -ldl
 
+# PyTorch's exceptions pass through it, so it must share the unwinder that throws them.
 $(BUILD)/lib/libhpclog-torch.so: $(wildcard python/layer/*) $(LAYER_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(C_OPTIONS) $(SO_OPTIONS) -Wl,--version-script,python/layer/exports.map -o $@ python/layer/*.c $(LAYER_OBJECTS) -ldl
+	$(CC) $(C_OPTIONS) -fexceptions $(filter-out -static-libgcc,$(SO_OPTIONS)) -Wl,--version-script,python/layer/exports.map -o $@ python/layer/*.c $(LAYER_OBJECTS) -ldl
 
 $(PACKAGING) $(MODULEFILE): $(wildcard packaging/*.in) cgoexport/hpclog.h
 	@mkdir -p $(@D)

@@ -1,8 +1,5 @@
-/* The part of the channel torch that has to be C: it shows a thread's call to the drain, and writes its record.
- * ../startup/hpclog_torch says what the calls are. */
-#include "../../cgoexport/layer/layer.h"
-
-enum { MOST_WORDS = 6, MOST_NUMBERS = 6 };
+/* Shows a thread's call to the drain, and writes its record. */
+#include "torch.h"
 
 /* What the calls from one line have in common. Its fields are words, then numbers, then the duration. */
 struct form {
@@ -43,7 +40,39 @@ HPCLOG_API_ struct form *torch_define(const char *file, int line, const char *fu
     return f;
 }
 
-HPCLOG_API_ void torch_enter(struct form *f, const int64_t *numbers) {
+/* Takes the reference to the frame, and returns one to the innermost that is the program's own, or NULL. */
+static PyObject *outside_torch(PyObject *frame) {
+    while (frame && file_of(frame) != PROGRAMS_FILE) {
+        PyObject *caller = PyFrame_GetBack(frame);
+        Py_DecRef(frame);
+        frame = caller;
+    }
+    return frame;
+}
+
+static PyObject *users_frame(void) {
+    PyObject *frame = PyEval_GetFrame();
+    Py_IncRef(frame);
+    frame = outside_torch(frame);
+    /* On a GPU, a backward pass has a thread of its own, for which the main thread waits. */
+    return frame ? frame : outside_torch(main_threads_frame());
+}
+
+static struct form *form_of(int64_t kind, enum phase phase) {
+    PyObject *frame = users_frame();
+    const struct {
+        int64_t kind, phase, line;
+        PyObject *code;
+    } question = {kind, phase, frame ? PyFrame_GetLineNumber(frame) : 0, frame ? PyFrame_GetCode(frame) : NULL};
+    struct form *f = NULL;
+    ask(python.forms, &question, sizeof question, &f, sizeof f);
+    Py_DecRef(question.code), Py_DecRef(frame);
+    return f;
+}
+
+void enter_call(const struct call *call, enum phase phase) {
+    struct form *f = form_of(call->kind, phase);
+    const int64_t *numbers = call->numbers;
     if (!(current.form = f && hpclog_site_enabled_(&f->site) ? f : NULL))
         return;
     struct statement s = f->statement;
@@ -59,13 +88,13 @@ HPCLOG_API_ void torch_enter(struct form *f, const int64_t *numbers) {
     }
 }
 
-/* As in _layer.py. */
-enum outcome { RETURNED, FAILED, REFUSED };
+static enum outcome last_outcome;
 
-HPCLOG_API_ void torch_leave(enum outcome outcome) {
+void leave_call(enum outcome outcome) {
     struct form *f = current.form;
     if (!f)
         return;
+    store(&last_outcome, outcome);
     char message[64];
     struct statement s = f->statement;
     s.fields = current.fields;
@@ -87,6 +116,10 @@ HPCLOG_API_ void torch_leave(enum outcome outcome) {
     }
     current.form = NULL;
 }
+
+HPCLOG_API_ void torch_enter(const struct call *call) { enter_call(call, STARTS); }
+HPCLOG_API_ void torch_leave(enum outcome outcome) { leave_call(outcome); }
+HPCLOG_API_ enum outcome torch_last_outcome(void) { return load(&last_outcome); }
 
 HPCLOG_API_ void torch_group(const char *comm, const char *members, const char *name) {
     const hpclog_field fields[] = {hpclog_str(J_COMM_KEY, comm), hpclog_str(J_MEMBERS_KEY, members), hpclog_str(J_NAME_KEY, name)};

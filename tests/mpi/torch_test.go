@@ -4,6 +4,9 @@ package mpi
 
 import (
 	"fmt"
+	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,6 +36,50 @@ func TestSlowManualsPyTorchCommandsRunAndChangeNothing(t *testing.T) {
 		j.Once(j.StartAlone("sh", "-ec", "rm -rf loss.* hpclog-logs\n"+block).Wait().Exits(0).Stdout, prints[i])
 		j.Equal("the losses", losses(j), bare)
 	}
+}
+
+func eachTorch(t *testing.T, test func(*Job)) {
+	for name, oldest := range map[string]bool{"oldest": true, "newest": false} {
+		t.Run(name, func(t *testing.T) {
+			j := NewJob(t).WithTorch(oldest)
+			defer OneAtATime("torch")()
+			test(j)
+		})
+	}
+}
+
+func TestSlowEachCallOfPyTorchIsLoggedAtItsLineAndBehavesAsItDoesBare(t *testing.T) {
+	script, launcher := Data("collectives.py"), []string{"torchrun", "--nproc-per-node", "2", "--master-addr", "127.0.0.1"}
+	eachTorch(t, func(j *Job) {
+		source, err := os.ReadFile(script)
+		j.Must(err)
+		var wanted []string
+		for i, line := range strings.Split(string(source), "\n") {
+			if _, patterns, found := strings.Cut(line, "  # logs "); found {
+				for pattern := range strings.SplitSeq(patterns, " ; ") {
+					wanted = append(wanted, fmt.Sprintf(`collectives.py:%d \].*%s`, i+1, pattern))
+				}
+			}
+		}
+		bare := j.StartAlone(slices.Concat(launcher, []string{script})...).Wait().Exits(0)
+		logged := j.StartAlone(around(launcher, "--hang 5m --trace torch", script)...).Wait().Exits(0)
+		j.Equal("the output", strings.Split(logged.Stdout, "\n"), strings.Split(bare.Stdout, "\n"))
+		j.Once(logged.Stdout, "the handler raised", "invalid root rank")
+		calls := regexp.MustCompile(`(?m)^.*_kind=call$`).FindAllString(j.Cat("hpclog-logs", "--rank", "1").Stdout, -1)
+		if len(calls) != len(wanted) {
+			j.Fatalf("%d calls are logged, and not %d:\n%s", len(calls), len(wanted), strings.Join(calls, "\n"))
+		}
+		for i, call := range calls {
+			j.Once(call, wanted[i])
+		}
+	})
+}
+
+func TestSlowLayoutsAgreeWithPyTorchsHeaders(t *testing.T) {
+	Need(t, "g++")
+	eachTorch(t, func(j *Job) {
+		j.Shell(`g++ -std=c++20 -fsyntax-only -fno-access-control -w -I"$(dirname "$(command -v torchrun)")/../include" "$1"`, Data("torch_layouts.cpp")).Exits(0)
+	})
 }
 
 // A release that hpclog does not know is the real one under another number, which the user's own sitecustomize gives it.

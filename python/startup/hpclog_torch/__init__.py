@@ -5,7 +5,6 @@ import os
 
 import torch
 
-from ._channel import Channel
 from ._layer import say_it_is_off
 from ._uncaught import report_uncaught
 
@@ -21,6 +20,6 @@ def start() -> None:
             known = "{}.{} to {}.{}".format(*OLDEST, *NEWEST)
             say_it_is_off(f"hpclog knows PyTorch {known}, and this is {torch.__version__}")
     elif torch.distributed.is_available():
-        channel = Channel(rank, size)
-        channel.install()
-        channel.follow_world()
+        from ._channel import Channel  # only now, since it reads PyTorch's memory
+
+        Channel(rank, size).install()

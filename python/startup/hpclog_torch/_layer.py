@@ -1,49 +1,47 @@
-"""Passes calls on to libhpclog-torch.so, each with the line of Python that it is from."""
+"""Loads libhpclog-torch.so, and defines for it the records of each kind of call from each line."""
 
 from __future__ import annotations
 
 import ctypes
 import os
-import sys
-import threading
-from types import FrameType, SimpleNamespace
+import struct
 from typing import Iterable, NamedTuple, Tuple
 
-import torch
-
-# How a call has ended.
+# The enums and structures here are those of torch.h and calls.c.
 RETURNED, FAILED, REFUSED = range(3)
+STARTS, WAITS, WAITS_A_WHILE = range(3)
+MOST_NUMBERS = 6
+MOST_FORMS = 4096
 
-TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
 OWN_FOLDER = os.path.dirname(__file__) + os.sep
 
 library = ctypes.PyDLL(OWN_FOLDER + "../../../libhpclog-torch.so")
-library.torch_define.restype = ctypes.c_void_p
-last = SimpleNamespace(outcome=RETURNED)
+library.torch_define.restype = ctypes.c_size_t
+library.torch_add_hook.restype = library.torch_is_as_expected.restype = ctypes.c_bool
+library.torch_wait_method.restype = ctypes.py_object
 
 Words = Tuple[Tuple[str, str], ...]
 
 
-class Call(NamedTuple):
-    """An operation that has begun. Its numbers are packed, in the order of their keys."""
+class Kind(NamedTuple):
+    """What calls have in common that differ only in their line and their numbers."""
 
     name: str
     words: Words
     keys: tuple[str, ...]
-    numbers: bytes
 
 
-def outside_torch(frame: FrameType | None) -> FrameType | None:
-    while frame and frame.f_code.co_filename.startswith((TORCH_FOLDER, OWN_FOLDER)):
-        frame = frame.f_back
-    return frame
+# The library knows a kind by its id, and a line by that of its code. It also points into strings. So all those stay.
+kinds: dict[int, Kind] = {}
+kind_ids: dict[Kind, int] = {}
+kept: list[object] = []
 
 
-def users_frame() -> FrameType | None:
-    """On a GPU, a backward pass has a thread of its own, for which the main thread waits."""
-    return outside_torch(sys._getframe(1)) or outside_torch(
-        sys._current_frames().get(threading.main_thread().ident or 0)
-    )
+def pack_call(kind: Kind, numbers: tuple[int, ...]) -> bytes:
+    """The numbers are in the order of the kind's keys."""
+    kind_id = kind_ids.setdefault(kind, id(kind))
+    kinds.setdefault(kind_id, kind)
+    return struct.pack(f"q{MOST_NUMBERS}q", kind_id, *numbers, *[0] * (MOST_NUMBERS - len(numbers)))
 
 
 def strings(texts: Iterable[str]) -> ctypes.Array[ctypes.c_char_p]:
@@ -51,35 +49,22 @@ def strings(texts: Iterable[str]) -> ctypes.Array[ctypes.c_char_p]:
     return (ctypes.c_char_p * (len(encoded) + 1))(*encoded)
 
 
-# What the library has defined for each line and kind of call, with the strings that it points to.
-forms: dict[object, tuple[ctypes.c_void_p, object]] = {}
-MOST_FORMS = 4096
-
-
-def define(call: Call, waits: bool, frame: FrameType | None) -> tuple[ctypes.c_void_p, object]:
-    words = (*call.words, ("of", call.name)) if waits else call.words
-    # A message is counted where it begins, and not again where it is waited for. That number is the last.
-    keys = [key for key in call.keys if key != "nth" or not waits]
-    file, line, function = ("hpclog", 0, "")
-    if frame:
-        file, line, function = frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name
-    text = "wait for " * waits + call.name
-    arguments = (os.fsencode(file), line, os.fsencode(function), text.encode())
+def define(forms: dict[bytes, bytes], question: bytes) -> bytes:
+    kind_id, phase, line, code_id = struct.unpack("3qP", question)
+    if code_id and len(forms) >= MOST_FORMS:
+        return forms[struct.pack("3qP", kind_id, phase, 0, 0)]
+    name, words, keys = kinds[kind_id]
+    words = (("call", name), *words)
+    if phase != STARTS:
+        words += (("timeout", "given"),) * (phase == WAITS_A_WHILE) + (("of", name),)
+        # A message is counted where it begins, and not again where it is waited for. That number is the last.
+        name, keys = "wait for " + name, tuple(key for key in keys if key != "nth")
+    code = ctypes.cast(code_id, ctypes.py_object).value if code_id else None
+    file, function = (code.co_filename, code.co_name) if code else ("hpclog", "")
+    arguments = (os.fsencode(file), line, os.fsencode(function), name.encode())
     lists = strings([*(key for key, _ in words), *keys]), strings(word for _, word in words)
-    return ctypes.c_void_p(library.torch_define(*arguments, *lists)), (arguments, lists)
-
-
-def enter(call: Call, waits: bool) -> None:
-    """Shows that the thread is starting the operation, or waiting for it, until leave."""
-    frame = users_frame() if len(forms) < MOST_FORMS else None
-    key = (frame and frame.f_code, frame and frame.f_lasti, call.words, call.keys, waits)
-    form = forms.get(key) or forms.setdefault(key, define(call, waits, frame))
-    library.torch_enter(form[0], call.numbers)
-
-
-def leave(outcome: int) -> None:
-    last.outcome = outcome
-    library.torch_leave(outcome)
+    kept.append((code, arguments, lists))
+    return forms.setdefault(question, struct.pack("P", library.torch_define(*arguments, *lists)))
 
 
 def say_it_is_off(why: object) -> None:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import struct
-from typing import Any, Callable, Iterable
+from typing import Any, Iterable
 
 import torch
 
-from ._layer import Call, Words, library
+from ._layer import Kind, Words, kept, library, pack_call
 
-ANY_PEER = -1
 MOST_ROUTES = 4096
 
 # For each operator: the name that users know, and the argument whose size all ranks must agree on.
@@ -39,13 +39,26 @@ OPERATORS = {
 }
 
 
+def first_member(thing: object) -> int:
+    """Returns the address of what follows the header of a Python object."""
+    return id(thing) + object.__basicsize__
+
+
+TYPES = {
+    ctypes.c_uint8.from_address(first_member(dtype)).value: dtype
+    for dtype in vars(torch).values()
+    if type(dtype) is torch.dtype
+}
+
+
 class Group:
-    """A process group, which has the same id on all its ranks."""
+    """A process group, which has the same id on all its ranks. The library counts its operations."""
 
     def __init__(self, name: str, members: list[int], comm: str) -> None:
         self.members, self.comm = members, comm
-        self.collectives = 0
-        self.messages: dict[tuple[str, int, int], int] = {}
+        self.collectives = ctypes.c_int64()
+        self.messages: dict[tuple[str, int, int], ctypes.c_int64] = {}
+        kept.append(self)
         library.torch_group(comm.encode(), spell_ranks(members).encode(), os.fsencode(name))
 
 
@@ -56,49 +69,40 @@ def spell_ranks(ranks: Iterable[int]) -> str:
     return ",".join(str(first) if first == last else f"{first}-{last}" for first, last in zip(firsts, lasts))
 
 
-def measure(data: torch.Tensor | list[Any]) -> tuple[int, int, torch.dtype | None]:
-    """Returns the elements, the bytes and the type of a tensor, or of lists of them."""
-    if not isinstance(data, list):
-        return (0, -1, data.dtype) if data.is_sparse else (data.numel(), data.nbytes, data.dtype)
-    if len(data) == 1:
-        return measure(data[0])
-    parts = [measure(part) for part in data]
-    return sum(part[0] for part in parts), sum(part[1] for part in parts), parts[0][2] if parts else None
+class Operator:
+    """Knows which of an operator's arguments is which. One that it lacks is at -1."""
 
+    def __init__(self, name: str, sized: str | None, schema: Any) -> None:
+        arguments = [argument.name for argument in schema.arguments]
 
-def reductions() -> dict[int, str]:
-    """Returns the names of sum and the like, or none where PyTorch does not show them to a kernel."""
-    if not torch.classes.c10d.ReduceOp()._has_method("op"):
-        return {}
-    return {int(op): name.lower() for name, op in torch.distributed.ReduceOp.RedOpType.__members__.items()}
+        def index(*names: str | None) -> int:
+            return next((arguments.index(name) for name in names if name in arguments), -1)
 
+        self.name, self.arguments, self.blocks = name, len(arguments), not schema.returns
+        self.group, self.data, self.reduction = arguments.index("process_group"), index(sized), index("reduce_op")
+        self.rank, self.tag = index("root_rank", "dst", "src"), index("tag")
+        self.data_depth = str(schema.arguments[self.data].type).count("List[")
 
-def describer(name: str, sized: str | None, arguments: list[str]) -> Callable[[Group, Any], Call]:
-    """Returns a function that counts one operation, and describes it."""
-    at = {argument: index for index, argument in enumerate(arguments)}
-    data, reduction, root, tag = at.get(sized or ""), at.get("reduce_op"), at.get("root_rank"), at.get("tag")
-    peer = at.get("dst", at.get("src"))
-    keys = ("count", "bytes") * (data is not None) + ("root",) * (root is not None)
-    keys += ("size", "seq") if tag is None else ("peer", "tag", "nth")
-    names = reductions()
-    pack = struct.Struct(f"{len(keys)}q").pack
-
-    def describe(group: Group, given: Any) -> Call:
-        words: Words = (("call", name), ("comm", group.comm))
-        numbers: tuple[int, ...] = ()
-        if reduction is not None and names:
-            words += (("op", names[given[reduction]._get_method("op")()]),)
-        if data is not None:
-            count, size, dtype = measure(given[data])
-            words, numbers = (*words, ("type", str(dtype)[len("torch.") :])), (count, size)
-        if root is not None:
-            numbers += (group.members[given[root]],)
-        if tag is None:
-            group.collectives += 1
-            return Call(name, words, keys, pack(*numbers, len(group.members), group.collectives))
-        route = (name, ANY_PEER if peer is None else group.members[given[peer]], given[tag])
-        if peer is not None and (route in group.messages or len(group.messages) < MOST_ROUTES):
-            group.messages[route] = group.messages.get(route, 0) + 1
-        return Call(name, words, keys, pack(*numbers, *route[1:], group.messages.get(route, 0)))
-
-    return describe
+    def describe(self, group: Group, reduction: int, dtype: int, rank: int, tag: int) -> bytes:
+        """Returns the answer of operators.c. That fills in the size and the count."""
+        words: Words = (("comm", group.comm),)
+        numbers: dict[str, int] = {}
+        if self.reduction >= 0:
+            words += (("op", torch.distributed.ReduceOp.RedOpType(reduction).name.lower()),)
+        if self.data >= 0:
+            words += (("type", str(TYPES.get(dtype))[len("torch.") :]),)
+            numbers.update(count=0, bytes=0)
+        if self.rank >= 0:
+            if not 0 <= rank < len(group.members):  # which PyTorch will say
+                return b""
+            rank = group.members[rank]
+        counter: ctypes.c_int64 | None = group.collectives
+        if self.tag < 0:
+            numbers.update({"root": rank} if self.rank >= 0 else {}, size=len(group.members), seq=0)
+        else:
+            numbers.update(peer=rank, tag=tag, nth=0)
+            if self.rank >= 0 and len(group.messages) < MOST_ROUTES:
+                group.messages.setdefault((self.name, rank, tag), ctypes.c_int64())
+            counter = group.messages.get((self.name, rank, tag))
+        call = pack_call(Kind(self.name, words, tuple(numbers)), tuple(numbers.values()))
+        return struct.pack("Pq", 0 if counter is None else ctypes.addressof(counter), len(numbers) - 1) + call
