@@ -65,6 +65,8 @@ type Router struct {
 	sameStreams bool
 	// latest is the time of the newest event. Notices get it, to keep outputs in order.
 	latest atomic.Int64
+	// closed keeps the notice of a stalled output that fails at last from opening the files again.
+	closed atomic.Bool
 }
 
 // New returns a router. Each output is opened when it is first needed.
@@ -192,7 +194,7 @@ func (r *Router) warn(e record.Event) {
 		notice[0].Time = latest
 	}
 	for _, l := range r.lanes {
-		if l.stream == "" && !l.onDemand && len(appendTaken(nil, notice, &l.filter)) > 0 {
+		if l.stream == "" && !l.onDemand && !r.closed.Load() && len(appendTaken(nil, notice, &l.filter)) > 0 {
 			l.offer(job{events: notice})
 		}
 	}
@@ -339,5 +341,6 @@ func (r *Router) close(last []record.Event) {
 	for _, l := range r.complete(finish) {
 		l.abandon() // all that can be left is notices and the end record
 	}
+	r.closed.Store(true)
 	r.stderr.wait(r.longPatience())
 }

@@ -236,3 +236,21 @@ func TestFlightRecordsGoBesideAFileAndBetweenMarksOnAStream(t *testing.T) {
 		t.Error("the file itself has the record")
 	}
 }
+
+func TestOutputThatFailsAfterTheEndLeavesFilesAlone(t *testing.T) {
+	p, released := newProcess(t, "run.log"), make(chan struct{})
+	p.Wait = 100 * time.Millisecond
+	p.add("stuck", &testSink{before: func() error { <-released; return errors.New("too late") }}, settings.Filter{})
+	r := New(p.Options)
+	r.Deliver([]record.Event{p.event("solver", record.Info, 1)})
+	r.End()
+	r.lanes[0].wait(time.Minute)
+	ended := p.read("run.log")
+	close(released)
+	for _, l := range slices.Concat(r.lanes, []*lane{r.stderr}, r.lanes) {
+		l.wait(time.Minute)
+	}
+	if !strings.Contains(p.read("stderr"), "too late") || p.read("run.log") != ended {
+		t.Errorf("stderr:\n%s\nthe log:\n%s", p.read("stderr"), p.read("run.log"))
+	}
+}
