@@ -18,6 +18,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -44,7 +45,8 @@ type agent struct {
 	listener  *net.UnixListener // nil if it serves only the first process
 	ended     chan struct{}
 	sweeping  sync.Mutex
-	stopping  sync.Once
+	// stopConfig is the latest settings that have HPCLOG_STOP_AFTER.
+	stopConfig atomic.Pointer[settings.Config]
 
 	mutex    sync.Mutex
 	sessions []*session

@@ -37,10 +37,19 @@ func (a *agent) stopWhenStalled(config *settings.Config) {
 	if config.StopAfter == 0 || config.LogFolder() == "" {
 		return
 	}
-	a.stopping.Do(func() {
-		s := stopper{a, config.StopAfter, config.LogFolder()}
-		go s.run()
-	})
+	if a.stopConfig.Swap(config) == nil {
+		go a.watchForStop()
+	}
+}
+
+func (a *agent) watchForStop() {
+	defer func() { _ = recover() }() // whatever goes wrong here must not end the agent
+	for {
+		time.Sleep(min(a.stopConfig.Load().StopAfter/8, 10*time.Second))
+		if pids, after := a.diagnosis.Stuck(); len(pids) > 0 && a.reserve() {
+			(&stopper{a, after, a.stopConfig.Load().LogFolder()}).consider(pids)
+		}
+	}
 }
 
 type stopper struct {
@@ -49,17 +58,10 @@ type stopper struct {
 	folder string
 }
 
-func (s *stopper) run() {
-	defer func() { _ = recover() }() // whatever goes wrong here must not end the agent
-	for range time.Tick(min(s.after/8, 10*time.Second)) {
-		if pids := s.agent.diagnosis.Stuck(s.after); len(pids) > 0 && s.agent.reserve() {
-			func() {
-				defer s.agent.release()
-				if s.isOrdered(pids) || s.takeTurn() && s.decide(pids) {
-					s.endRanks()
-				}
-			}()
-		}
+func (s *stopper) consider(pids []int) {
+	defer s.agent.release()
+	if s.isOrdered(pids) || s.takeTurn() && s.decide(pids) {
+		s.endRanks()
 	}
 }
 
@@ -115,7 +117,7 @@ func (s *stopper) decide(pids []int) bool {
 	logs.Close()
 	v := judge.Judge(logs.Job)
 	// Reading the logs takes time, in which a rank may have gone on.
-	if v.StalledSince.IsZero() || time.Since(v.StalledSince) < s.after || len(s.agent.diagnosis.Stuck(s.after)) != len(pids) {
+	if still, _ := s.agent.diagnosis.Stuck(); v.StalledSince.IsZero() || time.Since(v.StalledSince) < s.after || len(still) != len(pids) {
 		return false
 	}
 	var order strings.Builder

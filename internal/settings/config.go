@@ -49,7 +49,14 @@ const (
 // for each item that it had to leave out, and for each that is valid but probably a mistake.
 func Compile(origin *Origin) (*Config, []error) {
 	c, problems := compileSettings(origin)
-	return c, append(problems, doubts(origin)...)
+	return c, slices.Concat(problems, c.checkStopAfter(), doubts(origin))
+}
+
+func (c *Config) checkStopAfter() []error {
+	if c.StopAfter == 0 || c.LogFolder() != "" {
+		return nil
+	}
+	return []error{fmt.Errorf("%s: the job will not be ended, since that is decided from its logs: name a file in %s", StopAfterVar, OutputVar)}
 }
 
 func compileSettings(origin *Origin) (*Config, []error) {
@@ -129,10 +136,6 @@ func compileSettings(origin *Origin) (*Config, []error) {
 
 	if origin.Wrapper != "" && c.WritesCapture() && !origin.HasSinks && !slices.ContainsFunc(c.Outputs, func(o Output) bool { return o.Stream == "" }) {
 		problems = append(problems, fmt.Errorf("%s: captured lines do not go to a stream again: name a file in %s", CaptureVar, OutputVar))
-	}
-
-	if c.StopAfter > 0 && c.LogFolder() == "" {
-		problems = append(problems, fmt.Errorf("%s: the job will not be ended, since that is decided from its logs: name a file in %s", StopAfterVar, OutputVar))
 	}
 
 	// The rules of hpclog set come last, so that they do not change the default stream chosen above.

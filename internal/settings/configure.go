@@ -26,7 +26,12 @@ func (s *Origin) Configure(variable, value, dir string) (wrong, doubtful []error
 		return problems
 	}
 	_, wrong = compileSettings(&alone)
-	return rename(wrong), rename(doubts(&alone))
+	doubtful = doubts(&alone)
+	if variable == StopAfterVar { // it needs an output, which may yet be given
+		whole, _ := compileSettings(s)
+		doubtful = append(doubtful, whole.checkStopAfter()...)
+	}
+	return rename(wrong), rename(doubtful)
 }
 
 // notCovered leaves out the program's rules for channels of which the environment speaks. Being more specific, they would win.

@@ -15,8 +15,13 @@ type board struct {
 	mutex    sync.Mutex
 	activity map[string]activity
 	looks    map[string]*look
-	// stuck has each rank by its pid, and since when it has been record.Stalled or record.Waiting, or the zero time.
-	stuck map[int]time.Time
+	stuck    map[int]stuckRank // each rank, by its pid
+}
+
+type stuckRank struct {
+	// since is when it began to be record.Stalled or record.Waiting, or the zero time.
+	since     time.Time
+	stopAfter time.Duration
 }
 
 // activity is what only a process's own journal shows.
@@ -41,7 +46,7 @@ const settleTime = 100 * time.Millisecond
 func (b *board) lock() (unlock func()) {
 	b.mutex.Lock()
 	if b.looks == nil {
-		b.activity, b.looks, b.stuck = map[string]activity{}, map[string]*look{}, map[int]time.Time{}
+		b.activity, b.looks, b.stuck = map[string]activity{}, map[string]*look{}, map[int]stuckRank{}
 	}
 	return b.mutex.Unlock
 }
@@ -56,9 +61,9 @@ func (b *board) activityOf(proc string) activity {
 	return b.activity[proc]
 }
 
-func (b *board) setStuck(pid int, since time.Time) {
+func (b *board) setStuck(pid int, rank stuckRank) {
 	defer b.lock()()
-	b.stuck[pid] = since
+	b.stuck[pid] = rank
 }
 
 // remove takes away a process's notes. The proc may be empty.
@@ -68,16 +73,16 @@ func (b *board) remove(proc string, pid int) {
 	delete(b.stuck, pid)
 }
 
-// Stuck returns the pids of the node's ranks if none of them has moved for that long, and otherwise nil.
-func (d *Diagnosis) Stuck(long time.Duration) (pids []int) {
+// Stuck returns the pids of the node's ranks if each has been stuck for the HPCLOG_STOP_AFTER that it has now, and the longest of those.
+func (d *Diagnosis) Stuck() (pids []int, longest time.Duration) {
 	defer d.board.lock()()
-	for pid, since := range d.board.stuck {
-		if since.IsZero() || time.Since(since) < long {
-			return nil
+	for pid, rank := range d.board.stuck {
+		if rank.since.IsZero() || rank.stopAfter == 0 || time.Since(rank.since) < rank.stopAfter {
+			return nil, 0
 		}
-		pids = append(pids, pid)
+		pids, longest = append(pids, pid), max(longest, rank.stopAfter)
 	}
-	return pids
+	return pids, longest
 }
 
 func (b *board) stacks(proc string, age time.Duration, take func() []record.Stack) []record.Stack {

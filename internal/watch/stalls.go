@@ -67,7 +67,7 @@ func (s *stalls) Observe(news *drain.News) (findings []drain.Finding, wantsTicks
 
 func (s *stalls) tick() {
 	now, limit, p := time.Now(), s.news.Config.Hang, &s.progress
-	wasSuspended := s.news.Time.Sub(s.lastTick) > max(limit/2, longestTickGap)
+	wasSuspended := hasMissedTicks(s.news, s.lastTick)
 	if !now.Before(s.nextDue) || wasSuspended {
 		gap := min(now.Sub(p.lookedAt), limit/2)
 		s.look()
@@ -99,9 +99,9 @@ func (s *stalls) isStuck() bool { return s.state == record.Stalled || s.state ==
 
 func (s *stalls) follow(due time.Duration) {
 	p, board, pid := &s.progress, &s.diagnosis.board, s.news.Origin.PID
-	if slices.ContainsFunc(p.tree, member.startsRanks) {
+	enclosesRanks := slices.ContainsFunc(p.tree, member.startsRanks)
+	if enclosesRanks {
 		p.restart()
-		defer board.remove("", pid)
 	}
 	if s.state != "" && (p.movedAt.After(s.since) || s.isStuck() && s.lastSign().After(s.since)) {
 		if s.seen.busy {
@@ -126,10 +126,13 @@ func (s *stalls) follow(due time.Duration) {
 		s.examinations++
 		s.examine()
 	}
-	if s.isStuck() {
-		board.setStuck(pid, s.since)
-	} else {
-		board.setStuck(pid, time.Time{})
+	switch {
+	case enclosesRanks:
+		board.remove("", pid)
+	case s.isStuck():
+		board.setStuck(pid, stuckRank{s.since, s.news.Config.StopAfter})
+	default:
+		board.setStuck(pid, stuckRank{})
 	}
 }
 
@@ -174,7 +177,8 @@ func (s *stalls) examine() {
 		}
 	}
 	for _, site := range s.progress.sites {
-		if place := s.diagnosis.Locate(site, s.news.Origin.Since); s.seen.calling {
+		if s.seen.calling {
+			place := s.diagnosis.Locate(site, s.news.Origin.Since)
 			addLine(record.Frame{Function: place.Function, File: place.File, Line: place.Line})
 		}
 	}
@@ -184,8 +188,9 @@ func (s *stalls) examine() {
 		if state = s.stateOf(taken, waits); state != record.Quiet {
 			break
 		}
+		telling := mostTelling(taken)
 		for _, stack := range taken {
-			if frame, _ := record.Blame(stack.Frames); stack.State == record.Running || stack.Threads != nil && stack.Threads[0] == mostTelling(taken).Threads[0] {
+			if frame, _ := record.Blame(stack.Frames); stack.State == record.Running || stack.Threads != nil && stack.Threads[0] == telling.Threads[0] {
 				addLine(frame)
 			}
 		}

@@ -20,8 +20,7 @@ type suspension struct {
 func (s *suspension) follow(news *drain.News) (changed bool) {
 	limit := news.Config.Hang
 	if news.Occasion == drain.Tick {
-		// A batch system suspends the agent too, which then finds that it has missed its ticks.
-		changed = limit > 0 && !s.lastTick.IsZero() && news.Time.Sub(s.lastTick) > max(limit/2, longestTickGap)
+		changed = limit > 0 && !s.lastTick.IsZero() && hasMissedTicks(news, s.lastTick)
 		s.lastTick = news.Time
 	}
 	waitsLong := slices.ContainsFunc(news.Calls, func(c drain.Call) bool { return c.Age >= limit/2 })
@@ -42,5 +41,8 @@ func (s *suspension) follow(news *drain.News) (changed bool) {
 	return changed
 }
 
-// longestTickGap is more than a drain takes for a turn, unless an output stands still.
-const longestTickGap = 4 * time.Second
+// hasMissedTicks is how the agent learns that a batch system has suspended it too.
+func hasMissedTicks(news *drain.News, lastTick time.Time) bool {
+	const longestGap = 4 * time.Second // more than a drain takes for a turn, unless an output stands still
+	return news.Time.Sub(lastTick) > max(news.Config.Hang/2, longestGap)
+}

@@ -4,6 +4,7 @@ package mpi
 
 import (
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -156,6 +157,21 @@ func stallRuns() []corpusRun {
 			r.Must(syscall.Kill(-p.Process.Pid, syscall.SIGCONT))
 			p.Wait().Quiet()
 			r.score(well)
+		}},
+		{"changes_its_limit", false, func(r trial) {
+			script := `import hpclog, os
+for limit in "500ms", os.environ["LIMIT"]: hpclog.configure("stop-after", limit)
+os.mkfifo(os.environ["LIMIT"])
+open(os.environ["LIMIT"])`
+			for _, limit := range []string{"off", "1h"} {
+				r.Must(os.RemoveAll(r.Path("hpclog-logs")))
+				p := r.With(PythonPath(), "LIMIT="+limit).Start(under("--hang 500ms", "python3", "-c", script)...)
+				r.awaitStalls(1, "stalled")
+				time.Sleep(1500 * time.Millisecond)
+				r.RunBeside("timeout", "5", "sh", "-c", ": >"+limit).Quiet()
+				p.Wait().Exits(0)
+			}
+			r.score(label{Outcomes: "succeeded", Awaited: "0"})
 		}},
 		{"awaits_timer", false, func(r trial) {
 			for _, scenario := range []string{"awaits_timer 3", "awaits_posix_timer 3"} {
