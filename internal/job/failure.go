@@ -44,6 +44,9 @@ type Cause struct {
 	Kind, Channel, Signal, Code string
 }
 
+// IsException reports whether an exception has ended the process. Code is then its type.
+func (c Cause) IsException() bool { return c.Kind == Crashed && c.Code != "" }
+
 // Residence is the memory of a process that was killed. What is not known is 0.
 type Residence struct{ Bytes, Growth, Limit, OOMKills int64 }
 

@@ -137,7 +137,7 @@ func (in *inquiry) quoteComplaint(f *Finding, speaker *rank, output []job.Line) 
 	const mostBytes = 200
 	gaveUp := slices.Contains([]string{job.Exited, job.Aborted, job.Crashed}, f.Kind) || f.Call == "MPI_Finalize"
 	line := complaintIn(speaker, output, f)
-	hasOwnWords := f.Kind == job.Crashed && speaker.death != nil && speaker.death.Code != "" // an exception
+	hasOwnWords := f.Kind == job.Crashed && speaker.death != nil && speaker.death.IsException()
 	if line == "" || hasOwnWords || !gaveUp && (f.weight != consequence || in.Outcome != Unknown) {
 		return
 	}

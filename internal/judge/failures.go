@@ -59,7 +59,7 @@ func (f *failure) summary(finding *Finding, times int) string {
 		headline += ", as when a program or a library is not found"
 	}
 	switch where := f.Where(); {
-	case f.Kind == job.Crashed && f.Code != "":
+	case f.IsException():
 		return fmt.Sprintf("%s raised an exception%s: %s", who, where, buildPath.ReplaceAllString(strings.TrimPrefix(headline, "uncaught "), ""))
 	case f.Kind == job.Crashed:
 		return fmt.Sprintf("%s crashed%s: %s", who, where, headline)

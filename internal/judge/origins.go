@@ -78,8 +78,7 @@ func (f *failure) followsRequest() bool {
 
 // mayBeHandlersDoing reports whether a program that was told to end is likely to end in this way.
 func (f *failure) mayBeHandlersDoing() bool {
-	isException := f.Kind == job.Crashed && f.Code != ""
-	return f.Kind == job.Killed || f.Kind == job.Exited || f.isTorchsDoing() || (f.Kind != job.Crashed || isException) && f.Time-f.rank.Correct(f.rank.askedToEnd().Time) < lag
+	return f.Kind == job.Killed || f.Kind == job.Exited || f.isTorchsDoing() || (f.Kind != job.Crashed || f.IsException()) && f.Time-f.rank.Correct(f.rank.askedToEnd().Time) < lag
 }
 
 // wasSent reports whether the rank's hpclog run got a signal from a process that is none of the rank's.

@@ -56,7 +56,7 @@ func (k *rank) awaitedWorker() (_ job.Child, _ job.Place, found bool) {
 	for _, child := range k.killed() {
 		parents, _ := record.StackOf(k.stacks(), int32(child.Parent))
 		inPool := slices.ContainsFunc(record.Called(parents.Frames), func(f record.Frame) bool { return strings.Contains(f.File, "/multiprocessing/") })
-		awaitsOthers := parents.State == "" || parents.Awaits != "" || strings.Contains(parents.State, " of ") && !strings.Contains(parents.State, " of a ")
+		awaitsOthers := parents.State == "" || parents.Awaits != "" || parents.NamesFile()
 		if !child.Known && !awaitsOthers && (inPool || stall.State == record.Stalled && stall.Since-child.Time < int64(time.Minute)) {
 			frame, _ := record.Blame(parents.Frames)
 			return child, placeOf(frame), true

@@ -38,26 +38,17 @@ func (k *rank) stacks() []record.Stack {
 // stuckThread returns the stack that best shows why a rank makes no MPI call: that of
 // the thread which made the last one, unless that only waits for others of the program's.
 func (k *rank) stuckThread() (best record.Stack, found bool) {
-	c, bestScore := k.whereabouts(), -1
-	for _, s := range k.stacks() {
-		if slices.ContainsFunc(k.listening, func(c *job.Call) bool { return slices.Contains(s.Threads, c.Thread) }) {
-			continue
-		}
+	c := k.whereabouts()
+	listens := func(s record.Stack) bool {
+		return slices.ContainsFunc(k.listening, func(c *job.Call) bool { return slices.Contains(s.Threads, c.Thread) })
+	}
+	return record.BestStack(slices.DeleteFunc(slices.Clone(k.stacks()), listens), func(s record.Stack) []bool {
 		inProgram, calledMPI := slices.ContainsFunc(s.Frames, record.Frame.IsOwn), c != nil && slices.Contains(s.Threads, c.Thread)
 		waitsForThreads := s.State == record.Locked && !slices.ContainsFunc(s.Frames, isLock)
 		// A helper thread that sleeps in a system call most likely always does.
 		idleHelper := inProgram && !calledMPI && s.State != record.Running && (s.State != record.Locked || s.Process != "")
-		score := 0
-		for _, merit := range []bool{inProgram, !waitsForThreads && !idleHelper, calledMPI} { // the weightiest first
-			if score *= 2; merit {
-				score++
-			}
-		}
-		if score > bestScore {
-			best, bestScore = s, score
-		}
-	}
-	return best, bestScore >= 0
+		return []bool{inProgram, !waitsForThreads && !idleHelper, calledMPI}
+	})
 }
 
 var lockFunction = regexp.MustCompile(`(mutex|rwlock)_\w*lock|GOMP_critical|omp_set_\w*lock`)

@@ -28,7 +28,7 @@ func (k *rank) failedWait() *job.Call {
 
 // says reports whether the rank's last words match: its exception or, where that was not seen, what it printed.
 func (f *failure) says(words *regexp.Regexp) bool {
-	if f.Kind == job.Crashed && f.Code != "" {
+	if f.IsException() {
 		return words.MatchString(f.Message)
 	}
 	return f.process.Attempt > 0 && f.Kind == job.Exited && slices.ContainsFunc(outputOf(f.rank.Rank), func(line job.Line) bool { return words.MatchString(line.Text) })

@@ -22,6 +22,28 @@ type Stack struct {
 	Awaits  string `json:"awaits,omitempty"`
 }
 
+// NamesFile reports whether the state has a path, and not just a kind as in "read of a pipe".
+func (s Stack) NamesFile() bool {
+	return strings.Contains(s.State, " of ") && !strings.Contains(s.State, " of a ")
+}
+
+// BestStack returns the stack with the most weighty merits, which are listed with the weightiest first. Of equals it takes the first.
+func BestStack(stacks []Stack, merits func(Stack) []bool) (best Stack, found bool) {
+	bestScore := -1
+	for _, s := range stacks {
+		score := 0
+		for _, merit := range merits(s) {
+			if score *= 2; merit {
+				score++
+			}
+		}
+		if score > bestScore {
+			best, bestScore = s, score
+		}
+	}
+	return best, bestScore >= 0
+}
+
 // Doing returns the state with what is known of the process and of what it waits for.
 func (s Stack) Doing() string {
 	text := s.State

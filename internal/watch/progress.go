@@ -40,7 +40,8 @@ func (p *progress) look(proc string, b *board, tracesCalls bool) {
 	p.tree, p.lookedAt, p.calls = readTree(proc, p.tree), now, nil
 	p.read, p.written, p.ticks = 0, 0, 0
 	moved, logged := !slices.EqualFunc(p.tree.working(), before.tree.working(), member.is), false
-	for _, m := range p.tree.live() {
+	live := p.tree.live()
+	for _, m := range live {
 		read, written, known := bytesMoved(m.proc)
 		own := b.activityOf(m.proc)
 		p.read, p.written, p.ticks = p.read+read, p.written+written, p.ticks+m.stat.Number(sys.StatUserTime)+m.stat.Number(sys.StatSystemTime)
@@ -58,7 +59,7 @@ func (p *progress) look(proc string, b *board, tracesCalls bool) {
 	}
 	onlyCalls := called && tracesCalls // may be what it has logged
 	// A script that polls starts one sleep after another, and starting a program reads files.
-	polled := !slices.EqualFunc(p.tree.live(), before.tree.live(), member.is)
+	polled := !slices.EqualFunc(live, before.tree.live(), member.is)
 	if moved || p.written != before.written || p.read != before.read && !polled || logged && !onlyCalls {
 		p.movedAt, p.sleepers, p.sites = now, nil, nil
 		return
@@ -67,7 +68,7 @@ func (p *progress) look(proc string, b *board, tracesCalls bool) {
 		p.noteSites()
 	}
 	p.sleepers = map[string]sleeper{}
-	for _, m := range p.tree.live() {
+	for _, m := range live {
 		for _, task := range m.tasks {
 			s, sign := before.sleepers[task], signOf(task)
 			if s.sign == "" || s.sign != sign && !b.hasDisturbed(m.proc, before.lookedAt) {

@@ -78,22 +78,13 @@ func (s *stalls) stateOf(taken []record.Stack, waits map[string]stacks.Wait) str
 }
 
 // mostTelling picks the thread to show. Of equals it takes the first, so the main thread of the eldest process.
-func mostTelling(taken []record.Stack) (best record.Stack) {
-	bestScore := -1
-	for _, s := range taken {
+func mostTelling(taken []record.Stack) record.Stack {
+	best, _ := record.BestStack(taken, func(s record.Stack) []bool {
 		frame, inProgram := record.Blame(s.Frames)
-		namesCause := strings.HasPrefix(s.Awaits, "a lock") || strings.Contains(s.State, " of ") && !strings.Contains(s.State, " of a ")
+		namesCause := strings.HasPrefix(s.Awaits, "a lock") || s.NamesFile()
 		waitsForChild := s.State == record.Reaping || slices.ContainsFunc(record.Called(s.Frames), record.Frame.IsOfPool)
-		score := 0
-		for _, merit := range []bool{inProgram, !waitsForChild, namesCause, s.State == record.Running, frame.Line > 0} { // the weightiest first
-			if score *= 2; merit {
-				score++
-			}
-		}
-		if score > bestScore {
-			best, bestScore = s, score
-		}
-	}
+		return []bool{inProgram, !waitsForChild, namesCause, s.State == record.Running, frame.Line > 0}
+	})
 	return best
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sys"
@@ -31,9 +32,13 @@ func (m member) startsRanks() bool {
 
 // isDrain also knows this very process, which may be a drain of the user's own.
 func (m member) isDrain() bool {
-	self, _ := os.Readlink("/proc/self")
-	return m.name == settings.DrainProgram || m.proc == "/proc/"+self
+	return m.name == settings.DrainProgram || m.proc == ownProc()
 }
+
+var ownProc = sync.OnceValue(func() string {
+	self, _ := os.Readlink("/proc/self")
+	return "/proc/" + self
+})
 
 func (m member) is(other member) bool {
 	return m.proc == other.proc && m.stat.Field(sys.StatStart) == other.stat.Field(sys.StatStart)
