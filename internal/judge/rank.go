@@ -17,6 +17,8 @@ type rank struct {
 	// death is the first sign of a bad end, or nil. errors are the failures that the rank outlived.
 	death  *failure
 	errors []*failure
+	// hasTimedOut is set if PyTorch has ended it for waiting too long.
+	hasTimedOut bool
 }
 
 func newRank(facts *job.Rank) *rank {

@@ -44,6 +44,9 @@ func (f *failure) isTorchsDoing() bool {
 func (in *inquiry) settleTorchWaits() {
 	victims := in.deathsFrom(insideMPI)
 	in.gaveUp = len(in.deathsFrom(ownFault)) == 0 && len(victims) > 0 && !slices.ContainsFunc(victims, func(f *failure) bool { return !f.isTorchsDoing() })
+	for _, f := range victims {
+		f.rank.hasTimedOut = f.rank.hasTimedOut || f.says(timedOut)
+	}
 	behind := map[string]int64{}
 	for _, k := range in.ranks {
 		if failed := k.failedWait(); failed != nil {
@@ -57,18 +60,19 @@ func (in *inquiry) settleTorchWaits() {
 		for i, c := range k.states {
 			if c.IsOfTorch() && c.State == record.Outside && c.Seq > 0 && !c.Leaves() && in.waitsUnseen(k, c, behind) {
 				wait := *c
-				wait.State, k.states[i] = record.Blocked, &wait
+				wait.State, wait.Hang, k.states[i] = record.Blocked, c.Hang || in.gaveUp && k.hasTimedOut, &wait
 			}
 		}
 	}
 }
 
-// waitsUnseen is for a wait in PyTorch's own C++, and for one on the GPU behind a collective that another rank has not begun.
+// waitsUnseen is for a wait in PyTorch's own C++. A stack may show it. Or the rank has timed out, or waits
+// for its GPU, behind a collective that another rank has not begun.
 func (in *inquiry) waitsUnseen(k *rank, c *job.Call, behind map[string]int64) bool {
 	if stack, _ := record.StackOf(k.stacks(), c.Thread); isInProcessGroups(stack.Frames) {
 		return true
 	}
-	if len(k.Caller.Waits().GPUWaits) == 0 {
+	if !k.hasTimedOut && len(k.Caller.Waits().GPUWaits) == 0 {
 		return false
 	}
 	if behind[c.Comm] == 0 {
@@ -90,6 +94,8 @@ func isInProcessGroups(frames []record.Frame) bool {
 func (in *inquiry) longestFailedWait() (longest int64) {
 	for _, f := range in.deaths {
 		if c := f.rank.failedWait(); c != nil {
+			longest = max(longest, c.Took)
+		} else if c := f.rank.whereabouts(); f.rank.hasTimedOut && c != nil && c.State == record.Blocked {
 			longest = max(longest, c.Took)
 		}
 	}

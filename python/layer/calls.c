@@ -83,7 +83,7 @@ void enter_call(const struct call *call, enum phase phase) {
     current.calls = hl_show_call(&f->site, &s);
     uint64_t size = current.calls && load(&world_size) ? exchange(&world_size, 0) : 0;
     if (size) { /* the time in calls is that of the thread which makes the first */
-        current.calls->world_size = size;
+        current.calls->world_size = size, current.calls->waited = 0;
         store(&current.calls->started, current.calls->copies[current.calls->changes / 2 % 2].began);
     }
 }

@@ -47,7 +47,7 @@ static void measure(const struct torch_value *data, int depth, int64_t size[2], 
 
 struct start {
     struct answer answer;
-    bool shown, by_api;
+    bool shown;
     enum outcome outcome;
 };
 
@@ -71,7 +71,7 @@ static void begin(struct start *s, const struct hook *h, const struct torch_valu
             a->call.numbers[a->counted_at] = add(a->counter, 1);
         enter_call(&a->call, STARTS);
         PyObject *caller = PyEval_GetFrame();
-        if (!(s->by_api = caller && file_of(caller) == API_FILE))
+        if (!caller || file_of(caller) != API_FILE) /* else the program has the Work, and waits when it likes */
             follow_gradients(&a->call);
     }
     PyGILState_Release(gil);
@@ -95,7 +95,7 @@ HPCLOG_API_ void torch_kernel(void *functor, const void *op, uint64_t keys, stru
         begin(&s, h, stack->end - h->arguments);
     h->kernel(functor, op, keys, stack);
     s.outcome = RETURNED;
-    if (s.by_api && !h->blocks)
+    if (s.shown && !h->blocks)
         follow_work(unboxed(stack->end - 1), &s.answer.call);
 }
 

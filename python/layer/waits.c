@@ -39,7 +39,7 @@ static PyObject *wait_for_work(PyObject *unused, PyObject *given, PyObject *name
     const ssize_t count = PyTuple_Size(given);
     pthread_mutex_lock(&mutex);
     /* pybind11 keeps the pointer first in its objects. */
-    const bool known = count > 0 && take(*(void **)((char *)PyTuple_GetItem(given, 0) + python.object_header_bytes), &call);
+    const bool known = count > 0 && Py_IsInitialized() && take(*(void **)((char *)PyTuple_GetItem(given, 0) + python.object_header_bytes), &call);
     pthread_mutex_unlock(&mutex);
     if (known) {
         PyObject *timeout = count > 1 ? PyTuple_GetItem(given, 1) : named ? PyDict_GetItemString(named, "timeout") : NULL;

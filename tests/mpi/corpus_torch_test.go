@@ -60,10 +60,12 @@ var faults = []fault{
 	{"sticks", "hung", "1", "the gradients", `it is blocked in \w+, in <module> at {the sleep}`},
 	{"leaves_its_pair", "hung", "1", "", `in broadcast at {the pair} .*with the process group "1"`},
 	{"receives_first", "hung", "0-1", "the receive", `ranks 0-1 wait for each other`},
+	{"times_out_in_a_hook", "hung", "1", "the gradients", `it is blocked in nanosleep, in <module> at {the sleep}`},
+	{"times_out_in_a_tensor", "hung", "1", "the functional collective", `it is blocked in nanosleep, in <module> at {the sleep}`},
 }
 
 func (r trial) meets(f fault, start func(flags string) *Process) {
-	if f.outcomes != "hung" || f.name == "times_out" || f.name == "never_joins" {
+	if f.outcomes != "hung" || strings.HasPrefix(f.name, "times_out") || f.name == "never_joins" {
 		r.Never(start("--hang 5m").Wait().Stderr, "not logged", "hpclog_torch")
 	} else {
 		p := start("--hang 3s")

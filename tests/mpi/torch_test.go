@@ -64,7 +64,7 @@ func TestSlowEachCallOfPyTorchIsLoggedAtItsLineAndBehavesAsItDoesBare(t *testing
 		bare := j.StartAlone(slices.Concat(launcher, []string{script})...).Wait().Exits(0)
 		logged := j.StartAlone(around(launcher, "--hang 5m --trace torch", script)...).Wait().Exits(0)
 		j.Equal("the output", strings.Split(logged.Stdout, "\n"), strings.Split(bare.Stdout, "\n"))
-		j.Once(logged.Stdout, "the handler raised", "invalid root rank")
+		j.Once(logged.Stdout, "the handler raised", "waited True", "invalid root rank")
 		calls := regexp.MustCompile(`(?m)^.*_kind=call$`).FindAllString(j.Cat("hpclog-logs", "--rank", "1").Stdout, -1)
 		if len(calls) != len(wanted) {
 			j.Fatalf("%d calls are logged, and not %d:\n%s", len(calls), len(wanted), strings.Join(calls, "\n"))

@@ -9,6 +9,7 @@ import datetime
 import functools
 import gc
 import operator
+import os
 import queue
 import signal
 import sys
@@ -95,5 +96,19 @@ try:
     time.sleep(0.1)
 except ZeroDivisionError as error:
     print("the handler raised", error)
-d.barrier()  # logs call=barrier .* seq=17 ; of=
-d.destroy_process_group()  # logs call=destroy_process_group .* seq=17
+
+# A Work may get the address of one that nobody has waited for.
+d.all_reduce(ones(7), async_op=True).get_future().wait()  # logs count=7 .* seq=17
+d.group.WORLD.allreduce([ones(9)]).wait()  # logs count=9 .* seq=18 ; of=all_reduce count=9 .* seq=18
+
+
+class WaitsAtTheVeryEnd:
+    def __del__(self, write=os.write, loud=rank == 1):
+        write(1, b"waited %r\n" % self.work.wait() * loud)
+
+
+late = WaitsAtTheVeryEnd()
+late.work = d.barrier(async_op=True)  # logs call=barrier .* seq=19
+late.work.get_future().wait()
+os.register_at_fork(before=lambda: None)  # keeps this module's objects until Python has emptied the other modules
+d.destroy_process_group()  # logs call=destroy_process_group .* seq=19

@@ -9,6 +9,8 @@ import weakref
 
 import torch
 from torch import distributed
+from torch.distributed import _functional_collectives as functional
+from torch.distributed.algorithms.ddp_comm_hooks import default_hooks
 
 fault = sys.argv[1]
 if fault == "never_joins" and os.environ["RANK"] == "1":
@@ -17,7 +19,7 @@ distributed.init_process_group("gloo", timeout=datetime.timedelta(seconds=8 if f
 if fault == "leaves_at_once" and distributed.get_rank() == 1:
     sys.exit()
 distributed.barrier()  # ranks may start many seconds apart
-if fault in ("times_out", "comes_late"):
+if fault.startswith(("times_out", "comes_late")):
     distributed.set_timeout(datetime.timedelta(seconds=4))
 rank, size = distributed.get_rank(), distributed.get_world_size()
 first_try = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0") == "0"
@@ -25,6 +27,8 @@ pair = distributed.new_group([1, 2]) if size > 2 else None
 torch.manual_seed(rank)
 layers = torch.nn.Sequential(torch.nn.Linear(6, 5), torch.nn.Tanh(), torch.nn.Linear(5, 2))
 model = torch.nn.parallel.DistributedDataParallel(layers)
+if fault == "times_out_in_a_hook":
+    model.register_comm_hook(None, default_hooks.fp16_compress_hook)
 forward = torch.compile(model, backend="aot_eager") if fault == "compiled" else model
 optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
 
@@ -61,7 +65,7 @@ for step, batch in enumerate(loader):
         sys.exit()
     if strikes == "is_killed":
         os.kill(os.getpid(), signal.SIGKILL)
-    if strikes in ("sticks", "times_out"):
+    if strikes.startswith(("sticks", "times_out")):
         time.sleep(600)  # the sleep
     if strikes == "opens_fifo":
         os.mkfifo("data.fifo")
@@ -71,6 +75,8 @@ for step, batch in enumerate(loader):
         time.sleep(4.6)
     if fault == "dawdles" and rank == 1:
         time.sleep(0.4)
+    if fault == "times_out_in_a_tensor":
+        batch = functional.all_reduce(batch, "sum", distributed.group.WORLD) / size  # the functional collective
     loss = forward(batch).pow(2).sum()
     optimizer.zero_grad()
     loss.backward()  # the gradients

@@ -56,7 +56,7 @@ class Channel:
         dist = torch.distributed
         known = list(dist.distributed_c10d._world.pg_group_ranks)
         process_group = next((group for group in known if pointer_in(group) == address), None)
-        if process_group is None:
+        if process_group is None or dist.get_backend(process_group) == "fake":  # that only pretends to have peers
             return None
         if dist.get_rank() != self.rank or self.size not in (0, dist.get_world_size()):
             why = "its ranks are not those of a launcher, such as torchrun or srun"

@@ -45,7 +45,7 @@ def not_compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def main_frame() -> FrameType | None:
-    if threading.current_thread() is threading.main_thread():
+    if threading.get_ident() == threading.main_thread().ident:
         return None
     return sys._current_frames().get(threading.main_thread().ident or 0)
 
@@ -108,6 +108,7 @@ class Hooks:
         functions = tuple(ctypes.cast(native[symbol], c_void_p) for symbol in symbols)
         sizes = tuple(TYPES[number].itemsize if number in TYPES else 0 for number in range(256))
         kept.append(objects)
+        ctypes.pythonapi.Py_IncRef(py_object(kept))  # Python empties modules at its end, and a __del__ may wait after that
         library.torch_begin(ctypes.byref(Python(objects, functions, object.__basicsize__, sizes)))
 
     def add(self, operator: Operator, entry: c_void_p, device: str) -> None:
