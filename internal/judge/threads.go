@@ -28,8 +28,9 @@ func (k *rank) chooseStacks() *job.Process {
 	return chosen
 }
 
+// stacks leaves out those taken after an exception has ended the script. They would show only how hpclog reports that.
 func (k *rank) stacks() []record.Stack {
-	if k.withStacks == nil {
+	if k.withStacks == nil || k.death != nil && k.death.IsException() && k.Correct(k.withStacks.StacksAt) >= k.death.Time {
 		return nil
 	}
 	return k.withStacks.ThreadStacks()

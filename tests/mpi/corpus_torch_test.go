@@ -37,7 +37,7 @@ func (r trial) isOneRun() {
 	r.Helper()
 	text := r.RunBeside(Hpclog(), "why").Stdout
 	r.Once(text, `^Run 1 of 1: .* 3 ranks`)
-	r.Never(text, "Steps:")
+	r.Never(text, "Steps:", "ffi_call")
 }
 
 type fault struct{ name, outcomes, blamed, line, words string }
