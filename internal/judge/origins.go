@@ -46,7 +46,7 @@ func (f *failure) originByItself() origin {
 		return outside
 	case f.Signal == "SIGPIPE": // the reader may be a peer that has died
 		return insideMPI
-	case f.Kind == job.Killed:
+	case f.Kind == job.Killed && !f.mayLackExcuse():
 		return outside
 	case f.followsRequest() || f.isMPIsDoing() || f.isTorchsDoing() || f.mayLackExcuse():
 		return insideMPI
@@ -54,9 +54,11 @@ func (f *failure) originByItself() origin {
 	return ownFault
 }
 
-// mayLackExcuse reports whether a signal that made the rank exit could be in a part of its log that is missing.
+// mayLackExcuse reports whether a missing part of the log could have the signal that
+// made the rank exit, or the crash report which shows that MPI or PyTorch aborted it.
 func (f *failure) mayLackExcuse() bool {
-	return f.Kind == job.Exited && f.process.MayLackErrors && f.Time-f.rank.Correct(f.process.LastGap) < job.LongestGrace
+	mayFollow := f.Kind == job.Exited || f.Kind == job.Killed && f.Signal == "SIGABRT"
+	return mayFollow && f.process.MayLackErrors && f.Time-f.rank.Correct(f.process.LastGap) < job.LongestGrace
 }
 
 // askedToEnd returns the first signal that told the rank to end, or nil. One that it has long outlived does not count.
@@ -140,7 +142,7 @@ const clearLead = int64(300 * time.Millisecond)
 // findLoneKills picks out the signals that were meant for some ranks only, as the OOM killer's is.
 func (in *inquiry) findLoneKills() {
 	unprompted := func(f *failure) bool {
-		return f.Kind == job.Killed && !f.Undated && f.rank.askedToEnd() == nil && !f.followsLauncher()
+		return f.Kind == job.Killed && !f.Undated && f.rank.askedToEnd() == nil && !f.followsLauncher() && !f.mayLackExcuse()
 	}
 	// A launcher may signal a program just before its hpclog run, so after another rank's death Alone proves little.
 	var first *failure
