@@ -18,7 +18,7 @@ type failedChild struct {
 
 // reapedChild takes a record of record.KindReaped.
 func reapedChild(e *record.Event, parent int) failedChild {
-	status := syscall.WaitStatus(e.Field(record.StatusKey).Int())
+	status := sys.StatusOf(uint32(e.Field(record.StatusKey).Int()))
 	return failedChild{e.Time, e.Field(record.ChildKey).Int(), e.Field(record.PeakBytesKey).Int(), parent, status, int(e.Thread) == parent}
 }
 
@@ -26,7 +26,7 @@ func reapedChild(e *record.Event, parent int) failedChild {
 func (p *progress) deadChildren() map[string]failedChild {
 	dead := map[string]failedChild{}
 	for _, m := range p.tree {
-		if status := syscall.WaitStatus(m.stat.Number(sys.StatExitCode)); m.isDead() && status != 0 && status.Signal() != syscall.SIGPIPE {
+		if status := sys.StatusOf(uint32(m.stat.Number(sys.StatExitCode))); m.isDead() && status.ExitStatus() != 0 && status.Signal() != syscall.SIGPIPE {
 			dead[m.proc] = failedChild{p.movedAt.UnixNano(), int64(sys.OwnPID(m.proc)), m.lastResident, sys.OwnPID("/proc/" + m.stat.Field(sys.StatParent)), status, false}
 		}
 	}
