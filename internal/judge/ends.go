@@ -153,7 +153,9 @@ func (k *rank) wasKilledUnasked(f *failure) bool {
 
 // endsOf reports whether the end of the rank's script may follow from a helper's failure.
 func (k *rank) endsOf(f *failure) bool {
-	switch own := k.death; {
+	switch own, stall := k.death, k.Main.Waits().Stall; {
+	case stall != nil && k.Correct(stall.Since) >= f.Time: // it was seen to wait on
+		return false
 	case own == nil:
 		return k.hasEnded() && k.Correct(k.Main.End.Time)-f.Time <= lag && f.Kind != job.Killed
 	case own.Time-f.Time > lag:

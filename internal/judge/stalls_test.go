@@ -103,3 +103,17 @@ func TestFailedWaitOfPyTorchBlamesOnlyARankThatWasLongAway(t *testing.T) {
 		}
 	}
 }
+
+func TestHelpersCrashDoesNotEndARankThatWasSeenToWaitOn(t *testing.T) {
+	s := started()
+	s.say(0, time.Second, "hpclog", "info", "end\tstatus=0 _kind=end")
+	s.say(2, time.Second, "hpclog", "info", "end\tstatus=0 _kind=end")
+	s.say(1, time.Second, "hpclog", "info", "start\tsize=3 host=n1 pid=8 parent=7 wrapper=6 role=helper _kind=start")
+	s.ranks[1].WriteString("[crash][2027-01-15T08:00:02.000000Z][r1 t8][fatal] [ work.c:1 ] rank 1 on n1: crashed\tsignal=SIGSEGV _kind=crash\n")
+	s.ranks[1].WriteString("[hpclog][2027-01-15T08:00:02.000000Z][r1 t8][info] [ hpclog:0 ] end\tsignal=SIGSEGV _kind=end\n")
+	s.say(1, 3500*time.Millisecond, "hpclog", "warn", "nothing\tstate=stalled waited_ns=1000000000 detail=blocked _kind=stall")
+	s.terminated(3600*time.Millisecond, 1)
+	if v := s.judge(t); v.Outcome != Hung {
+		t.Error(brief(v))
+	}
+}
