@@ -108,7 +108,8 @@ class Hooks:
         functions = tuple(ctypes.cast(native[symbol], c_void_p) for symbol in symbols)
         sizes = tuple(TYPES[number].itemsize if number in TYPES else 0 for number in range(256))
         kept.append(objects)
-        ctypes.pythonapi.Py_IncRef(py_object(kept))  # Python empties modules at its end, and a __del__ may wait after that
+        # Python empties modules at its end, and a __del__ may wait after that.
+        ctypes.pythonapi.Py_IncRef(py_object(kept))
         library.torch_begin(ctypes.byref(Python(objects, functions, object.__basicsize__, sizes)))
 
     def add(self, operator: Operator, entry: c_void_p, device: str) -> None:
