@@ -28,9 +28,9 @@ func (k *rank) chooseStacks() *job.Process {
 	return chosen
 }
 
-// stacks leaves out those taken after an exception has ended the script. They would show only how hpclog reports that.
+// stacks leaves out those taken as an exception ended the script. They would show only how hpclog reports that.
 func (k *rank) stacks() []record.Stack {
-	if k.withStacks == nil || k.death != nil && k.death.IsException() && k.Correct(k.withStacks.StacksAt) >= k.death.Time {
+	if k.withStacks == nil || k.death != nil && k.death.IsException() && k.Correct(k.withStacks.StacksAt) >= k.death.Time-lag {
 		return nil
 	}
 	return k.withStacks.ThreadStacks()
