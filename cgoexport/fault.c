@@ -1,8 +1,10 @@
 /* The record of a signal, or of a call that ends the process: raw addresses only. The drain makes a report of it. */
 #include "internal.h"
 
+#include <fcntl.h>
 #include <setjmp.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -25,7 +27,7 @@ static struct {
     sigjmp_buf escape;
     uint64_t frames[MAX_FRAMES], interrupted;
     size_t count, maps_bytes;
-    bool reached;
+    bool reached, has_left;
     char maps[16 << 10];
 } report;
 
@@ -105,7 +107,7 @@ static bool stack_suffices(void) {
            (char *)__builtin_frame_address(0) - (char *)stack.ss_sp > STACK_NEEDED;
 }
 
-static void record_details(struct statement s, const siginfo_t *info, ucontext_t *context) {
+static void record_details(struct statement s, const siginfo_t *info, ucontext_t *context, int last_error) {
     unwind(info, context);
     report.maps_bytes = 0;
     hl_each_mapping(note_mapping, NULL);
@@ -117,6 +119,7 @@ static void record_details(struct statement s, const siginfo_t *info, ucontext_t
         hpclog_ptr(J_ADDRESS_KEY, info->si_addr),
         hpclog_str(J_THREAD_NAME_KEY, name),
         hpclog_int(J_ERRNO_KEY, info->si_errno),
+        hpclog_int(J_LAST_ERROR_KEY, last_error),
         hpclog_int(J_SENDER_KEY, info->si_pid),
         hpclog_int(J_USER_KEY, info->si_uid),
         hpclog_uint(J_STACK_KEY, (uint64_t)STACK_POINTER(context)),
@@ -139,12 +142,14 @@ void hl_report_leaving(const char *call, uintptr_t return_address) {
         return;
     hl_hold_interruptions(&held);
     hl_lock(&report.lock);
+    store(&report.has_left, true);
     struct trail trail = {report.frames, MAX_FRAMES, MAX_FRAMES, 0, 0};
     hl_follow_trail(&trail, return_address);
     report.count = trail.count, report.maps_bytes = 0;
     hl_each_mapping(note_mapping, NULL);
     const hpclog_field fields[] = {
         hpclog_str(J_CALL_KEY, call),
+        hpclog_int(J_LAST_ERROR_KEY, saved_errno),
         hpclog_uint(J_STACK_KEY, (uintptr_t)__builtin_frame_address(0)),
         hpclog_strn(J_FRAMES_KEY, (const char *)report.frames, report.count * sizeof *report.frames),
         hpclog_strn(J_MAPS_KEY, report.maps, report.maps_bytes),
@@ -164,6 +169,20 @@ void hpclog_private_failing(uintptr_t return_address) {
     errno = saved_errno;
 }
 
+static void clear_if_in_mpi(uintptr_t start, uintptr_t end, const char *line, void *address) {
+    if (*(uintptr_t *)address - start < end - start && strstr(line, "/libmpi"))
+        *(uintptr_t *)address = 0;
+}
+
+/* Open MPI gives up with _exit. Anybody else's may be in a signal handler or a child of vfork, and is not held up. */
+void hpclog_private_failing_at_once(uintptr_t return_address) {
+    uintptr_t elsewhere = return_address;
+    if (stack_suffices() && !load(&report.has_left))
+        hl_each_mapping(clear_if_in_mpi, &elsewhere);
+    if (!elsewhere)
+        hpclog_private_failing(return_address);
+}
+
 /* A whole job's end by SIGTERM must not make each shell in it start a journal. */
 void hpclog_private_reaped(pid_t child, int wait_status, int64_t peak_bytes) {
     static hpclog_site site;
@@ -176,14 +195,29 @@ void hpclog_private_reaped(pid_t child, int wait_status, int64_t peak_bytes) {
     errno = saved_errno;
 }
 
+/* A report needs a few descriptors. A process that dies for lack of them has no more use for its last ones. */
+static void spare_descriptors(void) {
+    enum { NEEDED = 4 };
+    struct rlimit limit;
+    const int probe = hl_open(AT_FDCWD, "/", O_PATH);
+    if (probe >= 0)
+        close(probe);
+    else if (errno == EMFILE && getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        for (int fd = (int)limit.rlim_cur - 1; fd > STDERR_FILENO && fd >= (int)limit.rlim_cur - NEEDED; fd--)
+            close(fd);
+}
+
 /* Without info, the record says how the thread's last fault turned out. */
 void hl_report_fault(int kind, const siginfo_t *info, void *context) {
+    const int last_error = errno;
     /* Only a fatal signal gets the level at which the thread waits for
      * the drain. The other kinds pass the rules whatever their level. */
     struct statement s = {.channel = J_CRASH_CHANNEL, .file = J_OWN_FILE, .text = "fatal signal", .literal = true, .kind = (uint8_t)kind,
                           .level = kind == J_RECORD_FAULT_FATAL ? J_LEVEL_FATAL : J_LEVEL_WARN};
     if (!stack_suffices())
         return;
+    if (kind == J_RECORD_FAULT_FATAL && info)
+        spare_descriptors();
     if (!info) {
         hl_record(NULL, &s);
         return;
@@ -193,7 +227,7 @@ void hl_report_fault(int kind, const siginfo_t *info, void *context) {
     hl_lock(&report.lock);
     /* Only the first fatal signal is reported. A second thread has waited for the lock until that report was written. */
     if (report.dying != getpid())
-        record_details(s, info, context);
+        record_details(s, info, context, last_error);
     if (kind == J_RECORD_FAULT_FATAL)
         report.dying = getpid();
     hl_unlock(&report.lock);

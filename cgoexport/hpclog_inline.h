@@ -109,11 +109,18 @@ static __attribute__((noinline, unused)) unsigned char *hpclog_put_text_(unsigne
     return HPCLOG_CAST_(unsigned char *, __builtin_memcpy(out + 4, text, length)) + length;
 }
 
+/* Whether a value is NaN or infinite. It goes by the bits, since -ffast-math would drop a comparison. */
+HPCLOG_STEP_ int hpclog_is_odd_(const hpclog_field *field) {
+    uint64_t bits;
+    __builtin_memcpy(&bits, &field->value, 8);
+    return field->kind == 3 ? (bits >> 52 & 0x7ff) == 0x7ff : field->kind == 8 && (bits >> 23 & 0xff) == 0xff;
+}
+
 HPCLOG_STEP_ unsigned char *hpclog_put_(unsigned char *out, const unsigned char *limit, const hpclog_field *field) {
     if (field->kind == 6)
         return hpclog_put_text_(out, limit, field->value.text, field->length);
     __builtin_memcpy(out, &field->value, 8);
-    return out + 8;
+    return HPCLOG_LIKELY_(!hpclog_is_odd_(field)) ? out + 8 : HPCLOG_NULL_;
 }
 
 /* Publishes the record at the cursor, whose values are in place. */

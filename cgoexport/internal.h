@@ -286,6 +286,7 @@ HPCLOG_API_ int hpclog_private_catches(int signal);
 HPCLOG_API_ void hpclog_private_exiting(void);
 HPCLOG_API_ void hpclog_private_exited(int status, void *unused);
 HPCLOG_API_ void hpclog_private_failing(uintptr_t return_address);
+HPCLOG_API_ void hpclog_private_failing_at_once(uintptr_t return_address);
 HPCLOG_API_ void hpclog_private_reaped(pid_t child, int wait_status, int64_t peak_bytes);
 
 #endif

@@ -96,6 +96,15 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_RECORD_REAPED 39
 #define J_RECORD_CHILD_FAILED 40
 #define J_RECORD_STALL 41
+#define J_RECORD_CAUSE 42
+#define J_RECORD_ODD_NUMBER 43
+#define J_RECORD_SETUP 44
+#define J_RECORD_USE 45
+#define J_RECORD_LIMITS 46
+#define J_RECORD_EXHAUSTED 47
+#define J_RECORD_LIBRARY 48
+#define J_RECORD_HOARD 49
+#define J_RECORD_BAD_LAYOUT 50
 
 /* internal/record/keys.go */
 #define J_OWN_CHANNEL "hpclog"
@@ -170,6 +179,51 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_KERNELS_KEY "kernels"
 #define J_PEER_FAILED "wait failed"
 #define J_SHARED_KEY "shared"
+#define J_STREAM_KEY "stream"
+#define J_SECTION_KEY "section"
+#define J_PATTERN_KEY "pattern"
+#define J_COMPUTED_KEY "computed"
+#define J_NA_N "nan"
+#define J_INFINITY "infinity"
+#define J_MODEL_KEY "cpu_model"
+#define J_CP_USKEY "cpus"
+#define J_HELD_CP_USKEY "held_cpus"
+#define J_SIBLINGS_KEY "cpus_per_core"
+#define J_QUOTA_KEY "millicores"
+#define J_OF_GROUP_KEY "of_group"
+#define J_DEADLINE_KEY "deadline"
+#define J_LIMITS_KEY "limits"
+#define J_VARIABLES_KEY "variables"
+#define J_CPU_KEY "cpu_ns"
+#define J_READ_KEY "read_bytes"
+#define J_WRITTEN_KEY "written_bytes"
+#define J_BOUND_KEY "bound"
+#define J_DEMAND_KEY "millithreads"
+#define J_THROTTLED_KEY "throttled_ns"
+#define J_FAULTS_KEY "major_faults"
+#define J_SWAP_KEY "swap_bytes"
+#define J_GPU_KEY "gpu"
+#define J_RESOURCE_KEY "resource"
+#define J_LAST_ERROR_KEY "last_error"
+#define J_STACK_LIMIT "stack"
+#define J_OPEN_FILES "open_files"
+#define J_FILE_SIZE "file_size"
+#define J_LOCKED_MEMORY "locked_memory"
+#define J_PROCESSES "processes"
+#define J_ADDRESS_SPACE "address_space"
+#define J_DATA_SIZE "data"
+#define J_CPU_TIME "cpu_time"
+#define J_GROUP_PROCESSES "group_processes"
+#define J_GROUP_MEMORY "group_memory"
+#define J_SHARED_MEMORY "shared_memory"
+#define J_THREAD_STACK "thread_stack"
+#define J_DISK "disk"
+#define J_DISK_QUOTA "quota"
+#define J_HARD "_hard"
+#define J_HANDLES_KEY "handles"
+#define J_COMMUNICATORS "communicators"
+#define J_DATATYPES "datatypes"
+#define J_OPEN_REQUESTS "requests"
 #define J_EXIT "exit"
 #define J_ABORT "MPI_Abort"
 #define J_RUNNING "running"
@@ -271,6 +325,7 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_HANG_VAR "HPCLOG_HANG"
 #define J_STOP_AFTER_VAR "HPCLOG_STOP_AFTER"
 #define J_CAPTURE_VAR "HPCLOG_CAPTURE"
+#define J_CAUSES_VAR "HPCLOG_CAUSES"
 #define J_SYNC_VAR "HPCLOG_SYNC"
 #define J_BUFFER_VAR "HPCLOG_BUFFER"
 #define J_ON_FULL_VAR "HPCLOG_ON_FULL"
@@ -305,7 +360,7 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_MIN_RING_BYTES 4096
 
 /* internal/journal/layout.go */
-#define J_VERSION 3
+#define J_VERSION 4
 #define J_RECORD_UNIT 4294967296
 #define J_DEFINITIONS_START 512
 #define J_CONTROL_GROWTH 16384
@@ -452,9 +507,13 @@ struct j_capture {
     uint32_t denied;
     uint32_t group;
     uint64_t in_file;
+    uint64_t scanned;
+    uint64_t suspect;
+    uint32_t watched;
+    uint32_t padding16;
     uint8_t data[131072];
 };
-_Static_assert(sizeof(struct j_capture) == 131144, "differs from Go");
+_Static_assert(sizeof(struct j_capture) == 131168, "differs from Go");
 
 struct j_chunk {
     int64_t time;
@@ -485,8 +544,8 @@ _Static_assert(sizeof(struct j_ring) == 1024, "differs from Go");
     "HPCLOG_CFLAGS", "HPCLOG_LDFLAGS"
 #define J_FLAGS \
     {"trace", "HPCLOG_TRACE", true}, {"ranks", "HPCLOG_RANKS", true}, {"output", "HPCLOG_OUTPUT", true}, {"record", "HPCLOG_RECORD", true}, {"record-size", "HPCLOG_RECORD_SIZE", false}, {"signals", "HPCLOG_SIGNALS", true}, \
-    {"hang", "HPCLOG_HANG", false}, {"stop-after", "HPCLOG_STOP_AFTER", false}, {"capture", "HPCLOG_CAPTURE", false}, {"sync", "HPCLOG_SYNC", false}, {"buffer", "HPCLOG_BUFFER", false}, {"on-full", "HPCLOG_ON_FULL", false}, \
-    {"journal-dir", "HPCLOG_JOURNAL_DIR", false}, {"drain", "HPCLOG_DRAIN", false}
+    {"hang", "HPCLOG_HANG", false}, {"stop-after", "HPCLOG_STOP_AFTER", false}, {"capture", "HPCLOG_CAPTURE", false}, {"causes", "HPCLOG_CAUSES", true}, {"sync", "HPCLOG_SYNC", false}, {"buffer", "HPCLOG_BUFFER", false}, \
+    {"on-full", "HPCLOG_ON_FULL", false}, {"journal-dir", "HPCLOG_JOURNAL_DIR", false}, {"drain", "HPCLOG_DRAIN", false}
 #define J_SIGNAL_NAMES \
     "signal 0", "SIGHUP", "SIGINT", "SIGQUIT", "SIGILL", "SIGTRAP", \
     "SIGABRT", "SIGBUS", "SIGFPE", "SIGKILL", "SIGUSR1", "SIGSEGV", \

@@ -146,10 +146,28 @@ int hpclog_ring_written(hpclog_ring_ *ring, uint64_t head, int level) {
 /* Observers in the drain read the other kinds. */
 static bool may_fly(const struct statement *s) { return s->kind == J_RECORD_PLAIN || s->kind == J_RECORD_CALL; }
 
+enum { INFINITE = 1, NOT_A_NUMBER = 2 };
+
+static uint8_t oddness(const hpclog_field *values, size_t count) {
+    uint8_t found = 0;
+    for (const hpclog_field *f = values; f < values + count; f++)
+        if (unlikely(hpclog_is_odd_(f)))
+            found |= f->value.natural << (f->kind == J_KIND_FLOAT ? 12 : 41) ? NOT_A_NUMBER : INFINITE;
+    return found;
+}
+
+/* The drain must see a statement's first infinity and first NaN, which a flight ring would overwrite. */
+static bool is_first_odd(uint32_t id, const struct statement *s) {
+    static uint8_t seen[1021];
+    const uint8_t odd = oddness(s->arguments, s->argument_count) | (s->field_count ? oddness(s->fields + s->raw_fields, s->field_count - s->raw_fields) : 0);
+    uint8_t *known = &seen[id % sizeof seen];
+    return odd & ~load(known) && (store(known, load(known) | odd), true);
+}
+
 static enum outcome write_to(struct journal *j, hpclog_site *site, const struct statement *s) {
     uint32_t id = site ? hl_site_id(j, site, s) : J_SITE_INLINE;
     struct position end;
-    bool flies = site && may_fly(s) && hl_choose_ring(j, site, s->channel, s->level) == FLIGHT;
+    bool flies = site && may_fly(s) && hl_choose_ring(j, site, s->channel, s->level) == FLIGHT && !is_first_odd(id, s);
     enum outcome outcome = flies && try_own_ring(hl_flight_writer(j), id, s, &end) == WRITTEN ? WRITTEN : try_rings(j, id, s, &end);
     if (unlikely(outcome == FULL) && (j->table->block || s->level >= j->table->sync_level) && !is_unseen_ring(j, end.writer->shared)) {
         struct patience patience = hl_begin_wait(j);

@@ -35,8 +35,12 @@ __attribute__((noinline, cold)) static void write_slowly(hpclog_site *site, cons
     int saved_errno = errno;
     const uint64_t bits[] = {a, b, c};
     hpclog_field values[MOST_ARGUMENTS];
-    for (unsigned i = 0; i < MOST_ARGUMENTS; i++)
-        values[i] = (signature >> 2 * i & 3) == ARGUMENT_STRING ? hpclog_str(NULL, (const char *)bits[i]) : hpclog_uint(NULL, bits[i]);
+    for (unsigned i = 0; i < MOST_ARGUMENTS; i++) {
+        const unsigned type = signature >> 2 * i & 3;
+        values[i] = type == ARGUMENT_STRING ? hpclog_str(NULL, (const char *)bits[i]) : hpclog_uint(NULL, bits[i]);
+        if (type == ARGUMENT_DOUBLE)
+            values[i].kind = J_KIND_FLOAT;
+    }
     struct statement s = hl_statement(site, format);
     s.arguments = values;
     s.argument_count = count_arguments(signature);

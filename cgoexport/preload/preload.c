@@ -66,6 +66,8 @@ HPCLOG_API_ void exit(int status) {
 
 HPCLOG_API_ void _exit(int status) {
     hpclog_private_exiting();
+    if (status & 0xff)
+        hpclog_private_failing_at_once((uintptr_t)__builtin_return_address(0));
     for (;;)
         syscall(SYS_exit_group, status);
 }

@@ -24,11 +24,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hpclog/hpclog/internal/agent/serve"
+	"github.com/hpclog/hpclog/internal/drain"
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/route"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sys"
 	"github.com/hpclog/hpclog/internal/watch"
+	"github.com/hpclog/hpclog/internal/watch/usage"
 )
 
 // Own is what a drain program adds to the settings of the programs it serves.
@@ -41,7 +43,7 @@ type agent struct {
 	own       Own
 	name      string
 	node      serve.Node
-	diagnosis watch.Diagnosis
+	diagnosis diagnosis
 	listener  *net.UnixListener // nil if it serves only the first process
 	ended     chan struct{}
 	sweeping  sync.Mutex
@@ -55,6 +57,16 @@ type agent struct {
 	// successor is set if an earlier agent of the launch has died.
 	successor bool
 	cores     unix.CPUSet
+}
+
+// diagnosis adds what only an agent watches.
+type diagnosis struct {
+	watch.Diagnosis
+	usage usage.Node
+}
+
+func (d *diagnosis) Observers() []drain.Observer {
+	return append(d.Diagnosis.Observers(), d.usage.Observer())
 }
 
 // Serve sees to it that the journal at path is drained. It returns when an agent
@@ -198,5 +210,5 @@ func (a *agent) sweep() {
 	defer a.release()
 	a.sweeping.Lock()
 	defer a.sweeping.Unlock()
-	a.node.Sweep(os.Getenv(settings.JournalDirVar), a.name, &a.diagnosis)
+	a.node.Sweep(os.Getenv(settings.JournalDirVar), a.name, &a.diagnosis.Diagnosis)
 }

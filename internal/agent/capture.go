@@ -82,6 +82,7 @@ func (s *session) noteReadFile(own readFile, shared bool) {
 			if file.path == own.path && file.rank != own.rank {
 				shared = true
 				atomic.StoreUint32(&file.capture.Shared, 1)
+				atomic.StoreUint32(&own.capture.Watched, 0)
 			}
 		}
 	}

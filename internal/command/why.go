@@ -23,7 +23,7 @@ const runHelp = "`run` to take: a number from 1, -2 for the last but one, or an 
 const whyMemory = 450 << 20
 
 func whyCommand() *cobra.Command {
-	in, layout := store.Input{Stdin: os.Stdin}, ""
+	in, layout, verbose := store.Input{Stdin: os.Stdin}, "", false
 	command := &cobra.Command{
 		Use:   "why [PATH...]",
 		Short: "Say what failed first in a job, on which rank and where",
@@ -59,18 +59,22 @@ it is 0 if the job has succeeded or is running, and 3 if that cannot be shown.`,
 				return exitStatus(2)
 			}
 			logs.Close()
-			return printVerdict(command, judge.Judge(logs.Job), asJSON)
+			return printVerdict(command, judge.Judge(logs.Job), asJSON, verbose)
 		},
 	}
 	command.Flags().StringVar(&in.Run, "run", "", runHelp)
+	command.Flags().BoolVarP(&verbose, "verbose", "v", false, "print all evidence, and the job's set-up: folder, hosts, limits, modules, MPI and variables")
 	addFormat(command, &layout)
 	return command
 }
 
-func printVerdict(command *cobra.Command, v *judge.Verdict, asJSON bool) (err error) {
-	if asJSON {
+func printVerdict(command *cobra.Command, v *judge.Verdict, asJSON, verbose bool) (err error) {
+	switch {
+	case asJSON:
 		err = json.NewEncoder(os.Stdout).Encode(v)
-	} else {
+	case verbose:
+		_, err = os.Stdout.WriteString(present.Verbose(v))
+	default:
 		_, err = os.Stdout.WriteString(present.Text(v))
 	}
 	switch {

@@ -101,7 +101,9 @@ type shape struct {
 	// defined holds a journal's serial number in its high half, and the
 	// site's id in that journal in its low half.
 	defined atomic.Uint64
-	next    *shape
+	// odd is the value.Oddness of its records so far.
+	odd  atomic.Uint32
+	next *shape
 }
 
 // maxShapes bounds the memory of a call whose keys are made at run time.

@@ -27,6 +27,15 @@ func (s *shape) ringFor(level record.Level) int {
 	return drained
 }
 
+// isFirstOdd is for a statement's first infinity and first NaN. The drain must see those, and a flight ring would overwrite them.
+func (r *call) isFirstOdd() bool {
+	var odd uint32
+	for i := range r.fields {
+		odd |= uint32(r.fields[i].Kind.Oddness(r.fields[i].Number))
+	}
+	return odd != 0 && odd&^r.shape.odd.Or(odd) != 0
+}
+
 // logPlain is the fast path: it copies numbers and strings straight into the ring, for a
 // shape that the place has used before. If it cannot, it writes nothing and reports false.
 //
@@ -88,7 +97,7 @@ func (s *shape) put(out unsafe.Pointer, room int, message string, fields []zap.F
 	for i := range fields {
 		field, key := &fields[i], &keys[i]
 		switch {
-		case record.PlainKinds[field.Type] != key.Kind || !same(key.Name, field.Key):
+		case record.PlainKinds[field.Type] != key.Kind || !same(key.Name, field.Key) || key.Kind.Oddness(uint64(field.Integer)) != 0:
 			return 0
 		case key.Kind != value.String && at+8 <= room:
 			*(*int64)(unsafe.Add(out, at)) = field.Integer
@@ -147,7 +156,7 @@ func writeJournal(r *call, scratch *scratch) bool {
 	payload = r.appendValues(payload)
 	scratch.payload = payload
 
-	if r.shape.ringFor(r.level) == flight {
+	if r.shape.ringFor(r.level) == flight && !r.isFirstOdd() {
 		if result := s.tryOwnRing(flight, r.level, id, payload); result == done || result == doneWake {
 			s.written(r.level, result == doneWake)
 			return true

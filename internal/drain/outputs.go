@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/record/value"
 	"github.com/hpclog/hpclog/internal/route"
 	"github.com/hpclog/hpclog/internal/settings"
 )
@@ -45,6 +46,15 @@ func (p *Pipeline) OpenOutputs() { p.outputs().Open() }
 // Store writes events to all outputs but stdout and stderr. It reports whether a stalled output still holds them.
 func (p *Pipeline) Store(events []record.Event) (held bool) {
 	return p.outputs().Store(events)
+}
+
+// Quote writes events that repeat the program's output. If few may read that, they go where the flight recorder does, which is as private.
+func (p *Pipeline) Quote(events []record.Event) {
+	if p.options.PrintedAccess.HidesText() && !p.Config.WritesCapture() {
+		p.outputs().Dump(events, record.String(record.ReasonKey, "a cause in the output"))
+	} else {
+		p.Store(events)
+	}
 }
 
 // Mark writes a fact about the process to each file, whatever that file's filter.
@@ -106,6 +116,11 @@ func (p *Pipeline) Suspend() {
 // late event opens the outputs again.
 func (p *Pipeline) End(last bool, fields ...record.Field) {
 	p.Consult(Closing, time.Now(), MPI{})
+	for _, odd := range p.oddSites {
+		if odd&value.NaN != 0 {
+			p.Dump("a NaN") // which shows whether that has passed
+		}
+	}
 	if last {
 		p.retireSinks()
 	}

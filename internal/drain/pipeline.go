@@ -11,6 +11,7 @@ import (
 
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/record/value"
 	"github.com/hpclog/hpclog/internal/route"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sys"
@@ -101,7 +102,8 @@ type Pipeline struct {
 
 	recorder   *journal.Recorder
 	unrecorded int
-	dumpedCall int64 // the time of the last MPI call in a dump
+	oddSites   map[record.Place]value.Oddness // those whose first NaN or infinity is stored
+	dumpedCall int64                          // the time of the last MPI call in a dump
 
 	workers       []*worker
 	observedKinds record.KindSet
@@ -203,6 +205,11 @@ func (p *Pipeline) Handle(events []record.Event) (held bool) {
 				events[kept] = *e
 			}
 			kept++
+		case e.Level >= rules.Record && p.isNeededLater(e):
+			deliver()
+			own := e.Clone()
+			own.Site = p.locate(e.Site)
+			p.Store([]record.Event{own})
 		case e.Level >= rules.Record && p.recorder != nil && !p.recorder.Add(e):
 			p.unrecorded++
 		}
@@ -210,6 +217,26 @@ func (p *Pipeline) Handle(events []record.Event) (held bool) {
 	p.sendRecords()
 	deliver()
 	return held
+}
+
+// storedKinds go to files and sinks whatever the level of their channel.
+var storedKinds = record.SetOf(record.KindLibrary, record.KindHoard)
+
+// isNeededLater reports whether a verdict may need a record long after the flight recorder has overwritten it.
+func (p *Pipeline) isNeededLater(e *record.Event) bool {
+	const mostOddSites = 16
+	if e.Site.Kind != record.KindPlain {
+		return storedKinds.Has(e.Site.Kind)
+	}
+	odd := e.Values.Oddness(e.Site.ValueKinds)
+	if odd == 0 || odd&^p.oddSites[e.Site.Place] == 0 || len(p.oddSites) == mostOddSites {
+		return false
+	}
+	if p.oddSites == nil {
+		p.oddSites = map[record.Place]value.Oddness{}
+	}
+	p.oddSites[e.Site.Place] |= odd
+	return true
 }
 
 // onlyWritten returns the located site if all that becomes of such a record is that
@@ -242,7 +269,9 @@ func writeRun(events []record.Event, located *record.Site) int {
 func (p *Pipeline) thresholdsOf(site *record.Site) record.Thresholds {
 	const never = record.Fatal + 1
 	rules := record.Thresholds{Version: p.rulesVersion, Write: never, Record: never, Observed: p.observedKinds.Has(site.Kind)}
-	if site.Kind.ForUsers() {
+	if storedKinds.Has(site.Kind) {
+		rules.Record = record.Trace
+	} else if site.Kind.ForUsers() {
 		rules.Write, rules.Record = p.Config.Thresholds(site.Channel)
 	}
 	return rules

@@ -3,11 +3,11 @@ package job
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/hpclog/hpclog/internal/cause"
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/record/value"
 	"github.com/hpclog/hpclog/internal/sink/format"
@@ -76,15 +76,10 @@ func Newest(lines []Line, most int) []Line {
 	return lines[max(len(lines)-most, 0):]
 }
 
-// noise matches what runtimes print after the program's last words: backtraces, rules, and that MPI is ending.
-var noise = regexp.MustCompile(`^(\s*$|#\d+ +0x|(\t|\\t)at |Error termination\. Backtrace|Backtrace for this error|Could not print backtrace|Program received signal SIG|` +
-	`\[[\w.-]+:[\d :]+\] (\*\*\*|\[ *\d+\]|Signal|Failing at|Caught signal)|==== backtrace| *\d+ +(\.{0,2}/\S+\(|0x0000)|={20}|-{20}|Abort\(\d+\) on node \d+|` +
-	`MPI_ABORT was invoked|NOTE: invoking MPI_ABORT|You may or may not see output|exactly when Open MPI kills|with errorcode| +(Proc: \[\[|Errorcode: ))`)
-
 func (p *Process) seeOutput(e *record.Event) {
 	p.SharesOutput = p.SharesOutput || isSet(e, record.SharedKey)
 	switch values := e.Values; {
-	case noise.Match(values.Text()):
+	case cause.IsNoise(values.Text()):
 	case e.Site.Channel == record.StderrChannel:
 		p.pending.stderr.add(e, KeptLines)
 	default:
@@ -136,9 +131,13 @@ func (p *Process) settleEvidence() {
 
 var oneLine = strings.NewReplacer("\n\t", " ", "\t", " ")
 
-// placed returns a record's message, fields and place.
+// body returns a record's message and fields.
+func body(e *record.Event) string {
+	return oneLine.Replace(strings.TrimSuffix(string(format.AppendBody(nil, e)), "\n"))
+}
+
 func placed(e *record.Event) string {
-	return oneLine.Replace(strings.TrimSuffix(string(format.AppendBody(nil, e)), "\n")) + Place{File: e.Site.File, Line: e.Site.Line}.Where()
+	return body(e) + Place{File: e.Site.File, Line: e.Site.Line}.Where()
 }
 
 // Where returns " at file:line", or "" if the place is not known.

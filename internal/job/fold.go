@@ -105,9 +105,16 @@ func (f *Fold) See(entry *logfile.Entry) {
 		}
 	case record.KindOutput:
 		p.seeOutput(e)
+	case record.KindCause:
+		p.seeCause(e)
+	case record.KindOddNumber:
+		p.seeOddOutput(e)
+	case record.KindUse, record.KindSetup, record.KindLibrary, record.KindLimits, record.KindExhausted, record.KindHoard, record.KindBadLayout:
+		p.seeMachine(e, kind)
 	case record.KindLoadFailed:
 		p.seeFailedLoad(e)
 	case record.KindPlain:
+		p.seeNumbers(e)
 		if e.Level < record.Error {
 			p.seePlain(e)
 		}

@@ -34,7 +34,7 @@ func (j *Journal) MakeCapture(stream int, path string, access sys.Access) (*Capt
 	c := (*Capture)(unsafe.Pointer(&memory[0]))
 	c.Denied, c.Group, c.InFile = uint32(access.Denied), access.Group, uint64(copy(c.Data[:], path))
 	c.Oldest = c.head()
-	c.Tail = c.Oldest
+	c.Tail, c.Scanned, c.Watched = c.Oldest, c.Oldest, 1
 	return c, nil
 }
 
@@ -78,13 +78,14 @@ func (j *Journal) MapCapture(stream int) *Capture {
 // Waiting returns how many bytes no drain has had.
 func (c *Capture) Waiting() uint64 { return c.head() - atomic.LoadUint64(&c.Tail) }
 
-func (c *Capture) path() string { return string(c.Data[:min(c.InFile, CaptureBytes)]) }
+// Path is empty unless the stream is a file.
+func (c *Capture) Path() string { return string(c.Data[:min(c.InFile, CaptureBytes)]) }
 
 func (c *Capture) head() uint64 {
 	if c.InFile == 0 {
 		return atomic.LoadUint64(&c.Head)
 	}
-	if info, err := os.Stat(c.path()); err == nil {
+	if info, err := os.Stat(c.Path()); err == nil {
 		return uint64(info.Size())
 	}
 	return atomic.LoadUint64(&c.Tail)
@@ -94,7 +95,7 @@ func (c *Capture) head() uint64 {
 func (c *Capture) copyFromFile(from uint64) Captured {
 	copied := Captured{From: from}
 	copied.To = copied.From
-	file, err := os.OpenFile(c.path(), os.O_RDONLY|unix.O_NONBLOCK, 0)
+	file, err := os.OpenFile(c.Path(), os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return copied
 	}
@@ -120,6 +121,18 @@ type Captured struct {
 
 // Copy returns what no drain has had.
 func (c *Capture) Copy(buffer []byte) Captured { return c.copyFrom(&c.Tail, buffer) }
+
+// HasUnscanned is for a stream with a relay, as CopyUnscanned is.
+func (c *Capture) HasUnscanned() bool {
+	return atomic.LoadUint64(&c.Head) != atomic.LoadUint64(&c.Scanned)
+}
+
+// CopyUnscanned returns what has come since its last call.
+func (c *Capture) CopyUnscanned(buffer []byte) Captured {
+	copied := c.copyFrom(&c.Scanned, buffer)
+	atomic.StoreUint64(&c.Scanned, copied.To)
+	return copied
+}
 
 // LastText returns the stream's last bytes, whether or not a drain has had them.
 func (c *Capture) LastText(bytes int) string {

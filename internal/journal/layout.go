@@ -12,7 +12,7 @@ import (
 
 // Version changes with any change to this file, or to the numbers of record.Kind. A drain and a library
 // each leave a journal of another version alone. So that they can tell, Control always begins with Version and Guard.
-const Version = 3
+const Version = 4
 
 // RecordUnit is what a record adds to a ring's head besides its size, so
 // that head minus tail counts both bytes and records.
@@ -230,7 +230,12 @@ type Capture struct {
 	// InFile is the length of a path in Data if there is no relay, since the stream is
 	// that file. Oldest and Tail are then offsets in that file.
 	InFile uint64
-	Data   [CaptureBytes]uint8
+	// Scanned is how far the drain has searched the stream. Suspect lies just beyond the last chunk that may have a NaN or an infinity.
+	Scanned, Suspect uint64
+	// Watched is set while the drain must see every such chunk. Of a file that ranks share, only one rank's is.
+	Watched uint32
+	_       uint32
+	Data    [CaptureBytes]uint8
 }
 
 // Chunk heads a piece of a Capture.

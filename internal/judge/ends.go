@@ -23,6 +23,8 @@ type failure struct {
 	frames  []record.Frame
 	// helper is the command of the process that failed, if that was a helper and the rank outlived it.
 	helper string
+	// untimely is such as "before MPI_Init", if MPI has ended the rank for making its Call then.
+	untimely string
 	// origin says, for a rank's death, where it came from.
 	origin origin
 }

@@ -2,11 +2,11 @@ package judge
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	patterns "github.com/hpclog/hpclog/internal/cause"
 	"github.com/hpclog/hpclog/internal/job"
 	"github.com/hpclog/hpclog/internal/record/value"
 )
@@ -78,7 +78,7 @@ func (in *inquiry) speaker(f *Finding) *rank {
 // addEvidence serves the first findings that have a witness. No lines are shown twice.
 func (in *inquiry) addEvidence() {
 	const mostWitnesses = 2
-	var heard []*rank
+	var heard, quoted []*rank
 	shown := map[string]bool{}
 	for i := range in.Findings {
 		f := &in.Findings[i]
@@ -93,10 +93,16 @@ func (in *inquiry) addEvidence() {
 				shown[text], f.Evidence = true, append(f.Evidence, e)
 			}
 		}
-		speaker := in.speaker(f)
+		speaker, known := in.speaker(f), in.causeOf(f)
+		if known != nil {
+			speaker = known.rank
+		}
 		output := slices.DeleteFunc(outputOf(speaker.Rank), func(line job.Line) bool { return strings.Contains(f.detail, line.Text) })
-		add("output", speaker, output)
-		in.quoteComplaint(f, speaker, output)
+		if !slices.Contains(quoted, speaker) && (len(quoted) == 0 || known == nil || !strings.Contains(in.Findings[0].Summary, known.Text)) {
+			add("output", speaker, output)
+		}
+		quoted = append(quoted, speaker)
+		in.quote(f, speaker, known, output)
 		if f.weight == consequence {
 			continue
 		}
@@ -117,35 +123,55 @@ func openSpans(p *job.Process) (lines []job.Line) {
 	return lines
 }
 
-var (
-	complaint = regexp.MustCompile(`(?i)error|fatal|assert|what\(\)|exception|cannot|can't|could not|fail|abort|invalid|\bstop\b|no such|undefined symbol|not found`)
-	// A solver's error is a number.
-	measuredError = regexp.MustCompile(`(?i)error\w*\s*[=:]?\s*[-+]?\d+[.e]\S*`)
-)
-
 // complaintIn returns the last line of output that sounds like the reason why a rank gave up, or "".
 func complaintIn(k *rank, output []job.Line, f *Finding) string {
 	for _, line := range slices.Backward(output) {
-		if k.Correct(line.Time) > f.time-recently && complaint.MatchString(measuredError.ReplaceAllString(line.Text, "")) {
+		if k.Correct(line.Time) > f.time-recently && patterns.IsComplaint(line.Text) {
 			return strings.TrimSpace(line.Text)
 		}
 	}
 	return ""
 }
 
-func (in *inquiry) quoteComplaint(f *Finding, speaker *rank, output []job.Line) {
-	const mostBytes = 200
-	gaveUp := slices.Contains([]string{job.Exited, job.Aborted, job.Crashed}, f.Kind) || f.Call == "MPI_Finalize"
-	line := complaintIn(speaker, output, f)
-	hasOwnWords := f.Kind == job.Crashed && speaker.death != nil && speaker.death.IsException()
-	if line == "" || hasOwnWords || !gaveUp && (f.weight != consequence || in.Outcome != Unknown) {
+// causeOf returns the most telling line that the finding's ranks have printed at about its time, or nil. Many codes leave that to rank 0.
+func (in *inquiry) causeOf(f *Finding) (best *printed) {
+	consider := func(k *rank) {
+		for _, c := range k.causesSince(f.time - recently) {
+			if c.Section != patterns.TimeLimit && (best == nil || c.Pattern < best.Pattern) {
+				best = &c
+			}
+		}
+	}
+	consider(f.witness)
+	for number := range f.Ranks.All {
+		if k := in.rank(number); k != nil && best == nil {
+			consider(k)
+		}
+	}
+	if k := in.rank(0); k != nil && best == nil && (f.Kind == job.Exited || f.Kind == job.Aborted) {
+		consider(k)
+	}
+	return best
+}
+
+// quote adds to the summary why the rank has said that it gives up. A known cause counts for any finding, a mere complaint only for some.
+func (in *inquiry) quote(f *Finding, speaker *rank, known *printed, output []job.Line) {
+	line, gaveUp := "", slices.Contains([]string{job.Exited, job.Aborted, job.Crashed}, f.Kind) || f.Call == "MPI_Finalize"
+	if known != nil && (f.weight != consequence || known.Section == patterns.Error) {
+		line = known.Text
+	} else if gaveUp || f.weight == consequence && in.Outcome == Unknown {
+		line = complaintIn(speaker, output, f)
+	}
+	death := f.witness.death
+	if line == "" || death != nil && (death.untimely != "" || f.Kind == job.Crashed && death.IsException()) {
 		return
 	}
 	who := "it"
-	if LastOutput(speaker.Rank).Shared {
+	if LastOutput(speaker.Rank).Shared || known != nil && known.Shared {
 		who = "a rank"
 	} else if f.Ranks.Len() > 1 || !f.Ranks.Has(speaker.Number) {
 		who = fmt.Sprint("rank ", speaker.Number)
 	}
-	f.Summary += fmt.Sprintf("; %s printed: %s", who, value.Cut(line, mostBytes))
+	f.Printed = line
+	f.Summary += fmt.Sprintf("; %s printed: %s", who, value.Cut(line, quotedBytes))
 }

@@ -31,6 +31,7 @@ func (in *inquiry) findingsOf(failures []*failure) (findings []Finding, first []
 	for i, f := range first {
 		findings[i].Summary = f.summary(&findings[i], times[i])
 		in.addFields(f, &findings[i])
+		in.addBadLayout(f, &findings[i])
 		if key := keyOf(f.frames); !shown[key] || key == "" {
 			shown[key] = true
 			f.addStack(&findings[i])
@@ -59,6 +60,8 @@ func (f *failure) summary(finding *Finding, times int) string {
 		headline += ", as when a program or a library is not found"
 	}
 	switch where := f.Where(); {
+	case f.untimely != "":
+		return fmt.Sprintf("%s called %s%s %s", who, f.Call, where, f.untimely)
 	case f.IsException():
 		return fmt.Sprintf("%s raised an exception%s: %s", who, where, buildPath.ReplaceAllString(strings.TrimPrefix(headline, "uncaught "), ""))
 	case f.Kind == job.Crashed:
@@ -120,7 +123,10 @@ func (in *inquiry) addFields(f *failure, finding *Finding) {
 	in.addTruncation(f, finding)
 	const mostLines = 4
 	lines := only(strings.Split(strings.TrimSpace(string(pairs))+"\n"+finding.detail, "\n"), func(line string) bool { return line != "" })
-	for _, line := range lines[:min(len(lines), mostLines)] {
+	if len(lines) > mostLines { // a stack of errors ends with its cause
+		lines = append(lines[:mostLines-1], lines[len(lines)-1])
+	}
+	for _, line := range lines {
 		finding.Details = append(finding.Details, Detail{Text: line})
 	}
 }

@@ -18,16 +18,18 @@ import (
 // rules run in this order, and a rule may look at the findings of those before it.
 var rules = []func(*inquiry){
 	(*inquiry).findMismatches, (*inquiry).findTypeClashes, (*inquiry).findBadFrees, (*inquiry).findErrors, (*inquiry).findDeaths,
+	(*inquiry).findHoards, (*inquiry).findLimits, (*inquiry).findFullDisks, (*inquiry).findOddNumbers,
 	(*inquiry).orderByTime,
 	(*inquiry).findDeadWorkers, (*inquiry).findDeadlock, (*inquiry).findAbsence, (*inquiry).findLatecomers, (*inquiry).findGPUWaits, (*inquiry).findStall,
-	(*inquiry).findAftermath, (*inquiry).findLeftovers, (*inquiry).findLeaks,
-	(*inquiry).noteStragglers, (*inquiry).noteOddities,
+	(*inquiry).findPrintedFaults, (*inquiry).findAftermath, (*inquiry).findLeftovers, (*inquiry).findLeaks,
+	(*inquiry).noteOddities, (*inquiry).noteTermination,
 }
 
 // inquiry is the work on one launch.
 type inquiry struct {
 	launch *job.Launch
 	ranks  []*rank // in order
+	byHost []*host
 	// deaths are how the ranks ended badly, earliest first.
 	deaths []*failure
 	// unaccounted, once sawEveryEnd has set it, has the ranks whose logs just stop.
@@ -60,6 +62,9 @@ func judgeLaunch(j *job.Job, l *job.Launch) *Verdict {
 	for _, rule := range rules {
 		rule(in)
 	}
+	in.sumUse()
+	in.noteWaste(j)
+	in.addSetup()
 	in.decide(j)
 	in.StalledSince = in.stalledSince()
 	in.addEvidence()

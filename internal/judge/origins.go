@@ -28,6 +28,7 @@ func (in *inquiry) settleDeaths() {
 	for _, k := range in.ranks {
 		in.settleEnd(k, harmed)
 		if k.death != nil {
+			k.death.settleUntimelyCall()
 			k.death.origin, in.deaths = k.death.originByItself(), append(in.deaths, k.death)
 		}
 	}
@@ -44,6 +45,8 @@ func (f *failure) originByItself() origin {
 	switch {
 	case f.followsLauncher() || f.followsRequest() && f.mayBeHandlersDoing():
 		return outside
+	case f.untimely != "":
+		return ownFault
 	case f.Signal == "SIGPIPE": // the reader may be a peer that has died
 		return insideMPI
 	case f.Kind == job.Killed && !f.mayLackExcuse():

@@ -11,7 +11,7 @@ func (in *inquiry) decide(j *job.Job) {
 	var blaming weight
 	in.Outcome, blaming = in.outcome(j)
 	for i := range in.Findings {
-		if f := &in.Findings[i]; f.weight == blaming {
+		if f := &in.Findings[i]; f.weight == blaming && !f.blameless {
 			suspects, _ := f.Suspects()
 			f.Blames = true
 			in.Blamed.AddAll(suspects)

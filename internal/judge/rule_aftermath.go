@@ -121,9 +121,9 @@ func (in *inquiry) describeStop(f *Finding, ended settings.Ranks) {
 	signal := in.stoppingSignal()
 	switch {
 	case signal != nil && len(in.deaths) == 0:
-		f.Summary, f.time = fmt.Sprintf("%s got %s%s", Named(ended), signal.Name, from(signal)), signal.Time
+		f.Summary, f.time = fmt.Sprintf("%s got %s", Named(ended), in.describe(signal)), signal.Time
 	case signal != nil:
-		f.Summary, f.time = fmt.Sprintf("%s ended from outside, by %s%s", were(ended), signal.Name, from(signal)), min(signal.Time, f.time)
+		f.Summary, f.time = fmt.Sprintf("%s ended from outside, by %s", were(ended), in.describe(signal)), min(signal.Time, f.time)
 	case in.deaths[0].Kind == job.Exited:
 		f.Summary = fmt.Sprintf("%s ended from outside, with %s", were(ended), in.deaths[0].rank.howEnded())
 	default:
@@ -137,18 +137,6 @@ func (in *inquiry) describeStop(f *Finding, ended settings.Ranks) {
 	if quiet, known := in.longestSilence(); known && in.QuietFor == 0 && in.sawEveryEnd() && !in.found(func(f Finding) bool { return f.weight >= cause }) {
 		f.Summary += fmt.Sprintf(". No rank had been in one %s call, or between two, for more than %v", in.library(), age(quiet))
 	}
-}
-
-func from(s *job.Signal) string {
-	switch {
-	case s.Sender == settings.DrainProgram:
-		return " from hpclog, for --stop-after"
-	case s.Sender != "":
-		return fmt.Sprintf(" from %s (process %d)", s.Sender, s.SenderPID)
-	case s.SenderPID != 0:
-		return fmt.Sprint(" from process ", s.SenderPID)
-	}
-	return ""
 }
 
 // longestSilence returns the longest that a rank had been in one state, if the states of all are known and none is a hang.

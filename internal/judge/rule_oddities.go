@@ -27,12 +27,10 @@ func (in *inquiry) noteOddities() {
 		in.note("%s outlasted HPCLOG_HANG and then returned", english.Plural(outlasted, "call", ""))
 	}
 	if asked := in.ranksThat(func(k *rank) bool { return k.endedWell() && k.askedToEnd() != nil }); asked.Len() > 0 {
-		s := in.rank(asked.First()).askedToEnd()
-		in.note("%s got %s%s, and then ended with status 0", Named(asked), s.Name, from(s))
+		in.note("%s got %s, and then ended with status 0", Named(asked), in.describeRequest(in.rank(asked.First())))
 	}
 	if causes := in.causesOfDeath(); len(causes) > 0 && causes[0].followsRequest() {
-		s := causes[0].rank.askedToEnd()
-		in.note("rank %d had got %s%s before that, which may be why", causes[0].rank.Number, s.Name, from(s))
+		in.note("rank %d had got %s before that, which may be why", causes[0].rank.Number, in.describeRequest(causes[0].rank))
 	}
 	if earlier := in.ranksThat(func(k *rank) bool { return k.MPI.WasSuspended && !k.isSuspended() }); earlier.Len() > 0 {
 		in.note("%s suspended for a time, by a signal or a debugger", were(earlier))

@@ -42,6 +42,8 @@ type Verdict struct {
 	// Notes are remarks that are not faults. Limits say what the logs could not show.
 	Notes  []string `json:"notes"`
 	Limits []string `json:"limits"`
+	Use    Use      `json:"use"`
+	Setup  Setup    `json:"setup"`
 
 	// Launch is the one that the findings are about.
 	Launch *job.Launch `json:"-"`
@@ -76,11 +78,16 @@ type Finding struct {
 	Ranks   settings.Ranks `json:"ranks"`
 	// Blames is set if those ranks, or some of them, are to blame for the outcome.
 	Blames bool `json:"blames"`
+	// Doubts is set if the job's result may be wrong, whatever its outcome.
+	Doubts bool `json:"doubts,omitempty"`
 	job.Place
 	Time time.Time `json:"time"`
 	// Fields are those of an error's record.
 	Fields  map[string]json.RawMessage `json:"fields,omitempty"`
 	Details []Detail                   `json:"details,omitempty"`
+	// Limit is what has run out. Printed is the line of output that says why, if the summary quotes one.
+	Limit   *LimitHit `json:"limit,omitempty"`
+	Printed string    `json:"printed,omitempty"`
 	// Evidence is what the rank printed, logged and was doing.
 	Evidence []Evidence `json:"evidence,omitempty"`
 
@@ -88,6 +95,8 @@ type Finding struct {
 	time   int64
 	// culprits, if there are any, are those of Ranks that are to blame.
 	culprits settings.Ranks
+	// blameless is set if its ranks are only where the fault has shown.
+	blameless bool
 	// hang is set for a finding about ranks that wait.
 	hang bool
 	// witness is the rank whose last records may explain the finding, or nil.
@@ -114,7 +123,7 @@ const (
 // Suspects returns the ranks that the finding holds something against, which may be none, and the one to look at first.
 func (f *Finding) Suspects() (ranks settings.Ranks, first int) {
 	switch {
-	case f.weight > cause || f.Ranks.Len() == 0:
+	case f.weight > cause || f.blameless || f.Ranks.Len() == 0:
 		return ranks, -1
 	case f.culprits.Len() > 0:
 		return f.culprits, f.culprits.First()

@@ -22,7 +22,7 @@ func writeStacks(line printer, stacks []judge.Stack, mostStacks, mostFrames int)
 		// The last is the most common, which shows what the odd ones should be doing.
 		if left := len(stacks) - mostStacks; left > 0 && i >= mostStacks-1 && i < len(stacks)-1 {
 			if i == mostStacks-1 {
-				line("  %s in --format json", english.Plural(left, "more stack is", "more stacks are"))
+				line("  %s in --verbose", english.Plural(left, "more stack is", "more stacks are"))
 			}
 			continue
 		}

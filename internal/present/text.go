@@ -19,15 +19,12 @@ import (
 	"github.com/hpclog/hpclog/internal/sys"
 )
 
-// The text is meant to fit a screen. JSON has everything.
+// The text is meant to fit a screen, or a ticket. JSON has everything.
 const (
-	mostFindings = 8
-	mostDetails  = 8
-	mostStacks   = 4
-	mostFrames   = 6
-	mostClocks   = 4
-	mostSteps    = 4
-	lineBytes    = 400
+	mostLines  = 25
+	mostClocks = 4
+	mostSteps  = 4
+	lineBytes  = 600
 )
 
 func describe(h judge.Heading) string {
@@ -80,6 +77,8 @@ func Headline(v *judge.Verdict) string {
 		return text + fmt.Sprintf(" No fault found so far, but nothing was printed or written for %v.", record.RoundAge(v.QuietFor))
 	case len(v.Findings) == 0 && v.Outcome == judge.Running:
 		return text + " No fault found so far."
+	case v.Outcome == judge.Succeeded && slices.ContainsFunc(v.Findings, func(f judge.Finding) bool { return f.Doubts }):
+		return "The job ended with status 0, but its result is in doubt."
 	case len(v.Findings) == 0 || v.Outcome == judge.Succeeded:
 		return text
 	}
@@ -111,8 +110,31 @@ func lineWriter(out *strings.Builder) printer {
 	}
 }
 
-// Text returns the verdict for people.
-func Text(v *judge.Verdict) string {
+// room is how much of each part a text has.
+type room struct{ findings, details, evidence, witnesses, stacks, frames, remarks int }
+
+// rooms get smaller, down to one that always fits mostLines.
+var rooms = []room{
+	{8, 8, 20, 2, 4, 6, 32}, {8, 8, 6, 2, 4, 4, 8}, {6, 6, 4, 2, 3, 3, 6}, {5, 5, 3, 1, 3, 2, 5},
+	{4, 4, 3, 1, 2, 2, 4}, {4, 3, 2, 1, 2, 1, 3}, {3, 3, 2, 1, 0, 0, 3}, {3, 2, 0, 0, 0, 0, 3},
+}
+
+// Text returns the verdict for people, in at most 25 lines.
+func Text(v *judge.Verdict) (text string) {
+	for _, r := range rooms {
+		if text = r.text(v); strings.Count(text, "\n") <= mostLines {
+			break
+		}
+	}
+	return text
+}
+
+// Verbose returns the verdict with all its evidence, and the job's set-up.
+func Verbose(v *judge.Verdict) string {
+	return room{100, 100, 100, 2, 20, 20, 100}.text(v) + "\n" + setupText(v)
+}
+
+func (r room) text(v *judge.Verdict) string {
 	var out strings.Builder
 	line := lineWriter(&out)
 	line("Run %d of %d: %s", v.Run, v.Runs, describe(v.Heading))
@@ -121,43 +143,48 @@ func Text(v *judge.Verdict) string {
 		line("")
 	}
 	for i, f := range v.Findings {
-		if i >= mostFindings {
-			line("%d more findings are in --format json.", len(v.Findings)-i)
+		if i >= r.findings {
+			line("%s in --verbose.", english.Plural(len(v.Findings)-i, "more finding is", "more findings are"))
 			break
 		}
 		line("%d. %s", i+1, Capital(f.Summary))
-		writeFinding(line, &f)
+		r.writeDetails(line, f.Details)
+		if len(f.Evidence) > 0 && r.witnesses > 0 {
+			r.witnesses--
+			r.writeEvidence(line, f.Evidence)
+		}
 	}
-	if len(v.Stacks) > 0 {
+	if len(v.Stacks) > 0 && r.stacks > 0 {
 		line("")
 		line("Stacks, the odd ones first:")
-		writeStacks(line, v.Stacks, mostStacks, mostFrames)
+		writeStacks(line, v.Stacks, r.stacks, r.frames)
 	}
-	remarks := Remarks(v)
-	if len(remarks) > 0 {
-		line("")
-	}
-	for _, remark := range remarks {
+	line("")
+	for _, remark := range remarks(v, r.remarks) {
 		line("%s", remark)
 	}
 	return out.String()
 }
 
-// Brief returns the first lines of the verdict: the outcome, and its first finding without the evidence.
+// Brief returns the first lines of the verdict: the outcome, and its first finding that makes it so, without the evidence.
 func Brief(v *judge.Verdict) string {
 	var out strings.Builder
 	line := lineWriter(&out)
 	line("%s", Headline(v))
-	for _, f := range v.Findings[:min(len(v.Findings), 1)] {
-		f.Evidence = nil
+	if len(v.Findings) > 0 {
+		f := v.Findings[max(slices.IndexFunc(v.Findings, func(f judge.Finding) bool { return !f.Doubts }), 0)]
 		line("%s", Capital(f.Summary))
-		writeFinding(line, &f)
+		rooms[0].writeDetails(line, f.Details)
 	}
 	return out.String()
 }
 
-func writeFinding(line printer, f *judge.Finding) {
-	shown, width := f.Details[:min(len(f.Details), mostDetails)], 0
+func (r room) writeDetails(line printer, details []judge.Detail) {
+	shown, width := details, 0
+	if len(details) > r.details+1 {
+		// The last says where the rank was, after the frames of its backtrace.
+		shown = append(slices.Clone(details[:r.details-1]), judge.Detail{Text: fmt.Sprintf("and %d more", len(details)-r.details)}, details[len(details)-1])
+	}
 	for _, d := range shown {
 		width = max(width, len(d.Ranks.Brief()))
 	}
@@ -168,12 +195,12 @@ func writeFinding(line printer, f *judge.Finding) {
 			line("     r%-*s  %s", width, d.Ranks.Brief(), d.Text)
 		}
 	}
-	if len(shown) < len(f.Details) {
-		line("     and %d more", len(f.Details)-len(shown))
-	}
-	for _, e := range f.Evidence {
+}
+
+func (r room) writeEvidence(line printer, all []judge.Evidence) {
+	for _, e := range all {
 		line("   %s:", Title(e))
-		for _, text := range e.Lines {
+		for _, text := range e.Lines[max(len(e.Lines)-r.evidence, 0):] {
 			line("     | %s", text)
 		}
 	}
@@ -213,14 +240,34 @@ func ClockRemarks(v *judge.Verdict) (remarks []string) {
 	return remarks
 }
 
-// Remarks returns a sentence for each further step, clock, note and limit.
-func Remarks(v *judge.Verdict) []string {
-	remarks := append(stepRemarks(v), ClockRemarks(v)...)
-	for _, note := range v.Notes[:min(len(v.Notes), mostDetails)] {
-		remarks = append(remarks, "Note: "+note+".")
+// Remarks returns a sentence for each further step, clock, note and limit, and then what the job has used.
+func Remarks(v *judge.Verdict) []string { return remarks(v, rooms[0].remarks) }
+
+// remarks leaves out clocks first, then steps and notes, and limits last. Use and advice stay.
+func remarks(v *judge.Verdict, most int) []string {
+	var notes, limits []string
+	for _, note := range v.Notes {
+		if note != v.Use.Advice {
+			notes = append(notes, "Note: "+note+".")
+		}
 	}
-	for _, limit := range v.Limits[:min(len(v.Limits), 2*mostDetails)] {
-		remarks = append(remarks, "Limit: "+limit+".")
+	for _, limit := range v.Limits {
+		limits = append(limits, "Limit: "+limit+".")
 	}
-	return remarks
+	steps, clocks, left := stepRemarks(v), ClockRemarks(v), 0
+	for _, part := range []*[]string{&limits, &notes, &steps, &clocks} {
+		kept := min(len(*part), max(most, min(len(*part), 1)))
+		if part == &clocks {
+			kept = min(len(clocks), max(most, 0))
+		}
+		*part, most, left = (*part)[:kept], most-kept, left+len(*part)-kept
+	}
+	all := slices.Concat(steps, clocks, notes, limits)
+	if left > 0 {
+		all = append(all, english.Plural(left, "more remark is", "more remarks are")+" in --verbose.")
+	}
+	if all = append(all, useRemarks(&v.Use, v.Heading)...); v.Use.Advice != "" {
+		all = append(all, "Note: "+v.Use.Advice+".")
+	}
+	return all
 }

@@ -127,6 +127,81 @@ const PeerFailed = "wait failed"
 // SharedKey is set in KindOutput if the line is from a file that other ranks may write too.
 const SharedKey = "shared"
 
+// The keys of KindCause and KindOddNumber, besides SharedKey. The latter also has StateKey, which may be Resumed.
+const (
+	StreamKey   = "stream"
+	SectionKey  = "section"  // of the table of patterns
+	PatternKey  = "pattern"  // its place in that table; the lower says more
+	ComputedKey = "computed" // the number is a result, and no setting
+)
+
+// The values of StateKey in KindOddNumber.
+const (
+	NaN      = "nan"
+	Infinity = "infinity"
+)
+
+// The keys of KindSetup. LimitBytesKey has the memory, and DirKey the working folder.
+const (
+	ModelKey     = "cpu_model"
+	CPUsKey      = "cpus"      // how many the job may use on the node
+	HeldCPUsKey  = "held_cpus" // how many the batch system has given it there
+	SiblingsKey  = "cpus_per_core"
+	QuotaKey     = "millicores" // the control group's share of the CPUs
+	OfGroupKey   = "of_group"   // LimitBytesKey is a control group's
+	DeadlineKey  = "deadline"   // the end of the job's time, in seconds since 1970
+	LimitsKey    = "limits"
+	VariablesKey = "variables" // one on each line
+)
+
+// The keys of KindUse, besides DurationKey and PeakBytesKey.
+const (
+	CPUKey       = "cpu_ns"
+	ReadKey      = "read_bytes"
+	WrittenKey   = "written_bytes"
+	BoundKey     = "bound"        // the CPUs on which its busy threads may run
+	DemandKey    = "millithreads" // how many of its threads ran or waited for a core, on average
+	ThrottledKey = "throttled_ns"
+	FaultsKey    = "major_faults"
+	SwapKey      = "swap_bytes"
+	GPUKey       = "gpu" // it has had a GPU open
+)
+
+// The keys of KindExhausted, besides PathKey and BytesKey.
+const (
+	ResourceKey = "resource"
+	// LastErrorKey is the errno of a thread that faults or exits. Only observers get it.
+	LastErrorKey = "last_error"
+)
+
+// The resources. Those with a limit are also the keys of KindLimits, where Hard follows the name of a hard limit.
+const (
+	StackLimit     = "stack"
+	OpenFiles      = "open_files"
+	FileSize       = "file_size"
+	LockedMemory   = "locked_memory"
+	Processes      = "processes"
+	AddressSpace   = "address_space"
+	DataSize       = "data"
+	CPUTime        = "cpu_time"
+	GroupProcesses = "group_processes"
+	GroupMemory    = "group_memory"
+	SharedMemory   = "shared_memory"
+	ThreadStack    = "thread_stack"
+	Disk           = "disk"
+	DiskQuota      = "quota"
+
+	Hard = "_hard"
+)
+
+// HandlesKey has one of the three values below in KindHoard, beside CountKey and OfKey.
+const (
+	HandlesKey    = "handles"
+	Communicators = "communicators"
+	Datatypes     = "datatypes"
+	OpenRequests  = "requests"
+)
+
 // The ReasonKey of the stack of a thread that ends its process.
 const (
 	Exit  = "exit"

@@ -50,6 +50,15 @@ const (
 	KindReaped                       // the process has learnt how its child ended, which it had not signalled
 	KindChildFailed                  // the same for users, or for a child that its parent has not asked about
 	KindStall                        // the process and those below it show no progress, or do so again
+	KindCause                        // a line of output that a pattern of causes matches
+	KindOddNumber                    // the first NaN or infinity in the output, or its end
+	KindSetup                        // the machine and the environment of a launch on one node
+	KindUse                          // what a rank has used of the machine so far
+	KindLimits                       // the limits of a process that fails
+	KindExhausted                    // something has run out
+	KindLibrary                      // the version of the MPI library
+	KindHoard                        // many handles of MPI are alive, and most of them are from this place
+	KindBadLayout                    // a count or a displacement of the next call is negative, or has overflowed
 )
 
 // kindNames names the kinds that reach outputs. The other kinds are only for the drain's observers.
@@ -61,7 +70,9 @@ var kindNames = [256]string{
 	KindMemoryTotal: "memory_total", KindLeak: "leak", KindLiveBlocks: "live_blocks", KindLoadFailed: "load_failed",
 	KindOutput: "output", KindStack: "stack", KindOpenRequest: "open_request", KindCallsMissed: "calls_missed",
 	KindTimeInMPI: "time_in_mpi", KindSignal: "signal", KindOrphaned: "orphaned",
-	KindChildFailed: "child_failed", KindStall: "stall",
+	KindChildFailed: "child_failed", KindStall: "stall", KindCause: "cause", KindOddNumber: "odd_number",
+	KindSetup: "setup", KindUse: "use", KindLimits: "limits", KindExhausted: "exhausted",
+	KindLibrary: "library", KindHoard: "hoard", KindBadLayout: "bad_layout",
 }
 
 var kindsByName = func() map[string]Kind {
@@ -79,6 +90,9 @@ func (k Kind) Name() string { return kindNames[k] }
 
 // ForUsers reports whether outputs get records of this kind.
 func (k Kind) ForUsers() bool { return k == KindPlain || kindNames[k] != "" }
+
+// IsPrinted reports whether the message is from the program's output.
+func (k Kind) IsPrinted() bool { return k == KindOutput || k == KindCause || k == KindOddNumber }
 
 // EndsProcess reports whether the process is about to die after a record of this kind.
 func (k Kind) EndsProcess() bool { return k == KindFaultFatal || k == KindPanic }

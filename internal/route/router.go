@@ -233,7 +233,7 @@ func (r *Router) Dump(events []record.Event, fields ...record.Field) {
 		}
 		block := appendTaken(make([]record.Event, 1, len(events)+2), events, &target.filter)
 		if l.stream != "" { // as in Store
-			block = slices.DeleteFunc(block, func(e record.Event) bool { return e.Site != nil && e.Site.Kind == record.KindOutput })
+			block = slices.DeleteFunc(block, func(e record.Event) bool { return e.Site != nil && e.Site.Kind.IsPrinted() })
 		}
 		if count := len(block) - 1; count > 0 {
 			block[0] = r.own(record.KindFlightBegin, record.Info, "flight recorder begins", append(slices.Clip(fields), record.Int(record.RecordsKey, count))...)

@@ -14,6 +14,7 @@ const (
 	HangVar       = "HPCLOG_HANG"
 	StopAfterVar  = "HPCLOG_STOP_AFTER"
 	CaptureVar    = "HPCLOG_CAPTURE"
+	CausesVar     = "HPCLOG_CAUSES"
 	SyncVar       = "HPCLOG_SYNC"
 	BufferVar     = "HPCLOG_BUFFER"
 	OnFullVar     = "HPCLOG_ON_FULL"

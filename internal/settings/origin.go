@@ -31,6 +31,7 @@ var Variables = []Variable{
 	{HangVar, "`time` after which a blocked call, or a program without progress, is reported, such as 5m", false},
 	{StopAfterVar, "`time` after which a job that is certainly stalled is ended, with status 124 (default never)", false},
 	{CaptureVar, "`streams` of the program whose lines become records: all, stdout, stderr or none", false},
+	{CausesVar, "`files` with more patterns for the causes in a program's output", true},
 	{SyncVar, "`level` from which a record is written before its call returns (default error)", false},
 	{BufferVar, "`size` of each thread's ring (default 1MiB)", false},
 	{OnFullVar, "`policy` for a full ring: block, block=DURATION or drop", false},
@@ -67,6 +68,8 @@ type Origin struct {
 	Secrets Secrets
 	// Program is the path of the executable, if that is known, and LibraryPath is LD_LIBRARY_PATH.
 	Program, LibraryPath string
+	// Setup has the variables that say how the job was set up, without secrets.
+	Setup []string
 	// Wrapper is the pid of hpclog run, if that is above the process.
 	Wrapper string
 	// Outer is the pid of a second hpclog run, around the torchrun that has started the first.
@@ -120,6 +123,7 @@ func NewOrigin(environ []string, dir string, pid int, command []string) *Origin 
 	}
 	s := &Origin{Env: map[string]string{}, Dir: dir, Home: env["HOME"], PID: pid, LibraryPath: env["LD_LIBRARY_PATH"], Since: time.Now()}
 	s.setCommand(command, environ)
+	s.setSetup(environ)
 	if pid, folder, found := strings.Cut(env[WrapperVar], " "); found {
 		s.Wrapper, s.Dir, s.Captured = pid, folder, env[CapturedVar]
 	}

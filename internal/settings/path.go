@@ -24,13 +24,7 @@ func (o *Output) setPath(pattern string, origin *Origin) error {
 	used := placeholder.FindAllString(pattern, -1)
 	perProcess := slices.Contains(used, "%r") || slices.Contains(used, "%p")
 	isFolder := strings.HasSuffix(path, "/")
-	if rest, ok := strings.CutPrefix(path, "~/"); ok && origin.Home != "" {
-		path = filepath.Join(origin.Home, rest)
-	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(origin.Dir, path)
-	}
-	path = filepath.Clean(path)
+	path = origin.absolute(path)
 	if match := ownDescriptor.FindStringSubmatch(path); match != nil {
 		// /dev/fd/N means a descriptor of the logging process, but the drain is what opens the path.
 		path, perProcess = fmt.Sprintf("/proc/%d/fd/%s", origin.PID, match[1]), true
@@ -55,6 +49,16 @@ func (o *Output) setPath(pattern string, origin *Origin) error {
 	}
 	o.Path = path
 	return err
+}
+
+func (s *Origin) absolute(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok && s.Home != "" {
+		path = filepath.Join(s.Home, rest)
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(s.Dir, path)
+	}
+	return filepath.Clean(path)
 }
 
 // FlightSuffix sets the name of a flight log apart from that of its log.

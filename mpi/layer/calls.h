@@ -105,6 +105,8 @@ INLINE void begin(const struct function *f, struct call *c, word *arguments, boo
         open_slot(f, c);
     else if (f->sends | f->receives | has_requests(f))
         hl_mpi_missed_calls = true;
+    if (f->send_counts | f->receive_counts && c->traced)
+        hl_mpi_check_layout(c);
     if (unlikely(f->special == INIT))
         hl_mpi_admit_agent();
     if (unlikely(f->special == ABORT)) {

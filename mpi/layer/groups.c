@@ -157,6 +157,8 @@ struct group *hl_mpi_add_group(const struct call *c, word handle) {
     g.name.length = (uint32_t)snprintf(g.name.text, sizeof g.name.text, "%c%012llx", "cwfp"[g.kind], (unsigned long long)(g.id >> 16));
     if (f->path)
         hl_mpi_name_group(&g, c, f->path);
+    if (c->traced && g.kind != REQUEST) /* a window or a file takes a communicator too */
+        hl_mpi_handle_made(GROUPS, handle, f->name.text, c->address);
     return insert(g);
 }
 
@@ -186,6 +188,8 @@ static void tell_members(const struct group *g, const char *members) {
 void hl_mpi_remove_group(struct group *g) {
     if (g->id <= 2)
         return; /* freeing world or self is an error, which MPI reports */
+    if (g->kind != REQUEST)
+        hl_mpi_handle_freed(GROUPS, g->handle);
     const hpclog_field name = hpclog_str(J_COMM_KEY, g->name.text);
     if (g->told)
         hl_record(NULL, &(struct statement){.channel = J_MPI_CHANNEL, .file = J_OWN_FILE, .text = "", .literal = true, .level = J_LEVEL_DEBUG,

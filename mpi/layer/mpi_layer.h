@@ -76,6 +76,7 @@ enum special {
 struct function {
     struct label name;
     uint8_t object, count, type, root_count, root_type, partitions, peer, tag, source, source_tag, op, root, status, offset, path, code;
+    uint8_t send_counts, receive_counts, own_count;
     uint8_t new_request, request, request_count, requests, flag, completed, made, string_tag, session, handler, fortran_error;
     uint8_t kind, made_kind, special;
     bool collective, frees, same_members, large, request_by_value, sends, receives, persistent;
@@ -163,6 +164,14 @@ void hl_mpi_describe(struct call *, struct values *, uint64_t polls);
 word hl_mpi_handle_at(const struct call *, enum kind, word pointer);
 const char *hl_mpi_string(const struct call *, uint8_t at, size_t *length);
 void hl_mpi_learn_common_types(void);
+
+/* layouts.c */
+void hl_mpi_check_layout(const struct call *);
+
+/* hoards.c */
+enum handles { GROUPS, TYPES, REQUEST_HANDLES };
+void hl_mpi_handle_made(enum handles, word handle, const char *call, uintptr_t address);
+void hl_mpi_handle_freed(enum handles, word handle);
 
 /* messages.c */
 enum { OUT, IN };

@@ -52,6 +52,8 @@ void hl_mpi_note_request(const struct call *c, const struct group *made) {
         .source_tag = f->source ? tag_of(c, f->source_tag) : 0,
         .shared = r->of && r->handle == handle && !r->awaited, /* MPI gives one handle to all sends that complete immediately */
     };
+    if (c->traced && handle != (word)MPI_REQUEST_NULL)
+        hl_mpi_handle_made(REQUEST_HANDLES, handle, f->name.text, c->address);
     if (c->traced && !f->persistent && handle != (word)MPI_REQUEST_NULL) {
         struct unfinished *u = &unfinished[r - requests];
         u->mixed = add(&u->count, 1) > 1 && (u->mixed || u->address != c->address);
@@ -108,6 +110,7 @@ void hl_mpi_forget_finished(struct call *c) {
         if (handle_of(c, i) == c->requests[i])
             continue;
         add(&unfinished[r - requests].count, -1);
+        hl_mpi_handle_freed(REQUEST_HANDLES, c->requests[i]);
         if (r->handle == c->requests[i] && r->awaited)
             r->of = NULL;
     }

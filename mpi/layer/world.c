@@ -1,6 +1,7 @@
 /* MPI's start and end. A program may use MPI_Init, sessions, or both. */
 #include "mpi_layer.h"
 
+#include <dlfcn.h>
 #include <execinfo.h>
 #include <sys/prctl.h>
 
@@ -27,6 +28,17 @@ MPI_Group hl_mpi_world_group(void) {
         if (load(&sessions[i]))
             ((int (*)(word, const char *, MPI_Group *))FIND("PMPI_Group_from_session_pset", REQUIRED))(sessions[i], "mpi://WORLD", &group);
     return group;
+}
+
+static void tell_library(void) {
+    char version[8192] = ""; /* MPICH's limit, which is the highest */
+    int length;
+    Dl_info library = {0};
+    PMPI(Get_library_version)(version, &length);
+    dladdr((void *)PMPI(Get_library_version), &library);
+    const hpclog_field path = hpclog_str(J_PATH_KEY, library.dli_fname ?: ""), first_line = hpclog_strn(NULL, version, strcspn(version, "\n"));
+    hl_record(NULL, &(struct statement){.channel = J_OWN_CHANNEL, .file = J_OWN_FILE, .kind = J_RECORD_LIBRARY, .level = J_LEVEL_INFO, .text = "%s",
+                                        .arguments = &first_line, .argument_count = 1, .fields = &path, .field_count = 1});
 }
 
 static void learn_world(void) {
@@ -74,6 +86,8 @@ void hl_mpi_user_began(const struct call *c) {
      * and would hang after a crash in malloc. So make the first call now. */
     backtrace(&(void *){NULL}, 1);
 #endif
+    if (c->traced && hl_world.rank == 0)
+        tell_library();
     if (c->traced)
         store(&c->calls->finalized, 0);
     add(&hl_mpi_users, 1);

@@ -81,16 +81,32 @@ INLINE bool watches(const struct function *f, bool fortran) {
     MPICH_FORTRAN(lower, _f08ts_large_, large_##Name, fortran_words, SHARED)
 
 #ifdef OPEN_MPI
-#define WRAP_LOCAL(Name, words)
+#define WRAP_LOCAL(Name, words, way)
 #else
-#define WRAP_LOCAL(Name, words)                                                   \
+#define BEFORE_PASS
+#define BEFORE_MAKE_TYPE
+#define BEFORE_FREE_TYPE \
+    if (a1 && load(&hl_mpi_users)) \
+        hl_mpi_handle_freed(TYPES, (word)*(MPI_Datatype *)a1);
+#define AFTER_PASS(Name, last, result) result
+#define AFTER_FREE_TYPE AFTER_PASS
+#define AFTER_MAKE_TYPE(Name, last, result) note_type(result, (MPI_Datatype *)last, "MPI_" #Name, RETURN_ADDRESS)
+
+static int note_type(int result, const MPI_Datatype *made, const char *call, uintptr_t address) {
+    if (result == MPI_SUCCESS && made && load(&hl_mpi_users) && traced())
+        hl_mpi_handle_made(TYPES, (word)*made, call, address);
+    return result;
+}
+
+#define WRAP_LOCAL(Name, words, way)                                              \
     HPCLOG_API_ int local_##Name(LIST_##words(PARAMETER)) __asm__("MPI_" #Name);  \
     int local_##Name(LIST_##words(PARAMETER)) {                                   \
         int (*real)(LIST_##words(PARAMETER)) = FIND("MPI_" #Name, WRAPPED);       \
+        BEFORE_##way                                                              \
         if (!load(&hl_mpi_locks))                                                 \
-            return real(LIST_##words(ARGUMENT));                                  \
+            return AFTER_##way(Name, a##words, real(LIST_##words(ARGUMENT)));     \
         bool before = hl_mpi_enter_local();                                       \
-        return hl_mpi_leave_local(before, real(LIST_##words(ARGUMENT)));          \
+        return AFTER_##way(Name, a##words, hl_mpi_leave_local(before, real(LIST_##words(ARGUMENT)))); \
     }
 #endif
 

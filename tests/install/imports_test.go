@@ -26,6 +26,7 @@ var mayImport = map[string]string{
 	"internal/standby":  "",
 	"internal/record":   "internal/record",
 	"internal/settings": "internal/record internal/sys",
+	"internal/cause":    "internal/record",
 
 	"internal/journal":     base + " internal/journal",
 	"internal/drain":       base + " internal/journal internal/route",
@@ -38,12 +39,12 @@ var mayImport = map[string]string{
 	"internal/watch": base + " internal/drain internal/elf internal/watch",
 	"internal/read":  base + " internal/read internal/sink",
 
-	"internal/job":       base + " internal/read/logfile internal/sink/format",
+	"internal/job":       base + " internal/cause internal/read/logfile internal/sink/format",
 	"internal/job/store": base + " internal/job internal/read internal/sink",
-	"internal/judge":     base + " internal/job internal/sink/format",
+	"internal/judge":     base + " internal/cause internal/job internal/sink/format",
 	"internal/present":   base + " internal/job internal/judge internal/present internal/read internal/sink/format",
 
-	"internal/agent":   base + " internal/agent internal/journal internal/drain internal/route internal/watch internal/elf internal/job internal/judge internal/present internal/sink/format",
+	"internal/agent":   base + " internal/agent internal/cause internal/journal internal/drain internal/route internal/watch internal/elf internal/job internal/judge internal/present internal/sink/format",
 	"internal/core":    base + " internal/agent internal/journal internal/drain internal/route internal/standby internal/watch",
 	"internal/command": "internal sinks",
 

@@ -46,11 +46,14 @@ static void keep(struct j_capture *c, struct j_chunk chunk, const char *bytes) {
     uint64_t end = c->head + sizeof chunk + chunk.bytes;
     if (load(&c->written))
         await_room(c, end);
+    await_scan(c, end);
     while (end - c->oldest > J_CAPTURE_BYTES)
         overwrite_oldest(c);
     copy_in(c, c->head, &chunk, sizeof chunk);
     copy_in(c, c->head + sizeof chunk, bytes, chunk.bytes);
     store(&c->head, end);
+    if (load(&c->watched) && may_have_odd_number(bytes, chunk.bytes))
+        store(&c->suspect, end + 1); /* the line may go on in the next chunk */
 }
 
 /* Returns false if the reader is gone. After any other error, such as a full disk, the program goes on, and the waiter fails for it. */

@@ -80,6 +80,10 @@ void replace_relay(pid_t ended);
 void pass_on_size(void); /* of a terminal */
 bool await_relays(void); /* returns false if a write has failed that the program took for a success */
 
+/* suspects.c */
+bool may_have_odd_number(const char *bytes, size_t count);
+void await_scan(struct j_capture *, uint64_t end);
+
 /* relay.c */
 struct relay {
     int real, from_program, for_program; /* or -1 */

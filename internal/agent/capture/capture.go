@@ -38,6 +38,7 @@ type Output struct {
 type relayed struct {
 	*journal.Capture
 	lines
+	scan
 	number int
 	// stuck is set while the relay has not answered, as when nobody reads the stream.
 	stuck bool
@@ -111,10 +112,7 @@ func (o *Output) CatchUp() {
 }
 
 func (o *Output) readLines(stream *relayed) journal.Captured {
-	if o.buffer == nil {
-		o.buffer = make([]byte, 0, journal.CaptureBytes)
-	}
-	copied := stream.Copy(o.buffer)
+	copied := stream.Copy(o.room())
 	stream.describe(o.source.Pipeline.Process, o.source.Pipeline.Origin().Secrets, atomic.LoadUint32(&stream.Shared) != 0)
 	if copied.Overwritten {
 		stream.skipToNextLine()
@@ -154,6 +152,7 @@ func (o *Output) Take(time int64) (fullest float64) {
 		}
 		o.progress()
 	}
+	o.scanAll(o.source.Final)
 	return fullest
 }
 

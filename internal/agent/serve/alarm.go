@@ -166,6 +166,7 @@ func (p *Process) answerAlarm() {
 	p.printed.CatchUp()
 	p.source.Pass()
 	if p.journal.Table.Ended == 0 {
+		p.printed.Conclude()
 		p.pipeline.Dump(a.reason)
 		p.consult(drain.Dump, time.Now())
 	}

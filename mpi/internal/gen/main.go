@@ -18,6 +18,7 @@ var entry = regexp.MustCompile(`([A-Z][a-z_]+)(?: ([-.A-Za-z]+))?(?: ([*+=~^$]+)
 // function that get the parameter's position.
 var members = map[rune]string{
 	'c': "count", 't': "type", 'd': "root_count", 'u': "root_type", 'm': "partitions", 'p': "peer", 'g': "tag", 'P': "source", 'G': "source_tag",
+	'U': "send_counts", 'v': "receive_counts", 'l': "own_count",
 	'o': "op", 'r': "root", 's': "status", 'O': "offset", 'x': "path", 'T': "string_tag", 'e': "code",
 	'q': "new_request", 'y': "new_request made", 'Q': "request", 'R': "request object", 'V': "request",
 	'n': "request_count", 'A': "requests", 'f': "flag", 'z': "completed", 'S': "session", 'H': "handler",
@@ -55,6 +56,9 @@ var traits = []struct {
 	{"receives", regexp.MustCompile(`(?i)^(i|p|i?send)?recv|mprobe`)},
 	{"persistent", regexp.MustCompile(`_init$`)},
 }
+
+// makesType matches the local functions whose last parameter gets a type that must be freed.
+var makesType = regexp.MustCompile(`^Type_(contiguous|vector|indexed|dup|create_(darray|h?indexed|hvector|resized|struct|subarray))`)
 
 func description(name, letters, marks string) string {
 	var parts []string
@@ -124,7 +128,13 @@ func main() {
 		}
 	}
 	for item := range strings.FieldsSeq(local) {
-		fmt.Fprintf(&out, "WRAP_LOCAL(%s)\n", strings.Replace(item, "/", ", ", 1))
+		way := "PASS"
+		if makesType.MatchString(item) {
+			way = "MAKE_TYPE"
+		} else if strings.HasPrefix(item, "Type_free/") {
+			way = "FREE_TYPE"
+		}
+		fmt.Fprintf(&out, "WRAP_LOCAL(%s, %s)\n", strings.Replace(item, "/", ", ", 1), way)
 	}
 	if err := os.WriteFile(os.Args[1], []byte(out.String()), 0o666); err != nil {
 		log.Fatal(err)

@@ -5,6 +5,7 @@ package main
 //
 //	.  of no interest        -  the same, and Fortran does not have it
 //	c  count    t  type      d, u  the count and type that hold on the root
+//	U, v  a count for each rank, to send and to receive, with the displacements after it     l  the one count beside those
 //	m  number of partitions, each of count elements
 //	p  peer     g  tag       P, G  those of a Sendrecv's receive
 //	o  op       r  root      s  status    O  file offset    e  error code
@@ -50,9 +51,9 @@ Request_get_status_any nA.f.                       Request_get_status_some nAz..
 Cancel Q                 Request_free R            Grequest_start ....q
 
 Barrier C *+~            Bcast .ctrC *+~^          Reduce ..ctorC *+~^      Allreduce ..ctoC *+~^
-Gather .ct.durC *+~^     Gatherv .......rC *+~^    Scatter .du.ctrC *+~^    Scatterv .......rC *+~^
-Allgather ....ctC *+~^   Allgatherv .......C *+~^  Alltoall ....ctC *+~^    Alltoallv ........C *+~^
-Alltoallw ........C *+~^ Scan ..ctoC *+~^          Exscan ..ctoC *+~^
+Gather .ct.durC *+~^     Gatherv .l..v..rC *+~^    Scatter .du.ctrC *+~^    Scatterv .U...l.rC *+~^
+Allgather ....ctC *+~^   Allgatherv .l..v..C *+~^  Alltoall ....ctC *+~^    Alltoallv .U...v..C *+~^
+Alltoallw .U...v..C *+~^ Scan ..ctoC *+~^          Exscan ..ctoC *+~^
 Reduce_scatter ....oC *+~^                         Reduce_scatter_block ..ctoC *+~^
 Neighbor_allgather ......C *+~^                    Neighbor_allgatherv .......C *+~^
 Neighbor_alltoall ......C *+~^                     Neighbor_alltoallv ........C *+~^

@@ -17,18 +17,17 @@ const (
 	leastLossShare = 0.15
 )
 
-// noteStragglers names the ranks for which the others keep waiting: they are those that hardly wait themselves.
+// stragglers returns the ranks for which the others keep waiting, and words for that. They are those that hardly wait themselves.
 // It needs the time in MPI of every rank.
-func (in *inquiry) noteStragglers() {
+func (in *inquiry) stragglers() (slow settings.Ranks, text string) {
 	var waits, spans []int64
 	for _, k := range in.ranks {
 		if k.MPI.Time == nil || k.workedAlone() || !in.hasEveryLog() {
-			return
+			return slow, ""
 		}
 		waits, spans = append(waits, k.MPI.Time.Waited), append(spans, k.MPI.Time.Lasted)
 	}
 	usual, lasted := median(waits), median(spans)
-	var slow settings.Ranks
 	slowOn, least := map[string]int{}, usual
 	for _, k := range in.ranks {
 		// A rank that polls may be waiting or working, so it is neither blamed nor counted as waiting.
@@ -39,14 +38,23 @@ func (in *inquiry) noteStragglers() {
 		}
 	}
 	if slow.Len() == 0 {
-		return
+		return slow, ""
 	}
 	who, hosts := Named(slow), slices.Sorted(maps.Keys(slowOn))
-	if fastBeside := slices.ContainsFunc(in.ranks, func(k *rank) bool { return slowOn[k.Host] > 0 && !slow.Has(k.Number) }); !fastBeside {
+	if in.hasWholeNodes(slow) {
 		who = fmt.Sprintf("%s %s (%s)", english.PluralWord(len(hosts), "node", ""), few(hosts), who)
 	} else if len(in.launch.Hosts) > 1 {
 		who += " on " + few(hosts)
 	}
-	in.note("the others kept waiting for %s, which cost them %v each, or %d%% of the run: they spent %v in %s, against its %v",
+	return slow, fmt.Sprintf("the others kept waiting for %s, which cost them %v each, or %d%% of the run: they spent %v in %s, against its %v",
 		who, age(usual-least), 100*(usual-least)/max(lasted, 1), age(usual), map[string]string{"MPI": "MPI", "PyTorch": "collectives"}[in.library()], age(least))
+}
+
+// hasWholeNodes reports whether no other rank shares a node with one of these.
+func (in *inquiry) hasWholeNodes(ranks settings.Ranks) bool {
+	hosts := map[string]bool{}
+	for number := range ranks.All {
+		hosts[in.rank(number).Host] = true
+	}
+	return !slices.ContainsFunc(in.ranks, func(k *rank) bool { return hosts[k.Host] && !ranks.Has(k.Number) })
 }

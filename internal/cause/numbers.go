@@ -1,0 +1,123 @@
+package cause
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/hpclog/hpclog/internal/record/value"
+)
+
+// This file finds NaN and infinity in text, where they are called odd numbers.
+
+func isLetter(c byte) bool { return (c|0x20)-'a' < 26 || c == '_' || c >= 0x80 }
+func isDigit(c byte) bool  { return c-'0' < 10 }
+
+// oddAt returns the length of the odd number that begins there, or 0. Parts of words, paths and names are none.
+func oddAt(text []byte, at int) (length int, odd value.Oddness) {
+	switch rest := text[at:]; {
+	case len(rest) < 3:
+		return 0, 0
+	case rest[0]|0x20 == 'n' && rest[1]|0x20 == 'a' && rest[2]|0x20 == 'n':
+		length, odd = 3, value.NaN
+	case rest[0]|0x20 != 'i' || rest[1]|0x20 != 'n' || rest[2]|0x20 != 'f':
+		return 0, 0
+	case len(rest) >= 8 && bytes.EqualFold(rest[3:8], []byte("inity")):
+		length, odd = 8, value.Infinite
+	default:
+		length, odd = 3, value.Infinite
+	}
+	near := func(offset int) byte {
+		if at+offset < 0 || at+offset >= len(text) {
+			return ' '
+		}
+		return text[at+offset]
+	}
+	joins := func(c, beyond byte) bool {
+		return isLetter(c) || isDigit(c) || c == '/' || c == '@' || (c == '.' || c == '-') && isLetter(beyond)
+	}
+	// In tight columns, the next number's sign follows at once.
+	startsNumber := near(length) == '-' && (near(length+1)|0x20 == 'n' && near(length+3)|0x20 == 'n' || near(length+1)|0x20 == 'i' && near(length+3)|0x20 == 'f')
+	endsColour := near(-1) == 'm' && isDigit(near(-2))
+	if joins(near(-1), near(-2)) && !endsColour || joins(near(length), near(length+1)) && !startsNumber {
+		return 0, 0
+	}
+	return length, odd
+}
+
+// nextOdd returns the place of the first wanted odd number from a place on, or -1. It looks at all output, so it takes eight places a step.
+func nextOdd(text []byte, from int, wanted value.Oddness) int {
+	const each, lowerCase, high = 0x0101010101010101, 0x2020202020202020, 0x8080808080808080
+	for at := from; at < len(text); {
+		for ; at+10 <= len(text); at += 8 {
+			window := (*[10]byte)(text[at:])
+			a, b, c := binary.LittleEndian.Uint64(window[:])|lowerCase, binary.LittleEndian.Uint64(window[1:])|lowerCase, binary.LittleEndian.Uint64(window[2:])|lowerCase
+			nan, inf := (a^'n'*each)|(b^'a'*each)|(c^'n'*each), (a^'i'*each)|(b^'n'*each)|(c^'f'*each)
+			if ((nan-each)&^nan|(inf-each)&^inf)&high != 0 { // some byte of them is 0
+				break
+			}
+		}
+		for end := min(at+8, len(text)); at < end; at++ {
+			if _, odd := oddAt(text, at); odd&wanted != 0 {
+				return at
+			}
+		}
+	}
+	return -1
+}
+
+const anyOdd = value.Infinite | value.NaN
+
+// HasOdd is a quick test of whether Judge might find something in a text.
+func HasOdd(text []byte) bool { return nextOdd(text, 0, anyOdd) >= 0 }
+
+// appendShape adds what the lines of one statement have in common: their words, and a # for each number. It also returns the odd ones that it met.
+func appendShape(shape, line []byte) (_ []byte, found value.Oddness) {
+	for at := 0; at < len(line); {
+		length, odd := oddAt(line, at)
+		switch c := line[at]; {
+		case length > 0:
+			shape, found, at = append(shape, '#'), found|odd, at+length
+		case isDigit(c):
+			for shape = append(shape, '#'); at < len(line) && (isDigit(line[at]) || line[at] == '.' || isExponent(line[at:])); at++ {
+				if isLetter(line[at]) {
+					at++ // its sign
+				}
+			}
+		case c > ' ' && c < 0x7f && c != '+' && c != '-' && c != '.':
+			shape, at = append(shape, c), at+1
+		default:
+			at++
+		}
+	}
+	return shape, found
+}
+
+func isExponent(text []byte) bool {
+	return len(text) > 1 && (text[0]|0x20 == 'e' || text[0]|0x20 == 'd') && (isDigit(text[1]) || text[1] == '+' || text[1] == '-')
+}
+
+// Judge returns the worst odd number in a line that is an alarm, or 0, and whether it is a result and no setting.
+// wasFinite tells whether the same statement has had only finite numbers before. An infinity needs that, or a result's name.
+func (t *Table) Judge(line []byte, wasFinite func() bool) (odd value.Oddness, isComputed bool) {
+	if t.matches(ignore, line) {
+		return 0, false
+	}
+	rest := bytes.Clone(line)
+	for _, p := range t.patterns {
+		if p.section == harmless {
+			for _, span := range p.FindAllIndex(line, -1) {
+				copy(rest[span[0]:span[1]], bytes.Repeat([]byte{' '}, span[1]-span[0]))
+			}
+		}
+	}
+	if _, odd = appendShape(nil, rest); odd == 0 {
+		return 0, false
+	}
+	isComputed = t.matches(computed, rest) || wasFinite()
+	if odd&value.NaN != 0 {
+		return value.NaN, isComputed
+	} else if isComputed {
+		return value.Infinite, true
+	}
+	return 0, false
+}

@@ -1,0 +1,68 @@
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/hpclog/hpclog/internal/job"
+	"github.com/hpclog/hpclog/internal/record/value"
+	"github.com/hpclog/hpclog/internal/settings"
+)
+
+// oddNumber is a job.OddNumber whose time is on the job's clock.
+type oddNumber struct {
+	job.OddNumber
+	rank *rank
+}
+
+// findOddNumbers finds the first NaN or infinity that has lasted. A job has failed if that was a result of its own, and no
+// setting. Nobody is blamed: a NaN spreads with the next sum, and often one rank prints for all.
+func (in *inquiry) findOddNumbers() {
+	var lasting, passed []oddNumber
+	var ranks settings.Ranks
+	for k, t := range in.troubles {
+		for _, o := range t.Odd {
+			if o.Time = k.Correct(o.Time); o.Until != 0 {
+				passed = append(passed, oddNumber{o, k})
+			} else {
+				lasting = append(lasting, oddNumber{o, k})
+				ranks.Add(k.Number)
+			}
+		}
+	}
+	byTime := func(a, b oddNumber) int { return cmp.Compare(a.Time, b.Time) }
+	if len(lasting) == 0 {
+		if len(passed) > 0 {
+			in.note("%s; the same line was finite again later", slices.MinFunc(passed, byTime))
+		}
+		return
+	}
+	slices.SortStableFunc(lasting, byTime)
+	first := lasting[0]
+	f := Finding{Kind: "nan", Summary: first.String(), Ranks: ranksOf(first.rank.Number), Place: first.Place, time: first.Time, blameless: true, Doubts: true}
+	if at := slices.IndexFunc(lasting, func(o oddNumber) bool { return o.NaN }); at > 0 {
+		f.Details = append(f.Details, Detail{Text: "then " + lasting[at].String(), Place: lasting[at].Place})
+	}
+	if ranks.Len() > 1 && !first.Shared {
+		f.Details = append(f.Details, Detail{Ranks: ranks, Text: "had such a number in the end"})
+	}
+	if slices.ContainsFunc(lasting, func(o oddNumber) bool { return o.Computed }) {
+		f.weight = flaw
+	}
+	in.find(f)
+}
+
+func (o oddNumber) String() string {
+	what, how, who := "infinity", "logged", fmt.Sprint("rank ", o.rank.Number)
+	if o.NaN {
+		what = "NaN"
+	}
+	if o.Stream != "" {
+		how = "printed"
+	}
+	if o.Shared {
+		who = "a rank"
+	}
+	return fmt.Sprintf("%s %s the first %s%s: %s", who, how, what, o.Place.Where(), value.Cut(o.Text, quotedBytes))
+}

@@ -1,0 +1,163 @@
+//go:build linux
+
+// Package usage watches what the processes under hpclog run use of the machine, and what they run out of. It only reads /proc, /sys and file systems' counters.
+package usage
+
+import (
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/hpclog/hpclog/internal/drain"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/watch"
+)
+
+// Node is what the observers of one agent share. Its zero value is ready.
+type Node struct {
+	// described has the launches whose set-up one of their ranks has written.
+	described sync.Map
+	disks     disks
+}
+
+// Observer returns one for a new process.
+func (n *Node) Observer() drain.Observer { return &observer{node: n} }
+
+type observer struct {
+	node     *Node
+	news     *drain.News
+	findings []drain.Finding
+
+	limits limits
+	// The rest is only for the process that hpclog run has started. It covers those below it too.
+	isRoot  bool
+	setup   record.Event // until it is written
+	meter   meter
+	files   files
+	nextDue time.Time
+}
+
+func (*observer) Name() string { return "analysis of use" }
+
+func (*observer) Kinds() record.KindSet {
+	return record.SetOf(record.KindFault, record.KindFaultFatal, record.KindPanic, record.KindLeaving)
+}
+
+func (o *observer) Observe(news *drain.News) (findings []drain.Finding, wantsTicks bool) {
+	if news.Origin.Wrapper == "" || news.Config.LogFolder() == "" {
+		return nil, false
+	}
+	o.news, o.findings = news, nil
+	switch news.Occasion {
+	case drain.Configured, drain.Exec:
+		o.begin()
+	case drain.Records:
+		o.seeFailure()
+	case drain.Tick:
+		if !news.Time.Before(o.nextDue) {
+			o.look()
+		}
+	case drain.Dump:
+		o.look()
+		o.add(o.limits.news(news)...)
+		o.reportUse()
+	case drain.Ending:
+		o.end()
+	}
+	return o.findings, o.isRoot
+}
+
+func (o *observer) add(events ...record.Event) {
+	for _, e := range events {
+		if e.Site != nil {
+			o.findings = append(o.findings, drain.Finding{Event: e, Unobtrusive: e.Level < record.Warn})
+		}
+	}
+}
+
+func (o *observer) begin() {
+	origin := o.news.Origin
+	o.limits.read(o.news)
+	if o.isRoot || o.news.Proc == "" || origin.Role != record.RoleRank && origin.Role != record.RoleLauncher {
+		return
+	}
+	o.isRoot = true
+	o.meter.begin(o.news)
+	launcher := origin.Wrapper
+	if len(origin.Launchers) > 0 && origin.Job.Size != 1 {
+		launcher = fmt.Sprint(origin.Launchers[0])
+	}
+	if _, described := o.node.described.LoadOrStore(fmt.Sprintln(launcher, origin.Job.Launch, origin.Job.Attempt), true); !described {
+		o.setup = describeSetup(o.news, &o.limits, o.meter.quota)
+	}
+}
+
+// look takes a sample each second at first, and then ever less often, as befits the age of the job and the cost of a look.
+func (o *observer) look() {
+	began := time.Now()
+	o.limits.read(o.news)
+	if !o.isRoot {
+		return
+	}
+	var tree []procfs.Proc
+	if o.news.Proc != "" {
+		for _, folder := range watch.Below(o.news.Proc, "") {
+			if p, err := open(folder); err == nil {
+				tree = append(tree, p)
+			}
+		}
+	}
+	o.add(o.setup)
+	o.setup = record.Event{}
+	o.meter.look(tree)
+	o.add(o.files.look(tree, o.news, &o.node.disks)...)
+	age := began.Sub(o.news.Origin.Since)
+	o.nextDue = began.Add(max(800*time.Millisecond, min(age/8, 10*time.Second), min(age/2, 4000*time.Since(began))))
+}
+
+func open(folder string) (procfs.Proc, error) {
+	pid, _ := strconv.Atoi(filepath.Base(folder))
+	return procfs.NewProc(pid)
+}
+
+// seeFailure looks while the failing thread waits for its report.
+func (o *observer) seeFailure() {
+	for i := range o.news.Events {
+		e := &o.news.Events[i]
+		if o.limits.see(e); e.Site.Kind != record.KindFault { // a handler may recover from that
+			o.look()
+			o.add(o.limits.news(o.news)...)
+		}
+	}
+}
+
+func (o *observer) end() {
+	o.look()
+	if death := o.news.Death; death != nil && (death.Status == nil || *death.Status != 0) {
+		o.add(o.limits.news(o.news)...)
+	}
+	if o.isRoot {
+		o.meter.end(o.news)
+	}
+	o.reportUse()
+}
+
+func (o *observer) reportUse() {
+	if o.isRoot {
+		o.add(o.meter.event(o.files.hasGPU))
+	}
+}
+
+func ownEvent(kind record.Kind, message string, fields ...record.Field) record.Event {
+	kept := fields[:0]
+	for _, field := range fields {
+		if field.Number != 0 || field.Text != "" {
+			kept = append(kept, field)
+		}
+	}
+	return record.NewOfKind(kind, record.OwnPlace(record.OwnChannel), record.Info, message, kept...)
+}
