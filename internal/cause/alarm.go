@@ -73,13 +73,13 @@ func (s *Scanner) judge(start, end int, except []byte) {
 	s.found = append(s.found, Match{Time: s.times[s.timeIndex(end)].time, Text: oneLine(line), Odd: odd, Computed: isComputed})
 }
 
-// newestFinite returns where the newest whole line of a shape begins within a span, if that has no odd number. Otherwise it returns -1.
+// newestFinite returns where the newest whole line of a shape begins within a span, if that has no odd number but harmless ones. Otherwise it returns -1.
 func (s *Scanner) newestFinite(shape []byte, from, to int) int {
 	for end := from + bytes.LastIndexFunc(s.text[from:to], endsLine); end > from; {
 		start := from + bytes.LastIndexFunc(s.text[from:end], endsLine) + 1
 		var met value.Oddness
 		if s.shape, met = appendShape(s.shape[:0], s.text[start:end]); bytes.Equal(s.shape, shape) {
-			if met != 0 {
+			if met != 0 && HasOdd(s.Table.withoutHarmless(s.text[start:end])) {
 				break
 			}
 			return start

@@ -96,12 +96,7 @@ func isExponent(text []byte) bool {
 	return len(text) > 1 && (text[0]|0x20 == 'e' || text[0]|0x20 == 'd') && (isDigit(text[1]) || text[1] == '+' || text[1] == '-')
 }
 
-// Judge returns the worst odd number in a line that is an alarm, or 0, and whether it is a result and no setting.
-// wasFinite tells whether the same statement has had only finite numbers before. An infinity needs that, or a result's name.
-func (t *Table) Judge(line []byte, wasFinite func() bool) (odd value.Oddness, isComputed bool) {
-	if t.matches(ignore, line) {
-		return 0, false
-	}
+func (t *Table) withoutHarmless(line []byte) []byte {
 	rest := bytes.Clone(line)
 	for _, p := range t.patterns {
 		if p.section == harmless {
@@ -110,6 +105,16 @@ func (t *Table) Judge(line []byte, wasFinite func() bool) (odd value.Oddness, is
 			}
 		}
 	}
+	return rest
+}
+
+// Judge returns the worst odd number in a line that is an alarm, or 0, and whether it is a result and no setting.
+// wasFinite tells whether the same statement has had only finite numbers before. An infinity needs that, or a result's name.
+func (t *Table) Judge(line []byte, wasFinite func() bool) (odd value.Oddness, isComputed bool) {
+	if t.matches(ignore, line) {
+		return 0, false
+	}
+	rest := t.withoutHarmless(line)
 	if _, odd = appendShape(nil, rest); odd == 0 {
 		return 0, false
 	}

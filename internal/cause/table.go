@@ -146,7 +146,7 @@ func (t *Table) matches(section Section, line []byte) bool {
 func IsNoise(line []byte) bool { return BuiltIn().matches(noise, line) }
 
 // A solver's error is a number.
-var measuredError = regexp.MustCompile(`(?i)error\w*\s*[=:]?\s*[-+]?\d+[.e]\S*`)
+var measuredError = regexp.MustCompile(`(?i)error\w*\s*(?:[=:]?|:[\w ]+=)\s*[-+]?\d+[.e]\S*`)
 
 // IsComplaint reports whether a line sounds like the reason why a program gave up.
 func IsComplaint(line string) bool {

@@ -27,10 +27,11 @@ func output(t *testing.T, arguments ...string) (status int, text string) {
 
 var evidence = regexp.MustCompile(`(?m)^   \S.*:\n(     \| .*\n)+`)
 
-// findingsIn takes out of a verdict what why has learnt since: the heading, a rank's last records, the limits, and which signal ended a job.
+// findingsIn takes out of a verdict what why has learnt since: the heading, a rank's last records, the limits, the use, a NaN, and which signal ended a job.
 func findingsIn(text string) string {
 	_, text, _ = strings.Cut(evidence.ReplaceAllString(text, ""), "\n\n")
-	text, _, _ = strings.Cut(text, "\nLimit: ")
+	text = regexp.MustCompile(`(?s)\n(Limit|Use): .*`).ReplaceAllString(text, "")
+	text = regexp.MustCompile(`(?m)^\d\. Rank \d logged the first NaN.*\n`).ReplaceAllString(text, "")
 	return regexp.MustCompile(`ended from outside, .*`).ReplaceAllString(text, "ended from outside")
 }
 

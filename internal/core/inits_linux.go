@@ -21,7 +21,7 @@ const ownModule = "github.com/hpclog/hpclog"
 var drainNeeds = []string{
 	ownModule + "/internal/", ownModule + "/sinks.", "github.com/agnivade/levenshtein.", "github.com/clipperhouse/uax29/", "github.com/dustin/go-humanize",
 	"github.com/go-delve/delve/pkg/dwarf", "github.com/ianlancetaylor/demangle.", "github.com/klauspost/compress",
-	"github.com/tidwall/gjson.", "github.com/tidwall/match.", "github.com/tidwall/pretty.",
+	"github.com/prometheus/procfs", "github.com/tidwall/gjson.", "github.com/tidwall/match.", "github.com/tidwall/pretty.",
 	"go.uber.org/multierr.", "go.uber.org/zap", "golang.org/x/sys/", "golang.org/x/term.", "golang.org/x/text/",
 }
 

@@ -98,7 +98,7 @@ func (in *inquiry) addEvidence() {
 			speaker = known.rank
 		}
 		output := slices.DeleteFunc(outputOf(speaker.Rank), func(line job.Line) bool { return strings.Contains(f.detail, line.Text) })
-		if !slices.Contains(quoted, speaker) && (len(quoted) == 0 || known == nil || !strings.Contains(in.Findings[0].Summary, known.Text)) {
+		if !slices.Contains(quoted, speaker) {
 			add("output", speaker, output)
 		}
 		quoted = append(quoted, speaker)
@@ -163,7 +163,7 @@ func (in *inquiry) quote(f *Finding, speaker *rank, known *printed, output []job
 		line = complaintIn(speaker, output, f)
 	}
 	death := f.witness.death
-	if line == "" || death != nil && (death.untimely != "" || f.Kind == job.Crashed && death.IsException()) {
+	if line == "" || in.found(func(other Finding) bool { return other.Printed == line }) || death != nil && (death.untimely != "" || f.Kind == job.Crashed && death.IsException()) {
 		return
 	}
 	who := "it"

@@ -18,10 +18,10 @@ import (
 // rules run in this order, and a rule may look at the findings of those before it.
 var rules = []func(*inquiry){
 	(*inquiry).findMismatches, (*inquiry).findTypeClashes, (*inquiry).findBadFrees, (*inquiry).findErrors, (*inquiry).findDeaths,
-	(*inquiry).findHoards, (*inquiry).findLimits, (*inquiry).findFullDisks, (*inquiry).findOddNumbers,
+	(*inquiry).findHoards, (*inquiry).findLimits, (*inquiry).findFullDisks,
 	(*inquiry).orderByTime,
 	(*inquiry).findDeadWorkers, (*inquiry).findDeadlock, (*inquiry).findAbsence, (*inquiry).findLatecomers, (*inquiry).findGPUWaits, (*inquiry).findStall,
-	(*inquiry).findPrintedFaults, (*inquiry).findAftermath, (*inquiry).findLeftovers, (*inquiry).findLeaks,
+	(*inquiry).findPrintedFaults, (*inquiry).findAftermath, (*inquiry).findOddNumbers, (*inquiry).findLeftovers, (*inquiry).findLeaks,
 	(*inquiry).noteOddities, (*inquiry).noteTermination,
 }
 
@@ -62,10 +62,10 @@ func judgeLaunch(j *job.Job, l *job.Launch) *Verdict {
 	for _, rule := range rules {
 		rule(in)
 	}
+	in.decide(j)
 	in.sumUse()
 	in.noteWaste(j)
 	in.addSetup()
-	in.decide(j)
 	in.StalledSince = in.stalledSince()
 	in.addEvidence()
 	in.addLimits(j)

@@ -47,10 +47,14 @@ func (in *inquiry) findOddNumbers() {
 	if ranks.Len() > 1 && !first.Shared {
 		f.Details = append(f.Details, Detail{Ranks: ranks, Text: "had such a number in the end"})
 	}
+	// One that may be meant comes last. A result stands before what it may have led to.
+	at := len(in.Findings)
 	if slices.ContainsFunc(lasting, func(o oddNumber) bool { return o.Computed }) {
-		f.weight = flaw
+		if f.weight = flaw; at > 0 && in.Findings[0].time > f.time {
+			at = 0
+		}
 	}
-	in.find(f)
+	in.Findings = slices.Insert(in.Findings, at, f)
 }
 
 func (o oddNumber) String() string {

@@ -30,7 +30,6 @@ type resource struct {
 // resources has the surer signs first: a lack of address space also keeps threads from starting.
 var resources = []resource{
 	{name: record.GroupMemory, words: "its control group's memory", advice: "ask the batch system for more, as with Slurm's --mem, or put fewer ranks on a node"},
-	{name: record.GroupProcesses, words: "its control group's processes and threads", advice: "the site sets pids.max; or start fewer threads"},
 	{name: record.StackLimit, words: "the stack", flag: "-s", advice: "; or allocate large local arrays on the heap"},
 	{name: record.OpenFiles, words: "open files", flag: "-n", section: patterns.OpenFiles, advice: "; or close what is no longer needed"},
 	{name: record.FileSize, words: "the size of a file", flag: "-f", section: patterns.FileSize, signal: "SIGXFSZ"},
@@ -38,6 +37,7 @@ var resources = []resource{
 	{name: record.LockedMemory, words: "locked memory", flag: "-l", section: patterns.LockedMemory},
 	{name: record.AddressSpace, words: "address space", flag: "-v", section: patterns.Memory},
 	{name: record.DataSize, words: "data", flag: "-d", section: patterns.Memory},
+	{name: record.GroupProcesses, words: "its control group's processes and threads", section: patterns.Processes, advice: "ask the site for a higher pids.max; or start fewer threads"},
 	{name: record.Processes, words: "the user's processes and threads", flag: "-u", section: patterns.Processes, advice: "; or start fewer threads"},
 	{name: record.SharedMemory, words: "/dev/shm", section: patterns.SharedMemory,
 		advice: "remove what earlier jobs have left there, or have it mounted larger, as with a container's --shm-size"},
@@ -100,6 +100,9 @@ func (f *failure) limitHit() (hit *LimitHit, words, advice string) {
 			sign = nil
 		case r.name == record.Processes && f.process.User == 0: // it does not bind root
 			continue
+		case r.name == record.GroupProcesses && sign == nil && f.process.User != 0:
+			own, hasOwn := t.Limit(record.Processes)
+			limited = limited && (!hasOwn || value < own)
 		}
 		if !limited || sign == nil && (r.signal == "" || r.signal != f.Signal) && !says(r.section) {
 			continue

@@ -85,7 +85,7 @@ func (in *inquiry) noteTermination() {
 		return
 	}
 	if at := slices.IndexFunc(in.Findings, func(f Finding) bool { return f.Kind == "consequence" && f.Ranks.Has(ranks.First()) }); at >= 0 {
-		in.Findings[at].Summary += " (" + in.describe(first) + ")"
+		in.Findings[at].Summary += ", with " + in.describe(first)
 	} else if !in.found(func(f Finding) bool { return strings.Contains(f.Summary, "by SIGTERM") }) || from(first) != "" {
 		in.note("%s got %s", Named(ranks), in.describe(first))
 	}

@@ -50,7 +50,7 @@ func (in *inquiry) noteWaste(j *job.Job) {
 // machineWaste returns the first reason that it finds, with all ranks that share it, or nil.
 func (in *inquiry) machineWaste() (first *waste) {
 	// Ranks that hang in MPI spin, whatever they would do otherwise.
-	if in.Use.measured < shortestAdvised || in.found(Finding.isHang) || in.QuietFor > 0 {
+	if in.Use.measured < shortestAdvised || in.Outcome == Hung || in.QuietFor > 0 {
 		return nil
 	}
 	for _, find := range []func(*host) []waste{(*host).throttling, (*host).paging, (*host).crowding} {
@@ -110,8 +110,8 @@ func (n *host) paging() (found []waste) {
 // crowding goes by how many threads were running or waiting for a core, so threads that sleep do not count.
 func (n *host) crowding() (found []waste) {
 	type crowd struct {
-		ranks  settings.Ranks
-		demand float64
+		ranks       settings.Ranks
+		demand, ran float64
 	}
 	var bounds []string
 	crowds := map[string]*crowd{}
@@ -122,6 +122,7 @@ func (n *host) crowding() (found []waste) {
 		}
 		crowds[u.Bound].ranks.Add(k.Number)
 		crowds[u.Bound].demand += float64(u.Demand) / 1000
+		crowds[u.Bound].ran += float64(u.CPU) / float64(max(u.Lasted, 1))
 	}
 	for _, bound := range bounds {
 		c := crowds[bound]
@@ -142,7 +143,7 @@ func (n *host) crowding() (found []waste) {
 		case isBound:
 			found = append(found, waste{"binding", c.ranks, fmt.Sprintf("were all bound to %s of the node's %d, and took turns: change the binding, as with srun --cpu-bind=cores or mpirun --bind-to core, "+
 				"and look for a taskset or numactl", where, n.setup.CPUs)})
-		default:
+		case c.ran > 0.75*room: // or others were in their way
 			found = append(found, waste{"ranks", c.ranks, fmt.Sprintf("took turns on %s: start fewer ranks on a node, or ask for more cores", where)})
 		}
 	}
@@ -159,7 +160,7 @@ func (in *inquiry) idleCores(j *job.Job) string {
 	isBeside := func(l *job.Launch) bool {
 		return l != in.launch && l.ArrayTask == in.launch.ArrayTask && (l.Began < in.launch.Last && in.launch.Began < l.Last || l.Last-l.Began > int64(u.Time))
 	}
-	if u.measured < shortestIdle || u.Ranks < in.launch.Size || u.Cores < 2 || u.CPUShare() > 0.55 || in.found(Finding.isHang) || in.QuietFor > 0 ||
+	if u.measured < shortestIdle || u.Ranks < in.launch.Size || u.Cores < 2 || u.CPUShare() > 0.55 || in.Outcome == Hung || in.QuietFor > 0 ||
 		slices.ContainsFunc(in.byHost, mayNeedThem) || !j.Whole || slices.ContainsFunc(j.Launches, isBeside) {
 		return ""
 	}

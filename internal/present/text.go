@@ -115,8 +115,8 @@ type room struct{ findings, details, evidence, witnesses, stacks, frames, remark
 
 // rooms get smaller, down to one that always fits mostLines.
 var rooms = []room{
-	{8, 8, 20, 2, 4, 6, 32}, {8, 8, 6, 2, 4, 4, 8}, {6, 6, 4, 2, 3, 3, 6}, {5, 5, 3, 1, 3, 2, 5},
-	{4, 4, 3, 1, 2, 2, 4}, {4, 3, 2, 1, 2, 1, 3}, {3, 3, 2, 1, 0, 0, 3}, {3, 2, 0, 0, 0, 0, 3},
+	{8, 8, 20, 2, 4, 6, 32}, {8, 8, 6, 2, 4, 4, 8}, {6, 6, 5, 2, 3, 3, 6}, {5, 5, 4, 1, 3, 2, 5},
+	{4, 4, 3, 1, 2, 2, 4}, {4, 3, 2, 1, 2, 1, 3}, {3, 3, 2, 1, 0, 0, 3}, {3, 2, 0, 0, 0, 0, 2}, {2, 2, 0, 0, 0, 0, 2},
 }
 
 // Text returns the verdict for people, in at most 25 lines.

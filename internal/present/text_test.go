@@ -1,10 +1,13 @@
 package present
 
 import (
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/hpclog/hpclog/internal/judge"
+	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sys"
 )
@@ -37,5 +40,29 @@ func TestLoggedTextCannotPoseAsALineOfTheVerdict(t *testing.T) {
 	})
 	if strings.Contains(text, "\nThe job succeeded") || strings.Contains(text, "\x1b") || strings.Count(text, "succeeded") != 6 {
 		t.Error(text)
+	}
+}
+
+func TestAnyVerdictFitsAndKeepsItsFirstFindingAndItsUse(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	some := func(text string) []string { return slices.Repeat([]string{text}, random.IntN(1<<random.IntN(6))) }
+	for range 2000 {
+		v := &judge.Verdict{Outcome: judge.Failed, Notes: some("note"), Limits: some("limit"), Use: judge.Use{Ranks: 9, PeakBytes: 1, Advice: "advice"}}
+		v.Clocks, v.Steps = make([]judge.Clock, len(some(""))), make([]judge.Step, len(some("")))
+		for range some("") {
+			v.Stacks = append(v.Stacks, judge.Stack{Frames: make([]record.Frame, len(some(""))), Unread: "no ptrace"})
+		}
+		for range 1 + len(some("")) {
+			evidence := slices.Repeat([]judge.Evidence{{Kind: "output", Lines: some("line")}}, random.IntN(5))
+			v.Findings = append(v.Findings, judge.Finding{Summary: "cause", Details: make([]judge.Detail, len(some(""))), Evidence: evidence})
+		}
+		text := Text(v)
+		if lines := strings.Split(text, "\n"); len(lines) > 26 || lines[3] != "1. Cause" || !strings.Contains(text, "\nUse: ") || !strings.HasSuffix(text, "advice.\n") ||
+			len(v.Limits) > 0 && !strings.Contains(text, "Limit: ") {
+			t.Fatal(text)
+		}
+		if all := Verbose(v); strings.Count(all, ". Cause\n") != len(v.Findings) || strings.Count(all, "Limit: limit") != len(v.Limits) {
+			t.Fatal(all)
+		}
 	}
 }

@@ -31,7 +31,7 @@ var Variables = []Variable{
 	{HangVar, "`time` after which a blocked call, or a program without progress, is reported, such as 5m", false},
 	{StopAfterVar, "`time` after which a job that is certainly stalled is ended, with status 124 (default never)", false},
 	{CaptureVar, "`streams` of the program whose lines become records: all, stdout, stderr or none", false},
-	{CausesVar, "`files` with more patterns for the causes in a program's output", true},
+	{CausesVar, "`files` with more patterns for the causes in a program's output, or none to look for no cause", true},
 	{SyncVar, "`level` from which a record is written before its call returns (default error)", false},
 	{BufferVar, "`size` of each thread's ring (default 1MiB)", false},
 	{OnFullVar, "`policy` for a full ring: block, block=DURATION or drop", false},

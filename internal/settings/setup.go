@@ -34,6 +34,11 @@ func (s *Origin) setSetup(environ []string) {
 	slices.Sort(s.Setup)
 }
 
+// SeeksCauses reports whether captured output is searched at all.
+func (s *Origin) SeeksCauses() bool {
+	return !slices.Contains([]string{"none", "off"}, strings.ToLower(Clean(s.Env[CausesVar])))
+}
+
 // CauseFiles returns the paths in CausesVar.
 func (s *Origin) CauseFiles() (paths []string) {
 	for path := range strings.FieldsFuncSeq(Clean(s.Env[CausesVar]), func(r rune) bool { return r == ',' || r == ':' }) {

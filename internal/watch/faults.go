@@ -29,7 +29,7 @@ const handlerTime = 5 * time.Second
 func (f *faults) see(e *record.Event) (fatal record.Event, report bool) {
 	earlier, suspected := f.suspected[e.Thread]
 	// A handler that calls abort, or faults itself, is not the cause.
-	inHandler := suspected && (signalOf(e) == 0 || e.Field(record.InHandlerKey).Number != 0)
+	inHandler := suspected && (signalOf(e) == 0 || e.Field(record.InHandlerKey).Number != 0 || isRaisedAgain(e, &earlier))
 	switch e.Site.Kind {
 	case record.KindFault:
 		if f.suspected == nil {
@@ -51,6 +51,13 @@ func (f *faults) see(e *record.Event) (fatal record.Event, report bool) {
 		f.reported = f.reported || report
 	}
 	return fatal, report
+}
+
+// isRaisedAgain is for a handler that neither blocks its signal nor has a stack of its own, as OpenFOAM's.
+func isRaisedAgain(e, earlier *record.Event) bool {
+	const handlerBytes = 1 << 20
+	isSent := int32(e.Field(record.CodeKey).Number) <= 0 && int(e.Field(record.SenderKey).Int()) == e.Process.PID
+	return isSent && signalOf(e) == signalOf(earlier) && earlier.Field(record.StackKey).Number-e.Field(record.StackKey).Number < handlerBytes
 }
 
 // signalOf is 0 for a record that only confirms its thread's suspicion.

@@ -20,6 +20,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hpclog/hpclog/sinks"
 	. "github.com/hpclog/hpclog/tests/harness"
 )
 
@@ -66,7 +67,7 @@ func TestRanksOfEveryKindShareOneAgentAndOneFile(t *testing.T) {
 	log := j.ReadLog("logs")
 	for rank := range ranks {
 		j.Counts(log.OfRank(rank), "record", map[bool]int{false: 40000, true: 20000}[rank == 4])
-		j.Equal("own records", log.OfRank(rank).On("hpclog").Messages(), []string{"start", "end"})
+		j.Equal("own records", log.OfRank(rank).On("hpclog").Where(isNotOfUse).Messages(), []string{"start", "end"})
 	}
 	if files := logFiles(j); len(files) != 1 || len(j.JournalPaths()) > 0 {
 		t.Errorf("the files are %q, and the journals %q", files, j.JournalPaths())
@@ -291,13 +292,15 @@ func TestRanksThatTheAgentCannotTakeShareAnother(t *testing.T) {
 	}
 }
 
+func isNotOfUse(r sinks.Record) bool { return r.Kind != "setup" && r.Kind != "use" }
+
 func TestWaiterReplacesAKilledAgentAtOnce(t *testing.T) {
 	j := NewJob(t, toNodeFile...)
 	p := j.Start(Hpclog(), "run", Linked(t, "lives.c"), "two_halves", "100").Paused(1)
 	killed := j.SignalDrain(syscall.SIGKILL)
 	j.Eventually("there is another", func() bool { return len(j.Drains()) == 1 && !slices.Contains(j.Drains(), killed) })
 	j.Never(finish(p), ".")
-	j.Equal("own records", j.ReadLog("logs").On("hpclog").Messages(), []string{"start", "end"})
+	j.Equal("own records", j.ReadLog("logs").On("hpclog").Where(isNotOfUse).Messages(), []string{"start", "end"})
 }
 
 var rankLine = regexp.MustCompile(`^\[test\]\[\S{27}\]\[r(\d) t\d+\]\[info\] \[ \S+ \] (\d+) end\n$`)

@@ -169,7 +169,7 @@ func TestMPIWithOpenCLExample(t *testing.T) {
 	EachMPI(t, func(j *Job, m MPI) {
 		program := m.Compile(j, "examples/mpi-opencl/slabs.c", append(Shared(), "-lOpenCL")...)
 		m.Run(j.With("POCL_CACHE_DIR="+Built("pocl")), Hpclog(), "run", "--record", "all", "--", program, Built("include")).Exits(0)
-		j.Once(j.Run(Hpclog(), "why", "hpclog-logs").Exits(1).Stdout, `1\. Rank 2 .* slabs.cl:3: \(1\|4\)-\(5\|16\): no root of -1`, `(?m)^\d\. `)
+		j.Once(j.Run(Hpclog(), "why", "hpclog-logs").Exits(1).Stdout, `1\. Rank 2 .* slabs.cl:3: \(1\|4\)-\(5\|16\): no root of -1`, `2\. Rank 0 printed the first NaN: sum`)
 	})
 }
 

@@ -147,7 +147,7 @@ func TestWhySaysWhyUnderAScript(t *testing.T) {
 
 func TestWhySaysWhyInCxx(t *testing.T) {
 	eachCause(t, MPIs, "mpi_causes.cpp", func(j *Job, m MPI) []string { return []string{m.Compile(j, Data("mpi_causes.cpp"))} },
-		cause{"throws", "crash", "2", false, []string{`1\. .* printed: what\(\): +cell 12 is inverted\n +refine at {the throw}`}})
+		cause{"throws", "crash", "2", false, []string{`1\. .* printed: terminate .*runtime_error.: cell 12 is inverted\n +refine at {the throw}`}})
 }
 
 func TestWhySaysWhyInFortran(t *testing.T) {

@@ -235,7 +235,7 @@ var mpiRuns = []corpusRun{
 	}},
 	{"handled_error", true, func(r trial) {
 		r.launch("--hang 5m", verdicts, "handles_error").Wait().Exits(0)
-		if v := r.score(well); len(v.Findings) > 0 || len(v.Notes) != 1 || len(v.Limits) > 0 || len(r.ReadLog("hpclog-logs")) > 20 {
+		if v := r.score(well); len(v.Findings) > 0 || !strings.Contains(strings.Join(v.Notes, ""), "and went on") || len(v.Limits) > 0 || len(r.ReadLog("hpclog-logs")) > 26 {
 			r.Errorf("%+v, from %d records", v, len(r.ReadLog("hpclog-logs")))
 		}
 	}},

@@ -45,8 +45,19 @@ func init() {
 		}},
 		{name: "slurm_no_network", run: func(r trial) {
 			r.batch("", "export UCX_TLS=tcp UCX_NET_DEVICES=absent0\n"+srun+"steps -1\n")
-			r.score(label{Outcomes: "failed unknown"})
+			r.scoreCause(label{Outcomes: "failed unknown"}, `UCX ERROR no usable transports`)
 			r.Never(r.RunBeside(Hpclog(), "why").Stdout, "time limit", "OOM killer has")
+		}},
+		{name: "slurm_idle_cores", run: func(r trial) {
+			r.Write("job.sh", "#!/bin/sh\nexec \"$@\" computes 1 11")
+			r.StartCluster("slurm", "sbatch", "--wait", "-c", "8", "job.sh", Hpclog(), "run", "--hang", "5m", "--", Linked(r.T, limits)).Exited()
+			r.scoreWaste("idle", `the job held [48] cores, and kept only [01]\.\d busy: start more ranks or threads`)
+		}},
+		{name: "slurm_time_limit", run: func(r trial) {
+			r.Write("job.sh", "#!/bin/sh\nexec \"$@\" sh -c 'echo at step 7; scontrol update JobId=1 EndTime=now+1; exec sleep 80'")
+			r.StartCluster("slurm", "sbatch", "--wait", "--time", "5", "job.sh", Hpclog(), "run", "--hang", "5m", "--").Exited()
+			r.scoreCause(label{Outcomes: "stopped"}, `by SIGTERM from slurmstepd \(process \d+\), at the job's time limit`)
+			r.Once(r.RunBeside(Hpclog(), "why").Stdout, `\| at step 7`)
 		}},
 		{name: "slurm_cancels", run: func(r trial) {
 			r.batch("", srun+"checkpoints &\nuntil [ -e checkpoint ]; do sleep 0.1; done; scancel $SLURM_JOB_ID; wait")

@@ -44,6 +44,12 @@ type verdict struct {
 		Line       int
 	}
 	Notes, Limits []string
+	Use           struct {
+		Waste        string
+		CPU          int64 `json:"cpu_ns"`
+		PeakBytes    int64 `json:"peak_bytes"`
+		WrittenBytes int64 `json:"written_bytes"`
+	}
 }
 
 // trial is one run of the corpus.
@@ -151,7 +157,7 @@ type corpusRun struct {
 }
 
 // These are filled only with the tag slow.
-var slurmRuns, torchRuns []corpusRun
+var slurmRuns, torchRuns, slowSerialRuns []corpusRun
 
 func TestCorpus(t *testing.T) {
 	t.Parallel()
@@ -165,14 +171,14 @@ func TestCorpus(t *testing.T) {
 		}
 	})
 	mpis := MPIs[Scaled(1, 0):]
-	for _, c := range slices.Concat(plainRuns(), mpiRuns, quietMPIRuns) {
+	for _, c := range slices.Concat(plainRuns(), mpiRuns, quietMPIRuns, misuseRuns()) {
 		if c.quick || !testing.Short() {
 			t.Run(c.name, func(t *testing.T) {
 				EachOf(t, mpis, func(j *Job, m MPI) { c.run(trial{j.With("HWLOC_COMPONENTS=-opencl"), m}) })
 			})
 		}
 	}
-	for _, c := range slices.Concat(serialRuns, stallRuns(), torchRuns) {
+	for _, c := range slices.Concat(serialRuns, stallRuns(), outputRuns(), limitRuns(), torchRuns, slowSerialRuns) {
 		if c.quick || !testing.Short() {
 			t.Run(c.name, func(t *testing.T) { c.run(trial{Job: NewJob(t)}) })
 		}

@@ -70,7 +70,7 @@ func TestWrappersAgreeWithMPIsPrototypes(t *testing.T) {
 			}
 			for _, member := range regexp.MustCompile(`\.(\w+) = (\d+)`).FindAllStringSubmatch(wrapper, -1) {
 				want := types[member[1]]
-				if strings.HasSuffix(member[1], "count") && member[1] != "request_count" {
+				if strings.Contains(member[1], "count") && member[1] != "request_count" {
 					want = map[bool]string{true: "MPI_Count", false: "int"}[strings.Contains(wrapper, ".large")]
 				}
 				if member[1] != "fortran_error" && !regexp.MustCompile(`^ ?(`+want+`) ?\w+(\[\])?$`).MatchString(parameters[Number(member[2])-1]) {

@@ -19,7 +19,7 @@ static int is(const char *name) { return strcmp(scenario, name) == 0; }
 static void lower(int resource, rlim_t soft) {
     struct rlimit limit;
     getrlimit(resource, &limit);
-    limit.rlim_cur = soft;
+    limit.rlim_cur = soft < limit.rlim_max ? soft : limit.rlim_max;
     setrlimit(resource, &limit);
 }
 
@@ -58,7 +58,7 @@ static void numbers(long steps) {
         if (is("diverges"))
             printf("step %ld growth %g\n", step, growth);
         else
-            HPCLOG_DEBUG("solver", "step %ld growth %g", step, growth); /* the record */
+            HPCLOG_DEBUG("solver", "step %ld residual %g", step, growth); /* the record */
     }
     for (long step = 1; step <= steps && is("skips_a_step"); step++)
         printf("step %ld loss %g\n", step, step == 3 ? NAN : 1. / (double)step);
@@ -135,6 +135,8 @@ int main(int count, char **words) {
     const long number = count > 2 ? atol(words[2]) : 0;
     pthread_t threads[16];
     scenario = words[1];
+    if (is("overruns"))
+        ((volatile char *)malloc(3))[number] = 1;
     numbers(number);
     files();
     memory();

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 static const char *scenario;
-static int rank, size;
+static int rank;
 static volatile sig_atomic_t told_to_end;
 
 static int is(const char *name) { return strcmp(scenario, name) == 0; }
@@ -54,11 +54,10 @@ static void gather(void) {
 
 int main(int count, char **words) {
     scenario = words[1];
-    if (is("starts_early"))
+    if (is("starts_early") && atoi(getenv("PMI_RANK") ? getenv("PMI_RANK") : getenv("OMPI_COMM_WORLD_RANK")) == 1)
         MPI_Comm_rank(MPI_COMM_WORLD, &rank); /* too early */
     MPI_Init(&count, &words);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
     make_handles();
     gather();
     if (is("stops_in_order")) {

@@ -32,7 +32,9 @@ type Output struct {
 	// progress tells a relay that waits for room that there is some.
 	progress func()
 	buffer   []byte
-	lastTime int64 // that Take was given
+	// seeksCauses is not set for another process's streams.
+	seeksCauses bool
+	lastTime    int64 // that Take was given
 }
 
 type relayed struct {
@@ -61,8 +63,12 @@ func (o *Output) Open(j *journal.Journal, origin *settings.Origin, source *drain
 			return
 		}
 	}
+	o.seeksCauses = o.lender == nil && origin.SeeksCauses()
 	for number, channel := range settings.CaptureChannels {
 		if memory := j.MapCapture(number); memory != nil {
+			if !origin.SeeksCauses() && o.lender == nil {
+				atomic.StoreUint32(&memory.Watched, 0)
+			}
 			o.streams = append(o.streams, &relayed{Capture: memory, lines: lines{channel: channel}, number: number})
 			if memory.Access().HidesText() {
 				o.Access = o.Access.And(memory.Access())

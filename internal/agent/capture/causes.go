@@ -67,7 +67,7 @@ func (o *Output) table() *cause.Table {
 func (o *Output) Conclude() { o.scanAll(true) }
 
 func (o *Output) scanAll(urgent bool) {
-	if o.lender != nil {
+	if !o.seeksCauses {
 		return
 	}
 	for _, stream := range o.streams {

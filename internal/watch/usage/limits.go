@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -42,16 +43,21 @@ type limits struct {
 	written []record.Field
 }
 
+// read takes the limits of its hpclog run for a process that was gone before the first look.
 func (l *limits) read(news *drain.News) {
-	if news.Proc == "" {
+	pid, proc := news.Origin.PID, news.Proc
+	if proc == "" && l.known {
 		return
+	} else if proc == "" {
+		pid, _ = strconv.Atoi(news.Origin.Wrapper)
+		proc = sys.ProcPath(pid)
 	}
 	if !l.known {
-		l.pids, l.mostPIDs = sys.GroupsOf("/", news.Proc, "pids").Tightest(func(folder string) uint64 { return sys.NumberAfter(path.Join(folder, "pids.max"), "") })
+		l.pids, l.mostPIDs = sys.GroupsOf("/", proc, "pids").Tightest(func(folder string) uint64 { return sys.NumberAfter(path.Join(folder, "pids.max"), "") })
 		l.refusals = l.countRefusals()
 	}
 	for i, r := range rlimits {
-		l.known = unix.Prlimit(news.Origin.PID, r.resource, nil, &l.values[i]) == nil || l.known
+		l.known = unix.Prlimit(pid, r.resource, nil, &l.values[i]) == nil || l.known
 	}
 }
 
