@@ -96,6 +96,13 @@ IN_CHILD static int become_drain(void *context) {
         space.rlim_cur = space.rlim_max;
         syscall(SYS_prlimit64, 0, RLIMIT_AS, &space, NULL);
     }
+    /* The drain inherits the host's descriptors, and the host may have all but run out of them. */
+    enum { NEEDED = 24 };
+    struct rlimit files;
+    if (syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &files) == 0 && (rlim_t)l->folder + NEEDED > files.rlim_cur)
+        for (int fd = l->folder - 1; fd > STDERR_FILENO && fd >= l->folder - NEEDED; fd--)
+            if (fd != l->waiter && fd != l->hidden_stderr)
+                syscall(SYS_close, fd);
     syscall(SYS_close, STDIN_FILENO);
     syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDONLY);
     syscall(SYS_fcntl, l->folder, F_SETFD, 0); /* its lock counts the drain as alive from now on */

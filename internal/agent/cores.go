@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"strconv"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -36,4 +37,20 @@ func (a *agent) widen(pid int) {
 	if procs := runtime.GOMAXPROCS(0); procs < min(a.cores.Count(), len(a.sessions)) {
 		runtime.GOMAXPROCS(min(2*procs, a.cores.Count()))
 	}
+}
+
+// keepSpareThreads leaves some threads idle. A Go program dies if it cannot start one, and the job may be about to use up its limit on them.
+func keepSpareThreads() {
+	const spare = 5
+	var all sync.WaitGroup
+	all.Add(spare)
+	for range spare {
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			all.Done()
+			all.Wait()
+		}()
+	}
+	all.Wait()
 }

@@ -76,6 +76,7 @@ func (s *session) run() {
 	if s.waiter != nil {
 		// The first call means that the settings are in the journal, so the program may start.
 		begin := sync.OnceFunc(func() {
+			keepSpareThreads()
 			answerWaiter()
 			watching.Go(s.followStderr)
 		})

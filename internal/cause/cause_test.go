@@ -102,7 +102,7 @@ func TestQuickSearchAgreesWithASimpleOne(t *testing.T) {
 	random, parts := rand.New(rand.NewPCG(3, 4)), []string{"nan", "NaN", "inf", "INF", "inity", " ", "-", ".", "n", "a", "\n", "1", "\x00", "\xce"}
 	for range 20000 {
 		var text []byte
-		for range random.IntN(14) {
+		for range random.IntN(24) {
 			text = append(text, parts[random.IntN(len(parts))]...)
 		}
 		want := -1

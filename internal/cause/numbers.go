@@ -2,7 +2,6 @@ package cause
 
 import (
 	"bytes"
-	"encoding/binary"
 
 	"github.com/hpclog/hpclog/internal/record/value"
 )
@@ -44,22 +43,12 @@ func oddAt(text []byte, at int) (length int, odd value.Oddness) {
 	return length, odd
 }
 
-// nextOdd returns the place of the first wanted odd number from a place on, or -1. It looks at all output, so it takes eight places a step.
+// nextOdd returns the place of the first wanted odd number from a place on, or -1.
 func nextOdd(text []byte, from int, wanted value.Oddness) int {
-	const each, lowerCase, high = 0x0101010101010101, 0x2020202020202020, 0x8080808080808080
-	for at := from; at < len(text); {
-		for ; at+10 <= len(text); at += 8 {
-			window := (*[10]byte)(text[at:])
-			a, b, c := binary.LittleEndian.Uint64(window[:])|lowerCase, binary.LittleEndian.Uint64(window[1:])|lowerCase, binary.LittleEndian.Uint64(window[2:])|lowerCase
-			nan, inf := (a^'n'*each)|(b^'a'*each)|(c^'n'*each), (a^'i'*each)|(b^'n'*each)|(c^'f'*each)
-			if ((nan-each)&^nan|(inf-each)&^inf)&high != 0 { // some byte of them is 0
-				break
-			}
-		}
-		for end := min(at+8, len(text)); at < end; at++ {
-			if _, odd := oddAt(text, at); odd&wanted != 0 {
-				return at
-			}
+	for at := from; at < len(text); at++ {
+		at += skipPlain(text[at:])
+		if _, odd := oddAt(text, at); odd&wanted != 0 {
+			return at
 		}
 	}
 	return -1

@@ -123,7 +123,10 @@ func parse(name, text string, known []Section) (patterns []pattern, problems []e
 		if line == "" || line[0] == '#' || !slices.Contains(known, section) {
 			continue
 		}
-		switch compiled, err := regexp.Compile("(?m)" + line); {
+		if section != noise { // that gets single lines, and is far quicker without this
+			line = "(?m)" + line
+		}
+		switch compiled, err := regexp.Compile(line); {
 		case err != nil:
 			refuse("%s", strings.Replace(err.Error(), "(?m)", "", 1))
 		case section != noise && compiled.MatchString(""):

@@ -35,6 +35,8 @@ static void tell_library(void) {
     int length;
     Dl_info library = {0};
     PMPI(Get_library_version)(version, &length);
+    for (char *tab; (tab = strchr(version, '\t'));)
+        *tab = ' ';
     dladdr((void *)PMPI(Get_library_version), &library);
     const hpclog_field path = hpclog_str(J_PATH_KEY, library.dli_fname ?: ""), first_line = hpclog_strn(NULL, version, strcspn(version, "\n"));
     hl_record(NULL, &(struct statement){.channel = J_OWN_CHANNEL, .file = J_OWN_FILE, .kind = J_RECORD_LIBRARY, .level = J_LEVEL_INFO, .text = "%s",

@@ -98,7 +98,7 @@ func outputRuns() (runs []corpusRun) {
 		{"cause_holds_a_secret", true, func(r trial) {
 			r.With("API_TOKEN=hunter2hunter2", "NCCL_IB_PKEY=77", "OMP_PLACES=hunter2hunter2", "OMP_NUM_THREADS=3", "LOADEDMODULES=gcc/13:fftw/3", "PRIVATE=x").
 				Run(Hpclog(), "run", "--hang", "5m", "sh", "-c", `echo "Fatal error: $API_TOKEN is refused"; exit 1`)
-			r.scoreCause(failedAlone, `Fatal error: \*\*\* is refused`)
+			r.scoreCause(failedAlone, `printed: Fatal error: \*\*\* is refused`)
 			text := r.RunBeside(Hpclog(), "why", "--verbose").Stdout
 			r.Once(text, `Folder: +`+r.Dir, `Modules: +gcc/13 fftw/3`, `OMP_NUM_THREADS=3`, `Limits: .*open_files=\d`, `Hosts: +\S`)
 			r.Never(text+r.Read(r.logPath()), "hunter2", "PKEY=77", "PRIVATE")
@@ -166,8 +166,8 @@ func limitRuns() (runs []corpusRun) {
 			NeedRoot(r.T)
 			program := Linked(r.T, limits)
 			r.openToAll(program)
-			r.Run("setpriv", "--reuid=65533", "--regid=65533", "--clear-groups", Hpclog(), "run", "--hang", "5m", program, "starts_threads")
-			r.scoreCause(failedAlone, `limit on the user's processes and threads, 20\n.*ulimit -u`)
+			r.Shell(`setpriv --reuid=65533 --regid=65533 --clear-groups "$@" 2>&1 | cat`, Hpclog(), "run", "--hang", "5m", program, "starts_threads")
+			r.scoreCause(failedAlone, `limit on the user's processes and threads, 60\n.*ulimit -u`)
 		}},
 		{"many_threads", false, func(r trial) {
 			r.limited(`taskset -c 0 "$@" computes 6`)
@@ -198,7 +198,6 @@ func misuseRuns() (runs []corpusRun) {
 		quick                     bool
 		name, blamed, line, cause string
 	}{
-		{true, "starts_early", "1", "too early", `called MPI_Comm_rank at \S+ before MPI_Init`},
 		{false, "goes_on_late", "1", "too late", `called MPI_Barrier at \S+ after MPI_Finalize`},
 		{true, "leaks_communicators", "0-1", "the lost communicator", `ran out of communicators: .* from MPI_Comm_split`},
 		{false, "negative_count", "0", "the gather", `receive count 1 is negative`},
@@ -222,6 +221,10 @@ func misuseRuns() (runs []corpusRun) {
 		}})
 	}
 	return append(runs, []corpusRun{
+		{"starts_early", true, func(r trial) { // alone, since MPICH's launcher would leave the others waiting
+			r.m.Launch(r.Job, "1", append([]string{Hpclog(), "run", "--hang", "5m", "--"}, r.program(misuse, "starts_early")...)...).Wait()
+			r.scoreCause(r.at(failedAlone, misuse, "too early"), `called MPI_Comm_rank at \S+ before MPI_Init`)
+		}},
 		{"stops_in_order", false, func(r trial) {
 			p := r.launchTwo(r.program(misuse, "stops_in_order")...)
 			r.awaitFile("ready")

@@ -109,7 +109,7 @@ static void memory(void) {
     }
     for (int count = 0; is("starts_threads"); count++) {
         if (count == 0 && getuid() != 0)
-            lower(RLIMIT_NPROC, 20);
+            lower(RLIMIT_NPROC, 60);
         const int error = pthread_create(&thread, NULL, rest, NULL);
         if (error) {
             fprintf(stderr, "pthread_create: %s\n", strerror(error));

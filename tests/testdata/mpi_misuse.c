@@ -54,7 +54,7 @@ static void gather(void) {
 
 int main(int count, char **words) {
     scenario = words[1];
-    if (is("starts_early") && atoi(getenv("PMI_RANK") ? getenv("PMI_RANK") : getenv("OMPI_COMM_WORLD_RANK")) == 1)
+    if (is("starts_early"))
         MPI_Comm_rank(MPI_COMM_WORLD, &rank); /* too early */
     MPI_Init(&count, &words);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);

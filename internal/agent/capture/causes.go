@@ -27,6 +27,7 @@ type scan struct {
 	searchAt time.Time
 	// A file is read on a goroutine, since its file system may stand still. That has the scanner until reading is closed.
 	reading chan struct{}
+	readAt  time.Time
 	offset  int64
 	flooded bool
 }
@@ -127,13 +128,11 @@ func (o *Output) scanFile(stream *relayed, due, urgent bool) bool {
 		return false
 	}
 	atomic.StoreUint64(&stream.Scanned, uint64(stream.offset))
-	if !due {
+	// A flood is read more often, or the job's end would have to wait for it.
+	if !due || !urgent && !stream.flooded && time.Since(stream.readAt) < readEvery {
 		return true
 	}
-	stream.searchAt = time.Now().Add(readEvery)
-	if stream.flooded { // or the job's end would have to wait for the rest
-		stream.searchAt = time.Now().Add(searchEvery)
-	}
+	stream.readAt, stream.searchAt = time.Now(), time.Now().Add(searchEvery)
 	s, path, all, final := &stream.scan, stream.Path(), atomic.LoadUint32(&stream.Watched) != 0, o.source.Final
 	s.reading = make(chan struct{})
 	go func() {
