@@ -15,20 +15,18 @@ type numbers struct {
 	alarm      value.Oddness
 	alarmShape []byte
 	alarmEnd   int64
-	// excused has the shapes whose odd numbers are no alarm, each with its Oddness.
-	excused map[string]bool
-	judged  int // lines since the last search
-	shape   []byte
+	// awaitsRepeat is set for an infinity that was finite before. Once only, it may be the end of a table of ranges.
+	awaitsRepeat bool
+	// neverFinite has the shapes for which the earlier lines were searched in vain.
+	neverFinite map[string]bool
+	shape       []byte
 }
 
-const (
-	mostExcused = 256
-	// mostJudged bounds the cost of a flood of different lines that all are harmless.
-	mostJudged = 256
-)
+// mostMisses bounds the cost, between two searches, of a flood of different lines that all are harmless.
+const mostMisses = 256
 
 // WantsAll reports whether a gap in the stream could hide the first odd number.
-func (s *Scanner) WantsAll() bool { return s.alarm != value.NaN && s.judged < mostJudged }
+func (s *Scanner) WantsAll() bool { return s.alarm != value.NaN && s.misses < mostMisses }
 
 func (s *Scanner) checkNumbers() { s.checkNumbersExcept(nil) }
 
@@ -37,7 +35,6 @@ func (s *Scanner) checkNumbersExcept(shape []byte) {
 	last := max(len(s.text)-lineBytes, 0)
 	whole := last + bytes.LastIndexFunc(s.text[last:], endsLine) + 1
 	for at := s.index(s.checked); s.WantsAll(); {
-		// Words that are judged need what follows them, so the search itself goes to the end.
 		found := nextOdd(s.text, at, anyOdd&^s.alarm)
 		if found < 0 || found >= whole {
 			break
@@ -51,59 +48,69 @@ func (s *Scanner) checkNumbersExcept(shape []byte) {
 
 func (s *Scanner) judge(start, end int, except []byte) {
 	line := s.text[start:end]
-	var met value.Oddness
-	s.shape, met = appendShape(s.shape[:0], line)
-	if s.shape = append(s.shape, byte(met)); s.excused[string(s.shape)] || except != nil && bytes.Equal(s.shape[:len(s.shape)-1], except) {
+	if s.read(line).odd == 0 {
 		return
 	}
-	key := bytes.Clone(s.shape)
-	shape := key[:len(key)-1]
-	s.judged++
-	odd, isComputed := s.Table.Judge(line, func() bool { return s.newestFinite(shape, max(start-carriedBytes, 0), start) >= 0 })
-	if odd <= s.alarm || s.isOurs(line) {
-		if len(s.excused) == 0 || len(s.excused) == mostExcused {
-			s.excused = map[string]bool{}
-		}
-		s.excused[string(key)] = odd == 0 || odd > s.alarm
+	shape, _ := appendShape(nil, line)
+	odd, isComputed := s.Judge(line, func() bool { return s.wasFinite(shape, start) })
+	if odd <= s.alarm || bytes.Equal(shape, except) || s.isOurs(line) {
 		return
 	}
 	// An infinity that turns into NaN was a result too.
 	isComputed = isComputed || s.alarm != 0 && bytes.Equal(shape, s.alarmShape)
-	s.alarm, s.alarmShape, s.alarmEnd = odd, shape, s.place(end)
-	s.found = append(s.found, Match{Time: s.times[s.timeIndex(end)].time, Text: oneLine(line), Odd: odd, Computed: isComputed})
+	s.alarm, s.alarmShape, s.alarmEnd, s.awaitsRepeat = odd, shape, s.place(end), odd == value.Infinite && isComputed
+	s.report(start, end, odd, isComputed && !s.awaitsRepeat)
 }
 
-// newestFinite returns where the newest whole line of a shape begins within a span, if that has no odd number but harmless ones. Otherwise it returns -1.
-func (s *Scanner) newestFinite(shape []byte, from, to int) int {
-	for end := from + bytes.LastIndexFunc(s.text[from:to], endsLine); end > from; {
-		start := from + bytes.LastIndexFunc(s.text[from:end], endsLine) + 1
-		var met value.Oddness
-		if s.shape, met = appendShape(s.shape[:0], s.text[start:end]); bytes.Equal(s.shape, shape) {
-			if met != 0 && HasOdd(s.Table.withoutHarmless(s.text[start:end])) {
-				break
-			}
-			return start
-		}
-		end = start - 1
+func (s *Scanner) report(start, end int, odd value.Oddness, isComputed bool) {
+	s.found = append(s.found, Match{Time: s.times[s.timeIndex(end)].time, Text: oneLine(s.text[start:end]), Odd: odd, Computed: isComputed})
+}
+
+func (s *Scanner) wasFinite(shape []byte, before int) bool {
+	if s.neverFinite[string(shape)] {
+		return false
 	}
-	return -1
+	if start, end := s.newest(shape, max(before-carriedBytes, 0), before); start < end && s.read(s.text[start:end]).odd == 0 {
+		return true
+	}
+	if s.misses++; s.neverFinite == nil || len(s.neverFinite) == mostMisses {
+		s.neverFinite = map[string]bool{}
+	}
+	s.neverFinite[string(shape)] = true
+	return false
+}
+
+// newest returns the last whole line of a shape within a span. It is empty if there is none.
+func (s *Scanner) newest(shape []byte, from, to int) (start, end int) {
+	for end = from + bytes.LastIndexFunc(s.text[from:to], endsLine); end > from; end = start - 1 {
+		start = from + bytes.LastIndexFunc(s.text[from:end], endsLine) + 1
+		if s.shape, _ = appendShape(s.shape[:0], s.text[start:end]); bytes.Equal(s.shape, shape) {
+			return start, end
+		}
+	}
+	return 0, 0
 }
 
 // followAlarm ends an alarm that has passed, and then looks for what that has hidden.
 func (s *Scanner) followAlarm() {
 	const mostRounds, mostHeld = 4, 16
-	s.judged = 0
+	s.misses, s.neverFinite = 0, nil
 	for round := 0; s.alarm != 0 && round < mostRounds; round++ {
-		start := s.newestFinite(s.alarmShape, s.index(max(s.alarmEnd, s.end()-SearchedBytes)), len(s.text))
-		if start < 0 {
+		start, end := s.newest(s.alarmShape, s.index(max(s.alarmEnd, s.end()-SearchedBytes)), len(s.text))
+		if start == end {
 			return
 		}
-		isOfNumbers := func(m Match) bool { return m.Section == "" }
-		if len(s.found) > mostHeld+len(s.Table.patterns) { // nobody has taken them, so only the latest state matters
-			s.found = slices.DeleteFunc(s.found, isOfNumbers)
+		if s.read(s.text[start:end]).odd != 0 {
+			if s.awaitsRepeat {
+				s.report(start, end, s.alarm, true)
+			}
+			s.awaitsRepeat = false
+			return
 		}
-		_, end := s.linesAround(start, start)
-		s.found = append(s.found, Match{Time: s.times[s.timeIndex(end)].time, Text: oneLine(s.text[start:end])})
+		if len(s.found) > mostHeld+len(s.Table.patterns) { // nobody has taken them, so only the latest state matters
+			s.found = slices.DeleteFunc(s.found, func(m Match) bool { return m.Section == "" })
+		}
+		s.report(start, end, 0, false)
 		s.alarm, s.checked = 0, s.alarmEnd
 		s.checkNumbersExcept(s.alarmShape)
 	}

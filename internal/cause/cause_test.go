@@ -15,7 +15,7 @@ import (
 
 // scan gives the text in pieces of at most that size.
 func scan(table *Table, text string, most func() int) []Match {
-	s := Scanner{Table: table}
+	s := Scanner{Reader: Reader{Table: table}}
 	for rest := []byte(text); len(rest) > 0; {
 		n := min(most(), len(rest))
 		s.Add(int64(len(text)-len(rest)), rest[:n])
@@ -60,12 +60,15 @@ func TestMostTellingLineOfEachRuntime(t *testing.T) {
 
 func TestOddNumbers(t *testing.T) {
 	for text, want := range map[string]string{
-		"t 1 x 2.5e+3\nt 2 x inf\nt 3 x inf\nt 4 x -nan\nt 5 x nan": "inf true: t 2 x inf|nan true: t 4 x -nan",
+		"t 1 x 2.5e+3\nt 2 x inf\nt 3 x inf\nt 4 x -nan\nt 5 x nan": "inf false: t 2 x inf|nan true: t 4 x -nan",
 		"   10   1.0E+00   2.0D-01\n   20       NaN -Infinity\n":    "nan true: 20 NaN -Infinity",
-		"\x1b[31mnan\x1b[0m\n":                                "nan false: \x1b[31mnan\x1b[0m",
-		"epoch 1 loss=0.3\repoch 2 loss=nan\r":                "nan true: epoch 2 loss=nan",
-		"total energy = -Infinity Ry\n":                       "inf true: total energy = -Infinity Ry",
-		"  3 KSP Residual norm nan.\n":                        "nan true: 3 KSP Residual norm nan.",
+		"\x1b[31mnan\x1b[0m\n":                 "nan false: \x1b[31mnan\x1b[0m",
+		"epoch 1 loss=0.3\repoch 2 loss=nan\r": "nan true: epoch 2 loss=nan",
+		"total energy = -Infinity Ry\n":        "inf false: total energy = -Infinity Ry",
+		"  3 KSP Residual norm nan.\n":         "nan true: 3 KSP Residual norm nan.",
+		"t 1 x 2\nt 2 x inf\nt 3 x inf\n":      "inf false: t 2 x inf|inf true: t 3 x inf",
+		"0 NaN values\n7 NaN values\n":         "nan true: 7 NaN values",
+		"bin [0, 5) 3\nbin [5, inf) 2\nregion a block 0 1\nregion a block INF INF\n  x = float('nan')\n": "",
 		"NaN detected in cell 5\n":                            "nan false: NaN detected in cell 5",
 		"tolerance = inf, residual = nan\n":                   "nan true: tolerance = inf, residual = nan",
 		"v 1 nan\nv 2 0.5\n":                                  "nan false: v 1 nan|finite false: v 2 0.5",
@@ -120,7 +123,7 @@ func TestQuickSearchAgreesWithASimpleOne(t *testing.T) {
 // A search that is not linear would not end. The benchmark has the times.
 func TestEndlessLinesTakeLittleMemory(t *testing.T) {
 	for _, word := range []string{"x", "tol=inf ", "ERROR: ", "Traceback (most recent call last):\n  ", "error stack:\na(1): "} {
-		s, piece := Scanner{Table: BuiltIn()}, bytes.Repeat([]byte(word), 4096/len(word))
+		s, piece := Scanner{Reader: Reader{Table: BuiltIn()}}, bytes.Repeat([]byte(word), 4096/len(word))
 		for i := range 500 {
 			if s.Add(int64(i), piece); len(s.text) > 3*SearchedBytes || len(s.times) > 100 {
 				t.Fatalf("%q: %d bytes and %d times are held", word, len(s.text), len(s.times))
@@ -135,7 +138,7 @@ func TestEndlessLinesTakeLittleMemory(t *testing.T) {
 }
 
 func TestMessageThatStraddlesTwoSearchesIsCompleted(t *testing.T) {
-	s := Scanner{Table: BuiltIn()}
+	s := Scanner{Reader: Reader{Table: BuiltIn()}}
 	var got []string
 	for _, piece := range []string{"Fatal error:\nthe box\n", "is too small\n\n", "bye\n"} {
 		s.Add(1, []byte(piece))

@@ -97,21 +97,72 @@ func (t *Table) withoutHarmless(line []byte) []byte {
 	return rest
 }
 
-// Judge returns the worst odd number in a line that is an alarm, or 0, and whether it is a result and no setting.
-// wasFinite tells whether the same statement has had only finite numbers before. An infinity needs that, or a result's name.
-func (t *Table) Judge(line []byte, wasFinite func() bool) (odd value.Oddness, isComputed bool) {
-	if t.matches(ignore, line) {
-		return 0, false
+// Reader judges the odd numbers of many lines. It remembers each shape, since patterns are slow. Its Table must be set.
+type Reader struct {
+	Table *Table
+	known map[string]reading
+	key   []byte
+	// misses counts the lines that needed the patterns.
+	misses int
+}
+
+// reading has the odd numbers of a line that are not harmless, and whether one has a result's name.
+type reading struct {
+	odd     value.Oddness
+	isNamed bool
+}
+
+func (r *Reader) read(line []byte) reading {
+	const mostKnown = 256
+	var met value.Oddness
+	if r.key, met = appendShape(r.key[:0], line); met == 0 {
+		return reading{}
 	}
-	rest := t.withoutHarmless(line)
-	if _, odd = appendShape(nil, rest); odd == 0 {
-		return 0, false
+	// "0 NaN values" has the shape of "7 NaN values".
+	r.key = append(r.key, byte(met), byte(countOdd(line)), byte(countZeros(line)))
+	found, known := r.known[string(r.key)]
+	if known {
+		return found
 	}
-	isComputed = t.matches(computed, rest) || wasFinite()
-	if odd&value.NaN != 0 {
-		return value.NaN, isComputed
-	} else if isComputed {
+	if r.misses++; !r.Table.matches(ignore, line) {
+		rest := r.Table.withoutHarmless(line)
+		_, found.odd = appendShape(nil, rest)
+		found.isNamed = found.odd != 0 && r.Table.matches(computed, rest)
+	}
+	if r.known == nil || len(r.known) == mostKnown {
+		r.known = map[string]reading{}
+	}
+	r.known[string(r.key)] = found
+	return found
+}
+
+func countOdd(line []byte) (count int) {
+	for at := nextOdd(line, 0, anyOdd); at >= 0; at = nextOdd(line, at+3, anyOdd) {
+		count++
+	}
+	return count
+}
+
+func countZeros(line []byte) (count int) {
+	for word := range bytes.FieldsFuncSeq(line, func(r rune) bool { return r != '.' && (r < '0' || r > '9') }) {
+		if string(word) == "0" {
+			count++
+		}
+	}
+	return count
+}
+
+// Judge returns the worst odd number in a line that is an alarm, or 0, and whether it is surely a result and no setting.
+// wasFinite tells whether the same statement has been finite before. An infinity is an alarm only then, or with a result's name.
+func (r *Reader) Judge(line []byte, wasFinite func() bool) (odd value.Oddness, isComputed bool) {
+	switch found := r.read(line); {
+	case found.odd&value.NaN != 0:
+		return value.NaN, found.isNamed || wasFinite()
+	case found.odd == 0:
+	case wasFinite():
 		return value.Infinite, true
+	case found.isNamed:
+		return value.Infinite, false
 	}
 	return 0, false
 }

@@ -24,7 +24,7 @@ type Match struct {
 // Scanner follows one stream. It looks at every byte for odd numbers. Its patterns cost
 // far more, so they only get the last SearchedBytes at each Search.
 type Scanner struct {
-	Table *Table
+	Reader
 	// Skips reports whether a line is none of the program's.
 	Skips func(line []byte) bool
 

@@ -54,7 +54,8 @@ func (o *OddNumber) lastsIn(other *OddNumber) bool {
 // addOdd keeps the first of those that have passed, and drops later ones.
 func (p *Process) addOdd(next OddNumber) {
 	t := p.trouble()
-	if slices.ContainsFunc(t.Odd, func(o OddNumber) bool { return o.lastsIn(&next) && (o.NaN || !next.NaN) }) {
+	if at := slices.IndexFunc(t.Odd, func(o OddNumber) bool { return o.lastsIn(&next) && (o.NaN || !next.NaN) }); at >= 0 {
+		t.Odd[at].Computed = t.Odd[at].Computed || next.Computed
 		return
 	}
 	for i := len(t.Odd) - 1; i > 0 && len(t.Odd) == keptOdd; i-- {
@@ -76,7 +77,7 @@ func (p *Process) endOdd(finite *OddNumber) {
 }
 
 // seeNumbers takes each of the program's own records. It goes by their text, since that is all that a text log has.
-func (p *Process) seeNumbers(e *record.Event) {
+func (p *Process) seeNumbers(e *record.Event, reader *cause.Reader) {
 	const keptLines = 64
 	site := e.Site
 	if site.Channel == record.OwnChannel || site.Channel == record.LoadChannel {
@@ -93,9 +94,10 @@ func (p *Process) seeNumbers(e *record.Event) {
 	if slices.ContainsFunc(p.Troubles().Odd, func(o OddNumber) bool { return o.lastsIn(&next) && o.NaN }) {
 		return
 	}
-	text := value.Cut(body(e), lineBytes)
-	if odd, isComputed := cause.BuiltIn().Judge([]byte(text), func() bool { return line != 0 && slices.Contains(p.FiniteLines, line) }); odd != 0 {
-		next.Text, next.NaN, next.Computed = text, odd == value.NaN, isComputed
+	text, isRepeat := value.Cut(body(e), lineBytes), slices.ContainsFunc(p.Troubles().Odd, func(o OddNumber) bool { return o.lastsIn(&next) })
+	reader.Table = cause.BuiltIn()
+	if odd, isComputed := reader.Judge([]byte(text), func() bool { return line != 0 && slices.Contains(p.FiniteLines, line) }); odd != 0 {
+		next.Text, next.NaN, next.Computed = text, odd == value.NaN, isComputed && (odd == value.NaN || isRepeat) // as cause.Scanner has it
 		p.addOdd(next)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpclog/hpclog/internal/cause"
 	"github.com/hpclog/hpclog/internal/read/logfile"
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
@@ -17,6 +18,7 @@ type Fold struct {
 	lives   map[Life]*Process
 	current map[record.Process]*Process
 	calls   CallReader
+	numbers cause.Reader
 
 	file File
 	// inFile has the processes with a record in this file, and last the one whose record came last.
@@ -114,7 +116,7 @@ func (f *Fold) See(entry *logfile.Entry) {
 	case record.KindLoadFailed:
 		p.seeFailedLoad(e)
 	case record.KindPlain:
-		p.seeNumbers(e)
+		p.seeNumbers(e, &f.numbers)
 		if e.Level < record.Error {
 			p.seePlain(e)
 		}

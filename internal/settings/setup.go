@@ -42,7 +42,7 @@ func (s *Origin) SeeksCauses() bool {
 // CauseFiles returns the paths in CausesVar.
 func (s *Origin) CauseFiles() (paths []string) {
 	for path := range strings.FieldsFuncSeq(Clean(s.Env[CausesVar]), func(r rune) bool { return r == ',' || r == ':' }) {
-		if path = Clean(path); path != "" {
+		if path = Clean(path); path != "" && s.SeeksCauses() {
 			paths = append(paths, s.absolute(path))
 		}
 	}

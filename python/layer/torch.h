@@ -1,5 +1,5 @@
 /* The part of the channel torch that runs at each call. After a training step the caches are cold, and Python then takes
- * four times as long. So ../startup/hpclog_torch is asked only once for each kind of call, and a dict keeps its answer. */
+ * ten times as long. So ../startup/hpclog_torch is asked only once for each kind of call, and a dict keeps its answer. */
 #ifndef HPCLOG_TORCH_H
 #define HPCLOG_TORCH_H
 

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/hpclog/hpclog/internal/cause"
 	"github.com/hpclog/hpclog/internal/drain"
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/record"
@@ -34,6 +35,7 @@ type Output struct {
 	buffer   []byte
 	// seeksCauses is not set for another process's streams.
 	seeksCauses bool
+	table       *cause.Table
 	lastTime    int64 // that Take was given
 }
 

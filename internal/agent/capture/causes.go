@@ -47,7 +47,7 @@ type loadedTable struct {
 	table *cause.Table
 }
 
-func (o *Output) table() *cause.Table {
+func (o *Output) loadTable() *cause.Table {
 	paths := o.source.Pipeline.Origin().CauseFiles()
 	if paths == nil {
 		return cause.BuiltIn()
@@ -71,9 +71,12 @@ func (o *Output) scanAll(urgent bool) {
 	if !o.seeksCauses {
 		return
 	}
+	if o.table == nil && (len(o.streams) > 0 || o.source.Pipeline.Origin().CauseFiles() != nil) { // a bad file gets its message in any case
+		o.table = o.loadTable()
+	}
 	for _, stream := range o.streams {
 		if stream.scanner.Table == nil {
-			stream.scanner = cause.Scanner{Table: o.table(), Skips: ownLine.Match}
+			stream.scanner = cause.Scanner{Reader: cause.Reader{Table: o.table}, Skips: ownLine.Match}
 			stream.searchAt, stream.offset = time.Now().Add(searchEvery), int64(atomic.LoadUint64(&stream.Scanned))
 		}
 		due := urgent || time.Now().After(stream.searchAt)

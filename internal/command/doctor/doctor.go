@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hpclog/hpclog/internal/agent/serve"
+	"github.com/hpclog/hpclog/internal/cause"
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sys"
@@ -124,6 +125,8 @@ func (s *Setup) note(prefix string, err error) {
 func (s *Setup) checkSettings(origin *settings.Origin) {
 	c, problems := settings.Compile(origin)
 	s.note("", errors.Join(problems...))
+	_, problems = cause.Load(origin.CauseFiles())
+	s.note(settings.CausesVar+": ", errors.Join(problems...))
 	signals, err := sys.ParseSignals(origin.Env[settings.SignalsVar])
 	s.note(settings.SignalsVar+": ", err)
 	s.Settings = Settings{
