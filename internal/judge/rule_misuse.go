@@ -47,22 +47,22 @@ var makesGroup = regexp.MustCompile(`Comm_|comm_|Cart_|[Gg]raph_|Win_(create|all
 
 // hoardBehind returns the handles whose number explains a failure, or nil. MPICH has about 2,000 communicators, and 260,000 requests.
 func (f *failure) hoardBehind() *job.Hoard {
-	call := f.Call + entryInto(f.frames)
-	lacks := f.Code == "MPI_ERR_NO_MEM" || f.Code != "MPI_ERR_TRUNCATE" && f.isMPIsDoing()
-	crashed := f.Kind == job.Crashed && strings.HasPrefix(call, "MPI") || f.exhaustion(record.GroupMemory) != nil
 	for i, h := range f.process.Troubles().Hoards {
+		call := f.Call + entryInto(f.frames)
+		lacks := f.Code == "MPI_ERR_NO_MEM" || f.Code != "MPI_ERR_TRUNCATE" && f.isMPIsDoing()
+		// MPI crashes for other reasons too, but hardly any program means to hold a million handles.
+		crashed := h.Count >= 1<<20 && (f.Kind == job.Crashed && strings.HasPrefix(call, "MPI") || f.exhaustion(record.GroupMemory) != nil)
 		switch h.Handles {
 		case record.Communicators:
-			if h.Count < 1<<10 || !lacks || !makesGroup.MatchString(call) {
-				continue
-			}
+			lacks = lacks && h.Count >= 1<<10 && makesGroup.MatchString(call)
+		case record.Datatypes: // the calls that make them are not logged, so a failed one may have no name
+			lacks = lacks && h.Count >= 1<<17 && (call == "" || call == "MPI" || strings.Contains(call, "Type_"))
 		default:
-			// MPI crashes for other reasons too, but hardly any program means to hold a million.
-			if !(lacks && h.Count >= 1<<17 || crashed && h.Count >= 1<<20) || lacks && h.Handles == record.Datatypes && !strings.Contains(call, "Type_") && call != "" && call != "MPI" {
-				continue
-			}
+			lacks = lacks && h.Count >= 1<<17
 		}
-		return &f.process.Trouble.Hoards[i]
+		if lacks || crashed {
+			return &f.process.Trouble.Hoards[i]
+		}
 	}
 	return nil
 }

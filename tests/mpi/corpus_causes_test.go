@@ -20,14 +20,14 @@ const limits, misuse = "limits.c", "mpi_misuse.c"
 
 var failedUnblamed, failedAlone = label{Outcomes: "failed"}, label{Outcomes: "failed", Blamed: "0"}
 
-func (r trial) scoreCause(want label, cause string) verdict {
+func (r trial) scoreCause(want label, cause string) {
 	r.Helper()
-	v, text := r.score(want), r.RunBeside(Hpclog(), "why").Stdout
+	r.score(want)
+	text := r.RunBeside(Hpclog(), "why").Stdout
 	lines := strings.Split(text, "\n")
 	if r.Once(strings.Join(lines[:min(len(lines), 6)], "\n"), cause); len(lines) > 26 {
 		r.Errorf("the verdict is too long:\n%s", text)
 	}
-	return v
 }
 
 // scoreFlawless wants no finding, no note and no advice.
