@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/hpclog/hpclog/internal/record/value"
 )
 
 // scan gives the text in pieces of at most that size.
@@ -31,7 +29,7 @@ func scanWhole(text string) []Match { return scan(BuiltIn(), text, func() int { 
 func oddOnes(all []Match) (words []string) {
 	for _, m := range all {
 		if m.Section == "" {
-			words = append(words, fmt.Sprintf("%s %v: %s", []string{"finite", "inf", "nan"}[m.Odd], m.Computed, m.Text))
+			words = append(words, fmt.Sprintf("%s %v: %s", m.State, m.Computed, m.Text))
 		}
 	}
 	return words
@@ -60,24 +58,28 @@ func TestMostTellingLineOfEachRuntime(t *testing.T) {
 
 func TestOddNumbers(t *testing.T) {
 	for text, want := range map[string]string{
-		"t 1 x 2.5e+3\nt 2 x inf\nt 3 x inf\nt 4 x -nan\nt 5 x nan": "inf false: t 2 x inf|nan true: t 4 x -nan",
+		"t 1 x 2.5e+3\nt 2 x inf\nt 3 x inf\nt 4 x -nan\nt 5 x nan": "infinity true: t 2 x inf|nan true: t 4 x -nan|repeated false: t 5 x nan",
 		"   10   1.0E+00   2.0D-01\n   20       NaN -Infinity\n":    "nan true: 20 NaN -Infinity",
-		"\x1b[31mnan\x1b[0m\n":                 "nan false: \x1b[31mnan\x1b[0m",
-		"epoch 1 loss=0.3\repoch 2 loss=nan\r": "nan true: epoch 2 loss=nan",
-		"total energy = -Infinity Ry\n":        "inf false: total energy = -Infinity Ry",
-		"  3 KSP Residual norm nan.\n":         "nan true: 3 KSP Residual norm nan.",
-		"t 1 x 2\nt 2 x inf\nt 3 x inf\n":      "inf false: t 2 x inf|inf true: t 3 x inf",
-		"0 NaN values\n7 NaN values\n":         "nan true: 7 NaN values",
-		"bin [0, 5) 3\nbin [5, inf) 2\nregion a block 0 1\nregion a block INF INF\n  x = float('nan')\n": "",
-		"NaN detected in cell 5\n":                            "nan false: NaN detected in cell 5",
-		"tolerance = inf, residual = nan\n":                   "nan true: tolerance = inf, residual = nan",
-		"v 1 nan\nv 2 0.5\n":                                  "nan false: v 1 nan|finite false: v 2 0.5",
-		"v 1 nan\nw 7\nw nan\nv 2 0.5\nw nan\n":               "nan false: v 1 nan|finite false: v 2 0.5|nan true: w nan",
-		"nanometre info infer banana Infiniband nan_to_num\n": "",
-		"tolerance = inf\nt_end = inf\nmax_norm=inf\n'best_loss': inf\nfill_value=nan\nbounds [-inf, inf]\n": "",
-		"/home/nan/run.inf nan@lab x.nan inf/2 node-inf\n":                                                   "",
-		"L-inf norm 0.5\nerror in the inf-norm: 3\n||r||_inf = 2\n12:00 INF started\n":                       "",
-		"checking for NaN\nNaN check is on\n0 NaN values\nnan: 0\nwaiting nan%\nrate inf MB/s\nNan Li\n":     "",
+		"\x1b[31mnan\x1b[0m\n":                  "nan false: \x1b[31mnan\x1b[0m",
+		"epoch 1 loss=0.3\repoch 2 loss=nan\r":  "nan true: epoch 2 loss=nan",
+		"total energy = -Infinity Ry\n":         "infinity true: total energy = -Infinity Ry",
+		"  3 KSP Residual norm nan.\n":          "nan true: 3 KSP Residual norm nan.",
+		"0 NaN values\n7 NaN values\n":          "nan true: 7 NaN values",
+		"NaN detected in cell 5\n":              "nan false: NaN detected in cell 5",
+		"tolerance = inf, residual = nan\n":     "nan true: tolerance = inf, residual = nan",
+		"u_max = 1\nu_max = nan\n":              "nan true: u_max = nan",
+		"std NaN\nx 1\nx nan\n":                 "nan false: std NaN|nan true: x nan",
+		"v 1 nan\nv 2 0.5\n":                    "nan false: v 1 nan|resumed false: v 2 0.5",
+		"v 1 nan\nw 7\nw nan\nv 2 0.5\nw nan\n": "nan false: v 1 nan|nan true: w nan",
+		"loss nan\nw 7\nw nan\nloss 0.5\n":      "nan true: loss nan|resumed false: loss 0.5|nan true: w nan",
+		"1 0.5\n2 NaN\n3 NaN\nTimes:\n4 1.2\n":  "nan true: 2 NaN",
+		"bin [0, 5) 3\nbin [5, inf) 2\nregion a block 0 1\nregion a block INF INF\n  x = float('nan')\n":                                                     "",
+		"Any NaN? False\nNaN in loss: False\nrows with NaN values\nbest val loss: inf\nError (inf) = 1e-3\n'nodata': nan\nerror_score=nan\nNaN arithmetic\n": "",
+		"nanometre info infer banana Infiniband nan_to_num\n":                                                                                                "",
+		"tolerance = inf\nt_end = inf\nmax_norm=inf\n'best_loss': inf\nfill_value=nan\nbounds [-inf, inf]\n":                                                 "",
+		"/home/nan/run.inf nan@lab x.nan inf/2 node-inf\n":                                                                                                   "",
+		"L-inf norm 0.5\nerror in the inf-norm: 3\n||r||_inf = 2\n12:00 INF started\n":                                                                       "",
+		"checking for NaN\nNaN check is on\n0 NaN values\nnan: 0\nwaiting nan%\nrate inf MB/s\nNan Li\n":                                                     "",
 	} {
 		if got := strings.Join(oddOnes(scanWhole(text)), "|"); got != want {
 			t.Errorf("%q\n got %q\nwant %q", text, got, want)
@@ -95,7 +97,7 @@ func TestFirstOddNumberIsFoundHoweverTheStreamIsCut(t *testing.T) {
 		}
 		most := 1 << random.IntN(19)
 		got := oddOnes(scan(BuiltIn(), text.String(), func() int { return 1 + random.IntN(max(most, 40)) }))
-		if len(got) != 1 || !strings.HasPrefix(got[0], fmt.Sprintf("nan true: step %d ", first)) {
+		if len(got) == 0 || !strings.HasPrefix(got[0], fmt.Sprintf("nan true: step %d ", first)) {
 			t.Fatalf("step %d in pieces of %d: %q", first, most, got)
 		}
 	}
@@ -130,7 +132,7 @@ func TestEndlessLinesTakeLittleMemory(t *testing.T) {
 			}
 		}
 		s.Add(0, []byte(" x = nan \n"))
-		if word == "x" && s.alarm != value.NaN {
+		if word == "x" && s.alarm == noAlarm {
 			t.Error("the NaN at the end of a long line is missed")
 		}
 		s.Search()
@@ -179,6 +181,14 @@ func TestUsersFiles(t *testing.T) {
 	} {
 		if table, problems := Load([]string{path, good}); len(problems) != 1 || !strings.Contains(problems[0].Error(), want) || !table.matches(Error, []byte("gave up")) {
 			t.Errorf("%s: %v, want %q", path, problems, want)
+		}
+	}
+}
+
+func TestCountOfNoneIsNoDoubt(t *testing.T) {
+	for text, want := range map[string]int{"0 cells did not converge\n": 0, "points that failed to converge: 0\n": 0, "10 cells did not converge\n": 1} {
+		if found := scanWhole(text); len(found) != want {
+			t.Errorf("%q: %+v", text, found)
 		}
 	}
 }

@@ -85,10 +85,11 @@ func isExponent(text []byte) bool {
 	return len(text) > 1 && (text[0]|0x20 == 'e' || text[0]|0x20 == 'd') && (isDigit(text[1]) || text[1] == '+' || text[1] == '-')
 }
 
-func (t *Table) withoutHarmless(line []byte) []byte {
+// without blanks what a section matches.
+func (t *Table) without(section Section, line []byte) []byte {
 	rest := bytes.Clone(line)
 	for _, p := range t.patterns {
-		if p.section == harmless {
+		if p.section == section {
 			for _, span := range p.FindAllIndex(line, -1) {
 				copy(rest[span[0]:span[1]], bytes.Repeat([]byte{' '}, span[1]-span[0]))
 			}
@@ -106,11 +107,14 @@ type Reader struct {
 	misses int
 }
 
-// reading has the odd numbers of a line that are not harmless, and whether one has a result's name.
+// reading has the odd numbers of a line that are neither harmless nor settings.
 type reading struct {
-	odd     value.Oddness
-	isNamed bool
+	odd value.Oddness
+	// isNamed is set if one has a result's name, and hasNaN if there is a NaN, be it a setting's.
+	isNamed, hasNaN bool
 }
+
+func (r reading) isFinite() bool { return r.odd == 0 && !r.hasNaN }
 
 func (r *Reader) read(line []byte) reading {
 	const mostKnown = 256
@@ -125,7 +129,8 @@ func (r *Reader) read(line []byte) reading {
 		return found
 	}
 	if r.misses++; !r.Table.matches(ignore, line) {
-		rest := r.Table.withoutHarmless(line)
+		rest := r.Table.without(harmless, line)
+		found.hasNaN, rest = nextOdd(rest, 0, value.NaN) >= 0, r.Table.without(setting, rest)
 		_, found.odd = appendShape(nil, rest)
 		found.isNamed = found.odd != 0 && r.Table.matches(computed, rest)
 	}
@@ -152,17 +157,32 @@ func countZeros(line []byte) (count int) {
 	return count
 }
 
-// Judge returns the worst odd number in a line that is an alarm, or 0, and whether it is surely a result and no setting.
-// wasFinite tells whether the same statement has been finite before. An infinity is an alarm only then, or with a result's name.
+// Judge returns the worst odd number in a line that is an alarm, or 0, and whether it looks like a result.
+// wasFinite tells whether the same statement has been finite before. An infinity is an alarm only as a result.
 func (r *Reader) Judge(line []byte, wasFinite func() bool) (odd value.Oddness, isComputed bool) {
 	switch found := r.read(line); {
 	case found.odd&value.NaN != 0:
 		return value.NaN, found.isNamed || wasFinite()
-	case found.odd == 0:
-	case wasFinite():
+	case found.hasNaN && wasFinite():
+		return value.NaN, true
+	case found.odd != 0 && (found.isNamed || wasFinite()):
 		return value.Infinite, true
-	case found.isNamed:
-		return value.Infinite, false
 	}
 	return 0, false
 }
+
+// Course follows the lines of one statement from its first odd number on.
+type Course struct{ OddLines, FiniteInARow int }
+
+// See takes the next line.
+func (c *Course) See(isFinite bool) {
+	if c.FiniteInARow++; !isFinite {
+		c.OddLines, c.FiniteInARow = c.OddLines+1, 0
+	}
+}
+
+// HasPassed wants as many finite lines as there were odd ones, since a statement may print each of several blocks in turn.
+func (c Course) HasPassed() bool { return c.FiniteInARow >= c.OddLines }
+
+// IsRepeated is not true of the last row of a table that lacks a value.
+func (c Course) IsRepeated() bool { return c.OddLines >= 3 }

@@ -4,20 +4,18 @@ import (
 	"bytes"
 	"slices"
 	"strings"
-
-	"github.com/hpclog/hpclog/internal/record/value"
 )
 
-// Match is a cause in the output, the first odd number in it, or the line which shows that this has passed.
+// Match is a cause in the output, or a line that changes the state of its odd numbers.
 type Match struct {
 	Time int64
 	// Text is one line, also if the match has several.
 	Text string
-	// Section is empty for the other two. Pattern is the place in the table.
+	// Section is empty for the second. Pattern is the place in the table.
 	Section Section
 	Pattern int
-	// Odd is 0 for one that has passed.
-	Odd      value.Oddness
+	// State and Computed are those of record.KindOddNumber.
+	State    string
 	Computed bool
 }
 
@@ -27,6 +25,8 @@ type Scanner struct {
 	Reader
 	// Skips reports whether a line is none of the program's.
 	Skips func(line []byte) bool
+	// Hides, if set, takes secrets out of what is reported.
+	Hides func(text string) string
 
 	// text is the end of the stream, from position on. All other places are positions in the stream.
 	text     []byte
@@ -107,7 +107,13 @@ func (s *Scanner) linesAround(from, to int) (start, end int) {
 	return from - len(before) + start, to + end
 }
 
-func oneLine(text []byte) string { return strings.Join(strings.Fields(string(text)), " ") }
+func (s *Scanner) oneLine(lines []byte) string {
+	text := string(lines)
+	if s.Hides != nil {
+		text = s.Hides(text)
+	}
+	return strings.Join(strings.Fields(text), " ")
+}
 
 // Search finds each pattern's newest match in what has come since the last search.
 func (s *Scanner) Search() {
@@ -154,22 +160,22 @@ func (s *Scanner) search(index, from int) {
 			s.matched = map[int]int64{}
 		}
 		s.matched[index] = s.place(from + span[1])
-		m := Match{Time: s.times[s.timeIndex(end)].time, Text: joined(groups, words), Section: p.section, Pattern: index}
+		m := Match{Time: s.times[s.timeIndex(end)].time, Text: s.joined(groups, words), Section: p.section, Pattern: index}
 		s.found = append(slices.DeleteFunc(s.found, func(old Match) bool { return old.Section != "" && old.Pattern == index }), m)
 		return
 	}
 }
 
 // joined returns the groups of a match, or its lines if it has none.
-func joined(groups [][]byte, lines []byte) string {
+func (s *Scanner) joined(groups [][]byte, lines []byte) string {
 	var parts []string
 	for _, group := range groups {
-		if part := strings.TrimSuffix(oneLine(group), ":"); part != "" {
+		if part := strings.TrimSuffix(s.oneLine(group), ":"); part != "" {
 			parts = append(parts, part)
 		}
 	}
 	if parts == nil {
-		return oneLine(lines)
+		return s.oneLine(lines)
 	}
 	return strings.Join(parts, ": ")
 }

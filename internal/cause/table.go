@@ -38,6 +38,7 @@ const (
 const (
 	ignore    Section = "ignore"   // lines that are never reported
 	harmless  Section = "harmless" // words in which a NaN or an infinity is no alarm
+	setting   Section = "setting"  // the same, but for a NaN where the line was finite before
 	computed  Section = "computed" // words in which it is a result
 	noise     Section = "noise"
 	complaint Section = "complaint"
@@ -45,7 +46,7 @@ const (
 
 var (
 	reported = []Section{Fatal, MPIState, TimeLimit, Error, Disk, SharedMemory, OpenFiles, FileSize, LockedMemory, Processes, Memory, Doubt}
-	ofUsers  = slices.Concat(reported, []Section{ignore, harmless, computed})
+	ofUsers  = slices.Concat(reported, []Section{ignore, harmless, setting, computed})
 )
 
 type pattern struct {

@@ -25,8 +25,9 @@ type OddNumber struct {
 	Stream           string
 	NaN              bool
 	Computed, Shared bool
-	// Until is when the same statement was finite again, or 0.
-	Until int64
+	// Passed and Repeated tell what became of it. For a statement they come from Course.
+	Passed, Repeated bool
+	Course           cause.Course
 }
 
 const keptOdd = 8
@@ -38,28 +39,23 @@ func (p *Process) seeCause(e *record.Event) {
 }
 
 func (p *Process) seeOddOutput(e *record.Event) {
-	next := OddNumber{Line: Line{e.Time, e.Message()}, Stream: textOf(e, record.StreamKey), Computed: isSet(e, record.ComputedKey), Shared: isSet(e, record.SharedKey)}
-	if state := e.Field(record.StateKey).Text; state == record.Resumed {
-		p.endOdd(&next)
-	} else {
-		next.NaN = state == record.NaN
-		p.addOdd(next)
+	state, stream := e.Field(record.StateKey).Text, textOf(e, record.StreamKey)
+	if state == record.NaN || state == record.Infinity {
+		p.addOdd(OddNumber{Line: Line{e.Time, e.Message()}, Stream: stream, NaN: state == record.NaN, Computed: isSet(e, record.ComputedKey), Shared: isSet(e, record.SharedKey)})
+		return
 	}
-}
-
-func (o *OddNumber) lastsIn(other *OddNumber) bool {
-	return o.Until == 0 && o.Place == other.Place && o.Stream == other.Stream
+	for i := range p.Troubles().Odd {
+		if o := &p.Trouble.Odd[i]; o.Stream == stream && !o.Passed && o.Time <= e.Time {
+			o.Passed, o.Repeated = state == record.Resumed, o.Repeated || state == record.Repeated
+		}
+	}
 }
 
 // addOdd keeps the first of those that have passed, and drops later ones.
 func (p *Process) addOdd(next OddNumber) {
 	t := p.trouble()
-	if at := slices.IndexFunc(t.Odd, func(o OddNumber) bool { return o.lastsIn(&next) && (o.NaN || !next.NaN) }); at >= 0 {
-		t.Odd[at].Computed = t.Odd[at].Computed || next.Computed
-		return
-	}
 	for i := len(t.Odd) - 1; i > 0 && len(t.Odd) == keptOdd; i-- {
-		if t.Odd[i].Until != 0 {
+		if t.Odd[i].Passed || !t.Odd[i].Computed {
 			t.Odd = slices.Delete(t.Odd, i, i+1)
 		}
 	}
@@ -68,36 +64,31 @@ func (p *Process) addOdd(next OddNumber) {
 	}
 }
 
-func (p *Process) endOdd(finite *OddNumber) {
-	for i := range p.Troubles().Odd {
-		if o := &p.Trouble.Odd[i]; o.lastsIn(finite) && o.Time <= finite.Time {
-			o.Until = finite.Time
-		}
-	}
-}
-
 // seeNumbers takes each of the program's own records. It goes by their text, since that is all that a text log has.
 func (p *Process) seeNumbers(e *record.Event, reader *cause.Reader) {
 	const keptLines = 64
-	site := e.Site
-	if site.Channel == record.OwnChannel || site.Channel == record.LoadChannel {
+	if e.Site.Channel == record.OwnChannel || e.Site.Channel == record.LoadChannel {
 		return
 	}
-	next, line := OddNumber{Line: Line{Time: e.Time}, Place: Place{File: site.File, Line: site.Line}}, int32(site.Line)
-	if !mayBeOdd(e) {
-		if len(p.FiniteLines) < keptLines && !slices.Contains(p.FiniteLines, line) {
-			p.FiniteLines = append(p.FiniteLines, line)
+	next, line := OddNumber{Line: Line{Time: e.Time}, Place: Place{File: e.Site.File, Line: e.Site.Line}}, int32(e.Site.Line)
+	var odd value.Oddness
+	if mayBeOdd(e) {
+		reader.Table, next.Text = cause.BuiltIn(), value.Cut(body(e), lineBytes)
+		odd, next.Computed = reader.Judge([]byte(next.Text), func() bool { return line != 0 && slices.Contains(p.FiniteLines, line) })
+	} else if len(p.FiniteLines) < keptLines && !slices.Contains(p.FiniteLines, line) {
+		p.FiniteLines = append(p.FiniteLines, line)
+	}
+	isNew := odd != 0
+	next.NaN = odd == value.NaN
+	next.Course.See(false)
+	for i := range p.Troubles().Odd {
+		if o := &p.Trouble.Odd[i]; o.Stream == "" && o.Place == next.Place && o.Time <= e.Time {
+			o.Course.See(odd == 0)
+			o.Passed, o.Repeated = o.Course.HasPassed(), o.Course.IsRepeated()
+			isNew, next.Course = isNew && next.NaN && !o.NaN, o.Course
 		}
-		p.endOdd(&next)
-		return
 	}
-	if slices.ContainsFunc(p.Troubles().Odd, func(o OddNumber) bool { return o.lastsIn(&next) && o.NaN }) {
-		return
-	}
-	text, isRepeat := value.Cut(body(e), lineBytes), slices.ContainsFunc(p.Troubles().Odd, func(o OddNumber) bool { return o.lastsIn(&next) })
-	reader.Table = cause.BuiltIn()
-	if odd, isComputed := reader.Judge([]byte(text), func() bool { return line != 0 && slices.Contains(p.FiniteLines, line) }); odd != 0 {
-		next.Text, next.NaN, next.Computed = text, odd == value.NaN, isComputed && (odd == value.NaN || isRepeat) // as cause.Scanner has it
+	if isNew {
 		p.addOdd(next)
 	}
 }

@@ -24,8 +24,10 @@ func TestCausesWithoutADeath(t *testing.T) {
 		want string
 		tell func(*story)
 	}{
-		"a number becomes NaN":           {"failed [] nan:1", logs("x 1", "x nan")},
-		"a field becomes infinite":       {"failed [] nan:1", logs("step\tx=1.5", "step\tx=+Inf", "step\tx=+Inf")},
+		"a number becomes NaN":           {"failed [] nan:1", logs("x 1", "x nan", "x nan", "x nan")},
+		"its last value is NaN":          {"succeeded [] nan:1", logs("x 1", "x nan")},
+		"one block of two is NaN":        {"failed [] nan:1", logs("x 1", "x nan", "x 1", "x nan", "x 1", "x nan", "x 1")},
+		"a field becomes infinite":       {"failed [] nan:1", logs("step\tx=1.5", "step\tx=+Inf", "step\tx=+Inf", "step\tx=+Inf")},
 		"it was NaN from the start":      {"succeeded [] nan:1", logs("x nan")},
 		"it was infinite from the start": {"succeeded []", logs("x inf")},
 		"it is finite again":             {"succeeded []", logs("x 1", "x nan", "x 2")},

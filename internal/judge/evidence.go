@@ -174,4 +174,9 @@ func (in *inquiry) quote(f *Finding, speaker *rank, known *printed, output []job
 	}
 	f.Printed = line
 	f.Summary += fmt.Sprintf("; %s printed: %s", who, value.Cut(line, quotedBytes))
+	// The program may have handled that, and given up for a reason in its own words.
+	last := strings.Join(strings.Fields(complaintIn(speaker, output[max(len(output)-1, 0):], f)), " ")
+	if strings.HasPrefix(strings.ToLower(last), "error") && !strings.Contains(line, strings.TrimSuffix(last, ":")) {
+		f.Summary += "; then: " + value.Cut(last, quotedBytes/2)
+	}
 }

@@ -16,18 +16,17 @@ type oddNumber struct {
 	rank *rank
 }
 
-// findOddNumbers finds the first NaN or infinity that has lasted. A job has failed if that was a result of its own, and no
-// setting. Nobody is blamed: a NaN spreads with the next sum, and often one rank prints for all.
+// findOddNumbers finds the first NaN or infinity that has lasted. A job has failed if that was a result, again
+// and again. Nobody is blamed: a NaN spreads with the next sum, and often one rank prints for all.
 func (in *inquiry) findOddNumbers() {
 	var lasting, passed []oddNumber
 	var ranks settings.Ranks
 	for k, t := range in.troubles {
 		for _, o := range t.Odd {
-			if o.Time = k.Correct(o.Time); o.Until != 0 {
+			if o.Time = k.Correct(o.Time); o.Passed {
 				passed = append(passed, oddNumber{o, k})
 			} else {
 				lasting = append(lasting, oddNumber{o, k})
-				ranks.Add(k.Number)
 			}
 		}
 	}
@@ -37,6 +36,13 @@ func (in *inquiry) findOddNumbers() {
 			in.note("%s; the same line was finite again later", slices.MinFunc(passed, byTime))
 		}
 		return
+	}
+	results := only(lasting, func(o oddNumber) bool { return o.Computed })
+	if len(results) > 0 {
+		lasting = results
+	}
+	for _, o := range lasting {
+		ranks.Add(o.rank.Number)
 	}
 	slices.SortStableFunc(lasting, byTime)
 	first := lasting[0]
@@ -49,10 +55,11 @@ func (in *inquiry) findOddNumbers() {
 	}
 	// One that may be meant comes last. A result stands before what it may have led to.
 	at := len(in.Findings)
-	if slices.ContainsFunc(lasting, func(o oddNumber) bool { return o.Computed }) {
-		if f.weight = flaw; at > 0 && in.Findings[0].time > f.time {
-			at = 0
-		}
+	if len(results) > 0 && at > 0 && in.Findings[0].time > f.time {
+		at = 0
+	}
+	if slices.ContainsFunc(results, func(o oddNumber) bool { return o.Repeated }) {
+		f.weight = flaw
 	}
 	in.Findings = slices.Insert(in.Findings, at, f)
 }

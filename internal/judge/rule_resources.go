@@ -80,23 +80,41 @@ func (f *failure) exhaustion(name string) *job.Exhausted {
 	return nil
 }
 
+// hasPrinted reports whether the rank has just printed a sign of that section. A warning that another error has followed is none.
+func (f *failure) hasPrinted(section patterns.Section) bool {
+	errors := f.rank.causesSince(f.Time-recently, patterns.Fatal, patterns.Error)
+	return slices.ContainsFunc(f.rank.causesSince(f.Time-recently, section), func(sign printed) bool {
+		overlaps := func(e printed) bool {
+			return strings.Contains(e.Text, sign.Text) || strings.Contains(sign.Text, e.Text) || strings.HasSuffix(e.Text, sign.Text[len(sign.Text)/2:])
+		}
+		return slices.ContainsFunc(errors, overlaps) || !slices.ContainsFunc(errors, func(e printed) bool { return e.Time >= sign.Time })
+	})
+}
+
 // limitHit returns words for the limit that explains a failure, and for how to raise it. The result is nil if there is none.
 func (f *failure) limitHit() (hit *LimitHit, words, advice string) {
 	if f.exhaustion(record.ThreadStack) != nil {
-		return &LimitHit{Resource: record.ThreadStack}, "the end of a thread's stack", "set OMP_STACKSIZE for OpenMP's threads; others get ulimit -s, or 2 MiB if that is unlimited"
+		return &LimitHit{Resource: record.ThreadStack}, "hit the end of a thread's stack", "set OMP_STACKSIZE for OpenMP's threads; others get ulimit -s, or 2 MiB if that is unlimited"
 	}
 	t := f.process.Troubles()
 	if t.Limits == "" {
 		t = f.rank.Main.Troubles()
 	}
-	says := func(section patterns.Section) bool { return len(f.rank.causesSince(f.Time-recently, section)) > 0 }
 	for _, r := range resources {
 		value, limited := t.Limit(r.name)
-		sign := f.exhaustion(r.name)
+		sign, verb := f.exhaustion(r.name), "hit"
+		// A request for memory fails at the lowest of these, and it does not say which that was.
+		if isOfMemory := r.section == patterns.Memory; isOfMemory && (sign == nil || sign.Bytes == 0) {
+			sign, verb = f.exhaustion(record.AddressSpace), "probably hit"
+			for _, name := range []string{record.AddressSpace, record.DataSize, record.NodeMemory} {
+				other, has := t.Limit(name)
+				limited = limited && (!has || value <= other)
+			}
+		}
 		switch {
 		case r.name == record.GroupMemory && sign != nil:
 			value, limited = sign.Bytes, true
-		case r.name == record.SharedMemory && f.Signal != "SIGBUS" && !says(patterns.Disk): // others may have filled it
+		case r.name == record.SharedMemory && f.Signal != "SIGBUS" && !f.hasPrinted(patterns.Disk): // others may have filled it
 			sign = nil
 		case r.name == record.Processes && f.process.User == 0: // it does not bind root
 			continue
@@ -104,10 +122,10 @@ func (f *failure) limitHit() (hit *LimitHit, words, advice string) {
 			own, hasOwn := t.Limit(record.Processes)
 			limited = limited && (!hasOwn || value < own)
 		}
-		if !limited || sign == nil && (r.signal == "" || r.signal != f.Signal) && !says(r.section) {
+		if !limited || sign == nil && (r.signal == "" || r.signal != f.Signal) && !f.hasPrinted(r.section) {
 			continue
 		}
-		words = fmt.Sprintf("the limit on %s, %s", r.words, r.amount(value))
+		words = fmt.Sprintf("%s the limit on %s, %s", verb, r.words, r.amount(value))
 		if r.name == record.StackLimit && sign.Bytes > 2*value {
 			words += ", and needed at least " + size(sign.Bytes)
 		}
@@ -136,7 +154,7 @@ func (in *inquiry) findLimits() {
 		}
 	}
 	if f.Limit != nil {
-		f.Summary = Named(f.Ranks) + " hit " + f.Summary
+		f.Summary = Named(f.Ranks) + " " + f.Summary
 		in.find(f)
 	}
 }

@@ -110,8 +110,8 @@ func (n *host) paging() (found []waste) {
 // crowding goes by how many threads were running or waiting for a core, so threads that sleep do not count.
 func (n *host) crowding() (found []waste) {
 	type crowd struct {
-		ranks       settings.Ranks
-		demand, ran float64
+		ranks              settings.Ranks
+		demand, ran, inMPI float64
 	}
 	var bounds []string
 	crowds := map[string]*crowd{}
@@ -123,6 +123,9 @@ func (n *host) crowding() (found []waste) {
 		crowds[u.Bound].ranks.Add(k.Number)
 		crowds[u.Bound].demand += float64(u.Demand) / 1000
 		crowds[u.Bound].ran += float64(u.CPU) / float64(max(u.Lasted, 1))
+		if t := k.MPI.Time; t != nil {
+			crowds[u.Bound].inMPI += float64(t.Waited) / float64(max(u.Lasted, 1))
+		}
 	}
 	for _, bound := range bounds {
 		c := crowds[bound]
@@ -143,8 +146,9 @@ func (n *host) crowding() (found []waste) {
 		case isBound:
 			found = append(found, waste{"binding", c.ranks, fmt.Sprintf("were all bound to %s of the node's %d, and took turns: change the binding, as with srun --cpu-bind=cores or mpirun --bind-to core, "+
 				"and look for a taskset or numactl", where, n.setup.CPUs)})
-		case c.ran > 0.75*room: // or others were in their way
-			found = append(found, waste{"ranks", c.ranks, fmt.Sprintf("took turns on %s: start fewer ranks on a node, or ask for more cores", where)})
+		// With all cores at work, that wastes only what they spend waiting for each other.
+		case c.ran > 0.75*room && c.inMPI > float64(ranks)/2:
+			found = append(found, waste{"ranks", c.ranks, fmt.Sprintf("took turns on %s, and mostly waited for each other: start fewer ranks on a node, or ask for more cores", where)})
 		}
 	}
 	return found

@@ -132,13 +132,14 @@ const (
 	StreamKey   = "stream"
 	SectionKey  = "section"  // of the table of patterns
 	PatternKey  = "pattern"  // its place in that table; the lower says more
-	ComputedKey = "computed" // the number is a result, and no setting
+	ComputedKey = "computed" // the number looks like a result
 )
 
 // The values of StateKey in KindOddNumber.
 const (
 	NaN      = "nan"
 	Infinity = "infinity"
+	Repeated = "repeated" // the same line has had one again and again
 )
 
 // The keys of KindSetup. LimitBytesKey has the memory, and DirKey the working folder.
@@ -187,6 +188,7 @@ const (
 	GroupProcesses = "group_processes"
 	GroupMemory    = "group_memory"
 	SharedMemory   = "shared_memory"
+	NodeMemory     = "node_memory"
 	ThreadStack    = "thread_stack"
 	Disk           = "disk"
 	DiskQuota      = "quota"

@@ -12,6 +12,8 @@ var (
 	steering = strings.Fields(`OMP_ GOMP_ KMP_ MKL_ OPENBLAS_ BLIS_ NUMEXPR_ OMPI_MCA_ PRTE_MCA_ I_MPI_ MPICH_ MPIR_CVAR_ MV2_ UCX_ FI_ PSM2_ PSM3_ NCCL_ GLOO_
 		TORCH_NCCL_ PYTORCH_ CUDA_VISIBLE_DEVICES= ROCR_VISIBLE_DEVICES= HIP_VISIBLE_DEVICES= LOADEDMODULES= CONDA_DEFAULT_ENV=
 		SLURM_CPUS_ SLURM_CPU_BIND_TYPE= SLURM_MEM_PER_ SLURM_JOB_PARTITION= SLURM_JOB_END_TIME= SLURM_NTASKS_PER_ PBS_WALLTIME= PBS_QUEUE= NCPUS=`)
+	// keyWords are wider than secretName: networks have keys of many names, and to hide too much here costs little.
+	keyWords = strings.Fields(`KEY UUID AUTH TOKEN SECRET PASSW CRED`)
 	// plumbing is what launchers set among those, to tell their ranks whom to call.
 	plumbing = strings.Fields(`OMPI_MCA_orte_ OMPI_MCA_ess OMPI_MCA_pmix OMPI_MCA_initial_wdir OMPI_MCA_shmem_RUNTIME OMPI_MCA_num_procs OMPI_MCA_cpu_type
 		I_MPI_HYDRA_UUID I_MPI_INFO_ I_MPI_PIN_INFO I_MPI_PIN_MAPPING MPIR_CVAR_CH3_INTERFACE_HOSTNAME`)
@@ -25,11 +27,11 @@ func (s *Origin) setSetup(environ []string) {
 		if !slices.ContainsFunc(steering, begins) || slices.ContainsFunc(plumbing, begins) || len(s.Setup) == mostVariables {
 			continue
 		}
-		// Networks have keys of many names, such as PSM2_UUID and FI_CXI_AUTH_KEY.
-		if name, _, _ := strings.Cut(entry, "="); isSecretName(name) || strings.HasSuffix(name, "KEY") || strings.HasSuffix(name, "UUID") {
-			entry = name + "=" + hidden
+		name, text, _ := strings.Cut(entry, "=")
+		if slices.ContainsFunc(keyWords, func(word string) bool { return strings.Contains(strings.ToUpper(name), word) }) {
+			text = hidden
 		}
-		s.Setup = append(s.Setup, value.Cut(strings.ReplaceAll(s.Secrets.Hide(entry), "\n", " "), mostBytes))
+		s.Setup = append(s.Setup, name+"="+value.Cut(strings.ReplaceAll(s.Secrets.Hide(text), "\n", " "), mostBytes))
 	}
 	slices.Sort(s.Setup)
 }

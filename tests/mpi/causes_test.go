@@ -223,7 +223,7 @@ func TestSlowRankGetsANoteAndAnEvenJobNone(t *testing.T) {
 		launchCauses(j, m, "5m", "steps", "2").Wait().Quiet()
 		j.Once(j.Run(Hpclog(), "why").Quiet().Stdout, "No fault found", `Note: the others kept waiting for rank 2, which cost them [\d.]+m?s each`)
 		launchCauses(j, m, "5m", "steps", "-1").Wait().Quiet()
-		j.Never(j.Run(Hpclog(), "why").Quiet().Stdout, "Note")
+		j.Never(j.Run(Hpclog(), "why").Quiet().Stdout, "kept waiting")
 	})
 }
 

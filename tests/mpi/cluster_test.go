@@ -28,7 +28,7 @@ func onTwoHosts(j *Job, m MPI, launcher ...string) {
 	for rank, host := range []string{"alpha", "alpha", "beta", "beta"} {
 		callCounts(j, j.ReadLog("hpclog-logs/run."+host+".log"), rank, map[string]int{"Init_thread": 1, "Allreduce": 200, "Finalize": 1})
 	}
-	j.Once(j.Run(Hpclog(), "why").Quiet().Stdout, `4 ranks on 2 hosts.*\nThe job succeeded. No fault found.\n$`)
+	j.Once(j.Run(Hpclog(), "why").Quiet().Stdout, `4 ranks on 2 hosts.*\nThe job succeeded. No fault found.\n\nUse: .*\nMemory: .* on a node`)
 }
 
 func TestSlowJobOnTwoHosts(t *testing.T) {

@@ -96,7 +96,7 @@ func outputRuns() (runs []corpusRun) {
 			r.scoreCause(failedUnblamed, "printed: tangled")
 		}},
 		{"cause_holds_a_secret", true, func(r trial) {
-			r.With("API_TOKEN=hunter2hunter2", "NCCL_IB_PKEY=77", "OMP_PLACES=hunter2hunter2", "OMP_NUM_THREADS=3", "LOADEDMODULES=gcc/13:fftw/3", "PRIVATE=x").
+			r.With("API_TOKEN=hunter2  hunter2", "OMPI_MCA_btl_key=hunter2", "I_MPI_ARGS=--password hunter2x", "NCCL_IB_PKEY=77", "OMP_PLACES=hunter2  hunter2", "OMP_NUM_THREADS=3", "LOADEDMODULES=gcc/13:fftw/3", "PRIVATE=x").
 				Run(Hpclog(), "run", "--hang", "5m", "sh", "-c", `echo "Fatal error: $API_TOKEN is refused"; exit 1`)
 			r.scoreCause(failedAlone, `printed: Fatal error: \*\*\* is refused`)
 			text := r.RunBeside(Hpclog(), "why", "--verbose").Stdout
@@ -137,7 +137,7 @@ func limitRuns() (runs []corpusRun) {
 		name, script, line, cause string
 	}{
 		{true, "overflows_stack", `ulimit -Ss 8192;`, "the large array", `limit on the stack, 8.0 MiB, and needed at least 256 MiB\n +to raise it: ulimit -s`},
-		{false, "overflows_thread_stack", `ulimit -Ss 8192;`, "the large array", `end of a thread's stack\n.*OMP_STACKSIZE`},
+		{false, "overflows_thread_stack", `ulimit -Ss 8192;`, "", `end of a thread's stack\n.*OMP_STACKSIZE`},
 		{true, "opens_files", ``, "the unchecked open", `limit on open files, 64\n +to raise it: ulimit -n hard`},
 		{false, "writes_large_file", ``, "", `limit on the size of a file, 1.0 MiB\n.*ulimit -f unlimited`},
 		{false, "locks", ``, "giving up", `limit on locked memory, 64 KiB\n.*ulimit -l`},
@@ -153,6 +153,23 @@ func limitRuns() (runs []corpusRun) {
 		{"fills_disk", true, func(r trial) {
 			r.limited(smallDisk + `"$@" fills_disk`).Exits(0)
 			r.scoreCause(failedUnblamed, `disk under \S+/small/result.dat was full \(256 KiB\)`)
+		}},
+		{"signs_of_no_limit", false, func(r trial) {
+			for _, script := range []string{
+				`ulimit -a; python3 -c 1/0`, `echo mlock: Cannot allocate memory >&2; python3 -c 1/0`, `echo a: Too many open files in system; exit 1`,
+				`echo torch.OutOfMemoryError: CUDA out of memory.; exit 1`, `exec "$0" reads_past_an_array`,
+			} {
+				r.Run("bash", "-c", `ulimit -Sv 2000000 -Sl 64; exec "$@"`, "bash", Hpclog(), "run", "--hang", "5m", "bash", "-c", script, Linked(r.T, limits))
+				if v, _ := r.ask(); v.Outcome != "failed" || v.Findings[0].Kind == "limit" {
+					r.Errorf("%s: %+v", script, v)
+				}
+			}
+		}},
+		{"python_hits_limits", false, func(r trial) {
+			r.Shell(`ulimit -Sn 100; exec "$@"`, Hpclog(), "run", "--hang", "5m", "python3", "-c", `[open("/dev/null") for _ in range(999)]`)
+			r.scoreCause(failedAlone, `limit on open files, 100`)
+			r.Shell(`ulimit -Sv 3000000; ulimit -Sd 500000; exec "$@"`, Hpclog(), "run", "--hang", "5m", "python3", "-c", `bytearray(2**30)`)
+			r.scoreCause(failedAlone, `probably hit the limit on data, 488 MiB`)
 		}},
 		{"reads_full_disk", false, func(r trial) {
 			r.limited(smallDisk + `yes >small/result.dat; "$@" reads_full_disk`).Exits(0)

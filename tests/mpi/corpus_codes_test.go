@@ -90,6 +90,12 @@ func init() {
 			r.inGroup("pids pids.max 100", "starts_threads")
 			r.scoreCause(failedAlone, `limit on its control group's processes and threads, 100\n.*pids.max`)
 		}},
+		{name: "slow_node", run: func(r trial) {
+			Need(r.T, "mpirun.mpich")
+			words := []string{"mpirun.mpich", "-n", "2", "-launcher", "rsh", "-launcher-exec", r.Path("remote"), "-hosts", "alpha,beta", Hpclog(), "run", "--hang", "5m", "--"}
+			r.With("UCX_TLS=self,sm", "HWLOC_COMPONENTS=-opencl").Cluster("two_hosts", append(words, MPIs[1].Compile(r.Job, Data(misuse)), "lags")...).Exits(0)
+			r.scoreWaste("slow node", `kept waiting for node beta \(rank 1\).*--exclude`)
+		}},
 		{name: "throttled", run: func(r trial) {
 			r.inGroup("cpu cpu.cfs_quota_us 15000", "computes", "1", "4")
 			r.scoreWaste("throttling", `allows only 0.15 cores`)

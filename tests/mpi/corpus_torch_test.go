@@ -43,7 +43,7 @@ func (r trial) isOneRun() {
 type fault struct{ name, outcomes, blamed, line, words string }
 
 var faults = []fault{
-	{"healthy", "succeeded", "", "", `No fault found\.\n$`},
+	{"healthy", "succeeded", "", "", `No fault found\.\n\nUse: .* in collectives\.\nMemory: `},
 	{"compiled", "succeeded", "", "", `No fault found`},
 	{"dawdles", "succeeded", "", "", `the others kept waiting for rank 1,`},
 	{"raises", "failed", "1", "the exception", `raised an exception at {the exception}: ValueError: no such sample, password=\*\*\*`},

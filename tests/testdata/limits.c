@@ -51,6 +51,18 @@ static void *fill_stack(void *bytes) {
     return NULL;
 }
 
+static void *descend(void *depth) {
+    volatile char frame[200] = {1};
+    return depth != (void *)-1 && descend((char *)depth + 1) ? (void *)(long)frame[0] : NULL; /* the recursion */
+}
+
+static void *read_past(void *sum) {
+    volatile char small[100] = {0};
+    for (volatile char *volatile at = small;; at++)
+        sum = (char *)sum + *at;
+    return sum;
+}
+
 static void numbers(long steps) {
     double growth = 1;
     for (long step = 1; step <= steps && (is("diverges") || is("logs_nan")); step++) {
@@ -96,7 +108,9 @@ static void memory(void) {
     pthread_t thread;
     if (is("overflows_stack"))
         fill_stack((void *)(4 * large));
-    if (is("overflows_thread_stack") && pthread_create(&thread, NULL, fill_stack, (void *)(8200ul << 10)) == 0)
+    if (is("overflows_thread_stack") && pthread_create(&thread, NULL, descend, NULL) == 0)
+        pthread_join(thread, NULL);
+    if (is("reads_past_an_array") && pthread_create(&thread, NULL, rest, NULL) == 0 && pthread_create(&thread, NULL, read_past, NULL) == 0)
         pthread_join(thread, NULL);
     if (is("allocates")) {
         lower(RLIMIT_AS, 4 * large);

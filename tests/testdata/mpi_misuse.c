@@ -60,6 +60,10 @@ int main(int count, char **words) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     make_handles();
     gather();
+    for (int step = 0; step < 10 && is("lags"); step++) {
+        usleep(rank == 1 ? 200000 : 0);
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
     if (is("stops_in_order")) {
         signal(SIGTERM, note);
         MPI_Barrier(MPI_COMM_WORLD); /* the last barrier */

@@ -76,7 +76,7 @@ func (o *Output) scanAll(urgent bool) {
 	}
 	for _, stream := range o.streams {
 		if stream.scanner.Table == nil {
-			stream.scanner = cause.Scanner{Reader: cause.Reader{Table: o.table}, Skips: ownLine.Match}
+			stream.scanner = cause.Scanner{Reader: cause.Reader{Table: o.table}, Skips: ownLine.Match, Hides: o.source.Pipeline.Origin().Secrets.Hide}
 			stream.searchAt, stream.offset = time.Now().Add(searchEvery), int64(atomic.LoadUint64(&stream.Scanned))
 		}
 		due := urgent || time.Now().After(stream.searchAt)
@@ -193,8 +193,6 @@ func (s *scan) readFile(path string, all bool) {
 	}
 }
 
-var oddStates = map[value.Oddness]string{0: record.Resumed, value.Infinite: record.Infinity, value.NaN: record.NaN}
-
 func (o *Output) write(stream *relayed, found []cause.Match) {
 	const mostBytes = 400
 	if len(found) == 0 {
@@ -204,10 +202,10 @@ func (o *Output) write(stream *relayed, found []cause.Match) {
 	for i, m := range found {
 		kind, fields := record.KindCause, []record.Field{record.String(record.SectionKey, string(m.Section)), record.Int(record.PatternKey, m.Pattern)}
 		if m.Section == "" {
-			kind, fields = record.KindOddNumber, []record.Field{record.String(record.StateKey, oddStates[m.Odd]), record.Bool(record.ComputedKey, m.Computed)}
+			kind, fields = record.KindOddNumber, []record.Field{record.String(record.StateKey, m.State), record.Bool(record.ComputedKey, m.Computed)}
 		}
 		fields = append(fields, record.String(record.StreamKey, stream.channel), record.Bool(record.SharedKey, atomic.LoadUint32(&stream.Shared) != 0))
-		e := record.NewOfKind(kind, record.OwnPlace(record.OwnChannel), record.Info, value.Cut(pipeline.Origin().Secrets.Hide(m.Text), mostBytes), fields...)
+		e := record.NewOfKind(kind, record.OwnPlace(record.OwnChannel), record.Info, value.Cut(m.Text, mostBytes), fields...)
 		e.Time = max(m.Time, pipeline.Origin().Since.UnixNano())
 		events[i] = pipeline.Complete(e)
 	}

@@ -207,6 +207,7 @@ func hasChanged(path string, since time.Time) bool {
 // describe makes the node's first a warning if the log's disk is full too, so that it shows on stderr at least.
 func (d *disks) describe(path string, r room, news *drain.News) record.Event {
 	resource := record.Disk
+	path = news.Origin.Secrets.Hide(path)
 	if r.isQuota {
 		resource = record.DiskQuota
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
 	"github.com/hpclog/hpclog/internal/drain"
@@ -95,6 +96,9 @@ func (l *limits) fields() (fields []record.Field) {
 	if l.mostPIDs > 0 {
 		fields = append(fields, record.Int(record.GroupProcesses, int64(l.mostPIDs)))
 	}
+	if info := new(unix.Sysinfo_t); unix.Sysinfo(info) == nil {
+		fields = append(fields, record.Int(record.NodeMemory, int64(info.Totalram)*int64(info.Unit)))
+	}
 	if room := roomIn("/dev/shm"); room.size > 0 {
 		fields = append(fields, record.Int(record.SharedMemory, room.size))
 	}
@@ -135,10 +139,10 @@ func (l *limits) news(news *drain.News) (events []record.Event) {
 	stat, _ := p.Stat()
 	const threadBytes = 16 << 20 // a thread's stack, and a little more
 	lastError := syscall.Errno(l.last.Field(record.LastErrorKey).Int())
-	if resource, needed := l.overflow(stat.StartStack); resource != "" {
+	if resource, needed := l.overflow(p, stat.StartStack); resource != "" {
 		exhausted(resource, record.Int(record.BytesKey, needed))
 	} else if stat.VSize > 0 && uint64(stat.VSize)+threadBytes > l.soft(record.AddressSpace) {
-		exhausted(record.AddressSpace)
+		exhausted(record.AddressSpace, record.Int(record.BytesKey, int64(stat.VSize)))
 	} else if resource := errorSigns[lastError]; resource != "" {
 		exhausted(resource)
 	}
@@ -147,14 +151,21 @@ func (l *limits) news(news *drain.News) (events []record.Event) {
 }
 
 // overflow returns the stack that the last fault has overrun, or "". For the main thread it also returns how deep that was.
-func (l *limits) overflow(top uint64) (resource string, needed int64) {
+func (l *limits) overflow(p procfs.Proc, top uint64) (resource string, needed int64) {
 	const page, arguments = 4 << 10, 256 << 10 // those are above the top, and count too
 	e := &l.last
 	address, pointer, limit := e.Field(record.AddressKey).Number, e.Field(record.StackKey).Number, l.soft(record.StackLimit)
-	isNear := int64(address-pointer) > -page && int64(address-pointer) < 1<<20
+	// Further above the pointer, it may be an index that has run past an array. Then the pointer is still in a stack.
+	isNear := int64(address-pointer) > -page && int64(address-pointer) < 512
+	isOutside := func() bool {
+		mappings, _ := p.ProcMaps()
+		return address > pointer && address-pointer < 1<<30 && len(mappings) > 0 && !slices.ContainsFunc(mappings, func(m *procfs.ProcMap) bool {
+			return uint64(m.StartAddr) <= pointer && pointer < uint64(m.EndAddr) && m.Perms.Write
+		})
+	}
 	switch isMain := int(e.Thread) == e.Process.PID; {
 	case syscall.Signal(e.Field(record.SignalKey).Int()) != syscall.SIGSEGV || int32(e.Field(record.CodeKey).Number) <= 0:
-	case !isMain && isNear:
+	case !isMain && (isNear || isOutside()):
 		return record.ThreadStack, 0
 	case isMain && top == 0 && isNear:
 		return record.StackLimit, 0
