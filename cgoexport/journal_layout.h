@@ -105,6 +105,7 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_RECORD_LIBRARY 48
 #define J_RECORD_HOARD 49
 #define J_RECORD_BAD_LAYOUT 50
+#define J_RECORD_QUOTE 51
 
 /* internal/record/keys.go */
 #define J_OWN_CHANNEL "hpclog"
@@ -182,6 +183,7 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_STREAM_KEY "stream"
 #define J_SECTION_KEY "section"
 #define J_PATTERN_KEY "pattern"
+#define J_QUOTE_KEY "quote"
 #define J_COMPUTED_KEY "computed"
 #define J_NA_N "nan"
 #define J_INFINITY "infinity"

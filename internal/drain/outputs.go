@@ -48,12 +48,24 @@ func (p *Pipeline) Store(events []record.Event) (held bool) {
 	return p.outputs().Store(events)
 }
 
-// Quote writes events that repeat the program's output. If few may read that, they go where the flight recorder does, which is as private.
+// Quote writes events that repeat the program's output. If few may read that, its words go only where the
+// flight recorder does, which is as private. The log still has the facts, so that it never shows a failed job as well.
 func (p *Pipeline) Quote(events []record.Event) {
-	if p.options.PrintedAccess.HidesText() && !p.Config.WritesCapture() {
-		p.outputs().Dump(events, record.String(record.ReasonKey, "a cause in the output"))
-	} else {
-		p.Store(events)
+	var quotes []record.Event
+	for i, e := range events {
+		if p.options.PrintedAccess.HidesText() && !p.Config.WritesCapture() {
+			p.quotes++
+			like := func(kind record.Kind, message string, fields ...record.Field) record.Event {
+				made := record.NewOfKind(kind, e.Site.Place, e.Level, message, append(fields, record.Int(record.QuoteKey, p.quotes))...)
+				made.Time = e.Time
+				return p.Complete(made)
+			}
+			quotes = append(quotes, like(record.KindQuote, e.Message()))
+			events[i] = like(e.Site.Kind, "(a line that is only in the flight log)", slices.Collect(e.Fields)...)
+		}
+	}
+	if p.Store(events); quotes != nil {
+		p.outputs().Dump(quotes, record.String(record.ReasonKey, "a cause in the output"))
 	}
 }
 

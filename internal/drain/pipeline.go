@@ -103,7 +103,8 @@ type Pipeline struct {
 	recorder   *journal.Recorder
 	unrecorded int
 	oddSites   map[record.Place]value.Oddness // those whose first NaN or infinity is stored
-	dumpedCall int64                          // the time of the last MPI call in a dump
+	quotes     int
+	dumpedCall int64 // the time of the last MPI call in a dump
 
 	workers       []*worker
 	observedKinds record.KindSet

@@ -9,9 +9,42 @@ import (
 	"github.com/hpclog/hpclog/internal/record/value"
 )
 
+// Quote is a line of output. Number is record.QuoteKey, or 0.
+type Quote struct {
+	Line
+	Number int
+}
+
+// readQuote takes the line's words from the flight log, if that has been read and has them.
+func (p *Process) readQuote(e *record.Event) Quote {
+	q := Quote{Line{e.Time, e.Message()}, numberOf(e, record.QuoteKey)}
+	for _, private := range p.Troubles().Quotes {
+		q.takeFrom(private)
+	}
+	return q
+}
+
+func (q *Quote) takeFrom(private Quote) {
+	if q.Number == private.Number && q.Time == private.Time {
+		q.Text = private.Text
+	}
+}
+
+func (p *Process) seeQuote(e *record.Event) {
+	const keptQuotes = 64
+	t, private := p.trouble(), Quote{Line{e.Time, e.Message()}, numberOf(e, record.QuoteKey)}
+	t.Quotes = append(t.Quotes[max(len(t.Quotes)+1-keptQuotes, 0):], private)
+	for i := range t.Causes {
+		t.Causes[i].takeFrom(private)
+	}
+	for i := range t.Odd {
+		t.Odd[i].takeFrom(private)
+	}
+}
+
 // PrintedCause is a record of record.KindCause.
 type PrintedCause struct {
-	Line
+	Quote
 	Section cause.Section
 	Pattern int
 	Shared  bool
@@ -19,7 +52,7 @@ type PrintedCause struct {
 
 // OddNumber is the first NaN, or the first infinity, of a stream or a statement.
 type OddNumber struct {
-	Line
+	Quote
 	// Place is empty for a Stream.
 	Place            Place
 	Stream           string
@@ -34,14 +67,14 @@ const keptOdd = 8
 
 func (p *Process) seeCause(e *record.Event) {
 	const keptCauses = 12
-	t, next := p.trouble(), PrintedCause{Line{e.Time, e.Message()}, cause.Section(textOf(e, record.SectionKey)), numberOf(e, record.PatternKey), isSet(e, record.SharedKey)}
+	t, next := p.trouble(), PrintedCause{p.readQuote(e), cause.Section(textOf(e, record.SectionKey)), numberOf(e, record.PatternKey), isSet(e, record.SharedKey)}
 	t.Causes = replaceOrAdd(t.Causes, next, keptCauses, func(old PrintedCause) bool { return old.Pattern == next.Pattern })
 }
 
 func (p *Process) seeOddOutput(e *record.Event) {
 	state, stream := e.Field(record.StateKey).Text, textOf(e, record.StreamKey)
 	if state == record.NaN || state == record.Infinity {
-		p.addOdd(OddNumber{Line: Line{e.Time, e.Message()}, Stream: stream, NaN: state == record.NaN, Computed: isSet(e, record.ComputedKey), Shared: isSet(e, record.SharedKey)})
+		p.addOdd(OddNumber{Quote: p.readQuote(e), Stream: stream, NaN: state == record.NaN, Computed: isSet(e, record.ComputedKey), Shared: isSet(e, record.SharedKey)})
 		return
 	}
 	for i := range p.Troubles().Odd {
@@ -70,7 +103,7 @@ func (p *Process) seeNumbers(e *record.Event, reader *cause.Reader) {
 	if e.Site.Channel == record.OwnChannel || e.Site.Channel == record.LoadChannel {
 		return
 	}
-	next, line := OddNumber{Line: Line{Time: e.Time}, Place: Place{File: e.Site.File, Line: e.Site.Line}}, int32(e.Site.Line)
+	next, line := OddNumber{Quote: Quote{Line: Line{Time: e.Time}}, Place: Place{File: e.Site.File, Line: e.Site.Line}}, int32(e.Site.Line)
 	var odd value.Oddness
 	if mayBeOdd(e) {
 		reader.Table, next.Text = cause.BuiltIn(), value.Cut(body(e), lineBytes)

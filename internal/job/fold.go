@@ -109,6 +109,8 @@ func (f *Fold) See(entry *logfile.Entry) {
 		p.seeOutput(e)
 	case record.KindCause:
 		p.seeCause(e)
+	case record.KindQuote:
+		p.seeQuote(e)
 	case record.KindOddNumber:
 		p.seeOddOutput(e)
 	case record.KindUse, record.KindSetup, record.KindLibrary, record.KindLimits, record.KindExhausted, record.KindHoard, record.KindBadLayout:

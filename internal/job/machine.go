@@ -34,6 +34,7 @@ type Trouble struct {
 	Limits    string
 	Exhausted []Exhausted
 	Causes    []PrintedCause
+	Quotes    []Quote
 	Odd       []OddNumber
 	// Hoards has the latest for each kind of handle, and BadLayout is the latest or nil.
 	Hoards    []Hoard

@@ -129,9 +129,11 @@ const SharedKey = "shared"
 
 // The keys of KindCause and KindOddNumber, besides SharedKey. The latter also has StateKey, which may be Resumed.
 const (
-	StreamKey   = "stream"
-	SectionKey  = "section"  // of the table of patterns
-	PatternKey  = "pattern"  // its place in that table; the lower says more
+	StreamKey  = "stream"
+	SectionKey = "section" // of the table of patterns
+	PatternKey = "pattern" // its place in that table; the lower says more
+	// QuoteKey numbers a record whose line is private. The flight log then has that line, in a KindQuote with the same time and number.
+	QuoteKey    = "quote"
 	ComputedKey = "computed" // the number looks like a result
 )
 

@@ -59,6 +59,7 @@ const (
 	KindLibrary                      // the version of the MPI library
 	KindHoard                        // many handles of MPI are alive, and most of them are from this place
 	KindBadLayout                    // a count or a displacement of the next call is negative, or has overflowed
+	KindQuote                        // the line of a KindCause or a KindOddNumber, where it is private
 )
 
 // kindNames names the kinds that reach outputs. The other kinds are only for the drain's observers.
@@ -72,7 +73,7 @@ var kindNames = [256]string{
 	KindTimeInMPI: "time_in_mpi", KindSignal: "signal", KindOrphaned: "orphaned",
 	KindChildFailed: "child_failed", KindStall: "stall", KindCause: "cause", KindOddNumber: "odd_number",
 	KindSetup: "setup", KindUse: "use", KindLimits: "limits", KindExhausted: "exhausted",
-	KindLibrary: "library", KindHoard: "hoard", KindBadLayout: "bad_layout",
+	KindLibrary: "library", KindHoard: "hoard", KindBadLayout: "bad_layout", KindQuote: "quote",
 }
 
 var kindsByName = func() map[string]Kind {
@@ -92,7 +93,7 @@ func (k Kind) Name() string { return kindNames[k] }
 func (k Kind) ForUsers() bool { return k == KindPlain || kindNames[k] != "" }
 
 // IsPrinted reports whether the message is from the program's output.
-func (k Kind) IsPrinted() bool { return k == KindOutput || k == KindCause || k == KindOddNumber }
+func (k Kind) IsPrinted() bool { return k == KindOutput || k == KindQuote }
 
 // EndsProcess reports whether the process is about to die after a record of this kind.
 func (k Kind) EndsProcess() bool { return k == KindFaultFatal || k == KindPanic }
