@@ -127,20 +127,26 @@ func (r *haloRank) hangs() {
 	r.say("stack", "info", "hpclog:0", "blocked\treason=hang state=\"blocked in epoll_wait\" threads=\"%d\" frames=%q _kind=stack", r.pid()+1, `[{"function":"epoll_wait","module":"/lib/libc.so.6","address":"0x108f26"}]`)
 	r.now = r.now.Add(time.Minute)
 	r.own("got SIGTERM\tsignal=SIGTERM sender_pid=900 sender_uid=0 sender=slurmstepd _kind=signal")
-	r.timeInMPI()
+	r.own("limits\tstack=8388608 open_files=65536 open_files_hard=65536 processes=2061000 processes_hard=2061000 node_memory=549755813888 shared_memory=274877906944 _kind=limits")
+	r.timeAndUse()
 	r.say("crash", "error", "hpclog:0", "rank %d on n%04d: process %d ended without exit: it was killed by SIGTERM; its last known resident memory was 1.9 GiB\t"+
 		"signal=SIGTERM whole_task=true resident_bytes=%d limit_bytes=549755813888 _kind=crash", r.number, r.number/ranksANode, r.pid(), 2e9+r.number*4096%1e8)
 	r.own("end\tsignal=SIGTERM whole_task=true _kind=end")
 }
 
-func (r *haloRank) timeInMPI() {
+func (r *haloRank) timeAndUse() {
 	r.say("mpi", "info", "hpclog:0", "time in MPI calls\tsize=%d duration_ns=1000000000000 waited_ns=%d polled_ns=0 _kind=time_in_mpi", r.size, 9e10+r.number*7919%1e9)
+	r.own(fmt.Sprintf("use\tduration_ns=%d cpu_ns=%d peak_bytes=%d read_bytes=%d written_bytes=%d bound=\"%d\" millithreads=999 _kind=use",
+		1e12+r.number*104729%1e8, 99e10+r.number%97*1e7, 2e9+r.number*4096%1e8, 3e7+r.number*31%1e4, 8e8+r.number*577%1e6, r.number%ranksANode))
+	if r.number%ranksANode == 0 {
+		r.own("set-up\tdir=/scratch/run cpu_model=EPYC cpus=128 held_cpus=128 cpus_per_core=1 limit_bytes=549755813888 variables=\"OMP_NUM_THREADS=1\" _kind=setup")
+	}
 }
 
 func (r *haloRank) endsWell() {
 	r.start()
 	r.now = timeOfStep(lastStep)
-	r.timeInMPI()
+	r.timeAndUse()
 	r.own("end\tstatus=0 _kind=end")
 }
 

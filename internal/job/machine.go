@@ -30,8 +30,6 @@ type Setup struct {
 
 // Trouble is what only some processes have, which spares the others the memory.
 type Trouble struct {
-	// Limits has the fields of the latest record.KindLimits, as in " stack=8388608 open_files=1024".
-	Limits    string
 	Exhausted []Exhausted
 	Causes    []PrintedCause
 	Quotes    []Quote
@@ -78,9 +76,24 @@ func (p *Process) trouble() *Trouble {
 	return p.Trouble
 }
 
-// Limit returns false for one that is unlimited, or was not seen.
-func (t *Trouble) Limit(name string) (value int64, limited bool) {
-	_, rest, _ := strings.Cut(t.Limits, " "+name+"=")
+// Limits has the fields of a record.KindLimits, as in " stack=8388608 open_files=1024". Ranks that have the same share its memory.
+type Limits string
+
+// GobEncode implements gob.GobEncoder.
+func (l Limits) GobEncode() ([]byte, error) { return []byte(l), nil }
+
+// GobDecode implements gob.GobDecoder.
+func (l *Limits) GobDecode(text []byte) error { *l = limitsFrom(text); return nil }
+
+var allLimits pool[Limits]
+
+func limitsFrom(text []byte) Limits {
+	return *allLimits.get(text, func(text string) *Limits { return new(Limits(text)) })
+}
+
+// Of returns false for one that is unlimited, or was not seen.
+func (l Limits) Of(name string) (value int64, limited bool) {
+	_, rest, _ := strings.Cut(string(l), " "+name+"=")
 	number, _, _ := strings.Cut(rest, " ")
 	value, err := strconv.ParseInt(number, 10, 64)
 	return value, err == nil
@@ -114,7 +127,7 @@ func (p *Process) seeMachine(e *record.Event, kind record.Kind) {
 		for field := range e.Fields {
 			words = fmt.Appendf(words, " %s=%d", field.Key, field.Int())
 		}
-		p.trouble().Limits = keep(string(words))
+		p.Limits = limitsFrom(words)
 	case record.KindExhausted:
 		t, next := p.trouble(), Exhausted{e.Time, number(record.BytesKey), textOf(e, record.ResourceKey), textOf(e, record.PathKey)}
 		t.Exhausted = replaceOrAdd(t.Exhausted, next, keptSigns, func(old Exhausted) bool { return old.Resource == next.Resource && old.Path == next.Path })

@@ -37,6 +37,7 @@ type Process struct {
 	Setup   *Setup
 	Trouble *Trouble
 	Library string
+	Limits  Limits
 	// FiniteLines has those of some statements that have logged nothing but finite numbers at least once.
 	FiniteLines []int32
 	Evidence

@@ -54,8 +54,8 @@ func (r *resource) amount(value int64) string {
 }
 
 // howToRaise takes the limits of the process that has hit this one.
-func (r *resource) howToRaise(t *job.Trouble, soft int64) string {
-	hard, hasHard := t.Limit(r.name + record.Hard)
+func (r *resource) howToRaise(limits job.Limits, soft int64) string {
+	hard, hasHard := limits.Of(r.name + record.Hard)
 	command := "ulimit " + r.flag + " unlimited"
 	switch {
 	case r.flag == "":
@@ -96,18 +96,15 @@ func (f *failure) limitHit() (hit *LimitHit, words, advice string) {
 	if f.exhaustion(record.ThreadStack) != nil {
 		return &LimitHit{Resource: record.ThreadStack}, "hit the end of a thread's stack", "set OMP_STACKSIZE for OpenMP's threads; others get ulimit -s, or 2 MiB if that is unlimited"
 	}
-	t := f.process.Troubles()
-	if t.Limits == "" {
-		t = f.rank.Main.Troubles()
-	}
+	limits := cmp.Or(f.process.Limits, f.rank.Main.Limits)
 	for _, r := range resources {
-		value, limited := t.Limit(r.name)
+		value, limited := limits.Of(r.name)
 		sign, verb := f.exhaustion(r.name), "hit"
 		// A request for memory fails at the lowest of these, and it does not say which that was.
 		if isOfMemory := r.section == patterns.Memory; isOfMemory && (sign == nil || sign.Bytes == 0) {
 			sign, verb = f.exhaustion(record.AddressSpace), "probably hit"
 			for _, name := range []string{record.AddressSpace, record.DataSize, record.NodeMemory} {
-				other, has := t.Limit(name)
+				other, has := limits.Of(name)
 				limited = limited && (!has || value <= other)
 			}
 		}
@@ -119,7 +116,7 @@ func (f *failure) limitHit() (hit *LimitHit, words, advice string) {
 		case r.name == record.Processes && f.process.User == 0: // it does not bind root
 			continue
 		case r.name == record.GroupProcesses && sign == nil && f.process.User != 0:
-			own, hasOwn := t.Limit(record.Processes)
+			own, hasOwn := limits.Of(record.Processes)
 			limited = limited && (!hasOwn || value < own)
 		}
 		if !limited || sign == nil && (r.signal == "" || r.signal != f.Signal) && !f.hasPrinted(r.section) {
@@ -129,7 +126,7 @@ func (f *failure) limitHit() (hit *LimitHit, words, advice string) {
 		if r.name == record.StackLimit && sign.Bytes > 2*value {
 			words += ", and needed at least " + size(sign.Bytes)
 		}
-		return &LimitHit{r.name, value}, words, r.howToRaise(t, value)
+		return &LimitHit{r.name, value}, words, r.howToRaise(limits, value)
 	}
 	return nil, "", ""
 }
