@@ -18,7 +18,7 @@ type Quote struct {
 // readQuote takes the line's words from the flight log, if that has been read and has them.
 func (p *Process) readQuote(e *record.Event) Quote {
 	q := Quote{Line{e.Time, e.Message()}, numberOf(e, record.QuoteKey)}
-	for _, private := range p.Troubles().Quotes {
+	for _, private := range p.Extras().Quotes {
 		q.takeFrom(private)
 	}
 	return q
@@ -32,7 +32,7 @@ func (q *Quote) takeFrom(private Quote) {
 
 func (p *Process) seeQuote(e *record.Event) {
 	const keptQuotes = 64
-	t, private := p.trouble(), Quote{Line{e.Time, e.Message()}, numberOf(e, record.QuoteKey)}
+	t, private := p.extra(), Quote{Line{e.Time, e.Message()}, numberOf(e, record.QuoteKey)}
 	t.Quotes = append(t.Quotes[max(len(t.Quotes)+1-keptQuotes, 0):], private)
 	for i := range t.Causes {
 		t.Causes[i].takeFrom(private)
@@ -67,7 +67,7 @@ const keptOdd = 8
 
 func (p *Process) seeCause(e *record.Event) {
 	const keptCauses = 12
-	t, next := p.trouble(), PrintedCause{p.readQuote(e), cause.Section(textOf(e, record.SectionKey)), numberOf(e, record.PatternKey), isSet(e, record.SharedKey)}
+	t, next := p.extra(), PrintedCause{p.readQuote(e), cause.Section(textOf(e, record.SectionKey)), numberOf(e, record.PatternKey), isSet(e, record.SharedKey)}
 	t.Causes = replaceOrAdd(t.Causes, next, keptCauses, func(old PrintedCause) bool { return old.Pattern == next.Pattern })
 }
 
@@ -77,8 +77,8 @@ func (p *Process) seeOddOutput(e *record.Event) {
 		p.addOdd(OddNumber{Quote: p.readQuote(e), Stream: stream, NaN: state == record.NaN, Computed: isSet(e, record.ComputedKey), Shared: isSet(e, record.SharedKey)})
 		return
 	}
-	for i := range p.Troubles().Odd {
-		if o := &p.Trouble.Odd[i]; o.Stream == stream && !o.Passed && o.Time <= e.Time {
+	for i := range p.Extras().Odd {
+		if o := &p.Extra.Odd[i]; o.Stream == stream && !o.Passed && o.Time <= e.Time {
 			o.Passed, o.Repeated = state == record.Resumed, o.Repeated || state == record.Repeated
 		}
 	}
@@ -86,7 +86,7 @@ func (p *Process) seeOddOutput(e *record.Event) {
 
 // addOdd keeps the first of those that have passed, and drops later ones.
 func (p *Process) addOdd(next OddNumber) {
-	t := p.trouble()
+	t := p.extra()
 	for i := len(t.Odd) - 1; i > 0 && len(t.Odd) == keptOdd; i-- {
 		if t.Odd[i].Passed || !t.Odd[i].Computed {
 			t.Odd = slices.Delete(t.Odd, i, i+1)
@@ -114,8 +114,8 @@ func (p *Process) seeNumbers(e *record.Event, reader *cause.Reader) {
 	isNew := odd != 0
 	next.NaN = odd == value.NaN
 	next.Course.See(false)
-	for i := range p.Troubles().Odd {
-		if o := &p.Trouble.Odd[i]; o.Stream == "" && o.Place == next.Place && o.Time <= e.Time {
+	for i := range p.Extras().Odd {
+		if o := &p.Extra.Odd[i]; o.Stream == "" && o.Place == next.Place && o.Time <= e.Time {
 			o.Course.See(odd == 0)
 			o.Passed, o.Repeated = o.Course.HasPassed(), o.Course.IsRepeated()
 			isNew, next.Course = isNew && next.NaN && !o.NaN, o.Course

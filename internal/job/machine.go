@@ -28,8 +28,8 @@ type Setup struct {
 	Deadline int64
 }
 
-// Trouble is what only some processes have, which spares the others the memory.
-type Trouble struct {
+// Extra is what only some processes have, which spares the others the memory.
+type Extra struct {
 	Exhausted []Exhausted
 	Causes    []PrintedCause
 	Quotes    []Quote
@@ -37,6 +37,8 @@ type Trouble struct {
 	// Hoards has the latest for each kind of handle, and BadLayout is the latest or nil.
 	Hoards    []Hoard
 	BadLayout *BadLayout
+	// Library describes the MPI, on rank 0.
+	Library string
 }
 
 // Exhausted is a record of record.KindExhausted.
@@ -59,21 +61,21 @@ type BadLayout struct {
 	Seq  int64
 }
 
-// Troubles returns the process's Trouble, or an empty one. It must not be changed.
-func (p *Process) Troubles() *Trouble {
-	if p.Trouble == nil {
-		return &noTrouble
+// Troubles returns the process's Extra, or an empty one. It must not be changed.
+func (p *Process) Extras() *Extra {
+	if p.Extra == nil {
+		return &noExtra
 	}
-	return p.Trouble
+	return p.Extra
 }
 
-var noTrouble Trouble
+var noExtra Extra
 
-func (p *Process) trouble() *Trouble {
-	if p.Trouble == nil {
-		p.Trouble = new(Trouble)
+func (p *Process) extra() *Extra {
+	if p.Extra == nil {
+		p.Extra = new(Extra)
 	}
-	return p.Trouble
+	return p.Extra
 }
 
 // Limits has the fields of a record.KindLimits, as in " stack=8388608 open_files=1024". Ranks that have the same share its memory.
@@ -121,7 +123,7 @@ func (p *Process) seeMachine(e *record.Event, kind record.Kind) {
 			number(record.QuotaKey), number(record.LimitBytesKey), isSet(e, record.OfGroupKey), number(record.DeadlineKey) * 1e9,
 		}
 	case record.KindLibrary:
-		p.Library = strings.Join(strings.Fields(e.Message()), " ") + " (" + e.Field(record.PathKey).Text + ")"
+		p.extra().Library = strings.Join(strings.Fields(e.Message()), " ") + " (" + e.Field(record.PathKey).Text + ")"
 	case record.KindLimits:
 		var words []byte
 		for field := range e.Fields {
@@ -129,13 +131,13 @@ func (p *Process) seeMachine(e *record.Event, kind record.Kind) {
 		}
 		p.Limits = limitsFrom(words)
 	case record.KindExhausted:
-		t, next := p.trouble(), Exhausted{e.Time, number(record.BytesKey), textOf(e, record.ResourceKey), textOf(e, record.PathKey)}
+		t, next := p.extra(), Exhausted{e.Time, number(record.BytesKey), textOf(e, record.ResourceKey), textOf(e, record.PathKey)}
 		t.Exhausted = replaceOrAdd(t.Exhausted, next, keptSigns, func(old Exhausted) bool { return old.Resource == next.Resource && old.Path == next.Path })
 	case record.KindHoard:
-		t, next := p.trouble(), Hoard{Place{textOf(e, record.OfKey), e.Site.File, e.Site.Line}, textOf(e, record.HandlesKey), e.Time, number(record.CountKey)}
+		t, next := p.extra(), Hoard{Place{textOf(e, record.OfKey), e.Site.File, e.Site.Line}, textOf(e, record.HandlesKey), e.Time, number(record.CountKey)}
 		t.Hoards = replaceOrAdd(t.Hoards, next, keptSigns, func(old Hoard) bool { return old.Handles == next.Handles })
 	case record.KindBadLayout:
-		if t := p.trouble(); t.BadLayout == nil || e.Time >= t.BadLayout.Time {
+		if t := p.extra(); t.BadLayout == nil || e.Time >= t.BadLayout.Time {
 			t.BadLayout = &BadLayout{Line{e.Time, e.Message()}, textOf(e, record.CommKey), number(record.SeqKey)}
 		}
 	}

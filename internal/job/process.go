@@ -32,12 +32,11 @@ type Process struct {
 	StacksAt int64
 	Leaving  Frames
 	Blocks   []Blocks
-	// Use, Setup and Trouble are nil until they are seen. Library describes the MPI, on rank 0.
-	Use     *Use
-	Setup   *Setup
-	Trouble *Trouble
-	Library string
-	Limits  Limits
+	// Use, Setup and Extra are nil until they are seen.
+	Use    *Use
+	Setup  *Setup
+	Extra  *Extra
+	Limits Limits
 	// FiniteLines has those of some statements that have logged nothing but finite numbers at least once.
 	FiniteLines []int32
 	Evidence

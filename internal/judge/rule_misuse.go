@@ -47,7 +47,7 @@ var makesGroup = regexp.MustCompile(`Comm_|comm_|Cart_|[Gg]raph_|Win_(create|all
 
 // hoardBehind returns the handles whose number explains a failure, or nil. MPICH has about 2,000 communicators, and 260,000 requests.
 func (f *failure) hoardBehind() *job.Hoard {
-	for i, h := range f.process.Troubles().Hoards {
+	for i, h := range f.process.Extras().Hoards {
 		call := f.Call + entryInto(f.frames)
 		lacks := f.Code == "MPI_ERR_NO_MEM" || f.Code != "MPI_ERR_TRUNCATE" && f.isMPIsDoing()
 		// MPI crashes for other reasons too, but hardly any program means to hold a million handles.
@@ -61,7 +61,7 @@ func (f *failure) hoardBehind() *job.Hoard {
 			lacks = lacks && h.Count >= 1<<17
 		}
 		if lacks || crashed {
-			return &f.process.Trouble.Hoards[i]
+			return &f.process.Extra.Hoards[i]
 		}
 	}
 	return nil
@@ -76,7 +76,7 @@ func (in *inquiry) findHoards() {
 	}
 	first := causes[at].hoardBehind()
 	f := Finding{Kind: "leak", weight: cause, Place: first.Place, time: in.firstDeath() - 2}
-	for k, t := range in.troubles {
+	for k, t := range in.extras {
 		if slices.ContainsFunc(t.Hoards, func(h job.Hoard) bool { return h.Place == first.Place && h.Count >= first.Count }) {
 			f.Ranks.Add(k.Number)
 		}
@@ -101,7 +101,7 @@ func (in *inquiry) addBadLayout(f *failure, finding *Finding) {
 		return
 	}
 	var bad table
-	for k, t := range in.troubles {
+	for k, t := range in.extras {
 		if l := t.BadLayout; l != nil && l.Comm == c.Comm && l.Seq == c.Seq && k.Correct(l.Time) > f.rank.Correct(c.Since())-job.LongestGrace {
 			bad.add(k.Number, l.Text, job.Place{})
 		}

@@ -21,7 +21,7 @@ type oddNumber struct {
 func (in *inquiry) findOddNumbers() {
 	var lasting, passed []oddNumber
 	var ranks settings.Ranks
-	for k, t := range in.troubles {
+	for k, t := range in.extras {
 		for _, o := range t.Odd {
 			if o.Time = k.Correct(o.Time); o.Passed {
 				passed = append(passed, oddNumber{o, k})

@@ -19,11 +19,11 @@ type printed struct {
 	rank *rank
 }
 
-// troubles yields those of all processes that have any.
-func (in *inquiry) troubles(yield func(*rank, *job.Trouble) bool) {
+// extras yields those of all processes that have any.
+func (in *inquiry) extras(yield func(*rank, *job.Extra) bool) {
 	for _, k := range in.ranks {
 		for _, p := range k.Processes {
-			if p.Trouble != nil && !yield(k, p.Trouble) {
+			if p.Extra != nil && !yield(k, p.Extra) {
 				return
 			}
 		}
@@ -33,7 +33,7 @@ func (in *inquiry) troubles(yield func(*rank, *job.Trouble) bool) {
 // causesSince returns what the rank has printed from a time on, the most telling first. Without sections, it takes all.
 func (k *rank) causesSince(time int64, sections ...patterns.Section) (found []printed) {
 	for _, p := range k.Processes {
-		for _, c := range p.Troubles().Causes {
+		for _, c := range p.Extras().Causes {
 			if c.Time = k.Correct(c.Time); c.Time > time && (sections == nil || slices.Contains(sections, c.Section)) {
 				found = append(found, printed{c, k})
 			}

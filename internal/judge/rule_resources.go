@@ -71,9 +71,9 @@ func (r *resource) howToRaise(limits job.Limits, soft int64) string {
 // exhaustion returns the sign of a resource from about the time of the failure, or nil.
 func (f *failure) exhaustion(name string) *job.Exhausted {
 	for _, p := range []*job.Process{f.process, f.rank.Main} {
-		for i, e := range p.Troubles().Exhausted {
+		for i, e := range p.Extras().Exhausted {
 			if e.Resource == name && f.rank.Correct(e.Time) > f.Time-recently {
-				return &p.Trouble.Exhausted[i]
+				return &p.Extra.Exhausted[i]
 			}
 		}
 	}
@@ -163,7 +163,7 @@ func (in *inquiry) findFullDisks() {
 	f := Finding{Kind: "disk", weight: flaw, blameless: true}
 	var first job.Exhausted
 	var paths []string
-	for k, t := range in.troubles {
+	for k, t := range in.extras {
 		for _, e := range t.Exhausted {
 			if e.Path == "" {
 				continue

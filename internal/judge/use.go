@@ -143,7 +143,7 @@ func (in *inquiry) sumUse() {
 
 func (in *inquiry) addSetup() {
 	s := &in.Setup
-	s.Hosts, s.MPI = in.launch.Hosts, in.ranks[0].Caller.Library
+	s.Hosts, s.MPI = in.launch.Hosts, in.ranks[0].Caller.Extras().Library
 	for _, n := range in.byHost {
 		if model := n.setup.Model; model != "" && !slices.Contains(s.CPUModels, model) {
 			s.CPUModels = append(s.CPUModels, model)
