@@ -120,14 +120,16 @@ func (s *Scanner) wasFinite(shape []byte, before int) bool {
 // follow adds the new whole lines of the alarm's shape to its course, and returns the last of them.
 func (s *Scanner) follow() (start, end int) {
 	at := s.index(max(s.followed, s.end()-SearchedBytes))
-	for length := 0; at < len(s.text); at += length + 1 {
-		if length = bytes.IndexFunc(s.text[at:], endsLine); length < 0 {
+	for {
+		length := bytes.IndexFunc(s.text[at:], endsLine)
+		if length < 0 {
 			break
 		}
 		if line := s.text[at : at+length]; s.hasShape(line, s.alarmShape) {
 			s.course.See(s.read(line).isFinite())
 			start, end = at, at+length
 		}
+		at += length + 1
 	}
 	s.followed = s.place(at)
 	return start, end
