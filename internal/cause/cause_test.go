@@ -192,3 +192,30 @@ func TestCountOfNoneIsNoDoubt(t *testing.T) {
 		}
 	}
 }
+
+func TestAnyTextAndPatternGiveBoundedLinesInOrder(t *testing.T) {
+	own, problems := parse("own", "\\b\n(a)|(b)\n(?s)x.*\n\\n\n[harmless]\n\\bq", ofUsers)
+	if problems != nil {
+		t.Fatal(problems)
+	}
+	random, table := rand.New(rand.NewPCG(7, 8)), &Table{append(own, BuiltIn().patterns...)}
+	parts := []string{"nan", "inf", " ", " ", "\n", "\r", "loss ", "1", "1e", "x", "a", "\xff", "Fatal error:\n", strings.Repeat("y", 600), strings.Repeat("z ", 5000)}
+	for range 150 {
+		s := Scanner{Reader: Reader{Table: table}}
+		for step := range random.IntN(200) {
+			switch random.IntN(40) {
+			case 0:
+				s.Search()
+			case 1:
+				s.Break(step%2 == 0)
+			default:
+				s.Add(int64(step), []byte(parts[random.IntN(len(parts))]))
+			}
+			for _, m := range s.Take(true) {
+				if m.Time > int64(step) || strings.ContainsAny(m.Text, "\r\n") || len(m.Text) > SearchedBytes+2*lineBytes {
+					t.Fatalf("%+v", m)
+				}
+			}
+		}
+	}
+}

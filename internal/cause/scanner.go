@@ -145,7 +145,7 @@ func (s *Scanner) search(index, from int) {
 		if s.place(from+span[1]) <= s.matched[index] {
 			return
 		}
-		start, end := s.linesAround(from+span[0], from+span[1]-1)
+		start, end := s.linesAround(from+span[0], from+max(span[1]-1, span[0]))
 		words := s.text[start:end]
 		if s.isOurs(words) || s.Table.matches(ignore, words) {
 			continue
