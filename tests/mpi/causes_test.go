@@ -174,7 +174,7 @@ func TestWhySaysWhyInGo(t *testing.T) {
 func TestWhySaysWhyInPython(t *testing.T) {
 	eachCause(t, NewestMPIs[:2], "mpi_causes.py", func(_ *Job, m MPI) []string { return []string{m.Home + "/bin/python", Data("mpi_causes.py")} },
 		cause{"sleeps", "absence", "2", true, []string{`MPI_Barrier at {the barrier}.* in sleeps at {the sleep}`, `<module> at {the call}`}},
-		cause{"raises", "mismatch", "2", true, []string{`1\. Rank 2 called MPI_Finalize.* printed: ValueError: the learning rate is negative`, `line \d+, in raises`}},
+		cause{"raises", "mismatch", "2", true, []string{`1\. Rank 2 called MPI_Finalize.* printed: mpi_causes.py: line \d+, in raises: ValueError: the learning rate is negative`}},
 		cause{"aborts", "abort", "2", false, []string{`MPI_Abort at {the abort} with code 6`}},
 		cause{"wrong_tag", "mismatch", "1-2", true, []string{`Rank 1 sent tag 40 .* rank 2 waits for tag 41 .* at {the receive}`}},
 	)
