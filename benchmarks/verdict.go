@@ -136,8 +136,8 @@ func (r *haloRank) hangs() {
 
 func (r *haloRank) timeAndUse() {
 	r.say("mpi", "info", "hpclog:0", "time in MPI calls\tsize=%d duration_ns=1000000000000 waited_ns=%d polled_ns=0 _kind=time_in_mpi", r.size, 9e10+r.number*7919%1e9)
-	r.own(fmt.Sprintf("use\tduration_ns=%d cpu_ns=%d peak_bytes=%d read_bytes=%d written_bytes=%d bound=\"%d\" millithreads=999 _kind=use",
-		1e12+r.number*104729%1e8, 99e10+r.number%97*1e7, 2e9+r.number*4096%1e8, 3e7+r.number*31%1e4, 8e8+r.number*577%1e6, r.number%ranksANode))
+	r.own("use\tduration_ns=%d cpu_ns=%d peak_bytes=%d read_bytes=%d written_bytes=%d bound=\"%d\" millithreads=999 _kind=use",
+		1e12+r.number*104729%1e8, 99e10+r.number%97*1e7, 2e9+r.number*4096%1e8, 3e7+r.number*31%1e4, 8e8+r.number*577%1e6, r.number%ranksANode)
 	if r.number%ranksANode == 0 {
 		r.own("set-up\tdir=/scratch/run cpu_model=EPYC cpus=128 held_cpus=128 cpus_per_core=1 limit_bytes=549755813888 variables=\"OMP_NUM_THREADS=1\" _kind=setup")
 	}
