@@ -55,7 +55,7 @@ LIBRARY_OBJECTS := $(call objects,$(wildcard cgoexport/*.c))
 CORE_OBJECTS := $(filter-out %/startup.o %/list.o,$(LIBRARY_OBJECTS))
 LAYER_OBJECTS := $(CORE_OBJECTS) $(call objects,$(wildcard cgoexport/layer/*.c))
 
-LIBRARIES := $(addprefix $(BUILD)/lib/,libhpclog.so libhpclog.a libhpclog-preload.so libhpclog-helpers.so libhpclog-audit.so libhpclog-torch.so)
+LIBRARIES := $(addprefix $(BUILD)/lib/,hpclog/hpclog-site.so libhpclog.so libhpclog.a libhpclog-preload.so libhpclog-helpers.so libhpclog-audit.so libhpclog-torch.so)
 
 # A layer has its own copy of the library, and is built if its headers are found.
 MPI_FLAGS_openmpi := $(shell scripts/mpi-flags openmpi $(MPICC))
@@ -75,7 +75,8 @@ HEADER_SOURCES := cgoexport/hpclog.h cgoexport/hpclog_inline.h cgoexport/hpclog_
 	gpu/internal/protocol/hpclog_device.h gpu/opencl/hpclog_cl.h gpu/cuda/hpclog_cuda.cuh
 HEADERS := $(addprefix $(BUILD)/include/,$(notdir $(HEADER_SOURCES)))
 PACKAGING := $(addprefix $(BUILD)/lib/,pkgconfig/hpclog.pc cmake/hpclog/hpclog-config.cmake cmake/hpclog/hpclog-config-version.cmake)
-MODULEFILE := $(BUILD)/share/modulefiles/hpclog/$(VERSION)
+MODULEFILES := $(foreach name,hpclog hpclog-site,$(BUILD)/share/modulefiles/$(name)/$(VERSION))
+SITE_FILES := $(patsubst packaging/site/%,$(BUILD)/share/hpclog/%,$(wildcard packaging/site/*))
 PYTHON_PACKAGE := $(patsubst python/%,$(BUILD)/lib/python/%,$(wildcard python/hpclog/*.py python/hpclog/py.typed)) \
 	$(patsubst python/startup/%,$(BUILD)/lib/python/hpclog-startup/%,$(wildcard python/startup/*.py python/startup/*/*.py))
 
@@ -83,7 +84,7 @@ PYTHON_PACKAGE := $(patsubst python/%,$(BUILD)/lib/python/%,$(wildcard python/hp
 
 all: programs libraries $(LAYERS)
 
-libraries: $(LIBRARIES) $(HEADERS) $(PACKAGING) $(MODULEFILE) $(PYTHON_PACKAGE)
+libraries: $(LIBRARIES) $(HEADERS) $(PACKAGING) $(MODULEFILES) $(SITE_FILES) $(PYTHON_PACKAGE)
 
 programs: $(BUILD)/bin/hpclog
 	CGO_ENABLED=0 $(GO) build -trimpath -o $(BUILD)/bin/ ./cmd/hpclog-drain
@@ -128,6 +129,17 @@ $(BUILD)/lib/libhpclog-audit.so: cgoexport/audit/audit.c $(CORE_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(C_OPTIONS) $(SO_OPTIONS) -o $@ $^
 
+# The site's switch, under each name that a loader may have for $LIB. Where that is the name for 32 bits, it is an empty
+# library. The compiler must not turn its loops into calls of the C library.
+MULTILIB := $(filter x86_64-%,$(shell $(CC) -dumpmachine))
+WIDE_FOLDERS := lib64 lib/$(shell uname -m | sed s/ppc/powerpc/)-linux-gnu $(if $(MULTILIB),$(if $(wildcard /usr/lib/ld-linux-x86-64.so.2),lib),lib)
+NARROW_FOLDERS := $(if $(MULTILIB),$(filter-out $(WIDE_FOLDERS),lib lib32 lib/i386-linux-gnu))
+$(BUILD)/lib/hpclog/hpclog-site.so: cgoexport/switch/switch.c $(C_INPUTS)
+	mkdir -p $(addprefix $(@D)/,$(WIDE_FOLDERS) $(NARROW_FOLDERS))
+	for folder in $(NARROW_FOLDERS); do $(CC) -m32 -shared -nostdlib -Wl,-z,noexecstack -xc /dev/null -o $(@D)/$$folder/$(@F) || exit; done
+	$(CC) $(C_OPTIONS) -ffreestanding -fno-stack-protector -Wno-unused-command-line-argument -shared -nostdlib -Wl,-z,now -o $@ $<
+	for folder in $(WIDE_FOLDERS); do ln -srf $@ $(@D)/$$folder/; done
+
 # The older kind of hash table has the number of symbols, which hiding.c needs.
 $(BUILD)/lib/libhpclog-mpi-%.so: $(wildcard mpi/layer/*) $(LAYER_OBJECTS)
 	@mkdir -p $(@D)
@@ -152,9 +164,12 @@ $(BUILD)/lib/libhpclog-torch.so: $(wildcard python/layer/*) $(LAYER_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(C_OPTIONS) -fexceptions $(filter-out -static-libgcc,$(SO_OPTIONS)) -Wl,--version-script,python/layer/exports.map -o $@ python/layer/*.c $(LAYER_OBJECTS) -ldl
 
-$(PACKAGING) $(MODULEFILE): $(wildcard packaging/*.in) cgoexport/hpclog.h
+$(PACKAGING) $(MODULEFILES): $(wildcard packaging/*.in) cgoexport/hpclog.h
 	@mkdir -p $(@D)
-	sed 's/@VERSION@/$(VERSION)/' packaging/$(subst $(VERSION),modulefile,$(@F)).in >$@
+	sed 's/@VERSION@/$(VERSION)/' packaging/$(subst $(VERSION),$(notdir $(@D)).module,$(@F)).in >$@
+
+$(BUILD)/share/hpclog/%: packaging/site/%
+	install -D -m $(if $(suffix $<),644,755) $< $@
 
 $(BUILD)/lib/python/%: python/%
 	install -D -m 644 $< $@

@@ -106,6 +106,8 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_RECORD_HOARD 49
 #define J_RECORD_BAD_LAYOUT 50
 #define J_RECORD_QUOTE 51
+#define J_RECORD_SHADOWED 52
+#define J_RECORD_OUTCOME 53
 
 /* internal/record/keys.go */
 #define J_OWN_CHANNEL "hpclog"
@@ -335,6 +337,17 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_ON_FULL_VAR "HPCLOG_ON_FULL"
 #define J_JOURNAL_DIR_VAR "HPCLOG_JOURNAL_DIR"
 #define J_DRAIN_VAR "HPCLOG_DRAIN"
+#define J_SITE_VAR "HPCLOG_SITE"
+#define J_SITE_FILE_VAR "HPCLOG_SITE_FILE"
+#define J_SITE_FILE "etc/hpclog.conf"
+#define J_SITE_LINE_BYTES 4096
+#define J_LEAVE_ALONE_KEY "leave-alone"
+#define J_SITE_RECORD "all"
+#define J_SITE_HANG "5m"
+#define J_SWITCH_FOLDER "lib/hpclog"
+#define J_SWITCH_LIBRARY "hpclog-site.so"
+#define J_SITE_RANK_COMMAND "site-rank"
+#define J_INNER_RANK_COMMAND "inner-rank"
 #define J_DRAIN_PROGRAM "hpclog-drain"
 #define J_DRAIN_SIBLING_FOLDER "../bin"
 #define J_DRAIN_LAST_FOLDER "/usr/local/bin"
@@ -348,6 +361,9 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_AGENT_VAR "_HPCLOG_AGENT"
 #define J_LAUNCH_VAR "_HPCLOG_LAUNCH"
 #define J_TORCH_VAR "_HPCLOG_TORCH"
+#define J_SITE_GAVE_VAR "_HPCLOG_SITE_GAVE"
+#define J_SITE_LOGS_VAR "_HPCLOG_SITE_LOGS"
+#define J_LEFT_ALONE_VAR "_HPCLOG_LEFT_ALONE"
 #define J_NO_DRAIN_VAR "_HPCLOG_NO_DRAIN"
 #define J_TORCHRUN_VAR "TORCHELASTIC_RUN_ID"
 #define J_STOP_VALUE 1398034256
@@ -545,7 +561,13 @@ _Static_assert(sizeof(struct j_ring) == 1024, "differs from Go");
 #define J_INSTALL_VARIABLES \
     "HPCLOG_ROOT", "HPCLOG_HOME", "HPCLOG_DIR", "HPCLOG_PREFIX", "HPCLOG_PATH", "HPCLOG_BASE", \
     "HPCLOG_INSTALL", "HPCLOG_VERSION", "HPCLOG_BIN", "HPCLOG_LIB", "HPCLOG_INC", "HPCLOG_MAN", \
-    "HPCLOG_CFLAGS", "HPCLOG_LDFLAGS"
+    "HPCLOG_CFLAGS", "HPCLOG_LDFLAGS", "HPCLOG_SITE"
+#define J_LAUNCHER_FAMILIES \
+    "mpirun", "mpiexec", "orterun", "prterun"
+#define J_OTHER_LAUNCHERS \
+    "orted", "prted", "prte", "hydra_pmi_proxy", "hydra_bstrap_pr", "pmi_proxy", \
+    "mpirun_rsh", "mpispawn", "srun", "slurmstepd", "palsd", "aprun", \
+    "jsrun", "flux-shell", "torchrun", "pt_elastic"
 #define J_FLAGS \
     {"trace", "HPCLOG_TRACE", true}, {"ranks", "HPCLOG_RANKS", true}, {"output", "HPCLOG_OUTPUT", true}, {"record", "HPCLOG_RECORD", true}, {"record-size", "HPCLOG_RECORD_SIZE", false}, {"signals", "HPCLOG_SIGNALS", true}, \
     {"hang", "HPCLOG_HANG", false}, {"stop-after", "HPCLOG_STOP_AFTER", false}, {"capture", "HPCLOG_CAPTURE", false}, {"causes", "HPCLOG_CAUSES", true}, {"sync", "HPCLOG_SYNC", false}, {"buffer", "HPCLOG_BUFFER", false}, \

@@ -35,6 +35,12 @@ static bool rules_out_helper(const char *name) {
 
 static bool read_at(int file, void *to, size_t bytes, size_t offset) { return pread(file, to, bytes, (off_t)offset) == (ssize_t)bytes; }
 
+/* It would complain of each of our libraries. */
+static bool has_32_bits(int file) {
+    char start[SELFMAG + 1];
+    return read_at(file, start, sizeof start, 0) && memcmp(start, ELFMAG "\1", sizeof start) == 0;
+}
+
 /* A program with more of anything than fits here is no small helper. */
 static bool is_helper(int file) {
     ElfW(Ehdr) head;
@@ -100,7 +106,7 @@ static void start_rank_of_torchrun(const char *path, char *const arguments[], ch
     size_t at = 0, words = 0;
     while (at < count && !starts_with(environment[at], J_TORCHRUN_VAR "="))
         at++;
-    if (at == count || getenv(J_TORCHRUN_VAR) || !arguments[0] || strcmp(basename(arguments[0]), basename(path)) != 0 || access(path, X_OK) != 0)
+    if (at == count || getenv(J_TORCHRUN_VAR) || !arguments[0] || access(path, X_OK) != 0)
         return;
     char link[32], waiter[1024] = "";
     snprintf(link, sizeof link, "/proc/%d/exe", atoi(wrapper));
@@ -109,7 +115,7 @@ static void start_rank_of_torchrun(const char *path, char *const arguments[], ch
     while (arguments[words])
         words++;
     char *command[words + 4];
-    command[0] = waiter, command[1] = "run", command[2] = "--";
+    command[0] = waiter, command[1] = J_INNER_RANK_COMMAND, command[2] = (char *)path;
     memcpy(command + 3, arguments, (words + 1) * sizeof *arguments);
     start_without_layers(waiter, command, environment, count, false);
 }
@@ -126,11 +132,11 @@ HPCLOG_API_ int execve(const char *path, char *const arguments[], char *const en
         start_rank_of_torchrun(path, arguments, environment, count, wrapper);
     /* The process that hpclog run has started has a log already, and its loads belong in it. */
     int file = wrapper && atoi(wrapper) != getppid() && count > 0 && count < MAX_VARIABLES ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
-    bool helper = file >= 0 && is_helper(file);
+    const bool foreign = file >= 0 && has_32_bits(file), helper = foreign || (file >= 0 && is_helper(file));
     if (file >= 0)
         close(file);
     const bool of_the_system = starts_with(path, "/bin/") || starts_with(path, "/usr/bin/");
-    return helper ? start_without_layers(path, arguments, environment, count, !of_the_system) : real_execve(path, arguments, environment);
+    return helper ? start_without_layers(path, arguments, environment, count, !of_the_system && !foreign) : real_execve(path, arguments, environment);
 }
 
 HPCLOG_API_ int execv(const char *path, char *const arguments[]) { return execve(path, arguments, environ); }

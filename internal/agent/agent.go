@@ -49,6 +49,7 @@ type agent struct {
 	sweeping  sync.Mutex
 	// stopConfig is the latest settings that have HPCLOG_STOP_AFTER.
 	stopConfig atomic.Pointer[settings.Config]
+	site       siteLaunch
 
 	mutex    sync.Mutex
 	sessions []*session

@@ -39,6 +39,8 @@ type session struct {
 	// The agent's mutex guards these two. origin is as it was at first.
 	readFiles []readFile
 	origin    settings.Origin
+	// isSiteRank is set if the site's switch has sent the process.
+	isSiteRank bool
 	// These say what the settings need stderr for.
 	tracesToStderr, hasOnlyStderr atomic.Bool
 }
@@ -72,6 +74,12 @@ func (s *session) run() {
 		Origin: origin, Sinks: a.own.Sinks, Diagnosis: &a.diagnosis, Streams: sys.Streams{Stdout: &s.streams[1].file, Stderr: &s.streams[2].file},
 	}}
 	options.OnChange = a.stopWhenStalled
+	if origin.SiteLogs != "" {
+		options.OnEnding = s.conclude
+	}
+	if s.isSiteRank {
+		options.OnGone = func() { a.site.ended.Add(1) }
+	}
 	var watching sync.WaitGroup
 	if s.waiter != nil {
 		// The first call means that the settings are in the journal, so the program may start.
@@ -162,10 +170,14 @@ func (s *session) describe() (_ *settings.Origin, answerWaiter func()) {
 		Dir:     r.dir, PID: pid, Installation: words[3], Program: words[4], Command: words[5:],
 		Launch: s.agent.name, Stdout: s.streams[1].file, Loads: &s.agent.diagnosis.Loads, Say: func(text string) { s.say("hpclog run", text) },
 	}
+	launcher, _ := strconv.Atoi(words[0])
+	if settings.Lookup(r.environ, settings.SiteGaveVar) != "" && settings.Lookup(r.environ, settings.SiteLogsVar) == "" {
+		run.SiteLogs = s.siteLogs(r.environ, run.Installation, launcher)
+	}
 	origin, changed := run.Prepare()
 	if s.makeCaptures(run.Config, origin.Job) {
 		origin.Captured, changed = s.journal.Path, append(changed, settings.CapturedVar+"="+s.journal.Path)
 	}
-	_, _ = fmt.Sscan(words[0], &origin.Parent) // the launcher, which the ranks of a node share
+	origin.Parent = launcher // which the ranks of a node share
 	return origin, func() { _, _ = io.WriteString(s.waiter, strings.Join(append(changed, ""), "\x00")+"\x00") }
 }

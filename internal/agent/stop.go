@@ -5,7 +5,6 @@ package agent
 import (
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -33,6 +32,8 @@ import (
 // stopGrace is the time from SIGTERM to SIGKILL.
 const stopGrace = 10 * time.Second
 
+func stopAfter(config *settings.Config) time.Duration { return config.StopAfter }
+
 func (a *agent) stopWhenStalled(config *settings.Config) {
 	if config.StopAfter == 0 || config.LogFolder() == "" {
 		return
@@ -46,7 +47,7 @@ func (a *agent) watchForStop() {
 	defer func() { _ = recover() }() // whatever goes wrong here must not end the agent
 	for {
 		time.Sleep(min(a.stopConfig.Load().StopAfter/8, 10*time.Second))
-		if pids, after := a.diagnosis.Stuck(); len(pids) > 0 && a.reserve() {
+		if pids, after := a.diagnosis.Stuck(stopAfter); len(pids) > 0 && a.reserve() {
 			(&stopper{a, after, a.stopConfig.Load().LogFolder()}).consider(pids)
 		}
 	}
@@ -60,7 +61,7 @@ type stopper struct {
 
 func (s *stopper) consider(pids []int) {
 	defer s.agent.release()
-	if s.isOrdered(pids) || s.takeTurn() && s.decide(pids) {
+	if s.isOrdered(pids) || sys.TakeTurn(s.orderPath(), min(s.after/2, time.Minute)) && s.decide(pids) {
 		s.endRanks()
 	}
 }
@@ -83,24 +84,6 @@ func orderLine(host string, pid int, began int64) string {
 	return fmt.Sprintf("%d %d %q\n", began, pid, host)
 }
 
-func (s *stopper) takeTurn() bool {
-	info, err := os.Lstat(s.orderPath())
-	if err == nil && time.Since(info.ModTime()).Abs() < min(s.after/2, time.Minute) {
-		return false
-	}
-	s.writeOrder("")
-	return true
-}
-
-// writeOrder makes the file anew, since another user may have left a link in its place.
-func (s *stopper) writeOrder(text string) {
-	_ = os.Remove(s.orderPath())
-	if file, err := os.OpenFile(s.orderPath(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		_, _ = io.WriteString(file, text) // if this fails, each node decides for itself
-		_ = file.Close()
-	}
-}
-
 // decide reports whether the job is to be ended, and if so tells the user and the other nodes.
 func (s *stopper) decide(pids []int) bool {
 	s.agent.node.Keeper.Now()
@@ -117,7 +100,7 @@ func (s *stopper) decide(pids []int) bool {
 	logs.Close()
 	v := judge.Judge(logs.Job)
 	// Reading the logs takes time, in which a rank may have gone on.
-	if still, _ := s.agent.diagnosis.Stuck(); v.StalledSince.IsZero() || time.Since(v.StalledSince) < s.after || len(still) != len(pids) {
+	if still, _ := s.agent.diagnosis.Stuck(stopAfter); v.StalledSince.IsZero() || time.Since(v.StalledSince) < s.after || len(still) != len(pids) {
 		return false
 	}
 	var order strings.Builder
@@ -126,15 +109,23 @@ func (s *stopper) decide(pids []int) bool {
 			order.WriteString(orderLine(k.Main.Host, k.Main.PID, k.Main.Began))
 		}
 	}
-	s.writeOrder(order.String())
-	s.agent.mutex.Lock()
-	first := s.agent.sessions[0]
-	s.agent.mutex.Unlock()
+	_ = sys.WriteAnew(s.orderPath(), order.String()) // if this fails, each node decides for itself
+	first := s.agent.firstSession()
 	first.say("hpclog run", fmt.Sprintf("ending the job, which has been stalled for %v (--stop-after)", record.RoundAge(time.Since(v.StalledSince))))
 	for line := range strings.Lines(present.Brief(v)) {
 		first.say("hpclog run", strings.TrimSuffix(line, "\n"))
 	}
 	return true
+}
+
+// firstSession returns nil if none is left.
+func (a *agent) firstSession() *session {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	if len(a.sessions) == 0 {
+		return nil
+	}
+	return a.sessions[0]
 }
 
 func (a *agent) origins() (all []settings.Origin) {

@@ -29,7 +29,7 @@ func Main(arguments []string) int {
 		Example: `  mpirun -n 4 hpclog run --trace solver --output 'logs/run.%n.log' -- ./app
   hpclog cat logs --level warn --fold`,
 	}
-	root.AddCommand(catCommand(), whyCommand(), reportCommand())
+	root.AddCommand(catCommand(), whyCommand(), reportCommand(), jobsCommand())
 	root.AddCommand(linuxCommands()...)
 	root.SetArgs(arguments)
 

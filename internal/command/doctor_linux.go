@@ -10,6 +10,7 @@ import (
 
 func doctorCommand() *cobra.Command {
 	var format string
+	var forSite bool
 	command := &cobra.Command{
 		Use:   "doctor [LIBRARY...]",
 		Short: "Check the settings and which backends load, or say why a library does not",
@@ -27,7 +28,7 @@ its own. It takes the flags of hpclog run.`,
 			if err != nil {
 				return err
 			}
-			report := doctor.Examine(libraries)
+			report := doctor.Examine(libraries, installation(), forSite)
 			if asJSON {
 				encoder := json.NewEncoder(command.OutOrStdout())
 				encoder.SetIndent("", "  ")
@@ -43,6 +44,7 @@ its own. It takes the flags of hpclog run.`,
 			return nil
 		},
 	}
+	command.Flags().BoolVar(&forSite, "site", false, "check what a site's switch needs, as is done anyway if that is on or has settings")
 	addFormat(command, &format)
 	addSettings(command, anyVariable)
 	return command

@@ -75,7 +75,7 @@ func recoverDead(command *cobra.Command, paths []string) {
 		}
 		// By default, stderr only repeats what the log gets too.
 		streams := sys.Streams{Stdout: &os.Stderr, Stderr: &os.Stderr}
-		if p.origin.HasDefaultOutput() {
+		if p.origin.HasDefaultOutput() || p.origin.OfSite {
 			streams.Stderr = &nowhere
 		}
 		if _, _, err := serve.Recover(p.Path, &diagnosis, streams); err != nil && !errors.Is(err, serve.ErrInUse) && !errors.Is(err, fs.ErrNotExist) {

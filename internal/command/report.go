@@ -12,7 +12,6 @@ import (
 	"github.com/hpclog/hpclog/internal/present"
 	"github.com/hpclog/hpclog/internal/present/report"
 	"github.com/hpclog/hpclog/internal/read"
-	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sys"
 )
 
@@ -25,12 +24,14 @@ func reportCommand() *cobra.Command {
 
 It has the verdict of hpclog why, each rank over time, the records with a search,
 and charts. Beyond 20 MB or 1.2 million records, it says what it leaves out.
-It reads ` + settings.DefaultFolder + ` if there is no PATH.`,
+Without a PATH it takes the same job as hpclog why.`,
 		Example: "  hpclog report logs -o report.html",
 		RunE: func(command *cobra.Command, paths []string) error {
 			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 2*catMemory))
 			debug.SetGCPercent(400) // most of what is allocated stays until the end
-			in.Paths = orDefaultFolder(paths)
+			if found := findLogs(command, paths, &in); found != nil && len(in.Paths) == 0 {
+				return failure(command, errors.New("the site keeps no logs of that job, as of any that went well: hpclog why has its verdict"))
+			}
 			recoverDead(command, in.Paths)
 			page, access, err := report.Make(command.Context(), in)
 			if err == nil && path == "-" {

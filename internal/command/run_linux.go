@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -17,7 +16,7 @@ import (
 )
 
 func linuxCommands() []*cobra.Command {
-	return []*cobra.Command{runCommand(), doctorCommand(), probeCommand(), psCommand(), stacksCommand(), setCommand(), dumpCommand(), recoverCommand()}
+	return []*cobra.Command{runCommand(), doctorCommand(), probeCommand(), psCommand(), stacksCommand(), setCommand(), dumpCommand(), recoverCommand(), siteCommand()}
 }
 
 // addSettings gives the command a flag for each of the variables. Giving the
@@ -75,11 +74,10 @@ srun. Each flag sets the variable of its name: --trace sets HPCLOG_TRACE.`,
 func runInPlace(command *cobra.Command, words []string) error {
 	path, err := exec.LookPath(words[0])
 	if err == nil || errors.Is(err, exec.ErrDot) {
-		self, _ := os.Executable()
 		dir, _ := os.Getwd()
 		_ = os.Setenv(settings.WrapperVar, fmt.Sprint(os.Getpid(), " ", dir))
 		run := layers.Run{
-			Environ: os.Environ(), Command: words, Program: path, Dir: dir, PID: os.Getpid(), Stdout: os.Stdout, Installation: filepath.Dir(self),
+			Environ: os.Environ(), Command: words, Program: path, Dir: dir, PID: os.Getpid(), Stdout: os.Stdout, Installation: installation(),
 			Loads: new(elfdeps.Memory), Say: func(text string) { complain(command, errors.New(text)) },
 		}
 		run.Prepare()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hpclog/hpclog/internal/job"
 	"github.com/hpclog/hpclog/internal/job/store"
 	"github.com/hpclog/hpclog/internal/judge"
 	"github.com/hpclog/hpclog/internal/present"
@@ -19,8 +20,12 @@ import (
 
 const runHelp = "`run` to take: a number from 1, -2 for the last but one, or an id such as 4711, 4711.1 or 4711_3 (default your newest job)"
 
-// whyMemory is a soft limit, with room for the facts of 100,000 ranks.
-const whyMemory = 450 << 20
+// limitVerdictsMemory sets a soft limit, with room for the facts of 100,000 ranks.
+// Those stay until the end, so the collector finds little until they near it.
+func limitVerdictsMemory() {
+	debug.SetGCPercent(300)
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 450<<20))
+}
 
 func whyCommand() *cobra.Command {
 	in, layout, verbose := store.Input{Stdin: os.Stdin}, "", false
@@ -29,10 +34,10 @@ func whyCommand() *cobra.Command {
 		Short: "Say what failed first in a job, on which rank and where",
 		Long: `Say what failed first in a job, on which rank and where.
 
-It reads the logs of a live or dead job, as hpclog cat does, or ` + settings.DefaultFolder + ` if
-there is no PATH. Processes on this node that write those logs are first asked for
-their state, their stacks and their flight recorders, and the journals of dead
-ones are written out.
+It reads the logs of a live or dead job, as hpclog cat does. Without a PATH it takes
+your last job, in ` + settings.DefaultFolder + ` or under the site's switch. Processes on this node
+that write those logs are first asked for their state, their stacks and their flight
+recorders, and the journals of dead ones are written out.
 
 The exit status is 1 with findings, and 2 if the logs could not be read. Otherwise
 it is 0 if the job has succeeded or is running, and 3 if that cannot be shown.`,
@@ -44,28 +49,37 @@ it is 0 if the job has succeeded or is running, and 3 if that cannot be shown.`,
 			if err != nil {
 				return err
 			}
-			// Facts stay until the end, so the collector finds little until they near the limit.
-			debug.SetGCPercent(300)
-			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), whyMemory))
-			in.Paths = orDefaultFolder(paths)
-			recoverDead(command, in.Paths)
-			live := inquire(command, in.Paths)
-			logs, err := store.Open(command.Context(), in)
-			if errors.Is(err, store.ErrNoRecords) || len(paths) == 0 && errors.Is(err, fs.ErrNotExist) {
-				err = errors.Join(err, errors.New(adviceWithoutLogs(live)))
+			limitVerdictsMemory()
+			found := findLogs(command, paths, &in)
+			v, err := verdictOn(command, in, len(paths) == 0)
+			if _, lacksStep := errors.AsType[*job.NoSuchRun](err); found != nil && (err == nil || lacksStep || errors.Is(err, store.ErrNoRecords)) {
+				v, err = found.Complete(v)
 			}
 			if err != nil {
 				complain(command, present.WithRuns(err))
 				return exitStatus(2)
 			}
-			logs.Close()
-			return printVerdict(command, judge.Judge(logs.Job), asJSON, verbose)
+			return printVerdict(command, v, asJSON, verbose)
 		},
 	}
 	command.Flags().StringVar(&in.Run, "run", "", runHelp)
 	command.Flags().BoolVarP(&verbose, "verbose", "v", false, "print all evidence, and the job's set-up: folder, hosts, limits, modules, MPI and variables")
 	addFormat(command, &layout)
 	return command
+}
+
+func verdictOn(command *cobra.Command, in store.Input, byDefault bool) (*judge.Verdict, error) {
+	recoverDead(command, in.Paths)
+	live := inquire(command, in.Paths)
+	logs, err := store.Open(command.Context(), in)
+	if errors.Is(err, store.ErrNoRecords) || byDefault && errors.Is(err, fs.ErrNotExist) {
+		err = errors.Join(err, errors.New(adviceWithoutLogs(live)))
+	}
+	if err != nil {
+		return nil, err
+	}
+	logs.Close()
+	return judge.Judge(logs.Job), nil
 }
 
 func printVerdict(command *cobra.Command, v *judge.Verdict, asJSON, verbose bool) (err error) {
@@ -109,11 +123,4 @@ func adviceWithoutLogs(live bool) string {
 		advice += "\nto see where the processes that run here are now: hpclog stacks"
 	}
 	return advice
-}
-
-func orDefaultFolder(paths []string) []string {
-	if len(paths) == 0 {
-		return []string{settings.DefaultFolder}
-	}
-	return paths
 }

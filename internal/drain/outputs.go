@@ -21,7 +21,7 @@ func (p *Pipeline) outputs() *route.Router {
 			Origin: o.Origin, Process: p.Process, Streams: o.Streams, Shared: o.Shared, Outputs: p.Config.Outputs, Sinks: o.Sinks,
 			Continued: o.Continued, Interrupted: o.interrupted, Wait: p.Config.Wait, Beat: o.Host.Progress,
 			Store: o.store, Restore: o.store != nil && !p.restored, Recovery: o.Recovery,
-			Printed: o.PrintedAccess, WritesPrinted: p.Config.WritesCapture(),
+			Printed: o.PrintedAccess, WritesPrinted: p.Config.WritesCapture(), Traces: p.Config.Traces,
 		})
 		o.Continued, o.interrupted, p.restored = true, false, true
 	}

@@ -221,7 +221,7 @@ func (p *Pipeline) Handle(events []record.Event) (held bool) {
 }
 
 // storedKinds go to files and sinks whatever the level of their channel.
-var storedKinds = record.SetOf(record.KindLibrary, record.KindHoard)
+var storedKinds = record.SetOf(record.KindLibrary, record.KindHoard, record.KindShadowed)
 
 // isNeededLater reports whether a verdict may need a record long after the flight recorder has overwritten it.
 func (p *Pipeline) isNeededLater(e *record.Event) bool {

@@ -113,7 +113,7 @@ func (f *Fold) See(entry *logfile.Entry) {
 		p.seeQuote(e)
 	case record.KindOddNumber:
 		p.seeOddOutput(e)
-	case record.KindUse, record.KindSetup, record.KindLibrary, record.KindLimits, record.KindExhausted, record.KindHoard, record.KindBadLayout:
+	case record.KindUse, record.KindSetup, record.KindLibrary, record.KindLimits, record.KindExhausted, record.KindHoard, record.KindBadLayout, record.KindShadowed:
 		p.seeMachine(e, kind)
 	case record.KindLoadFailed:
 		p.seeFailedLoad(e)

@@ -19,11 +19,15 @@ type Job struct {
 	Run, Runs int
 	// Whole is set unless only some of its launches were asked for.
 	Whole bool
+	// Apart is set if the job's other launches and array tasks are not expected among these logs.
+	Apart bool
 	// Unread says which files could not be read. MayHideMore is set if one of them may be this job's, or a later one's.
 	Unread      []string
 	MayHideMore bool
 	// Skipped says what was passed over in the others, or is empty.
 	Skipped string
+	// Heard has the last sign of life of each host whose log is empty or lacks an end.
+	Heard map[string]int64
 }
 
 // task names a launch's array task, or else its job.

@@ -39,6 +39,8 @@ type Extra struct {
 	BadLayout *BadLayout
 	// Library describes the MPI, on rank 0.
 	Library string
+	// Shadow has the file of a tool that comes before the layer for MPI, and one of its calls.
+	Shadow Place
 }
 
 // Exhausted is a record of record.KindExhausted.
@@ -61,7 +63,7 @@ type BadLayout struct {
 	Seq  int64
 }
 
-// Troubles returns the process's Extra, or an empty one. It must not be changed.
+// Extras returns the process's Extra, or an empty one. It must not be changed.
 func (p *Process) Extras() *Extra {
 	if p.Extra == nil {
 		return &noExtra
@@ -124,6 +126,8 @@ func (p *Process) seeMachine(e *record.Event, kind record.Kind) {
 		}
 	case record.KindLibrary:
 		p.extra().Library = strings.Join(strings.Fields(e.Message()), " ") + " (" + e.Field(record.PathKey).Text + ")"
+	case record.KindShadowed:
+		p.extra().Shadow = Place{Call: textOf(e, record.CallKey), File: textOf(e, record.PathKey)}
 	case record.KindLimits:
 		var words []byte
 		for field := range e.Fields {

@@ -21,12 +21,13 @@ var rules = []func(*inquiry){
 	(*inquiry).findHoards, (*inquiry).findLimits, (*inquiry).findFullDisks,
 	(*inquiry).orderByTime,
 	(*inquiry).findDeadWorkers, (*inquiry).findDeadlock, (*inquiry).findAbsence, (*inquiry).findLatecomers, (*inquiry).findGPUWaits, (*inquiry).findStall,
-	(*inquiry).findPrintedFaults, (*inquiry).findAftermath, (*inquiry).findOddNumbers, (*inquiry).findLeftovers, (*inquiry).findLeaks,
+	(*inquiry).findLostNodes, (*inquiry).findPrintedFaults, (*inquiry).findAftermath, (*inquiry).findOddNumbers, (*inquiry).findLeftovers, (*inquiry).findLeaks,
 	(*inquiry).noteOddities, (*inquiry).noteTermination,
 }
 
 // inquiry is the work on one launch.
 type inquiry struct {
+	job    *job.Job
 	launch *job.Launch
 	ranks  []*rank // in order
 	byHost []*host
@@ -49,7 +50,7 @@ func HeadingOf(j *job.Job, l *job.Launch) Heading {
 }
 
 func judgeLaunch(j *job.Job, l *job.Launch) *Verdict {
-	in := &inquiry{launch: l, ranks: make([]*rank, 0, len(l.Ranks))}
+	in := &inquiry{job: j, launch: l, ranks: make([]*rank, 0, len(l.Ranks))}
 	in.Verdict = Verdict{Heading: HeadingOf(j, l), Findings: []Finding{}, Clocks: []Clock{}, Notes: []string{}, Limits: []string{}, Launch: l}
 	for _, facts := range l.Ranks {
 		k := newRank(facts)
@@ -62,13 +63,13 @@ func judgeLaunch(j *job.Job, l *job.Launch) *Verdict {
 	for _, rule := range rules {
 		rule(in)
 	}
-	in.decide(j)
+	in.decide()
 	in.sumUse()
-	in.noteWaste(j)
+	in.noteWaste()
 	in.addSetup()
 	in.StalledSince = in.stalledSince()
 	in.addEvidence()
-	in.addLimits(j)
+	in.addLimits()
 	for i := range in.Findings {
 		in.Findings[i].Time = time.Unix(0, in.Findings[i].time).UTC()
 	}

@@ -13,8 +13,8 @@ import (
 )
 
 // addLimits says what the logs could not show, beginning with what keeps the outcome from being known.
-func (in *inquiry) addLimits(j *job.Job) {
-	fromRules := in.Limits
+func (in *inquiry) addLimits() {
+	j, fromRules := in.job, in.Limits
 	in.Limits = []string{}
 	in.limitEnds()
 	for _, problem := range j.Unread {
@@ -51,7 +51,7 @@ func (in *inquiry) limitEnds() {
 	}
 	open := func(k *rank) bool { return (!k.hasEnded() || k.Caller.End == nil) && k.death == nil }
 	in.limitFor(func(k *rank) bool { return open(k) && k.Main.Cut }, "the log of %s breaks off: it was cut, or the disk was full")
-	if silent := only(in.ranks, func(k *rank) bool { return open(k) && !k.Main.Cut && !k.isLive() }); len(silent) > 0 {
+	if silent := only(in.ranks, func(k *rank) bool { return open(k) && !k.Main.Cut && !k.isLive() }); len(silent) > 0 && !in.hasLostNodes() {
 		var ranks settings.Ranks
 		var hosts []string
 		for _, k := range silent {
@@ -95,10 +95,13 @@ func (in *inquiry) limitCalls() {
 	untraced := in.ranksThat(func(k *rank) bool { return !k.MPI.Used })
 	// A job that is well writes no calls unless it is asked to, and needs none.
 	some, needed := untraced.Len() < len(in.ranks), in.Outcome == Unknown || in.Outcome == Stopped
-	if !some && l.IsOfTorchrun() && in.Outcome != Succeeded && in.Outcome != Running {
+	if shadow := in.shadow(); shadow.File != "" {
+		in.limit("no MPI call of %s is logged, since another tool takes them first: %s has its own %s. Behind hpclog, as a shared library, both would see them",
+			Named(untraced), shadow.File, shadow.Call)
+	} else if !some && l.IsOfTorchrun() && in.Outcome != Succeeded && in.Outcome != Running {
 		in.limit("no collective of %s is logged. If there were any, that needs --hang and a release of PyTorch that hpclog knows", Named(untraced))
 	} else if untraced.Len() > 0 && !l.IsOfTorchrun() && l.Size > 1 && (some && slices.ContainsFunc(in.ranks, func(k *rank) bool { return k.MPI.Traced }) || some && in.Outcome != Succeeded || needed && len(in.deaths) > 0) {
-		in.limit("no MPI call of %s is logged: --trace mpi writes every call; --record mpi and --hang write them only at a failure", Named(untraced))
+		in.limit("no MPI call of %s is logged. If there were any, that needs --hang, --record mpi or --trace mpi, an MPI that is a shared library, and hpclog's LD_PRELOAD", Named(untraced))
 	}
 	if l.Partly > 0 && untraced.Len() == 0 && in.hasEveryLog() {
 		in.limit("%d collectives were compared on some of their ranks only", l.Partly)
@@ -106,6 +109,18 @@ func (in *inquiry) limitCalls() {
 	if l.OnlyLast && in.Outcome != Succeeded {
 		in.limit("in a job of this size, only each rank's last %d collectives on a communicator are compared, and its last messages", job.KeptCollectives)
 	}
+}
+
+// shadow returns the tool that has kept a rank's MPI calls from hpclog, or an empty place.
+func (in *inquiry) shadow() job.Place {
+	for _, k := range in.ranks {
+		for _, p := range k.Processes {
+			if shadow := p.Extras().Shadow; shadow.File != "" && !k.MPI.Used {
+				return shadow
+			}
+		}
+	}
+	return job.Place{}
 }
 
 func (in *inquiry) addClocks() {

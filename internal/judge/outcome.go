@@ -1,15 +1,11 @@
 package judge
 
-import (
-	"slices"
-
-	"github.com/hpclog/hpclog/internal/job"
-)
+import "slices"
 
 // decide gives the outcome, and says who is to blame for it.
-func (in *inquiry) decide(j *job.Job) {
+func (in *inquiry) decide() {
 	var blaming weight
-	in.Outcome, blaming = in.outcome(j)
+	in.Outcome, blaming = in.outcome()
 	for i := range in.Findings {
 		if f := &in.Findings[i]; f.weight == blaming && !f.blameless {
 			suspects, _ := f.Suspects()
@@ -24,10 +20,12 @@ func (in *inquiry) decide(j *job.Job) {
 }
 
 // outcome also returns the weight of the findings that are to blame.
-func (in *inquiry) outcome(j *job.Job) (Outcome, weight) {
+func (in *inquiry) outcome() (Outcome, weight) {
 	weighs := func(w weight) bool { return in.found(func(f Finding) bool { return f.weight == w }) }
 	died, wrong := len(in.causesOfDeath()) > 0, weighs(cause) || weighs(symptom)
 	switch {
+	case in.hasLostNodes():
+		return Failed, cause
 	case in.found(Finding.isHang), wrong && !died && len(in.waits.nodes) > 0:
 		return Hung, cause
 	case died:
@@ -38,9 +36,9 @@ func (in *inquiry) outcome(j *job.Job) (Outcome, weight) {
 		return Running, cause
 	case wrong:
 		return Failed, cause
-	case in.isProvenWell(j) && weighs(flaw):
+	case in.isProvenWell() && weighs(flaw):
 		return Failed, flaw
-	case in.isProvenWell(j):
+	case in.isProvenWell():
 		return Succeeded, cause
 	// A launcher signals the others when a rank fails, so a signal proves nothing while some rank's end is missing.
 	case in.sawEveryEnd() && (in.stoppingSignal() != nil || in.lostItsReader()):
@@ -50,8 +48,8 @@ func (in *inquiry) outcome(j *job.Job) (Outcome, weight) {
 }
 
 // isProvenWell reports whether every rank was seen to end with status 0, and no record that could say otherwise is missing.
-func (in *inquiry) isProvenWell(j *job.Job) bool {
-	return in.launch.Size > 0 && in.hasEveryLog() && !j.MayHideMore && !slices.ContainsFunc(in.ranks, func(k *rank) bool {
+func (in *inquiry) isProvenWell() bool {
+	return in.launch.Size > 0 && in.hasEveryLog() && !in.job.MayHideMore && !slices.ContainsFunc(in.ranks, func(k *rank) bool {
 		return !k.endedWell() || k.mayLackErrors() || k.lost() > 0
 	})
 }

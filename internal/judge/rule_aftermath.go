@@ -119,6 +119,9 @@ func (in *inquiry) stoppingSignal() *job.Signal {
 func (in *inquiry) describeStop(f *Finding, ended settings.Ranks) {
 	f.Kind, f.time, f.witness = job.Killed, in.firstDeath(), in.rank(ended.First())
 	signal := in.stoppingSignal()
+	if signal != nil && in.timeLimitBehind(signal) != "" {
+		f.Limit = &LimitHit{Resource: "time"}
+	}
 	switch {
 	case signal != nil && len(in.deaths) == 0:
 		f.Summary, f.time = fmt.Sprintf("%s got %s", Named(ended), in.describe(signal)), signal.Time

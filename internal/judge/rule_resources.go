@@ -15,7 +15,7 @@ import (
 // LimitHit is a limit that a process has run into. Value is in bytes, seconds or items.
 type LimitHit struct {
 	Resource string `json:"resource"`
-	Value    int64  `json:"value"`
+	Value    int64  `json:"value,omitempty"`
 }
 
 // resource describes a limit. Those with a flag are set by ulimit.
@@ -123,7 +123,7 @@ func (f *failure) limitHit() (hit *LimitHit, words, advice string) {
 			continue
 		}
 		words = fmt.Sprintf("%s the limit on %s, %s", verb, r.words, r.amount(value))
-		if r.name == record.StackLimit && sign.Bytes > 2*value {
+		if r.name == record.StackLimit && sign != nil && sign.Bytes > 2*value {
 			words += ", and needed at least " + size(sign.Bytes)
 		}
 		return &LimitHit{r.name, value}, words, r.howToRaise(limits, value)

@@ -26,7 +26,7 @@ type waste struct {
 }
 
 // noteWaste gives at most one piece of advice. Ranks that the others wait for come first, with the machine's reason if there is one.
-func (in *inquiry) noteWaste(j *job.Job) {
+func (in *inquiry) noteWaste() {
 	found := in.machineWaste()
 	slow, text := in.stragglers()
 	switch {
@@ -39,7 +39,7 @@ func (in *inquiry) noteWaste(j *job.Job) {
 	case found != nil:
 		in.Use.Waste, in.Use.Advice = found.kind, Named(found.ranks)+" "+found.words
 	default:
-		if in.Use.Advice = in.idleCores(j); in.Use.Advice == "" {
+		if in.Use.Advice = in.idleCores(); in.Use.Advice == "" {
 			return
 		}
 		in.Use.Waste = "idle"
@@ -50,7 +50,7 @@ func (in *inquiry) noteWaste(j *job.Job) {
 // machineWaste returns the first reason that it finds, with all ranks that share it, or nil.
 func (in *inquiry) machineWaste() (first *waste) {
 	// Ranks that hang in MPI spin, whatever they would do otherwise.
-	if in.Use.measured < shortestAdvised || in.Outcome == Hung || in.QuietFor > 0 {
+	if in.Use.Measured < shortestAdvised || in.Outcome == Hung || in.QuietFor > 0 {
 		return nil
 	}
 	for _, find := range []func(*host) []waste{(*host).throttling, (*host).paging, (*host).crowding} {
@@ -155,7 +155,7 @@ func (n *host) crowding() (found []waste) {
 }
 
 // idleCores is only for cores that a batch system holds for this launch alone. A job may also hold them for their GPUs or their memory.
-func (in *inquiry) idleCores(j *job.Job) string {
+func (in *inquiry) idleCores() string {
 	u := &in.Use
 	mayNeedThem := func(n *host) bool {
 		return n.setup.HeldCPUs == 0 || n.peak > n.setup.MemoryBytes/2 ||
@@ -164,15 +164,15 @@ func (in *inquiry) idleCores(j *job.Job) string {
 	isBeside := func(l *job.Launch) bool {
 		return l != in.launch && l.ArrayTask == in.launch.ArrayTask && (l.Began < in.launch.Last && in.launch.Began < l.Last || l.Last-l.Began > int64(u.Time))
 	}
-	if u.measured < shortestIdle || u.Ranks < in.launch.Size || u.Cores < 2 || u.CPUShare() > 0.55 || in.Outcome == Hung || in.QuietFor > 0 ||
-		slices.ContainsFunc(in.byHost, mayNeedThem) || !j.Whole || slices.ContainsFunc(j.Launches, isBeside) {
+	if u.Measured < shortestIdle || u.Ranks < in.launch.Size || u.Cores < 2 || u.CPUShare() > 0.55 || in.Outcome == Hung || in.QuietFor > 0 ||
+		slices.ContainsFunc(in.byHost, mayNeedThem) || !in.job.Whole || slices.ContainsFunc(in.job.Launches, isBeside) {
 		return ""
 	}
 	var ready float64
 	for _, k := range in.ranks {
 		ready += float64(k.Main.Use.Demand) / 1000
 	}
-	text := fmt.Sprintf("the job held %s, and kept only %.1f busy: ", cores(u.Cores), u.CPU.Seconds()/u.measured.Seconds())
+	text := fmt.Sprintf("the job held %s, and kept only %.1f busy: ", cores(u.Cores), u.CPU.Seconds()/u.Measured.Seconds())
 	if ready > 0.6*u.Cores { // they were taken by others, and not idle
 		return ""
 	} else if ready < 0.5*float64(u.Ranks) {

@@ -46,7 +46,7 @@ func Judge(j *job.Job) *Verdict {
 	if len(steps) > 1 {
 		lead.Steps = steps
 	}
-	if lacks := missingLaunches(j); j.Whole && len(lacks) > 0 {
+	if lacks := missingLaunches(j); j.Whole && !j.Apart && len(lacks) > 0 {
 		lead.Limits = append(lead.Limits, lacks...)
 		if lead.Outcome == Succeeded {
 			lead.Outcome = Unknown
@@ -63,6 +63,9 @@ func (v *Verdict) firstSummary(otherwise string) string {
 }
 
 var badness = map[Outcome]int{Failed: 4, Hung: 4, Stopped: 3, Unknown: 2, Running: 1}
+
+// IsWorseThan compares how bad two outcomes are.
+func (o Outcome) IsWorseThan(other Outcome) bool { return badness[o] > badness[other] }
 
 // onlyEchoes reports whether the hpclog run around torchrun tells nothing that its ranks do not. A script may go on after them, and fail.
 func (v *Verdict) onlyEchoes(inner []*job.Launch, verdicts map[*job.Launch]*Verdict) bool {

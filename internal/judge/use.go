@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -30,13 +31,13 @@ type Use struct {
 	// Waste names why a good part of the allocation was wasted. Advice is the note about that.
 	Waste  string `json:"waste,omitempty"`
 	Advice string `json:"advice,omitempty"`
-
-	measured time.Duration
+	// Measured is the time that CPU is a share of.
+	Measured time.Duration `json:"measured_ns,omitempty"`
 }
 
 // CPUShare returns how busy the cores were, from 0 to 1.
 func (u *Use) CPUShare() float64 {
-	return min(u.CPU.Seconds()/max(u.Cores*u.measured.Seconds(), 1e-9), 1)
+	return min(u.CPU.Seconds()/max(u.Cores*u.Measured.Seconds(), 1e-9), 1)
 }
 
 // Setup is what a support desk asks for. Where nodes differ, it is that of the first.
@@ -85,9 +86,7 @@ func (n *host) cores() float64 {
 			u := k.Main.Use
 			threads += float64(max((max(u.Demand, u.CPU/max(u.Lasted/1000, 1))+750)/1000, 1))
 		}
-		if cores = threads; n.boundCPUs() > 0 {
-			cores = min(threads, float64(n.boundCPUs()))
-		}
+		cores = min(threads, cmp.Or(float64(n.boundCPUs()), threads))
 	}
 	if n.setup.Millicores > 0 {
 		return min(max(cores, 1), float64(n.setup.Millicores)/1000)
@@ -118,7 +117,7 @@ func (in *inquiry) sumUse() {
 		for _, k := range n.ranks {
 			own := k.Main.Use
 			u.Ranks, u.CPU, u.ReadBytes, u.WrittenBytes = u.Ranks+1, u.CPU+time.Duration(own.CPU), u.ReadBytes+own.Read, u.WrittenBytes+own.Written
-			if u.measured = max(u.measured, time.Duration(own.Lasted)); own.PeakBytes > u.RankPeakBytes {
+			if u.Measured = max(u.Measured, time.Duration(own.Lasted)); own.PeakBytes > u.RankPeakBytes {
 				u.RankPeakBytes, u.PeakRank = own.PeakBytes, k.Number
 			}
 		}

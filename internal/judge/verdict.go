@@ -76,6 +76,8 @@ type Finding struct {
 	Kind    string         `json:"kind"`
 	Summary string         `json:"summary"`
 	Ranks   settings.Ranks `json:"ranks"`
+	// Nodes are those that were lost.
+	Nodes []string `json:"nodes,omitempty"`
 	// Blames is set if those ranks, or some of them, are to blame for the outcome.
 	Blames bool `json:"blames"`
 	// Doubts is set if the job's result may be wrong, whatever its outcome.
@@ -119,6 +121,14 @@ const (
 	// A consequence is what became of innocent ranks.
 	consequence
 )
+
+// Cause names the finding in a word or two, for counts across jobs.
+func (f *Finding) Cause() string {
+	if f.Limit != nil && f.Kind != "disk" {
+		return f.Limit.Resource + " limit"
+	}
+	return f.Kind
+}
 
 // Suspects returns the ranks that the finding holds something against, which may be none, and the one to look at first.
 func (f *Finding) Suspects() (ranks settings.Ranks, first int) {

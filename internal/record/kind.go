@@ -60,6 +60,8 @@ const (
 	KindHoard                        // many handles of MPI are alive, and most of them are from this place
 	KindBadLayout                    // a count or a displacement of the next call is negative, or has overflowed
 	KindQuote                        // the line of a KindCause or a KindOddNumber, where it is private
+	KindShadowed                     // another PMPI tool gets the program's calls before the layer does
+	KindOutcome                      // how a job under a site's switch has ended
 )
 
 // kindNames names the kinds that reach outputs. The other kinds are only for the drain's observers.
@@ -74,6 +76,7 @@ var kindNames = [256]string{
 	KindChildFailed: "child_failed", KindStall: "stall", KindCause: "cause", KindOddNumber: "odd_number",
 	KindSetup: "setup", KindUse: "use", KindLimits: "limits", KindExhausted: "exhausted",
 	KindLibrary: "library", KindHoard: "hoard", KindBadLayout: "bad_layout", KindQuote: "quote",
+	KindShadowed: "shadowed", KindOutcome: "outcome",
 }
 
 var kindsByName = func() map[string]Kind {

@@ -3,6 +3,7 @@ package route
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -66,6 +67,8 @@ type lane struct {
 	flight   *lane
 	// isOutput is set for all but a stderr that only takes notices.
 	isOutput bool
+	// unasked is set for the site's log. If that fails, the job's output does not hear of it.
+	unasked bool
 
 	// Only the lane's goroutine uses these.
 	open    func() (sink.Writer, error)
@@ -91,6 +94,9 @@ type lane struct {
 // offer gives the lane a job. If the lane is free it uses the job's events as
 // they are, and reports so; otherwise it copies them.
 func (l *lane) offer(j job) (borrowed bool) {
+	if l.stream != "" && l.router.options.Origin.OfSite && slices.ContainsFunc(j.events, l.router.isForVerdict) {
+		j.events = slices.DeleteFunc(slices.Clone(j.events), l.router.isForVerdict)
+	}
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if l.idle == nil {
@@ -197,7 +203,7 @@ func (l *lane) do(j *job) {
 			l.unopenable.Store(true)
 			if l.keeps() {
 				l.refuse(err)
-			} else {
+			} else if !l.unasked {
 				l.router.Notice(fmt.Sprintf("cannot open %s: %v; its records go to stderr", l.name, err))
 			}
 		}
@@ -238,6 +244,7 @@ func (l *lane) write(events []record.Event) {
 		l.store(&l.keptFile, encode(rest))
 		l.countKept(countRecords(rest))
 		err = nil
+	case l.unasked:
 	case l.writer == nil:
 		l.router.spill(rest, record.Trace)
 	case err != nil:
@@ -272,7 +279,7 @@ func (l *lane) complain(err error, verb string) {
 		l.mutex.Lock()
 		defer l.mutex.Unlock()
 		l.lost, l.cause = l.lost+loss.Records, loss.Cause
-	} else if err != nil && !l.failing {
+	} else if err != nil && !l.failing && !l.unasked {
 		l.failing = true
 		l.router.Notice(fmt.Sprintf("cannot %s %s: %v", verb, l.name, err))
 	}

@@ -94,14 +94,14 @@ func (r *Router) recoveryLane() *lane {
 
 func (r *Router) outputLane(spec *settings.Output) *lane {
 	l := &lane{router: r, name: spec.Name(), stream: spec.Stream, filter: spec.Filter, patience: streamPatience, step: streamStep}
-	l.readByPeople = spec.Stream != "" && spec.Format != settings.JSON
+	l.readByPeople, l.unasked = spec.Stream != "" && spec.Format != settings.JSON, spec.OfSite
 	l.open = func() (sink.Writer, error) {
 		options := r.sinkOptions()
 		options.Continued, options.Interrupted = r.options.Continued, r.options.Interrupted
 		if r.options.WritesPrinted {
 			options.Access = r.options.Printed
 		}
-		if spec.ForNode && !spec.Shared && !options.Continued && options.Origin.Job.Launcher != "" {
+		if spec.ForNode && !spec.Shared && !spec.OfSite && !options.Continued && options.Origin.Job.Launcher != "" {
 			r.Notice(fmt.Sprintf("%%n: this process writes a file of its own, %s: to share the node's, a Go program must "+
 				"call log.Start before it logs and find hpclog-drain, and neither it nor its drain may have a sink", spec.Path))
 		}
@@ -125,7 +125,7 @@ func (r *Router) outputLane(spec *settings.Output) *lane {
 func (r *Router) flightLane(beside settings.Output) *lane {
 	return &lane{
 		router: r, name: settings.WithSuffix(beside.Path, settings.FlightSuffix), filter: settings.Filter{Channels: beside.Channels},
-		patience: r.longPatience(), step: fileStep, onDemand: true, isOutput: true,
+		patience: r.longPatience(), step: fileStep, onDemand: true, isOutput: true, unasked: beside.OfSite,
 		open: func() (sink.Writer, error) {
 			options := r.sinkOptions()
 			options.Interrupted, options.Access = r.options.Interrupted, r.options.Printed

@@ -50,6 +50,8 @@ type Options struct {
 	// its lines, and with WritesPrinted every file does.
 	Printed       sys.Access
 	WritesPrinted bool
+	// Traces reports whether the user has asked for a channel's records.
+	Traces func(channel string) bool
 }
 
 // Router takes the records of one process. Only Notice is safe for concurrent use.
@@ -127,6 +129,15 @@ func (r *Router) deliver(events []record.Event, lanes []*lane) (held bool) {
 	return held
 }
 
+// diagnosisChannels have what hpclog itself finds out about a process.
+var diagnosisChannels = []string{record.OwnChannel, record.CrashChannel, record.StackChannel, record.MPIChannel, record.TorchChannel, record.OpenCLChannel, record.CUDAChannel}
+
+// isForVerdict reports whether a record stays out of the streams of a job under a site's switch. Those get one verdict instead.
+func (r *Router) isForVerdict(e record.Event) bool {
+	isNotice := e.Site.Channel == record.OwnChannel && (e.Site.Kind == record.KindPlain || e.Site.Kind == record.KindLoss)
+	return !isNotice && slices.ContainsFunc(diagnosisChannels, func(name string) bool { return settings.Covers(name, e.Site.Channel) }) && !r.options.Traces(e.Site.Channel)
+}
+
 func (l *lane) takesAll() bool { return l.filter.Level == record.Trace && len(l.filter.Channels) == 0 }
 
 func (l *lane) selectFrom(events []record.Event) []record.Event {
@@ -177,16 +188,19 @@ func (r *Router) own(kind record.Kind, level record.Level, message string, field
 
 // Notice warns the user about hpclog itself: on stderr, and in each file and
 // sink that takes hpclog's channel. It does not wait.
-func (r *Router) Notice(message string) { r.warn(r.own(record.KindPlain, record.Warn, message)) }
+func (r *Router) Notice(message string) { r.warn(r.own(record.KindPlain, record.Warn, message), false) }
 
 // NoticeLoss is Notice for a count of lost records.
-func (r *Router) NoticeLoss(message string, lost int64, more ...record.Field) {
-	r.warn(r.own(record.KindLoss, record.Warn, message, append([]record.Field{record.Int(record.LostKey, lost)}, more...)...))
+func (r *Router) NoticeLoss(message string, lost int64) {
+	r.warn(r.own(record.KindLoss, record.Warn, message, record.Int(record.LostKey, lost)), false)
 }
 
-func (r *Router) warn(e record.Event) {
+// warn keeps a notice about the site's log within that.
+func (r *Router) warn(e record.Event, unasked bool) {
 	notice := []record.Event{e}
-	r.stderr.offer(job{events: notice})
+	if !unasked {
+		r.stderr.offer(job{events: notice})
+	}
 	// Records that are still on their way are older than the clock. To keep files
 	// in order, the notice gets the time of the last record instead.
 	notice = slices.Clone(notice)
@@ -194,7 +208,7 @@ func (r *Router) warn(e record.Event) {
 		notice[0].Time = latest
 	}
 	for _, l := range r.lanes {
-		if l.stream == "" && !l.onDemand && !r.closed.Load() && len(appendTaken(nil, notice, &l.filter)) > 0 {
+		if l.stream == "" && !l.onDemand && (l.unasked || !unasked) && !r.closed.Load() && len(appendTaken(nil, notice, &l.filter)) > 0 {
 			l.offer(job{events: notice})
 		}
 	}
@@ -227,6 +241,9 @@ func (r *Router) Broadcast(e record.Event, loud bool) {
 // marks on every other output. The first mark gets the fields.
 func (r *Router) Dump(events []record.Event, fields ...record.Field) {
 	for _, l := range r.lanes {
+		if l.stream != "" && r.options.Origin.OfSite {
+			continue
+		}
 		target := l
 		if l.flight != nil && !l.unopenable.Load() {
 			target = l.flight
@@ -297,7 +314,9 @@ func (r *Router) withFlights() []*lane {
 func (r *Router) ReportLosses() {
 	for _, l := range r.withFlights() {
 		if lost, cause := l.takeLoss(); lost > 0 {
-			r.NoticeLoss(fmt.Sprintf("%s lost for %s: %v", english.Plural(lost, "record", ""), l.name, cause), int64(lost), record.String(record.OutputKey, l.name))
+			e := r.own(record.KindLoss, record.Warn, fmt.Sprintf("%s lost for %s: %v", english.Plural(lost, "record", ""), l.name, cause),
+				record.Int(record.LostKey, lost), record.String(record.OutputKey, l.name))
+			r.warn(e, l.unasked)
 		}
 	}
 }

@@ -134,6 +134,10 @@ func compileSettings(origin *Origin) (*Config, []error) {
 		}
 	}
 
+	if origin.SiteLogs != "" {
+		c.Outputs = append(c.Outputs, siteOutput(origin))
+	}
+
 	if origin.Wrapper != "" && c.WritesCapture() && !origin.HasSinks && !slices.ContainsFunc(c.Outputs, func(o Output) bool { return o.Stream == "" }) {
 		problems = append(problems, fmt.Errorf("%s: captured lines do not go to a stream again: name a file in %s", CaptureVar, OutputVar))
 	}
@@ -166,6 +170,11 @@ func (c *Config) Thresholds(channel string) (write, keep record.Level) {
 		write = max(write, record.Warn)
 	}
 	return write, c.Record.Level(channel, Off)
+}
+
+// Traces reports whether more than the warnings of a channel are asked for.
+func (c *Config) Traces(channel string) bool {
+	return c.Trace.Level(channel, record.Warn) < record.Warn
 }
 
 // Kept returns the lowest level that a writer must keep on channel.
@@ -236,7 +245,7 @@ func (c *Config) parseRanks(text string, job Job) error {
 }
 
 func parseLimit(text string, limit *time.Duration) (err error) {
-	if !slices.Contains([]string{"off", "none", "never", "0"}, strings.ToLower(text)) {
+	if !isOff(text) {
 		*limit, err = ParseDuration(text)
 	}
 	return err
@@ -306,6 +315,22 @@ func ParseDuration(text string) (time.Duration, error) {
 		return 0, fmt.Errorf("%q is not a duration (write 30s, 5m, 12h or 7d)", text)
 	}
 	return d * scale, nil
+}
+
+var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly}
+
+// ParseTime takes UTC unless a zone is given, as the logs do.
+func ParseTime(text string, now time.Time) (int64, error) {
+	clean := strings.Trim(Clean(text), "[]")
+	if ago, err := ParseDuration(strings.TrimSuffix(strings.TrimPrefix(clean, "-"), "ago")); err == nil {
+		return now.Add(-ago).UnixNano(), nil
+	}
+	for _, layout := range timeLayouts {
+		if t, err := time.Parse(layout, strings.ToUpper(strings.Replace(clean, " ", "T", 1))); err == nil && t.Year() > 1677 && t.Year() < 2262 {
+			return t.UnixNano(), nil
+		}
+	}
+	return 0, fmt.Errorf("%q is not a time (write 2026-12-25T16:32:21, which is UTC, or 10m for that long ago)", text)
 }
 
 // CheckOptions returns what is wrong with the program's own settings.

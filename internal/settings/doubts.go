@@ -45,9 +45,9 @@ func adviceOnChannel(name string) string {
 	return ""
 }
 
-// InstallPrefixes marks variables such as HPCLOG_ROOT, which environment modules and build scripts set,
+// InstallPrefixes marks variables such as HPCLOG_ROOT, which environment modules, sites and build scripts set,
 // as not being misspelt settings. Each is matched after HPCLOG_. The C library gets the same list.
-var InstallPrefixes = []string{"ROOT", "HOME", "DIR", "PREFIX", "PATH", "BASE", "INSTALL", "VERSION", "BIN", "LIB", "INC", "MAN", "CFLAGS", "LDFLAGS"}
+var InstallPrefixes = []string{"ROOT", "HOME", "DIR", "PREFIX", "PATH", "BASE", "INSTALL", "VERSION", "BIN", "LIB", "INC", "MAN", "CFLAGS", "LDFLAGS", "SITE"}
 
 // habits gives advice for variable names that users carry over from other loggers.
 var habits = []struct {

@@ -2,7 +2,7 @@ package settings
 
 import (
 	"fmt"
-	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -26,11 +26,19 @@ type Job struct {
 	Attempt int
 }
 
-// launcherNames are cut to the 15 bytes that Linux keeps of a program's name. torchrun calls itself pt_elastic once it runs.
-var launcherNames = regexp.MustCompile(`^(mpirun|mpiexec|orterun|prterun)([.-].*)?$|^(orted|prted|prte|hydra_pmi_proxy|pmi_proxy|srun|slurmstepd|palsd|aprun|jsrun|flux-shell|torchrun|pt_elastic)$`)
+// The names of launchers are cut to the 15 bytes that Linux keeps. torchrun calls itself pt_elastic once it runs.
+var (
+	// LauncherFamilies may go on after a dot or a dash, as mpirun.openmpi does.
+	LauncherFamilies = strings.Fields("mpirun mpiexec orterun prterun")
+	OtherLaunchers   = strings.Fields(`orted prted prte hydra_pmi_proxy hydra_bstrap_pr pmi_proxy mpirun_rsh mpispawn
+		srun slurmstepd palsd aprun jsrun flux-shell torchrun pt_elastic`)
+)
 
 // IsLauncher reports whether a program of that name starts ranks.
-func IsLauncher(name string) bool { return launcherNames.MatchString(name) }
+func IsLauncher(name string) bool {
+	family, _, _ := strings.Cut(strings.ReplaceAll(name, "-", "."), ".")
+	return slices.Contains(LauncherFamilies, family) || slices.Contains(OtherLaunchers, name[:min(len(name), 15)])
+}
 
 // The values of Job.Launcher that need special cases.
 const (

@@ -22,6 +22,29 @@ const (
 	DrainVar      = "HPCLOG_DRAIN"
 )
 
+// A site's switch: see docs/site.md.
+const (
+	// SiteVar is how a user opts out.
+	SiteVar = "HPCLOG_SITE"
+	// SiteFileVar names the site's settings, if they are not in SiteFile of the installation.
+	SiteFileVar   = "HPCLOG_SITE_FILE"
+	SiteFile      = "etc/hpclog.conf"
+	SiteLineBytes = 4096
+	LeaveAloneKey = "leave-alone"
+	// SiteRecord and SiteHang apply unless the file or the user says otherwise.
+	SiteRecord = "all"
+	SiteHang   = "5m"
+	// Below SwitchFolder of the installation, SwitchLibrary lies under each name that a loader may have for $LIB.
+	SwitchFolder  = "lib/hpclog"
+	SwitchLibrary = "hpclog-site.so"
+)
+
+// The waiter takes these in place of run: for a rank from the site's switch, and for one of a torchrun below hpclog run.
+const (
+	SiteRankCommand  = "site-rank"
+	InnerRankCommand = "inner-rank"
+)
+
 // The drain program is looked for in this order, unless DrainVar names it: in
 // DrainSiblingFolder and then in the folder of the caller's own file, on PATH,
 // and in DrainLastFolder. A static C library also knows where it was installed.
@@ -56,6 +79,12 @@ const (
 	LaunchVar = "_HPCLOG_LAUNCH"
 	// TorchVar gives the hook in Python the launcher's rank and size.
 	TorchVar = "_HPCLOG_TORCH"
+	// SiteGaveVar is set below the site's hpclog run, and lists the variables that the site has given.
+	SiteGaveVar = "_HPCLOG_SITE_GAVE"
+	// SiteLogsVar is the folder that the site has for the logs of this launch.
+	SiteLogsVar = "_HPCLOG_SITE_LOGS"
+	// LeftAloneVar has the pid of a rank that the switch must not send to the waiter again.
+	LeftAloneVar = "_HPCLOG_LEFT_ALONE"
 	// NoDrainVar tells the library that hpclog run has said already why there is no drain.
 	NoDrainVar = "_HPCLOG_NO_DRAIN"
 )

@@ -74,6 +74,9 @@ type Origin struct {
 	Wrapper string
 	// Outer is the pid of a second hpclog run, around the torchrun that has started the first.
 	Outer int
+	// OfSite is set if the site has put the process under hpclog run, and not the user. SiteLogs is the folder for that, if there is one.
+	OfSite   bool
+	SiteLogs string
 	// Captured is the journal that has what the process writes to stdout and stderr, if any has.
 	Captured string
 	// Since is when the process began to log.
@@ -126,6 +129,7 @@ func NewOrigin(environ []string, dir string, pid int, command []string) *Origin 
 	s.setSetup(environ)
 	if pid, folder, found := strings.Cut(env[WrapperVar], " "); found {
 		s.Wrapper, s.Dir, s.Captured = pid, folder, env[CapturedVar]
+		s.OfSite, s.SiteLogs = env[SiteGaveVar] != "", env[SiteLogsVar]
 	}
 	s.Job = DetectJob(func(name string) string { return env[name] })
 	s.Host, _ = os.Hostname()

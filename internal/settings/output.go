@@ -38,6 +38,8 @@ type Output struct {
 	// ForNode is set if the path has %n, and neither %r nor %p. Shared is set too
 	// if the process can indeed write it together with the others on its node.
 	ForNode, Shared bool
+	// OfSite is set for the site's log, which the user has not asked for.
+	OfSite bool
 
 	Format  string // empty means text
 	Pattern string
@@ -70,6 +72,16 @@ func (o *Output) Name() string {
 }
 
 const defaultMaxBytes = 100_000_000
+
+// SplitOutputs returns the items of a list, each as it was written.
+func SplitOutputs(text string) (items []string) {
+	for _, item := range splitEscaped(text, ",\n") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, strings.ReplaceAll(item, ",", `\,`))
+		}
+	}
+	return items
+}
 
 // ParseOutputs reads a comma list of outputs. Its error names each bad item
 // and option; all that can be used is returned with it.

@@ -123,6 +123,12 @@ func (s Ranks) Brief() string {
 // MarshalText makes the set appear in JSON as its String.
 func (s Ranks) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
+// UnmarshalText is the inverse of MarshalText.
+func (s *Ranks) UnmarshalText(text []byte) (err error) {
+	*s, err = ParseRanks(string(text))
+	return err
+}
+
 // AddAll puts the ranks of other in the set.
 func (s *Ranks) AddAll(other Ranks) {
 	for _, span := range other.spans {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hpclog/hpclog/internal/drain"
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
 )
 
 // board is where the observers of a node's processes leave notes for each other, by the process's
@@ -20,8 +21,8 @@ type board struct {
 
 type stuckRank struct {
 	// since is when it began to be record.Stalled or record.Waiting, or the zero time.
-	since     time.Time
-	stopAfter time.Duration
+	since  time.Time
+	config *settings.Config
 }
 
 // activity is what only a process's own journal shows.
@@ -73,14 +74,14 @@ func (b *board) remove(proc string, pid int) {
 	delete(b.stuck, pid)
 }
 
-// Stuck returns the pids of the node's ranks if each has been stuck for the HPCLOG_STOP_AFTER that it has now, and the longest of those.
-func (d *Diagnosis) Stuck() (pids []int, longest time.Duration) {
+// Stuck returns the pids of the node's ranks if each has been stuck for a limit of the settings that it has now, and the longest of those.
+func (d *Diagnosis) Stuck(limit func(*settings.Config) time.Duration) (pids []int, longest time.Duration) {
 	defer d.board.lock()()
 	for pid, rank := range d.board.stuck {
-		if rank.since.IsZero() || rank.stopAfter == 0 || time.Since(rank.since) < rank.stopAfter {
+		if rank.since.IsZero() || limit(rank.config) == 0 || time.Since(rank.since) < limit(rank.config) {
 			return nil, 0
 		}
-		pids, longest = append(pids, pid), max(longest, rank.stopAfter)
+		pids, longest = append(pids, pid), max(longest, limit(rank.config))
 	}
 	return pids, longest
 }

@@ -130,7 +130,7 @@ func (s *stalls) follow(due time.Duration) {
 	case enclosesRanks:
 		board.remove("", pid)
 	case s.isStuck():
-		board.setStuck(pid, stuckRank{s.since, s.news.Config.StopAfter})
+		board.setStuck(pid, stuckRank{s.since, s.news.Config})
 	default:
 		board.setStuck(pid, stuckRank{})
 	}

@@ -21,7 +21,11 @@ static void hide_absent(void) {
         return;
     for (ElfW(Sym) *s = symbols; s < symbols + count; s++) {
         const char *name = names + s->st_name;
-        if ((is_in_c(name) || is_in_fortran(name)) && !((is_in_c(name) ? has_seen_mpi : has_fortran) && dlsym(RTLD_NEXT, name)))
+        if (!is_in_c(name) && !is_in_fortran(name))
+            continue;
+        if ((is_in_c(name) ? has_seen_mpi : has_fortran) && dlsym(RTLD_NEXT, name))
+            hl_mpi_look_for_shadow(name);
+        else
             s->st_info = ELF64_ST_INFO(STB_LOCAL, STT_FUNC);
     }
     hl_mpi_allow_writes(&own, symbols, count * sizeof *symbols, false);
@@ -140,5 +144,10 @@ HPCLOG_API_ void hpclog_private_module_starts(const void *address) {
  * It is meant for gprof. A wrapper of dlopen would instead change which files the loader finds. */
 HPCLOG_API_ void __gmon_start__(void) { hpclog_private_module_starts(__builtin_return_address(0)); }
 
-/* For a program that is built for gprof, and so has that function itself. */
-__attribute__((constructor)) static void start(void) { hpclog_private_module_starts(NULL); }
+__attribute__((constructor)) static void start(void) {
+    int saved_errno = errno;
+    hpclog_private_module_starts(NULL); /* for a program that is built for gprof, and so has that function itself */
+    hl_mpi_tell_shadow();
+    dlerror();
+    errno = saved_errno;
+}

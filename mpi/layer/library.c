@@ -78,8 +78,9 @@ bool hl_mpi_is_ours(void) {
         return load(&answer) == OURS;
     int saved_errno = errno;
     bool ours = hl_mpi_matches(NULL);
-    if (!ours && !in_a_layer(dlsym(RTLD_NEXT, "MPI_Init")) && hpclog_enabled(J_MPI_CHANNEL, J_LEVEL_DEBUG))
+    if (!ours && !in_a_layer(dlsym(RTLD_NEXT, "MPI_Init")) && hpclog_enabled(J_MPI_CHANNEL, J_LEVEL_DEBUG) && !getenv(J_SITE_GAVE_VAR))
         hl_say("MPI calls are not logged: this layer is for " HPCLOG_MPI_SONAME ", and the program has another MPI");
+    ours = ours && !hl_mpi_is_partly_shadowed();
     dlerror();
     store(&answer, ours ? OURS : ANOTHER);
     errno = saved_errno;

@@ -31,6 +31,11 @@ void *hl_mpi_table(const struct module *, int64_t tag); /* an address there, or 
 /* Lifts the protection of memory that the loader has made read-only, or puts it back. */
 bool hl_mpi_allow_writes(const struct module *, void *start, size_t bytes, bool allowed);
 
+/* shadow.c */
+void hl_mpi_look_for_shadow(const char *name);
+bool hl_mpi_is_partly_shadowed(void);
+void hl_mpi_tell_shadow(void);
+
 #pragma GCC visibility pop
 
 #endif

@@ -11,7 +11,7 @@ import (
 	. "github.com/hpclog/hpclog/tests/harness"
 )
 
-// The tests here run a program bare and under hpclog run, and want the same end and output.
+// The tests here run a program bare, under hpclog run and under a site's switch, and want the same end and output.
 
 func TestProgramsBehaveAsTheyDoBare(t *testing.T) {
 	Need(t, "python3")
@@ -51,6 +51,11 @@ time.sleep(5)`
 			}
 			for _, flags := range [][]string{{"--signals", "default,TERM,USR1"}, {"--signals", "default,TERM,USR1", "--record", "all", "--stop-after", "1s"}} {
 				j.SameAs(bare, j.Run(slices.Concat([]string{Hpclog(), "run"}, flags, c.command)...), flags)
+			}
+			switched := j.UnderSwitch("hang = 1s").Run(j.AsRank(c.command...)...)
+			j.SameAs(bare, switched.WithoutVerdict(), []string{"under the switch"})
+			if j.Never(switched.Stderr, `\]\[r0 t|hpclog run`); len(j.SiteFiles()) == 0 {
+				t.Error("the switch has not wrapped it")
 			}
 		})
 	}

@@ -44,7 +44,10 @@ var mayImport = map[string]string{
 	"internal/judge":     base + " internal/cause internal/job internal/sink/format",
 	"internal/present":   base + " internal/job internal/judge internal/present internal/read internal/sink/format",
 
-	"internal/agent":   base + " internal/agent internal/cause internal/journal internal/drain internal/route internal/watch internal/elf internal/job internal/judge internal/present internal/sink/format",
+	"internal/site":         base + " internal/job internal/judge internal/present internal/site sinks",
+	"internal/site/folders": base,
+
+	"internal/agent":   base + " internal/site/folders internal/agent internal/cause internal/journal internal/drain internal/route internal/watch internal/elf internal/job internal/judge internal/present internal/sink/format",
 	"internal/core":    base + " internal/agent internal/journal internal/drain internal/route internal/standby internal/watch",
 	"internal/command": "internal sinks",
 
@@ -54,7 +57,7 @@ var mayImport = map[string]string{
 	"gpu":       base + " gpu channels log internal/core internal/elf/dl",
 	"mpi":       base + " mpi log sinks internal/sink internal/read",
 	"cgoexport": base,
-	"cmd":       "log internal/command",
+	"cmd":       "log sinks internal/command",
 	"examples":  "log sinks channels gpu mpi cgoexport",
 	"tests":     "sinks",
 }

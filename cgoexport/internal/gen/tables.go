@@ -43,11 +43,20 @@ func writeTables(out *bytes.Buffer) {
 	writeList(out, "LEVEL_NAMES", levels)
 	writeList(out, "RANK_VARIABLES", ranks)
 	writeList(out, "INSTALL_VARIABLES", install)
+	writeList(out, "LAUNCHER_FAMILIES", quoted(settings.LauncherFamilies))
+	writeList(out, "OTHER_LAUNCHERS", quoted(settings.OtherLaunchers))
 	writeList(out, "FLAGS", flags)
 	writeList(out, "SIGNAL_NAMES", names)
 	writeList(out, "REPORTABLE_SIGNALS", signals)
 	writeList(out, "REPLACED_IN_CHANNELS", replaced)
 	fmt.Fprintf(out, "#define J_DEFAULT_SIGNALS %#xu\n", defaultSignals)
+}
+
+func quoted(words []string) (all []string) {
+	for _, word := range words {
+		all = append(all, strconv.Quote(word))
+	}
+	return all
 }
 
 func writeList(out *bytes.Buffer, name string, items []string) {

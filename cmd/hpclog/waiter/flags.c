@@ -15,6 +15,13 @@ static bool stands_alone(const struct flag *flag, const char *next) {
     return strcmp(flag->variable, J_CAPTURE_VAR) == 0 && !strcasestr(J_CAPTURE_CHOICES, word);
 }
 
+const char *variable_of_flag(const char *name) {
+    for (size_t at = 0; at < count_of(flags); at++)
+        if (strcasecmp(flags[at].name, name) == 0)
+            return flags[at].variable;
+    return NULL;
+}
+
 char **read_flags(char **words) {
     bool given[count_of(flags)] = {0};
     for (; *words && **words == '-' && (*words)[1]; words++) {

@@ -7,6 +7,8 @@
 void hl_say(const char *format, ...) {
     char text[2048], line[6 * sizeof text + 16] = "hpclog run: ", *end = line + strlen(line);
     va_list list;
+    if (is_of_site)
+        return;
     va_start(list, format);
     vsnprintf(text, sizeof text, format, list);
     va_end(list);
@@ -26,9 +28,19 @@ static void die_of(int signal) {
 }
 
 int main(int count, char **arguments) {
-    char **command = count > 1 && strcmp(arguments[1], "run") == 0 ? read_flags(arguments + 2) : NULL;
+    /* The site's switch and preload/helpers.c give the program's path, and then its words. */
+    const bool from_switch = count > 3 && strcmp(arguments[1], J_SITE_RANK_COMMAND) == 0;
+    const bool from_torchrun = count > 3 && strcmp(arguments[1], J_INNER_RANK_COMMAND) == 0, from_user = count > 1 && strcmp(arguments[1], "run") == 0;
+    if (from_user)
+        forget_site();
+    char **command = from_switch || from_torchrun ? arguments + 3 : from_user ? read_flags(arguments + 2) : NULL;
     if (!command)
         become_commands(arguments);
+    /* A program that cannot start is logged too, or hpclog why would judge the run before it. */
+    const char *path = from_user ? find_on_path(command[0]) : strdup(arguments[2]);
+    is_of_site = from_torchrun && getenv(J_SITE_GAVE_VAR);
+    if (from_switch)
+        enter_site(command, path);
 
     char wrapper[PATH_MAX + 16] = "", name[NAME_BYTES] = "";
     int length = sprintf(wrapper, "%d ", getpid());
@@ -37,8 +49,6 @@ int main(int count, char **arguments) {
     setenv(J_WRAPPER_VAR, wrapper, 1);
     unsetenv(J_NO_DRAIN_VAR);
 
-    /* A program that cannot start is logged too, or hpclog why would judge the run before it. */
-    const char *path = find_on_path(command[0]);
     int gate = start_held(command, path, name);
     if (gate < 0) {
         hl_say("cannot start a process: %s", strerror(errno));

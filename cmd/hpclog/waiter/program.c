@@ -6,7 +6,6 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 
 struct common *common;
 pid_t program;
@@ -32,10 +31,12 @@ const char *find_on_path(const char *name) {
     }
 }
 
-static bool is_binary(const char *path) {
+bool is_binary(const char *path) {
     char magic[4];
     int file = open(path, O_RDONLY | O_CLOEXEC);
-    return read(file, magic, sizeof magic) == sizeof magic && memcmp(magic, "\177ELF", sizeof magic) == 0;
+    const bool binary = read(file, magic, sizeof magic) == sizeof magic && memcmp(magic, "\177ELF", sizeof magic) == 0;
+    close(file);
+    return binary;
 }
 
 /* Returns a status if the program does not start. It may write over the word before command. */

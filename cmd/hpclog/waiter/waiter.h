@@ -12,6 +12,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -46,10 +47,17 @@ static inline uint64_t block_signals(uint64_t mask) {
 
 /* flags.c */
 char **read_flags(char **words); /* returns the command, or NULL to leave the matter to Go */
+const char *variable_of_flag(const char *name); /* or NULL */
 const char *installation(void);
 void become_commands(char **arguments) __attribute__((noreturn));
 
+/* site.c */
+extern bool is_of_site; /* the user has not asked for hpclog, and so hears nothing from the waiter */
+void enter_site(char **command, const char *path);
+void forget_site(void);
+
 /* program.c */
+bool is_binary(const char *path);
 const char *find_on_path(const char *name);
 int start_held(char **command, const char *path, char name[NAME_BYTES]); /* closing the result starts the program */
 void give_up(int stream);

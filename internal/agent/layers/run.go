@@ -27,7 +27,9 @@ type Run struct {
 	Installation string
 	// Launch is the name of its agent, or empty.
 	Launch string
-	Loads  *elfdeps.Memory
+	// SiteLogs, if set, is the site's folder for this launch.
+	SiteLogs string
+	Loads    *elfdeps.Memory
 	// Say tells the user of what will not be logged.
 	Say func(text string)
 
@@ -39,6 +41,9 @@ type Run struct {
 func (r *Run) Prepare() (origin *settings.Origin, changed []string) {
 	before := r.Environ
 	r.Environ = slices.Clone(before)
+	if r.SiteLogs != "" {
+		r.set(settings.SiteLogsVar, r.SiteLogs)
+	}
 	r.setDefaults()
 	origin = settings.NewOrigin(r.Environ, r.Dir, r.PID, r.Command)
 	origin.Program = r.Program
@@ -62,12 +67,19 @@ func (r *Run) setDefaults() {
 	r.set(settings.SignalsVar, cmp.Or(strings.Join(signals, ","), "none"))
 	config, _ := settings.Compile(settings.NewOrigin(r.Environ, r.Dir, r.PID, r.Command))
 	needsFile := r.setting(settings.RecordVar)+r.setting(settings.HangVar)+r.setting(settings.StopAfterVar) != "" || config.WritesCapture()
-	if needsFile && r.setting(settings.OutputVar) == "" {
+	if needsFile && r.setting(settings.OutputVar) == "" && !r.isOfSite() {
 		r.set(settings.OutputVar, settings.DefaultOutput)
 	}
 }
 
-func (r *Run) say(text string, arguments ...any) { r.Say(fmt.Sprintf(text, arguments...)) }
+func (r *Run) isOfSite() bool { return r.get(settings.SiteGaveVar) != "" }
+
+// say is silent if the user has not asked for hpclog.
+func (r *Run) say(text string, arguments ...any) {
+	if !r.isOfSite() {
+		r.Say(fmt.Sprintf(text, arguments...))
+	}
+}
 
 func (r *Run) get(variable string) string     { return settings.Lookup(r.Environ, variable) }
 func (r *Run) setting(variable string) string { return settings.Clean(r.get(variable)) }

@@ -134,6 +134,8 @@ type alarmed struct {
 	hasFiles atomic.Bool // or sinks
 	// raised is the last alarm that the process itself has caused.
 	raised *alarm
+	// aborts is set from a call that ends the job until OnEnding has been told.
+	aborts bool
 }
 
 // raiseAlarm is for a process that fails. Only a rank of a job takes others with it: a script's helpers fail all the time.
@@ -147,6 +149,9 @@ func (p *Process) raiseAlarm(what string) {
 
 // NoteSign implements drain.Host.
 func (p *Process) NoteSign(e *record.Event) {
+	if p.options.OnEnding != nil && e.Site.Channel == record.MPIChannel && (e.Field(record.CallKey).Text == record.Abort || e.Field(record.FatalKey).Number != 0) {
+		p.alarmed.aborts = e.Site.Kind == record.KindCall || p.alarmed.aborts
+	}
 	switch kind := e.Site.Kind; {
 	case kind == record.KindLeaving:
 		p.raiseAlarm(e.Field(record.CallKey).Text)

@@ -165,13 +165,26 @@ func (p *Process) end(channels []string, last bool, fields ...record.Field) {
 	}
 }
 
+// reportEnding is part of an errand.
+func (p *Process) reportEnding(ending Ending) {
+	if p.options.OnEnding != nil {
+		p.Progress()
+		p.WhileWaiting(func() { p.options.OnEnding(ending) })
+		p.Progress()
+	}
+}
+
 // remove lets hpclog run end. The batch system may then kill the rest, so that waits until the node has written all that it has.
 func (p *Process) remove() {
+	if p.options.OnGone != nil {
+		p.options.OnGone()
+	}
 	alarm, wasLast := p.node.alarms.leave(p)
 	p.awaitAlarm(alarm)
 	if wasLast {
 		p.node.Keeper.Now()
 	}
+	p.reportEnding(Ending{Failed: p.hasFailedAlone(), Last: wasLast})
 	p.journal.Remove()
 	atomic.StoreUint32(&p.journal.Table.Finished, 1)
 	p.detach()

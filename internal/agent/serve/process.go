@@ -25,6 +25,16 @@ type Options struct {
 	OnChange func(*settings.Config)
 	// OnStandby, if set, is called when the process takes over as its own drain.
 	OnStandby func()
+	// OnGone, if set, is called once the process's end is logged, before another can be the node's last.
+	OnGone func()
+	// OnEnding, if set, is called when the node's logs have all that led to the end. The process, or its hpclog run, waits for that.
+	OnEnding func(Ending)
+}
+
+// Ending describes a process that is gone, or that is about to abort its job.
+type Ending struct {
+	// Failed is set if the launcher has yet to learn of a failure, and Last if the node has no other process.
+	Failed, Last bool
 }
 
 // Process is the service to one process. It implements drain.Host.

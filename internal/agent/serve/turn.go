@@ -58,7 +58,7 @@ func (p *Process) turn() (pause time.Duration) {
 	p.doChores()
 	p.followSignals()
 	p.followLaunchers()
-	if !p.pipeline.AwaitsFindings() && !p.alarmed.raised.isPending() {
+	if !p.pipeline.AwaitsFindings() && !p.alarmed.raised.isPending() && !p.alarmed.aborts {
 		p.answer(&p.control.SyncDone, syncTicket)
 	}
 	if !p.onErrand {
@@ -74,12 +74,17 @@ func (p *Process) startAskedErrand(asked askedChanges, flushTicket uint32) {
 	// Under hpclog run that can wait, so that the end record has the exit status.
 	end := asked.exited && !p.endedAtExit && p.host != nil && atomic.LoadUint32(&p.control.Supervisor) == 0
 	p.endedAtExit = asked.exited
-	if !obey && !flush && !end && p.alarmed.owed.Load() == nil {
+	if !obey && !flush && !end && p.alarmed.owed.Load() == nil && !p.alarmed.aborts {
 		return
 	}
 	p.startErrand(func() {
 		p.answerAlarm()
 		p.awaitAlarm(p.alarmed.raised)
+		if p.alarmed.aborts {
+			p.pipeline.Flush()
+			p.reportEnding(Ending{Failed: true})
+			p.alarmed.aborts = false
+		}
 		if obey {
 			p.obey()
 		}

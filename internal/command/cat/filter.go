@@ -55,11 +55,11 @@ func (s *Selection) compile(now time.Time) (f filter, err error) {
 	})
 	add("thread", strings.Join(s.Threads, ","), threadTest)
 	add("since", s.Since, func(text string) (func(*logfile.Entry) bool, error) {
-		since, err := parseTime(text, now)
+		since, err := settings.ParseTime(text, now)
 		return func(e *logfile.Entry) bool { return e.Time >= since }, err
 	})
 	add("until", s.Until, func(text string) (func(*logfile.Entry) bool, error) {
-		until, err := parseTime(text, now)
+		until, err := settings.ParseTime(text, now)
 		return func(e *logfile.Entry) bool { return e.Time < until }, err
 	})
 	add("channel", strings.Join(s.Channels, ","), channelTest)
@@ -132,20 +132,4 @@ func fieldTest(text string) (func(*logfile.Entry) bool, error) {
 		}
 		return !ordered && slices.Contains(outcomes[operator], strings.Compare(string(shown), wanted))
 	}, nil
-}
-
-var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly}
-
-// parseTime takes UTC unless a zone is given, as the logs do.
-func parseTime(text string, now time.Time) (int64, error) {
-	clean := strings.Trim(settings.Clean(text), "[]")
-	if ago, err := settings.ParseDuration(strings.TrimSuffix(strings.TrimPrefix(clean, "-"), "ago")); err == nil {
-		return now.Add(-ago).UnixNano(), nil
-	}
-	for _, layout := range timeLayouts {
-		if t, err := time.Parse(layout, strings.ToUpper(strings.Replace(clean, " ", "T", 1))); err == nil && t.Year() > 1677 && t.Year() < 2262 {
-			return t.UnixNano(), nil
-		}
-	}
-	return 0, fmt.Errorf("%q is not a time (write 2026-12-25T16:32:21, which is UTC, or 10m for that long ago)", text)
 }

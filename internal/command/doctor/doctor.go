@@ -39,6 +39,7 @@ type Setup struct {
 	Job      Job      `json:"job"`
 	Journal  Journal  `json:"journal"`
 	Stacks   Stacks   `json:"stacks"`
+	Site     []Check  `json:"site,omitempty"`
 	// NotForwarded lists the variables that Open MPI would not pass to other nodes.
 	NotForwarded []string `json:"not_forwarded,omitempty"`
 	Problems     []string `json:"problems,omitempty"`
@@ -99,7 +100,8 @@ func examineStacks() Stacks {
 }
 
 // Examine looks at the named libraries or, if there are none, at everything else.
-func Examine(libraries []string) *Report {
+// It takes the folder of hpclog's programs. With forSite, it checks what a site's switch needs even if there is no sign of one.
+func Examine(libraries []string, bin string, forSite bool) *Report {
 	if len(libraries) > 0 {
 		r := &Report{Libraries: probeAll(namedLibraries(libraries))}
 		r.Healthy = !slices.ContainsFunc(r.Libraries, func(l Library) bool { return !l.Loads })
@@ -110,6 +112,7 @@ func Examine(libraries []string) *Report {
 	s.checkSettings(origin)
 	s.checkJournal(origin)
 	s.checkForwarding(origin)
+	s.checkSite(bin, forSite)
 	s.Stacks = examineStacks()
 	return &Report{Healthy: len(s.Problems) == 0, Setup: s, Libraries: probeBackends()}
 }
@@ -148,7 +151,7 @@ func (s *Setup) checkSettings(origin *settings.Origin) {
 		s.Settings.Outputs = append(s.Settings.Outputs, output.Name())
 		if output.Path != "" {
 			s.note(settings.OutputVar+": ", checkWritable(output.Path))
-		} else if output.URL != nil && settings.Clean(origin.Env[settings.DrainVar]) == "" {
+		} else if output.URL != nil && output.URL.Scheme != "journald" && output.URL.Scheme != "syslog" && settings.Clean(origin.Env[settings.DrainVar]) == "" {
 			s.Problems = append(s.Problems, fmt.Sprintf("%s: %s needs a program or a drain (%s) that registers its scheme", settings.OutputVar, output.Name(), settings.DrainVar))
 		}
 	}
@@ -203,7 +206,7 @@ func (s *Setup) checkForwarding(origin *settings.Origin) {
 	inherited, _ := os.ReadFile("/proc/self/environ")
 	listed := strings.FieldsFunc(os.Getenv("OMPI_MCA_mca_base_env_list"), func(r rune) bool { return r == ';' || r == '=' })
 	for _, name := range slices.Sorted(maps.Keys(origin.Env)) {
-		if strings.Contains("\x00"+string(inherited), "\x00"+name+"=") && !slices.Contains(listed, name) {
+		if strings.Contains("\x00"+string(inherited), "\x00"+name+"=") && !slices.Contains(listed, name) && name != settings.SiteFileVar {
 			s.NotForwarded = append(s.NotForwarded, name)
 		}
 	}

@@ -79,6 +79,14 @@ func (s *Setup) print(p page) {
 	p.heading("Stacks")
 	p.item("ptrace", s.Stacks.Ptrace)
 	p.item("python", s.Stacks.Python)
+
+	if len(s.Site) > 0 {
+		p.heading("Site")
+	}
+	for _, check := range s.Site {
+		p.item(check.Name, check.State)
+		p.item("  change", check.Change)
+	}
 }
 
 func (l *Library) print(p page) {

@@ -32,6 +32,10 @@ type Input struct {
 	Run string
 	// With, if set, takes the place of Run: the job has only the launches with such a process.
 	With func(*job.Process) bool
+	// State overrides what the files suggest of processes that have logged no end.
+	State State
+	// Apart is as in job.Job.
+	Apart bool
 	// Observe, if set, gets each entry in the order of time, with its launch if that is the job's. Expect is told before how many bytes there are.
 	Observe func(*job.Launch, *logfile.Entry)
 	Expect  func(bytes int64)
@@ -58,7 +62,7 @@ func Open(ctx context.Context, in Input) (*Logs, error) {
 	if err == nil {
 		err = l.choose(ctx, true)
 	}
-	if err == nil && slices.ContainsFunc(l.Launches, func(launch *job.Launch) bool { return launch.Has(func(p *job.Process) bool { return p.Slim }) }) {
+	if err == nil && hasSlim(l.Job) {
 		err = l.choose(ctx, false)
 	}
 	if err == nil {
@@ -104,7 +108,7 @@ func (l *Logs) choose(ctx context.Context, trustSummaries bool) error {
 	if err != nil {
 		return err
 	}
-	l.Job = chosen
+	l.Job, chosen.Apart = chosen, l.in.Apart
 	for _, err := range unlisted {
 		l.Unread = append(l.Unread, err.Error())
 	}
@@ -145,7 +149,7 @@ func (l *Logs) fold(ctx context.Context, outputs []read.Output, trustSummaries b
 	}
 	locked := sys.LockedInodes()
 	for _, log := range l.logs {
-		log.addState(locked)
+		log.addState(locked, l.in.State)
 		processes = append(processes, log.Processes...)
 	}
 	return processes
@@ -183,6 +187,7 @@ func (l *Logs) noteProblems() {
 	}
 	l.Skipped = skipped.String()
 	l.noteLostLogs()
+	l.noteLastSigns()
 }
 
 // noteLostLogs looks for logs of the job's time that have no records left: they were emptied, or only their summary is there.

@@ -28,7 +28,7 @@ type summary struct {
 }
 
 // summaryHead keeps a release from taking another's facts, which it would fold differently. Change its number with the fold.
-const summaryHead = "hpclog summary 3 " + settings.Release + "\n"
+const summaryHead = "hpclog summary 4 " + settings.Release + "\n"
 
 // mostSummaryBytes is far more than a node's facts take, uncompressed.
 const mostSummaryBytes = 256 << 20
@@ -118,6 +118,13 @@ func Summarize(path string) error {
 		return ErrBehind
 	}
 	slimEarlierJobs(l.Processes)
+	// If the node is lost, so is what a shared file system has left in its cache.
+	if file, err := os.Open(path); err == nil {
+		if sink.IsOnSharedFileSystem(path) {
+			_ = file.Sync()
+		}
+		_ = file.Close()
+	}
 	return l.writeSummary()
 }
 

@@ -3,6 +3,7 @@ package format
 import (
 	"encoding/binary"
 	"fmt"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -125,3 +126,11 @@ func PlainPrefix(text []byte) int { return cleanPrefix(text, inName) }
 
 // AppendJSONString adds text as the JSON format writes a string.
 func AppendJSONString(dst []byte, text string) []byte { return appendQuoted(dst, text) }
+
+// NoFormula returns a cell for CSV that no spreadsheet takes for a formula.
+func NoFormula(text string) string {
+	if start := strings.TrimLeft(text, " \t\r\n"); start != "" && strings.IndexByte("=+-@", start[0]) >= 0 {
+		return "'" + text
+	}
+	return text
+}

@@ -2,6 +2,7 @@ package format
 
 import (
 	"encoding/json"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/hpclog/hpclog/internal/record"
@@ -94,4 +95,12 @@ func renderJSON(site *record.Site, r *record.Rendered) {
 		r.JSONKeys = append(r.JSONKeys, printf.NewConstant(string(appendQuoted([]byte(separator), key.Name))+":"))
 		separator = ","
 	}
+}
+
+// PlainValue returns a field's value for a place that needs no quotes.
+func PlainValue(field record.Field) string {
+	if field.Kind == value.String {
+		return field.Text
+	}
+	return strings.Trim(string(AppendJSONValue(nil, field)), `"`)
 }
