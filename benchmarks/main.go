@@ -29,7 +29,7 @@ type group struct {
 	targets     []target
 }
 
-var groups = []group{nativeGroup, callsGroup, compileGroup, pythonGroup, goGroup, mpiGroup, ranksGroup, helpersGroup, watchingGroup, torchGroup, floodGroup, captureGroup, scanGroup, catGroup, drainGroup, threadsGroup, shapesGroup, whyGroup, verdictGroup, reportGroup}
+var groups = []group{nativeGroup, callsGroup, compileGroup, pythonGroup, goGroup, mpiGroup, ranksGroup, helpersGroup, watchingGroup, torchGroup, floodGroup, captureGroup, scanGroup, catGroup, drainGroup, threadsGroup, shapesGroup, whyGroup, verdictGroup, siteGroup, reportGroup}
 
 // roundsOf gives fewer rounds to the groups whose trials take many seconds each, and so vary little.
 func roundsOf(g group) int {

@@ -114,25 +114,27 @@ static long open_of_parent(const char *file) {
     return *first ? kernel(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC) : -1;
 }
 
+/* slurmstepd also starts a task's prolog and epilog, with the task's variables. Only SLURM_TASK_PID tells its ranks from those. */
 static bool parent_is_launcher(void) {
     char name[17];
     const long file = open_of_parent("/comm"), length = kernel(SYS_read, file, name, sizeof name);
     kernel(SYS_close, file, 0, 0);
     name[length > 0 ? length - 1 : 0] = 0;
-    return is_launcher(name);
+    return is_launcher(name) && !equals(name, "slurmstepd");
 }
 
 /* torchrun may be any Python, but it is the one ancestor of its ranks that lacks their variable. */
 static bool parent_is_torchrun(void) {
     static const char wanted[] = "\0" J_TORCHRUN_VAR "=";
     char text[4096];
+    const size_t whole = sizeof wanted - 1;
     size_t matched = 1;
     const long file = open_of_parent("/environ");
-    for (long length; wanted[matched] && (length = kernel(SYS_read, file, text, sizeof text)) > 0;)
-        for (long i = 0; i < length && wanted[matched]; i++)
+    for (long length; matched < whole && (length = kernel(SYS_read, file, text, sizeof text)) > 0;)
+        for (long i = 0; i < length && matched < whole; i++)
             matched = text[i] == wanted[matched] ? matched + 1 : !text[i];
     kernel(SYS_close, file, 0, 0);
-    return file >= 0 && wanted[matched];
+    return file >= 0 && matched < whole;
 }
 
 /* A rank's children inherit its variables, and a batch script has some of them too. */

@@ -9,10 +9,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
-	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -89,6 +88,9 @@ func siteJudgeCommand() *cobra.Command {
 			c, _ := newClerk() // hpclog doctor tells of mistakes
 			occasion, launch := site.Occasion(arguments[0]), arguments[1]
 			unattended := os.Getenv("ENVIRONMENT") == "BATCH" && folders.IsBatchJob(filepath.Dir(launch))
+			for name := range settings.RankVariables { // a file for outcomes would get the rank's number
+				_ = os.Unsetenv(name)
+			}
 			limitVerdictsMemory()
 			err := c.Look(command.Context(), launch, occasion, unattended, os.Stdout)
 			if occasion == site.AtEnd {
@@ -117,7 +119,9 @@ share/hpclog/slurm-epilog becomes the user, runs this and limits its time.`,
 				return fmt.Errorf("the job is that of user %s, so this must run as that user", user)
 			}
 			c, err := newClerk()
-			e.Output = func() string { return cmp.Or(output, slurmOutput(command.Context(), e.ID)) }
+			described := sync.OnceValue(func() string { return site.AskSlurm(command.Context(), e.ID) })
+			e.Output = func() string { return cmp.Or(output, site.SlurmOutput(described())) }
+			e.TimedOut = func() bool { return site.SlurmTimedOut(described()) }
 			limitVerdictsMemory()
 			job, recoverErr := recoverJob(e.ID, c.Site)
 			recovered := job != ""
@@ -172,20 +176,6 @@ func recoverJob(id string, s *settings.Site) (job string, err error) {
 		}
 	}
 	return job, err
-}
-
-var slurmStderr = regexp.MustCompile(`(?m)^ +StdErr=(/.*)$`)
-
-// slurmOutput returns "" for a job that has no script. Slurm tells no epilog where the output is.
-func slurmOutput(ctx context.Context, id string) string {
-	described, _ := exec.CommandContext(ctx, "scontrol", "show", "job", "--", id).Output()
-	// The id of an array is also that of its last task, and scontrol then shows all tasks.
-	for part := range strings.SplitSeq(string(described), "\n\n") {
-		if match := slurmStderr.FindStringSubmatch(part); match != nil && strings.HasPrefix(part, "JobId="+id+" ") {
-			return site.ExpandSlurmName(match[1], part)
-		}
-	}
-	return ""
 }
 
 func siteCleanCommand() *cobra.Command {

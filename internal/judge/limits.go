@@ -92,7 +92,7 @@ func (in *inquiry) limitRecords() {
 
 func (in *inquiry) limitCalls() {
 	l := in.launch
-	untraced := in.ranksThat(func(k *rank) bool { return !k.MPI.Used })
+	untraced := in.ranksThat(func(k *rank) bool { return !k.MPI.Used && !in.outlivesFailure(k) })
 	// A job that is well writes no calls unless it is asked to, and needs none.
 	some, needed := untraced.Len() < len(in.ranks), in.Outcome == Unknown || in.Outcome == Stopped
 	if shadow := in.shadow(); shadow.File != "" {
@@ -111,6 +111,11 @@ func (in *inquiry) limitCalls() {
 	}
 }
 
+// outlivesFailure reports whether a rank has yet to learn that the job has failed. Its last calls are still in memory.
+func (in *inquiry) outlivesFailure(k *rank) bool {
+	return in.Outcome == Failed && k.isLive() && k.death == nil
+}
+
 // shadow returns the tool that has kept a rank's MPI calls from hpclog, or an empty place.
 func (in *inquiry) shadow() job.Place {
 	for _, k := range in.ranks {
@@ -126,14 +131,18 @@ func (in *inquiry) shadow() job.Place {
 func (in *inquiry) addClocks() {
 	base := in.ranks[0].Host
 	var unknown []string
+	involved := map[string]bool{}
+	for _, k := range in.ranks {
+		involved[k.Host] = involved[k.Host] || !in.outlivesFailure(k)
+	}
 	for _, host := range in.launch.Hosts {
-		if offset, margin, known := in.launch.Ahead(host); !known {
+		if offset, margin, known := in.launch.Ahead(host); !known && involved[host] {
 			unknown = append(unknown, host)
-		} else if offset != 0 {
+		} else if known && offset != 0 {
 			in.Clocks = append(in.Clocks, Clock{host, base, time.Duration(offset), time.Duration(margin)})
 		}
 	}
-	if len(unknown) > 0 && len(in.Findings) > 0 {
+	if len(unknown) > 0 && len(in.Findings) > 0 && (involved[base] || len(unknown) > 1) {
 		in.limit("no logged collective ties the clock of %s to that of %s, so the order of events may be wrong", few(unknown), base)
 	}
 }

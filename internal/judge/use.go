@@ -129,13 +129,14 @@ func (in *inquiry) sumUse() {
 			fullest, u.PeakBytes, u.LimitBytes = share, n.peak, n.setup.MemoryBytes
 		}
 	}
-	var waited, lasted float64
+	var waited, lasted, ran float64
 	for _, k := range in.ranks {
 		if t := k.MPI.Time; t != nil {
-			waited, lasted = waited+float64(t.Waited), lasted+float64(t.Lasted)
+			waited, lasted, ran = waited+float64(t.Waited), lasted+float64(t.Lasted), ran+float64(u.Measured)
 		}
 	}
-	if lasted > 0 {
+	// The time ends with the last call that has returned. In a job that broke off, that may be a small part of the run.
+	if lasted > 0 && (in.Outcome == Succeeded || lasted >= ran/2) {
 		u.InMPI, u.Library = new(min(waited/lasted, 1)), in.library()
 	}
 }

@@ -119,6 +119,11 @@ func (s *Site) set(key, value string) (err error) {
 	case "outcomes":
 		s.Outcomes = value
 		_, err = ParseOutputs(value, &Origin{Dir: "/"})
+		for _, item := range SplitOutputs(value) {
+			if !scheme.MatchString(item) && !strings.HasPrefix(item, "/") && !strings.HasPrefix(item, "~/") {
+				err = fmt.Errorf("%q is neither a sink such as journald:// nor a path that begins with / or ~/", item)
+			}
+		}
 	default:
 		return s.setDefault(key, value)
 	}

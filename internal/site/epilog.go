@@ -30,6 +30,8 @@ type Ending struct {
 	Status int
 	// Output returns the path of the file that had the job's stderr, or "". It is called only if there is a verdict for that.
 	Output func() string
+	// TimedOut reports whether the job has met its time limit, which Slurm tells a job itself only from 23.02 on.
+	TimedOut func() bool
 }
 
 // othersPatience is how long one node waits for the others to write out what their killed agents have left.
@@ -102,7 +104,9 @@ func (c *Clerk) tryToClose(ctx context.Context, job string, e Ending, recovered,
 		return true, nil
 	}
 	err = c.deliver(t, job, e)
-	t.noteScript(syscall.WaitStatus(e.Status))
+	if t.noteScript(syscall.WaitStatus(e.Status)); t.Outcome == judge.Stopped && e.TimedOut() {
+		t.Cause = "time limit"
+	}
 	t.Closed = true
 	return true, errors.Join(err, t.write(job), c.send(&t.Job))
 }
@@ -116,14 +120,16 @@ func hasEveryEnd(v *judge.Verdict) bool {
 	return len(v.Launch.Ranks) >= v.Launch.Size
 }
 
+const scriptEnded = "its launches went well, but the job's script "
+
 // noteScript keeps a job from being listed as a success if its script has failed where there were no ranks.
 func (t *tally) noteScript(status syscall.WaitStatus) {
 	if status == 0 || t.Outcome != judge.Succeeded {
 		return
 	}
-	t.Outcome, t.Cause, t.Summary = judge.Failed, "script", fmt.Sprint("its launches went well, but the job's script ended with status ", status.ExitStatus())
+	t.Outcome, t.Cause, t.Summary = judge.Failed, "script", fmt.Sprint(scriptEnded+"ended with status ", status.ExitStatus())
 	if status.Signaled() {
-		t.Outcome, t.Summary = judge.Stopped, "its launches went well, but the job's script was ended by "+sys.SignalName(status.Signal())
+		t.Outcome, t.Summary = judge.Stopped, scriptEnded+"was ended by "+sys.SignalName(status.Signal())
 	}
 }
 
@@ -145,7 +151,7 @@ func (c *Clerk) deliver(t *tally, job string, e Ending) error {
 		return err
 	}
 	// An earlier verdict cannot have known of a lost node.
-	text := c.notice(t.verdict, job)
+	text := c.notice(t.verdict, job, t.ArrayTask)
 	sign := text[strings.LastIndex(text, present.NoticePrefix) : len(text)-1]
 	if len(t.verdict.Findings) > 0 && t.Cause == judge.LostNode {
 		sign = present.Capital(t.verdict.Findings[0].Summary)

@@ -56,7 +56,7 @@ func Find(ctx context.Context, user, run string) *Found {
 		return nil
 	}
 	chosen := slices.MaxFunc(jobs, func(a, b Listed) int {
-		if a.ID != b.ID && a.Outcome.IsWorseThan(b.Outcome) != b.Outcome.IsWorseThan(a.Outcome) {
+		if a.Name() != b.Name() && a.Outcome.IsWorseThan(b.Outcome) != b.Outcome.IsWorseThan(a.Outcome) {
 			return map[bool]int{true: 1, false: -1}[a.Outcome.IsWorseThan(b.Outcome)]
 		}
 		return a.Began.Compare(b.Began)
@@ -102,7 +102,7 @@ func (f *Found) Complete(v *judge.Verdict) (*judge.Verdict, error) {
 	if v.Run, v.Runs = f.Run, f.Runs; gone > 0 && f.Part == "" {
 		v.Notes = append(v.Notes, fmt.Sprintf("the job had %s, whose logs are not kept", english.Plural(gone, "more launch", "more launches")))
 	}
-	if t.Cause == "script" && f.Part == "" {
+	if strings.HasPrefix(t.Summary, scriptEnded) && f.Part == "" {
 		v.Outcome, v.Limits = t.Outcome, append(v.Limits, t.Summary+", and only ranks have logs")
 	}
 	return v, nil

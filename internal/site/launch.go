@@ -1,6 +1,7 @@
 package site
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -85,7 +86,7 @@ func (c *Clerk) Look(ctx context.Context, launch string, occasion Occasion, unat
 		return err
 	}
 	if isNews(v, occasion, unattended) && !exists(told) {
-		_, err = io.WriteString(output, c.notice(v, job))
+		_, err = io.WriteString(output, c.notice(v, job, v.Launch.ArrayTask))
 		err = errors.Join(err, sys.WriteAnew(told, ""))
 	}
 	if !isFinal || v.Outcome == judge.Running {
@@ -112,10 +113,10 @@ func isNews(v *judge.Verdict, occasion Occasion, unattended bool) bool {
 	return v.Outcome == judge.Failed || v.Outcome == judge.Hung || len(v.Findings) > 0 && (v.Outcome == judge.Unknown || v.Outcome == judge.Stopped && unattended)
 }
 
-func (c *Clerk) notice(v *judge.Verdict, job string) string {
+func (c *Clerk) notice(v *judge.Verdict, job, task string) string {
 	more := c.Program + " why"
 	if folders.IsBatchJob(job) {
-		more += " --run " + settings.ShellWords([]string{v.Job})
+		more += " --run " + settings.ShellWords([]string{cmp.Or(task, v.Job)})
 	}
 	return present.Notice(v, more)
 }

@@ -83,7 +83,8 @@ func (t *tally) add(launch string, v *judge.Verdict, again bool) {
 	t.Began, t.Ended = slices.MinFunc([]time.Time{t.Began, v.Began}, time.Time.Compare), slices.MaxFunc([]time.Time{t.Ended, v.Last}, time.Time.Compare)
 	t.Nodes = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Nodes, v.Launch.Hosts, lostNodes(v)))))
 	// Of two that are as bad, the first with a finding stays, as in hpclog why.
-	if t.Outcome == "" || t.Lead == launch || v.Outcome.IsWorseThan(t.Outcome) || !t.Outcome.IsWorseThan(v.Outcome) && t.Summary == "" {
+	isEarlier := t.verdict != nil && v.Began.Before(t.verdict.Began) && len(v.Findings) > 0
+	if t.Outcome == "" || t.Lead == launch || v.Outcome.IsWorseThan(t.Outcome) || !t.Outcome.IsWorseThan(v.Outcome) && (t.Summary == "" || isEarlier) {
 		t.lead(launch, v)
 	}
 }

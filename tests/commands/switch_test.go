@@ -4,10 +4,11 @@ package commands
 
 import (
 	"fmt"
+	"net"
 	"os"
-	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/hpclog/hpclog/tests/harness"
 )
@@ -29,7 +30,7 @@ func program32(j *Job) string {
 }
 
 func TestOtherProgramsNoticeNothingOfTheSwitch(t *testing.T) {
-	Need(t, "clang", "python3")
+	Need(t, "clang", "python3", "ssh")
 	j := NewJob(t, "SLURM_PROCID=0", "SLURM_JOB_ID=7", "PMI_RANK=0", "ASAN_OPTIONS=detect_leaks=0")
 	site := j.UnderSwitch()
 	j.Write("p.c", "#include <stdio.h>\nint main(int n, char **w) { printf(\"%s %d\\n\", w[0], n); return 3; }")
@@ -38,7 +39,7 @@ func TestOtherProgramsNoticeNothingOfTheSwitch(t *testing.T) {
 		clang -fsanitize=address p.c -o clang_asan && cp plain setuid && chmod u+s setuid && { chown 1 setuid && chmod u+s setuid || true; } 2>/dev/null`).Quiet()
 	for _, command := range [][]string{
 		{"./plain", "a"}, {"./static"}, {"./asan"}, {"./ubsan"}, {"./clang_asan"}, {"./setuid"}, {program32(j)}, {"python3", "-c", "print(7)"},
-		{"sh", "-c", "ls /proc/self/fd /proc/self/task | wc -l; exit 4"}, {"/lib64/ld-linux-x86-64.so.2", "./plain"},
+		{"sh", "-c", "ls /proc/self/fd /proc/self/task | wc -l; exit 4"}, {"/lib64/ld-linux-x86-64.so.2", "./plain"}, {"ssh", "-GT", "localhost"},
 	} {
 		bare, switched := j.Run(command...), site.Run(command...)
 		if bare.Status != switched.Status || bare.Stdout != switched.Stdout || switched.Stderr != "" {
@@ -69,6 +70,12 @@ func TestRankStartsAsItWouldBare(t *testing.T) {
 		j.Equal("the output", []string{j.Run(j.AsRank(command...)...).Quiet().Stdout}, []string{want})
 	}
 	j.Once(j.Run(Hpclog(), "jobs").Quiet().Stdout, `succeeded .* \./script \./script x\n`)
+}
+
+func TestTasksPrologIsNoRank(t *testing.T) {
+	j := NewJob(t, "SLURM_JOB_ID=7", "SLURM_STEP_ID=0", "SLURM_PROCID=0", "SLURM_TASK_PID=1").UnderSwitch()
+	j.Shell(`cp "$1" slurmstepd`, j.AsRank()...).Quiet()
+	j.Once(j.Run("./slurmstepd", "sh", "-c", tellsParent).Quiet().Stdout, "^slurmstepd\n$")
 }
 
 func TestUserAndSiteCanKeepARankBare(t *testing.T) {
@@ -111,7 +118,7 @@ func TestProgramThatLogsWritesWhereItWouldBare(t *testing.T) {
 		j := NewJob(t)
 		site := j.UnderSwitch()
 		for _, env := range [][]string{nil, {"HPCLOG_TRACE=test"}, {"HPCLOG_TRACE=test", "HPCLOG_OUTPUT=stderr,own.%p.log"}} {
-			for _, words := range [][]string{{program, "count", "3"}, {program, "warn", "2"}} {
+			for _, words := range [][]string{{program, "count", "3"}, {program, "count", "0"}} {
 				bare, switched := j.With(env...).Run(j.AsRank(words...)...), site.With(env...).Run(j.AsRank(words...)...).Exits(0)
 				lines := func(r Result) []string {
 					return []string{fmt.Sprint(strings.Count(r.Stdout, "\n"), strings.Count(r.Stderr, "\n"))}
@@ -119,7 +126,7 @@ func TestProgramThatLogsWritesWhereItWouldBare(t *testing.T) {
 				j.Equal(fmt.Sprint("lines with ", env, words, switched.Stdout, switched.Stderr), lines(switched), lines(bare))
 			}
 		}
-		j.Equal("the site's files", slices.Compact(site.SiteFiles()), []string{".outcome"})
+		j.Times(6, site.Run(Hpclog(), "jobs").Quiet().Stdout, " count ")
 	})
 }
 
@@ -144,6 +151,22 @@ func TestSiteEnvRefusesWrongSettings(t *testing.T) {
 	j.Write("site.conf", "kep = 3d\nhang = soon\n")
 	r := j.Run(Hpclog(), "site", "env").Exits(1).Says(`site.conf:1: "kep" is no setting: did you mean keep\?`, `site.conf:2: .*"soon" is not a duration`)
 	j.Never(r.Stdout, ".")
+}
+
+func TestRecordsAndOutcomesReachSyslog(t *testing.T) {
+	j, socket := NewJob(t), ShortFolder(t)+"/log"
+	daemon, err := net.ListenPacket("unixgram", socket)
+	j.Must(err)
+	defer daemon.Close()
+	j = j.UnderSwitch("outcomes = syslog://"+socket, "output = syslog://"+socket+"?level=error")
+	j.Run(j.AsRank("false")...).Exits(1)
+	j.Must(daemon.SetDeadline(time.Now().Add(HangsAfter)))
+	for _, want := range []string{`^<11>.*"kind":"crash"`, `^<12>.*"kind":"outcome".*"command":"false","outcome":"failed","cause":"exit"`} {
+		message := make([]byte, 4096)
+		length, _, err := daemon.ReadFrom(message)
+		j.Must(err)
+		j.Once(string(message[:length]), want)
+	}
 }
 
 func TestChrootThatCannotSeeTheSwitchIsSpared(t *testing.T) {

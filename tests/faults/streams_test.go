@@ -69,7 +69,7 @@ func outcome(j *Job, to stream, words []string) map[string]string {
 	r := p.Start().Wait()
 	found := map[string]string{"status": fmt.Sprint(r.Status), "stdout": arrived(), "stderr": r.Stderr}
 	if r.Status != 0 { // hpclog says what ended the program
-		found["stderr"] = OwnWords(r.Stderr)
+		found["stderr"] = OwnWords(r.WithoutVerdict().Stderr)
 	}
 	entries, _ := os.ReadDir(j.Dir)
 	for _, entry := range entries {
@@ -116,6 +116,9 @@ func TestEachKindOfProgramOnEachKindOfStreamIsAsBare(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			j, command := NewJob(t, inAJob...), c.command()
+			site := *j
+			site.Dir = t.TempDir()
+			switched := j.With(site.UnderSwitch().Env...)
 			for kind, to := range streams {
 				bare := outcome(j, to, command)
 				if kind == "pipe" && (bare["status"] != "0" || !regexp.MustCompile(c.prints).MatchString(bare["stdout"])) {
@@ -126,6 +129,15 @@ func TestEachKindOfProgramOnEachKindOfStreamIsAsBare(t *testing.T) {
 						t.Errorf("to a %s with %q:\n%q\nbare:\n%q", kind, flags, got, bare)
 					}
 				}
+				if testing.Short() && kind != "file" {
+					continue
+				}
+				if got := outcome(switched, to, j.AsRank(command...)); !maps.Equal(got, bare) {
+					t.Errorf("to a %s under the switch:\n%q\nbare:\n%q", kind, got, bare)
+				}
+			}
+			if len(site.SiteFiles()) == 0 {
+				t.Error("the switch has not wrapped it")
 			}
 		})
 	}

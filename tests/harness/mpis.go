@@ -95,8 +95,8 @@ func (m MPI) Compile(j *Job, source string, flags ...string) string {
 	return Compile(j.T, compilers[1], source, append(flags, "-isystem", m.Home+"/include", "-L"+lib, "-Wl,-rpath,"+lib, "-l"+m.library())...)
 }
 
-// inOwnNetwork is the start of a command that has a network with nothing but loopback, and a /dev/shm that ends with it.
-func (j *Job) inOwnNetwork(namespaces string) []string {
+// InOwnNetwork is the start of a command that has a network with nothing but loopback, and a /dev/shm that ends with it.
+func (j *Job) InOwnNetwork(namespaces string) []string {
 	j.Helper()
 	Need(j.T, "ip")
 	flags := "-nm" + namespaces
@@ -118,7 +118,7 @@ func (m MPI) Command(j *Job, ranks string, words ...string) *Process {
 	j.Helper()
 	launcher := []string{"mpirun." + m.Name}
 	if m.Home != "" { // Open MPI 5 takes loopback only if there is nothing else
-		launcher = append(j.inOwnNetwork(""), m.Home+"/bin/mpirun")
+		launcher = append(j.InOwnNetwork(""), m.Home+"/bin/mpirun")
 	}
 	return j.Command(slices.Concat(launcher, m.flag, []string{"-n", ranks}, words)...)
 }
@@ -136,7 +136,7 @@ func (j *Job) Cluster(script string, words ...string) Result {
 
 func (j *Job) StartCluster(script string, words ...string) *Process {
 	j.Helper()
-	return j.Start(slices.Concat(j.inOwnNetwork("u"), []string{Data(script)}, words)...)
+	return j.Start(slices.Concat(j.InOwnNetwork("u"), []string{Data(script)}, words)...)
 }
 
 // Traced is the start of a command that logs every MPI call to logs/.

@@ -20,7 +20,7 @@ func (j *Job) WithTorch(oldest bool) *Job {
 // StartAlone starts a command with a network that has nothing but loopback, so that any port is free.
 func (j *Job) StartAlone(words ...string) *Process {
 	j.Helper()
-	return j.Start(slices.Concat(j.inOwnNetwork(""), words)...)
+	return j.Start(slices.Concat(j.InOwnNetwork(""), words)...)
 }
 
 // OneAtATime makes tests that would crowd each other out take turns. Call the result at the end.

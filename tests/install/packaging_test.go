@@ -27,6 +27,11 @@ func TestModuleFile(t *testing.T) {
 			j.Never(r.Stderr, "ERROR|Lmod")
 			j.KeptAtKill("c/killed.3.hlog", "killed.c")
 			j.KeptAtKill("killed.3.hlog", "killed.py")
+
+			const site = `. "$1"; module use "$2/share/modulefiles"; shift 2; module load hpclog-site; "$@"; hpclog jobs; module unload hpclog-site; echo "<$LD_PRELOAD>"; "$@"`
+			r = j.Run(append([]string{"bash", "-c", site, "bash", filepath.Join(Conda(t, tool, tool), start), BuildFolder}, j.AsRank("false")...)...)
+			j.Once(r.Says("hpclog: The job failed").Stdout, ` failed +exit .* false\n<>\n$`)
+			j.Never(r.Stderr, "ERROR|Lmod|ld.so")
 		})
 	}
 }

@@ -26,16 +26,23 @@ var (
 func behavesAsBare(m MPI, j *Job, ranks string, settings [][]string, command ...string) (wrapped Result) {
 	j.Helper()
 	bare := runToItsOwnEnd(m, j, ranks, command)
-	for _, flags := range settings {
-		wrapped = runToItsOwnEnd(m, j, ranks, slices.Concat([]string{Hpclog(), "run"}, flags, command))
-		left, right := bare, wrapped
+	compare := func(right Result, how []string) {
+		j.Helper()
+		left := bare
 		if bare.Status != 0 {
-			left.Stderr, right.Stderr = lastWords(bare.Stderr), lastWords(wrapped.Stderr)
+			left.Stderr, right.Stderr = lastWords(left.Stderr), lastWords(right.Stderr)
 			if strings.HasPrefix(left.Stderr, right.Stderr) || strings.HasPrefix(right.Stderr, left.Stderr) {
 				left.Stderr = right.Stderr
 			}
 		}
-		j.SameAs(left, right, append(flags, command[1:]...))
+		j.SameAs(left, right, append(how, command[1:]...))
+	}
+	if !testing.Short() {
+		compare(runToItsOwnEnd(m, j.UnderSwitch(), ranks, command).WithoutVerdict(), []string{"under the switch"})
+	}
+	for _, flags := range settings {
+		wrapped = runToItsOwnEnd(m, j, ranks, slices.Concat([]string{Hpclog(), "run"}, flags, command))
+		compare(wrapped, flags)
 	}
 	return wrapped
 }

@@ -27,11 +27,11 @@ func TestUneditedLaunchGetsItsVerdictOnceOrNone(t *testing.T) {
 		if testing.Short() && m.Conda != "" {
 			runs = runs[:1]
 		}
-		for _, run := range runs {
+		for i, run := range runs {
 			r := m.Run(j, "sh", "-c", `"$@"; exit $?`, "sh", program, run[0])
 			r.Says(verdictBegins, `hpclog: The job failed. Blamed: rank 2\.`, `hpclog: 1\. Rank 2 on \S+ `+run[1]+` mpi_bugs.c:\d+`, `hpclog: For more: hpclog why\n`)
 			j.Never(r.Stderr+r.Stdout, `\]\[r\d+ t\d+\]|hpclog run`)
-			j.Once(j.Run(Hpclog(), "why").Exits(1).Stdout, run[0]+`, .*\nThe job failed. Blamed: rank 2\.`)
+			j.Once(j.Run(Hpclog(), "why").Exits(1).Stdout, fmt.Sprint("Run ", i+2)+` .*\nThe job failed. Blamed: rank 2\.`)
 		}
 		j.Times(len(runs), j.Run(Hpclog(), "jobs", "--outcome", "failed").Quiet().Stdout, `failed +(crash|abort|error) `)
 		j.Times(len(runs), j.Read("outcomes.jsonl"), `"outcome":"failed"`)
@@ -114,7 +114,7 @@ if os.environ["RANK"] == "1" and int(os.environ["TORCHELASTIC_RESTART_COUNT"]) <
 	run := func(words ...string) Result {
 		return j.StartAlone(slices.Concat([]string{"env"}, words[:len(words)-1], []string{"--nproc-per-node=2", "--master-addr=127.0.0.1", "train.py"}, words[len(words)-1:])...).Wait()
 	}
-	run("torchrun", "1").Exits(1).Says(verdictBegins, `hpclog: The job failed. Blamed: rank 1\.`, `hpclog: .*ValueError: bad batch`)
+	run("torchrun", "1").Exits(1).Says(verdictBegins, `hpclog: The job failed. Blamed: rank 1\.`, `hpclog: 1\. .*ValueError: bad batch`)
 	j.Never(run("python", "-m", "torch.distributed.run", "--max-restarts=1", "1").Exits(0).Stderr, "hpclog")
 	j.Once(j.Run(Hpclog(), "why").Quiet().Stdout, "Run 2 of 2.*\nThe job succeeded")
 }

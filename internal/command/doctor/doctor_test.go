@@ -20,7 +20,7 @@ func TestMain(m *testing.M) {
 func TestLibraryThatDoesNotLoadIsUnhealthy(t *testing.T) {
 	for library, loads := range map[string]bool{"libm.so.6": true, "libabsent.so.1": false} {
 		var text strings.Builder
-		r := Examine([]string{library})
+		r := Examine([]string{library}, "", false)
 		if r.Print(&text); r.Healthy != loads || strings.Contains(text.String(), library+" loads") != loads {
 			t.Errorf("%s:\n%s", library, &text)
 		}

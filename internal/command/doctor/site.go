@@ -185,8 +185,8 @@ const otherJournalFolder = "give journal-dir a tmpfs of mode 1777 elsewhere, suc
 var removeIPC = regexp.MustCompile(`(?im)^\s*(#?)RemoveIPC\s*=\s*(\w+)`)
 
 func (c *siteChecks) checkRemoveIPC() {
-	if !exists(filepath.Join(c.root, "/run/systemd/seats")) {
-		c.well("RemoveIPC", "systemd-logind does not run")
+	if !exists(filepath.Join(c.root, "/run/systemd/system")) {
+		c.well("RemoveIPC", "systemd does not run")
 		return
 	}
 	// Parts apply in the order of their names, and one in a later folder replaces its namesake.

@@ -71,12 +71,15 @@ func OfLaunch(getenv func(string) string, launcher []string, launcherPID int) st
 	if at := slices.Index(launcher, "--control-port"); at >= 0 && at+1 < len(launcher) {
 		key += launcher[at+1]
 	}
+	key += getenv("I_MPI_HYDRA_UUID")
+	local := getenv("MPI_LOCALNRANKS")
 	if job.Launcher == settings.Torchrun {
-		key += job.Step
-		if getenv("LOCAL_WORLD_SIZE") == getenv("WORLD_SIZE") {
-			host, _ := os.Hostname()
-			key += fmt.Sprintln(host, launcherPID, sys.ReadStat(sys.ProcPath(launcherPID)).Field(sys.StatStart))
-		}
+		key, local = key+job.Step, getenv("LOCAL_WORLD_SIZE")
+	}
+	// On one node, the launcher's process does.
+	if job.Size == 1 || local == strconv.Itoa(job.Size) {
+		host, _ := os.Hostname()
+		key += fmt.Sprintln(host, launcherPID, sys.ReadStat(sys.ProcPath(launcherPID)).Field(sys.StatStart))
 	}
 	id := fmt.Sprintf("%.6x", sha256.Sum256([]byte(key)))
 	launch := "launch-" + id
