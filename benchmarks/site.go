@@ -20,7 +20,7 @@ const (
 	siteJobs, siteUsers   = 100_000, 100
 )
 
-var siteGroup = group{"site", "The site's switch", prepareSite, []target{
+var siteGroup = group{"site", "Under a site", prepareSite, []target{
 	atMost(inShell, addedMicros, 500), atMost(inBatchJob, addedMicros, 500), atMost(belowMPI, addedMicros, 500), atMost(belowTorch, addedMicros, 500),
 	atMost(jobsListed, verdictTime, 10), atMost(jobsNodes, verdictTime, 10),
 }}

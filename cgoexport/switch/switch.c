@@ -12,6 +12,7 @@
 #include <link.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -123,28 +124,37 @@ static bool parent_is_launcher(void) {
     return is_launcher(name) && !equals(name, "slurmstepd");
 }
 
-/* torchrun may be any Python, but it is the one ancestor of its ranks that lacks their variable. */
-static bool parent_is_torchrun(void) {
-    static const char wanted[] = "\0" J_TORCHRUN_VAR "=";
+/* The first byte of wanted must not come again in it. */
+static enum { UNREADABLE, LACKS, HAS } search_parent(const char *name, const char *wanted, size_t whole) {
     char text[4096];
-    const size_t whole = sizeof wanted - 1;
-    size_t matched = 1;
-    const long file = open_of_parent("/environ");
+    size_t matched = !wanted[0]; /* a list begins as if after an item's end */
+    const long file = open_of_parent(name);
     for (long length; matched < whole && (length = kernel(SYS_read, file, text, sizeof text)) > 0;)
         for (long i = 0; i < length && matched < whole; i++)
-            matched = text[i] == wanted[matched] ? matched + 1 : !text[i];
+            matched = text[i] == wanted[matched] ? matched + 1 : text[i] == wanted[0];
     kernel(SYS_close, file, 0, 0);
-    return file >= 0 && matched < whole;
+    return file < 0 ? UNREADABLE : matched < whole ? LACKS : HAS;
+}
+#define parents(name, wanted) search_parent(name, wanted, sizeof wanted - 1)
+
+/* A job and a step inherit the variables of the step that has started them, so those alone prove nothing. */
+static bool is_task_of_step(const char *name) {
+    struct stat errors;
+    const bool is_script = equals(name, "slurm_script") || parents("/cmdline", ".batch]") == HAS;
+    /* srun --pty starts a person's shell. Its other tasks write to /dev/null. */
+    const bool is_shell = *variable("SLURM_PTY_PORT") && kernel(SYS_fstat, STDERR_FILENO, &errors, 0) == 0 && S_ISCHR(errors.st_mode);
+    return number(variable("SLURM_STEP_ID")) >= 0 && !is_script && !is_shell;
 }
 
 /* A rank's children inherit its variables, and a batch script has some of them too. */
-static bool is_new_rank(void) {
+static bool is_new_rank(const char *name) {
     static const struct {
         const char *name, *requires;
     } ranks[] = {J_RANK_VARIABLES};
     if (*variable("SLURM_TASK_PID") && number(variable("SLURM_TASK_PID")) == kernel(SYS_getpid, 0, 0, 0))
-        return number(variable("SLURM_STEP_ID")) >= 0 && !*variable("SLURM_PTY_PORT"); /* srun --pty starts a person's shell */
-    if (*variable(J_TORCHRUN_VAR) && *variable("RANK") && parent_is_torchrun())
+        return is_task_of_step(name);
+    /* torchrun may be any Python, but it is the one ancestor of its ranks that lacks their variable. */
+    if (*variable(J_TORCHRUN_VAR) && *variable("RANK") && parents("/environ", "\0" J_TORCHRUN_VAR "=") == LACKS)
         return true;
     for (size_t i = 0; i < count_of(ranks); i++)
         if (!*ranks[i].requires && !after(ranks[i].name, "SLURM_") && *variable(ranks[i].name))
@@ -157,7 +167,8 @@ static bool has_opted_out(void) {
     const char *value = variable(J_SITE_VAR);
     while (*value && (*value <= ' ' || *value == '"' || *value == '\''))
         value++;
-    return *value && *value != '1' && !((value[0] | ' ') == 'o' && (value[1] | ' ') == 'n');
+    const char first = *value | ' '; /* in lower case */
+    return *value && first != '1' && first != 'y' && first != 't' && !(first == 'o' && (value[1] | ' ') == 'n');
 }
 
 static bool is_left_alone(const char *name) {
@@ -248,9 +259,11 @@ static void (*decide(void))(void) {
     const long count = *__libc_stack_end;
     arguments = (char **)__libc_stack_end + 1, environment = arguments + count + 1;
     const char *path = (const char *)from_kernel(AT_EXECFN), *name = base_name(path ? path : "", false);
-    if (*name && is_new_rank() && !is_left_alone(name))
+    if (*name && is_new_rank(name) && !is_left_alone(name))
         become_waiter(path, count);
     spare_container(name);
+    if (equals(name, "sbatch") && *variable(J_SITE_GAVE_VAR)) /* or the next job's script would log as a part of this rank */
+        drop_preloaded("libhpclog-");
     make_way_for_sanitizer();
     return nothing;
 }

@@ -87,7 +87,9 @@ func siteJudgeCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, arguments []string) error {
 			c, _ := newClerk() // hpclog doctor tells of mistakes
 			occasion, launch := site.Occasion(arguments[0]), arguments[1]
-			unattended := os.Getenv("ENVIRONMENT") == "BATCH" && folders.IsBatchJob(filepath.Dir(launch))
+			// With --export=NONE, a script's ranks have neither variable.
+			isAtPrompt := os.Getenv("ENVIRONMENT") != "BATCH" && !slices.Contains([]string{"", "dumb"}, os.Getenv("TERM"))
+			unattended := !isAtPrompt && folders.IsBatchJob(filepath.Dir(launch))
 			for name := range settings.RankVariables { // a file for outcomes would get the rank's number
 				_ = os.Unsetenv(name)
 			}
@@ -102,7 +104,8 @@ func siteJudgeCommand() *cobra.Command {
 }
 
 func siteEpilogCommand() *cobra.Command {
-	e, output := site.Ending{Cluster: os.Getenv("SLURM_CLUSTER_NAME")}, ""
+	e, output := site.Ending{Cluster: os.Getenv("SLURM_CLUSTER_NAME"), Node: os.Getenv("SLURMD_NODENAME")}, ""
+	status, _ := strconv.Atoi(os.Getenv("SLURM_JOB_EXIT_CODE"))
 	command := &cobra.Command{
 		Use:   "epilog",
 		Short: "Recover and close a batch job that is over, as its user",
@@ -119,9 +122,11 @@ share/hpclog/slurm-epilog becomes the user, runs this and limits its time.`,
 				return fmt.Errorf("the job is that of user %s, so this must run as that user", user)
 			}
 			c, err := newClerk()
-			described := sync.OnceValue(func() string { return site.AskSlurm(command.Context(), e.ID) })
-			e.Output = func() string { return cmp.Or(output, site.SlurmOutput(described())) }
-			e.TimedOut = func() bool { return site.SlurmTimedOut(described()) }
+			e.Ask = sync.OnceValue(func() site.Account {
+				a := site.AskSlurm(command.Context(), e.ID)
+				a.Output, a.Status = cmp.Or(output, a.Output), cmp.Or(status, a.Status)
+				return a
+			})
 			limitVerdictsMemory()
 			job, recoverErr := recoverJob(e.ID, c.Site)
 			recovered := job != ""
@@ -134,10 +139,9 @@ share/hpclog/slurm-epilog becomes the user, runs this and limits its time.`,
 			return failure(command, errors.Join(err, recoverErr))
 		},
 	}
-	status, _ := strconv.Atoi(os.Getenv("SLURM_JOB_EXIT_CODE"))
 	command.Flags().StringVar(&e.ID, "job", os.Getenv("SLURM_JOB_ID"), "the job's `id`")
 	command.Flags().StringVar(&output, "output", "", "`file` that has the job's stderr (default from scontrol)")
-	command.Flags().IntVar(&e.Status, "status", status, "wait `status` of the job's script")
+	command.Flags().IntVar(&status, "status", status, "wait `status` of the job's script")
 	return command
 }
 

@@ -55,6 +55,9 @@ it is 0 if the job has succeeded or is running, and 3 if that cannot be shown.`,
 			if _, lacksStep := errors.AsType[*job.NoSuchRun](err); found != nil && (err == nil || lacksStep || errors.Is(err, store.ErrNoRecords)) {
 				v, err = found.Complete(v)
 			}
+			if len(paths) == 0 && in.Run != "" && errors.Is(err, fs.ErrNotExist) {
+				err = fmt.Errorf("--run: you have no job %q; hpclog jobs lists those that are kept", in.Run)
+			}
 			if err != nil {
 				complain(command, present.WithRuns(err))
 				return exitStatus(2)

@@ -36,7 +36,7 @@ type Site struct {
 // OptsOut reports whether a value of SiteVar turns the switch off. Any does that is not clearly on, since that is the safe side.
 func OptsOut(text string) bool {
 	text = Lower(strings.TrimLeft(text, " \t\r\n\"'"))
-	return text != "" && text[0] != '1' && !strings.HasPrefix(text, "on")
+	return text != "" && !strings.ContainsRune("1yt", rune(text[0])) && !strings.HasPrefix(text, "on")
 }
 
 // FindSite reads the file that the environment names, or else the one of the installation whose programs are in bin.
@@ -107,12 +107,14 @@ func (s *Site) set(key, value string) (err error) {
 		s.Keep = keep // after an error, nothing is removed
 	case "keep-size":
 		if s.KeepBytes = 0; !isOff(value) {
-			s.KeepBytes, err = parseBytes(value)
+			if s.KeepBytes, err = parseBytes(value); err == nil && s.KeepBytes < 64<<10 {
+				s.KeepBytes, err = 0, fmt.Errorf("%s is less than one job's logs: write a size such as 1GiB", value)
+			}
 		}
 	case LeaveAloneKey:
 		for _, pattern := range strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ' ' || r == '\t' }) {
-			if _, wrong := path.Match(pattern, ""); wrong != nil {
-				err = fmt.Errorf("%q is no pattern", pattern)
+			if _, wrong := path.Match(pattern, ""); wrong != nil || strings.ContainsAny(pattern, `"';`) {
+				err = fmt.Errorf("%q is no pattern: write names with commas between them, and without quotes", pattern)
 			}
 			s.LeaveAlone = append(s.LeaveAlone, pattern)
 		}
@@ -140,17 +142,22 @@ func (s *Site) setDefault(key, value string) error {
 			continue
 		}
 		s.Defaults[v.Name] = value
-		_, problems := compileSettings(&Origin{Env: map[string]string{v.Name: value}, Dir: "/"})
-		if v.Name == SignalsVar {
-			_, err := sys.ParseSignals(value)
-			problems = append(problems, err)
-		}
-		return errors.Join(problems...)
+		return CheckDefault(v.Name, value)
 	}
 	if meant := Closest(key, known); meant != "" {
 		return fmt.Errorf("%q is no setting: did you mean %s?", key, meant)
 	}
 	return fmt.Errorf("%q is no setting (choose %s)", key, strings.Join(known, ", "))
+}
+
+// CheckDefault returns what is wrong with a site's value for a variable.
+func CheckDefault(variable, value string) error {
+	_, problems := compileSettings(&Origin{Env: map[string]string{variable: value}, Dir: "/"})
+	if variable == SignalsVar {
+		_, err := sys.ParseSignals(value)
+		problems = append(problems, err)
+	}
+	return errors.Join(problems...)
 }
 
 func isOff(text string) bool {

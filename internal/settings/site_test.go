@@ -38,6 +38,8 @@ func TestEachMistakeInASiteFileIsNamed(t *testing.T) {
 		"folder = logs":            "must begin with / or ~/",
 		"folder = /scratch/$USER":  "each user gets a folder in it",
 		"leave-alone = a[":         `"a[" is no pattern`,
+		`leave-alone = "a", "b"`:   "without quotes",
+		"keep-size = 10":           "less than one job's logs",
 		"outcomes = jobs.jsonl":    "neither a sink",
 		"hnag = 5m":                "did you mean hang?",
 		"signals = SEGV,WHAT":      "WHAT",

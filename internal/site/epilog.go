@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,16 +23,24 @@ import (
 
 // This file is what happens after a batch job, on each of its nodes. A node that was lost takes no part.
 
-// Ending is what the batch system says of a job that is over.
+// Ending is a batch job that is over.
 type Ending struct {
-	ID, Cluster string
-	// Status is the wait status of its script, or 0.
-	Status int
-	// Output returns the path of the file that had the job's stderr, or "". It is called only if there is a verdict for that.
-	Output func() string
-	// TimedOut reports whether the job has met its time limit, which Slurm tells a job itself only from 23.02 on.
-	TimedOut func() bool
+	// Node is the batch system's name for this node, or "".
+	ID, Cluster, Node string
+	// Ask is called only on the node that closes the job.
+	Ask func() Account
 }
+
+// Account has what the batch system knows, and no rank does.
+type Account struct {
+	// Output is the file that had the job's stderr, and ScriptNode where its script ran. Either may be "".
+	Output, ScriptNode string
+	// Status is the wait status of its script, or 0.
+	Status             int
+	TimedOut, LostNode bool
+}
+
+func (a Account) isWell() bool { return a.Status == 0 && !a.TimedOut && !a.LostNode }
 
 // othersPatience is how long one node waits for the others to write out what their killed agents have left.
 const othersPatience = 10 * time.Second
@@ -69,9 +77,11 @@ func (c *Clerk) Close(ctx context.Context, job string, e Ending, recovered bool)
 func unjudged(job string) []string { return slices.DeleteFunc(folders.Launches(job), isJudged) }
 
 func (c *Clerk) tryToClose(ctx context.Context, job string, e Ending, recovered, overdue bool) (done bool, err error) {
+	closer := filepath.Join(job, folders.Closer)
 	unlock, err := lock(ctx, job, func() bool {
 		t, _ := readTally(job, false)
-		return t.Closed && !recovered && len(unjudged(job)) == 0
+		node, _ := os.ReadFile(closer)
+		return !recovered && (t.Closed && len(unjudged(job)) == 0 || len(node) > 0 && string(node) != e.Node)
 	})
 	if errors.Is(err, errNeedless) {
 		return true, nil
@@ -85,6 +95,7 @@ func (c *Clerk) tryToClose(ctx context.Context, job string, e Ending, recovered,
 	if t.Closed && recovered { // this node comes late, and was taken for lost
 		launches = folders.Launches(job)
 	}
+	aside := map[string]*judge.Verdict{}
 	for _, launch := range launches {
 		v, err := judgeLaunch(ctx, launch, store.Over, t)
 		switch {
@@ -93,22 +104,35 @@ func (c *Clerk) tryToClose(ctx context.Context, job string, e Ending, recovered,
 		case err != nil:
 			return false, err
 		case !overdue && !t.Closed && !hasEveryEnd(v):
-			return false, nil
+			return false, sys.WriteAnew(closer, "") // this may be the script's node, and not come back
+		case !t.Closed && (isQuestion(v) || t.hasWatched(v)):
+			aside[launch] = v
 		default:
 			if err := file(launch, v, t); err != nil {
 				return false, errors.Join(err, c.deliver(t, job, e))
 			}
 		}
 	}
+	// When a job is cancelled, its other nodes come here while its script still runs.
+	if !t.Closed && !t.Outcome.IsWorseThan(judge.Unknown) && !exists(closer) {
+		if a := e.Ask(); a.isWell() && a.ScriptNode != "" && e.Node != "" && a.ScriptNode != e.Node && sys.WriteAnew(closer, a.ScriptNode) == nil {
+			return true, nil
+		}
+	}
+	_ = os.Remove(closer)
+	for _, launch := range slices.Sorted(maps.Keys(aside)) {
+		if t.excuses(aside[launch], e.Ask()) {
+			err = errors.Join(err, folders.RemoveOwn(launch))
+		} else {
+			err = errors.Join(err, file(launch, aside[launch], t))
+		}
+	}
 	if t.Closed || t.verdict == nil {
-		return true, nil
+		return true, err
 	}
-	err = c.deliver(t, job, e)
-	if t.noteScript(syscall.WaitStatus(e.Status)); t.Outcome == judge.Stopped && e.TimedOut() {
-		t.Cause = "time limit"
-	}
+	t.noteScript(e.Ask())
 	t.Closed = true
-	return true, errors.Join(err, t.write(job), c.send(&t.Job))
+	return true, errors.Join(err, c.deliver(t, job, e), t.write(job), c.send(&t.Job))
 }
 
 func hasEveryEnd(v *judge.Verdict) bool {
@@ -120,25 +144,12 @@ func hasEveryEnd(v *judge.Verdict) bool {
 	return len(v.Launch.Ranks) >= v.Launch.Size
 }
 
-const scriptEnded = "its launches went well, but the job's script "
-
-// noteScript keeps a job from being listed as a success if its script has failed where there were no ranks.
-func (t *tally) noteScript(status syscall.WaitStatus) {
-	if status == 0 || t.Outcome != judge.Succeeded {
-		return
-	}
-	t.Outcome, t.Cause, t.Summary = judge.Failed, "script", fmt.Sprint(scriptEnded+"ended with status ", status.ExitStatus())
-	if status.Signaled() {
-		t.Outcome, t.Summary = judge.Stopped, scriptEnded+"was ended by "+sys.SignalName(status.Signal())
-	}
-}
-
 // deliver adds the verdict to the job's output, unless it is there. What an agent has written is lost if the launcher was killed first.
 func (c *Clerk) deliver(t *tally, job string, e Ending) error {
 	if t.verdict == nil || !isNews(t.verdict, AtEnd, true) {
 		return nil
 	}
-	path := e.Output()
+	path := e.Ask().Output
 	if path == "" {
 		return nil
 	}
@@ -152,19 +163,13 @@ func (c *Clerk) deliver(t *tally, job string, e Ending) error {
 	}
 	// An earlier verdict cannot have known of a lost node.
 	text := c.notice(t.verdict, job, t.ArrayTask)
-	sign := text[strings.LastIndex(text, present.NoticePrefix) : len(text)-1]
+	sign := text[strings.LastIndex(text, " why"):]
 	if len(t.verdict.Findings) > 0 && t.Cause == judge.LostNode {
 		sign = present.Capital(t.verdict.Findings[0].Summary)
 	}
 	// A requeued job may append to the output of its earlier try.
 	if exists(filepath.Join(job, folders.Told)) && contains(output, sign) {
 		return nil
-	}
-	if info, _ := output.Stat(); info != nil && info.Size() > 0 {
-		last := []byte{'\n'}
-		if _, _ = output.ReadAt(last, info.Size()-1); last[0] != '\n' {
-			text = "\n" + text
-		}
 	}
 	_, err = io.WriteString(output, text)
 	return cmp.Or(err, sys.WriteAnew(filepath.Join(job, folders.Told), ""))

@@ -89,21 +89,19 @@ func (f *Found) IsOver() bool {
 func (f *Found) Complete(v *judge.Verdict) (*judge.Verdict, error) {
 	t, err := readTally(f.Folder, true)
 	gone := t.Launches - len(f.Logs()) + len(unjudged(f.Folder))
+	ofScript := t.verdict != nil && len(t.verdict.Findings) > 0 && t.verdict.Findings[0].Kind == scriptKind
 	switch {
 	case v == nil && t.verdict == nil:
-		return nil, cmp.Or(err, fmt.Errorf("the newest job has left no log in %s, as when the disk is full", f.Folder))
+		return nil, cmp.Or(err, fmt.Errorf("there is no log in %s: the disk was full, or the site's limits have removed it", f.Folder))
 	case v == nil && f.Part != "" && f.Part != t.verdict.Step:
 		return nil, fmt.Errorf("--run: %s has no log. Those of a launch that went well are not kept", f.Part)
-	case v == nil || f.Part == "" && t.verdict != nil && !exists(filepath.Join(f.Folder, t.Lead)) && t.verdict.Outcome.IsWorseThan(v.Outcome):
-		if v, gone = t.verdict, gone-1; v.Outcome != judge.Succeeded {
+	case v == nil || f.Part == "" && t.verdict != nil && (ofScript || !exists(filepath.Join(f.Folder, t.Lead))) && t.verdict.Outcome.IsWorseThan(v.Outcome):
+		if v, gone = t.verdict, gone-1; v.Outcome != judge.Succeeded && !ofScript {
 			v.Limits = append(v.Limits, "this verdict was stored, and the site's limits have removed the logs since")
 		}
 	}
 	if v.Run, v.Runs = f.Run, f.Runs; gone > 0 && f.Part == "" {
 		v.Notes = append(v.Notes, fmt.Sprintf("the job had %s, whose logs are not kept", english.Plural(gone, "more launch", "more launches")))
-	}
-	if strings.HasPrefix(t.Summary, scriptEnded) && f.Part == "" {
-		v.Outcome, v.Limits = t.Outcome, append(v.Limits, t.Summary+", and only ranks have logs")
 	}
 	return v, nil
 }

@@ -85,9 +85,15 @@ func (c *Clerk) Look(ctx context.Context, launch string, occasion Occasion, unat
 	if err != nil || occasion == AtTry && v.Outcome != judge.Succeeded {
 		return err
 	}
+	if unattended && (isQuestion(v) || t.hasWatched(v)) {
+		return nil // only the epilog learns how the script has taken it
+	}
 	if isNews(v, occasion, unattended) && !exists(told) {
 		_, err = io.WriteString(output, c.notice(v, job, v.Launch.ArrayTask))
 		err = errors.Join(err, sys.WriteAnew(told, ""))
+		if folders.IsBatchJob(job) { // for the epilog
+			err = errors.Join(err, sys.WriteAnew(filepath.Join(job, folders.Told), ""))
+		}
 	}
 	if !isFinal || v.Outcome == judge.Running {
 		return err
@@ -118,7 +124,7 @@ func (c *Clerk) notice(v *judge.Verdict, job, task string) string {
 	if folders.IsBatchJob(job) {
 		more += " --run " + settings.ShellWords([]string{cmp.Or(task, v.Job)})
 	}
-	return present.Notice(v, more)
+	return "\n" + present.Notice(v, more) // the job's last line may lack its end
 }
 
 // file adds a launch to the outcome of its job. If it went well, that is all that stays of it.

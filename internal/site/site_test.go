@@ -76,10 +76,11 @@ func (u *user) end(launch string) string {
 }
 
 // epilog returns the job's output afterwards.
-func (u *user) epilog(job, status int, before string) string {
+func (u *user) epilog(job int, a Account, before string) string {
 	path := filepath.Join(u.TempDir(), "slurm.out")
+	a.Output = path
 	u.must(os.WriteFile(path, []byte(before), 0o600))
-	u.must(u.Close(u.Context(), u.path(fmt.Sprint("job-", job)), Ending{Status: status, Output: func() string { return path }, TimedOut: func() bool { return true }}, false))
+	u.must(u.Close(u.Context(), u.path(fmt.Sprint("job-", job)), Ending{Ask: func() Account { return a }}, false))
 	after, err := os.ReadFile(path)
 	u.must(err)
 	return string(after)
@@ -128,8 +129,8 @@ func TestBatchJobGetsOneVerdictAndKeepsOnlyTheLogsOfFailures(t *testing.T) {
 		t.Error(told)
 	}
 	u.equal(u.end(u.launch(7, 2, 2, 4)), "")
-	u.equal(u.epilog(7, 0, told), told)
-	u.equal(u.epilog(7, 0, ""), "")
+	u.equal(u.epilog(7, Account{}, told), told)
+	u.equal(u.epilog(7, Account{}, ""), "")
 	u.equal(u.listed(), "7 ./step1 failed exit [n1] 6h; ")
 	u.equal(u.files(), "job-7/.outcome job-7/step-1/run.n0.log job-7/step-1/run.n1.log job-7/step-2/run.n0.log outcomes.jsonl")
 	if sent, _ := os.ReadFile(u.Site.Outcomes); strings.Count(string(sent), `"outcome":"failed"`) != 1 {
@@ -140,22 +141,46 @@ func TestBatchJobGetsOneVerdictAndKeepsOnlyTheLogsOfFailures(t *testing.T) {
 func TestEpilogTellsWhatTheOutputLacks(t *testing.T) {
 	u := newUser(t)
 	told := u.end(u.launch(1, 0, 0, 3, 0))
-	u.equal(u.epilog(1, 0, "half a line"), "half a line\n"+told)
+	u.equal(u.epilog(1, Account{}, "half a line"), "half a line"+told)
 
 	u.launch(2, 10, 1, 0, 3)
 	u.launch(2, 9, 0, 3, 0)
-	if output := u.epilog(2, 0, ""); strings.Count(output, "Verdict on") != 1 || !strings.Contains(output, "./step9") {
+	if output := u.epilog(2, Account{}, ""); strings.Count(output, "Verdict on") != 1 || !strings.Contains(output, "./step9") {
 		t.Errorf("the first failure does not lead: %s", output)
 	}
 
-	u.end(u.launch(3, 0, 2, 0))
-	u.equal(u.epilog(3, 3<<8, ""), "")
-	u.end(u.launch(4, 0, 3, 0))
-	u.equal(u.epilog(4, int(syscall.SIGTERM), ""), "")
-	u.equal(u.listed(), "1 ./step0 failed exit [n0] 2h; 2 ./step9 failed exit [n0] 4h; 3 ./step0 failed script [] 1h; 4 ./step0 stopped time limit [] 1h; ")
-	if v, err := At(u.path("job-4")).Complete(nil); err != nil || v.Outcome != judge.Stopped {
-		t.Errorf("%+v, %v", v, err)
+	u.equal(u.listed(), "1 ./step0 failed exit [n0] 2h; 2 ./step9 failed exit [n0] 4h; ")
+}
+
+func TestScriptThatFailsAfterItsLaunchesIsNoSuccess(t *testing.T) {
+	for a, want := range map[Account][2]string{
+		{Status: 3 << 8}:               {"failed script", "ended with status 3"},
+		{Status: int(syscall.SIGABRT)}: {"failed script", "was ended by SIGABRT"},
+		{Status: int(syscall.SIGTERM)}: {"stopped script", "was ended by SIGTERM"},
+		{TimedOut: true}:               {"stopped time limit", "was ended at the time limit"},
+	} {
+		u := newUser(t)
+		u.end(u.launch(1, 0, 0, 0))
+		if output := u.epilog(1, a, ""); !strings.Contains(output, "\nhpclog: 1. No rank was seen to fail, but the job's script "+want[1]+"\n") {
+			t.Error(output)
+		}
+		u.equal(u.listed(), "1 ./step0 "+want[0]+" [] 1h; ")
+		if v, err := At(u.path("job-1")).Complete(nil); err != nil || !strings.HasPrefix(want[0], string(v.Outcome)) || len(v.Limits) > 0 {
+			t.Errorf("%+v, %v", v, err)
+		}
 	}
+}
+
+func TestOnlyTheScriptsNodeCallsAJobWell(t *testing.T) {
+	u, asked := newUser(t), ""
+	u.end(u.launch(1, 0, 0, 0))
+	for _, node := range []string{"b", "c", "a", "d"} {
+		u.must(u.Close(t.Context(), u.path("job-1"), Ending{Node: node, Ask: sync.OnceValue(func() Account {
+			asked += node
+			return Account{ScriptNode: "a", Status: map[string]int{"a": int(syscall.SIGTERM)}[node]}
+		})}, false))
+	}
+	u.equal(asked+" "+u.listed(), "ba 1 ./step0 stopped script [] 1h; ")
 }
 
 func TestOfManyNodesOneTells(t *testing.T) {
@@ -197,7 +222,7 @@ func TestCleanRemovesOnlyOwnFilesThatAreTooOld(t *testing.T) {
 	u := newUser(t)
 	u.Site.Keep = 30 * day
 	for job := range 3 {
-		u.end(u.launch(job, 0, 0, 1))
+		u.end(u.launch(job, 0, 0, 2))
 	}
 	u.write("job-1/step-0/notes.txt", "")
 	u.write("thesis/step-0/run.n0.log", "")
@@ -211,10 +236,10 @@ func TestCleanRemovesOnlyOwnFilesThatAreTooOld(t *testing.T) {
 func TestCleanBySizeKeepsOutcomesAndTheNewestAndRunningJobs(t *testing.T) {
 	u := newUser(t)
 	u.Site.KeepBytes = 1
-	u.launch(0, 0, 0, 1)
+	u.launch(0, 0, 0, 2)
 	u.age("job-0", 5*time.Hour)
 	for _, job := range []int{1, 2} {
-		u.end(u.launch(job, 0, job, 1))
+		u.end(u.launch(job, 0, job, 2))
 		u.age(fmt.Sprint("job-", job), time.Duration(3-job)*time.Hour)
 	}
 	u.must(u.Clean(u.folder))
@@ -228,7 +253,7 @@ func TestCleanBySizeKeepsOutcomesAndTheNewestAndRunningJobs(t *testing.T) {
 func TestFindTakesAnIDBeforeAPlace(t *testing.T) {
 	u := newUser(t)
 	for place, job := range []int{3, 70, 1} {
-		u.end(u.launch(job, 0, place, 1))
+		u.end(u.launch(job, 0, place, 2))
 		u.age(fmt.Sprint("job-", job), time.Duration(9-place)*time.Hour)
 	}
 	for run, want := range map[string]string{"": "job-1", "-3": "job-3", "1": "job-1", "2": "job-70", "70.0": "job-70 70.0", "-4": "", "7": "", "x": ""} {
@@ -264,9 +289,9 @@ func TestStoredOutcomeOpensAndADamagedOneHidesNoOtherJob(t *testing.T) {
 	}
 }
 
-func TestSlurmsPlaceholders(t *testing.T) {
-	const described = "JobId=12 ArrayJobId=10 ArrayTaskId=2 JobName=my %j run\n   UserId=ann(1001) GroupId=g(1)\n   BatchHost=n1.cluster\n   StdErr=/o/%x-%4j-%A_%a-%u-%N-%%-%99j-%q\n"
-	if got := SlurmOutput(described); got != "/o/my %j run-0012-10_2-ann-n1-%-0000000012-%q" {
+func TestSlurmsAccountOfAJob(t *testing.T) {
+	const described = "JobId=12 ArrayJobId=10 ArrayTaskId=2 JobName=my %j Reason=TimeLimit\n   JobState=COMPLETING Reason=None\n   Reboot=0 ExitCode=0:15\n   UserId=ann(1001) GroupId=g(1)\n   BatchHost=n1.cluster\n   StdErr=/o/%x-%4j-%A_%a-%u-%N-%%-%99j-%q\n"
+	if got := readAccount(described); got != (Account{"/o/my %j Reason=TimeLimit-0012-10_2-ann-n1-%-0000000012-%q", "n1.cluster", 15, false, false}) {
 		t.Error(got)
 	}
 }

@@ -10,46 +10,43 @@ import (
 	"strings"
 )
 
-// AskSlurm returns what scontrol shows of a job, or "". Slurm tells no epilog where the output is, or why the job has ended.
-func AskSlurm(ctx context.Context, id string) (described string) {
+// AskSlurm returns an empty account if scontrol does not answer. Slurm tells no epilog where the output is, or that it has ended the job itself.
+func AskSlurm(ctx context.Context, id string) Account {
 	out, _ := exec.CommandContext(ctx, "scontrol", "show", "job", "--", id).Output()
 	// The id of an array is also that of its last task, and scontrol then shows all tasks.
 	for part := range strings.SplitSeq(string(out), "\n\n") {
 		if strings.HasPrefix(part, "JobId="+id+" ") {
-			return part
+			return readAccount(part)
 		}
 	}
-	return ""
+	return Account{}
 }
 
-var (
-	slurmTimeLimit   = regexp.MustCompile(`(?m)^ +JobState=(TIMEOUT|\w+ Reason=TimeLimit) `)
-	slurmStderr      = regexp.MustCompile(`(?m)^ +StdErr=(/.*)$`)
-	slurmPlaceholder = regexp.MustCompile(`%\d*.`)
-)
+var slurmPlaceholder = regexp.MustCompile(`%\d*.`)
 
-// SlurmTimedOut takes what AskSlurm has returned.
-func SlurmTimedOut(described string) bool { return slurmTimeLimit.MatchString(described) }
-
-// SlurmOutput returns the file of the job's stderr, or "" if it has no script. It fills in what scontrol has left open of the name.
-func SlurmOutput(described string) string {
-	pattern := slurmStderr.FindStringSubmatch(described)
-	if pattern == nil {
-		return ""
-	}
-	field := func(name, until string) string {
-		if match := regexp.MustCompile(`(?m)(?:^| )` + name + `=([^` + until + `\n]*)`).FindStringSubmatch(described); match != nil {
+// readAccount takes what scontrol shows of a job. The job's name may be any text, and is the rest of the first line.
+func readAccount(described string) (a Account) {
+	head, name, _ := strings.Cut(described, " JobName=")
+	name, rest, _ := strings.Cut(name, "\n")
+	field := func(key, until string) string {
+		if match := regexp.MustCompile(`(?m)(?:^| )` + key + `=([^` + until + `\n]*)`).FindStringSubmatch(head + "\n" + rest); match != nil {
 			return match[1]
 		}
 		return ""
 	}
+	var status, signal int
+	_, _ = fmt.Sscanf(field("ExitCode", " "), "%d:%d", &status, &signal) // 0 if it is missing
+	a.Status, a.TimedOut = status<<8|signal, field("Reason", " ") == "TimeLimit" || field("JobState", " ") == "TIMEOUT"
+	a.ScriptNode, a.LostNode = field("BatchHost", " "), field("Reason", " ") == "NodeDown"
+
+	// scontrol leaves some of the placeholders of sbatch --output open.
 	id := field("JobId", " ")
-	host, _, _ := strings.Cut(field("BatchHost", " "), ".")
+	host, _, _ := strings.Cut(a.ScriptNode, ".")
 	values := map[byte]string{
 		'j': id, 'J': id, 'A': cmp.Or(field("ArrayJobId", " "), id), 'a': cmp.Or(field("ArrayTaskId", " "), "4294967294"), 'n': "0", 't': "0",
-		's': "batch", 'N': host, 'u': field("UserId", "("), 'x': field("JobName", ""), '%': "%",
+		's': "batch", 'N': host, 'u': field("UserId", "("), 'x': name, '%': "%",
 	}
-	return slurmPlaceholder.ReplaceAllStringFunc(pattern[1], func(found string) string {
+	a.Output = slurmPlaceholder.ReplaceAllStringFunc(field("StdErr", ""), func(found string) string {
 		letter := found[len(found)-1]
 		width, _ := strconv.Atoi(found[1 : len(found)-1])
 		if !strings.ContainsRune("jJAant", rune(letter)) {
@@ -58,4 +55,5 @@ func SlurmOutput(described string) string {
 		const widest = 10
 		return fmt.Sprintf("%0*s", min(width, widest), cmp.Or(values[letter], found))
 	})
+	return a
 }

@@ -72,10 +72,18 @@ func TestRankStartsAsItWouldBare(t *testing.T) {
 	j.Once(j.Run(Hpclog(), "jobs").Quiet().Stdout, `succeeded .* \./script \./script x\n`)
 }
 
-func TestTasksPrologIsNoRank(t *testing.T) {
+func TestOnlyTheTasksOfSlurmAreRanks(t *testing.T) {
 	j := NewJob(t, "SLURM_JOB_ID=7", "SLURM_STEP_ID=0", "SLURM_PROCID=0", "SLURM_TASK_PID=1").UnderSwitch()
 	j.Shell(`cp "$1" slurmstepd`, j.AsRank()...).Quiet()
-	j.Once(j.Run("./slurmstepd", "sh", "-c", tellsParent).Quiet().Stdout, "^slurmstepd\n$")
+	j.Write("task", "#!/bin/sh\n"+tellsParent)
+	j.Write("slurm_script", j.Read("task"))
+	const start = `export SLURM_TASK_PID=$$; exec `
+	for script, parent := range map[string]string{
+		start + "./task": "hpclog", "exec ./task": "slurmstepd", start + "./slurm_script": "slurmstepd", start + "./task #[8.batch]": "slurmstepd",
+		"export SLURM_PTY_PORT=9; " + start + "./task": "hpclog", "export SLURM_PTY_PORT=9; " + start + "./task 2>/dev/null": "slurmstepd",
+	} {
+		j.Equal(script, strings.Fields(j.Run("./slurmstepd", "sh", "-c", script).Quiet().Stdout), []string{parent})
+	}
 }
 
 func TestUserAndSiteCanKeepARankBare(t *testing.T) {
@@ -88,7 +96,7 @@ func TestUserAndSiteCanKeepARankBare(t *testing.T) {
 		j.Equal("its setting", strings.Fields(j.Read("hang")), map[string][]string{"hpclog": {"5m"}}[parent])
 	}
 	// The C and the Go must agree on each value.
-	for value, parent := range map[string]string{"off": "mpiexec", " 'OFF' ": "mpiexec", "0": "mpiexec", "no": "mpiexec", "": "hpclog", " On": "hpclog", "1": "hpclog"} {
+	for value, parent := range map[string]string{"off": "mpiexec", " 'OFF' ": "mpiexec", "0": "mpiexec", "no": "mpiexec", "": "hpclog", " On": "hpclog", "1": "hpclog", "Yes": "hpclog", "true": "hpclog", "false": "mpiexec"} {
 		user := j.With("HPCLOG_SITE=" + value)
 		wantParent(user, parent, "./exe")
 		j.Once(user.Run(Hpclog(), "doctor").Stdout, map[string]string{"hpclog": "switch +on", "mpiexec": "switch +off"}[parent])
@@ -151,6 +159,8 @@ func TestSiteEnvRefusesWrongSettings(t *testing.T) {
 	j.Write("site.conf", "kep = 3d\nhang = soon\n")
 	r := j.Run(Hpclog(), "site", "env").Exits(1).Says(`site.conf:1: "kep" is no setting: did you mean keep\?`, `site.conf:2: .*"soon" is not a duration`)
 	j.Never(r.Stdout, ".")
+	j.Write("site.conf", "hang = 10\nstop-after = 1\nbuffer = big\n")
+	j.Once(j.Run(j.AsRank("sh", "-c", "echo $HPCLOG_HANG")...).Quiet().Stdout, "^5m\n$")
 }
 
 func TestRecordsAndOutcomesReachSyslog(t *testing.T) {

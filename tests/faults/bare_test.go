@@ -41,6 +41,8 @@ time.sleep(5)`
 		"pool_ends_in_order":      {[]string{"python3", Data("stalls.py"), "pool"}, "^204\n$"},
 		"children_are_killed":     {[]string{"python3", Data("stalls.py"), "kills_helpers"}, "too slow\n-9"},
 		"quiet_until_its_timer":   {[]string{Compile(t, "cc", Data("stalls.c")), "awaits_timer", "2"}, ""},
+		"script_ends_its_group":   {[]string{"sh", "-c", "sleep 100 & trap '' TERM; kill -TERM -$$; wait; echo done"}, "done"},
+		"python_ends_its_group":   {[]string{"python3", "-c", "import os, signal; signal.signal(10, lambda *_: print('got')); os.killpg(os.getpid(), 10)"}, "^got\n$"},
 		"script_with_helpers":     {[]string{"sh", "-c", "which nope; yes | head -n 2; exit 3"}, "y\ny"},
 	} {
 		t.Run(name, func(t *testing.T) {

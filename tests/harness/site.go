@@ -36,7 +36,7 @@ func (j *Job) SiteFiles() (names []string) {
 	return names
 }
 
-var notice = regexp.MustCompile(`(?m)^hpclog: .*\n`)
+var notice = regexp.MustCompile(`\n(hpclog: .*\n)+`)
 
 // WithoutVerdict returns the result as it would be if no verdict had come to the user.
 func (r Result) WithoutVerdict() Result {

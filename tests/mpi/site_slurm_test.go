@@ -66,7 +66,7 @@ func (c centre) run(script string) Result {
 	}
 	c.Write("admin", `#!/bin/sh -e
 as() { user=$1; shift; (cd $user; setpriv --reuid=$user --regid=$user --init-groups env HOME="$PWD" TMPDIR="$PWD" "$@"); }
-submit() { user=$1 name=$2; shift 2; as $user sbatch -Q -N 2 -n 4 --ntasks-per-node=2 -J $name -o $name.out "$@" ../$name.sh; }
+submit() { user=$1 name=$2; shift 2; as $user sbatch --parsable -N 2 -n 4 --ntasks-per-node=2 -J $name -o $name.out "$@" ../$name.sh >$name.id; }
 settle() { while [ -n "$(squeue -h)" ]; do sleep 0.2; done; }
 id_of() { squeue -h -n $1 -o %i; }
 `+script)
@@ -105,7 +105,8 @@ find scratch/61001/job-1@test -type f -printf '%f %s\n' >well.files; find scratc
 	c.Never(r.Stderr, "hpclog")
 	c.Once(c.Read("doctor.out"), `switch +loads`, `change +add Epilog=`)
 
-	c.Equal("the output of a job that went well", []string{c.Read("ann/well.out"), c.Read("bob/script.out")}, []string{"before\nafter\n", ""})
+	c.Equal("the output of a job that went well", []string{c.Read("ann/well.out")}, []string{"before\nafter\n"})
+	c.Once(c.Read("bob/script.out"), verdictBegins, `The job failed`, `script ended with status 3`)
 	c.Once(c.Read("bob/crash.out"), verdictBegins, `job 2\.1, 4 ranks on 2 hosts`, `hpclog: The job failed. Blamed: rank 2\.`, `Rank 2 on beta crashed at mpi_bugs.c:\d+`, `For more: hpclog why --run 2\n`)
 	c.Once(c.Read("ann/abort.out"), verdictBegins, `hpclog: The job failed. Blamed: rank 2\.`, `hpclog: 1\. Rank 2 on beta called MPI_Abort at mpi_bugs.c:\d+`)
 	c.Once(c.Read("ann/hang.out"), verdictBegins, `hpclog: The job hung. Blamed: ranks 1-3`, `Deadlock: `)
@@ -158,6 +159,38 @@ opt/bin/hpclog jobs --count-by node >nodes.out; as ann ../opt/bin/hpclog why >lo
 	}
 	c.Once(c.Read("nodes.out"), `SUSPECTED\nbeta .* 4\nalpha .* 0\n`)
 	c.Times(7, c.Read("outcomes"), `"kind":"outcome"`)
+}
+
+func TestSlowSiteTakesScriptsAsTheyAreMeant(t *testing.T) {
+	c := newCentre(t)
+	const abort = "srun --mpi=pmi2 ../mpi_bugs abort"
+	// For each script: its outcome, and what its verdict says if it gets one.
+	scripts := map[string][3]string{
+		"monitor":    {"srun --overlap sleep 60 & sleep 1; srun --overlap true", "succeeded"},
+		"question":   {"srun -n1 -N1 grep -q zzz /dev/null; srun true; srun -n1 -N1 false || true", "succeeded"},
+		"then_fails": {"srun -n1 -N1 grep -q zzz /dev/null; " + abort + "; echo done", "failed", "called MPI_Abort"},
+		"only_false": {"srun false; echo done", "failed", "ended with status 1"},
+		"no_exports": {"#SBATCH --export=NONE\nsrun /bin/sh -c 'exit 2'; srun /bin/sh -c 'exit 3'", "failed", "ended with status 2"},
+		"cancelled":  {"srun true; scancel $SLURM_JOB_ID; sleep 60", "stopped", "script was ended by SIGTERM"},
+		"obeys":      {`srun sh -c 'trap "exit 0" TERM; touch late; sleep 60 & wait'`, "stopped", "script was ended at the time limit"},
+		"submits":    {"srun -n1 -N1 sbatch -Q -N2 -n4 -J next -o next.out ../next.sh", "succeeded"},
+	}
+	admin := "./install >doctor.out; ./a_pilot_group\n"
+	c.script("next", abort)
+	for name, script := range scripts {
+		c.script(name, script[0])
+		admin += "submit ann " + name + " --time 5\n"
+	}
+	c.run(admin + `until [ -e ann/late ]; do sleep 0.2; done; scontrol update JobId=$(id_of obeys) EndTime=now+1; settle; opt/bin/hpclog jobs >jobs`)
+	for name, script := range scripts {
+		c.Once(c.Read("jobs"), `(?m)^`+strings.TrimSpace(c.Read(name+".id"))+` +ann +\S+ +`+script[1])
+		if script[2] == "" {
+			c.Never(c.Read("ann/"+name+".out"), "hpclog")
+		} else {
+			c.Once(c.Read("ann/"+name+".out"), verdictBegins, `hpclog: 1\. .*`+script[2])
+		}
+	}
+	c.Once(c.Read("ann/next.out"), verdictBegins, `Rank \d on \w+ called MPI_Abort`)
 }
 
 func TestSlowEpilogIsTheUsersAndHoldsNoNode(t *testing.T) {

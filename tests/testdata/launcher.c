@@ -10,6 +10,7 @@ int main(int count, char **words) {
     int status, renames = count > 3 && strcmp(words[1], "-a") == 0;
     char **command = words + 1 + 2 * renames, *program = *command;
     if (fork() == 0) {
+        setpgid(0, 0);
         setenv("PMI_RANK", "0", 1);
         setenv("PMI_SIZE", "1", 1);
         *command = renames ? words[2] : program;

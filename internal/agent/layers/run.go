@@ -57,6 +57,12 @@ func (r *Run) Prepare() (origin *settings.Origin, changed []string) {
 }
 
 func (r *Run) setDefaults() {
+	// A mistake of the site's is for hpclog doctor to tell, and not for each job.
+	for variable := range strings.FieldsSeq(r.get(settings.SiteGaveVar)) {
+		if strings.HasPrefix(variable, "HPCLOG_") && settings.CheckDefault(variable, r.get(variable)) != nil {
+			r.set(variable, map[string]string{settings.HangVar: settings.SiteHang, settings.RecordVar: settings.SiteRecord}[variable])
+		}
+	}
 	// Report bad items here and pass on a clean list, or each process of a script would report them again.
 	signals, err := sys.ParseSignals(cmp.Or(r.setting(settings.SignalsVar), "default"))
 	if err != nil {

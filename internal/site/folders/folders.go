@@ -146,13 +146,15 @@ const (
 	Judged  = ".judged"
 	// Told is there once the user has had the verdict.
 	Told = ".told"
+	// Closer names the one node that may close a batch job. If it is empty, any may.
+	Closer = ".closer"
 	// Busy is the lock of a job's folder. The times of Looked and Cleaned say when somebody last did that.
 	Busy    = ".busy"
 	Looked  = ".looked"
 	Cleaned = ".cleaned"
 )
 
-var ownFile = regexp.MustCompile(`^(run\..+\.log|\.run\..+\.log\.[a-z-]+|\.(ended|stop)\.[\d.]+|\.(outcome|outcome-new|judged|told|looked))$`)
+var ownFile = regexp.MustCompile(`^(run\..+\.log|\.run\..+\.log\.[a-z-]+|\.(ended|stop)\.[\d.]+|\.(outcome|outcome-new|judged|told|closer|looked))$`)
 
 // RemoveOwn removes hpclog's files from a folder, and then the folder if nothing else is in it.
 func RemoveOwn(folder string) error {
