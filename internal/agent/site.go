@@ -5,7 +5,6 @@ package agent
 import (
 	"context"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -52,7 +51,7 @@ func (s *session) siteLogs(environ []string, installation string, launcher int) 
 		site, _ := settings.FindSite(getenv, installation) // hpclog doctor tells of mistakes
 		user, err := folders.MakeUser(site.Root(getenv("HOME")))
 		folder := filepath.Join(user, folders.OfLaunch(getenv, sys.ReadList(sys.ProcPath(launcher)+"/cmdline"), launcher))
-		if err == nil && os.MkdirAll(folder, 0o700) == nil {
+		if err == nil && folders.MakeLaunch(folder) == nil {
 			l.folder, l.program, l.size = folder, filepath.Join(installation, settings.CommandsProgram), settings.DetectJob(getenv).Size
 			l.ready.Store(true)
 			go s.agent.watchForHang()

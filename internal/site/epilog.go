@@ -61,16 +61,14 @@ func NewestTry(user string, e Ending) (job string) {
 // Close comes after this node's journals are recovered. The node that finds all launches whole sees to the verdict and the record.
 func (c *Clerk) Close(ctx context.Context, job string, e Ending, recovered bool) error {
 	// Only one node waits for the others. Each of those looks once, and so the last of them finds all.
-	patientUntil := time.Now()
-	if len(unjudged(job)) > 0 && sys.TakeTurn(filepath.Join(job, folders.Looked), othersPatience) {
-		patientUntil = patientUntil.Add(othersPatience)
-	}
+	waits := len(unjudged(job)) > 0 && sys.TakeTurn(filepath.Join(job, folders.Looked), othersPatience)
+	deadline := time.Now().Add(othersPatience)
 	for pause := 200 * time.Millisecond; ; pause *= 2 {
-		overdue := pause > 200*time.Millisecond && time.Now().After(patientUntil)
-		if done, err := c.tryToClose(ctx, job, e, recovered, overdue); done || err != nil || overdue || time.Now().After(patientUntil) && pause == 200*time.Millisecond {
+		overdue := waits && time.Now().After(deadline)
+		if done, err := c.tryToClose(ctx, job, e, recovered, overdue); done || err != nil || overdue || !waits {
 			return err
 		}
-		time.Sleep(min(pause, time.Until(patientUntil)))
+		time.Sleep(min(pause, time.Until(deadline)))
 	}
 }
 

@@ -98,13 +98,10 @@ func (c *Clerk) Look(ctx context.Context, launch string, occasion Occasion, unat
 	if !isFinal || v.Outcome == judge.Running {
 		return err
 	}
-	if folders.IsBatchJob(job) {
+	if folders.IsBatchJob(job) || isJudged(launch) {
 		return errors.Join(err, file(launch, v, t))
 	}
-	// Outside a batch system the launch is the job. torchrun may use the same folder again.
-	_ = os.Remove(told)
-	t = &tally{Closed: true}
-	_ = os.Remove(filepath.Join(launch, folders.Judged))
+	t = &tally{Closed: true} // outside a batch system, the launch is the job
 	return errors.Join(err, file(launch, v, t), c.send(&t.Job))
 }
 

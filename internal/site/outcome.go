@@ -76,7 +76,7 @@ func (t *tally) add(launch string, v *judge.Verdict, again bool) {
 	if t.Launches == 0 {
 		t.ID, t.ArrayTask, t.User, t.Began = v.Job, v.Launch.ArrayTask, v.User, v.Began
 	}
-	if !again {
+	if !again || t.Launches == 0 {
 		t.Launches++
 		t.CPUSeconds, t.CoreSeconds = t.CPUSeconds+v.Use.CPU.Seconds(), t.CoreSeconds+v.Use.Cores*v.Use.Measured.Seconds()
 	}

@@ -183,6 +183,22 @@ func TestOnlyTheScriptsNodeCallsAJobWell(t *testing.T) {
 	u.equal(asked+" "+u.listed(), "ba 1 ./step0 stopped script [] 1h; ")
 }
 
+func TestLateLooksAtALaunchTellAndSendNothingMore(t *testing.T) {
+	u := newUser(t)
+	u.Site.Outcomes = u.path("outcomes.jsonl")
+	launch := u.path("run-0123456789ab/step-0")
+	u.must(os.Rename(filepath.Dir(u.launch(1, 0, 0, 3)), filepath.Dir(launch)))
+	var output strings.Builder
+	for run := 1; run <= 2; run++ { // as when torchrun uses the folder again
+		u.must(folders.MakeLaunch(launch))
+		for _, occasion := range []Occasion{AtFailure, AtEnd, AtFailure, AtEnd} {
+			u.must(u.Look(t.Context(), launch, occasion, false, &output))
+		}
+		sent, _ := os.ReadFile(u.Site.Outcomes)
+		u.equal(fmt.Sprint(strings.Count(output.String(), "Verdict on"), strings.Count(string(sent), `"kind":"outcome"`)), fmt.Sprint(run, run))
+	}
+}
+
 func TestOfManyNodesOneTells(t *testing.T) {
 	u := newUser(t)
 	launch, outputs := u.launch(1, 0, 0, 3, 3, 3, 3), make([]strings.Builder, 16)

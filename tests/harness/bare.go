@@ -10,7 +10,7 @@ import (
 var (
 	ownRecord = regexp.MustCompile(`(?m)^(\[\w+\]\[\d{4}-|hpclog run: ).*\n(\t.*\n)*`)
 	// changing matches addresses, process ids, MPICH's codes, which count errors, and a stray byte of Open MPI 5's.
-	changing = regexp.MustCompile(`0x[0-9a-f]+|Abort\(\d+\)| \(rank \d+ in comm \d+\)|\[[\w.-]+:\d+\]|process \[\d+|\x00`)
+	changing = regexp.MustCompile(`0x[0-9a-f]+|\(nil\)|Abort\(\d+\)| \(rank \d+ in comm \d+\)|\[[\w.-]+:\d+\]|process \[\d+|\x00`)
 )
 
 // OwnWords returns what the program itself has written, without what differs from run to run.

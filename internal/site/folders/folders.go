@@ -139,6 +139,19 @@ func NoteEnded(launch string, ranks int) (all int) {
 	return all
 }
 
+// MakeLaunch makes a launch's folder. torchrun may use one again, and what was noted of the run before then goes.
+func MakeLaunch(launch string) error {
+	if os.Remove(filepath.Join(launch, Judged)) == nil {
+		entries, _ := os.ReadDir(launch)
+		for _, entry := range entries {
+			if entry.Name() == Told || strings.HasPrefix(entry.Name(), endedPrefix) {
+				_ = os.Remove(filepath.Join(launch, entry.Name()))
+			}
+		}
+	}
+	return os.MkdirAll(launch, 0o700)
+}
+
 // The files beside the logs, which readers of logs pass over.
 const (
 	// Outcome is in a job's folder, and Judged in that of a launch which has gone into it.
