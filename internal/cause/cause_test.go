@@ -194,13 +194,17 @@ func TestCountOfNoneIsNoDoubt(t *testing.T) {
 }
 
 func TestAnyTextAndPatternGiveBoundedLinesInOrder(t *testing.T) {
+	rounds := 150
+	if testing.Short() {
+		rounds = 20
+	}
 	own, problems := parse("own", "\\b\n(a)|(b)\n(?s)x.*\n\\n\n[harmless]\n\\bq", ofUsers)
 	if problems != nil {
 		t.Fatal(problems)
 	}
 	random, table := rand.New(rand.NewPCG(7, 8)), &Table{append(own, BuiltIn().patterns...)}
 	parts := []string{"nan", "inf", " ", " ", "\n", "\r", "loss ", "1", "1e", "x", "a", "\xff", "Fatal error:\n", strings.Repeat("y", 600), strings.Repeat("z ", 5000)}
-	for range 150 {
+	for range rounds {
 		s := Scanner{Reader: Reader{Table: table}}
 		for step := range random.IntN(200) {
 			switch random.IntN(40) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -153,12 +154,15 @@ func TestLibraryIsCleanUnderCheckers(t *testing.T) {
 	for _, checker := range []string{"address,undefined", "thread", "valgrind"}[:Scaled(2, 3)] {
 		t.Run(checker, func(t *testing.T) {
 			j := NewJob(t, "HPCLOG_TRACE=all,-off", "HPCLOG_OUTPUT=logs/run.log", "HPCLOG_BUFFER=16KiB", "HPCLOG_SIGNALS=default")
+			flags := []string{"-fsanitize=" + checker, "-fno-sanitize-recover=all", "-I" + Built("include")}
+			library := func() string {
+				return Product(t, "library.o", slices.Concat([]string{"cc", "-O1", "-g", "-r", "-o", "OUT"}, flags, sources)...)
+			}
 			for source, runs := range scenarios {
 				command := []string{"valgrind", "-q", "--error-exitcode=9", "--leak-check=full", Linked(t, source)}
 				if checker != "valgrind" {
 					// ThreadSanitizer cannot run with the address randomization of new kernels.
-					flags := append([]string{"-fsanitize=" + checker, "-fno-sanitize-recover=all", "-I" + Built("include")}, sources...)
-					command = []string{"setarch", "-R", Compile(t, "cc", Data(source), flags...)}
+					command = []string{"setarch", "-R", Compile(t, "cc", Data(source), append(flags, library())...)}
 				}
 				Need(t, command[0])
 				for _, run := range runs {

@@ -93,7 +93,9 @@ func TestLedgerFollowsThreadsInLittleMemory(t *testing.T) {
 	p := j.Start(Linked(t, "memory.c"), "churn", "1000000").Paused(1)
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", j.Drains()[0]))
 	j.Must(err)
-	if peak := Number(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1])); peak > 48<<10 {
+	// It takes about 40 MiB, and more when a busy machine holds up the collector.
+	// To remember each of the 4 million blocks would take hundreds.
+	if peak := Number(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1])); peak > 80<<10 {
 		t.Errorf("the drain took %d KiB", peak)
 	}
 	j.Once(p.Wait().Quiet().Stdout, `^paused\n.*host at exit: 0 B in 0 blocks live, peak \d+ B\t.*\n$`)

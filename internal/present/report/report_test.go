@@ -149,9 +149,13 @@ func TestPageHasOneRunAndCountsTheOthers(t *testing.T) {
 }
 
 func TestBeyondTheBudgetGapsAccountForEveryRecord(t *testing.T) {
+	rounds := uint64(6)
+	if testing.Short() {
+		rounds = 2
+	}
 	const records = 30_000
 	empty := len(pageOf(t, "", pageBudget, randomRun(rand.New(rand.NewPCG(0, 1)), 1.8e15, 1, 1)))
-	for seed := range uint64(6) {
+	for seed := range rounds {
 		random := rand.New(rand.NewPCG(seed, 3))
 		ranks, limit := 1+random.IntN(20), budget{6000 + random.IntN(9000), pageBudget.pageBytes}
 		if seed%2 == 1 {

@@ -36,9 +36,13 @@ func FuzzBraces(f *testing.F) {
 }
 
 func TestAnyFormatIsRefusedOrTakesItsValues(t *testing.T) {
+	rounds := 3000
+	if testing.Short() {
+		rounds = 500
+	}
 	random := rand.New(rand.NewPCG(17, 0))
 	pick := func(choices string) string { words := strings.Fields(choices); return words[random.IntN(len(words))] }
-	for range 3000 {
+	for range rounds {
 		var format, types string
 		for range random.IntN(3) {
 			format += pick("{ {: {: {0: {1: }") + pick("< →^ # 0 + 9 {} {1} .3 .{} 999999999999") + pick("} } a} g} c} ?} x} p} .2}")

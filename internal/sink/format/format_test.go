@@ -54,10 +54,14 @@ func randomValues(random *rand.Rand, site *record.Site) (values value.List) {
 }
 
 func TestQuickEncodersWriteTheSameBytes(t *testing.T) {
+	rounds := 10000
+	if testing.Short() {
+		rounds = 1000
+	}
 	random := rand.New(rand.NewPCG(8, 8))
 	processes := []*record.Process{{Host: "n01", PID: 7}, {Rank: 4095, Host: strings.Repeat("\"", 200), PID: 8}}
 	for quick, plain := range map[Encoder]Line{QuickText(): Text(false), QuickJSON(): JSON()} {
-		for round := range 10000 {
+		for round := range rounds {
 			site, events := randomSite(random), make([]record.Event, 3)
 			for i := range events {
 				events[i] = record.Event{
