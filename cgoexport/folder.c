@@ -116,7 +116,7 @@ bool hl_map_table(struct journal *j) {
     return j->table;
 }
 
-const char hl_ended_early[] = "the drain ended as it started";
+const char hl_ended_early[] = "the drain ended as it started", hl_removed[] = "the journal was removed";
 
 /* Waits for a drain that has been started. Returns why there is none, or NULL. */
 const char *hl_await_table(struct journal *j) {

@@ -151,7 +151,7 @@ void hl_name_journal(char name[NAME_BYTES]); /* of the calling process */
 int hl_find_journal(struct journal *, const char *name, bool create);
 const char *hl_describe_error(int error); /* of hl_find_journal */
 bool hl_map_table(struct journal *);
-extern const char hl_ended_early[];
+extern const char hl_ended_early[], hl_removed[];
 const char *hl_await_table(struct journal *);
 void hl_abandon(struct journal *);
 

@@ -181,7 +181,7 @@ static const char *spawn(struct journal *j, int folder, int waiter, bool again, 
 const char *hl_ensure_drain(struct journal *j, int waiter, bool again, char *detail, size_t size) {
     int folder = hl_open_folder(j);
     if (folder < 0)
-        return errno == ENOENT ? "the journal was removed" : NULL; /* out of descriptors proves nothing */
+        return errno == ENOENT ? hl_removed : NULL; /* out of descriptors proves nothing */
     const char *failure = NULL;
     if (flock(folder, LOCK_EX | LOCK_NB) == 0 && flock(folder, LOCK_SH) == 0)
         failure = spawn(j, folder, waiter, again, detail, size);

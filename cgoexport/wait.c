@@ -18,6 +18,8 @@ static bool revive(struct journal *j) {
     hl_hold_interruptions(&held);
     const char *failure = hl_ensure_drain(j, -1, true, detail, sizeof detail);
     hl_allow_interruptions(&held);
+    if (failure == hl_removed && load(&j->table->ended))
+        return true; /* the drain has removed it, and is about to say that it has finished */
     if (failure && !load(&j->table->retired) && !exchange(&j->drain_is_gone, 1))
         hl_say("the drain has died, and no other starts: %s%s; warnings and above go to stderr", failure, detail);
     return !failure;

@@ -10,7 +10,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
+	"github.com/hpclog/hpclog/internal/journal"
 	. "github.com/hpclog/hpclog/tests/harness"
 )
 
@@ -91,6 +93,23 @@ func TestSweepLeavesNewJournalsOfOtherNamespacesAlone(t *testing.T) {
 	if len(logs) != 24 {
 		t.Errorf("%d of 24 runs have a log", len(logs))
 	}
+}
+
+// A busy node may hold up the drain between removing a journal and saying that it has finished.
+func TestDrainThatIsSlowToFinishIsNotCalledDead(t *testing.T) {
+	j := NewJob(t, ToFile...)
+	p := j.Start(Hpclog(), "run", Linked(t, "lives.c"), "two_halves", "10").Paused(1)
+	ending, err := journal.Open(j.JournalPaths()[0])
+	j.Must(err)
+	defer ending.Close()
+	j.Must(ending.OpenTable())
+	drain := j.SignalDrain(syscall.SIGSTOP)
+	ending.Table.Ended = 1
+	ending.Remove()
+	p.Resume()
+	time.Sleep(time.Second)
+	j.Must(syscall.Kill(drain, syscall.SIGCONT))
+	j.Never(p.Wait().Exits(0).Stderr, "has died|does not answer")
 }
 
 func TestJournalThatIsRemovedCostsNoRecordInSilence(t *testing.T) {

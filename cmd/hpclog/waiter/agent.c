@@ -82,7 +82,7 @@ void find_agent(char **command, const char *path, const char *name) {
         common->agent = (pid_t)load(&journal.control->agent);
         return;
     }
-    hl_say("no drain: %s%s; the program runs without one", failure ? failure : "the journal was removed", detail);
+    hl_say("no drain: %s%s; the program runs without one", failure ? failure : hl_removed, detail);
     memcpy(common->variables, J_NO_DRAIN_VAR "=1\0", sizeof J_NO_DRAIN_VAR "=1\0");
     if (journal.control)
         hl_abandon(&journal);
