@@ -5,6 +5,7 @@ package watch
 import (
 	"encoding/json"
 	"fmt"
+	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
@@ -33,6 +34,22 @@ func tell(o drain.Observer, news drain.News) (texts []string) {
 		}
 	}
 	return texts
+}
+
+func TestRankThatDiesInAStallHasNotGoneOn(t *testing.T) {
+	rank := exec.Command("tail", "-f", "/dev/null")
+	if err := rank.Start(); err != nil {
+		t.Fatal(err)
+	}
+	s := &stalls{diagnosis: new(Diagnosis)}
+	news := drain.News{Subject: subject("HPCLOG_HANG=1h"), Occasion: drain.Tick}
+	news.Proc, news.Origin.Role = fmt.Sprint("/proc/", rank.Process.Pid), record.RoleRank
+	tell(s, news)
+	s.state, s.since, s.nextDue = record.Quiet, time.Now(), time.Time{}
+	_, _ = rank.Process.Kill(), rank.Wait()
+	if told := tell(s, news); told != nil {
+		t.Error(told)
+	}
 }
 
 func TestHangIsReportedOnceAndThenThatItIsOver(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hpclog/hpclog/internal/drain"
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // stalls watches a rank and all processes below it from outside. When they have shown no progress
@@ -71,6 +72,10 @@ func (s *stalls) tick() {
 	if !now.Before(s.nextDue) || wasSuspended {
 		gap := min(now.Sub(p.lookedAt), limit/2)
 		s.look()
+		// To die is not to go on. hpclog run may not yet have noted the signal that did it.
+		if stat := sys.ReadStat(s.proc); stat.Field(sys.StatState) == "" || stat.HasEnded() {
+			return
+		}
 		if wasSuspended {
 			p.restart()
 		}
