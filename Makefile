@@ -131,8 +131,9 @@ $(BUILD)/lib/libhpclog-audit.so: cgoexport/audit/audit.c $(CORE_OBJECTS)
 
 # The site's switch, under each name that a loader may have for $LIB. Where that is the name for 32 bits, it is an empty
 # library. The compiler must not turn its loops into calls of the C library.
-MULTILIB := $(filter x86_64-%,$(shell $(CC) -dumpmachine))
-WIDE_FOLDERS := lib64 lib/$(shell uname -m | sed s/ppc/powerpc/)-linux-gnu $(if $(MULTILIB),$(if $(wildcard /usr/lib/ld-linux-x86-64.so.2),lib),lib)
+PROCESSOR := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+MULTILIB := $(filter x86_64,$(PROCESSOR))
+WIDE_FOLDERS := lib64 lib/$(subst ppc,powerpc,$(PROCESSOR))-linux-gnu $(if $(MULTILIB),$(if $(wildcard /usr/lib/ld-linux-x86-64.so.2),lib),lib)
 NARROW_FOLDERS := $(if $(MULTILIB),$(filter-out $(WIDE_FOLDERS),lib lib32 lib/i386-linux-gnu))
 $(BUILD)/lib/hpclog/hpclog-site.so: cgoexport/switch/switch.c $(C_INPUTS)
 	mkdir -p $(addprefix $(@D)/,$(WIDE_FOLDERS) $(NARROW_FOLDERS))

@@ -8,8 +8,8 @@
 #include "../journal_layout.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <link.h>
+#include <linux/limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/stat.h>
@@ -27,7 +27,7 @@ static char **arguments, **environment;
 
 /* The C library's syscall is the last choice, since a program or another preloaded library may replace it. */
 static long call_kernel(long which, long a, long b, long c) {
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(__STRICT_ANSI__)
     __asm__ volatile("syscall" : "+a"(which) : "D"(a), "S"(b), "d"(c) : "rcx", "r11", "memory");
     return which;
 #elif defined(__aarch64__)
@@ -253,7 +253,7 @@ static void become_waiter(const char *path, long count) {
 
 static void nothing(void) {}
 
-static void (*decide(void))(void) {
+__attribute__((used)) static void (*decide(void))(void) {
     if (!&__libc_stack_end)
         return nothing;
     const long count = *__libc_stack_end;
