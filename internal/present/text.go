@@ -129,16 +129,13 @@ func Text(v *judge.Verdict) (text string) {
 	return text
 }
 
-// NoticePrefix begins each line of a Notice.
-const NoticePrefix = "hpclog: "
-
 // Notice is Text for a job's own output. Its last line gives the command that tells more.
 func Notice(v *judge.Verdict, command string) string {
 	_, rest, _ := strings.Cut(Text(v), "\n")
 	var out strings.Builder
 	for line := range strings.Lines(fmt.Sprintf("Verdict on %s\n%sFor more: %s\n", format.OneLine(describe(v.Heading)), rest, command)) {
 		if line != "\n" {
-			out.WriteString(NoticePrefix + line)
+			out.WriteString("hpclog: " + line)
 		}
 	}
 	return out.String()

@@ -3,6 +3,7 @@ package site
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -43,13 +44,15 @@ func (t *tally) excuses(v *judge.Verdict, a Account) bool {
 func (t *tally) noteScript(a Account) {
 	status, outcome := syscall.WaitStatus(a.Status), judge.Stopped
 	f := judge.Finding{Kind: scriptKind, Time: time.Now().UTC(), Summary: "no rank was seen to fail, but the job's script "}
-	switch crashes := []syscall.Signal{syscall.SIGSEGV, syscall.SIGABRT, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGILL}; {
+	switch {
 	case a.TimedOut:
 		f.Summary += "was ended at the time limit"
 	case a.LostNode:
 		f.Summary, outcome = f.Summary+"was ended when a node was lost", judge.Failed
 	case status.Signaled():
-		if f.Summary += "was ended by " + sys.SignalName(status.Signal()); slices.Contains(crashes, status.Signal()) {
+		name := sys.SignalName(status.Signal())
+		f.Summary += "was ended by " + name
+		if slices.Contains(sys.DefaultSignals, strings.TrimPrefix(name, "SIG")) { // a crash
 			outcome = judge.Failed
 		}
 	default:

@@ -44,9 +44,9 @@ func (s Stat) Number(field int) uint64 {
 	return n
 }
 
-// HasEnded reports whether only the status of the process is left. A main thread that has ended alone shows as a zombie too.
+// HasEnded reports whether at most the status of the process is left. A main thread that has ended alone shows as a zombie too.
 func (s Stat) HasEnded() bool {
-	return strings.ContainsAny(s.Field(StatState), "ZX") && s.Field(StatThreads) == "1"
+	return len(s) == 0 || strings.ContainsAny(s.Field(StatState), "ZX") && s.Field(StatThreads) == "1"
 }
 
 var innermostPID = regexp.MustCompile(`(?m)^(?:NSpid|Pid):.*?(\d+)$`)

@@ -73,7 +73,7 @@ func (s *stalls) tick() {
 		gap := min(now.Sub(p.lookedAt), limit/2)
 		s.look()
 		// To die is not to go on. hpclog run may not yet have noted the signal that did it.
-		if stat := sys.ReadStat(s.proc); stat.Field(sys.StatState) == "" || stat.HasEnded() {
+		if sys.ReadStat(s.proc).HasEnded() {
 			return
 		}
 		if wasSuspended {
