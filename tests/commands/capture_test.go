@@ -34,10 +34,9 @@ func capturing(script string) []string {
 
 // relays returns the relays below a process.
 func relays(pid int) (pids []int) {
-	children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", pid))
-	for child := range strings.FieldsSeq(string(children)) {
-		if name, _ := os.ReadFile("/proc/" + child + "/comm"); string(name) == "relay\n" {
-			pids = append(pids, Number(child))
+	for _, child := range childrenOf(pid) {
+		if name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", child)); string(name) == "relay\n" {
+			pids = append(pids, child)
 		}
 	}
 	return pids
@@ -142,9 +141,8 @@ func TestImpliedCaptureLeavesAFileAndTheUsersTerminalAlone(t *testing.T) {
 func TestOutputOutlivesKills(t *testing.T) {
 	j := NewJob(t)
 	p := piped(j.Command(Hpclog(), "run", "--hang", "1m", "--", "sh", "-c", `echo paused; read go; echo paused; read go; seq 20000; kill -9 0`)).Start().Paused(1)
-	if len(relays(p.Process.Pid)) != 2 {
-		t.Fatal("there are not two relays")
-	}
+	// A relay takes its name once it runs, and nothing has gone through that of stderr yet.
+	j.Eventually("there are two relays", func() bool { return len(relays(p.Process.Pid)) == 2 })
 	for _, relay := range relays(p.Process.Pid) {
 		j.Must(syscall.Kill(relay, syscall.SIGKILL))
 	}
