@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -102,6 +103,24 @@ func TestSignalThatIsHeldIsNotTakenForALaterOne(t *testing.T) {
 	}
 	time.Sleep(2 * afterGrace)
 	j.Times(2, p.Wait().Quiet().Stdout, "got 10")
+}
+
+func TestStopSignalArrivesOnceWhenAWitnessIsLate(t *testing.T) {
+	j := NewJob(t)
+	p, _ := startTelling(j, "tells")
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	// To its parent, a process that a debugger holds looks like one that gets no core.
+	witness := childrenOf(p.Process.Pid)[1]
+	j.Must(unix.PtraceSeize(witness))
+	j.Must(unix.PtraceInterrupt(witness))
+	_, err := unix.Wait4(witness, nil, 0, nil)
+	j.Must(err)
+	j.Must(syscall.Kill(-p.Process.Pid, unix.SIGTSTP))
+	time.Sleep(afterGrace)
+	j.Must(unix.PtraceDetach(witness))
+	time.Sleep(afterGrace)
+	j.Once(p.Wait().Quiet().Stdout, "got 20")
 }
 
 func TestQueuedSignalKeepsItsValue(t *testing.T) {

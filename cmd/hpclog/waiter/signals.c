@@ -52,16 +52,23 @@ static bool hear(int which) {
     return answered;
 }
 
+static bool stands_still(const struct witness *w) {
+    siginfo_t news = {0};
+    waitid(P_PID, (id_t)w->pid, &news, WSTOPPED | WCONTINUED | WNOHANG | WNOWAIT);
+    return news.si_pid ? news.si_code == CLD_STOPPED : w->stopped;
+}
+
 /* Waits until the witness has told all that it has got. On a busy node that can take a while. */
 static void question(int which) {
     struct witness *w = &witnesses[which];
     struct pollfd answer = {w->socket, POLLIN, 0};
     if (!w->pid || send(w->socket, "?", 1, MSG_NOSIGNAL | MSG_DONTWAIT) != 1)
         return;
-    if (poll(&answer, 1, 100) == 0)
-        kill(w->pid, SIGCONT); /* it may have been stopped with the waiter, and not continued */
-    while (poll(&answer, 1, 1000) > 0 && !hear(which))
-        continue;
+    /* It may have been stopped with the waiter, and not continued. One that is only late gets
+     * no SIGCONT, since that would cancel the stop signals that it has yet to tell of. */
+    for (const int64_t deadline = now_millis() + 1100; !hear(which) && now_millis() < deadline;)
+        if (poll(&answer, 1, 100) == 0 && stands_still(w))
+            kill(w->pid, SIGCONT);
 }
 
 static void forget(size_t at) { memmove(held + at, held + at + 1, (--held_count - at) * sizeof *held); }
@@ -186,8 +193,9 @@ int await_program(bool *signalled, uint32_t *peak_kib) {
             } else if (child == program) {
                 stop_signal = WSTOPSIG(status);
                 stop_due = WIFSTOPPED(status) ? now_millis() + 50 : INT64_MAX; /* a continue may be on its way */
-            } else if (ended && (child == witnesses[INSIDE].pid || child == witnesses[OUTSIDE].pid)) {
-                witnesses[child == witnesses[OUTSIDE].pid].pid = 0;
+            } else if (child == witnesses[INSIDE].pid || child == witnesses[OUTSIDE].pid) {
+                struct witness *w = &witnesses[child == witnesses[OUTSIDE].pid];
+                w->stopped = WIFSTOPPED(status), w->pid = ended ? 0 : child;
             } else if (ended) {
                 replace_relay(child);
             }

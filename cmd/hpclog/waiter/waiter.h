@@ -105,7 +105,8 @@ bool start_relay(struct relay *);
 /* witness.c */
 struct witness {
     pid_t pid;
-    int socket; /* -1 if there is no such witness */
+    int socket;   /* -1 if there is no such witness */
+    bool stopped; /* by the last news that the waiter has taken */
 };
 enum { ANSWERED = 0, CONTINUED_BY_WITNESS = 255 }; /* what a witness sends besides the numbers of signals */
 struct witness start_witness(bool in_group);

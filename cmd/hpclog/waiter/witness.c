@@ -30,7 +30,7 @@ static void watch(int signals, int socket, pid_t waiter, bool has_tripwire) {
 struct witness start_witness(bool in_group) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return (struct witness){0, -1};
+        return (struct witness){.socket = -1};
     bool has_tripwire = !in_group && prepare_tripwire();
     /* pkill -f must find a witness whenever it finds the program, and not when it finds only hpclog run. */
     pid_t waiter = getpid(), pid = start_companion("witness", in_group, true);
@@ -41,8 +41,8 @@ struct witness start_witness(bool in_group) {
         _exit(0);
     }
     if (pid < 0)
-        return (struct witness){0, -1};
+        return (struct witness){.socket = -1};
     if (has_tripwire)
         start_tripwire();
-    return (struct witness){pid, ends[0]};
+    return (struct witness){.pid = pid, .socket = ends[0]};
 }
