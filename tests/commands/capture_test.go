@@ -154,6 +154,25 @@ func TestOutputOutlivesKills(t *testing.T) {
 	j.Once(j.Run(Hpclog(), "why").Stdout, `\| 20000\n`)
 }
 
+func TestLaunchersSocketClosesBeforeTheRankHasEnded(t *testing.T) {
+	j := NewJob(t, "PMI_FD=3")
+	for range Scaled(3, 50) {
+		ours, theirs, err := os.Pipe()
+		j.Must(err)
+		// The child keeps the relays going.
+		p := piped(j.Command(Hpclog(), "run", "--capture", "sh", "-c", "sleep 0.2 3>&- & exit 2"))
+		p.ExtraFiles = []*os.File{theirs}
+		p.Start()
+		j.Must(theirs.Close())
+		j.Must(unix.Waitid(unix.P_PID, p.Process.Pid, nil, unix.WEXITED|unix.WNOWAIT, nil))
+		closed, _ := unix.Poll([]unix.PollFd{{Fd: int32(ours.Fd())}}, 0)
+		p.Wait().Exits(2)
+		if j.Must(ours.Close()); closed == 0 {
+			t.Fatal("the socket is still open")
+		}
+	}
+}
+
 func TestReadersOfCapturedStreamsSeeWhatTheySeeBare(t *testing.T) {
 	j := NewJob(t)
 	for script, want := range map[string]string{

@@ -142,6 +142,8 @@ bool await_relays(void) {
             if (load(&r->shared->done) == done && (is_hurried() || waitpid(r->pid, NULL, WNOHANG) != 0))
                 break;
         }
+        if (r->pid && !load(&r->shared->relay))
+            waitpid(r->pid, NULL, WUNTRACED); /* until it is gone, it may share the launcher's socket */
         whole = whole && !(r->shared && load(&r->shared->error));
     }
     return whole;

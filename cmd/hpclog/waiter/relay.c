@@ -133,16 +133,18 @@ static void answer(struct j_capture *c, uint32_t ticket) {
 
 static void run(const struct relay *r, pid_t waiter) {
     for (bool open = true; open;) {
-        if (waiter && getppid() != waiter) { /* the shared descriptors, such as the launcher's, must end with it */
-            waiter = 0;
-            if (unshare(CLONE_FILES) == 0)
-                close_all_but(STDIN_FILENO, (int[]){r->real, r->from_program, signal_source()}, 3);
-        }
         struct pollfd events[] = {{r->from_program, POLLIN, 0}, {signal_source(), POLLIN, 0}, {r->real, 0, 0}};
         poll(events, count_of(events), -1);
         for (struct signalfd_siginfo info; events[1].revents && read(signal_source(), &info, sizeof info) > 0;)
             continue; /* any signal only wakes it */
         uint32_t ticket = load(&r->shared->asked);
+        /* The shared descriptors must end with the waiter, and no later. MPICH 5 leaves
+         * the other ranks hanging if it has reaped a rank before that one's socket closes. */
+        if (waiter && (load(&program_journal()->control->wait_status) || getppid() != waiter)) {
+            waiter = 0;
+            if (unshare(CLONE_FILES) == 0)
+                close_all_but(STDIN_FILENO, (int[]){r->real, r->from_program, signal_source()}, 3);
+        }
         open = catch_up(r) && !events[2].revents;
         answer(r->shared, ticket);
     }
