@@ -80,7 +80,7 @@ SITE_FILES := $(patsubst packaging/site/%,$(BUILD)/share/hpclog/%,$(wildcard pac
 PYTHON_PACKAGE := $(patsubst python/%,$(BUILD)/lib/python/%,$(wildcard python/hpclog/*.py python/hpclog/py.typed)) \
 	$(patsubst python/startup/%,$(BUILD)/lib/python/hpclog-startup/%,$(wildcard python/startup/*.py python/startup/*/*.py))
 
-.PHONY: all libraries programs install dist demo test test-all gpu-kit test-gpu packages page lint bench clean
+.PHONY: all libraries programs install dist demo test test-all gpu-kit test-gpu packages page linters lint bench clean
 
 all: programs libraries $(LAYERS)
 
@@ -258,9 +258,11 @@ $(PAGE)/node_modules: $(PAGE)/package-lock.json | $(NODE_PREFIX)
 page: $(PAGE)/node_modules
 	$(NPM) run --silent build -- --outdir=built
 
+linters: $(LINT_PREFIX) $(PYTHON_LINT_PREFIX) $(PAGE)/node_modules
+
 # This includes gofmt and go vet. The Collector takes minutes to compile, so
 # the checks of its one file that need types are in make test-all.
-lint: packages $(LINT_PREFIX) $(PYTHON_LINT_PREFIX) $(PAGE)/node_modules
+lint: packages linters
 	$(NPM) run --silent lint
 	$(NPM) run --silent build -- --outdir=$(abspath $(BUILD))/page
 	diff -rq $(PAGE)/built $(BUILD)/page || { echo 'The bundle is stale: run make page'; exit 1; }

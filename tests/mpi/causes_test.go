@@ -94,9 +94,19 @@ func (c cause) check(j *Job, m MPI, source string, program ...string) {
 
 func eachCause(t *testing.T, all []MPI, source string, build func(j *Job, m MPI) []string, causes ...cause) {
 	t.Parallel()
-	for _, c := range causes {
-		t.Run(c.scenario, func(t *testing.T) { EachOf(t, all, func(j *Job, m MPI) { c.check(j, m, source, build(j, m)...) }) })
+	for i, c := range causes {
+		t.Run(c.scenario, func(t *testing.T) {
+			EachOf(t, inTurn(all, i), func(j *Job, m MPI) { c.check(j, m, source, build(j, m)...) })
+		})
 	}
+}
+
+// inTurn returns the MPIs for the case at a place in a table: all of them, or with -short each in its turn.
+func inTurn(all []MPI, place int) []MPI {
+	if testing.Short() {
+		return all[place%len(all):][:1]
+	}
+	return all
 }
 
 func causesInC(j *Job, m MPI) []string { return []string{m.Compile(j, Data("mpi_causes.c"))} }

@@ -71,7 +71,7 @@ func findsFirst(j *Job, want finding) {
 }
 
 func TestWhyNamesTheGuiltyRank(t *testing.T) {
-	for _, c := range []struct{ scenario, kind, ranks, call, line, says string }{
+	for i, c := range []struct{ scenario, kind, ranks, call, line, says string }{
 		{"cycle", "deadlock", "1-3", "MPI_Recv", "the cycle", "1 -> 2 -> 3 -> 1"},
 		{"polling_cycle", "deadlock", "2-3", "MPI_Test", "the poll", "2 -> 3 -> 2"},
 		{"kind", "mismatch", "2", "MPI_Barrier", "the odd call", "others called MPI_Allreduce"},
@@ -86,7 +86,7 @@ func TestWhyNamesTheGuiltyRank(t *testing.T) {
 		{"count", "mismatch", "2", "MPI_Allreduce", "the odd count", "with 1 MPI_INT"},
 	} {
 		t.Run(c.scenario, func(t *testing.T) {
-			EachMPI(t, func(j *Job, m MPI) {
+			EachOf(t, inTurn(MPIs, i), func(j *Job, m MPI) {
 				if slices.Contains([]string{"op", "root", "count"}, c.scenario) { // these may end as if all were well
 					j = j.With("HPCLOG_TRACE=mpi")
 				}

@@ -15,7 +15,7 @@ import (
 )
 
 func TestInlineWriterLogsWhatTheLibraryDoes(t *testing.T) {
-	for _, compiler := range []string{"gcc", "clang", "g++", "clang++"} {
+	for _, compiler := range []string{"gcc", "clang++", "clang", "g++"}[:Scaled(2, 4)] {
 		t.Run(compiler, func(t *testing.T) {
 			j := NewJob(t, "HPCLOG_TRACE=all", "HPCLOG_OUTPUT=stdout?pattern={level} {line} {msg}")
 			build := func(flags ...string) string {

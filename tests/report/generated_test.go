@@ -55,7 +55,7 @@ func barrier(l *logs, at time.Duration, size, rank, step int, waited time.Durati
 const labelsOverlap = `["#names > *", "#notes span"].some((s) => $$(s).map((e) => e.getBoundingClientRect()).some((box, i, all) => i > 0 && box.top < all[i - 1].bottom))`
 
 func TestLargeJobMarksEveryBlamedRankAndCountsOddOnes(t *testing.T) {
-	for _, size := range []int{1000, 10000} {
+	for _, size := range []int{1000, 10000}[:Scaled(1, 2)] {
 		t.Run(fmt.Sprint(size), func(t *testing.T) {
 			const steps = 8
 			j := NewJob(t)
