@@ -33,7 +33,8 @@ NODE_VERSION := 24
 NODE_PREFIX := $(CURDIR)/build/conda/nodejs-$(NODE_VERSION)
 PAGE := internal/present/report/page
 NPM := cd $(PAGE) && PATH="$(NODE_PREFIX)/bin:$$PATH" npm
-LINT := GOFLAGS=-trimpath $(LINT_PREFIX)/bin/golangci-lint run
+# The cache keeps cgo's output with the path of the checkout that made it, and go vet reads that path. -D only keeps checkouts apart.
+LINT := GOFLAGS='-trimpath -gcflags=$(MODULE)/...=-D=$(CURDIR)' $(LINT_PREFIX)/bin/golangci-lint run
 
 # Where the static library looks for hpclog-drain.
 BINDIR = $(abspath $(BUILD))/bin
