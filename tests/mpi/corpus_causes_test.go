@@ -86,6 +86,12 @@ func outputRuns() (runs []corpusRun) {
 				r.Errorf("%+v", use)
 			}
 		}},
+		{"closes_its_output", true, func(r trial) {
+			r.Shell(`"$1" run --hang 5m sh -c 'head -c 1000000 /dev/zero; exec >&-; sleep 0.2' | cat >/dev/null`, Hpclog())
+			if use := r.scoreFlawless().Use; use.WrittenBytes < 1e6 || use.WrittenBytes > 1.1e6 {
+				r.Errorf("%+v", use)
+			}
+		}},
 		{"search_is_off", false, func(r trial) {
 			r.limited(`HPCLOG_CAUSES=' None' "$@" diverges 100 | cat >/dev/null`).Quiet()
 			r.scoreFlawless()

@@ -137,13 +137,11 @@ bool await_relays(void) {
     bool whole = true;
     for (const struct relay *r = relays; r < relays + count_of(relays); r++) {
         uint32_t ticket = r->pid ? add(&r->shared->asked, 1) : 0, done;
-        while (r->pid && (int32_t)((done = load(&r->shared->done)) - ticket) < 0 && load(&r->shared->relay) && kill(r->pid, SIGURG) == 0) {
+        while (r->pid && (int32_t)((done = load(&r->shared->done)) - ticket) < 0 && kill(r->pid, SIGURG) == 0) {
             hl_futex_wait(&r->shared->done, done, 50);
             if (load(&r->shared->done) == done && (is_hurried() || waitpid(r->pid, NULL, WNOHANG) != 0))
                 break;
         }
-        if (r->pid && !load(&r->shared->relay))
-            waitpid(r->pid, NULL, WUNTRACED); /* until it is gone, it may share the launcher's socket */
         whole = whole && !(r->shared && load(&r->shared->error));
     }
     return whole;

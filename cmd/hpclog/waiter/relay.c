@@ -131,27 +131,31 @@ static void answer(struct j_capture *c, uint32_t ticket) {
         hl_futex_wake(&c->done);
 }
 
+/* After the stream's end it stays for as long as the waiter does. If that reaped it, the bytes that it has copied would count as the program's. */
 static void run(const struct relay *r, pid_t waiter) {
-    for (bool open = true; open;) {
-        struct pollfd events[] = {{r->from_program, POLLIN, 0}, {signal_source(), POLLIN, 0}, {r->real, 0, 0}};
-        poll(events, count_of(events), -1);
+    struct pollfd events[] = {{r->from_program, POLLIN, 0}, {signal_source(), POLLIN, 0}, {r->real, 0, 0}};
+    for (bool open = true, shares = true;; poll(events, count_of(events), -1)) {
         for (struct signalfd_siginfo info; events[1].revents && read(signal_source(), &info, sizeof info) > 0;)
             continue; /* any signal only wakes it */
-        uint32_t ticket = load(&r->shared->asked);
+        const uint32_t ticket = load(&r->shared->asked);
+        const bool alone = getppid() != waiter;
         /* The shared descriptors must end with the waiter, and no later. MPICH 5 leaves
          * the other ranks hanging if it has reaped a rank before that one's socket closes. */
-        if (waiter && (load(&program_journal()->control->wait_status) || getppid() != waiter)) {
-            waiter = 0;
+        if (shares && (alone || load(&program_journal()->control->wait_status))) {
+            shares = false;
             if (unshare(CLONE_FILES) == 0)
-                close_all_but(STDIN_FILENO, (int[]){r->real, r->from_program, signal_source()}, 3);
+                close_all_but(STDIN_FILENO, (int[]){events[0].fd, events[1].fd, events[2].fd}, 3);
         }
-        open = catch_up(r) && !events[2].revents;
+        if (open && !(open = catch_up(r) && !events[2].revents)) {
+            /* The reader sees the end of the stream now, or the program that its reader is gone. */
+            store(&r->shared->relay, 0);
+            close(r->real), close(r->from_program);
+            events[0].fd = events[2].fd = -1;
+        }
         answer(r->shared, ticket);
+        if (alone && !open)
+            return;
     }
-    /* The reader sees the end of the stream now, or the program that its reader is gone. */
-    store(&r->shared->relay, 0);
-    close(r->real), close(r->from_program);
-    answer(r->shared, load(&r->shared->asked));
 }
 
 bool start_relay(struct relay *r) {
