@@ -138,19 +138,19 @@ static void run(const struct relay *r, pid_t waiter) {
         for (struct signalfd_siginfo info; events[1].revents && read(signal_source(), &info, sizeof info) > 0;)
             continue; /* any signal only wakes it */
         const uint32_t ticket = load(&r->shared->asked);
-        const bool alone = getppid() != waiter;
-        /* The shared descriptors must end with the waiter, and no later. MPICH 5 leaves
-         * the other ranks hanging if it has reaped a rank before that one's socket closes. */
-        if (shares && (alone || load(&program_journal()->control->wait_status))) {
-            shares = false;
-            if (unshare(CLONE_FILES) == 0)
-                close_all_but(STDIN_FILENO, (int[]){events[0].fd, events[1].fd, events[2].fd}, 3);
-        }
+        const bool alone = getppid() != waiter, ending = alone || load(&program_journal()->control->wait_status);
         if (open && !(open = catch_up(r) && !events[2].revents)) {
             /* The reader sees the end of the stream now, or the program that its reader is gone. */
             store(&r->shared->relay, 0);
             close(r->real), close(r->from_program);
             events[0].fd = events[2].fd = -1;
+        }
+        /* The shared descriptors must end with the waiter, and no later. MPICH 5 leaves
+         * the other ranks hanging if it has reaped a rank before that one's socket closes. */
+        if (shares && ending) {
+            shares = false;
+            if (unshare(CLONE_FILES) == 0)
+                close_all_but(STDIN_FILENO, (int[]){events[0].fd, events[1].fd, events[2].fd}, 3);
         }
         answer(r->shared, ticket);
         if (alone && !open)
