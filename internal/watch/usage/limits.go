@@ -46,15 +46,18 @@ type limits struct {
 
 // read takes the limits of its hpclog run for a process that was gone before the first look.
 func (l *limits) read(news *drain.News) {
-	pid, proc := news.Origin.PID, news.Proc
-	if proc == "" && l.known {
-		return
-	} else if proc == "" {
-		pid, _ = strconv.Atoi(news.Origin.Wrapper)
-		proc = sys.ProcPath(pid)
+	if news.Proc != "" {
+		l.readOf(news.Origin.PID)
 	}
 	if !l.known {
-		l.pids, l.mostPIDs = sys.GroupsOf("/", proc, "pids").Tightest(func(folder string) uint64 { return sys.NumberAfter(path.Join(folder, "pids.max"), "") })
+		wrapper, _ := strconv.Atoi(news.Origin.Wrapper)
+		l.readOf(wrapper)
+	}
+}
+
+func (l *limits) readOf(pid int) {
+	if !l.known {
+		l.pids, l.mostPIDs = sys.GroupsOf("/", sys.ProcPath(pid), "pids").Tightest(func(folder string) uint64 { return sys.NumberAfter(path.Join(folder, "pids.max"), "") })
 		l.refusals = l.countRefusals()
 	}
 	for i, r := range rlimits {

@@ -62,7 +62,7 @@ func (m *meter) waiterTotals() (_ totals, known bool) {
 
 func (m *meter) begin(news *drain.News) {
 	wrapper, _ := strconv.Atoi(news.Origin.Wrapper)
-	m.began, m.lookedAt, m.waiter, m.quota = news.Origin.Since, news.Origin.Since, sys.ProcPath(wrapper), quotaOf(news.Proc)
+	m.began, m.lookedAt, m.waiter, m.quota = news.Origin.Since, news.Origin.Since, sys.ProcPath(wrapper), quotaOf(sys.ProcPath(wrapper))
 	m.waiterHad, _ = m.waiterTotals()
 	m.enclosesRanks = news.Origin.Role == record.RoleLauncher
 }

@@ -92,7 +92,7 @@ func (o *observer) begin() {
 		launcher = fmt.Sprint(origin.Launchers[0])
 	}
 	if _, described := o.node.described.LoadOrStore(fmt.Sprintln(launcher, origin.Job.Launch, origin.Job.Attempt), true); !described {
-		o.setup = describeSetup(o.news, &o.limits, o.meter.quota)
+		o.setup = describeSetup(o.news, &o.limits, &o.meter)
 	}
 }
 

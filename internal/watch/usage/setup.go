@@ -18,8 +18,9 @@ import (
 	"github.com/hpclog/hpclog/internal/sys"
 )
 
-func describeSetup(news *drain.News, l *limits, q quota) record.Event {
-	origin, memory := news.Origin, sys.ReadMemoryLimit("/", news.Proc)
+// describeSetup goes by the control groups of the waiter, since a short program may be gone already.
+func describeSetup(news *drain.News, l *limits, m *meter) record.Event {
+	origin, memory := news.Origin, sys.ReadMemoryLimit("/", m.waiter)
 	number := func(name string) int64 {
 		n, _ := strconv.ParseInt(strings.TrimSpace(settings.Lookup(origin.Setup, name)), 10, 64)
 		return n
@@ -30,8 +31,8 @@ func describeSetup(news *drain.News, l *limits, q quota) record.Event {
 	}
 	return ownEvent(record.KindSetup, "set-up",
 		record.String(record.DirKey, origin.Secrets.Hide(origin.Dir)), record.String(record.ModelKey, cpuModel()),
-		record.Int(record.CPUsKey, allowedCPUs(news.Proc)), record.Int(record.HeldCPUsKey, held),
-		record.Int(record.SiblingsKey, countCPUs("/sys/devices/system/cpu/cpu0/topology/thread_siblings_list")), record.Int(record.QuotaKey, q.millicores),
+		record.Int(record.CPUsKey, allowedCPUs(m.waiter)), record.Int(record.HeldCPUsKey, held),
+		record.Int(record.SiblingsKey, countCPUs("/sys/devices/system/cpu/cpu0/topology/thread_siblings_list")), record.Int(record.QuotaKey, m.quota.millicores),
 		record.Int(record.LimitBytesKey, int64(memory.Bytes)), record.Bool(record.OfGroupKey, memory.OfGroup),
 		record.Int(record.DeadlineKey, number("SLURM_JOB_END_TIME")), record.String(record.LimitsKey, l.String()),
 		record.String(record.VariablesKey, strings.Join(origin.Setup, "\n")))
