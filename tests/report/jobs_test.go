@@ -203,7 +203,9 @@ func TestOverwrittenHistoryIsNotDrawnAsSilence(t *testing.T) {
 	solve(j, "crash", "--record", "all", "--record-size", "64KiB")
 	show(j, "logs", func(p *page) {
 		p.says("#marks", "Older records were overwritten or lost before they reached the logs: ranks 0-3")
-		p.holds("the start of a row is striped", `new Set($("#lanes").getContext("2d").getImageData(40, 5, 12, 1).data.filter((_, i) => i %% 4 === 3)).size === 2`)
+		// A rank may start late, so the stripes have no fixed place.
+		opacities := p.eval(`$("#lanes").getContext("2d").getImageData(0, 5, $("#lanes").width, 1).data.filter((_, i) => i %% 4 === 3).join(" ")`)
+		j.Once(opacities, `^.*?\b((128 )+(0 )+){3}`)
 		j.Never(p.text("#mpi > p"), "tend to wait")
 	})
 }
