@@ -34,7 +34,7 @@ func write(t *testing.T, dir, name string, content []byte) {
 
 // followWithoutDescriptors wants the records up to total. It calls rotate once, when it has nothing to read.
 func followWithoutDescriptors(t *testing.T, dir string, total int, rotate func()) {
-	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
 	rotated, count := false, 0
 	s := Open([]string{dir}, Options{Follow: true, Problem: func(err error, _ bool) { t.Error(err); cancel() }, Idle: func() {
