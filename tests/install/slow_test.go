@@ -35,7 +35,8 @@ func TestSlowFuzzing(t *testing.T) {
 	for _, file := range files {
 		source, _ := os.ReadFile(file)
 		for _, match := range regexp.MustCompile(`(?m)^func (Fuzz\w+)`).FindAllStringSubmatch(string(source), -1) {
-			Develop(t, "", "go", "test", "-run", "^$", "-fuzz", "^"+match[1]+"$", "-fuzztime", "15s", filepath.Dir(file))
+			// With a duration, Go's fuzzer at times reports its own deadline as a failure.
+			Develop(t, "", "go", "test", "-run", "^$", "-fuzz", "^"+match[1]+"$", "-fuzztime", "200000x", filepath.Dir(file))
 			targets++
 		}
 	}
