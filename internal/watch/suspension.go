@@ -11,10 +11,13 @@ import (
 // suspension follows whether a process is kept from running. The time in which it could not run is no wait.
 type suspension struct {
 	stopped bool
-	// traced is set if a tracer had stopped it at the last look. Taking its stacks does that too, but only for a moment.
-	traced              bool
+	// tracedSince is zero unless a tracer had stopped it at the last look.
+	tracedSince         time.Time
 	lastTick, continued time.Time
 }
+
+// shortestTracedStop tells a debugger from the taking of stacks, which stops a thread too, but only for a moment.
+const shortestTracedStop = time.Second
 
 // follow shortens the ages in news.Calls to the time since the process was continued. It reports whether it has just been stopped or continued.
 func (s *suspension) follow(news *drain.News) (changed bool) {
@@ -24,10 +27,15 @@ func (s *suspension) follow(news *drain.News) (changed bool) {
 		s.lastTick = news.Time
 	}
 	waitsLong := slices.ContainsFunc(news.Calls, func(c drain.Call) bool { return c.Age >= limit/2 })
-	if news.Proc != "" && (news.Occasion == drain.Dump || news.Occasion == drain.Tick && (waitsLong || s.stopped)) {
+	if news.Proc != "" && (news.Occasion == drain.Dump || news.Occasion == drain.Tick && (waitsLong || s.stopped || !s.tracedSince.IsZero())) {
 		state := sys.ReadStat(news.Proc).Field(sys.StatState)
-		stopped := state == "T" || state == "t" && s.traced
-		changed, s.stopped, s.traced = changed || stopped != s.stopped, stopped, state == "t"
+		if state != "t" {
+			s.tracedSince = time.Time{}
+		} else if s.tracedSince.IsZero() {
+			s.tracedSince = news.Time
+		}
+		stopped := state == "T" || state == "t" && (s.stopped || news.Time.Sub(s.tracedSince) >= shortestTracedStop)
+		changed, s.stopped = changed || stopped != s.stopped, stopped
 	}
 	if changed && !s.stopped {
 		s.continued = news.Time

@@ -18,8 +18,9 @@ func TestTimeInWhichAProcessCouldNotRunIsNoWait(t *testing.T) {
 		stopped bool
 		age     time.Duration
 	}{
-		{2, "R", false, 2}, {4, "t", false, 4}, {6, "R", false, 6}, // its stacks are taken
+		{2, "R", false, 2}, {4, "t", false, 4}, {4, "t", false, 4}, {6, "R", false, 6}, // two looks while its stacks are taken
 		{8, "T", true, 8}, {10, "S", false, 0}, {12, "S", false, 2},
+		{14, "t", false, 4}, {16, "t", true, 6}, {18, "S", false, 0}, // a debugger holds it
 		{500, "S", false, 0}, {502, "S", false, 2}, // the agent was suspended too
 	} {
 		if err := os.WriteFile(proc+"/stat", []byte("7 (a) b) "+step.state+" 1"), 0o600); err != nil {
