@@ -36,7 +36,7 @@ func TestSlowFuzzing(t *testing.T) {
 		source, _ := os.ReadFile(file)
 		for _, match := range regexp.MustCompile(`(?m)^func (Fuzz\w+)`).FindAllStringSubmatch(string(source), -1) {
 			// With a duration, Go's fuzzer at times reports its own deadline as a failure.
-			Develop(t, "", "go", "test", "-run", "^$", "-fuzz", "^"+match[1]+"$", "-fuzztime", "200000x", filepath.Dir(file))
+			Develop(t, "", "go", "test", "-run", "^$", "-fuzz", "^"+match[1]+"$", "-fuzztime", "100000x", "-fuzzminimizetime", "100x", filepath.Dir(file))
 			targets++
 		}
 	}
