@@ -115,7 +115,7 @@ func (s *session) relate(origin *settings.Origin) {
 	origin.Role = s.roleOf(origin)
 	for _, other := range s.agent.sessions {
 		if origin.Job.Attempt > 0 && other.origin.Job.Attempt == 0 && other.origin.Wrapper != origin.Wrapper && other.origin.Wrapper != "" {
-			origin.Outer, _ = strconv.Atoi(other.origin.Wrapper)
+			origin.Outer = other.origin.WrapperPID()
 		}
 		// A process makes a second journal if its first was removed, as by systemd's
 		// RemoveIPC. With another time of start, readers would take it for another run.

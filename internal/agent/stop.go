@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -141,7 +140,7 @@ func (a *agent) origins() (all []settings.Origin) {
 func (s *stopper) endRanks() {
 	waiters, programs, others := map[int]bool{}, map[int]bool{}, map[journal.Identity]bool{}
 	for _, o := range s.agent.origins() {
-		wrapper, _ := strconv.Atoi(o.Wrapper)
+		wrapper := o.WrapperPID()
 		waiters[wrapper], waiters[o.Outer], programs[o.PID] = true, true, wrapper != 0 && sys.ParentOf(o.PID) == wrapper
 		for _, proc := range watch.Below(sys.ProcPath(o.PID), o.Wrapper) {
 			others[journal.Identify(sys.OwnPID(proc))] = true

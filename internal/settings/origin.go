@@ -2,6 +2,7 @@ package settings
 
 import (
 	"os"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -99,6 +100,12 @@ type Origin struct {
 	Unguarded bool
 	// Colour is set if the environment allows colour on a terminal.
 	Colour bool
+}
+
+// WrapperPID returns 0 without an hpclog run.
+func (o *Origin) WrapperPID() int {
+	pid, _ := strconv.Atoi(o.Wrapper)
+	return pid
 }
 
 // Ancestor is a process above another. Start is in clock ticks from boot.

@@ -2,7 +2,6 @@ package settings
 
 import (
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -43,7 +42,7 @@ func (s *Origin) StartEvent() record.Event {
 	}
 	// These fields let a reader tell a rank's child processes from a later run.
 	fields = append(fields, record.String(record.BeganKey, s.Since.UTC().Format(time.RFC3339Nano)), record.Int(record.ParentKey, s.Parent))
-	if wrapper, err := strconv.Atoi(s.Wrapper); err == nil {
+	if wrapper := s.WrapperPID(); wrapper != 0 {
 		fields = append(fields, record.Int(record.WrapperKey, wrapper))
 	}
 	if s.Outer != 0 {

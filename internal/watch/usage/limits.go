@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -50,8 +49,7 @@ func (l *limits) read(news *drain.News) {
 		l.readOf(news.Origin.PID)
 	}
 	if !l.known {
-		wrapper, _ := strconv.Atoi(news.Origin.Wrapper)
-		l.readOf(wrapper)
+		l.readOf(news.Origin.WrapperPID())
 	}
 }
 

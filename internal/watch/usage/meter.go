@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"strconv"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -61,8 +60,8 @@ func (m *meter) waiterTotals() (_ totals, known bool) {
 }
 
 func (m *meter) begin(news *drain.News) {
-	wrapper, _ := strconv.Atoi(news.Origin.Wrapper)
-	m.began, m.lookedAt, m.waiter, m.quota = news.Origin.Since, news.Origin.Since, sys.ProcPath(wrapper), quotaOf(sys.ProcPath(wrapper))
+	waiter := sys.ProcPath(news.Origin.WrapperPID())
+	m.began, m.lookedAt, m.waiter, m.quota = news.Origin.Since, news.Origin.Since, waiter, quotaOf(waiter)
 	m.waiterHad, _ = m.waiterTotals()
 	m.enclosesRanks = news.Origin.Role == record.RoleLauncher
 }
