@@ -17,6 +17,7 @@ import (
 
 func catCommand() *cobra.Command {
 	var o cat.Options
+	var tail int
 	command := &cobra.Command{
 		Use:   "cat [PATH...]",
 		Short: "Print logs as one stream in time order",
@@ -28,11 +29,17 @@ rotated and gzipped. A batch job's output works too: other lines are passed
 over and counted.`,
 		Example: `  hpclog cat logs
   hpclog cat logs --level warn --fold
+  hpclog cat logs --grep diverged --tail 20
   hpclog cat logs --rank 0,4-7 --channel solver --field 'residual>1e3'
   hpclog cat logs --format json | jq .fields.step
   hpclog cat logs --format perfetto > trace.json
   hpclog cat -f logs --format otlp --endpoint http://collector:4318`,
-		RunE: func(command *cobra.Command, paths []string) error { return runCat(command, paths, o) },
+		RunE: func(command *cobra.Command, paths []string) error {
+			if command.Flags().Changed("tail") {
+				o.Tail = &tail
+			}
+			return runCat(command, paths, o)
+		},
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
@@ -48,6 +55,7 @@ over and counted.`,
 	flags.StringVar(&o.Run, "run", "", "for perfetto, the "+runHelp)
 	flags.StringVar(&o.Endpoint, "endpoint", "", "for otlp, the collector's `URL` (default from the OTEL_* variables)")
 	flags.BoolVar(&o.Fold, "fold", false, "print what several ranks said once, with their ranks")
+	flags.IntVarP(&tail, "tail", "n", 0, "only this `number` of the last records; with --follow, and all that come")
 	flags.BoolVarP(&o.Follow, "follow", "f", false, "follow a running job across rotations and new files")
 	offer(command, "format", "text", "json", "af", "perfetto", "otlp")
 	offer(command, "level", "trace", "debug", "info", "warn", "error", "fatal")

@@ -14,8 +14,8 @@ import (
 // defines its sites anew, so it pays only for many records of few sites.
 const (
 	packFromRecords = 1024
-	packedBytes     = 256 << 10
-	packedSiteBytes = packedBytes / 16
+	packedBytes     = 512 << 10
+	packedSiteBytes = packedBytes / 32
 	packingPause    = time.Second // after too many sites
 )
 
@@ -60,11 +60,11 @@ func (s *Source) packRun(ring *journal.Reader, first, last uint64) bool {
 		p.batch = new(route.Packed)
 	}
 	batch, count := p.batch, 0
+	batch.Compress = s.Pipeline.router.Compresses()
 	if site := s.sites.Known(ring.Site()); site != nil {
 		if written := s.Pipeline.onlyWritten(site, ring.Level()); written != nil {
-			raw := ring.Run()
 			run := route.Run{
-				Raw: raw[:min(len(raw), max(packedBytes/4, ring.Bytes()))], Most: ring.Waiting(), First: first, Last: last, Clock: s.converter,
+				Raw: ring.Run(), Most: ring.Waiting(), First: first, Last: last, Clock: s.converter,
 				Site: written, Process: s.Pipeline.Process, Timed: site.Timed,
 			}
 			var bytes int
@@ -78,7 +78,7 @@ func (s *Source) packRun(ring *journal.Reader, first, last uint64) bool {
 		s.endPacking()
 	case count == 0:
 		s.endPacking()
-	case batch.Bytes() >= packedBytes:
+	case batch.RawBytes >= packedBytes:
 		s.deliverPacked()
 	}
 	return count > 0

@@ -28,6 +28,11 @@ type chain struct {
 
 	content *content
 	scanner *logfile.Scanner
+	// entries counts those of the open file.
+	entries int
+	// If isEnding is set, older records are left out: the chain's first file is read from the offset from on.
+	isEnding bool
+	from     int64
 	// start is the text of the last start record, or empty after an end record.
 	start      string
 	nodeStarts nodeStarts
@@ -65,6 +70,10 @@ func (c *chain) next(e *logfile.Entry) error {
 		err := c.scanner.Next(e)
 		if err == nil {
 			c.noteJoin(e)
+			records, _ := e.Records()
+			if c.entries += records; c.isEnding {
+				c.keepToEnding(e)
+			}
 		}
 		switch {
 		case err == nil && e.OnNode && c.nodeStarts.repeats(e):
@@ -103,8 +112,10 @@ func (c *chain) repeatsStart(e *logfile.Entry) bool {
 }
 
 // pathsAhead returns the file that is being read, and those that follow it.
-func (c *chain) pathsAhead() []string {
-	paths := []string{c.content.file.path}
+func (c *chain) pathsAhead() (paths []string) {
+	if c.content != nil {
+		paths = append(paths, c.content.file.path)
+	}
 	for _, backup := range c.queue {
 		path := filepath.Join(c.folder.path, backup)
 		if _, err := os.Stat(path); err != nil {
@@ -188,5 +199,5 @@ func (c *chain) close() {
 		c.finished = c.content.file.info
 	}
 	c.content.file.close()
-	c.content, c.scanner, c.last.time = nil, nil, 0
+	c.content, c.scanner, c.last.time, c.entries, c.from = nil, nil, 0, 0, 0
 }

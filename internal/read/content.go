@@ -66,6 +66,20 @@ func (k *content) Read(p []byte) (int, error) {
 	}
 }
 
+// Direct implements logfile.File.
+func (k *content) Direct() io.ReaderAt {
+	if k.reader != io.Reader(k.file) || k.file.handle == nil {
+		return nil
+	}
+	return k.file.handle
+}
+
+// MoveTo implements logfile.File.
+func (k *content) MoveTo(offset int64) {
+	k.chain.set.bytesRead += offset - k.given
+	k.given, k.file.offset = offset, offset
+}
+
 // pursue follows the file to its new name after a rotation. It returns nil if there may be more to read.
 func (k *content) pursue(moved bool) error {
 	c := k.chain

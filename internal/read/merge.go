@@ -141,7 +141,14 @@ func (s *Set) round(ctx context.Context, cutoff int64, yield func(*logfile.Entry
 		if !yield(&in.entry) || count%1024 == 0 && ctx.Err() != nil {
 			return 0, false
 		}
-		if s.advance(ctx, in); in.ready {
+		if !s.follow { // what comes before all other inputs needs no merging
+			s.reading.Joins = logfile.Joins{Before: math.MaxInt64, Bytes: math.MaxInt}
+			for _, other := range slots[1:min(3, len(slots))] {
+				s.reading.Joins.Before = min(s.reading.Joins.Before, other.key)
+			}
+		}
+		s.advance(ctx, in)
+		if s.reading.Joins = (logfile.Joins{}); in.ready {
 			slots[0] = s.slotOf(index)
 		} else if slots[0], slots = slots[len(slots)-1], slots[:len(slots)-1]; len(slots) == 0 {
 			break

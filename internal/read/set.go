@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -30,7 +31,9 @@ type Options struct {
 	Nanoseconds bool
 	// AllStarts also yields the start records that only repeat another.
 	AllStarts bool
-	Stdin     io.Reader
+	// Query, if set, leaves out the records that it does not take, or marks them as Unwanted.
+	Query *logfile.Query
+	Stdin io.Reader
 	// Except, if set, is a file to leave out: the one that the records go to.
 	Except os.FileInfo
 	// Only, if set, says which outputs to read, by the path of their current file.
@@ -71,6 +74,7 @@ type Set struct {
 // Open finds the logs in files and folders.
 func Open(paths []string, options Options) *Set {
 	s := &Set{options: options, follow: options.Follow, byPath: map[string]*folder{}, spareDescriptors: spareDescriptors()}
+	s.reading.Query = options.Query
 	s.add(paths)
 	for _, path := range s.absent {
 		s.options.Problem(fmt.Errorf("%s: waiting for it to appear", path), false)
@@ -107,6 +111,8 @@ func (s *Set) add(paths []string) {
 		c.queue = slices.Compact(c.queue)
 	}
 	s.look(fresh)
+	const mostJobs, mostJobsEach = 128, 32
+	s.reading.JobsAhead = min(2*runtime.GOMAXPROCS(0), mostJobsEach, mostJobs/max(len(s.inputs), 1))
 }
 
 func (s *Set) addInput(from source) {
@@ -232,6 +238,9 @@ func (s *Set) Skipped() string {
 	}
 	return text
 }
+
+// Skimmed reports whether some records were passed over without a look at their channel.
+func (s *Set) Skimmed() bool { return s.reading.Skimmed }
 
 // BytesRead returns how far the reading has come.
 func (s *Set) BytesRead() int64 { return s.bytesRead }

@@ -3,6 +3,7 @@ package read
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/hpclog/hpclog/internal/read/logfile"
 )
@@ -17,12 +18,30 @@ var spoolBytes = 64 << 20
 type spool struct {
 	logfile.Packer
 	inMemory int
+	// spares is the memory of chunks that are used up.
+	spares [][]byte
 
 	file   *os.File
 	end    int64
 	onDisk int // chunks
 	// problem is the first error. Chunks stay in memory from then on.
 	problem error
+}
+
+// fresh returns empty memory for a chunk.
+func (s *spool) fresh() (data []byte) {
+	if last := len(s.spares) - 1; last >= 0 {
+		data, s.spares = s.spares[last], s.spares[:last]
+	}
+	return data
+}
+
+// recycle takes the memory of a chunk that is used up.
+func (s *spool) recycle(data []byte) {
+	const mostSpares = 256
+	if len(s.spares) < mostSpares && cap(data) >= spoolChunkBytes && cap(data) <= 16*spoolChunkBytes {
+		s.spares = append(s.spares, data[:0])
+	}
 }
 
 // chunk is some whole entries: in data, or else in the file.
@@ -41,7 +60,7 @@ func (s *spool) put(data []byte) (_ chunk, spare []byte) {
 		}
 	}
 	s.inMemory += cap(data)
-	return chunk{data: data}, nil
+	return chunk{data: data}, s.fresh()
 }
 
 func (s *spool) write(data []byte) (err error) {
@@ -60,7 +79,7 @@ func (s *spool) take(c chunk) ([]byte, error) {
 		s.inMemory -= cap(c.data)
 		return c.data, nil
 	}
-	data := make([]byte, c.bytes)
+	data := slices.Grow(s.fresh(), c.bytes)[:c.bytes]
 	if _, err := s.file.ReadAt(data, c.offset); err != nil {
 		return nil, fmt.Errorf("records are lost in sorting: %w", err)
 	}
@@ -80,6 +99,7 @@ func (s *spool) close() {
 // queue is the waiting entries of one process, in the order in which it wrote them.
 type queue struct {
 	front  []byte // empty only if the whole queue is
+	whole  []byte // the memory that front is the rest of
 	middle []chunk
 	back   []byte
 
@@ -90,7 +110,8 @@ type queue struct {
 
 func (q *queue) push(s *spool, e *logfile.Entry) {
 	if len(q.front) == 0 {
-		q.front = s.Pack(nil, e)
+		q.front = s.Pack(s.fresh(), e)
+		q.whole = q.front
 	} else if q.back = s.Pack(q.back, e); len(q.back) >= spoolChunkBytes {
 		var full chunk
 		full, q.back = s.put(q.back)
@@ -98,8 +119,8 @@ func (q *queue) push(s *spool, e *logfile.Entry) {
 	}
 }
 
-func (q *queue) pop(s *spool, e *logfile.Entry) (err error) {
-	q.front = s.Unpack(q.front, e)
+// refill follows the last entry of front. It returns the memory that this has used up.
+func (q *queue) refill(s *spool) (spent []byte, err error) {
 	for len(q.front) == 0 && len(q.middle) > 0 {
 		var failure error
 		if q.front, failure = s.take(q.middle[0]); failure != nil {
@@ -110,5 +131,6 @@ func (q *queue) pop(s *spool, e *logfile.Entry) (err error) {
 	if len(q.front) == 0 {
 		q.front, q.back = q.back, nil
 	}
-	return err
+	spent, q.whole = q.whole, q.front
+	return spent, err
 }

@@ -76,7 +76,7 @@ func (l *lane) fileSuffix() string {
 }
 
 func encode(events []record.Event) []byte {
-	blocks, _ := hlog.NewEncoder().Encode(nil, events, math.MaxInt)
+	blocks, _ := hlog.NewEncoder(false).Encode(nil, events, math.MaxInt)
 	return blocks
 }
 

@@ -26,6 +26,9 @@ func (r *Router) TakesPacked() bool {
 	return l.file != nil && l.file.Format == settings.Binary && l.takesAll() && l.idle == nil && l.lost == 0
 }
 
+// Compresses reports whether the one file of TakesPacked has compressed blocks.
+func (r *Router) Compresses() bool { return r.lanes[0].file.Compress }
+
 // DeliverPacked is Deliver for a packed batch, which is empty afterwards. If the output still holds
 // the batch it reports so, and the caller must neither use that nor pack more until TakesPacked.
 func (r *Router) DeliverPacked(batch *Packed) (held bool) {

@@ -52,6 +52,9 @@ type Output struct {
 	Compress   bool
 }
 
+// GzipsBackups is false for the binary format, which compresses each block as it is written.
+func (o *Output) GzipsBackups() bool { return o.Compress && o.Format != Binary }
+
 // Filter selects the records that an output takes.
 type Filter struct {
 	Level    record.Level
@@ -182,7 +185,7 @@ func parseOutput(item string, origin *Origin) (Output, []error) {
 			problems = append(problems, err)
 		}
 		if strings.EqualFold(filepath.Ext(output.Path), ".gz") {
-			problems = append(problems, errors.New("the name does not make it compressed (the option compress gzips rotated files)"))
+			problems = append(problems, errors.New("the name does not make it compressed (the option compress does)"))
 		}
 		output.Format = formatsByExtension[strings.ToLower(filepath.Ext(output.Path))]
 	}

@@ -66,7 +66,7 @@ func tidyBackups(path string, spec *settings.Output) (problems error) {
 		backup := backupPath(path, rotated)
 		if spec.MaxFiles > 0 && newer >= spec.MaxFiles || spec.MaxAgeDays > 0 && time.Since(rotated) > time.Duration(spec.MaxAgeDays)*24*time.Hour {
 			_, _ = os.Remove(backup), os.Remove(backup+".gz")
-		} else if spec.Compress && exists(backup) {
+		} else if spec.GzipsBackups() && exists(backup) {
 			problems = errors.Join(problems, compress(backup))
 		}
 	}

@@ -83,7 +83,7 @@ func (f *file) open(options Options) error {
 }
 
 func (f *file) tidySoon(warn func(string)) {
-	if path, spec := f.locked.Name(), f.spec; spec.Compress || spec.MaxFiles > 0 || spec.MaxAgeDays > 0 {
+	if path, spec := f.locked.Name(), f.spec; spec.GzipsBackups() || spec.MaxFiles > 0 || spec.MaxAgeDays > 0 {
 		f.tidiers.Go(func() {
 			f.tidying.Lock()
 			defer f.tidying.Unlock()

@@ -103,7 +103,7 @@ func NewEncoder(spec *settings.Output, colour bool) format.Encoder {
 	case settings.JSON:
 		return format.QuickJSON()
 	case settings.Binary:
-		return hlog.NewEncoder()
+		return hlog.NewEncoder(spec.Compress)
 	case settings.ArrayFire:
 		pattern = format.ArrayFirePattern
 	}

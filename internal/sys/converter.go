@@ -59,3 +59,11 @@ func (c *TickConverter) Time(tick uint64) int64 {
 	}
 	return c.from.Wall + int64(float64(since)*rate)
 }
+
+// Times is Time for each of many ticks, in place.
+func (c *TickConverter) Times(ticks []uint64) {
+	own := *c // so that no store can change it
+	for i, tick := range ticks {
+		ticks[i] = uint64(own.Time(tick))
+	}
+}

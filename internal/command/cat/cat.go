@@ -25,6 +25,8 @@ type Options struct {
 	Format        string
 	Run, Endpoint string // for perfetto, and for otlp
 	Fold, Follow  bool
+	// Tail, if set, is how many of the last records to print.
+	Tail *int
 
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -48,6 +50,10 @@ const (
 type printer struct {
 	Options
 	line format.Line
+	// newEncoder, if set, returns an encoder that writes as line does.
+	newEncoder func() format.Encoder
+	folder     *read.Folder
+	tail       tail
 	// isText is set for the standard text format. asItCame is set if it also
 	// has no colour, so that text lines can be copied unparsed.
 	isText, asItCame bool
@@ -62,20 +68,23 @@ type printer struct {
 // Run prints the logs at paths.
 func Run(ctx context.Context, paths []string, options Options) error {
 	p := &printer{Options: options}
-	filter, err := options.compile(time.Now())
+	query, err := options.query(time.Now())
 	if err := errors.Join(err, p.chooseFormat()); err != nil {
 		return err
 	}
 	if p.Format == "perfetto" {
-		return p.trace(ctx, paths, filter)
+		return p.trace(ctx, paths, query.NewTest())
 	}
-	folder := read.NewFolder(p.printFolded)
+	p.folder = read.NewFolder(p.printFolded)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	set := read.Open(paths, read.Options{
-		Follow: p.Follow, Nanoseconds: p.Format == "json" || p.shipper != nil, Stdin: p.Stdin, Except: p.StdoutFile, Problem: p.problem,
+		Query: query, Follow: p.Follow, Nanoseconds: p.Format == "json" || p.shipper != nil, Stdin: p.Stdin, Except: p.StdoutFile, Problem: p.problem,
 		Idle: func() {
-			folder.ReleaseOlder(foldTime)
+			if p.Follow {
+				p.endTail()
+			}
+			p.folder.ReleaseOlder(foldTime)
 			p.progress.erase()
 			if p.shipper != nil {
 				p.settle(p.shipper.sink.Losses())
@@ -89,37 +98,63 @@ func Run(ctx context.Context, paths []string, options Options) error {
 		p.progress = progress{terminal: p.Stderr, total: set.Bytes(), due: time.Now().Add(progressDelay)}
 	}
 	count, channels := 0, channelNames{}
+	if len(p.Channels) > 0 {
+		query.SawChannel = channels.add
+	}
+	query.GoesOn = func() bool {
+		p.progress.update(set.BytesRead())
+		return ctx.Err() == nil
+	}
+	if p.Tail != nil {
+		p.tail = tail{isOn: true, size: *p.Tail}
+		set.KeepToEndings(*p.Tail, !p.isText)
+	} else if !p.Fold {
+		query.NewEncoder = p.newEncoder
+	}
 	set.Merge(ctx, func(e *logfile.Entry) bool {
 		if count++; count%4096 == 0 {
 			p.progress.update(set.BytesRead())
 		}
-		if len(p.Channels) > 0 {
-			channels.add(e.Channel)
-		}
-		switch {
-		case !filter.takes(e):
-			if p.Fold && e.Channel == record.OwnChannel {
-				folder.FollowRuns(e)
-			}
-		case p.Fold:
-			folder.Add(e)
-		case p.asItCame && e.Text != nil:
-			p.wrote(append(p.buffer, e.Text...))
-		default:
-			p.wrote(p.line(p.buffer, e.Event()))
+		if p.tail.isOn && !e.Unwanted {
+			p.tail.add(e)
+		} else {
+			p.print(e)
 		}
 		return p.writeErr == nil
 	})
-	folder.ReleaseOlder(0)
+	p.endTail()
+	p.folder.ReleaseOlder(0)
 	p.flush()
 	p.progress.erase()
 	if p.shipper != nil {
 		p.settle(p.shipper.sink.Close())
 	}
-	for _, hint := range channels.hints(p.Channels) {
-		p.say(hint)
+	if !set.Skimmed() {
+		for _, hint := range channels.hints(p.Channels) {
+			p.say(hint)
+		}
 	}
 	return p.conclude(count, set.Skipped())
+}
+
+func (p *printer) print(e *logfile.Entry) {
+	switch {
+	case e.Unwanted:
+		if p.Fold && e.Channel == record.OwnChannel {
+			p.folder.FollowRuns(e)
+		}
+	case p.Fold:
+		p.folder.Add(e)
+	case len(e.Line) >= writeBytes/2: // many lines, which are not worth copying
+		p.flush()
+		p.write(e.Line)
+	case e.Line != nil:
+		p.wrote(append(p.buffer, e.Line...))
+	case p.asItCame && e.Text != nil:
+		p.wrote(append(p.buffer, e.Text...))
+	default:
+		p.wrote(p.line(p.buffer, e.Event()))
+	}
 }
 
 func (p *printer) conclude(count int, skipped string) error {
@@ -146,21 +181,25 @@ func (p *printer) chooseFormat() (err error) {
 	switch {
 	case p.Run != "" && p.Format != "perfetto":
 		return errors.New("--run is for --format perfetto")
+	case p.Tail != nil && *p.Tail < 0:
+		return errors.New("--tail: a number of records cannot be negative")
 	case p.Endpoint != "" && p.Format != "otlp":
 		return errors.New("--endpoint is for --format otlp")
 	}
 	switch p.Format {
 	case "perfetto":
-		if p.Fold || p.Follow {
-			err = errors.New("a trace is of whole logs: leave out --fold and --follow")
+		if p.Fold || p.Follow || p.Tail != nil {
+			err = errors.New("a trace is of whole logs: leave out --fold and --follow, and --tail")
 		}
 	case "otlp":
 		p.shipper, err = newShipper(p.Endpoint, p.Follow)
 		p.line = func(dst []byte, e *record.Event) []byte { p.shipper.ship(e); return dst }
 	case "text":
-		p.line, p.isText, p.asItCame = format.Text(colour), true, !colour
+		if p.line, p.isText, p.asItCame = format.Text(colour), true, !colour; !colour {
+			p.newEncoder = format.QuickText
+		}
 	case "json", "jsonl":
-		p.line, p.Format = format.JSON(), "json"
+		p.line, p.newEncoder, p.Format = format.JSON(), format.QuickJSON, "json"
 	case "af":
 		p.line, err = format.Pattern(format.ArrayFirePattern, colour)
 	default:
@@ -186,13 +225,17 @@ func (p *printer) wrote(buffer []byte) {
 }
 
 func (p *printer) flush() {
-	if len(p.buffer) > 0 && p.writeErr == nil {
+	p.write(p.buffer)
+	p.buffer = p.buffer[:0]
+}
+
+func (p *printer) write(lines []byte) {
+	if len(lines) > 0 && p.writeErr == nil {
 		if p.StdoutTerminal {
 			p.progress.erase()
 		}
-		_, p.writeErr = p.Stdout.Write(p.buffer)
+		_, p.writeErr = p.Stdout.Write(lines)
 	}
-	p.buffer = p.buffer[:0]
 }
 
 func (p *printer) problem(err error, failed bool) {

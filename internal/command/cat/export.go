@@ -19,7 +19,7 @@ import (
 )
 
 // trace prints one run for Perfetto.
-func (p *printer) trace(ctx context.Context, paths []string, filter filter) error {
+func (p *printer) trace(ctx context.Context, paths []string, takes func(*logfile.Entry) bool) error {
 	logs, err := store.Open(ctx, store.Input{Paths: paths, Stdin: p.Stdin, Run: p.Run, Except: p.StdoutFile})
 	if err != nil {
 		p.say(present.WithRuns(err).Error())
@@ -38,7 +38,7 @@ func (p *printer) trace(ctx context.Context, paths []string, filter filter) erro
 	from, _ := v.Launch.Span()
 	trace := perfetto.New(p.Stdout, from)
 	logs.Replay(ctx, v.Launch, func(e *logfile.Entry, time int64) {
-		if filter.takes(e) {
+		if takes == nil || takes(e) {
 			trace.Add(e, time)
 		}
 	})

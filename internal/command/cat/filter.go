@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hpclog/hpclog/internal/read/logfile"
+	"github.com/hpclog/hpclog/internal/read/search"
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sink/format"
@@ -23,7 +24,7 @@ type Selection struct {
 	Level, Since, Until, Pattern     string
 }
 
-// filter takes the entries that pass all its tests.
+// filter takes the entries that pass all its tests. It is for one goroutine.
 type filter []func(*logfile.Entry) bool
 
 func (f filter) takes(e *logfile.Entry) bool {
@@ -35,7 +36,18 @@ func (f filter) takes(e *logfile.Entry) bool {
 	return true
 }
 
-func (s *Selection) compile(now time.Time) (f filter, err error) {
+// query returns what the flags ask for.
+func (s *Selection) query(now time.Time) (*logfile.Query, error) {
+	_, hints, err := s.compile(now)
+	return &logfile.Query{Hints: hints, NewTest: func() func(*logfile.Entry) bool {
+		if f, _, _ := s.compile(now); len(f) > 0 {
+			return f.takes
+		}
+		return nil
+	}}, err
+}
+
+func (s *Selection) compile(now time.Time) (f filter, hints logfile.Hints, err error) {
 	add := func(flag, text string, parse func(string) (func(*logfile.Entry) bool, error)) {
 		if text == "" {
 			return
@@ -45,29 +57,38 @@ func (s *Selection) compile(now time.Time) (f filter, err error) {
 			err = errors.Join(err, fmt.Errorf("--%s: %w", flag, problem))
 		}
 	}
-	add("level", s.Level, func(text string) (func(*logfile.Entry) bool, error) {
-		level, err := record.ParseLevel(text)
-		return func(e *logfile.Entry) bool { return e.Level >= level }, err
+	least, since, until := record.Trace, int64(math.MinInt64), int64(math.MaxInt64)
+	levelOf := func(string) record.Level { return record.Trace }
+	hints.HasTimes = func(earliest, latest int64) bool { return latest >= since && earliest < until }
+	hints.LeastLevel = func(site *record.Site) record.Level { return max(least, levelOf(site.Channel)) }
+	add("level", s.Level, func(text string) (_ func(*logfile.Entry) bool, err error) {
+		least, err = record.ParseLevel(text)
+		return func(e *logfile.Entry) bool { return e.Level >= least }, err
 	})
 	add("rank", strings.Join(s.Ranks, ","), func(text string) (func(*logfile.Entry) bool, error) {
 		ranks, err := settings.ParseRanks(text)
+		hints.HasRank = ranks.Has
 		return func(e *logfile.Entry) bool { return ranks.Has(e.Rank) }, err
 	})
 	add("thread", strings.Join(s.Threads, ","), threadTest)
-	add("since", s.Since, func(text string) (func(*logfile.Entry) bool, error) {
-		since, err := settings.ParseTime(text, now)
+	add("since", s.Since, func(text string) (_ func(*logfile.Entry) bool, err error) {
+		since, err = settings.ParseTime(text, now)
 		return func(e *logfile.Entry) bool { return e.Time >= since }, err
 	})
-	add("until", s.Until, func(text string) (func(*logfile.Entry) bool, error) {
-		until, err := settings.ParseTime(text, now)
+	add("until", s.Until, func(text string) (_ func(*logfile.Entry) bool, err error) {
+		until, err = settings.ParseTime(text, now)
 		return func(e *logfile.Entry) bool { return e.Time < until }, err
 	})
-	add("channel", strings.Join(s.Channels, ","), channelTest)
+	add("channel", strings.Join(s.Channels, ","), func(text string) (_ func(*logfile.Entry) bool, err error) {
+		levelOf, err = channelLevels(text)
+		return func(e *logfile.Entry) bool { return e.Level >= levelOf(e.Channel) }, err
+	})
 	add("grep", s.Pattern, patternTest)
+	hints.Terms = search.Terms(s.Pattern)
 	for _, field := range s.Fields {
 		add("field", field, fieldTest)
 	}
-	return f, err
+	return f, hints, err
 }
 
 func threadTest(text string) (func(*logfile.Entry) bool, error) {
@@ -83,16 +104,18 @@ func channelRules(text string) (rules settings.Rules, err error) {
 	return rules, err
 }
 
-// channelTest reads HPCLOG_TRACE's grammar. A list that only turns channels off leaves the others on.
-func channelTest(text string) (func(*logfile.Entry) bool, error) {
+// channelLevels reads HPCLOG_TRACE's grammar. A list that only turns channels off leaves the others on.
+func channelLevels(text string) (func(channel string) record.Level, error) {
 	rules, err := channelRules(text)
 	unnamed := record.Trace
 	if slices.ContainsFunc(rules, func(r settings.Rule) bool { return r.Level != settings.Off }) {
 		unnamed = settings.Off
 	}
-	return func(e *logfile.Entry) bool {
-		level := rules.Level(e.Channel, unnamed)
-		return level != settings.Off && e.Level >= level
+	return func(channel string) record.Level {
+		if level := rules.Level(channel, unnamed); level != settings.Off {
+			return level
+		}
+		return record.Fatal + 1
 	}, err
 }
 

@@ -26,7 +26,7 @@ func TestBatchesAndShownTextAreThoseOfParsedEntries(t *testing.T) {
 	for i := range events {
 		want = append(want, string(format.AppendPlace(nil, events[i].Site)), string(format.AppendBody(nil, &events[i])))
 	}
-	for name, encoder := range map[string]format.Encoder{"text": format.Text(false), "json": format.JSON(), "binary": hlog.NewEncoder()} {
+	for name, encoder := range map[string]format.Encoder{"text": format.Text(false), "json": format.JSON(), "binary": hlog.NewEncoder(false)} {
 		t.Run(name, func(t *testing.T) {
 			var shown, lines []string
 			var batch Batch

@@ -17,8 +17,12 @@ type Entry struct {
 	Level   record.Level
 	// Text, if not nil, is the record just as the text format writes it.
 	Text []byte
-	// OnNode is set for a start record that comes from a node file.
-	OnNode bool
+	// Line, if not nil, is the record as the query's encoder writes it.
+	Line []byte
+	// Unwanted is set for a record that is yielded though the query does not take it.
+	Unwanted bool
+	// OnNode is set for a start record that comes from a node file, and Again if its process has had one before.
+	OnNode, Again bool
 	// AfterDamage is set if records were lost just before this one.
 	AfterDamage bool
 	// Part is, for a start record, how many files of this output its process has written, with this one.
@@ -30,7 +34,18 @@ type Entry struct {
 	reading *Reading
 	// typed is set if the log is from a release that stores kinds, so that
 	// none has to be guessed from the wording.
-	typed bool
+	typed    bool
+	isTested bool
+	// marks has one for each record in Line.
+	marks []mark
+}
+
+// Records returns how many the entry stands for, and the time of the last.
+func (e *Entry) Records() (count int, latest int64) {
+	if len(e.marks) == 0 {
+		return 1, e.Time
+	}
+	return len(e.marks), e.marks[len(e.marks)-1].time
 }
 
 // Event returns the whole record. It is valid as long as the entry.
@@ -77,7 +92,7 @@ func (e *Entry) fromEvent() {
 // Clone returns an entry that shares no buffer with e.
 func (e *Entry) Clone() Entry {
 	clone := *e
-	clone.Channel, clone.Text, clone.event = strings.Clone(e.Channel), bytes.Clone(e.Text), e.event.Clone()
+	clone.Channel, clone.Text, clone.Line, clone.event = strings.Clone(e.Channel), bytes.Clone(e.Text), bytes.Clone(e.Line), e.event.Clone()
 	return clone
 }
 

@@ -35,11 +35,15 @@ type lines struct {
 	unended      bool // the last line has no newline
 	sawZero      bool
 	sawTab       bool // some record had a tab before its fields, so the log has not lost its tabs
+	// suspectEnd is the offset up to which lines are read one by one, though a search may pass over others.
+	suspectEnd int64
 }
 
 func (s *Scanner) nextInLines(e *Entry) error {
-	if !s.holding && !s.overlong && s.idle() && s.nextIfClean(e) {
-		return nil
+	if !s.holding && !s.overlong && s.idle() {
+		if s.skim(); s.nextIfClean(e) {
+			return nil
+		}
 	}
 	for {
 		if s.holding && s.idle() && len(s.prefix) == 0 && hasAt(s.in.data, 0, "[") {

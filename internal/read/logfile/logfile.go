@@ -19,14 +19,31 @@ var ErrPending = errors.New("no data yet")
 
 // Reading is what the scanners of one read share. Its zero value is ready.
 type Reading struct {
-	Skipped Skipped
+	// Query may be nil, for all records.
+	Query *Query
+	// JobsAhead is how many pieces of a binary file other cores may read ahead for a query. Each takes up to a megabyte.
+	JobsAhead int
+	// Joins lets one entry stand for a row of records that have a Line.
+	Joins Joins
 
+	Skipped Skipped
+	// Skimmed is set once some lines were passed over unread.
+	Skimmed bool
+
+	asking
 	lineSites, blockSites record.SiteCache
 	fields                []record.Field
 	kind                  record.Kind
 	scratch               []byte
 	// keepsFractions leaves numbers such as 0.5 as raw JSON.
 	keepsFractions bool
+}
+
+// Joins allows an entry's Line to go on with those of its process's next records, while they are in order,
+// before a time, and begin within so many bytes. The zero value allows none.
+type Joins struct {
+	Before int64
+	Bytes  int
 }
 
 // Skipped counts what was passed over, or could not be read for certain.
@@ -102,6 +119,9 @@ type Scanner struct {
 	running map[int][]*record.Process // of each rank, oldest first
 	// known is where the records begin that an earlier scanner has not had.
 	known int64
+	// askAt is the offset at which to ask the query whether to go on, and stopped its answer.
+	askAt   int64
+	stopped bool
 
 	lines
 	blocks
@@ -111,14 +131,34 @@ type Scanner struct {
 func NewScanner(reading *Reading, name string, source io.Reader, bufferBytes int) *Scanner {
 	s := &Scanner{reading: reading, name: name, in: window{source: source, size: bufferBytes}, process: new(record.Process), running: map[int][]*record.Process{}}
 	s.decoder.Shared = &reading.blockSites
+	s.in.file, _ = source.(File)
 	return s
 }
 
 // Next fills e, which is valid until the next call. It returns nil, ErrPending
 // or io.EOF; Close tells of any other trouble.
 func (s *Scanner) Next(e *Entry) error {
+	for isFirst := !s.found; !s.stopped; isFirst = false {
+		if err := s.next(e); err != nil || s.reading.Query == nil {
+			return err
+		}
+		if !e.isTested {
+			e.Unwanted = !s.reading.takes(e)
+		}
+		if !e.Unwanted || isFirst || e.Channel == record.OwnChannel {
+			return nil
+		}
+		s.goesOn()
+	}
+	return io.EOF
+}
+
+func (s *Scanner) next(e *Entry) error {
 	err := errOtherFormat
-	e.typed, e.OnNode = s.typed, false
+	if e.isTested {
+		e.event.Values = nil // a job's memory
+	}
+	e.typed, e.OnNode, e.Line, e.marks, e.isTested = s.typed, false, nil, nil, false
 	damaged := s.skipped.blocks
 	for err == errOtherFormat { //nolint:errorlint // never wrapped, and this runs per record
 		if s.binary {
@@ -141,8 +181,9 @@ func (s *Scanner) readStart(e *Entry) {
 	if e.event.Field(record.AgainKey).Key != "" && e.event.Field(record.PartKey).Key == "" { // all that a log from before 0.3.0 tells
 		e.Part = 2
 	}
-	if e.OnNode || e.Part > 1 {
+	if e.Again = e.Part > 1 || e.event.Field(record.AgainKey).Key != ""; e.OnNode || e.Again {
 		e.event = e.event.WithFields(e.event.FieldsExcept(record.NodeKey, record.AgainKey, record.PartKey))
+		e.Line, e.marks, e.isTested = nil, nil, false
 	}
 }
 

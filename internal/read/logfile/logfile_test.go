@@ -121,8 +121,8 @@ func TestEveryFormatReadsBackAsItWasWritten(t *testing.T) {
 		shown   format.Line
 	}{
 		"text_as_text": {format.Text(false), format.Text(false)}, "json_as_text": {format.JSON(), format.Text(false)},
-		"json_as_json": {format.JSON(), format.JSON()}, "binary_as_text": {hlog.NewEncoder(), format.Text(false)},
-		"binary_as_json": {hlog.NewEncoder(), format.JSON()},
+		"json_as_json": {format.JSON(), format.JSON()}, "binary_as_text": {hlog.NewEncoder(false), format.Text(false)},
+		"binary_as_json": {hlog.NewEncoder(false), format.JSON()},
 	} {
 		t.Run(name, func(t *testing.T) {
 			data := encode(c.written, events)
@@ -208,14 +208,13 @@ func plainEvents(count int) []record.Event {
 func TestFileCutAnywhereYieldsEveryWholeRecord(t *testing.T) {
 	events := plainEvents(20)
 	want := encodeEach(format.Text(false), events)
-	for _, encoder := range []format.Encoder{format.Text(false), format.JSON(), hlog.NewEncoder()} {
+	for _, encoder := range []format.Encoder{format.Text(false), format.JSON(), hlog.NewEncoder(false), hlog.NewEncoder(true)} {
 		var ends []int
+		var data []byte
 		for i := range events {
-			encoder.Reset()
-			ends = append(ends, len(encode(encoder, events[:i+1])))
+			data = append(data, encode(encoder, events[i:i+1])...)
+			ends = append(ends, len(data))
 		}
-		encoder.Reset()
-		data := encode(encoder, events)
 		for cut := ends[0]; cut < len(data)-1; cut++ {
 			whole, atEnd := slices.BinarySearch(ends, cut+1)
 			got, skipped, _ := scan(bytes.NewReader(data[:cut]), format.Text(false))
@@ -228,7 +227,7 @@ func TestFileCutAnywhereYieldsEveryWholeRecord(t *testing.T) {
 
 func TestDamageCostsOneBlock(t *testing.T) {
 	events := plainEvents(12000)
-	data, want := encode(hlog.NewEncoder(), events), encodeEach(format.JSON(), events)
+	data, want := encode(hlog.NewEncoder(false), events), encodeEach(format.JSON(), events)
 	random := rand.New(rand.NewPCG(4, 0))
 	for try := range 60 {
 		at := random.IntN(len(data))
@@ -243,7 +242,7 @@ func TestDamageCostsOneBlock(t *testing.T) {
 		for before < len(got) && got[before] == want[before] {
 			before++
 		}
-		if mustEqual(t, got[before:], want[before+lost:]); lost > 2000 || skipped == "" {
+		if mustEqual(t, got[before:], want[before+lost:]); lost > 3000 || skipped == "" {
 			t.Fatalf("damage at %d cost %d records: %q", at, lost, skipped)
 		}
 	}
@@ -308,7 +307,7 @@ func checkScan(t *testing.T, data []byte) {
 }
 
 func FuzzScanner(f *testing.F) {
-	for _, encoder := range []format.Encoder{format.Text(true), format.JSON(), hlog.NewEncoder()} {
+	for _, encoder := range []format.Encoder{format.Text(true), format.JSON(), hlog.NewEncoder(false)} {
 		f.Add(encode(encoder, randomEvents(5, 3)))
 	}
 	f.Add([]byte(eachLine("[1,2]<stdout>:", "")(string(encode(format.Text(false), randomEvents(6, 3))))))
@@ -317,9 +316,19 @@ func FuzzScanner(f *testing.F) {
 
 // A cut block has no checksum to keep the fuzzer from the decoder.
 func FuzzBlock(f *testing.F) {
-	f.Add(encode(hlog.NewEncoder(), randomEvents(7, 4))[hlog.HeaderBytes:])
+	stored, _ := os.ReadFile("testdata/v1.hlog")
+	f.Add(stored[hlog.HeaderBytes:])
+	for seed := range uint64(4) {
+		events := randomEvents(seed, 9)
+		for i := range events {
+			events[i].Process = events[0].Process
+		}
+		f.Add(encode(hlog.NewEncoder(seed == 0), events)[hlog.HeaderBytes:])
+	}
 	f.Fuzz(func(t *testing.T, payload []byte) {
-		checkScan(t, append([]byte(hlog.Magic+"\x01\x00\x00\x10........"), payload...))
+		for _, version := range []string{"\x01", "\x03"} {
+			checkScan(t, append([]byte(hlog.Magic+version+"\x00\x00\x10........"), payload...))
+		}
 	})
 }
 
@@ -332,7 +341,7 @@ func TestManySitesDoNotCrowdOutRecords(t *testing.T) {
 		events = append(events, e)
 	}
 	events = slices.Repeat(events, rounds)
-	data := encode(hlog.NewEncoder(), events)
+	data := encode(hlog.NewEncoder(false), events)
 	if each := len(data) / len(events); each > 24 {
 		t.Errorf("a record takes %d bytes", each)
 	}

@@ -25,7 +25,7 @@ func (s *Scanner) learnOrigin(e *Entry) {
 // processOf guesses which process wrote a text record: the one whose pid is
 // the thread id, or else the rank's newest.
 func (s *Scanner) processOf(rank, thread int) *record.Process {
-	if s.process.Rank == rank && s.process.PID == thread {
+	if s.process.Rank == rank && s.process.PID == thread && len(s.running) > 0 {
 		return s.process
 	}
 	running := s.running[rank]
@@ -33,7 +33,7 @@ func (s *Scanner) processOf(rank, thread int) *record.Process {
 		s.process = running[at]
 	} else if len(running) > 0 {
 		s.process = running[len(running)-1]
-	} else if s.process.Rank != rank {
+	} else if *s.process != (record.Process{Rank: rank}) {
 		s.process = &record.Process{Rank: rank}
 	}
 	return s.process

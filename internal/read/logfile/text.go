@@ -58,13 +58,22 @@ var levelByInitial = [256]record.Level{
 	't': record.Trace + 1, 'd': record.Debug + 1, 'i': record.Info + 1, 'w': record.Warn + 1, 'e': record.Error + 1, 'f': record.Fatal + 1,
 }
 
-// parseHead reads "[channel][time][r2 t37734][level] [ " from the start of line.
-func (s *Scanner) parseHead(line []byte, e *Entry) bool {
+// channelEnd returns the place of the "][" after the channel that a line begins with, or -1.
+func channelEnd(line []byte) int {
 	at := 1
 	for at < len(line) && line[at] != ']' && line[at] != '[' && line[at] > ' ' {
 		at++
 	}
-	if !hasAt(line, at+2+timeBytes, "][r") || line[0] != '[' || at == 1 || !hasAt(line, at, "][") {
+	if !hasAt(line, at, "][") || line[0] != '[' || at == 1 {
+		return -1
+	}
+	return at
+}
+
+// parseHead reads "[channel][time][r2 t37734][level] [ " from the start of line.
+func (s *Scanner) parseHead(line []byte, e *Entry) bool {
+	at := channelEnd(line)
+	if at < 0 || !hasAt(line, at+2+timeBytes, "][r") {
 		return false
 	}
 	nanos, ok := s.clock.parse(line[at+2:])
@@ -90,9 +99,8 @@ func (s *Scanner) findHead(line []byte) int {
 		if at < 0 {
 			return -1
 		}
-		channelEnd := from + at - timeBytes - 1
-		if channelEnd > from {
-			if start := bytes.LastIndexByte(line[from:channelEnd], '['); start >= 0 && s.parseHead(line[from+start:], &e) {
+		if end := from + at - timeBytes - 1; end > from {
+			if start := bytes.LastIndexByte(line[from:end], '['); start >= 0 && s.parseHead(line[from+start:], &e) {
 				return from + start
 			}
 		}

@@ -5,10 +5,20 @@ import (
 	"io"
 )
 
+// File is a source that never blocks.
+type File interface {
+	io.Reader
+	// Direct returns nil unless the source can be read out of turn, from any goroutine. Only then may MoveTo be called.
+	Direct() io.ReaderAt
+	MoveTo(offset int64)
+}
+
 // window is a read buffer that, unlike bufio's, goes on after ErrPending and
 // grows only while a long line or block needs it to.
 type window struct {
 	source io.Reader
+	file   File // the source, if it is one
+	far    []byte
 	size   int
 	memory []byte
 	// data is what has been read and not yet taken. The method more moves it, which invalidates slices of it.
@@ -51,4 +61,40 @@ func (w *window) need(n int) error {
 		}
 	}
 	return nil
+}
+
+func (w *window) direct() io.ReaderAt {
+	if w.file == nil || w.ended != nil {
+		return nil
+	}
+	return w.file.Direct()
+}
+
+// peekFar returns a few bytes from a place far beyond data, if that is worth it and can be done.
+func (w *window) peekFar(at int, wanted bool) []byte {
+	const peekBytes, worthSkipping = 1 << 10, 2 << 10
+	file := w.direct()
+	if !wanted || file == nil || at < len(w.data)+worthSkipping {
+		return nil
+	}
+	if w.far == nil {
+		w.far = make([]byte, peekBytes)
+	}
+	n, _ := file.ReadAt(w.far, w.offset+int64(at))
+	return w.far[:n]
+}
+
+// skip passes over n bytes. If data has fewer, next is what peekFar has found after them.
+func (w *window) skip(n int, next []byte) {
+	if n <= len(w.data) {
+		w.take(n)
+	} else {
+		w.moveTo(w.offset+int64(n), next)
+	}
+}
+
+// moveTo needs a direct source. known is some of the bytes at offset.
+func (w *window) moveTo(offset int64, known []byte) {
+	w.data, w.offset = append(w.memory[:0], known...), offset
+	w.file.MoveTo(offset + int64(len(known)))
 }

@@ -20,7 +20,14 @@ var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
 func Millionths(floatBits uint64) (_ uint32, ok bool) {
 	scaled := math.Float64frombits(floatBits)*1e6 + 0.5
 	rounded := uint32(scaled)
-	return rounded, floatBits < math.Float64bits(999) && math.Abs(scaled-float64(rounded)-0.5) < 0.4999
+	rest := scaled - float64(rounded)
+	return rounded, floatBits < math.Float64bits(999) && rest > 0.0001 && rest < 0.9999
+}
+
+// FixedWord returns the eight bytes of %f for less than 1e7 millionths, the first in the lowest byte.
+func FixedWord(millionths uint32) uint64 {
+	whole := millionths / 1e6
+	return uint64('0'+whole) | '.'<<8 | SixDigits(millionths-whole*1e6)<<16
 }
 
 // AppendFixed formats a float64, given as its bits, as %f does.

@@ -1,6 +1,8 @@
 package printf
 
 import (
+	"strings"
+
 	"github.com/hpclog/hpclog/internal/record/value"
 )
 
@@ -21,6 +23,10 @@ const (
 type Piece struct {
 	Before string
 	Shape  Shape
+	// IsString is set if it shows its string, or the start of that, and else only spaces.
+	IsString bool
+	// Letters has all bytes but the space that a number can be shown with. It is empty for other values.
+	Letters string
 }
 
 // Pieces returns the conversions, and the text after the last.
@@ -29,9 +35,26 @@ func (p *Plan) Pieces() (pieces []Piece, tail string) {
 		return []Piece{{Shape: Unbounded}}, ""
 	}
 	for i := range p.conversions {
-		pieces = append(pieces, Piece{p.conversions[i].before.text, p.conversions[i].shape()})
+		c := &p.conversions[i]
+		pieces = append(pieces, Piece{Before: c.before.text, Shape: c.shape()})
+		if c.braces == nil || c.braces.fill == " " && strings.IndexByte("iudfs", c.braces.argumentType) >= 0 {
+			pieces[i].IsString, pieces[i].Letters = c.verb == 's', lettersOf(c.verb)
+		}
 	}
 	return pieces, p.tail.text
+}
+
+func lettersOf(verb byte) string {
+	const whole = "+-0123456789"
+	switch verb {
+	case 'd', 'i', 'u':
+		return whole
+	case 'o', 'x', 'X', 'p':
+		return whole + "abcdefxABCDEFX(nil)"
+	case 'f', 'F', 'e', 'E', 'g', 'G':
+		return whole + ".enaifENAIF"
+	}
+	return ""
 }
 
 func (c *conversion) shape() Shape {

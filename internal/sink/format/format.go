@@ -10,8 +10,8 @@ import (
 
 // Encoder writes events in one format. It is not safe for concurrent use.
 type Encoder interface {
-	// Encode appends as many whole events as keep len(dst) within limit, and
-	// returns how many that is.
+	// Encode appends whole events while len(dst) stays within limit, and returns
+	// how many. That is 0 only if the first does not fit.
 	Encode(dst []byte, events []record.Event, limit int) ([]byte, int)
 	// Reset makes what is encoded next readable without what came before.
 	Reset()

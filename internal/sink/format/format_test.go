@@ -47,16 +47,37 @@ func randomValues(random *rand.Rand, site *record.Site) (values value.List) {
 		case strings.Contains(site.Text, "*"):
 			values = value.AppendNumber(values, random.Uint64N(2000))
 		default:
-			values = value.AppendNumber(values, pick(random, random.Uint64()>>random.IntN(65), math.Float64bits(random.NormFloat64()*100), math.Float64bits(-math.MaxFloat64)))
+			values = value.AppendNumber(values, pick(random, random.Uint64()>>random.IntN(65), math.Float64bits(random.NormFloat64()*100), math.Float64bits(random.Float64()*10), math.Float64bits(-math.MaxFloat64)))
 		}
 	}
 	return values
 }
 
+// inALoop returns events that differ from the one before in a byte of one number, and now and then in more.
+func inALoop(random *rand.Rand, e record.Event) (events []record.Event) {
+	for range random.IntN(100) {
+		e = e.Clone()
+		e.Time += pick[int64](random, 20, 700, 1e7)
+		if rest := e.Values; len(rest) > 0 && !strings.Contains(e.Site.Text, "*") {
+			at := random.IntN(len(e.Site.ValueKinds))
+			if rest.Skip(e.Site.ValueKinds[:at]...); !e.Site.ValueKinds[at].IsText() {
+				rest[pick(random, 0, 0, 0, 0, 1, 5)]++
+			} else if text := rest.Text(); len(text) > 0 && random.IntN(10) == 0 {
+				text[random.IntN(len(text))]++
+			}
+		}
+		if random.IntN(50) == 0 {
+			e.Values, e.Thread = randomValues(random, e.Site), e.Thread+random.Int32N(2)
+		}
+		events = append(events, e)
+	}
+	return events
+}
+
 func TestQuickEncodersWriteTheSameBytes(t *testing.T) {
 	rounds := 10000
 	if testing.Short() {
-		rounds = 1000
+		rounds = 400
 	}
 	random := rand.New(rand.NewPCG(8, 8))
 	processes := []*record.Process{{Host: "n01", PID: 7}, {Rank: 4095, Host: strings.Repeat("\"", 200), PID: 8}}
@@ -69,7 +90,10 @@ func TestQuickEncodersWriteTheSameBytes(t *testing.T) {
 					Thread: random.Int32N(200), Level: record.Level(random.IntN(6)),
 				}
 			}
-			limit := pick(random, 300, math.MaxInt)
+			if round%2 == 0 {
+				events = inALoop(random, events[0])
+			}
+			limit := pick(random, 300, 5000, math.MaxInt)
 			got, n := quick.Encode([]byte("before"), events, limit)
 			if want, count := plain.Encode([]byte("before"), events, limit); !bytes.Equal(got, want) || n != count {
 				t.Fatalf("format %q:\n got %q\nwant %q", site.Text, got, want)

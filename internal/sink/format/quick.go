@@ -19,6 +19,11 @@ type quick struct {
 	clock   clockText
 	origins [64]origin
 	heads   [64]head
+
+	// These are for repeat: where each value of the last line ends, how many lines to try next, and how many to wait before that.
+	ends        [mostRepeatedSteps]int
+	reach, rest int
+	number      []byte
 }
 
 // head caches a line up to its first value, for one site, origin and second. Only the second's fraction is missing.
@@ -105,7 +110,7 @@ func (q *quick) setHead(h *head, e *record.Event) {
 }
 
 func (q *quick) Encode(dst []byte, events []record.Event, limit int) ([]byte, int) {
-	for i := range events {
+	for i := 0; i < len(events); i++ {
 		e, before := &events[i], len(dst)
 		nanos := q.clock.fraction(e.Time)
 		h := &q.heads[(uint(uintptr(unsafe.Pointer(e.Site)))/64*5+uint(e.Thread))%uint(len(q.heads))]
@@ -116,7 +121,8 @@ func (q *quick) Encode(dst []byte, events []record.Event, limit int) ([]byte, in
 		if room := h.recipe.Room + len(h.text) + 6*len(e.Values) + 4*block; cap(dst)-before < room {
 			dst = slices.Grow(dst, room)
 		}
-		if end := q.line(dst[:cap(dst)], before, e, h, nanos); end > 0 {
+		end := q.line(dst[:cap(dst)], before, e, h, nanos)
+		if end > 0 {
 			dst = dst[:end]
 		} else {
 			dst = q.plain(dst, e)
@@ -124,12 +130,25 @@ func (q *quick) Encode(dst []byte, events []record.Event, limit int) ([]byte, in
 		if len(dst) > limit {
 			return dst[:before], i
 		}
+		if q.rest--; q.rest < 0 && end > 0 && i+1 < len(events) && events[i+1].Site == e.Site && len(h.recipe.Steps) <= mostRepeatedSteps {
+			var repeated int
+			dst, repeated = q.repeat(dst, before, h, events[i:], limit)
+			i += repeated
+		}
 	}
 	return dst, len(events)
 }
 
 func putWord(out unsafe.Pointer, at int, word uint64) {
 	binary.LittleEndian.PutUint64((*[8]byte)(unsafe.Add(out, at))[:], word)
+}
+
+// microsWord and putNanos write a time's fraction, and the two bytes that follow it in text and in JSON.
+func microsWord(micros uint32) uint64 { return printf.SixDigits(micros) | 'Z'<<48 | ']'<<56 }
+
+func putNanos(out unsafe.Pointer, at int, nanos uint32) {
+	putWord(out, at, printf.SixDigits(nanos/1e6)>>24)
+	putWord(out, at+3, printf.SixDigits(nanos%1e6)|'Z'<<48|'"'<<56)
 }
 
 // maxQuickBytes leaves long records to the plain encoder, which knows how to cut an overlong message.
@@ -144,10 +163,9 @@ func (q *quick) line(buffer []byte, at int, e *record.Event, h *head, nanos uint
 	out, constants, values, fractionAt := start(buffer), start(h.recipe.Constants), e.Values, at+h.fractionAt
 	at = put(out, at, start(h.text), len(h.text))
 	if q.style == inMessage {
-		putWord(out, fractionAt, printf.SixDigits(nanos/1000)|'Z'<<48|']'<<56)
+		putWord(out, fractionAt, microsWord(nanos/1000))
 	} else {
-		putWord(out, fractionAt, printf.SixDigits(nanos/1e6)>>24)
-		putWord(out, fractionAt+3, printf.SixDigits(nanos%1e6)|'Z'<<48|'"'<<56)
+		putNanos(out, fractionAt, nanos)
 	}
 	for i := range steps {
 		step := &steps[i]
@@ -171,8 +189,7 @@ func (q *quick) line(buffer []byte, at int, e *record.Event, h *head, nanos uint
 			floatBits := binary.LittleEndian.Uint64(values)
 			values = values[8:]
 			if millionths, ok := printf.Millionths(floatBits); ok && millionths < 1e7 {
-				whole := millionths / 1e6
-				putWord(out, at, uint64('0'+whole)|'.'<<8|printf.SixDigits(millionths-whole*1e6)<<16)
+				putWord(out, at, printf.FixedWord(millionths))
 				at += 8
 			} else {
 				at = len(printf.AppendFixed(buffer[:at], floatBits))
@@ -200,6 +217,7 @@ func (q *quick) line(buffer []byte, at int, e *record.Event, h *head, nanos uint
 				return 0
 			}
 		}
+		q.ends[uint(i)%mostRepeatedSteps] = at
 	}
 	return at
 }

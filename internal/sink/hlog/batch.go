@@ -1,14 +1,16 @@
 package hlog
 
 import (
-	"math"
+	"encoding/binary"
+	"slices"
+	"unsafe"
 
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/record/value"
 	"github.com/hpclog/hpclog/internal/sys"
 )
 
-// Run is records as a ring holds them. They are read where they are, and may be
-// damaged or even change meanwhile.
+// Run is records as a ring holds them. They may be damaged, or even change meanwhile.
 type Run struct {
 	Raw []byte
 	// Only Most records are taken, and only those with ticks from First to Last.
@@ -24,36 +26,117 @@ type Run struct {
 
 // Batch is a stream of its own, so it needs no earlier block to be read. Its zero value is empty.
 type Batch struct {
-	Records int
-	Latest  int64 // the time of the last record
+	// Compress is set before the first record is added.
+	Compress bool
+	Records  int
+	RawBytes int   // what the records took in their rings
+	Latest   int64 // the time of the last record
 
 	encoder Encoder
+	out     []byte
+	lastRun int // bytes
+	rows    [sliceRecords]uint32
 }
 
 // AddRun adds the first record of a run, and some or all of those after it that have the same
 // site, level and thread. It returns their size and number, which is 0 if the first cannot be taken.
 func (b *Batch) AddRun(run *Run) (bytes, records int) {
-	if b.encoder.sites == nil {
-		b.Clear()
+	e, s := &b.encoder, &b.encoder.slice
+	if b.Records == 0 {
+		e.compress = b.Compress
+		e.Reset()
+	} else if !e.takes(run.Process) {
+		b.endBlock()
 	}
+	// The records are copied before they are checked. The size of the last run is the guess for how much to copy.
 	header, _ := record.ReadHeader(run.Raw)
-	in := input{run: run, header: header}
-	b.encoder.add(&in, origin{run.Site, run.Process, header.Thread(), header.Level()})
-	if b.Records += in.done; in.done > 0 {
-		b.Latest = in.latest
+	start, most := len(s.values), min(e.room(), run.Most)
+	s.values = append(s.values, run.Raw[:min(len(run.Raw), max(min(4*b.lastRun, most*header.Bytes(), blockBytes/4), header.Bytes()))]...)
+	times := s.times[s.count:]
+	records, end := findRows(s.values, start, header, run, b.rows[:most], times)
+	if s.values = s.values[:end]; records == 0 {
+		return 0, 0
 	}
-	return in.at, in.done
+	rows, times := b.rows[:records], times[:records]
+	run.Clock.Times(times)
+	for i := 0; run.Timed && i < records; i++ {
+		values := s.values[rows[i]:]
+		began := values[value.List(values).MeasureGaps(run.Site.Gaps)-8:]
+		binary.LittleEndian.PutUint64(began, uint64(max(int64(times[i])-run.Clock.Time(binary.LittleEndian.Uint64(began)), 0)))
+	}
+	site := e.siteFor(run.Site, run.Process, int64(times[0]), s.values[rows[0]:])
+	site.rows = append(slices.Grow(site.rows, records), rows...)
+	b.lastRun = end - start
+	b.Records, b.RawBytes, b.Latest = b.Records+records, b.RawBytes+b.lastRun, int64(times[records-1])
+	e.added(site, header.Thread(), header.Level(), records, b.lastRun-records*record.HeaderBytes)
+	return b.lastRun, records
 }
 
-// Bytes returns the batch's size, and SiteBytes how much of that is definitions.
-func (b *Batch) Bytes() int     { return len(b.encoder.out) }
-func (b *Batch) SiteBytes() int { return b.encoder.siteBytes }
+// findRows notes where the values of each sound record are from raw[at] on, and its tick.
+func findRows(raw []byte, at int, header record.Header, run *Run, rows []uint32, ticks []uint64) (records, end int) {
+	gaps := run.Site.Gaps
+	for i := 0; i < len(rows); i++ {
+		if len(raw)-at < record.HeaderBytes {
+			return i, at
+		}
+		own, tick := record.ReadHeader(raw[at : at+record.HeaderBytes])
+		size := own.Bytes()
+		if !own.Alike(header) || size < record.HeaderBytes || size > len(raw)-at || tick < run.First || tick > run.Last {
+			return i, at
+		}
+		if values := value.List(raw[at+record.HeaderBytes : at+size]); uint(len(values)-values.MeasureGaps(gaps)) >= 8 {
+			return i, at
+		}
+		rows[i], ticks[i], at = uint32(at+record.HeaderBytes), tick, at+size
+		if i == 0 {
+			i = findTwins(raw[at-size:], size, run, ticks[:min(len(rows), 1+(len(raw)-at)/size)]) - 1
+			for twin, row := 1, rows[0]; twin < len(rows[:i+1]); twin++ {
+				row += uint32(size)
+				rows[twin] = row
+			}
+			at += i * size
+		}
+	}
+	return len(rows), at
+}
+
+// findTwins is a quicker check of the records that have the first one's header, and strings of its lengths. raw has room for all.
+func findTwins(raw []byte, size int, run *Run, ticks []uint64) (records int) {
+	base, first, span := unsafe.Pointer(unsafe.SliceData(raw)), run.First, run.Last-run.First
+	for at, header := uint32(0), wordAt(base, 0); records < len(ticks) && wordAt(base, at) == header; records, at = records+1, at+uint32(size) {
+		if ticks[records] = wordAt(base, at+8); ticks[records]-first > span {
+			break
+		}
+	}
+	// A length is read with the four bytes before it, since the record may end with it.
+	at := uint32(record.HeaderBytes)
+	for _, gap := range run.Site.Gaps[:len(run.Site.Gaps)-1] {
+		at += uint32(gap)
+		length, same := wordAt(base, at-4)>>32, 1
+		for own := at - 4 + uint32(size); same < records && wordAt(base, own)>>32 == length; own += uint32(size) {
+			same++
+		}
+		records, at = same, at+4+uint32(length)
+	}
+	return records
+}
+
+func (b *Batch) endBlock() {
+	before := len(b.out)
+	b.out = b.encoder.appendBlock(b.out)
+	b.encoder.endBlock(len(b.out) - before)
+}
+
+// SiteBytes returns how much of the batch is definitions.
+func (b *Batch) SiteBytes() int { return b.encoder.siteBytes + len(b.encoder.block.definitions) }
 
 // Finish returns the blocks, which are valid until Clear.
-func (b *Batch) Finish() []byte { return b.encoder.finish() }
-
-// Clear empties the batch.
-func (b *Batch) Clear() {
-	*b = Batch{encoder: Encoder{out: b.encoder.out[:0], limit: math.MaxInt}}
-	b.encoder.Reset()
+func (b *Batch) Finish() []byte {
+	if b.encoder.block.records > 0 {
+		b.endBlock()
+	}
+	return b.out
 }
+
+// Clear empties a batch that is finished.
+func (b *Batch) Clear() { b.Records, b.RawBytes, b.out, b.encoder.siteBytes = 0, 0, b.out[:0], 0 }

@@ -42,7 +42,7 @@ func TestRunsComeBackOrAreRefusedWhereTheyAreDamaged(t *testing.T) {
 			whole = random.IntN(len(raw) - 8)
 			binary.LittleEndian.PutUint64(raw[whole:], random.Uint64()>>random.IntN(64))
 		}
-		var batch Batch
+		batch := Batch{Compress: seed%2 == 0}
 		at, before := 0, 0
 		for batch.Records < len(events) && len(raw)-at >= record.HeaderBytes {
 			bytes, _ := batch.AddRun(&Run{Raw: raw[at:], Most: len(events) - batch.Records, Last: 1e9, Clock: nanoseconds(), Site: events[batch.Records].Site, Process: process})

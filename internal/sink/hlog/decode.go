@@ -3,7 +3,6 @@ package hlog
 import (
 	"encoding/binary"
 	"errors"
-	"io"
 
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/record/value"
@@ -13,149 +12,142 @@ import (
 // definitions were in blocks that are lost.
 var ErrEntry = errors.New("unreadable entry")
 
+// Index is what a block says of itself.
+type Index struct {
+	Earliest, Latest int64
+	Records          int
+	Process          *record.Process
+	// Sites has nil for one whose definitions are lost.
+	Sites []*Definition
+
+	flags uint8
+	first int64
+	// The slices are the block's bytes from front up to end.
+	front, end int
+}
+
+// HasFrom reports whether some record has that level or a higher one.
+func (x *Index) HasFrom(level record.Level) bool {
+	return x.flags&^(recordsCompressed|sitesCompressed)>>level != 0
+}
+
 // Decoder reads the events of one block after another.
 type Decoder struct {
 	// Shared lets the decoders of a job's files share one copy of each site.
 	Shared *record.SiteCache
 
-	version   int
-	stream    uint32
-	sites     map[uint64]*record.Site
+	header    Header
+	sites     map[uint64]*Definition
 	siteBytes int
+	process   *record.Process
 
-	rest    []byte
-	failed  bool
-	process *record.Process
-	thread  int32
-	time    int64
-	recent  [repeatSlots][]byte
-	values  value.List
+	index  Index
+	slices Slices
+	events []record.Event
+	next   int
+	values value.List
+	rows   rows
 }
 
-// Begin starts decoding a block, which may be truncated. The caller must not
-// change block until Next has returned an error.
-func (d *Decoder) Begin(block []byte) {
+func (d *Decoder) enter(header Header) {
 	// Forget the sites at a new stream, or when they exceed what any encoder
 	// writes, which bounds memory on damaged input.
-	if stream := ParseHeader(block).Stream; d.sites == nil || stream != d.stream || d.siteBytes > siteTarget+MaxPayload {
-		d.stream, d.sites, d.siteBytes = stream, map[uint64]*record.Site{}, 0
+	if d.sites == nil || header.Stream != d.header.Stream || header.Version != d.header.Version || d.siteBytes > siteTarget+MaxPayload {
+		d.sites, d.siteBytes = map[uint64]*Definition{}, 0
 	}
-	d.version = ParseHeader(block).Version
-	d.rest, d.failed, d.thread, d.time, d.recent = block[HeaderBytes:], false, 0, 0, [repeatSlots][]byte{}
+	d.header = header
 }
+
+// ReadIndex takes the first FrontBytes of a block, and learns the sites that they
+// define. The result is valid until the next call, and is nil if it makes no sense.
+func (d *Decoder) ReadIndex(front []byte) *Index {
+	d.enter(ParseHeader(front))
+	outer := input{rest: front[HeaderBytes:]}
+	in := input{rest: outer.text()}
+	start := in.take(9)
+	if in.failed {
+		return nil
+	}
+	x := &d.index
+	x.flags, x.first = start[0], int64(binary.LittleEndian.Uint64(start[1:]))
+	x.Earliest, x.Latest, x.Records = x.first-int64(in.unsigned()), x.first+int64(in.unsigned()), int(min(in.unsigned(), blockRecords))
+	d.readProcess(&in)
+	x.Process, x.Sites, x.front, x.end = d.process, x.Sites[:0], len(front), HeaderBytes+d.header.Payload-SealBytes
+
+	count := min(in.unsigned(), blockRecords)
+	numbers := in
+	for range count {
+		in.unsigned()
+	}
+	if x.flags&sitesCompressed != 0 && !in.failed {
+		definitions, err := decompressor().DecodeAll(in.rest, nil)
+		in = input{definitions, err != nil}
+	}
+	for len(in.rest) > 0 && !in.failed {
+		d.learnSite(&in)
+	}
+	if in.failed {
+		return nil
+	}
+	var number uint64
+	for range count {
+		number += uint64(numbers.signed())
+		x.Sites = append(x.Sites, d.sites[number])
+	}
+	return x
+}
+
+func (d *Decoder) learnSite(in *input) {
+	number := in.unsigned()
+	if definition := d.readDefinition(in); !in.failed {
+		d.sites[number] = definition
+	}
+}
+
+func (d *Decoder) readProcess(in *input) {
+	rank, pid, host := int(in.signed()), int(in.signed()), in.text()
+	if p := d.process; p == nil || p.Rank != rank || p.PID != pid || p.Host != string(host) {
+		d.process = &record.Process{Rank: rank, PID: pid, Host: string(host)}
+	}
+}
+
+// Begin starts decoding a block, which may be truncated. index is its own, or nil if
+// that is not read yet. The caller must not change block until Next has returned an error.
+func (d *Decoder) Begin(block []byte, index *Index) {
+	header := ParseHeader(block)
+	if !header.HasIndex() {
+		d.enter(header)
+		d.rows = rows{input: input{rest: block[HeaderBytes:]}}
+		return
+	}
+	if index == nil && len(block) >= HeaderBytes+SealBytes {
+		if front := FrontBytes(block); front > 0 && front <= len(block) {
+			index = d.ReadIndex(block[:front])
+		}
+	}
+	d.enter(header)
+	d.events, d.next = d.events[:0], 0
+	d.slices.Begin(block, index)
+}
+
+// Slices returns those of the block that was begun last.
+func (d *Decoder) Slices() *Slices { return &d.slices }
 
 // Next fills e, whose values stay valid until the next call. It returns io.EOF
 // at the end of the block.
-func (d *Decoder) Next(e *record.Event) error {
-	for len(d.rest) > 0 && !d.failed {
-		switch tag := d.unsigned(); tag {
-		case tagSite:
-			d.readSite()
-		case tagProcess:
-			process := record.Process{Rank: int(d.signed()), PID: int(d.signed()), Host: string(d.text())}
-			if d.process == nil || process != *d.process {
-				d.process = new(process)
-			}
-		case tagThread:
-			d.thread = int32(d.signed())
-		default:
-			site, level := d.sites[(tag-tagRecord)>>3], record.Level(tag&7)
-			if d.failed = d.failed || site == nil || level > record.Fatal || d.process == nil; d.failed {
-				break
-			}
-			d.time += d.signed()
-			if d.readValues(site.ValueKinds); !d.failed {
-				*e = record.Event{Time: d.time, Site: site, Process: d.process, Values: d.values, Thread: d.thread, Level: level}
-				return nil
-			}
+func (d *Decoder) Next(e *record.Event) (err error) {
+	if !d.header.HasIndex() {
+		return d.nextRow(e)
+	}
+	if d.next == len(d.events) {
+		d.next = 0
+		if d.events, d.values, err = d.slices.Next(d.events[:0], d.values[:0]); err != nil {
+			return err
 		}
 	}
-	if d.rest = nil; d.failed {
-		d.failed = false
-		return ErrEntry
-	}
-	return io.EOF
-}
-
-func (d *Decoder) unsigned() uint64 {
-	n, size := binary.Uvarint(d.rest)
-	if size <= 0 {
-		d.failed = true
-		return 0
-	}
-	d.rest = d.rest[size:]
-	return n
-}
-
-func (d *Decoder) signed() int64 {
-	n := d.unsigned()
-	return int64(n>>1) ^ -int64(n&1)
-}
-
-func (d *Decoder) take(size uint64) []byte {
-	if size > uint64(len(d.rest)) {
-		d.failed = true
-		return nil
-	}
-	taken := d.rest[:size]
-	d.rest = d.rest[size:]
-	return taken
-}
-
-func (d *Decoder) text() []byte { return d.take(d.unsigned()) }
-
-func (d *Decoder) readSite() {
-	number := d.unsigned()
-	definition := d.rest
-	s := record.Statement{Place: record.Place{Line: int(d.signed())}}
-	for _, text := range []*string{&s.Channel, &s.File, &s.Function, &s.Text} {
-		*text = string(d.text())
-	}
-	if s.Syntax = record.Syntax(d.unsigned()); s.Syntax == record.SyntaxBraces {
-		s.Types = string(d.text())
-	}
-	if d.version >= kindsSince {
-		s.Kind = record.KindNamed(string(d.text()))
-	}
-	keys := d.unsigned()
-	if keys > value.MaxFields || len(s.Text) > value.MaxTextBytes {
-		d.failed = true
-	}
-	for ; keys > 0 && !d.failed; keys-- {
-		s.Keys = append(s.Keys, record.Key{Kind: value.Kind(d.unsigned()), Name: string(d.text())})
-	}
-	if d.failed {
-		return
-	}
-	definition = definition[:len(definition)-len(d.rest)]
-	site, err := d.Shared.Get(definition, func() (*record.Site, error) { return record.NewSite(s) })
-	d.sites[number], d.siteBytes, d.failed = site, d.siteBytes+len(definition), err != nil
-}
-
-func (d *Decoder) readValues(kinds []value.Kind) {
-	values := d.values[:0]
-	for i := 0; i < len(kinds) && !d.failed; i++ {
-		switch kinds[i] {
-		case value.Int, value.Duration:
-			values = value.AppendNumber(values, uint64(d.signed()))
-		case value.Float:
-			values = append(values, d.take(8)...)
-		case value.Float32:
-			values = append(append(values, d.take(4)...), 0, 0, 0, 0)
-		case value.String, value.JSON, value.Numbers:
-			slot := &d.recent[i%repeatSlots]
-			if size := d.unsigned(); size > 0 {
-				*slot = d.take(size - 1)
-			} else if len(*slot) > maxRepeatBytes {
-				d.failed = true
-				break
-			}
-			values = value.AppendText(values, *slot)
-		default:
-			values = value.AppendNumber(values, d.unsigned())
-		}
-	}
-	d.values = values
+	*e = d.events[d.next]
+	d.next++
+	return nil
 }
 
 // DecodeAll returns the events of the whole blocks that data starts with.
@@ -166,7 +158,7 @@ func DecodeAll(data []byte) (events []record.Event) {
 		if size > len(data) || !Intact(data[:size]) {
 			break
 		}
-		decoder.Begin(data[:size])
+		decoder.Begin(data[:size], nil)
 		for e := (record.Event{}); decoder.Next(&e) == nil; {
 			events = append(events, e.Clone())
 		}

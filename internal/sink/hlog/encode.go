@@ -3,55 +3,48 @@ package hlog
 import (
 	"encoding/binary"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/hpclog/hpclog/internal/record"
 )
 
 // Encoder implements format.Encoder.
 type Encoder struct {
+	compress    bool
 	stream      uint32
 	streamBytes int
 	siteBytes   int
-	blocks      int
 	sites       map[*record.Site]*siteState
 
-	out   []byte
-	limit int
 	block block
+	slice slice
+	index []byte
 }
 
-// block is the last of the encoder's blocks, while it takes records.
+// block is the one that takes records. All are of one process.
 type block struct {
-	open           bool
-	start, records int
-
-	// What the next record is encoded against.
-	process *record.Process
-	thread  int32
-	time    int64
-	recent  [repeatSlots]text
-}
-
-// origin is what the records of a row have in common.
-type origin struct {
-	site    *record.Site
-	process *record.Process
-	thread  int32
-	level   record.Level
+	process                 *record.Process
+	records, rawBytes       int
+	levels                  uint8
+	first, earliest, latest int64
+	sites                   []*siteState
+	definitions, slices     []byte
 }
 
 type siteState struct {
-	plan
+	Definition
 	number uint64
 	// A site's definition is written in the first two blocks that use it, so
 	// that losing one block does not make later ones unreadable.
-	copies, lastBlock int
+	copies int
+	// place is where the block's index has the site, from 1 on, or 0.
+	place int
+	// rows says where the slice has the values of each of its records.
+	rows []uint32
 }
 
 // NewEncoder returns an encoder at the start of a stream.
-func NewEncoder() *Encoder {
-	e := new(Encoder)
+func NewEncoder(compress bool) *Encoder {
+	e := &Encoder{compress: compress}
 	e.Reset()
 	return e
 }
@@ -63,102 +56,146 @@ func (e *Encoder) Reset() {
 
 // Encode appends whole blocks.
 func (e *Encoder) Encode(dst []byte, events []record.Event, limit int) ([]byte, int) {
-	e.out, e.limit = dst, limit
-	in := input{events: events}
-	for in.done < len(events) {
-		if ev := &events[in.done]; !e.add(&in, origin{ev.Site, ev.Process, ev.Thread, ev.Level}) {
+	done := 0
+	for done < len(events) {
+		start, n := len(dst), e.fill(events[done:])
+		dst = e.appendBlock(dst)
+		size := len(dst) - start
+		if len(dst) <= limit {
+			e.endBlock(size)
+			if done += n; size > limit-len(dst) {
+				break // another would hardly fit
+			}
+			continue
+		}
+		// Only a finished block shows its size.
+		e.endBlock(0)
+		if dst, events = dst[:start], events[:done+n/2]; done > 0 {
 			break
 		}
 	}
-	dst, e.out = e.finish(), nil
-	return dst, in.done
+	return dst, done
 }
 
-// finish ends the last block, and returns all blocks.
-func (e *Encoder) finish() []byte {
-	switch b := &e.block; {
-	case !b.open:
-	case b.records == 0:
-		e.out = e.out[:b.start]
-	default:
-		block := e.out[b.start:]
-		binary.LittleEndian.PutUint32(block[4:], Version|uint32(len(block)-HeaderBytes)<<8)
-		binary.LittleEndian.PutUint32(block[8:], e.stream)
-		binary.LittleEndian.PutUint32(block[12:], checksum(block))
-		e.streamBytes += len(block)
+// fill gives the block as many events as it takes, and at least one.
+func (e *Encoder) fill(events []record.Event) (done int) {
+	for done < len(events) && e.takes(events[done].Process) {
+		first := &events[done]
+		site := e.siteFor(first.Site, first.Process, first.Time, first.Values)
+		n, bytes := e.slice.addEvents(events[done:min(len(events), done+e.room())], site, blockBytes-e.block.rawBytes)
+		e.added(site, first.Thread, first.Level, n, bytes)
+		done += n
 	}
-	e.block = block{}
-	return e.out
+	return done
 }
 
-// add takes a row of records with the same origin, as far as one block has room. It reports whether it took any.
-func (e *Encoder) add(in *input, o origin) bool {
+func (e *Encoder) takes(process *record.Process) bool {
 	b := &e.block
-	if !b.open {
+	return b.records == 0 || b.records < blockRecords && b.rawBytes < blockBytes && (process == b.process || *process == *b.process)
+}
+
+// room returns how many more records the slice takes. Without compression a block's first
+// slices are short, so that a file which ends in the block loses less than it keeps of it.
+func (e *Encoder) room() int {
+	const shortest = 4
+	if e.compress {
+		return sliceRecords - e.slice.count
+	}
+	return min(max(e.block.records-e.slice.count, shortest), sliceRecords) - e.slice.count
+}
+
+// siteFor takes the first record of a row, which is sure to be added.
+func (e *Encoder) siteFor(site *record.Site, process *record.Process, time int64, values []byte) *siteState {
+	b := &e.block
+	if b.records == 0 {
 		if e.streamBytes > max(streamTarget, recordShare*e.siteBytes) || e.siteBytes > siteTarget {
 			e.Reset()
 		}
-		b.open, b.start, e.out = true, len(e.out), append(e.out, Magic+"............"...)
-		e.blocks++
+		b.process, b.first, b.earliest, b.latest = process, time, time, time
 	}
-	out, state := e.out, e.stateOf(o.site, in.run != nil && in.run.Timed)
-	if state.copies < 2 && state.lastBlock != e.blocks {
-		out = appendSite(out, state.number, o.site)
-	}
-	defined := len(out) - len(e.out)
-	if p := o.process; p != b.process {
-		out = appendText(binary.AppendVarint(binary.AppendVarint(append(out, tagProcess), int64(p.Rank)), int64(p.PID)), p.Host)
-	}
-	if o.thread != b.thread {
-		out = binary.AppendVarint(append(out, tagThread), int64(o.thread))
-	}
-	b.process, b.thread = o.process, o.thread
-
-	room := roomFor(in.nextBytes())
-	end := b.start + HeaderBytes + blockTarget
-	if b.records == 0 {
-		end = max(end, len(out)+room) // for a large record
-	}
-	before, hadRecords := in.done, b.records > 0
-	out, whole := b.put(slices.Grow(out, room), min(end, e.limit), in, &o, state)
-	if in.done == before {
-		e.finish()
-		return hadRecords && e.add(in, o)
-	}
-	if e.out, b.records = out, b.records+in.done-before; defined > 0 {
-		state.copies, state.lastBlock, e.siteBytes = state.copies+1, e.blocks, e.siteBytes+defined
-	}
-	if !whole {
-		e.finish()
-	}
-	return true
-}
-
-func (e *Encoder) stateOf(site *record.Site, timed bool) *siteState {
 	state := e.sites[site]
 	if state == nil {
-		state = &siteState{plan: newPlan(site.ValueKinds, timed), number: uint64(len(e.sites))}
+		state = &siteState{Definition: define(site, values), number: uint64(len(e.sites))}
 		e.sites[site] = state
+	}
+	if state.place == 0 {
+		b.sites = append(b.sites, state)
+		if state.place = len(b.sites); state.copies < 2 {
+			before := len(b.definitions)
+			b.definitions = state.appendTo(binary.AppendUvarint(b.definitions, state.number))
+			b.rawBytes += len(b.definitions) - before
+		}
 	}
 	return state
 }
 
-func appendText(dst []byte, text string) []byte {
-	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
+// added follows each row of records that the slice has taken.
+func (e *Encoder) added(site *siteState, thread int32, level record.Level, records, bytes int) {
+	b := &e.block
+	e.slice.endRow(site, originOf(thread, level)-originOf(int32(b.process.PID), 0), records)
+	b.records, b.rawBytes, b.levels = b.records+records, b.rawBytes+bytes, b.levels|1<<level
+	if e.room() == 0 {
+		e.endSlice()
+	}
 }
 
-func appendSite(dst []byte, number uint64, site *record.Site) []byte {
-	dst = binary.AppendVarint(binary.AppendUvarint(append(dst, tagSite), number), int64(site.Line))
-	for _, text := range []string{site.Channel, site.File, site.Function, site.Text} {
-		dst = appendText(dst, text)
+func (e *Encoder) endSlice() {
+	b := &e.block
+	earliest, latest := b.earliest, b.latest
+	for _, time := range e.slice.times[:e.slice.count] {
+		earliest, latest = min(earliest, int64(time)), max(latest, int64(time))
 	}
-	if dst = append(dst, byte(site.Syntax)); site.Syntax == record.SyntaxBraces {
-		dst = appendText(dst, site.Types)
+	b.earliest, b.latest, b.slices = earliest, latest, e.slice.finish(b.slices, b.first)
+}
+
+func (e *Encoder) appendBlock(dst []byte) []byte {
+	b, le, start := &e.block, binary.LittleEndian, len(dst)
+	if e.slice.count > 0 {
+		e.endSlice()
 	}
-	dst = appendText(dst, site.Kind.Name())
-	dst = binary.AppendUvarint(dst, uint64(len(site.Keys)))
-	for _, key := range site.Keys {
-		dst = appendText(append(dst, byte(key.Kind)), key.Name)
+	index := le.AppendUint64(append(e.index[:0], b.levels), uint64(b.first))
+	index = binary.AppendUvarint(binary.AppendUvarint(index, uint64(b.first-b.earliest)), uint64(b.latest-b.first))
+	index = binary.AppendUvarint(index, uint64(b.records))
+	index = appendText(binary.AppendVarint(binary.AppendVarint(index, int64(b.process.Rank)), int64(b.process.PID)), b.process.Host)
+	index = binary.AppendUvarint(index, uint64(len(b.sites)))
+	var number uint64
+	for _, site := range b.sites {
+		index, number = binary.AppendVarint(index, int64(site.number-number)), site.number
 	}
+	index, compressed := e.appendPart(index, b.definitions)
+	if e.index = index; compressed {
+		index[0] |= sitesCompressed
+	}
+
+	dst = append(binary.AppendUvarint(append(dst, Magic+"............"...), uint64(len(index))), index...)
+	front := len(dst)
+	if dst, compressed = e.appendPart(dst, b.slices); compressed {
+		dst[front-len(index)] |= recordsCompressed
+	}
+	le.PutUint32(dst[start+4:], Version|uint32(len(dst)+SealBytes-start-HeaderBytes)<<8)
+	le.PutUint32(dst[start+8:], e.stream)
+	dst = le.AppendUint32(dst, checksum(dst[start:front]))
+	le.PutUint32(dst[start+12:], checksum(dst[start:]))
 	return dst
+}
+
+func (e *Encoder) appendPart(dst, part []byte) (_ []byte, compressed bool) {
+	if e.compress {
+		return appendCompressed(dst, part)
+	}
+	return append(dst, part...), false
+}
+
+// endBlock takes the size of the block, or 0 if that is not going to be written.
+func (e *Encoder) endBlock(size int) {
+	b := &e.block
+	for _, site := range b.sites {
+		if site.place = 0; size > 0 {
+			site.copies++
+		}
+	}
+	if size > 0 {
+		e.streamBytes, e.siteBytes = e.streamBytes+size, e.siteBytes+len(b.definitions)
+	}
+	*b = block{sites: b.sites[:0], definitions: b.definitions[:0], slices: b.slices[:0]}
 }

@@ -16,7 +16,7 @@ import (
 func randomEvents(seed uint64, count int) (events []record.Event) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	processes := []*record.Process{{Rank: 0, Host: "n01", PID: 7}, {Rank: 4095, Host: "n\n2", PID: 1 << 22}}
-	texts := []string{"", "cg", Magic, "\xff\x00", strings.Repeat("a", maxRepeatBytes), strings.Repeat("a", maxRepeatBytes+1)}
+	texts := []string{"", "cg", Magic, "\xff\x00", "abcdef", "abcdeF", "abcdefghijklmn", "abcdefgHijklmn", "abcdefghijklmN", strings.Repeat("a", maxRepeatBytes), strings.Repeat("a", maxRepeatBytes+1)}
 	var sites []*record.Site
 	for line := range 30 {
 		var fields []record.Field
@@ -29,7 +29,7 @@ func randomEvents(seed uint64, count int) (events []record.Event) {
 	time := int64(1.8e18)
 	for range count {
 		time += random.Int64N(2000) - 500
-		e := record.Event{Time: time, Site: sites[random.IntN(len(sites))], Process: processes[random.IntN(10)/9], Thread: random.Int32N(3), Level: record.Level(random.IntN(6))}
+		e := record.Event{Time: time, Site: sites[random.IntN(len(sites))], Process: processes[len(events)/400%2], Thread: random.Int32N(3), Level: record.Level(random.IntN(6))}
 		for _, kind := range e.Site.ValueKinds {
 			if number := uint64(int64(random.Uint64()) >> random.IntN(64)); kind.IsText() {
 				e.Values = value.AppendText(e.Values, texts[random.IntN(len(texts))])
@@ -38,6 +38,9 @@ func randomEvents(seed uint64, count int) (events []record.Event) {
 			} else {
 				e.Values = value.AppendNumber(e.Values, number)
 			}
+		}
+		if len(events) > 0 && random.IntN(3) == 0 {
+			e = events[len(events)-1]
 		}
 		events = append(events, e)
 	}
@@ -61,7 +64,7 @@ func splitBlocks(data []byte) (blocks [][]byte) {
 
 func TestEventsComeBackWhateverTheLimitOfEachWrite(t *testing.T) {
 	for seed := range uint64(10) {
-		random, events, encoder := rand.New(rand.NewPCG(seed, 1)), randomEvents(seed, 1000), NewEncoder()
+		random, events, encoder := rand.New(rand.NewPCG(seed, 1)), randomEvents(seed, 1000), NewEncoder(seed%2 == 0)
 		var file []byte
 		for rest := events; len(rest) > 0; {
 			limit := random.IntN(1 << random.IntN(18))
@@ -78,7 +81,7 @@ func TestEventsComeBackWhateverTheLimitOfEachWrite(t *testing.T) {
 }
 
 func TestLostBlockCostsNoOther(t *testing.T) {
-	data, _ := NewEncoder().Encode(nil, randomEvents(1, 600), math.MaxInt)
+	data, _ := NewEncoder(false).Encode(nil, randomEvents(1, 1300), math.MaxInt)
 	blocks, all := splitBlocks(data), describe(DecodeAll(data))
 	if len(blocks) < 4 {
 		t.Fatalf("only %d blocks", len(blocks))
@@ -92,7 +95,7 @@ func TestLostBlockCostsNoOther(t *testing.T) {
 }
 
 func TestEveryChangedBitIsNoticed(t *testing.T) {
-	block, _ := NewEncoder().Encode(nil, randomEvents(1, 2), math.MaxInt)
+	block, _ := NewEncoder(false).Encode(nil, randomEvents(1, 2), math.MaxInt)
 	for bit := range 8 * len(block) {
 		block[bit/8] ^= 1 << (bit % 8)
 		if len(DecodeAll(block)) > 0 {
@@ -102,14 +105,35 @@ func TestEveryChangedBitIsNoticed(t *testing.T) {
 	}
 }
 
+func TestIndexTellsWhatABlockHolds(t *testing.T) {
+	data, _ := NewEncoder(true).Encode(nil, randomEvents(3, 1300), math.MaxInt)
+	events, decoder := DecodeAll(data), Decoder{Shared: new(record.SiteCache)}
+	for _, block := range splitBlocks(data) {
+		front := block[:FrontBytes(block)]
+		index := decoder.ReadIndex(front)
+		earliest, latest, highest, lines := int64(math.MaxInt64), int64(0), record.Trace, map[int]bool{}
+		for _, e := range events[:index.Records] {
+			earliest, latest, highest, lines[e.Site.Line] = min(earliest, e.Time), max(latest, e.Time), max(highest, e.Level), true
+		}
+		if !Sealed(front, block[len(block)-SealBytes:]) || index.Earliest != earliest || index.Latest != latest || *index.Process != *events[0].Process ||
+			!index.HasFrom(highest) || index.HasFrom(highest+1) || len(index.Sites) != len(lines) || !lines[index.Sites[0].Site.Line] {
+			t.Errorf("%+v", index)
+		}
+		events = events[index.Records:]
+	}
+	if len(events) > 0 {
+		t.Errorf("no index counts %d events", len(events))
+	}
+}
+
 // The reader also decodes the last block of a file that is cut, which has no checksum to go by.
-func TestCutBlockYieldsEveryEarlierEvent(t *testing.T) {
+func TestCutBlockYieldsItsWholeSlices(t *testing.T) {
 	events := randomEvents(2, 10)
-	block, _ := NewEncoder().Encode(nil, events, math.MaxInt)
-	want, most := describe(events), 0
+	block, _ := NewEncoder(false).Encode(nil, events, math.MaxInt)
+	want, most, counts := describe(events), 0, []int(nil)
 	for size := HeaderBytes; size <= len(block); size++ {
 		decoder := Decoder{Shared: new(record.SiteCache)}
-		decoder.Begin(block[:size])
+		decoder.Begin(block[:size], nil)
 		var got []record.Event
 		for e := (record.Event{}); decoder.Next(&e) == nil; {
 			got = append(got, e.Clone())
@@ -117,9 +141,9 @@ func TestCutBlockYieldsEveryEarlierEvent(t *testing.T) {
 		if len(got) < most || !slices.Equal(describe(got), want[:len(got)]) {
 			t.Fatalf("cut at %d: %d events after %d, or other ones", size, len(got), most)
 		}
-		most = len(got)
+		most, counts = len(got), append(counts, len(got))
 	}
-	if most != len(events) {
-		t.Errorf("the whole block has %d events", most)
+	if !slices.Equal(slices.Compact(counts), []int{0, 4, 8, 10}) {
+		t.Errorf("it has had %v events", slices.Compact(counts))
 	}
 }

@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package search
+
+func (*sieve) passQuickly([]byte) int { return 0 }
