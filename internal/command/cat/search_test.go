@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -138,6 +139,28 @@ func TestSearchesFindWhatReadingEverythingFinds(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestSearchFindsAWordThatNoLineHasAsItIs(t *testing.T) {
+	const head, jsonHead = "[%s][2026-01-01T00:00:00.000000Z][r0 t7][info] [ a.c:1 ] ", `{"time":"2026-01-01T00:00:00Z","level":"info","channel":"a","msg":`
+	a, mpi := fmt.Sprintf(head, "a"), fmt.Sprintf(head, "mpi")
+	for name, c := range map[string]struct{ pattern, lines string }{
+		"colour":             {"needle", a + "nee\x1b[0mdle\n"},
+		"escape":             {"a/needle", jsonHead + `"a\/n\u0065edle"}` + "\n"},
+		"tab in a message":   {"tab", a + "a\tb\tn=1\n" + a + "a\tab\tn=1\n"},
+		"Open MPI's chunks":  {"needle", "[1,0]<stdout>:" + a + "nee[1,1]<stdout>:other\n" + a + "between\n[1,0]<stdout>:dle\n"},
+		"earlier splice":     {"maybe", a + "cut " + a + "short\n" + a + "between\n" + a + strings.Repeat("long", 300) + "\n"},
+		"tabs that are lost": {`needle\tn`, mpi + "MPI_Send   call=MPI_Send _kind=call\n" + a + "between\n" + a + "needle    n=1\n"},
+	} {
+		dir, usual := t.TempDir(), strings.Repeat(a+"usual\n", 5000)
+		if err := os.WriteFile(dir+"/job.out", []byte(usual+c.lines+usual), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		o := Options{Format: "text", Selection: Selection{Pattern: c.pattern}}
+		if got, want := catted(t, dir, o), plainly(t, dir, o, false); len(want) != 1 || got != want[0] {
+			t.Errorf("%s: got %.200q, want %.200q", name, got, want)
+		}
+	}
 }
 
 func TestTailIsTheEndOfTheWhole(t *testing.T) {
