@@ -298,11 +298,13 @@ func (j *Journal) Removed() bool {
 }
 
 func (j *Journal) names() []string {
-	entries, _ := fs.ReadDir(j.root.FS(), ".")
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name()
+	folder, err := j.root.Open(".")
+	if err != nil {
+		return nil
 	}
+	defer folder.Close()
+	names, _ := folder.Readdirnames(0) // below a root, ReadDir would look at each file too
+	slices.Sort(names)
 	return names
 }
 

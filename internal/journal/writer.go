@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
 )
@@ -85,6 +87,10 @@ func (j *Journal) newRing(prefix string, first, end int, bytes, spare int64) *Wr
 		}
 		// The main thread's id stands for "as long as the process lives".
 		if atomic.CompareAndSwapUint64(&mapped.shared.Owner, 0, uint64(Image())<<32|uint64(j.ID.PID)) {
+			// Or each page's first record would take microseconds. A flight ring may never be used to its end.
+			if prefix == ringPrefix {
+				_ = unix.Madvise(unsafe.Slice((*byte)(unsafe.Pointer(mapped.shared)), ringHeaderBytes+len(mapped.data)), unix.MADV_POPULATE_WRITE)
+			}
 			j.mappingsMutex.Lock()
 			j.ownRings[ringName{prefix, index}] = mapped
 			j.mappingsMutex.Unlock()

@@ -55,7 +55,7 @@ var (
 // hasHint looks at all captured output, so it makes one pass for all hints, and mostly takes four bytes a step.
 func hasHint(text []byte) bool {
 	const lowerCase = 0x2020202020202020
-	for starts := startsHint(); len(text) > 0; text = text[1:] {
+	for starts, lacksAt := startsHint(), false; len(text) > 0; text = text[1:] {
 		for len(text) >= 8 {
 			if w := binary.LittleEndian.Uint64(text) | lowerCase; starts[uint16(w)] || starts[uint16(w>>8)] || starts[uint16(w>>16)] || starts[uint16(w>>24)] {
 				break
@@ -65,7 +65,11 @@ func hasHint(text []byte) bool {
 		for _, hint := range secretHints {
 			if text[0]|0x20 == hint[0] && len(text) >= len(hint) && bytes.EqualFold(text[:len(hint)], []byte(hint)) &&
 				(hint == "://" || len(text) == len(hint) || !unicode.IsLetter(rune(text[len(hint)]))) { // as in "tokens"
-				return true
+				// Most addresses name no user, and a launcher puts several into each rank's environment.
+				if hint != "://" || !lacksAt && bytes.IndexByte(text, '@') >= 0 {
+					return true
+				}
+				lacksAt = true
 			}
 		}
 	}

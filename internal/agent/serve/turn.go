@@ -16,7 +16,7 @@ const (
 	busyPoll = time.Millisecond
 	calmPoll = 10 * time.Millisecond
 	// After idleAfter without a record, the drain asks the next writer to wake it.
-	idleAfter = 200 * time.Millisecond
+	idleAfter = 50 * time.Millisecond
 	idlePoll  = time.Second
 )
 
