@@ -29,11 +29,11 @@ type group struct {
 	targets     []target
 }
 
-var groups = []group{nativeGroup, callsGroup, compileGroup, pythonGroup, goGroup, mpiGroup, ranksGroup, helpersGroup, watchingGroup, torchGroup, floodGroup, captureGroup, scanGroup, catGroup, drainGroup, threadsGroup, shapesGroup, whyGroup, verdictGroup, siteGroup, reportGroup}
+var groups = []group{nativeGroup, callsGroup, compileGroup, pythonGroup, goGroup, mpiGroup, ranksGroup, helpersGroup, watchingGroup, torchGroup, floodGroup, captureGroup, scanGroup, storingGroup, readingGroup, catGroup, drainGroup, threadsGroup, shapesGroup, whyGroup, verdictGroup, siteGroup, reportGroup}
 
 // roundsOf gives fewer rounds to the groups whose trials take many seconds each, and so vary little.
 func roundsOf(g group) int {
-	if slices.Contains([]string{catGroup.name, whyGroup.name, verdictGroup.name, reportGroup.name, drainGroup.name, ranksGroup.name, watchingGroup.name}, g.name) {
+	if slices.Contains([]string{storingGroup.name, catGroup.name, whyGroup.name, verdictGroup.name, reportGroup.name, drainGroup.name, ranksGroup.name, watchingGroup.name}, g.name) {
 		return min(*rounds, longRounds)
 	}
 	return *rounds
@@ -91,4 +91,5 @@ func main() {
 	}
 	drawChart(work("performance.svg"), measured)
 	check(os.RemoveAll(work("logs")))
+	check(os.RemoveAll(work("reading")))
 }

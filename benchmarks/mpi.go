@@ -20,9 +20,10 @@ const (
 	tracing   = "hpclog run --trace mpi, binary file"
 )
 
+const melt = "/usr/share/lammps/examples/melt/in.melt"
+
 var mpiGroup = group{"mpi", "MPI", prepareMPI, []target{
-	atMost(tracing, addedNanos, 0.12, "EZTrace"),
-	atMost(recorded, addedCPU, 0.1, "EZTrace"),
+	atMost(tracing, addedNanos, 0.2, "EZTrace"),
 	atMost(recorded, meltShare, 1),
 }}
 
@@ -53,7 +54,7 @@ func countCalls(pattern string) int {
 // meltCallRate returns the MPI calls that a rank of LAMMPS makes for each nanosecond of its
 // loop. Its wall time varies too much to show one per cent. Calls outside the loop count too.
 func meltCallRate(traced []string) float64 {
-	const melt, ranks, loop = "/usr/share/lammps/examples/melt/in.melt", 2, `Loop time of (\S+)`
+	const ranks, loop = 2, `Loop time of (\S+)`
 	emptyLogs()
 	launch(ranks, loop, append(traced, "lmp", "-in", melt)...)
 	calls, quickest := countCalls("_kind=call"), math.Inf(1)

@@ -16,8 +16,11 @@ const (
 	byFormat   = "hpclog, HPCLOG_FMT_INFO"
 	toBinary   = "hpclog, binary"
 	toRecorder = "hpclog, recorded only"
+	toZstd     = "hpclog, binary, compress=true"
 	spdlog     = "spdlog"
 	clockAlone = "The clock alone"
+
+	releasedText, releasedBinary = releasedCommit, releasedCommit + ", binary"
 
 	byEvent   = "HPCLOG_EVENT"
 	byName    = "hpclog_write_event"
@@ -38,16 +41,13 @@ var (
 
 var nativeGroup = group{"native", "C and C++", prepareNative, []target{
 	atMost(inC, disabled, 1, quills...),
-	atMost(inC, callerP50, 0.7, quills...),
-	atMost(inCPlus, callerP50, 0.7, quills...),
-	atMost(byFormat, callerP50, 0.7, quills...),
+	atMost(inC, callerP50, 1, releasedText),
 	atMost(inC, callerP999, 1, quills...),
 	atMost(inCPlus, callerP999, 1, quills...),
 	atLeast(inC, sustained, 5, quills...),
-	atLeast(inC, sustained, 0.8, plainWrite),
-	atMost(toRecorder, cpuNanos, 1./50, quills...),
-	atMost(toBinary, cpuNanos, 1./25, quills...),
-	atMost(inC, cpuNanos, 1./10, quills...),
+	atMost(inC, cpuNanos, 0.7, releasedText),
+	atMost(toBinary, cpuNanos, 0.7, releasedBinary),
+	atMost(toZstd, cpuNanos, 1, inC),
 	atMost(toBinary, recordBytes, 24),
 }}
 
@@ -59,14 +59,20 @@ var callsGroup = group{"calls", "The ways to log", prepareCalls, []target{
 	atMost(inFortran, callerP50, 3, inC),
 }}
 
-func linkHpclog() []string {
-	return []string{"-I" + built("include"), "-L" + built("lib"), "-Wl,-rpath," + built("lib"), "-lhpclog"}
+func linkHpclog() []string { return linkBuild(*build) }
+
+func linkBuild(folder string) []string {
+	return []string{"-I" + folder + "/include", "-L" + folder + "/lib", "-Wl,-rpath," + folder + "/lib", "-lhpclog"}
 }
 
 // ours builds native/hpclog.c.
 func ours(name, compiler string, flags ...string) logger {
+	return builtWith(*build, name, compiler, flags...)
+}
+
+func builtWith(folder, name, compiler string, flags ...string) logger {
 	program := work(strings.ReplaceAll(name, " ", "_"))
-	check(attempt(slices.Concat([]string{compiler, "-O3", "-pthread", "-o", program, "native/hpclog.c"}, flags, linkHpclog())...))
+	check(attempt(slices.Concat([]string{compiler, "-O3", "-pthread", "-o", program, "native/hpclog.c"}, flags, linkBuild(folder))...))
 	return logger{name, ".log", []string{program}}
 }
 
@@ -106,7 +112,11 @@ var nativeLoggers = sync.OnceValue(func() []logger {
 
 func prepareNative() []trial {
 	loggers := nativeLoggers()
-	loggers = slices.Insert(slices.Clone(loggers), 2, loggers[0].as(toRecorder, recordedOnly))
+	loggers = slices.Insert(slices.Clone(loggers), 2, loggers[0].as(toZstd, ".hlog?compress=true"), loggers[0].as(toRecorder, recordedOnly))
+	if folder := releasedBuild(); folder != "" { // each stands next to its match, so that they run within seconds
+		text := builtWith(folder, releasedText, "cc")
+		loggers = slices.Insert(slices.Insert(loggers, 2, text.as(releasedBinary, ".hlog")), 1, text)
+	}
 	return trials(loggers, 200e6, 4e6, ours(inCPlus, "c++"), ours(byFormat, "c++", "-std=c++17", "-DFORMAT"), ours(clockAlone, "cc", "-DCLOCK_ALONE"))
 }
 

@@ -33,7 +33,7 @@ var leftOn = []string{"hpclog", "run", "--record", "all", "--hang", "5m", "--"}
 var (
 	ranksGroup = group{"node-ranks", "Sleeping ranks under --record all --hang 5m", prepareSleepers, []target{
 		atMost("32 ranks", addedMB, 3), atMost("128 ranks", addedMB, 3), atMost("32 ranks of MPI", addedMB, 3),
-		atMost("32 ranks", addedMillis, 30), atMost("128 ranks", addedMillis, 30),
+		atMost("32 ranks", addedMillis, 30), atMost("128 ranks", addedMillis, 30), atMost("2 ranks of MPI", addedMillis, 30), atMost("32 ranks of MPI", addedMillis, 30),
 		atMost("32 ranks", fileCount, 2), atMost("128 ranks", fileCount, 2), atMost("32 ranks of MPI", fileCount, 2), // the log and its summary
 	}}
 	helpersGroup = group{"node-helpers", "A script's helpers under --record all --hang 5m", prepareHelpers, []target{
@@ -104,8 +104,8 @@ func prepareSleepers() (all []trial) {
 	}
 	add("32 ranks", 32, work("rank"), addedMB, sharedMB, fileCount, addedMillis)
 	add("128 ranks", 128, work("rank"), addedMB, sharedMB, fileCount, addedMillis)
-	// Ranks that outnumber the cores spin in MPI_Init for longer than all that is measured here.
-	add("32 ranks of MPI", 32, work("mpi_rank"), addedMB, sharedMB, fileCount)
+	add("2 ranks of MPI", 2, work("mpi_rank"), addedMB, sharedMB, fileCount, addedMillis)
+	add("32 ranks of MPI", 32, work("mpi_rank"), addedMB, sharedMB, fileCount, addedMillis)
 	return all
 }
 

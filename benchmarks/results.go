@@ -113,6 +113,12 @@ func atLeast(contender, figure string, limit float64, peers ...string) target {
 	return t
 }
 
+// of makes the limit a multiple of any other figure.
+func (t target) of(contender, figure string) target {
+	t.others = []cell{{contender, figure}}
+	return t
+}
+
 // best returns the other cell that the target is hardest to meet against. One that was left out comes first.
 func (r *results) best(t target) cell {
 	return slices.MinFunc(t.others, func(a, b cell) int {
@@ -139,7 +145,7 @@ func (r *results) judge(targets []target) {
 		if len(t.others) > 0 {
 			best := r.best(t)
 			measured, unit, against = measured/r.median(best.contender, best.figure), "×", " "+best.contender
-			if best.figure != t.figure {
+			if best.contender == t.contender {
 				against = " " + best.figure
 			}
 		}

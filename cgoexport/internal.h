@@ -185,6 +185,7 @@ static inline struct writer *hl_writer(unsigned ring) { return (struct writer *)
 /* room.c */
 bool hl_is_possible(const struct writer *, uint64_t tail, uint64_t head);
 bool hl_make_room(struct writer *, size_t bytes);
+bool hl_renew_room(const hpclog_site *site, size_t bytes);
 
 static inline size_t hl_room_at_hand(const struct writer *w) { return (uintptr_t)w->view.limit - (uintptr_t)w->view.cursor; }
 

@@ -60,3 +60,14 @@ bool hl_make_room(struct writer *w, size_t bytes) {
         hl_ring_doorbell(w->journal);
     return enough;
 }
+
+/* For a quick writer whose room at hand is used up. The general way is cold by then, and would take microseconds. */
+bool hl_renew_room(const hpclog_site *site, size_t bytes) {
+    const uint64_t defined = load(&site->library_[SITE_DEFINED]);
+    struct writer *w = defined ? (struct writer *)hpclog_take_ring_(site, defined) : NULL;
+    if (!w)
+        return false;
+    const bool renewed = !w->may_grow && hl_room_at_hand(w) < bytes && hl_make_room(w, bytes);
+    store(&w->view.busy, 0);
+    return renewed;
+}

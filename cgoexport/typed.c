@@ -31,9 +31,23 @@ enum { MOST_ARGUMENTS = 3 };
 
 static unsigned count_arguments(unsigned signature) { return (unsigned)(31 - __builtin_clz(signature)) / 2; }
 
+/* Calls the writer once more, since its code is in the cache. Doubles have registers of their own, so their order among the others does not matter. */
+static void write_again(hpclog_site *site, const char *format, unsigned signature, const uint64_t *bits) {
+    uint64_t whole[MOST_ARGUMENTS] = {0};
+    double real[MOST_ARGUMENTS] = {0};
+    for (unsigned i = 0, wholes = 0, reals = 0; i < MOST_ARGUMENTS; i++)
+        memcpy((signature >> 2 * i & 3) == ARGUMENT_DOUBLE ? (void *)&real[reals++] : (void *)&whole[wholes++], &bits[i], 8);
+    hl_typed_printf(signature)(site, format, whole[0], whole[1], whole[2], real[0], real[1], real[2]);
+}
+
 __attribute__((noinline, cold)) static void write_slowly(hpclog_site *site, const char *format, unsigned signature, uint64_t a, uint64_t b, uint64_t c) {
     int saved_errno = errno;
     const uint64_t bits[] = {a, b, c};
+    if (hl_renew_room(site, HPCLOG_VALUE_ROOM_ * (MOST_ARGUMENTS + 1))) {
+        errno = saved_errno;
+        write_again(site, format, signature, bits);
+        return;
+    }
     hpclog_field values[MOST_ARGUMENTS];
     for (unsigned i = 0; i < MOST_ARGUMENTS; i++) {
         const unsigned type = signature >> 2 * i & 3;

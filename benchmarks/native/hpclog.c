@@ -25,6 +25,14 @@ void log_in_fortran(int step, double residual), log_disabled_in_fortran(int step
 #elif defined(FORMAT)
 #include <hpclog.hpp>
 #define LOG(...) HPCLOG_FMT_INFO("bench", "step {} residual {:f} solver {}", __VA_ARGS__)
+#elif defined(RARE)
+#define LOG(step, ...)                                                           \
+    do {                                                                         \
+        HPCLOG_INFO("bench", "step %d residual %f solver %s", step, __VA_ARGS__); \
+        if (step == steps_per_thread / 2)                                        \
+            HPCLOG_WARN("rare", "the solver has %s", "diverged");                \
+    } while (0)
+static int steps_per_thread;
 #elif defined(CLOCK_ALONE)
 static volatile uint64_t tick;
 #define LOG(...) (tick = hpclog_counter_())

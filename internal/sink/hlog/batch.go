@@ -53,16 +53,14 @@ func (b *Batch) AddRun(run *Run) (bytes, records int) {
 	start, most := len(s.values), min(e.room(), run.Most)
 	s.values = append(s.values, run.Raw[:min(len(run.Raw), max(min(4*b.lastRun, most*header.Bytes(), blockBytes/4), header.Bytes()))]...)
 	times := s.times[s.count:]
-	records, end := findRows(s.values, start, header, run, b.rows[:most], times)
+	records, twins, end := findRows(s.values, start, header, run, b.rows[:most], times)
 	if s.values = s.values[:end]; records == 0 {
 		return 0, 0
 	}
 	rows, times := b.rows[:records], times[:records]
 	run.Clock.Times(times)
-	for i := 0; run.Timed && i < records; i++ {
-		values := s.values[rows[i]:]
-		began := values[value.List(values).MeasureGaps(run.Site.Gaps)-8:]
-		binary.LittleEndian.PutUint64(began, uint64(max(int64(times[i])-run.Clock.Time(binary.LittleEndian.Uint64(began)), 0)))
+	if run.Timed {
+		setDurations(s.values, rows, times, twins, run)
 	}
 	site := e.siteFor(run.Site, run.Process, int64(times[0]), s.values[rows[0]:])
 	site.rows = append(slices.Grow(site.rows, records), rows...)
@@ -72,24 +70,36 @@ func (b *Batch) AddRun(run *Run) (bytes, records int) {
 	return b.lastRun, records
 }
 
-// findRows notes where the values of each sound record are from raw[at] on, and its tick.
-func findRows(raw []byte, at int, header record.Header, run *Run, rows []uint32, ticks []uint64) (records, end int) {
+func setDurations(raw []byte, rows []uint32, times []uint64, twins int, run *Run) {
+	clock, size := *run.Clock, 0
+	for i, row := range rows {
+		if i == 0 || i >= twins {
+			size = value.List(raw[row:]).MeasureGaps(run.Site.Gaps)
+		}
+		began := raw[int(row)+size-8:][:8]
+		binary.LittleEndian.PutUint64(began, uint64(max(int64(times[i])-clock.Time(binary.LittleEndian.Uint64(began)), 0)))
+	}
+}
+
+// findRows notes where the values of each sound record are from raw[at] on, and its tick. It also counts the first one's twins.
+func findRows(raw []byte, at int, header record.Header, run *Run, rows []uint32, ticks []uint64) (records, twins, end int) {
 	gaps := run.Site.Gaps
 	for i := 0; i < len(rows); i++ {
 		if len(raw)-at < record.HeaderBytes {
-			return i, at
+			return i, twins, at
 		}
 		own, tick := record.ReadHeader(raw[at : at+record.HeaderBytes])
 		size := own.Bytes()
 		if !own.Alike(header) || size < record.HeaderBytes || size > len(raw)-at || tick < run.First || tick > run.Last {
-			return i, at
+			return i, twins, at
 		}
 		if values := value.List(raw[at+record.HeaderBytes : at+size]); uint(len(values)-values.MeasureGaps(gaps)) >= 8 {
-			return i, at
+			return i, twins, at
 		}
 		rows[i], ticks[i], at = uint32(at+record.HeaderBytes), tick, at+size
 		if i == 0 {
-			i = findTwins(raw[at-size:], size, run, ticks[:min(len(rows), 1+(len(raw)-at)/size)]) - 1
+			twins = findTwins(raw[at-size:], size, run, ticks[:min(len(rows), 1+(len(raw)-at)/size)])
+			i = twins - 1
 			for twin, row := 1, rows[0]; twin < len(rows[:i+1]); twin++ {
 				row += uint32(size)
 				rows[twin] = row
@@ -97,7 +107,7 @@ func findRows(raw []byte, at int, header record.Header, run *Run, rows []uint32,
 			at += i * size
 		}
 	}
-	return len(rows), at
+	return len(rows), twins, at
 }
 
 // findTwins is a quicker check of the records that have the first one's header, and strings of its lengths. raw has room for all.
