@@ -46,7 +46,7 @@ func floodedLog(t *testing.T, output string, rounds int, round func(threads []*t
 }
 
 func TestPackedFloodIsWrittenAsAnyOther(t *testing.T) {
-	for seed, output := range []string{"run.hlog", "run.hlog?max_size=300KB", "run.hlog?max_size=20KB", "run.hlog?level=info"} {
+	for seed, output := range []string{"run.hlog", "run.hlog?max_size=300KB", "run.hlog?max_size=20KB", "run.hlog?level=info", "run.hlog?compress=true"} {
 		random := rand.New(rand.NewPCG(uint64(seed), 0))
 		var want []string
 		_, got, packed := floodedLog(t, output, 12, func(threads []*thread) {

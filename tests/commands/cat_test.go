@@ -96,11 +96,11 @@ func TestCatNamesWhatItCannotRead(t *testing.T) {
 	j := NewJob(t)
 	j.Write("logs/run.log", textLine("a", 1, 0, "info", "good"))
 	j.Write("logs/notes.txt", "hello\n")
-	j.Write("newer.hlog", "\x89HLG\x03\x00\x00\x00........")
+	j.Write("newer.hlog", "\x89HLG\x04\x00\x00\x00........")
 	j.Once(j.Cat("logs").Exits(0).Says(`logs/notes.txt: is no hpclog log: no line`).Stdout, "good")
 	j.Once(j.Cat("logs/run.log", "absent.log").Exits(1).Says("absent.log: no such file").Stdout, "good")
 	j.Cat(Hpclog()).Exits(1).Says("bin/hpclog: is no hpclog log")
-	j.Cat("newer.hlog").Exits(1).Says("newer.hlog: has binary format version 3")
+	j.Cat("newer.hlog").Exits(1).Says("newer.hlog: has binary format version 4")
 	j.Shell(`hpclog cat logs/run.log >/dev/full`).Exits(1).Says("no space left")
 }
 
@@ -172,6 +172,18 @@ func TestCatFollowsRotationsWithNoGap(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestCatFollowsFromTheLastRecordsOn(t *testing.T) {
+	j := NewJob(t, "HPCLOG_TRACE=all", "HPCLOG_OUTPUT=run.hlog?compress=true")
+	j.Run(Linked(t, "lives.c"), "count", "300000").Quiet()
+	j.Cat("run.hlog", "--tail", "-1").Exits(2).Says("--tail: ")
+	follower := j.Start(Hpclog(), "cat", "-f", "-n", "2", "-c", "test", "run.hlog")
+	j.Eventually("it has printed", func() bool { return strings.Contains(Contents(follower.Out), "record 299999") })
+	j.Run(Linked(t, "lives.c"), "count", "3").Quiet()
+	j.Eventually("it has followed", func() bool { return strings.Contains(Contents(follower.Out), "record 2\n") })
+	j.Must(follower.Process.Signal(syscall.SIGTERM))
+	j.Equal("messages", j.Parse(follower.Wait().Quiet().Stdout).Messages(), []string{"record 299998", "record 299999", "record 0", "record 1", "record 2"})
 }
 
 func TestCatFollowsAFileThatIsReplaced(t *testing.T) {

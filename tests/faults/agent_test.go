@@ -318,9 +318,10 @@ func TestKillingRanksAndAgentsLosesNothing(t *testing.T) {
 		j.Must(os.RemoveAll(j.Path("logs")))
 		j.Write("returned", strings.Repeat("\x00", 4096))
 		var started []*Process
+		output := []string{"HPCLOG_OUTPUT=logs/run.%n.log", "HPCLOG_OUTPUT=logs/run.%n.hlog?compress=true"}[seed%2]
 		for rank := range ranks {
 			wrapper := [][]string{nil, {Hpclog(), "run"}}[random.IntN(2)*int(seed%3)/2]
-			started = append(started, asRank(j, fmt.Sprint(seed), rank).Start(append(wrapper, Linked(t, "lives.c"), "load_of_rank", fmt.Sprint(rank))...))
+			started = append(started, asRank(j.With(output), fmt.Sprint(seed), rank).Start(append(wrapper, Linked(t, "lives.c"), "load_of_rank", fmt.Sprint(rank))...))
 		}
 		for rank := range ranks {
 			j.Eventually("a call has returned", func() bool { return shared(rank, 0) > 0 })
@@ -353,7 +354,11 @@ func TestKillingRanksAndAgentsLosesNothing(t *testing.T) {
 		})
 
 		var next [ranks]int
-		for line := range strings.Lines(j.Cat("logs", "--channel", "test").Quiet().Stdout) {
+		printed := j.Cat("logs", "--channel", "test").Exits(0)
+		if seed%2 == 0 { // a block that a kill has cut stays in the file, and is counted
+			printed.Quiet()
+		}
+		for line := range strings.Lines(printed.Stdout) {
 			parts := rankLine.FindStringSubmatch(line)
 			if parts == nil {
 				t.Fatalf("seed %d: torn line %q", seed, line)

@@ -27,11 +27,11 @@ func returned(j *Job) (calls [4]int) {
 	return calls
 }
 
-// checkLoad wants each call that returned in run.log, in order and on a whole line.
-func checkLoad(j *Job, mayRepeat bool) {
+// checkLoad wants each call that returned in the text of a log, in order and on a whole line.
+func checkLoad(j *Job, text string, mayRepeat bool) {
 	j.Helper()
 	var next [4]int
-	text, lines := j.Read("run.log"), 0
+	lines := 0
 	for line := range strings.Lines(text) {
 		if strings.HasPrefix(line, "[hpclog]") || strings.HasPrefix(line, "[crash]") || strings.HasPrefix(line, "[mem]") {
 			continue
@@ -57,6 +57,7 @@ func checkLoad(j *Job, mayRepeat bool) {
 }
 
 func TestSIGKILLAtRandomLosesNothing(t *testing.T) {
+	const compressed = "HPCLOG_OUTPUT=run.log?format=binary&compress=true"
 	t.Parallel()
 	for _, c := range []struct {
 		name     string
@@ -65,6 +66,8 @@ func TestSIGKILLAtRandomLosesNothing(t *testing.T) {
 		env      string
 	}{
 		{"c", false, false, "X="},
+		{"c_compressed", false, false, compressed},
+		{"go_compressed_with_recover", true, true, compressed},
 		{"go_with_standby", true, false, "GOMAXPROCS=4"},
 		{"go_on_one_processor_with_standby", true, false, "GOMAXPROCS=1"},
 		{"go_with_recover", true, true, "GOMAXPROCS=4"},
@@ -91,7 +94,11 @@ func TestSIGKILLAtRandomLosesNothing(t *testing.T) {
 					j.Run(Hpclog(), "recover", j.JournalPaths()[0]).Exits(0).Says(fmt.Sprintf(`recovered \d+ records of process %d`, p.Process.Pid))
 				}
 				p.Wait()
-				checkLoad(j, c.inGo)
+				if c.env == compressed {
+					checkLoad(j, j.Cat("run.log").Exits(0).Stdout, c.inGo)
+				} else {
+					checkLoad(j, j.Read("run.log"), c.inGo)
+				}
 			}
 		})
 	}
@@ -116,7 +123,7 @@ func TestDrainThatIsKilledWhileRecordsFlowLosesNothing(t *testing.T) {
 		j.RunBeside(Hpclog(), "dump", "--all").Exits(0)
 		j.Must(p.Process.Kill())
 		p.Wait().DiesOf(syscall.SIGKILL)
-		checkLoad(j, true)
+		checkLoad(j, j.Read("run.log"), true)
 		j.Once(j.Read("run.log"), "at the crash.*partial: another drain had the earlier records")
 	}
 	if races := j.Shell("cat race.* 2>/dev/null; true").Stdout; races != "" {
