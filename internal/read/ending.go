@@ -51,11 +51,11 @@ func (c *chain) findEnding(records int, inText bool) {
 		} else if from == 0 && first == 0 {
 			return
 		}
-		switch times, isSorted := c.timesOf(paths[first:], from); {
+		switch times, ranks, isSorted := c.timesOf(paths[first:], from); {
 		case len(times) > mostEndingRecords:
 			return
 		case isSorted && length < sortedEndingBytes && len(times) < sortedEndingRecords:
-		case len(times) >= records && (!isSorted || endsWithNewest(times, records)):
+		case len(times) >= records && (!isSorted || endsWithNewest(times, ranks, records)):
 			c.queue, c.isEnding, c.from = c.queue[first:], true, from
 			c.set.reading.Skimmed = true
 			return
@@ -77,25 +77,31 @@ func startAfter(path string, from int64, inText bool) int64 {
 	return logfile.StartAfter(part, from, inText)
 }
 
-// timesOf returns those of the wanted records, and whether a sorter would change their order.
-func (c *chain) timesOf(paths []string, from int64) (times []int64, isSorted bool) {
-	isFirst := true
+// timesOf returns those of the wanted records, how many ranks they are of, and whether a sorter would change their order.
+func (c *chain) timesOf(paths []string, from int64) (times []int64, _ int, isSorted bool) {
+	isFirst, ranks := true, map[int]bool{}
 	for e := range c.preview(paths, from, nil) {
 		isSorted, isFirst = isSorted || e.OnNode || isFirst && !e.Is(record.KindStart) && len(c.set.inputs) <= mostCaptures, false
 		if !e.Unwanted && !e.Is(record.KindStart) { // that may be a repeat
-			if times = append(times, e.Time); len(times) > mostEndingRecords {
+			if times, ranks[e.Rank] = append(times, e.Time), true; len(times) > mostEndingRecords {
 				break
 			}
 		}
 	}
-	return times, isSorted
+	return times, len(ranks), isSorted
 }
 
-// endsWithNewest reports whether the newest records are all in the second half. Then none is taken to come before the first.
-func endsWithNewest(times []int64, records int) bool {
-	early, late := times[:len(times)/2], times[len(times)/2:]
+// endsWithNewest reports whether none of the newest records is likely to stand before an ending. One that did would be followed by
+// what the other ranks' rings had then. So the ending must begin well before those records in time, or hold more than such rings do.
+func endsWithNewest(times []int64, ranks, records int) bool {
+	const ringRecords = 64 << 10
+	early, late := times[:len(times)/8], times[len(times)/8:]
+	if len(early) == 0 || len(late) < records || records == 0 {
+		return records == 0
+	}
 	slices.Sort(late)
-	return records == 0 || len(early) >= records && slices.Max(early) <= late[len(late)-records]
+	lead := late[len(late)-records] - slices.Max(early)
+	return lead >= int64(usualLag) || lead >= 0 && len(times) >= ranks*ringRecords
 }
 
 // keepToEnding takes each entry of a chain that leaves out older records.

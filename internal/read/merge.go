@@ -25,6 +25,7 @@ type input struct {
 	entry logfile.Entry
 	sorter
 	ready, ended bool
+	backlogEnd   *int64
 }
 
 // slot orders ready inputs by time, then rank, then position.

@@ -239,6 +239,18 @@ func (s *Set) Skipped() string {
 	return text
 }
 
+// CaughtUp is for Idle, when following. It reports whether all records are yielded that had been read at its first call.
+func (s *Set) CaughtUp() bool {
+	caughtUp := true
+	for _, in := range s.inputs {
+		if in.backlogEnd == nil {
+			in.backlogEnd = new(in.grace.newest)
+		}
+		caughtUp = caughtUp && (!in.captured || len(in.slots) == 0 || in.slots[0].key > *in.backlogEnd)
+	}
+	return caughtUp
+}
+
 // Skimmed reports whether some records were passed over without a look at their channel.
 func (s *Set) Skimmed() bool { return s.reading.Skimmed }
 

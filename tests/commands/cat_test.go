@@ -14,6 +14,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/record/value"
+	"github.com/hpclog/hpclog/internal/sink/hlog"
 	"github.com/hpclog/hpclog/sinks"
 
 	. "github.com/hpclog/hpclog/tests/harness"
@@ -151,7 +154,7 @@ func TestCatFollowsRotationsWithNoGap(t *testing.T) {
 		"compressed_json":             {"run.jsonl?max_size=16KB&compress=true", "1024"},
 		"compressed_binary":           {"run.hlog?max_size=600B&compress=true", "1024"},
 		"node_file":                   {"run.%n.log?max_size=24KB", "1024"},
-		"compressed_binary_node_file": {"run.%n.hlog?max_size=3KB&compress=true", "1024"},
+		"compressed_binary_node_file": {"run.%n.hlog?max_size=1KB&compress=true", "1024"},
 		"compressed_few_descriptors":  {"run.log?max_size=8KB&compress=true", "40"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -184,6 +187,32 @@ func TestCatFollowsFromTheLastRecordsOn(t *testing.T) {
 	j.Eventually("it has followed", func() bool { return strings.Contains(Contents(follower.Out), "record 2\n") })
 	j.Must(follower.Process.Signal(syscall.SIGTERM))
 	j.Equal("messages", j.Parse(follower.Wait().Quiet().Stdout).Messages(), []string{"record 299998", "record 299999", "record 0", "record 1", "record 2"})
+}
+
+func TestCatFollowsAJobsOutputFromItsLastRecordOn(t *testing.T) {
+	j := NewJob(t)
+	j.Write("job.out", textLine("a", 1, 0, "info", "old")+textLine("a", 3, 1, "info", "last")+textLine("a", 2, 0, "info", "old"))
+	follower := j.Start(Hpclog(), "cat", "-f", "-n", "1", "job.out")
+	j.Eventually("it has printed", func() bool { return Contents(follower.Out) != "" })
+	j.Must(follower.Process.Signal(syscall.SIGTERM))
+	j.Equal("messages", j.Parse(follower.Wait().Quiet().Stdout).Messages(), []string{"last"})
+}
+
+func TestCatOfLongLinesFromFewBytesTakesLittleMemory(t *testing.T) {
+	j := NewJob(t)
+	site, err := record.NewSite(record.Statement{Place: record.Place{Channel: "a"}, Text: "%30000d%s"})
+	j.Must(err)
+	short, long := value.AppendText(value.AppendNumber(nil, 1), ""), value.AppendText(value.AppendNumber(nil, 1), strings.Repeat("x", 200_000))
+	events := slices.Repeat([]record.Event{{Site: site, Process: new(record.Process), Values: short}}, 12000)
+	for i := range events[:1000] {
+		events[len(events)-1-i].Values = long
+	}
+	blocks, _ := hlog.NewEncoder(true).Encode(nil, events, 1<<20)
+	j.Write("run.hlog", string(blocks))
+	lines := j.Shell(`GOMAXPROCS=2 env time -o peak -f %M hpclog cat run.hlog | wc -l`).Quiet().Stdout
+	if peak := Number(j.Read("peak")) << 10; Number(lines) != len(events) || peak > 200e6 {
+		t.Errorf("%s lines took %d bytes", lines, peak)
+	}
 }
 
 func TestCatFollowsAFileThatIsReplaced(t *testing.T) {

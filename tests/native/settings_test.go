@@ -108,13 +108,17 @@ func TestRotation(t *testing.T) {
 	t.Parallel()
 	for _, extension := range []string{"log", "jsonl", "hlog"} {
 		t.Run("compressed_"+extension+"_files_each_stand_alone", func(t *testing.T) {
-			j := NewJob(t, "HPCLOG_TRACE=all", "HPCLOG_OUTPUT=logs/run."+extension+"?max_size=20KB&compress=true")
+			size, rotated := "20KB", ".gz"
+			if extension == "hlog" { // whose blocks are compressed
+				size, rotated = "1500B", ".hlog"
+			}
+			j := NewJob(t, "HPCLOG_TRACE=all", "HPCLOG_OUTPUT=logs/run."+extension+"?compress=true&max_size="+size)
 			j.Start(Linked(t, "lives.c"), "count", "20000").Exited().Quiet()
 			entries, _ := os.ReadDir(j.Path("logs"))
 			var all Records
 			for _, entry := range entries {
 				own := j.ReadLog("logs/" + entry.Name())
-				if all = append(all, own...); own[0].Message != "start" || entry.Name() != "run."+extension && filepath.Ext(entry.Name()) != ".gz" {
+				if all = append(all, own...); own[0].Message != "start" || entry.Name() != "run."+extension && filepath.Ext(entry.Name()) != rotated {
 					t.Errorf("%s begins with %q", entry.Name(), own[0].Message)
 				}
 			}

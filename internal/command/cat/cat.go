@@ -78,10 +78,11 @@ func Run(ctx context.Context, paths []string, options Options) error {
 	p.folder = read.NewFolder(p.printFolded)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	set := read.Open(paths, read.Options{
+	var set *read.Set
+	set = read.Open(paths, read.Options{
 		Query: query, Follow: p.Follow, Nanoseconds: p.Format == "json" || p.shipper != nil, Stdin: p.Stdin, Except: p.StdoutFile, Problem: p.problem,
 		Idle: func() {
-			if p.Follow {
+			if p.Follow && p.tail.isOn && set.CaughtUp() {
 				p.endTail()
 			}
 			p.folder.ReleaseOlder(foldTime)

@@ -28,7 +28,7 @@ var (
 		"[x][2027-01-15T08:00:00.000000Z][r0 t0][info] [ a.c:0 ] inner", hlog.Magic, strings.Repeat("long ", 300),
 	}
 	oddNumbers = []uint64{7654321, 1 << 40, math.MaxUint64, math.Float64bits(math.NaN()), math.Float64bits(math.Inf(-1)), math.Float64bits(1234.5), 'x', 1500}
-	formats    = []string{"step %d residual %f solver %s", "%s", "iter%ld:%s%s", "%5.2e|%#x|%-6s|%c", "took %*d\n", "größe %Y", "%.3s\t%u", "plain"}
+	formats    = []string{"step %d residual %f solver %s", "%s", "iter%ld:%s%s", "%5.2e|%#x|%-6s|%c", "took %*d\n", "größe %Y", "%.3s\t%u", "plain", "qa%.0dqb"}
 	braces     = [][2]string{{"{} of {:f}", "id"}, {"{:*^9} {:x}", "su"}, {"{1}{0}", "sb"}, {"{:?} {}", "sd"}}
 )
 

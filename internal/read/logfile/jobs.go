@@ -3,7 +3,6 @@ package logfile
 import (
 	"bytes"
 	"errors"
-	"math"
 	"runtime"
 	"slices"
 	"sync"
@@ -17,11 +16,12 @@ import (
 
 // A job is some blocks that another core decodes, tests and formats.
 type job struct {
-	done    sync.WaitGroup
-	data    []byte
-	blocks  []jobBlock
-	sites   []*hlog.Definition
-	records int
+	done   sync.WaitGroup
+	data   []byte
+	blocks []jobBlock
+	sites  []*hlog.Definition
+	// records and bytes are what the blocks will be when they are decoded.
+	records, bytes int
 
 	// The results: the events that the scanner yields, and their lines if the query has an encoder.
 	events  []record.Event
@@ -46,7 +46,10 @@ type jobBlock struct {
 }
 
 // A job of this size outweighs the cost of starting it.
-const jobRecords, jobBytes = 2048, 32 << 10
+const jobRecords, jobBytes = 2048, 48 << 10
+
+// mostLineBytes bounds a job's memory, since a few stored bytes can make a long line. The records beyond it get no Line.
+const mostLineBytes = 2 << 20
 
 var spareJobs = sync.Pool{New: func() any { return new(job) }}
 
@@ -69,7 +72,7 @@ func (q *jobs) add(r *Reading, block []byte, index *hlog.Index, verdict blockVer
 	j.sites = append(j.sites, index.Sites...)
 	own.Sites = j.sites[len(j.sites)-len(index.Sites):]
 	j.data, j.blocks, j.records = append(j.data, block...), append(j.blocks, jobBlock{own, verdict, len(block)}), j.records+index.Records
-	if j.records >= jobRecords || len(j.data) >= jobBytes {
+	if j.bytes += max(index.ValueBytes, len(block)); j.records >= jobRecords || j.bytes >= jobBytes {
 		q.start(r)
 	}
 }
@@ -200,22 +203,23 @@ func (w *worker) takes(e *record.Event) bool {
 }
 
 func (j *job) addLines(encoder format.Encoder, from int) {
-	end := len(j.lines)
-	j.lines, _ = encoder.Encode(j.lines, j.events[from:], math.MaxInt)
-	for i := from; i < len(j.marks); i++ {
+	end, n := len(j.lines), 0
+	j.lines, n = encoder.Encode(j.lines, j.events[from:], mostLineBytes)
+	for i := from; i < from+n; i++ {
 		m, start := &j.marks[i], end
 		for goesOn := true; goesOn; goesOn = end < len(j.lines) && j.lines[end] == '\t' { // a message's further lines
 			end += bytes.IndexByte(j.lines[end:], '\n') + 1
 		}
 		m.lineBytes = int32(end - start)
-		m.joins = i > 0 && !m.isOwn && !j.marks[i-1].isOwn && m.time >= j.marks[i-1].time && j.events[i].Process == j.events[i-1].Process
+		m.joins = i > 0 && j.marks[i-1].lineBytes > 0 && !m.isOwn && !j.marks[i-1].isOwn && m.time >= j.marks[i-1].time && j.events[i].Process == j.events[i-1].Process
 	}
 }
 
 // lacksTerm searches the text of many records at once, which is far quicker than to test each.
 func (w *worker) lacksTerm(events []record.Event) bool {
+	n := 0
 	if len(w.finders) > 0 {
-		w.shown, _ = w.text.Encode(w.shown[:0], events, math.MaxInt)
+		w.shown, n = w.text.Encode(w.shown[:0], events, mostLineBytes)
 	}
-	return slices.ContainsFunc(w.finders, func(f *search.SiteFinder) bool { return !f.Lines.Suspects(w.shown) })
+	return n == len(events) && slices.ContainsFunc(w.finders, func(f *search.SiteFinder) bool { return !f.Lines.Suspects(w.shown) })
 }

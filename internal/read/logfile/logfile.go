@@ -21,7 +21,7 @@ var ErrPending = errors.New("no data yet")
 type Reading struct {
 	// Query may be nil, for all records.
 	Query *Query
-	// JobsAhead is how many pieces of a binary file other cores may read ahead for a query. Each takes up to a megabyte.
+	// JobsAhead is how many pieces of a binary file other cores may read ahead for a query. Most take under a megabyte, and none more than a few.
 	JobsAhead int
 	// Joins lets one entry stand for a row of records that have a Line.
 	Joins Joins

@@ -95,6 +95,7 @@ func (w *window) skip(n int, next []byte) {
 
 // moveTo needs a direct source. known is some of the bytes at offset.
 func (w *window) moveTo(offset int64, known []byte) {
-	w.data, w.offset = append(w.memory[:0], known...), offset
+	w.data, w.offset = w.memory[:0], offset
+	w.data = append(w.data, known...)
 	w.file.MoveTo(offset + int64(len(known)))
 }

@@ -11,7 +11,7 @@ import (
 
 func TestTermsAreInEveryMatch(t *testing.T) {
 	for pattern, want := range map[string]string{
-		"step 7654321 ": "[[{7654321 false}] [{step false}]]", `(?i)NaN|diverged+`: "[[{nan true} {diverge true}]]", `mesh="wing"`: "[[{mesh false}] [{wing false}]]",
+		"step 7654321": "[[{7654321 false}] [{step false}]]", `(?i)NaN|diverged+`: "[[{nan true} {diverge true}]]", `mesh="wing"`: "[[{mesh false}] [{wing false}]]",
 		"a?|word": "[]", "(word)*": "[]", `\d+`: "[]", `\[cut`: "[]", "(": "[]",
 	} {
 		if got := fmt.Sprint(Terms(pattern)); got != want {

@@ -21,10 +21,10 @@ func newSieve(exceptions string) (s sieve) {
 	return s
 }
 
-func (s *sieve) add(print string, bit byte) {
+func (s *sieve) add(text string, bit byte) {
 	for i := range s.prints {
 		for half := range byte(16) {
-			if i >= len(print) || print[i]&15 == half { // which is the same in upper and lower case
+			if i >= len(text) || text[i]&15 == half { // which is the same in upper and lower case
 				s.prints[i][half] |= bit
 			}
 		}

@@ -73,7 +73,7 @@ func wordsOf(literal string, folded bool) (terms []Term) {
 		if text = text[:min(len(text), longestWord)]; folded {
 			text = strings.ToLower(text)
 		}
-		if !strings.Contains(value.CutMark, text) { // the reader adds that to a message that is too long
+		if added := value.CutMark; !strings.Contains(added, text) { // by the reader, to a message that is too long
 			terms = append(terms, Term{{text, folded}})
 		}
 	}

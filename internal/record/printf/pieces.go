@@ -25,7 +25,7 @@ type Piece struct {
 	Shape  Shape
 	// IsString is set if it shows its string, or the start of that, and else only spaces.
 	IsString bool
-	// Letters has all bytes but the space that a number can be shown with. It is empty for other values.
+	// Letters has all bytes but the space that a number can be shown with. It is empty for other values, and if nothing may be shown.
 	Letters string
 }
 
@@ -37,7 +37,8 @@ func (p *Plan) Pieces() (pieces []Piece, tail string) {
 	for i := range p.conversions {
 		c := &p.conversions[i]
 		pieces = append(pieces, Piece{Before: c.before.text, Shape: c.shape()})
-		if c.braces == nil || c.braces.fill == " " && strings.IndexByte("iudfs", c.braces.argumentType) >= 0 {
+		mayVanish := c.precision == 0 && strings.IndexByte("diuoxX", c.verb) >= 0
+		if !mayVanish && (c.braces == nil || c.braces.fill == " " && strings.IndexByte("iudfs", c.braces.argumentType) >= 0) {
 			pieces[i].IsString, pieces[i].Letters = c.verb == 's', lettersOf(c.verb)
 		}
 	}

@@ -16,7 +16,9 @@ var ErrEntry = errors.New("unreadable entry")
 type Index struct {
 	Earliest, Latest int64
 	Records          int
-	Process          *record.Process
+	// ValueBytes is the most that the records' raw values take.
+	ValueBytes int
+	Process    *record.Process
 	// Sites has nil for one whose definitions are lost.
 	Sites []*Definition
 
@@ -71,6 +73,7 @@ func (d *Decoder) ReadIndex(front []byte) *Index {
 	x := &d.index
 	x.flags, x.first = start[0], int64(binary.LittleEndian.Uint64(start[1:]))
 	x.Earliest, x.Latest, x.Records = x.first-int64(in.unsigned()), x.first+int64(in.unsigned()), int(min(in.unsigned(), blockRecords))
+	x.ValueBytes = int(min(in.unsigned(), MaxPayload))
 	d.readProcess(&in)
 	x.Process, x.Sites, x.front, x.end = d.process, x.Sites[:0], len(front), HeaderBytes+d.header.Payload-SealBytes
 

@@ -155,7 +155,7 @@ func (e *Encoder) appendBlock(dst []byte) []byte {
 	}
 	index := le.AppendUint64(append(e.index[:0], b.levels), uint64(b.first))
 	index = binary.AppendUvarint(binary.AppendUvarint(index, uint64(b.first-b.earliest)), uint64(b.latest-b.first))
-	index = binary.AppendUvarint(index, uint64(b.records))
+	index = binary.AppendUvarint(binary.AppendUvarint(index, uint64(b.records)), uint64(b.rawBytes))
 	index = appendText(binary.AppendVarint(binary.AppendVarint(index, int64(b.process.Rank)), int64(b.process.PID)), b.process.Host)
 	index = binary.AppendUvarint(index, uint64(len(b.sites)))
 	var number uint64

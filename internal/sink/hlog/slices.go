@@ -14,7 +14,7 @@ type Slices struct {
 	in       input
 	index    *Index
 	unpacked []byte
-	// These count down from what the index promises, and from what any block can have.
+	// These count down from what the index promises.
 	records, valueBytes int
 }
 
@@ -23,7 +23,7 @@ func (s *Slices) Begin(block []byte, index *Index) {
 	if s.in, s.index = (input{failed: index == nil}), index; s.in.failed {
 		return
 	}
-	s.in.rest, s.records, s.valueBytes = block[index.front:min(index.end, len(block))], index.Records, MaxPayload
+	s.in.rest, s.records, s.valueBytes = block[index.front:min(index.end, len(block))], index.Records, index.ValueBytes
 	if index.flags&recordsCompressed != 0 {
 		var err error
 		s.unpacked, err = decompressor().DecodeAll(s.in.rest, s.unpacked[:0])
