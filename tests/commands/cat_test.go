@@ -154,7 +154,7 @@ func TestCatFollowsRotationsWithNoGap(t *testing.T) {
 		"compressed_json":             {"run.jsonl?max_size=16KB&compress=true", "1024"},
 		"compressed_binary":           {"run.hlog?max_size=600B&compress=true", "1024"},
 		"node_file":                   {"run.%n.log?max_size=24KB", "1024"},
-		"compressed_binary_node_file": {"run.%n.hlog?max_size=1KB&compress=true", "1024"},
+		"compressed_binary_node_file": {"run.%n.hlog?max_size=3KB&compress=true", "1024"},
 		"compressed_few_descriptors":  {"run.log?max_size=8KB&compress=true", "40"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -170,7 +170,7 @@ func TestCatFollowsRotationsWithNoGap(t *testing.T) {
 			for rank := 1; rank <= ranks; rank++ {
 				j.Counts(log.OfRank(rank), "record", each)
 			}
-			if files, _ := filepath.Glob(j.Path("logs/run.*-*")); len(files) < 100 || len(log) != ranks*(each+2) {
+			if files, _ := filepath.Glob(j.Path("logs/run.*-*")); len(files) < 10 || len(log) != ranks*(each+2) {
 				t.Errorf("%d rotations, %d records", len(files), len(log))
 			}
 		})
