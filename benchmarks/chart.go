@@ -13,12 +13,12 @@ type panel struct{ group, figure, title string }
 var panels = []panel{
 	{"native", callerP50, "A call from C, ns (less is better)"}, {"native", cpuNanos, "CPU a record from C, back end included, ns"},
 	{"go", cpuNanos, "CPU a record from Go to JSON, drain included, ns"}, {"go", sustained, "Go to a JSON file, million records a second"},
-	{"mpi", addedCPU, "CPU added to an MPI call, ns"}, {"cat", recordNanos, "Merging logs, ns a record (less is better)"},
+	{"mpi", addedCPU, "CPU added to an MPI call, ns"}, {"reading", findWord, "Finding a rare word in 8M records, ms"},
 }
 
 // drawChart gives each contender a bar for its median, and a line for its spread.
 func drawChart(path string, measured map[string]*results) {
-	const width, height, labels, bars = 480, 215, 230, 190
+	const width, height, labels, bars = 480, 240, 230, 190
 	var body strings.Builder
 	drawn := 0
 	for _, p := range panels {
@@ -37,7 +37,7 @@ func drawChart(path string, measured map[string]*results) {
 			samples, colour := r.samples[cell{contender, p.figure}], "#a0a8b0"
 			if len(samples) == 0 {
 				continue
-			} else if strings.HasPrefix(contender, "hpclog") {
+			} else if strings.HasPrefix(contender, "hpclog") || p.group == "reading" && contender != ripgrep {
 				colour = "#149ea8"
 			}
 			x := func(sample float64) float64 { return labels + max(sample, 0)/most*bars }
