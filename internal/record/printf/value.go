@@ -36,6 +36,12 @@ func AppendNumber(dst []byte, kind value.Kind, n uint64, quote string) []byte {
 // appendFieldFloat writes the shortest digits that give x back, with an exponent
 // where JavaScript would use one.
 func appendFieldFloat(dst []byte, x float64, bits int, quote string) []byte {
+	if digits, places, ok := shortest(x); ok && bits == 64 {
+		if x < 0 {
+			dst = append(dst, '-')
+		}
+		return appendShortest(dst, digits, places)
+	}
 	size := math.Abs(x)
 	switch {
 	case size >= 1e-6 && size < 1e21 || size == 0:

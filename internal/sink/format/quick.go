@@ -21,9 +21,10 @@ type quick struct {
 	heads   [64]head
 
 	// These are for repeat: where each value of the last line ends, how many lines to try next, and how many to wait before that.
-	ends        [mostRepeatedSteps]int
-	reach, rest int
-	number      []byte
+	ends           [mostRepeatedSteps]int
+	reach, rest    int
+	loose          []loose
+	number, copies []byte
 }
 
 // head caches a line up to its first value, for one site, origin and second. Only the second's fraction is missing.
@@ -199,12 +200,6 @@ func (q *quick) line(buffer []byte, at int, e *record.Event, h *head, nanos uint
 			text := []byte(values[4:end])
 			if values = values[end:]; step.Op == opStringField && q.style == inMessage {
 				at = len(appendTextString(buffer[:at], text))
-			} else if step.Op == opStringField && len(text) < 8 && isShortAndClean(text, inQuotes) {
-				buffer[at], at = '"', at+1
-				for _, c := range text {
-					buffer[at], at = c, at+1
-				}
-				buffer[at], at = '"', at+1
 			} else if step.Op == opStringField {
 				at = len(appendQuoted(buffer[:at], text))
 			} else if len(text) < 8 {
@@ -247,14 +242,6 @@ func (q *quick) other(dst []byte, site *record.Site, step *record.Step, values v
 		dst = printf.AppendNumber(dst, kind, values.Number(), "")
 	}
 	return len(dst), values
-}
-
-func isShortAndClean(text []byte, s style) bool {
-	var dirty uint8
-	for _, c := range text {
-		dirty |= needsEscape[c]
-	}
-	return dirty>>s&1 == 0
 }
 
 // needsEscape has, for each byte, bit s set if style s cannot copy the byte unchecked.

@@ -13,7 +13,7 @@ import (
 
 // A flood mostly comes from a statement in a loop, whose lines differ only in a few digits. This file copies the
 // first such line, and then writes those digits over the copies, one value at a time. That takes a third of the
-// time, since each loop is short. It stops at a line whose strings differ, or whose numbers have other widths.
+// time, since each loop is short. It stops at a line whose strings differ. Numbers whose width changes are put in last.
 
 const (
 	mostRepeatedSteps = 32
@@ -30,6 +30,12 @@ type repeats struct {
 	line []byte
 }
 
+// loose is a number whose width changes: its step, its place among the values, and the bytes that it has in the line.
+type loose struct {
+	step             *record.Step
+	valueAt, at, end int
+}
+
 // repeat appends lines for some of the events after the first, whose line ends dst. It returns how many.
 func (q *quick) repeat(dst []byte, from int, h *head, events []record.Event, limit int) ([]byte, int) {
 	width, model := len(dst)-from, &events[0]
@@ -42,7 +48,9 @@ func (q *quick) repeat(dst []byte, from int, h *head, events []record.Event, lim
 	r := repeats{events[1:][:n], model, dst[from:]}
 	r.putFractions(h.fractionAt, h.second-1, q.style)
 	values, at := model.Values, len(h.text)
-	for i, step := range h.recipe.Steps[:len(h.recipe.Steps)-1] {
+	q.loose = q.loose[:0]
+	for i := range len(h.recipe.Steps) - 1 {
+		step := &h.recipe.Steps[i]
 		if i > 0 {
 			at += int(step.Bytes)
 		}
@@ -52,16 +60,44 @@ func (q *quick) repeat(dst []byte, from int, h *head, events []record.Event, lim
 			r.keepEqual(valueAt, len(model.Values)-len(values))
 		} else {
 			values.Number()
-			q.putNumbers(&r, &step, valueAt, at, end)
+			if !q.putNumbers(&r, step, valueAt, at, end) {
+				q.loose = append(q.loose, loose{step, valueAt, at, end})
+			}
 		}
 		at = end
 	}
-	if n, q.reach = len(r.events), fewestRepeats; n == wanted {
+	if n = len(r.events); len(q.loose) == 0 {
+		dst = dst[:len(dst)+n*width]
+	} else {
+		dst, n = q.appendLoosely(dst, &r, limit)
+	}
+	if q.reach = fewestRepeats; n == wanted {
 		q.reach = min(2*n, mostRepeats)
 	} else if n < fewestRepeats/2 {
 		q.rest = restLines
 	}
-	return dst[:len(dst)+n*width], n
+	return dst, n
+}
+
+// appendLoosely makes each line anew from its copy and its loose numbers. It returns how many that is.
+func (q *quick) appendLoosely(dst []byte, r *repeats, limit int) ([]byte, int) {
+	width := len(r.line)
+	q.copies = append(q.copies[:0], r.line[width:width*(1+len(r.events))]...)
+	for i := range r.events {
+		e, line, before, done := &r.events[i], q.copies[i*width:][:width], len(dst), 0
+		for _, l := range q.loose {
+			dst = append(dst, line[done:l.at]...)
+			with := q.appendNumber(dst, e.Site, l.step, e.Values[l.valueAt:])
+			if len(with) == 0 {
+				return dst[:before], i
+			}
+			dst, done = with, l.end
+		}
+		if dst = append(dst, line[done:]...); len(dst) > limit {
+			return dst[:before], i
+		}
+	}
+	return dst, len(r.events)
 }
 
 func countAlike(model *record.Event, events []record.Event, second int64) int {
@@ -117,8 +153,8 @@ func (r *repeats) keepEqual(from, to int) {
 	}
 }
 
-// putNumbers writes the value at valueAt over the bytes of each copy from at up to end.
-func (q *quick) putNumbers(r *repeats, step *record.Step, valueAt, at, end int) {
+// putNumbers writes the value at valueAt over the bytes of each copy from at up to end. It reports false if one has another width.
+func (q *quick) putNumbers(r *repeats, step *record.Step, valueAt, at, end int) bool {
 	done := 0
 	if digits := end - at; (step.Op == opInt32 || step.Op == opInt64) && digits <= 8 {
 		done = r.putIntegers(valueAt, at, digits)
@@ -128,15 +164,16 @@ func (q *quick) putNumbers(r *repeats, step *record.Step, valueAt, at, end int) 
 	copies, own := r.line[len(r.line):cap(r.line)], numberAt(r.model, valueAt)
 	for i := done; i < len(r.events); i++ {
 		if e := &r.events[i]; numberAt(e, valueAt) != own {
-			if q.number = q.appendNumber(q.number[:0], e.Site, step, e.Values[valueAt:]); len(q.number) != end-at {
-				r.events = r.events[:i]
-				return
+			if q.number = q.appendNumber(q.number[:0], e.Site, step, e.Values[valueAt:]); len(q.number) != end-at || at == end {
+				return false
 			}
 			copy(copies[i*len(r.line)+at:], q.number)
 		}
 	}
+	return true
 }
 
+// appendNumber returns nothing at all if the value needs an escape.
 func (q *quick) appendNumber(dst []byte, site *record.Site, step *record.Step, values value.List) []byte {
 	switch n := binary.LittleEndian.Uint64(values); step.Op {
 	case opInt32:
