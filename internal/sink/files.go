@@ -40,7 +40,7 @@ type member struct {
 
 // turnBytes is what a member writes in one turn at most. With less, the cores
 // stand idle while the file's lock passes from one member to the next.
-const turnBytes = 4 * fileBytes
+const turnBytes = 2 * fileBytes
 
 // buffers keeps a hundred members that seldom write from having a buffer each.
 var buffers = sync.Pool{New: func() any { return new([]byte) }}

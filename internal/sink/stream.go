@@ -13,7 +13,7 @@ const (
 	// pipeBytes is PIPE_BUF: a write of up to this size to a pipe is not interleaved with other writers'.
 	pipeBytes = 4096
 	// fileBytes is large enough to amortize a system call, and small enough for the processor's cache.
-	fileBytes = 128 << 10
+	fileBytes = 256 << 10
 )
 
 // stream writes whole lines to a descriptor that others may write as well.
