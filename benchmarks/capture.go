@@ -15,6 +15,8 @@ const (
 	lineRate, lineCPU   = "A write a line, M lines/s", "A write a line, CPU ns a line"
 )
 
+// The program prints a ready line of 53 bytes: 8M times through stdio's buffer, or 1M times with a write each.
+// The latter can beat a bare pipe, since the relay gathers lines and so wakes the reader less often.
 var captureGroup = group{"capture", "A program's output, to a pipe", prepareCapture, []target{
 	atLeast(keptLines, blockRate, 0.5, barePipe), atLeast(keptLines, lineRate, 0.5, barePipe),
 }}

@@ -14,6 +14,7 @@ const (
 	compileSeconds = "Compiling, s"
 )
 
+// FileHandler writes the same parts of a line, and flushes each record as it always does. NullHandler is what logging itself takes.
 var pythonGroup = group{"python", "Python", preparePython, []target{
 	atMost(inPython, callerP50, 1, fileHandler),
 	atMost(inPython, cpuNanos, 1, fileHandler),
@@ -36,6 +37,7 @@ func preparePython() (all []trial) {
 	return append(all, trial{alone.name, []string{callerP50, callerP999}, func() []float64 { return alone.run("caller", callerRecords/2) }})
 }
 
+// The figure is the CPU of c++ -O2. Quill gets only LogMacros.h and Logger.h.
 var compileGroup = group{"compile", "Compiling C++", prepareCompile, []target{
 	atMost("hpclog.hpp, 1 statement", compileSeconds, 1, "Quill, 1 statement"),
 	atMost("hpclog.hpp, 100 statements", compileSeconds, 1, "Quill, 100 statements"),

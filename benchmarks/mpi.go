@@ -53,6 +53,7 @@ func countCalls(pattern string) int {
 
 // meltCallRate returns the MPI calls that a rank of LAMMPS makes for each nanosecond of its
 // loop. Its wall time varies too much to show one per cent. Calls outside the loop count too.
+// A call amid real work finds colder caches, and so costs more than the figure that this is multiplied with.
 func meltCallRate(traced []string) float64 {
 	const ranks, loop = 2, `Loop time of (\S+)`
 	emptyLogs()

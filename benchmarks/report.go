@@ -27,6 +27,8 @@ func (j reportedJob) name(command string) string {
 	return fmt.Sprintf("%s, %d ranks, %dM records", command, j.ranks, j.records/1e6)
 }
 
+// The logs are a solver's: for each step a residual with all its digits, a message and two MPI calls. A page is open
+// when headless Chromium has drawn its list. The searches are one that finds nothing, one that finds half, and an expression.
 var reportGroup = group{"report", "hpclog report on generated text logs", prepareReport, func() (targets []target) {
 	for _, j := range reportedJobs {
 		name := j.name("report")

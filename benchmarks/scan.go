@@ -24,6 +24,7 @@ var awkward = [][2]string{
 	{"Letters", "abcdefgh"}, {"Harmless infinities", "tol=inf "}, {"Beginnings of an error", "ERROR: ("}, {"Beginnings of a NaN", "nananana"},
 }
 
+// The program formats 8M lines with printf, or prints 24M ready ones. Times include the end of hpclog run.
 var scanGroup = group{"scan", "Searching a program's output for causes", prepareScan, scanTargets()}
 
 func scanTargets() (all []target) {

@@ -24,6 +24,8 @@ const (
 	summaryKB     = "Summary, KB a node"
 )
 
+// Each node has 128 ranks, which trade halos with six neighbours and reduce in each step. One leaves out a send, and the job is
+// cancelled. Full flight recorders would be about 200 GB. Summaries keep less than eight steps, so most files have only those.
 var verdictGroup = group{"verdict", "hpclog why on the summaries of a large job", prepareVerdict, []target{
 	atMost(hangsAtScale, verdictTime, 5),
 	atMost(hangsAtScale, peakMB, 500),

@@ -23,9 +23,11 @@ const (
 )
 
 var (
+	// The figure is all of the agent's CPU over 20 s.
 	watchingGroup = group{"watching", "Watching 8 ranks that print nothing", prepareWatching, []target{
 		atMost(oneThread, coreShare, 0.1), atMost(manyThreads, coreShare, 0.1), atMost(oneThread+reportedQuiet, coreShare, 0.1),
 	}}
+	// Turns with and without the channel follow each other in one process, in random order. A longer step leaves the caches colder.
 	torchGroup = group{"torch", "A step of DistributedDataParallel under --hang 5m", prepareTorch, []target{atMost(realStep, addedShare, 1)}}
 )
 

@@ -17,6 +17,7 @@ const (
 	whyJudge     = `$measure hpclog why "$0" | grep -q '^1. Rank 77 called MPI_Allreduce with MPI_MAX'`
 )
 
+// These logs have a file for each rank, and so no summaries. With many files, cat and why both wait mostly for memory.
 var whyGroup = group{"why", "hpclog why on generated logs", prepareWhy, []target{
 	atMost(whyFew, recordNanos, 3, catFewCalls),
 	atMost(whyMany, recordNanos, 3, catManyCalls),

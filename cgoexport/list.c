@@ -1,7 +1,8 @@
 /* The statements of hpclog.fh, which take a list of items as Fortran's write does.
  *
  * Fortran's preprocessor has no variable arguments, so a statement is two calls with the
- * program's own list after the second: if (begin(channel, place)) call end(items). */
+ * program's own list after the second: if (begin(channel, place)) call end(items).
+ * It learns its items' types and keys anew at each call, which is about half of its time. */
 #include "internal.h"
 
 #include <sys/mman.h>

@@ -4,7 +4,8 @@
 #include <quill/Logger.h>
 #include <quill/sinks/FileSink.h>
 
-// Quill's best settings depend on the figure, so each set is a contender of its own.
+// Quill's best settings depend on the figure, so each set is a contender of its own: a growing queue with
+// a back end that sleeps has the quickest caller, and a small blocking one with few transit events the least CPU.
 struct Options : quill::FrontendOptions {
 #ifdef BLOCKING
     static constexpr quill::QueueType queue_type = quill::QueueType::BoundedBlocking;

@@ -127,6 +127,7 @@ template <class T> HPCLOG_INLINE_ static inline hpclog_field field_of(const T &v
     }
 }
 
+// Inlining this at each statement would save 3 ns, but make a file slower to compile than with Quill.
 template <class... Values> static inline void write(hpclog_site *site, const char *format, Values... values) {
 #ifdef HPCLOG_INLINES_
     if constexpr (sizeof...(values) <= HPCLOG_MOST_VALUES_) {

@@ -24,6 +24,7 @@ const runHelp = "`run` to take: a number from 1, -2 for the last but one, or an 
 // Those stay until the end, so the collector finds little until they near it.
 func limitVerdictsMemory() {
 	debug.SetGCPercent(300)
+	// The facts of 100,000 ranks take 330 MB, so this limit trades nearly half of the time for memory there.
 	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 450<<20))
 }
 

@@ -34,7 +34,8 @@ type member struct {
 	started bool
 	parts   int
 	// encoder lets the members of a node file encode side by side. It is nil for
-	// the binary format, whose blocks depend on those before them.
+	// the binary format, whose blocks depend on those before them. One member's
+	// batch is not split: a second core costs more in cache traffic than it saves.
 	encoder format.Encoder
 }
 

@@ -1,5 +1,6 @@
 /* The steps that every logged MPI call takes. The call's values go into the thread's slot in
- * the journal before the call starts, so that the drain can report a call that never returns. */
+ * the journal before the call starts, so that the drain can report a call that never returns.
+ * The call is timed at both ends, and the two reads of the clock are nearly half of what it adds. */
 #ifndef HPCLOG_MPI_CALLS_H
 #define HPCLOG_MPI_CALLS_H
 

@@ -203,8 +203,9 @@ func (w *worker) takes(e *record.Event) bool {
 }
 
 func (j *job) addLines(encoder format.Encoder, from int) {
-	end, n := len(j.lines), 0
-	j.lines, n = encoder.Encode(j.lines, j.events[from:], mostLineBytes)
+	end := len(j.lines)
+	lines, n := encoder.Encode(j.lines, j.events[from:], mostLineBytes)
+	j.lines = lines
 	for i := from; i < from+n; i++ {
 		m, start := &j.marks[i], end
 		for goesOn := true; goesOn; goesOn = end < len(j.lines) && j.lines[end] == '\t' { // a message's further lines
