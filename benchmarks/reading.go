@@ -44,10 +44,10 @@ var readingGroup = group{"reading", "Reading 8M records, ms", prepareReading, sl
 	},
 )}
 
-func each(contenders, figures []string, make func(contender, figure string) target) (all []target) {
+func each(contenders, figures []string, targetOf func(contender, figure string) target) (all []target) {
 	for _, contender := range contenders {
 		for _, figure := range figures {
-			all = append(all, make(contender, figure))
+			all = append(all, targetOf(contender, figure))
 		}
 	}
 	return all
