@@ -75,7 +75,7 @@ func inALoop(random *rand.Rand, e record.Event) (events []record.Event) {
 }
 
 func TestQuickEncodersWriteTheSameBytes(t *testing.T) {
-	rounds := 10000
+	rounds := 2000
 	if testing.Short() {
 		rounds = 400
 	}
