@@ -18,15 +18,18 @@ var panels = []panel{
 
 // drawChart gives each contender a bar for its median, and a line for its spread.
 func drawChart(path string, measured map[string]*results) {
-	const width, height, labels, bars = 480, 240, 230, 190
+	const width, gap, labels, bars = 480, 10, 230, 190
 	var body strings.Builder
-	drawn := 0
+	drawn, top, bottom := 0, 0, 0
 	for _, p := range panels {
 		r := measured[p.group]
 		if r == nil {
 			continue
 		}
-		fmt.Fprintf(&body, `<g transform="translate(%d %d)"><text x="10" y="22" font-weight="bold">%s</text>`+"\n", drawn%2*width, drawn/2*height, p.title)
+		if drawn%2 == 0 {
+			top = bottom
+		}
+		fmt.Fprintf(&body, `<g transform="translate(%d %d)"><text x="10" y="22" font-weight="bold">%s</text>`+"\n", drawn%2*width, top, p.title)
 		most, y := 0.0, 36
 		for _, contender := range r.contenders {
 			for _, sample := range r.samples[cell{contender, p.figure}] {
@@ -48,10 +51,10 @@ func drawChart(path string, measured map[string]*results) {
 			y += 21
 		}
 		body.WriteString("</g>\n")
-		drawn++
+		drawn, bottom = drawn+1, max(bottom, top+y+gap)
 	}
 	check(os.WriteFile(path, fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="sans-serif" font-size="11" fill="#222">
 <rect width="100%%" height="100%%" fill="#fff"/>
 %s</svg>
-`, 2*width, (drawn+1)/2*height, &body), 0o666))
+`, 2*width, bottom, &body), 0o666))
 }
