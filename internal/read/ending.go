@@ -21,6 +21,7 @@ const mostEndingRecords = 8 << 20
 // KeepToEndings, before Merge, leaves out what is not needed for the last records of each file. Merge still yields more than those.
 // Unless needsPIDs is set, that may be the start records which name the host and pid of text records.
 func (s *Set) KeepToEndings(records int, needsPIDs bool) {
+	s.wantsEndings = true
 	for _, in := range s.inputs {
 		if c, isFile := in.source.(*chain); isFile {
 			c.findEnding(records, !needsPIDs)

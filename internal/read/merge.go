@@ -93,10 +93,11 @@ func (s *Set) idle() {
 // yield returns false. An entry is valid during its call.
 func (s *Set) Merge(ctx context.Context, yield func(*logfile.Entry) bool) {
 	defer s.close()
-	for waited := 0; ; {
+	for waited, isFirst := 0, true; ; isFirst = false {
 		cutoff := int64(math.MaxInt64)
 		// Stop holding new records back after three rounds: their host's clock may be ahead of ours.
-		if s.follow && waited < 3 {
+		// The last records of a log include the newest, so the first round holds none of those back.
+		if s.follow && waited < 3 && (!isFirst || !s.wantsEndings) {
 			cutoff = time.Now().Add(-settleTime).UnixNano()
 		}
 		left, more := s.round(ctx, cutoff, yield)

@@ -60,6 +60,7 @@ type Set struct {
 	bytesRead        int64
 	live             bool // some input has had to wait for data, so the job is taken to be running
 	joined           bool // some input is several logs concatenated
+	wantsEndings     bool
 	lookTime         time.Duration
 	latest, late     int64
 

@@ -198,6 +198,21 @@ func TestCatFollowsAJobsOutputFromItsLastRecordOn(t *testing.T) {
 	j.Equal("messages", j.Parse(follower.Wait().Quiet().Stdout).Messages(), []string{"last"})
 }
 
+// A follower holds back the newest records for a moment. They are part of the log's end all the same.
+func TestCatFollowsFromTheLastRecordOfAClockThatIsAhead(t *testing.T) {
+	for name, output := range map[string]string{"own_file": "run.log", "node_file": "run.%n.log"} {
+		t.Run(name, func(t *testing.T) {
+			j := NewJob(t, "HPCLOG_TRACE=all", "HPCLOG_OUTPUT=logs/"+output)
+			j.Run(Linked(t, "lives.c"), "count", "5").Quiet()
+			j.Shell(`sed -i 's/\]\[20/][21/' logs/*.log`).Quiet()
+			follower := j.Start(Hpclog(), "cat", "-f", "-n", "1", "-c", "test", "logs")
+			j.Eventually("it has printed", func() bool { return strings.Contains(Contents(follower.Out), "record 4") })
+			j.Must(follower.Process.Signal(syscall.SIGTERM))
+			j.Equal("messages", j.Parse(follower.Wait().Quiet().Stdout).Messages(), []string{"record 4"})
+		})
+	}
+}
+
 func TestCatOfLongLinesFromFewBytesTakesLittleMemory(t *testing.T) {
 	j := NewJob(t)
 	site, err := record.NewSite(record.Statement{Place: record.Place{Channel: "a"}, Text: "%30000d%s"})
