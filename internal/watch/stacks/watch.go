@@ -24,7 +24,10 @@ func readUsage(task string) usage {
 	}
 }
 
-// staysInKernel judges a second in which a thread got no tick in its own code. That also happens to one that
+// ranOwnCode wants two ticks. /proc rounds down, so a single one may stand for a moment between two long calls.
+func (u usage) ranOwnCode(since usage) bool { return u.userTicks >= since.userTicks+2 }
+
+// staysInKernel judges a second in which a thread hardly ran its own code. That also happens to one that
 // yields its core while it waits, as in MPI. But such a thread gets little time, or is switched out very often.
 func (u usage) staysInKernel(since usage) bool {
 	const leastTicks, switchesATick = 3, 30
@@ -42,7 +45,7 @@ func watch(task string) thread {
 			return t
 		}
 		now := readUsage(task)
-		if ranOwnCode := now.userTicks > first.userTicks; watched > least && ranOwnCode || watched > most {
+		if ranOwnCode := now.ranOwnCode(first); watched > least && ranOwnCode || watched > most {
 			t.transfers = !ranOwnCode && now.staysInKernel(first) || now.bytesMoved-first.bytesMoved > littleData
 			return t
 		}
