@@ -96,7 +96,6 @@ func (o *observer) begin() {
 	}
 }
 
-// look takes a sample each second at first, and then ever less often, as befits the age of the job and the cost of a look.
 func (o *observer) look() {
 	began := time.Now()
 	o.limits.read(o.news)
@@ -115,8 +114,13 @@ func (o *observer) look() {
 	o.setup = record.Event{}
 	o.meter.look(tree)
 	o.add(o.files.look(tree, o.news, &o.node.disks)...)
-	age := began.Sub(o.news.Origin.Since)
-	o.nextDue = began.Add(max(800*time.Millisecond, min(age/8, 10*time.Second), min(age/2, 4000*time.Since(began))))
+	o.nextDue = began.Add(restAfterLook(began.Sub(o.news.Origin.Since), time.Since(began)))
+}
+
+// restAfterLook grows with the age of the job and the cost of a look. An idle process has a tick only
+// each second, so the next look may come that much after the rest. Hence the shortest rest is far below a second.
+func restAfterLook(age, cost time.Duration) time.Duration {
+	return max(200*time.Millisecond, min(age/8, 10*time.Second), min(age/2, 4000*cost))
 }
 
 func open(folder string) (procfs.Proc, error) {
