@@ -39,8 +39,11 @@ func TestLateRecordsOfABusyStatementAreThere(t *testing.T) {
 		j.Equal("marks", p.marks(), []string{"rank 2: crash"})
 
 		p.enter("rank", "2")
-		j.Once(p.rows(), `r2 unpacking step 2000 with -1 cells\n\S+ r2 halo of rank 2 is empty\n`)
+		p.click("#evidence .line:last-child") // Open MPI's own crash report may fill the list between there and the crash
+		j.Once(p.rows(), `r2 unpacking step 2000 with -1 cells`)
 		j.Never(p.rows(), `(?m)^\S+ r[013] `)
+		p.enter("search", "^halo of") // a captured line has no promised place among the records
+		j.Once(p.rows(), `^\S+ r2 halo of rank 2 is empty$`)
 
 		p.enter("rank", "")
 		p.enter("search", "quota")
