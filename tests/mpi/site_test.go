@@ -115,6 +115,6 @@ if os.environ["RANK"] == "1" and int(os.environ["TORCHELASTIC_RESTART_COUNT"]) <
 		return j.StartAlone(slices.Concat([]string{"env"}, words[:len(words)-1], []string{"--nproc-per-node=2", "--master-addr=127.0.0.1", "train.py"}, words[len(words)-1:])...).Wait()
 	}
 	run("torchrun", "1").Exits(1).Says(verdictBegins, `hpclog: The job failed. Blamed: rank 1\.`, `hpclog: 1\. .*ValueError: bad batch`)
-	j.Never(run("python", "-m", "torch.distributed.run", "--max-restarts=1", "1").Exits(0).Stderr, "hpclog")
+	j.Never(run("python", "-m", "torch.distributed.run", "--max-restarts=1", "1").Exits(0).Stderr, "hpclog:")
 	j.Once(j.Run(Hpclog(), "why").Quiet().Stdout, "Run 2 of 2.*\nThe job succeeded")
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -108,12 +109,12 @@ func TestRotation(t *testing.T) {
 	t.Parallel()
 	for _, extension := range []string{"log", "jsonl", "hlog"} {
 		t.Run("compressed_"+extension+"_files_each_stand_alone", func(t *testing.T) {
-			size, rotated := "20KB", ".gz"
-			if extension == "hlog" { // whose blocks are compressed
-				size, rotated = "1500B", ".hlog"
+			size, rotated, records := "20KB", ".gz", 20000
+			if extension == "hlog" { // whose blocks are compressed, to a fifth of a byte a record if the times are even
+				size, rotated, records = "1500B", ".hlog", 100000
 			}
 			j := NewJob(t, "HPCLOG_TRACE=all", "HPCLOG_OUTPUT=logs/run."+extension+"?compress=true&max_size="+size)
-			j.Start(Linked(t, "lives.c"), "count", "20000").Exited().Quiet()
+			j.Start(Linked(t, "lives.c"), "count", strconv.Itoa(records)).Exited().Quiet()
 			entries, _ := os.ReadDir(j.Path("logs"))
 			var all Records
 			for _, entry := range entries {
@@ -122,7 +123,7 @@ func TestRotation(t *testing.T) {
 					t.Errorf("%s begins with %q", entry.Name(), own[0].Message)
 				}
 			}
-			if j.Counts(all, "record", 20000); len(entries) < 5 {
+			if j.Counts(all, "record", records); len(entries) < 5 {
 				t.Errorf("only %d files", len(entries))
 			}
 		})
