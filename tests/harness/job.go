@@ -39,6 +39,12 @@ func NewJob(t *testing.T, env ...string) *Job {
 	t.Parallel()
 	j := &Job{T: t, Dir: t.TempDir(), Journals: t.TempDir()}
 	j.Env = append([]string{"PATH=" + Built("bin") + ":" + os.Getenv("PATH"), "HOME=" + j.Dir, "HPCLOG_JOURNAL_DIR=" + j.Journals}, env...)
+	// A drain writes its summary after its program has ended, which must not cross the removal of the folder.
+	t.Cleanup(func() {
+		for began := time.Now(); len(j.Drains()) > 0 && time.Since(began) < time.Second; {
+			time.Sleep(5 * time.Millisecond)
+		}
+	})
 	return j
 }
 
