@@ -218,7 +218,7 @@ func TestDeadlockHasItsStacksAndBothThemes(t *testing.T) {
 	job := MPIs[0].Launch(j, "4", Hpclog(), "run", "--hang", "2s", "--", MPIs[0].Compile(j, "examples/deadlock/ring.c"))
 	j.Eventually("all ranks have a stack", func() bool {
 		host, _ := os.Hostname()
-		return strings.Count(j.Peek("hpclog-logs/run."+host+".log"), "hang=true") >= 4
+		return strings.Count(j.Peek("hpclog-logs/run."+host+".log"), "reason=hang state=running") >= 4
 	})
 	j.Must(job.Process.Signal(syscall.SIGTERM))
 	job.Wait()
