@@ -113,6 +113,27 @@ static void put_braces(struct line *l, const struct statement *s) {
     }
 }
 
+static bool has_key(const hpclog_field *fields, size_t from, size_t count, const char *key) {
+    while (from < count && strcmp(fields[from].key ? fields[from].key : "", key ? key : "") != 0)
+        from++;
+    return from < count;
+}
+
+/* As in the drain, the statement's last field of each key stays, and wins over the context's. */
+static void put_fields(struct line *l, const struct statement *s) {
+    const hpclog_field *context;
+    const size_t own = s->field_count, count = own + hl_context(&context);
+    for (size_t i = 0, shown = 0; i < count; i++) {
+        const hpclog_field *f = i < own ? &s->fields[i] : &context[i - own];
+        if (has_key(s->fields, i < own ? i + 1 : 0, own, f->key))
+            continue;
+        put(l, shown++ ? " " : "\t");
+        put_escaped(l, f->key, SIZE_MAX, true);
+        put(l, "=");
+        put_value(l, f, true);
+    }
+}
+
 void hl_print(const struct statement *s) {
     static const char *const levels[] = {J_LEVEL_NAMES};
     const char *slash = s->file ? strrchr(s->file, '/') : NULL;
@@ -129,12 +150,7 @@ void hl_print(const struct statement *s) {
         put_escaped(&l, s->text, SIZE_MAX, false);
     else
         put_escaped(&l, s->arguments->value.text, s->arguments->length, false);
-    for (size_t i = 0; i < s->field_count; i++) {
-        put(&l, i ? " " : "\t");
-        put_escaped(&l, s->fields[i].key, SIZE_MAX, true);
-        put(&l, "=");
-        put_value(&l, &s->fields[i], true);
-    }
+    put_fields(&l, s);
     put(&l, "\n");
     flush_line(&l);
 }

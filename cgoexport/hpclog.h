@@ -243,6 +243,24 @@ HPCLOG_API_ struct hpclog_site *hpclog_define(const char *channel, int level, co
  * enabled. fields has as many as the site, with the same keys. */
 HPCLOG_API_ void hpclog_write_defined(struct hpclog_site *site, const char *message, size_t length, const hpclog_field *fields);
 
+/* A thread's context is fields that each of its later records gets: also those of MPI and
+ * the other layers, and its crash report. A statement's own field of the same key wins.
+ *
+ *     hpclog_context_set(hpclog_int("step", i));
+ *
+ * Setting a key again replaces its value. The key and up to 256 bytes of a string are copied.
+ * A new thread begins without a context, and a child of fork keeps it. Not for signal handlers.
+ *
+ * Returns 0, -ENOSPC for a 17th key, -EINVAL for a field without a key, or -ENOMEM.
+ * The process's first failure gets a message. */
+HPCLOG_API_ int hpclog_context_set(hpclog_field field);
+
+/* Removes a key from the thread's context, or with NULL all keys. */
+HPCLOG_API_ void hpclog_context_clear(const char *key);
+
+/* Returns the context's field, or one whose key is NULL. Its strings are valid until the context changes. */
+HPCLOG_API_ hpclog_field hpclog_context_get(const char *key);
+
 /* Gives a setting from the program, by its flag's name: ("trace", "solver=info") or
  * ("output", "logs/%n.log"). It replaces what an earlier call gave, and NULL takes that
  * back. The environment wins: for the channels and signals that it covers, and any other

@@ -205,7 +205,14 @@ uint32_t hl_site_id(struct journal *, hpclog_site *, const struct statement *);
 bool hl_decide(struct journal *, const char *channel, int64_t level); /* whether it is enabled */
 bool hl_tracing_asked(void);
 
+/* context.c */
+void hl_show_context(const struct journal *); /* unless that journal has the thread's, as a new one does not */
+void hl_note_dropped_context(const struct journal *);
+size_t hl_context(const hpclog_field **fields); /* returns their number */
+void hl_release_contexts(void);
+
 /* record.c */
+const char *hl_fit_text(const hpclog_field *, size_t allowed, size_t *fitting, bool *is_cut);
 void hl_put_values(struct buffer *, const hpclog_field *values, size_t count, size_t *text_budget);
 bool hl_record(hpclog_site *, const struct statement *); /* without a site, the definition goes inline */
 void hl_record_or_print(hpclog_site *, const struct statement *);

@@ -252,6 +252,8 @@ void hpclog_private_exited(int status, void *unused) {
 __attribute__((destructor(101))) static void finalize(void) {
     int saved_errno = errno;
     hpclog_private_exiting();
+    if (hl_is_being_unloaded())
+        hl_release_contexts();
     store(&hl_finalized, 1);
     struct journal *j = hl_current();
     if (j && j->control) {

@@ -108,6 +108,7 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_RECORD_QUOTE 51
 #define J_RECORD_SHADOWED 52
 #define J_RECORD_OUTCOME 53
+#define J_RECORD_CONTEXT 54
 
 /* internal/record/keys.go */
 #define J_OWN_CHANNEL "hpclog"
@@ -306,6 +307,8 @@ _Static_assert(sizeof(struct j_definition) == 24, "differs from Go");
 #define J_LIBRARY_PATH_KEY "library_path"
 #define J_DIR_KEY "dir"
 #define J_LOADED_KEY "loaded"
+#define J_CONTEXT_KEY "context"
+#define J_CONTEXT_PREFIX "context."
 #define J_SPAN_KEY "span"
 #define J_FAILED_KEY "failed"
 
@@ -380,7 +383,7 @@ _Static_assert(sizeof(struct j_anchor) == 24, "differs from Go");
 #define J_MIN_RING_BYTES 4096
 
 /* internal/journal/layout.go */
-#define J_VERSION 4
+#define J_VERSION 5
 #define J_RECORD_UNIT 4294967296
 #define J_DEFINITIONS_START 512
 #define J_CONTROL_GROWTH 16384
@@ -462,7 +465,8 @@ struct j_control {
     uint32_t joined;
     uint64_t stderr_device;
     uint64_t stderr_inode;
-    uint32_t padding8[6];
+    uint32_t context_dropped;
+    uint32_t padding9[5];
     uint32_t doorbell;
     uint32_t progress;
     uint32_t sync_asked;

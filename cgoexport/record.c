@@ -3,16 +3,24 @@
 
 #include <unistd.h>
 
-static void put_string(struct buffer *b, const hpclog_field *f, size_t *budget) {
-    size_t allowed = *budget > J_SHORT_STRING_BYTES ? *budget : J_SHORT_STRING_BYTES;
+const char *hl_fit_text(const hpclog_field *f, size_t allowed, size_t *fitting, bool *is_cut) {
     const char *text = f->value.text ? f->value.text : f->length ? "(null)" : "";
     size_t length = f->length == SIZE_MAX || !f->value.text ? strnlen(text, allowed + 1) : f->length;
-    size_t mark = length > allowed ? strlen(J_CUT_MARK) : 0;
-    if (mark) {
+    *is_cut = length > allowed;
+    if (*is_cut) {
         length = allowed;
         for (int back = 0; back < 3 && (text[length] & 0xc0) == 0x80; back++)
             length--; /* to a whole UTF-8 character */
     }
+    *fitting = length;
+    return text;
+}
+
+static void put_string(struct buffer *b, const hpclog_field *f, size_t *budget) {
+    size_t length;
+    bool is_cut;
+    const char *text = hl_fit_text(f, *budget > J_SHORT_STRING_BYTES ? *budget : J_SHORT_STRING_BYTES, &length, &is_cut);
+    size_t mark = is_cut ? strlen(J_CUT_MARK) : 0;
     uint32_t total = (uint32_t)(length + mark);
     hl_put(b, &total, sizeof total);
     hl_put(b, text, length);
@@ -182,7 +190,10 @@ static enum outcome write_to(struct journal *j, hpclog_site *site, const struct 
         return see_written(j, end, s->level) ? WRITTEN : RETIRED;
     if (load(&j->table->retired))
         return RETIRED;
-    add(&j->control->dropped, 1);
+    if (s->kind == J_RECORD_CONTEXT)
+        hl_note_dropped_context(j);
+    else
+        add(&j->control->dropped, 1);
     return outcome;
 }
 
@@ -195,6 +206,8 @@ bool hl_record(hpclog_site *site, const struct statement *s) {
                 add(&j->unwritten, 1);
             return s->level < J_LEVEL_WARN;
         }
+        if (s->kind != J_RECORD_CONTEXT)
+            hl_show_context(j);
         enum outcome outcome = write_to(j, site, s);
         if (likely(outcome != RETIRED))
             return s->level < J_LEVEL_WARN || (outcome != NO_RING && !load(&j->drain_is_gone));

@@ -14,9 +14,9 @@ func (s *Source) Deliver() {
 	moved := len(s.events) > 0
 	s.largestBatch = max(s.largestBatch, len(s.events))
 	if moved && s.Pipeline.Handle(s.events) {
-		s.events, s.values = nil, nil
+		s.events, s.values, s.joined = nil, nil, nil
 	}
-	s.events, s.values = s.events[:0], s.values[:0]
+	s.events, s.values, s.joined = s.events[:0], s.values[:0], s.joined[:0]
 	if observed := uint64(s.Pipeline.Observed); s.journal.Table.Observed != observed {
 		s.journal.Table.Observed = observed
 	}

@@ -3,10 +3,12 @@
 package drain
 
 import (
+	"math"
 	"slices"
 
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/record/value"
 	"github.com/hpclog/hpclog/internal/sys"
 )
 
@@ -56,6 +58,8 @@ func (s *Source) Recorded(until int64) []Flight {
 func (s *Source) readFlight(copied *journal.Flight, until int64) Flight {
 	f := Flight{overwritten: copied.Overwritten, damaged: copied.Damaged}
 	birth, now, taken := s.journal.Table.Birth.Tick, sys.Tick(s.clock), 0
+	var joined value.List
+	hasLookedAhead := until != math.MaxInt64 // a record that ends a dump comes after all the changes that matter
 	for _, raw := range copied.Records() {
 		header, tick := record.ReadHeader(raw)
 		possible := tick >= birth && (tick <= now || s.Final) // a recovery may come after a reboot
@@ -71,6 +75,11 @@ func (s *Source) readFlight(copied *journal.Flight, until int64) Flight {
 		if e.Site.Timed {
 			setDuration(&e, s.timeOfOld(beganTick(&e)))
 		}
+		if tick >= s.mergedTick && !hasLookedAhead {
+			hasLookedAhead = true
+			s.lookAhead()
+		}
+		joined = s.join(joined, &e, s.contexts.recall(e.Thread, tick))
 		f.Events = append(f.Events, e)
 	}
 	f.Done = func(written bool) {

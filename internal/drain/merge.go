@@ -35,11 +35,16 @@ type merger struct {
 	rescan     bool              // look for new rings, even if ringsAdded is the same
 	waiting    []*journal.Reader // rings that have records for this pass
 	passTime   int64             // no record that is written is newer
+	mergedTick uint64            // all records before it are taken
+
+	contexts    *contexts // nil until a thread has one
+	joinedSites map[[2]*record.Site]*record.Joined
 
 	events       []record.Event
 	values       []byte
-	lastRun      int // bytes
-	largestBatch int // since the last call of Tidy
+	joined       value.List // the values of events with a context
+	lastRun      int        // bytes
+	largestBatch int        // since the last call of Tidy
 
 	// urgent has the rings with a record that observers must see before it is released.
 	urgent []*journal.Reader
@@ -72,6 +77,7 @@ func (s *Source) Pass() (fullest float64) {
 			waiting = insertByTick(waiting, ring)
 		}
 	}
+	s.followDroppedContexts()
 	s.converter.Advance(anchor)
 	window := window{cutoff: anchor.Tick, now: sys.Tick(s.clock), birth: s.journal.Table.Birth.Tick, final: s.Final}
 	if len(waiting) > 0 {
@@ -80,7 +86,7 @@ func (s *Source) Pass() (fullest float64) {
 		s.merge(waiting, &window)
 		s.endPacking()
 	}
-	s.passTime = max(s.converter.Time(anchor.Tick), s.passTime)
+	s.passTime, s.mergedTick = max(s.converter.Time(anchor.Tick), s.passTime), anchor.Tick
 	fullest = max(fullest, s.takeDevices(s.passTime), s.printed.Take(s.passTime))
 	s.Deliver()
 	if s.unannounced {
@@ -134,9 +140,9 @@ func (s *Source) merge(waiting []*journal.Reader, w *window) {
 					s.takeDevices(s.converter.Time(stamp))
 					s.printed.Take(s.converter.Time(stamp))
 				}
-				s.take(ring, s.converter.Time(stamp))
+				s.take(ring, stamp)
 			}
-			if len(s.events) == batchEvents || len(s.values) >= batchBytes {
+			if len(s.events) == batchEvents || len(s.values)+len(s.joined) >= batchBytes {
 				s.Deliver()
 			}
 			if !ring.Peek() {
@@ -171,12 +177,17 @@ func (s *Source) takeRun(ring *journal.Reader, first, last uint64) bool {
 		site          *record.Site
 		siteID        = ^uint32(0)
 		process       = s.Pipeline.Process
+		hasContexts   = s.contexts != nil
+		changes       = 0
 	)
 	for ; count < len(events) && len(rest) >= record.HeaderBytes; count++ {
 		header, stamp := record.ReadHeader(rest)
 		bytes, level := header.Bytes(), header.Level()
 		if id := header.Site(); id != siteID {
 			site, siteID = s.sites.Known(id), id
+			if site != nil && site.Repeats {
+				break
+			}
 		}
 		if site == nil || stamp < first || stamp > last || level >= record.Error || bytes < record.HeaderBytes || bytes > len(rest) {
 			break
@@ -192,9 +203,12 @@ func (s *Source) takeRun(ring *journal.Reader, first, last uint64) bool {
 		if site.Timed {
 			setDuration(e, s.converter.Time(beganTick(e)))
 		}
+		if hasContexts && !s.follow(e, stamp) {
+			events, count, changes = events[:len(events)-1], count-1, changes+1
+		}
 	}
 	s.lastRun = len(s.values) - start - len(rest)
-	ring.Skip(s.lastRun, count-len(s.events))
+	ring.Skip(s.lastRun, count-len(s.events)+changes)
 	s.events, s.values = events[:count], s.values[:start+s.lastRun]
 	return s.lastRun > 0
 }
@@ -219,11 +233,11 @@ func (s *Source) decode(e *record.Event, header record.Header) bool {
 }
 
 // take copies a record before it checks it: the host could change the original.
-func (s *Source) take(ring *journal.Reader, time int64) {
+func (s *Source) take(ring *journal.Reader, tick uint64) {
 	start := len(s.values)
 	s.values = append(s.values, ring.Take()...)
 	n := len(s.events)
-	s.events = append(s.events, record.Event{Time: time, Values: s.values[start:]})
+	s.events = append(s.events, record.Event{Time: s.converter.Time(tick), Values: s.values[start:]})
 	e := &s.events[n]
 	if !s.decode(e, ring.Header) {
 		ring.Lost++
@@ -232,6 +246,10 @@ func (s *Source) take(ring *journal.Reader, time int64) {
 	}
 	if e.Site.Timed {
 		setDuration(e, s.converter.Time(beganTick(e)))
+	}
+	if !s.follow(e, tick) {
+		s.events = s.events[:n]
+		return
 	}
 	if e.Level >= record.Error && s.Pipeline.observedKinds.Has(e.Site.Kind) && !slices.Contains(s.urgent, ring) {
 		s.urgent = append(s.urgent, ring)

@@ -143,6 +143,9 @@ func (p *Pipeline) writeFinding(f *Finding) {
 		if e.Site.Kind == record.KindCallState && p.dumpedCall != 0 {
 			e = e.WithFields(append(slices.Collect(e.Fields), record.Int(record.DumpedKey, p.dumpedCall)))
 		}
+		if e.Site.Kind.TellsOfTrouble() {
+			e = p.options.supply.withContext(e)
+		}
 		switch kind := e.Site.Kind; {
 		case kind == record.KindCrash:
 			p.outputs().Broadcast(e, e.Level >= record.Error)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hpclog/hpclog/internal/journal"
+	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/route"
 )
 
@@ -61,12 +62,13 @@ func (s *Source) packRun(ring *journal.Reader, first, last uint64) bool {
 	}
 	batch, count := p.batch, 0
 	batch.Compress = s.Pipeline.router.Compresses()
-	if site := s.sites.Known(ring.Site()); site != nil {
-		if written := s.Pipeline.onlyWritten(site, ring.Level()); written != nil {
-			run := route.Run{
-				Raw: ring.Run(), Most: ring.Waiting(), First: first, Last: last, Clock: s.converter,
-				Site: written, Process: s.Pipeline.Process, Timed: site.Timed,
-			}
+	if site := s.sites.Known(ring.Site()); site != nil && !site.Repeats {
+		run := route.Run{Raw: ring.Run(), Most: ring.Waiting(), First: first, Last: last, Clock: s.converter, Statement: site, Process: s.Pipeline.Process}
+		if site.Kind == record.KindContext && ring.Tick >= first && ring.Tick <= last {
+			s.take(ring, ring.Tick) // which adds no event
+			return true
+		}
+		if s.prepareRun(&run, ring) {
 			var bytes int
 			bytes, count = batch.AddRun(&run)
 			ring.Skip(bytes, count)
@@ -82,4 +84,23 @@ func (s *Source) packRun(ring *journal.Reader, first, last uint64) bool {
 		s.deliverPacked()
 	}
 	return count > 0
+}
+
+// prepareRun adds the site as it is written, and the thread's context. It reports false if the records need more than that.
+func (s *Source) prepareRun(run *route.Run, ring *journal.Reader) bool {
+	site := run.Statement
+	if s.contexts != nil && s.contexts.of(ring.Thread()) != nil {
+		// After a look ahead, the context may change within the run. A layer's calls are in another ring than the changes, and Last keeps them apart.
+		if now := s.contexts.of(ring.Thread()); now.Time > int64(ring.Tick) {
+			return false
+		} else if len(now.Site.Keys) > 0 {
+			joined := s.joinedSite(site, now.Site)
+			if !joined.OnlyAppends() {
+				return false
+			}
+			site, run.Context = joined.Site, now.Values
+		}
+	}
+	run.Site = s.Pipeline.onlyWritten(site, ring.Level())
+	return run.Site != nil
 }

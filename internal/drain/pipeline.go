@@ -67,6 +67,7 @@ type Host interface {
 type supply interface {
 	recorder
 	lossy() bool
+	withContext(record.Event) record.Event
 }
 
 // caller is the Host and the supply of a pipeline that the logging calls feed themselves.
@@ -82,6 +83,8 @@ func (caller) NoteSign(*record.Event)   {}
 func (caller) HasRecorded() bool        { return false }
 func (caller) Recorded(int64) []Flight  { return nil }
 func (caller) lossy() bool              { return false }
+
+func (caller) withContext(e record.Event) record.Event { return e }
 
 // Pipeline decides what becomes of each record of one process: whether it is
 // written, kept in the flight recorder, or shown to observers. It is not safe

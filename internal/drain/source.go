@@ -54,6 +54,9 @@ func (s *Source) Open(j *journal.Journal, printed Printed, options Options) erro
 	}
 	t := j.Table
 	s.merger = merger{clock: t.Clock, converter: sys.NewTickConverter(t.Birth, t.Anchors[t.CurrentAnchor&1]), sites: j.NewSites(), rescan: true}
+	if s.continued && j.HasContexts() {
+		s.openContexts()
+	}
 	options.supply, options.store = s, j.Backlog()
 	options.Continued, options.Quiet = options.Continued || s.continued, options.Quiet || s.continued
 	options.interrupted, options.inherited = t.Writing != 0 || t.Postponed != 0, record.KindSet(t.Observed)
@@ -83,7 +86,10 @@ func (s *Source) Withholds() bool { return s.withheld }
 func (s *Source) Tidy() (shrunk bool) {
 	shrunk = s.largestBatch < batchEvents/16 && cap(s.events) > batchEvents/8
 	if shrunk {
-		s.events, s.values = nil, nil
+		s.events, s.values, s.joined = nil, nil, nil
+	}
+	if s.contexts != nil {
+		s.contexts.tidy()
 	}
 	s.largestBatch, s.packing.batch, s.rescan = 0, nil, true
 	s.reportRemoval()

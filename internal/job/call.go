@@ -22,6 +22,8 @@ type Call struct {
 	Nth, SourceNth                    int64
 	Thread                            int32
 	Returned, Failed, Hang, Suspended bool
+	// Context is the thread's, in words. Only a state has it.
+	Context string
 	// Rare is set for polls that are so far apart that the program must be working between them.
 	Rare bool
 }

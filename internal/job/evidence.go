@@ -136,6 +136,16 @@ func body(e *record.Event) string {
 	return oneLine.Replace(strings.TrimSuffix(string(format.AppendBody(nil, e)), "\n"))
 }
 
+// contextOf returns words such as "step 7, phase halo", or "" if the record names no context.
+func contextOf(e *record.Event) string {
+	const mostBytes = 120
+	var words []byte
+	for _, key := range e.ContextKeys() {
+		words = format.AppendValue(fmt.Appendf(words, ", %s ", strings.TrimPrefix(key, record.ContextPrefix)), e.Field(key))
+	}
+	return keep(value.Cut(strings.TrimPrefix(string(words), ", "), mostBytes))
+}
+
 func placed(e *record.Event) string {
 	return body(e) + Place{File: e.Site.File, Line: e.Site.Line}.Where()
 }

@@ -32,6 +32,7 @@ type Failure struct {
 	// Undated is set if Time is that of a recovery.
 	Undated bool
 
+	Context string         // its thread's, in words
 	Fields  []record.Field // of an error
 	Frames  Frames
 	MPICall *Call // that has failed
@@ -62,7 +63,7 @@ func (p *Process) seeCrash(e *record.Event) {
 		return
 	}
 	number := func(key string) int64 { return e.Field(key).Int() }
-	f := &Failure{Time: e.Time, Times: 1, Undated: isSet(e, record.RecoveredKey), Frames: framesOf(e)}
+	f := &Failure{Time: e.Time, Times: 1, Undated: isSet(e, record.RecoveredKey), Frames: framesOf(e), Context: contextOf(e)}
 	f.Cause = Cause{Place: Place{File: e.Site.File, Line: e.Site.Line}, Kind: Crashed, Signal: textOf(e, record.SignalKey), Code: textOf(e, record.ErrorKey)}
 	_, f.Message, _ = strings.Cut(e.Message(), ": ") // after the rank and the host
 	if len(f.Frames.List()) > 0 {
@@ -104,7 +105,7 @@ func (p *Process) seeError(e *record.Event, kind record.Kind, calls *CallReader)
 }
 
 func readError(e *record.Event, kind record.Kind, times int, calls *CallReader) *Failure {
-	f := &Failure{Time: e.Time, Message: e.Message(), Times: times, Fatal: e.Level == record.Fatal || isSet(e, record.FatalKey)}
+	f := &Failure{Time: e.Time, Message: e.Message(), Times: times, Fatal: e.Level == record.Fatal || isSet(e, record.FatalKey), Context: contextOf(e)}
 	f.Cause = Cause{Place{textOf(e, record.CallKey), e.Site.File, e.Site.Line}, Erred, e.Site.Channel, textOf(e, record.SignalKey), textOf(e, record.ErrorKey)}
 	if failed := e.Field(record.FailedKey).Text; failed != "" {
 		headline, rest, _ := strings.Cut(f.Message, "\n")
@@ -114,7 +115,11 @@ func readError(e *record.Event, kind record.Kind, times int, calls *CallReader) 
 		f.Kind, f.Message = Aborted, fmt.Sprintf("with code %d", numberOf(e, record.CodeKey))
 		return f
 	}
-	f.Fields = new(e.Clone()).FieldsExcept(record.HeldKey, record.FailedKey)
+	left := []string{record.HeldKey, record.FailedKey}
+	if f.Context != "" {
+		left = slices.Concat(left, e.ContextKeys(), []string{record.ContextKey})
+	}
+	f.Fields = new(e.Clone()).FieldsExcept(left...)
 	if kind == record.KindCall {
 		f.MPICall = new(calls.Read(e))
 	}

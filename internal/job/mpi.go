@@ -117,6 +117,7 @@ func (m *MPI) see(e *record.Event, kind record.Kind, calls *CallReader, in *repl
 		m.seeCall(&c, in)
 	case record.KindCallState:
 		c := calls.Read(e)
+		c.Context = contextOf(e)
 		m.seeCollective(&c, in)
 		m.seeState(&c)
 		m.name(c.Comm, textOf(e, record.CommNameKey), e.Time, in)

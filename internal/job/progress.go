@@ -25,6 +25,7 @@ type Stall struct {
 	Busy, Calling bool
 	LockedThreads int
 	Lines         Frames
+	Context       string
 }
 
 // GPUWait is the state of a thread in a call of OpenCL or CUDA.
@@ -34,6 +35,7 @@ type GPUWait struct {
 	Thread      int32
 	Since, Took int64
 	Hang        bool
+	Context     string
 }
 
 // Child is a record of record.KindChildFailed.
@@ -64,7 +66,7 @@ func (p *Process) seeProgress(e *record.Event, kind record.Kind) {
 			Child{e.Time, e.Field(record.PeakBytesKey).Int(), numberOf(e, record.ChildKey), numberOf(e, record.ParentKey), textOf(e, record.SignalKey),
 				numberOf(e, record.StatusKey), isSet(e, record.KnownKey)})
 	case kind == record.KindCallState:
-		wait := GPUWait{place, textOf(e, record.KernelsKey), e.Thread, e.Time - waited, waited, isSet(e, record.HangKey) && !isSet(e, record.SuspendedKey)}
+		wait := GPUWait{place, textOf(e, record.KernelsKey), e.Thread, e.Time - waited, waited, isSet(e, record.HangKey) && !isSet(e, record.SuspendedKey), contextOf(e)}
 		if at := slices.IndexFunc(next.GPUWaits, func(w GPUWait) bool { return w.Thread == e.Thread }); at >= 0 {
 			wait.Hang = wait.Hang || next.GPUWaits[at].Hang // later reports of the same wait do not repeat it
 			next.GPUWaits = slices.Delete(next.GPUWaits, at, at+1)
@@ -74,7 +76,7 @@ func (p *Process) seeProgress(e *record.Event, kind record.Kind) {
 		}
 	case state != record.Resumed && !p.wasStalledWhenAsked(e.Time):
 		next.Stall = &Stall{place, state, textOf(e, record.DetailKey), e.Time - waited, 0, isSet(e, record.BusyKey), isSet(e, record.CallingKey),
-			numberOf(e, record.LockedKey), framesOf(e)}
+			numberOf(e, record.LockedKey), framesOf(e), contextOf(e)}
 	case next.Stall != nil && next.Stall.Until == 0:
 		next.Stall.Until = e.Time
 	}

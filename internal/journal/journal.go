@@ -33,6 +33,7 @@ const (
 	settingsFile = "settings"
 	flightFile   = "flight"
 	historyFile  = "history"
+	contextsFile = "contexts"
 	stacksFile   = "stacks"
 	// PanicFile receives what the Go runtime prints when it gives up.
 	PanicFile     = "panic"
@@ -280,6 +281,17 @@ func (j *Journal) lastingMemory(name string, bytes int) []byte {
 
 // FlightMemory returns the memory for a Recorder.
 func (j *Journal) FlightMemory(bytes int) []byte { return j.lastingMemory(flightFile, bytes) }
+
+// ContextMemory returns the memory for a Recorder of the threads' contexts. It holds some 18,000 changes of one number.
+func (j *Journal) ContextMemory() []byte {
+	return j.lastingMemory(contextsFile, RecorderBytes(512<<10))
+}
+
+// HasContexts reports whether an earlier drain has used that memory.
+func (j *Journal) HasContexts() bool {
+	_, err := j.root.Stat(contextsFile)
+	return err == nil
+}
 
 // TickHistory returns the history that the journal's drains keep, one after the other.
 func (j *Journal) TickHistory() *sys.TickHistory {

@@ -12,7 +12,7 @@ import (
 
 // Version changes with any change to this file, or to the numbers of record.Kind. A drain and a library
 // each leave a journal of another version alone. So that they can tell, Control always begins with Version and Guard.
-const Version = 4
+const Version = 5
 
 // RecordUnit is what a record adds to a ring's head besides its size, so
 // that head minus tail counts both bytes and records.
@@ -155,7 +155,9 @@ type Control struct {
 	Joined    uint32 // counts the drains that have accepted the journal
 	// These tell the program's stderr, if the supervisor relays it.
 	StderrDevice, StderrInode uint64
-	_                         [6]uint32
+	// ContextDropped is set by a thread that had no room for a change of its context.
+	ContextDropped uint32
+	_              [5]uint32
 
 	Doorbell    uint32 // futex on which the drain sleeps
 	Progress    uint32 // futex on which writers wait for the drain

@@ -42,7 +42,12 @@ func NewRecorder(memory []byte, sites SiteFinder) *Recorder {
 
 func (r *Recorder) number(i int) int { return int(binary.LittleEndian.Uint32(r.memory[4*i:])) }
 func (r *Recorder) set(i, n int)     { binary.LittleEndian.PutUint32(r.memory[4*i:], uint32(n)) }
-func (r *Recorder) current() int     { return r.number(0) & 1 }
+
+// Half says which half is being filled. When that changes, the oldest events are overwritten.
+func (r *Recorder) Half() int { return r.number(0) & 1 }
+
+// IsHalfSpent reports whether that half has less room left than it has used.
+func (r *Recorder) IsHalfSpent() bool { return len(r.half(r.Half())) > r.size/2 }
 
 func (r *Recorder) half(i int) []byte {
 	start := headerBytes + i*r.size
@@ -62,7 +67,7 @@ func (r *Recorder) Add(e *record.Event) (kept bool) {
 	if size > r.size {
 		return false
 	}
-	current := r.current()
+	current := r.Half()
 	if len(r.half(current))+size > r.size {
 		current = 1 - current
 		r.set(1+current, 0)
@@ -79,7 +84,7 @@ func (r *Recorder) Add(e *record.Event) (kept bool) {
 // Events returns the newest events that fit the recorder's size, oldest first.
 func (r *Recorder) Events(process *record.Process) []record.Event {
 	var events []record.Event
-	for rest := slices.Concat(r.half(1-r.current()), r.half(r.current())); len(rest) >= entryHeaderBytes; {
+	for rest := slices.Concat(r.half(1-r.Half()), r.half(r.Half())); len(rest) >= entryHeaderBytes; {
 		size := int(binary.LittleEndian.Uint32(rest))
 		if size < entryHeaderBytes || size > len(rest) {
 			break

@@ -25,6 +25,7 @@ func (in *inquiry) findingsOf(failures []*failure) (findings []Finding, first []
 			findings = append(findings, Finding{Kind: f.Kind, Place: f.Place, time: f.Time})
 		}
 		findings[index[f.Cause]].Ranks.Add(f.rank.Number)
+		findings[index[f.Cause]].contexts.add(f.rank.Number, f.context(), job.Place{})
 		times[index[f.Cause]] += f.Times
 	}
 	shown := map[string]bool{}

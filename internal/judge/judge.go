@@ -69,6 +69,7 @@ func judgeLaunch(j *job.Job, l *job.Launch) *Verdict {
 	in.addSetup()
 	in.StalledSince = in.stalledSince()
 	in.addEvidence()
+	in.addContexts()
 	in.addLimits()
 	for i := range in.Findings {
 		in.Findings[i].Time = time.Unix(0, in.Findings[i].time).UTC()

@@ -84,6 +84,8 @@ type Finding struct {
 	Doubts bool `json:"doubts,omitempty"`
 	job.Place
 	Time time.Time `json:"time"`
+	// Context is what its ranks had set, such as "step 7", if all had the same.
+	Context string `json:"context,omitempty"`
 	// Fields are those of an error's record.
 	Fields  map[string]json.RawMessage `json:"fields,omitempty"`
 	Details []Detail                   `json:"details,omitempty"`
@@ -104,6 +106,8 @@ type Finding struct {
 	// witness is the rank whose last records may explain the finding, or nil.
 	witness *rank
 	detail  string // MPI's own words for an error
+	// contexts groups the ranks of a failure by their context.
+	contexts table
 }
 
 // weight says what a finding means for the outcome.

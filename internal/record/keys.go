@@ -335,6 +335,12 @@ const (
 	LoadedKey      = "loaded"
 )
 
+// ContextKey lists, in a record of hpclog's about trouble, the keys that are its thread's context.
+const ContextKey = "context"
+
+// ContextPrefix goes before a key of the context that hpclog's own records use too.
+const ContextPrefix = "context."
+
 // The keys that any statement may have.
 const (
 	SpanKey   = "span"   // "begin" or "end"

@@ -62,6 +62,7 @@ const (
 	KindQuote                        // the line of a KindCause or a KindOddNumber, where it is private
 	KindShadowed                     // another PMPI tool gets the program's calls before the layer does
 	KindOutcome                      // how a job under a site's switch has ended
+	KindContext                      // all fields of the thread's context, which has changed
 )
 
 // kindNames names the kinds that reach outputs. The other kinds are only for the drain's observers.
@@ -100,6 +101,9 @@ func (k Kind) IsPrinted() bool { return k == KindOutput || k == KindQuote }
 
 // EndsProcess reports whether the process is about to die after a record of this kind.
 func (k Kind) EndsProcess() bool { return k == KindFaultFatal || k == KindPanic }
+
+// TellsOfTrouble reports whether an observer makes such a record of a thread that has died or may be stuck.
+func (k Kind) TellsOfTrouble() bool { return k == KindCrash || k == KindCallState || k == KindStall }
 
 // IsAwaited reports whether the writer may wait for what observers make of such a record.
 func (k Kind) IsAwaited() bool {

@@ -72,6 +72,10 @@ type Site struct {
 	Located *Site
 	// Timed is set if the last key is BeganTickKey.
 	Timed bool
+	// Repeats is set if two keys have the same name.
+	Repeats bool
+	// Joined is the drain's cached copy of this site with a context.
+	Joined *Joined
 
 	plan *printf.Plan
 }
@@ -124,10 +128,11 @@ func NewSite(s Statement) (*Site, error) {
 	}
 	site := &Site{Statement: s, plan: plan}
 	site.ValueKinds = append(site.ValueKinds, site.plan.Kinds...)
-	for _, key := range s.Keys {
+	for i, key := range s.Keys {
 		if !key.Kind.Valid() {
 			return nil, errors.New("unknown kind of field")
 		}
+		site.Repeats = site.Repeats || hasKey(s.Keys[:i], key.Name)
 		site.ValueKinds = append(site.ValueKinds, key.Kind)
 	}
 	site.Gaps, site.Definition = value.Gaps(site.ValueKinds), s.definition()

@@ -29,7 +29,7 @@ func TestPackedBatchOfAStalledFileGoesToTheStore(t *testing.T) {
 	}
 	var batch Packed
 	for len(raw) > 0 {
-		bytes, _ := batch.AddRun(&Run{Raw: raw, Most: 50, Clock: new(sys.TickConverter), Site: site, Process: p.Process})
+		bytes, _ := batch.AddRun(&Run{Raw: raw, Most: 50, Clock: new(sys.TickConverter), Statement: site, Site: site, Process: p.Process})
 		raw = raw[bytes:]
 	}
 

@@ -42,6 +42,7 @@ func (p *Process) applyChanges(asked askedChanges) {
 	if asked.image != p.changes.image && p.journal.GuardsHold() {
 		if p.changes.image != 0 {
 			p.pipeline.Tell(drain.Exec)
+			p.source.ForgetContexts()
 		}
 		p.changes.image = asked.image
 		p.followExec()

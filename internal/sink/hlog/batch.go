@@ -18,10 +18,11 @@ type Run struct {
 	First, Last uint64
 	Clock       *sys.TickConverter
 
-	// Site is that of the first record. If Timed is set, its last value is a tick, and is stored as the time since.
-	Site    *record.Site
-	Process *record.Process
-	Timed   bool
+	// Statement is the first record's site. If that is Timed, its last value is a tick, and is stored as the time since.
+	// Site is the one to store: it also has the values of Context, which follow each record's own.
+	Statement, Site *record.Site
+	Context         value.List
+	Process         *record.Process
 }
 
 // Batch is a stream of its own, so it needs no earlier block to be read. Its zero value is empty.
@@ -59,22 +60,35 @@ func (b *Batch) AddRun(run *Run) (bytes, records int) {
 	}
 	rows, times := b.rows[:records], times[:records]
 	run.Clock.Times(times)
-	if run.Timed {
+	if run.Statement.Timed {
 		setDurations(s.values, rows, times, twins, run)
+	}
+	if len(run.Context) > 0 {
+		s.values = addContext(s.values, rows, run)
 	}
 	site := e.siteFor(run.Site, run.Process, int64(times[0]), s.values[rows[0]:])
 	site.rows = append(slices.Grow(site.rows, records), rows...)
 	b.lastRun = end - start
-	b.Records, b.RawBytes, b.Latest = b.Records+records, b.RawBytes+b.lastRun, int64(times[records-1])
-	e.added(site, header.Thread(), header.Level(), records, b.lastRun-records*record.HeaderBytes)
+	b.Records, b.RawBytes, b.Latest = b.Records+records, b.RawBytes+b.lastRun+records*len(run.Context), int64(times[records-1])
+	e.added(site, header.Thread(), header.Level(), records, b.lastRun+records*(len(run.Context)-record.HeaderBytes))
 	return b.lastRun, records
+}
+
+// addContext copies each row to the end of raw, with the context after it.
+func addContext(raw []byte, rows []uint32, run *Run) []byte {
+	for i, row := range rows {
+		values := value.List(raw[row:])
+		rows[i] = uint32(len(raw))
+		raw = append(append(raw, values[:values.MeasureGaps(run.Statement.Gaps)]...), run.Context...)
+	}
+	return raw
 }
 
 func setDurations(raw []byte, rows []uint32, times []uint64, twins int, run *Run) {
 	clock, size := *run.Clock, 0
 	for i, row := range rows {
 		if i == 0 || i >= twins {
-			size = value.List(raw[row:]).MeasureGaps(run.Site.Gaps)
+			size = value.List(raw[row:]).MeasureGaps(run.Statement.Gaps)
 		}
 		began := raw[int(row)+size-8:][:8]
 		binary.LittleEndian.PutUint64(began, uint64(max(int64(times[i])-clock.Time(binary.LittleEndian.Uint64(began)), 0)))
@@ -83,7 +97,7 @@ func setDurations(raw []byte, rows []uint32, times []uint64, twins int, run *Run
 
 // findRows notes where the values of each sound record are from raw[at] on, and its tick. It also counts the first one's twins.
 func findRows(raw []byte, at int, header record.Header, run *Run, rows []uint32, ticks []uint64) (records, twins, end int) {
-	gaps := run.Site.Gaps
+	gaps := run.Statement.Gaps
 	for i := 0; i < len(rows); i++ {
 		if len(raw)-at < record.HeaderBytes {
 			return i, twins, at
@@ -120,7 +134,7 @@ func findTwins(raw []byte, size int, run *Run, ticks []uint64) (records int) {
 	}
 	// A length is read with the four bytes before it, since the record may end with it.
 	at := uint32(record.HeaderBytes)
-	for _, gap := range run.Site.Gaps[:len(run.Site.Gaps)-1] {
+	for _, gap := range run.Statement.Gaps[:len(run.Statement.Gaps)-1] {
 		at += uint32(gap)
 		length, same := wordAt(base, at-4)>>32, 1
 		for own := at - 4 + uint32(size); same < records && wordAt(base, own)>>32 == length; own += uint32(size) {

@@ -45,7 +45,7 @@ func TestRunsComeBackOrAreRefusedWhereTheyAreDamaged(t *testing.T) {
 		batch := Batch{Compress: seed%2 == 0}
 		at, before := 0, 0
 		for batch.Records < len(events) && len(raw)-at >= record.HeaderBytes {
-			bytes, _ := batch.AddRun(&Run{Raw: raw[at:], Most: len(events) - batch.Records, Last: 1e9, Clock: nanoseconds(), Site: events[batch.Records].Site, Process: process})
+			bytes, _ := batch.AddRun(&Run{Raw: raw[at:], Most: len(events) - batch.Records, Last: 1e9, Clock: nanoseconds(), Statement: events[batch.Records].Site, Site: events[batch.Records].Site, Process: process})
 			if at += bytes; at <= whole {
 				before = batch.Records
 			}
@@ -68,7 +68,7 @@ func TestTimedRunStoresDurations(t *testing.T) {
 	e := record.New(record.Place{Channel: "mpi"}, record.Debug, "call", record.Int(record.DurationKey, 0))
 	e.Time, e.Values = 1e18+5000, value.AppendNumber(value.AppendText(nil, "call"), 4300)
 	var batch Batch
-	batch.AddRun(&Run{Raw: appendRaw(nil, &e), Most: 1, Last: 1e9, Clock: nanoseconds(), Site: e.Site, Process: new(record.Process), Timed: true})
+	batch.AddRun(&Run{Raw: appendRaw(nil, &e), Most: 1, Last: 1e9, Clock: nanoseconds(), Statement: &record.Site{Gaps: e.Site.Gaps, Timed: true}, Site: e.Site, Process: new(record.Process)})
 	if got := DecodeAll(batch.Finish()); len(got) != 1 || got[0].Field(record.DurationKey).Int() != 700 || batch.Latest != e.Time {
 		t.Errorf("the batch has %v", describe(got))
 	}
