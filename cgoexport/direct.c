@@ -87,7 +87,9 @@ static void put_value(struct line *l, const hpclog_field *f, bool quoted) {
 
 static void put_argument(struct line *l, char type, const hpclog_field *f) {
     long double wide = 0;
-    if (type == 'c')
+    if (type == 'R')
+        put(l, "[needs a drain]");
+    else if (type == 'c')
         put_escaped(l, &(char){(char)f->value.integer}, 1, false);
     else if (type == 'L' || type == 'Q')
         put(l, "%.21Lg", *(long double *)memcpy(&wide, f->value.text, least(f->length, sizeof wide)));

@@ -13,47 +13,40 @@ void hpclog_site_text(hpclog_site *site, const char *text, size_t length) {
     errno = saved_errno;
 }
 
-void hpclog_site_event(hpclog_site *site, const char *message, const hpclog_field *fields) {
+/* values has the arguments for types, which may be NULL, and then fields up to one of kind 0. */
+static inline HPCLOG_INLINE_ void write_values(hpclog_site *site, const char *text, const char *types, const hpclog_field *values) {
     /* A statement can choose its fields at run time. Only its first choice gets the site's id. */
+    const size_t arguments = types ? strlen(types) : 0;
     uint64_t shape = HPCLOG_LAYOUT_, *first_shape = &site->library_[SITE_SHAPE];
     bool constant = true, has_json = false;
     size_t count = 0;
-    for (; fields[count].kind && count < J_MAX_FIELDS; count++) {
-        shape = hpclog_shape_(shape, &fields[count]);
-        constant = constant && fields[count].literal_key;
-        has_json = has_json || fields[count].kind >= J_KIND_JSON;
+    for (; values[count].kind && count < arguments + J_MAX_FIELDS; count++) {
+        shape = hpclog_shape_(shape, &values[count]);
+        constant = constant && (count < arguments || values[count].literal_key);
+        has_json = has_json || values[count].kind >= J_KIND_JSON;
     }
     if (constant && !load(first_shape))
         replace(first_shape, 0, shape);
     const bool first = constant && load(first_shape) == shape;
-    if (first && likely(hl_record_quickly(site, NULL, fields, count)))
+    if (first && likely(hl_record_quickly(site, NULL, values, count)))
         return;
     int saved_errno = errno;
-    struct statement s = hl_statement(site, message);
-    s.literal = true;
-    s.fields = fields;
-    s.field_count = count;
+    struct statement s = hl_statement(site, text);
+    s.literal = !types;
+    s.types = types;
+    s.arguments = values;
+    s.argument_count = arguments;
+    s.fields = values + arguments;
+    s.field_count = count - arguments;
     hl_record_or_print(first ? site : NULL, &s);
     if (first && !has_json)
         hl_allow_inline(site, shape);
     errno = saved_errno;
 }
 
-void hpclog_site_format(hpclog_site *site, const char *format, const char *types, const hpclog_field *arguments) {
-    const size_t count = strlen(types);
-    if (likely(hl_record_quickly(site, NULL, arguments, count)))
-        return;
-    int saved_errno = errno;
-    struct statement s = hl_statement(site, format);
-    s.types = types;
-    s.arguments = arguments;
-    s.argument_count = count;
-    hl_record_or_print(site, &s);
-    const uint64_t shape = hl_shape_of(arguments, count);
-    store(&site->library_[SITE_SHAPE], shape);
-    hl_allow_inline(site, shape);
-    errno = saved_errno;
-}
+void hpclog_site_event(hpclog_site *site, const char *message, const hpclog_field *fields) { write_values(site, message, NULL, fields); }
+
+void hpclog_site_format(hpclog_site *site, const char *format, const char *types, const hpclog_field *values) { write_values(site, format, types, values); }
 
 int64_t hpclog_site_begin(hpclog_site *site, const char *name, const hpclog_field *fields) {
     hpclog_site_event(site, name, fields);
@@ -88,6 +81,8 @@ static uint64_t nanos_of(double seconds) {
 int hpclog_site_admit(hpclog_site *site, uint64_t every, double seconds, hpclog_field *held) {
     uint64_t *words = site->library_;
     bool pass = every == 0 || (add(&words[SITE_CALLS], 1) - 1) % every == 0;
+    if (every == 0 && !load(&words[SITE_CALLS]))
+        replace(&words[SITE_CALLS], 0, 1); /* shows that the statement is limited */
     if (pass && seconds > 0) {
         uint64_t now = (uint64_t)hl_nanos(CLOCK_MONOTONIC), next = load(&words[SITE_NEXT_TIME]);
         pass = now >= next && replace(&words[SITE_NEXT_TIME], next, now + nanos_of(seconds));

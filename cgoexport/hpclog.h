@@ -11,8 +11,8 @@
  * and none is collective.
  *
  * In the macros, channel, format, message and keys are string literals and the
- * level is a constant. In C++ the channel may be any constexpr string, and
- * hpclog.hpp has more. A disabled statement does not evaluate its arguments.
+ * level is a constant. In C++ the channel may be any constexpr string and the level
+ * any number, and hpclog.hpp adds {} formats. A disabled statement does not evaluate its arguments.
  * Names that end in an underscore are not for use. */
 #ifndef HPCLOG_H
 #define HPCLOG_H
@@ -47,6 +47,9 @@
 #define HPCLOG_WARN(channel, ...) HPCLOG_WARN_IF(1, channel, __VA_ARGS__)
 #define HPCLOG_ERROR(channel, ...) HPCLOG_ERROR_IF(1, channel, __VA_ARGS__)
 #define HPCLOG_FATAL(channel, ...) HPCLOG_FATAL_IF(1, channel, __VA_ARGS__)
+
+/* The same with the level as an argument: (channel, level, format, arguments...). It never aborts. */
+#define HPCLOG_LOG(channel, level, ...) HPCLOG_IF_(1, channel, level, __VA_ARGS__)
 
 /* The same if condition holds, which a disabled statement does not evaluate. */
 #define HPCLOG_TRACE_IF(condition, channel, ...) HPCLOG_IF_(condition, channel, HPCLOG_LEVEL_TRACE, __VA_ARGS__)
@@ -123,7 +126,7 @@
     do {                                                              \
         HPCLOG_SITE_("mem", HPCLOG_LEVEL_DEBUG);                      \
         const uintptr_t hpclog_address_ = HPCLOG_ADDRESS_(ptr);       \
-        if (HPCLOG_ON_(HPCLOG_LEVEL_DEBUG))                           \
+        if (HPCLOG_ON_)                                               \
             hpclog_site_freed(&hpclog_site_, space, hpclog_address_); \
     } while (0)
 
@@ -142,7 +145,7 @@ extern "C" {
 #define HPCLOG_STRING_ hpclog_string_
 #define HPCLOG_CHANNEL_(variable, channel) static constexpr const char *variable HPCLOG_UNUSED_ = hpclog_constant_(channel);
 #define HPCLOG_CHANNEL_NAME_(variable, channel) variable
-#define HPCLOG_NO_CLASSES_(...) (false ? hpclog_refuse_classes_(__VA_ARGS__) : void());
+#define HPCLOG_FORMAT_(...) (false ? hpclog_refuse_classes_(__VA_ARGS__) : void());
 #else
 #define HPCLOG_CAST_(type, value) ((type)(value))
 #define HPCLOG_BITS_(type, value) ((type)(value))
@@ -151,7 +154,7 @@ extern "C" {
 #define HPCLOG_STRING_ hpclog_str
 #define HPCLOG_CHANNEL_(variable, channel)
 #define HPCLOG_CHANNEL_NAME_(variable, channel) "" channel
-#define HPCLOG_NO_CLASSES_(...)
+#define HPCLOG_FORMAT_(...)
 #endif
 
 #ifdef __GNUC__
@@ -324,6 +327,7 @@ HPCLOG_API_ void hpclog_site_format(hpclog_site *site, const char *format, const
 HPCLOG_API_ int hpclog_list_begin(const char *channel, size_t channel_length, int level, const char *file, size_t file_length, int line,
                                   uint64_t every, double seconds);
 HPCLOG_API_ void hpclog_list_end(hpclog_field *items, size_t count);
+HPCLOG_API_ int hpclog_list_is_element(const void *array, int bytes, int index, const void *address);
 HPCLOG_API_ void hpclog_site_allocated(hpclog_site *site, const char *space, uintptr_t address, size_t bytes);
 HPCLOG_API_ void hpclog_site_freed(hpclog_site *site, const char *space, uintptr_t address);
 HPCLOG_API_ int hpclog_load_begin(const char *file, int line, const char *library, const char *symbol);
@@ -365,11 +369,11 @@ static inline HPCLOG_INLINE_ int hpclog_site_enabled_(hpclog_site *site) {
     return HPCLOG_LIKELY_(state == epoch + 1) || hpclog_site_resolve(site);
 }
 
-static inline hpclog_span hpclog_span_begin_(hpclog_site *sites, const char *name, const hpclog_field *fields) {
+static inline hpclog_span hpclog_span_begin_(hpclog_site *first, hpclog_site *last, const char *name, const hpclog_field *fields) {
     hpclog_span span = {HPCLOG_NULL_, name, 0};
     if (fields) {
-        span.site = &sites[1];
-        span.began = hpclog_site_begin(sites, name, fields);
+        span.site = last;
+        span.began = hpclog_site_begin(first, name, fields);
     }
     return span;
 }
@@ -409,11 +413,13 @@ static inline void hpclog_span_end_(hpclog_span *span) {
 
 #if defined(HPCLOG_INLINES_) && defined(__cplusplus)
 /* The first call is never made. It has the compiler check the format. */
-#define HPCLOG_WRITE_PRINTF_(...) (false ? hpclog_site_printf(&hpclog_site_, __VA_ARGS__) : hpclog_printf_typed_(&hpclog_site_, __VA_ARGS__))
+#define HPCLOG_WRITE_(...) (false ? hpclog_site_printf(&hpclog_site_, __VA_ARGS__) : hpclog_printf_typed_(&hpclog_site_, __VA_ARGS__))
 #else
 /* In C, _Generic would need the arguments one by one, and a macro would split (int[]){1, 2}[i] at its comma. */
-#define HPCLOG_WRITE_PRINTF_(...) hpclog_site_printf(&hpclog_site_, __VA_ARGS__)
+#define HPCLOG_WRITE_(...) hpclog_site_printf(&hpclog_site_, __VA_ARGS__)
 #endif
+
+#define HPCLOG_WRITE_WITH_(field, ...) hpclog_site_printf_with(&hpclog_site_, field, __VA_ARGS__)
 
 /* A new site watches its own line number, which its state never matches. */
 #define HPCLOG_SITE_IN_(self, function, channel, level) {&self.line, 0, __LINE__, channel, __FILE__, function, level, {0}}
@@ -442,53 +448,71 @@ typedef hpclog_site hpclog_site_pair_[2];
 #define HPCLOG_SITE_PAIR_(name, channel, first_level, second_level)                                               \
     HPCLOG_STATIC_(hpclog_site_pair_, name, {HPCLOG_SITE_IN_(name[0], HPCLOG_FUNCTION_(name), channel, first_level), \
                                              HPCLOG_SITE_IN_(name[1], HPCLOG_FUNCTION_(name), channel, second_level)})
+
+/* HPCLOG_NAMED_SITE_ declares a site, and its level as name##level. */
+#ifndef __cplusplus
+#define HPCLOG_NAMED_SITE_(name, channel, given_level) \
+    enum { name##level = (given_level) };              \
+    static hpclog_site name = HPCLOG_SITE_VALUE_(name, channel, name##level)
+#else
+#ifdef __GNUC__
+#define HPCLOG_FIXED_(level) (__builtin_constant_p(level) ? level : -1)
+#else
+#define HPCLOG_FIXED_(level) (level)
+#endif
+#define HPCLOG_NAMED_SITE_(name, channel, given_level)                                                                            \
+    const int name##level = static_cast<int>(given_level);                                                                        \
+    constexpr int name##fixed = HPCLOG_FIXED_(name##level);                                                                       \
+    HPCLOG_STATIC_(hpclog_sites_of_<name##fixed>, name##all, {__LINE__, channel, __FILE__, HPCLOG_FUNCTION_(name##all)}); \
+    hpclog_site &name = name##all.of(name##level)
+#endif
+
 #define HPCLOG_SITE_(channel, level)          \
-    enum { hpclog_level_ = (level) };         \
     HPCLOG_CHANNEL_(hpclog_channel_, channel) \
-    HPCLOG_STATIC_(hpclog_site, hpclog_site_, \
-                   HPCLOG_SITE_IN_(hpclog_site_, HPCLOG_FUNCTION_(hpclog_site_), HPCLOG_CHANNEL_NAME_(hpclog_channel_, channel), hpclog_level_))
+    HPCLOG_NAMED_SITE_(hpclog_site_, HPCLOG_CHANNEL_NAME_(hpclog_channel_, channel), level)
 #define HPCLOG_SITE_ON_(site, level) \
     ((level) >= (HPCLOG_MIN_LEVEL < HPCLOG_LEVEL_FATAL ? HPCLOG_MIN_LEVEL : HPCLOG_LEVEL_FATAL) && hpclog_site_enabled_(site))
-#define HPCLOG_ON_(level) HPCLOG_SITE_ON_(&hpclog_site_, level)
+#define HPCLOG_ON_ HPCLOG_SITE_ON_(&hpclog_site_, hpclog_site_level)
 
 #define HPCLOG_IF_(condition, channel, level, ...)              \
     do {                                                        \
         HPCLOG_SITE_(channel, level);                           \
-        HPCLOG_NO_CLASSES_("" __VA_ARGS__)                      \
-        if (HPCLOG_ON_(level))                                  \
+        HPCLOG_FORMAT_("" __VA_ARGS__)                          \
+        if (HPCLOG_ON_)                                         \
             if (condition)                                      \
-                HPCLOG_WRITE_PRINTF_("" __VA_ARGS__);           \
+                HPCLOG_WRITE_("" __VA_ARGS__);                  \
     } while (0)
 
 #define HPCLOG_FAILED_(text, channel, level, ...)                                               \
     do {                                                                                        \
         HPCLOG_SITE_(channel, level);                                                           \
-        HPCLOG_NO_CLASSES_("" __VA_ARGS__)                                                      \
-        if (HPCLOG_ON_(level))                                                                  \
-            hpclog_site_printf_with(&hpclog_site_, hpclog_str("failed", text), "" __VA_ARGS__); \
+        HPCLOG_FORMAT_("" __VA_ARGS__)                                                          \
+        if (HPCLOG_ON_)                                                                         \
+            HPCLOG_WRITE_WITH_(HPCLOG_STR("failed", text), "" __VA_ARGS__);                     \
     } while (0)
 
 #define HPCLOG_LIMITED_(every, seconds, channel, level, ...)                                      \
     do {                                                                                          \
         HPCLOG_SITE_(channel, level);                                                             \
         hpclog_field hpclog_held_;                                                                \
-        HPCLOG_NO_CLASSES_("" __VA_ARGS__)                                                        \
-        if (HPCLOG_ON_(level) && hpclog_site_admit(&hpclog_site_, every, seconds, &hpclog_held_)) \
-            hpclog_site_printf_with(&hpclog_site_, hpclog_held_, "" __VA_ARGS__);                 \
+        HPCLOG_FORMAT_("" __VA_ARGS__)                                                            \
+        if (HPCLOG_ON_ && hpclog_site_admit(&hpclog_site_, every, seconds, &hpclog_held_))        \
+            HPCLOG_WRITE_WITH_(hpclog_held_, "" __VA_ARGS__);                                     \
     } while (0)
 
 #define HPCLOG_EVENT_(channel, level, message, ...)       \
     do {                                                  \
         HPCLOG_SITE_(channel, level);                     \
-        if (HPCLOG_ON_(level))                            \
+        if (HPCLOG_ON_)                                   \
             HPCLOG_WRITE_EVENT_("" message, __VA_ARGS__); \
     } while (0)
 
-#define HPCLOG_SPAN_(span, channel, level, name, ...)                                                                     \
-    HPCLOG_CHANNEL_(hpclog_##span##_channel_, channel)                                                                    \
-    HPCLOG_SITE_PAIR_(hpclog_##span##_sites_, HPCLOG_CHANNEL_NAME_(hpclog_##span##_channel_, channel), level, level);     \
-    hpclog_span span = hpclog_span_begin_(hpclog_##span##_sites_, "" name,                                                \
-                                          HPCLOG_SITE_ON_(&hpclog_##span##_sites_[0], level) ? HPCLOG_FIELDS_(__VA_ARGS__) : HPCLOG_NULL_)
+#define HPCLOG_SPAN_(span, channel, given_level, name, ...)                                                                    \
+    HPCLOG_CHANNEL_(hpclog_##span##_channel_, channel)                                                                         \
+    HPCLOG_NAMED_SITE_(hpclog_##span##_first_, HPCLOG_CHANNEL_NAME_(hpclog_##span##_channel_, channel), given_level);          \
+    HPCLOG_NAMED_SITE_(hpclog_##span##_last_, HPCLOG_CHANNEL_NAME_(hpclog_##span##_channel_, channel), hpclog_##span##_first_level); \
+    hpclog_span span = hpclog_span_begin_(&hpclog_##span##_first_, &hpclog_##span##_last_, "" name,                             \
+                                          HPCLOG_SITE_ON_(&hpclog_##span##_first_, hpclog_##span##_first_level) ? HPCLOG_FIELDS_(__VA_ARGS__) : HPCLOG_NULL_)
 
 #ifndef __cplusplus
 #define HPCLOG_FIELDS_(...) ((const hpclog_field[]){__VA_ARGS__})
@@ -507,7 +531,7 @@ extern "C++" {
 #define HPCLOG_STREAM(channel, level, ...)                      \
     do {                                                        \
         HPCLOG_SITE_(channel, level);                           \
-        if (HPCLOG_ON_(level)) {                                \
+        if (HPCLOG_ON_) {                                       \
             hpclog_stream_ hpclog_message_;                     \
             hpclog_message_.text << __VA_ARGS__;                \
             hpclog_message_.write(&hpclog_site_);               \
@@ -520,6 +544,25 @@ extern "C++" {
 #define HPCLOG_SCOPE_NAMED_(line, channel, level, ...)                 \
     HPCLOG_SPAN_BEGIN(hpclog_span##line, channel, level, __VA_ARGS__); \
     const hpclog_scope_ hpclog_scope##line = {&hpclog_span##line}
+
+/* Sets a field of the thread's context until the enclosing block ends, and then gives its key the earlier value. */
+#define HPCLOG_CONTEXT(...) const hpclog_context_scope_ HPCLOG_JOIN_(hpclog_context_at_, __LINE__){__VA_ARGS__}
+#define HPCLOG_JOIN_(name, line) HPCLOG_PASTE_(name, line)
+#define HPCLOG_PASTE_(name, line) name##line
+
+/* A statement has one site, or if its level is no constant, one for each level. */
+#define HPCLOG_SITE_AT_(index, level) {&sites[index].line, 0, line, channel, file, function, level, {0}}
+template <int fixed> struct hpclog_sites_of_ {
+    hpclog_site sites[1];
+    constexpr hpclog_sites_of_(uint32_t line, const char *channel, const char *file, const char *function) : sites{HPCLOG_SITE_AT_(0, fixed)} {}
+    HPCLOG_INLINE_ hpclog_site &of(int) { return sites[0]; }
+};
+template <> struct hpclog_sites_of_<-1> {
+    hpclog_site sites[6];
+    constexpr hpclog_sites_of_(uint32_t line, const char *channel, const char *file, const char *function)
+        : sites{HPCLOG_SITE_AT_(0, 0), HPCLOG_SITE_AT_(1, 1), HPCLOG_SITE_AT_(2, 2), HPCLOG_SITE_AT_(3, 3), HPCLOG_SITE_AT_(4, 4), HPCLOG_SITE_AT_(5, 5)} {}
+    HPCLOG_INLINE_ hpclog_site &of(int level) { return sites[level < 0 ? 0 : level > HPCLOG_LEVEL_FATAL ? HPCLOG_LEVEL_FATAL : level]; }
+};
 
 /* std::string and std::string_view are known by their traits_type, which spares C++11 the name of the second. */
 inline hpclog_field hpclog_string_(const char *key, const char *text) { return hpclog_str(key, text); }
@@ -537,8 +580,11 @@ template <class T, class = typename T::traits_type> constexpr const char *hpclog
 /* printf would read the bytes of such an object as if they were a pointer or a number. */
 template <class T, class = typename T::traits_type> constexpr bool hpclog_is_printable_(int) { return false; }
 template <class T> constexpr bool hpclog_is_printable_(long) { return __is_trivially_copyable(T); }
+template <class T> constexpr bool hpclog_is_field_(const T *) { return false; }
+constexpr bool hpclog_is_field_(const hpclog_field *) { return true; }
 template <class T> struct hpclog_printable_ {
-    static_assert(hpclog_is_printable_<T>(0), "hpclog: a printf format takes no std::string or other object: use c_str(), or HPCLOG_FMT_INFO of hpclog.hpp");
+    static_assert(!hpclog_is_field_(static_cast<const T *>(nullptr)), "hpclog: fields go with a {} format of hpclog.hpp, or with HPCLOG_EVENT");
+    static_assert(hpclog_is_printable_<T>(0), "hpclog: a printf format takes no std::string or other object: use c_str(), or a {} format with hpclog.hpp");
 };
 inline void hpclog_refuse_classes_(...) {} /* for arguments that no template takes */
 template <class... Arguments> void hpclog_refuse_classes_(Arguments...) { (void)std::initializer_list<size_t>{sizeof(hpclog_printable_<Arguments>)...}; }
@@ -555,6 +601,31 @@ struct hpclog_stream_ {
         hpclog_site_text(site, message.data(), message.size());
     }
     ~hpclog_stream_() { errno = saved_errno; }
+};
+
+class hpclog_context_scope_ {
+  public:
+    explicit hpclog_context_scope_(hpclog_field field) : earlier(hpclog_context_get(field.key)), key(field.key ? field.key : ""), text() {
+        if (earlier.length > 0) /* only text has one */
+            text.assign(earlier.value.text, earlier.length);
+        hpclog_context_set(field);
+    }
+    hpclog_context_scope_(const hpclog_context_scope_ &) = delete;
+    void operator=(const hpclog_context_scope_ &) = delete;
+    ~hpclog_context_scope_() {
+        if (!earlier.key) {
+            hpclog_context_clear(key.c_str());
+            return;
+        }
+        earlier.key = key.c_str();
+        if (earlier.length > 0)
+            earlier.value.text = text.data();
+        hpclog_context_set(earlier);
+    }
+
+  private:
+    hpclog_field earlier;
+    std::string key, text;
 };
 
 struct hpclog_scope_ {

@@ -31,7 +31,7 @@ HPCLOG_API_ hpclog_device_module **hpclog_device_modules(void);
 #define HPCLOG_ON_HOST_(level, condition, channel, ...)                                                                   \
     do {                                                                                                                  \
         HPCLOG_SITE_(channel, level);                                                                                     \
-        if (HPCLOG_ON_(level))                                                                                            \
+        if (HPCLOG_ON_)                                                                                                   \
             hpclog_site_printf_with(&hpclog_site_, sizeof condition > 1 ? hpclog_str("failed", condition) : hpclog_field_(HPCLOG_NULL_, 0), \
                                     "(host): " __VA_ARGS__);                                                              \
         if (level == HPCLOG_LEVEL_FATAL)                                                                                  \

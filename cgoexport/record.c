@@ -245,7 +245,8 @@ uint64_t hl_shape_of(const hpclog_field *values, size_t count) {
 /* Call it once a record of that shape has defined the site. */
 void hl_allow_inline(hpclog_site *site, uint64_t shape) {
     const struct journal *j = hl_current();
-    if (j && j->table && j->table->clock == J_CLOCK_COUNTER && site->level < J_LEVEL_WARN && !load(&site->library_[SITE_INLINE]))
+    const bool is_free = !load(&site->library_[SITE_INLINE]) && !load(&site->library_[SITE_CALLS]); /* a limited statement needs that word */
+    if (j && j->table && j->table->clock == J_CLOCK_COUNTER && site->level < J_LEVEL_WARN && is_free)
         store(&site->library_[SITE_INLINE], shape);
 }
 

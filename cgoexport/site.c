@@ -90,7 +90,7 @@ uint32_t hl_site_id(struct journal *j, hpclog_site *site, const struct statement
         uint64_t defined = load(word);
         if ((defined >> 32 | 1) != serial || !defined) {
             uint32_t id = define(j, s, bytes);
-            if (j->table->clock != J_CLOCK_COUNTER && load(&site->library_[SITE_SHAPE]))
+            if (defined && j->table->clock != J_CLOCK_COUNTER && load(&site->library_[SITE_SHAPE]))
                 store(&site->library_[SITE_INLINE], 0); /* an earlier journal may have had the counter */
             store(word, defined = (serial - (id == J_SITE_INLINE)) << 32 | id << 3 | s->level);
         }

@@ -1,10 +1,11 @@
-// hpclog for C++17: all of hpclog.h, and statements with the formats of std::format.
+// hpclog for C++17: all of hpclog.h, whose statements now also take the formats of std::format.
 //
-//     HPCLOG_FMT_INFO("solver", "step {:04} residual {:.3e} by {}", step, r, name);
+//     HPCLOG_INFO("solver", "step {:04} residual {:.3e} by {}", step, r, name);
+//     HPCLOG_EVERY(100, "solver", level, "cells {}", sizes, HPCLOG_DOUBLE("dt", dt));
 //
-// The channel and the format are constant strings. The compiler checks the format against
-// the arguments. The caller copies them, and the drain formats. An argument of a type that
-// std::format lacks is formatted in the caller by its operator<<, and then counts as a string.
+// A format with a conversion such as %d is printf's. Otherwise the compiler checks its braces against
+// the arguments, which fields may follow. The caller copies the arguments, and the drain formats. One
+// of a type with an operator<< of its own is formatted by that in the caller, and then counts as a string.
 #ifndef HPCLOG_HPP
 #define HPCLOG_HPP
 
@@ -13,14 +14,11 @@
 #endif
 
 #include "hpclog.h"
+#include "hpclog_composite.hpp"
 #include "hpclog_format.hpp"
 
-#include <cfloat>
-#include <cstring>
-#include <string_view>
-#include <type_traits>
-
-// (channel, format, arguments...). HPCLOG_FMT_FATAL waits until the record is written, and aborts.
+// (channel, format, arguments...). These never take the format for printf's, and it may be any constant string.
+// HPCLOG_FMT_FATAL waits until the record is written, and aborts.
 #define HPCLOG_FMT_TRACE(channel, ...) HPCLOG_FMT_(channel, HPCLOG_LEVEL_TRACE, __VA_ARGS__)
 #define HPCLOG_FMT_DEBUG(channel, ...) HPCLOG_FMT_(channel, HPCLOG_LEVEL_DEBUG, __VA_ARGS__)
 #define HPCLOG_FMT_INFO(channel, ...) HPCLOG_FMT_(channel, HPCLOG_LEVEL_INFO, __VA_ARGS__)
@@ -34,98 +32,46 @@
 
 // The rest serves the macros.
 
-// The struct carries the format into a template, where it is still a constant. The
-// lambda finds each operator<< that the statement sees, also one declared after this header.
 #define HPCLOG_FMT_(channel, level, ...)                                                              \
     do {                                                                                              \
         HPCLOG_SITE_(channel, level);                                                                 \
-        static constexpr const char *hpclog_text_ = hpclog_constant_(HPCLOG_FIRST_(__VA_ARGS__, 0));  \
-        struct hpclog_format_ {                                                                       \
-            static constexpr const char *text() { return hpclog_text_; }                              \
-        };                                                                                            \
-        if (HPCLOG_ON_(level))                                                                        \
+        HPCLOG_CONSTANT_FORMAT_(__VA_ARGS__)                                                          \
+        if (HPCLOG_ON_)                                                                               \
             ::hpclog_::check_and_write<hpclog_format_>(&hpclog_site_, HPCLOG_STREAMER_, __VA_ARGS__); \
     } while (0)
-#define HPCLOG_STREAMER_ \
-    [](std::ostream &hpclog_out_, const auto &hpclog_value_) -> decltype(void(hpclog_out_ << hpclog_value_)) { hpclog_out_ << hpclog_value_; }
+
+// The struct carries the format into a template, where it is still a constant.
+#define HPCLOG_CONSTANT_FORMAT_(...)                                                             \
+    static constexpr const char *hpclog_text_ = hpclog_constant_(HPCLOG_FIRST_(__VA_ARGS__, 0)); \
+    struct hpclog_format_ {                                                                      \
+        static constexpr const char *text() { return hpclog_text_; }                             \
+    };
 #define HPCLOG_FIRST_(first, ...) first
 
+// The lambda finds each operator<< that the statement sees, also one declared after this header.
+#define HPCLOG_STREAMER_ \
+    [](std::ostream &hpclog_out_, const auto &hpclog_value_) -> decltype(void(hpclog_out_ << hpclog_value_)) { hpclog_out_ << hpclog_value_; }
+
+// The statements of hpclog.h go through these.
+#undef HPCLOG_FORMAT_
+#undef HPCLOG_WRITE_
+#undef HPCLOG_WRITE_WITH_
+#undef HPCLOG_EVENT
+#define HPCLOG_FORMAT_(...)                                                      \
+    HPCLOG_CONSTANT_FORMAT_(__VA_ARGS__)                                         \
+    using hpclog_syntax_ = ::hpclog_::syntax<::hpclog_::is_printf(hpclog_text_)>; \
+    (false ? (hpclog_syntax_::check_format(__VA_ARGS__), hpclog_syntax_::check_types(__VA_ARGS__)) : void());
+#define HPCLOG_WRITE_(...) hpclog_syntax_::template writer<hpclog_format_>(HPCLOG_STREAMER_)(&hpclog_site_, __VA_ARGS__)
+#define HPCLOG_WRITE_WITH_(field, ...) hpclog_syntax_::template writer_with<hpclog_format_>(HPCLOG_STREAMER_)(&hpclog_site_, field, __VA_ARGS__)
+#define HPCLOG_EVENT(channel, level, ...)                                                            \
+    do {                                                                                             \
+        HPCLOG_SITE_(channel, level);                                                                \
+        HPCLOG_CONSTANT_FORMAT_("" __VA_ARGS__)                                                      \
+        if (HPCLOG_ON_)                                                                              \
+            ::hpclog_::write_event<hpclog_format_>(&hpclog_site_, HPCLOG_STREAMER_, "" __VA_ARGS__); \
+    } while (0)
+
 namespace hpclog_ {
-
-template <class T> constexpr bool is_string = false;
-template <class Traits, class Allocator> constexpr bool is_string<std::basic_string<char, Traits, Allocator>> = true;
-template <class Traits> constexpr bool is_string<std::basic_string_view<char, Traits>> = true;
-
-template <class T, class... Others> constexpr bool is_one_of = (std::is_same_v<T, Others> || ...);
-
-// Brings an argument to one of the few types that the drain knows, or else to void. Statements with the same such types share their code.
-template <class Given> HPCLOG_INLINE_ inline auto simplified([[maybe_unused]] const Given &value) {
-    using T = std::decay_t<const Given>;
-    if constexpr (is_one_of<T, bool, char, float, double>)
-        return value;
-    else if constexpr (std::is_same_v<T, long double> && (LDBL_MANT_DIG == 64 || LDBL_MANT_DIG == 113))
-        return value;
-    else if constexpr (is_one_of<T, signed char, short, int, long, long long>)
-        return int64_t{value};
-    else if constexpr (is_one_of<T, unsigned char, unsigned short, unsigned, unsigned long, unsigned long long>)
-        return uint64_t{value};
-    else if constexpr (is_one_of<T, char *, const char *>)
-        return static_cast<const char *>(value);
-    else if constexpr (is_string<T>)
-        return std::string_view(value.data(), value.size());
-    else if constexpr (std::is_null_pointer_v<T> || (std::is_pointer_v<T> && !std::is_array_v<Given> && std::is_convertible_v<T, const volatile void *>))
-        return static_cast<const volatile void *>(value);
-}
-template <class T> constexpr bool is_known = !std::is_void_v<decltype(hpclog_::simplified(std::declval<const T &>()))>;
-
-template <class T, class Streamer> decltype(auto) known_or_streamed(const T &value, [[maybe_unused]] Streamer streamer) {
-    if constexpr (is_known<T>) {
-        return value;
-    } else {
-        constexpr bool can_stream = std::is_invocable_v<Streamer, std::ostream &, const T &> && !std::is_arithmetic_v<T> && !std::is_array_v<T>;
-        static_assert(can_stream, "hpclog: an argument has a type that neither std::format nor an operator<< takes");
-        hpclog_stream_ stream;
-        if constexpr (can_stream)
-            streamer(stream.text, value);
-        return stream.text.str();
-    }
-}
-
-// The drain knows the types by these letters.
-template <class T> constexpr char letter_of() {
-    return std::is_same_v<T, int64_t> ? 'i' : std::is_same_v<T, uint64_t> ? 'u' : std::is_same_v<T, bool> ? 'b' : std::is_same_v<T, char> ? 'c'
-         : std::is_same_v<T, float> ? 'f' : std::is_same_v<T, double> ? 'd' : std::is_same_v<T, long double> ? (LDBL_MANT_DIG == 64 ? 'L' : 'Q')
-         : std::is_same_v<T, const volatile void *> ? 'p' : 's';
-}
-// Without static, GCC would make it a unique symbol: see HPCLOG_STATIC_.
-template <class... Values> static constexpr char letters[] = {letter_of<Values>()..., 0};
-
-// Floating-point numbers are only copied, since the program may trap any arithmetic on a NaN.
-template <class T> HPCLOG_INLINE_ static inline hpclog_field field_of(const T &value) {
-    if constexpr (std::is_same_v<T, int64_t>) {
-        return hpclog_int(nullptr, value);
-    } else if constexpr (std::is_same_v<T, uint64_t>) {
-        return hpclog_uint(nullptr, value);
-    } else if constexpr (std::is_same_v<T, bool>) {
-        return hpclog_bool(nullptr, value);
-    } else if constexpr (std::is_same_v<T, char>) {
-        return hpclog_int(nullptr, static_cast<unsigned char>(value));
-    } else if constexpr (std::is_same_v<T, float>) {
-        uint32_t bits;
-        std::memcpy(&bits, &value, sizeof bits);
-        hpclog_field field = hpclog_field_(nullptr, 8);
-        field.value.natural = bits;
-        return field;
-    } else if constexpr (std::is_same_v<T, double>) {
-        return hpclog_double(nullptr, value);
-    } else if constexpr (std::is_same_v<T, long double>) {
-        return hpclog_strn(nullptr, reinterpret_cast<const char *>(&value), LDBL_MANT_DIG == 64 ? 10 : 16);
-    } else if constexpr (std::is_same_v<T, const volatile void *>) {
-        return hpclog_ptr(nullptr, value);
-    } else {
-        return hpclog_string_(nullptr, value);
-    }
-}
 
 // Inlining this at each statement would save 3 ns, but make a file slower to compile than with Quill.
 template <class... Values> static inline void write(hpclog_site *site, const char *format, Values... values) {
@@ -143,10 +89,12 @@ template <class... Values> static inline void write(hpclog_site *site, const cha
 template <class Format, class Streamer, class Text, class... Arguments>
 HPCLOG_INLINE_ static inline void check_and_write(hpclog_site *site, [[maybe_unused]] Streamer streamer, const Text &, const Arguments &...arguments) {
     if constexpr (!(is_known<Arguments> && ...)) {
-        hpclog_::check_and_write<Format>(site, 0, 0, hpclog_::known_or_streamed(arguments, streamer)...);
+        hpclog_::check_and_write<Format>(site, 0, 0, hpclog_::made_known(arguments, streamer)...);
     } else {
-        constexpr fault found = format_checker(Format::text(), letters<decltype(hpclog_::simplified(arguments))...>).check();
+        constexpr const char *shapes[] = {hpclog_::shape_in(static_cast<const Arguments *>(nullptr))..., ""};
+        constexpr fault found = format_checker(Format::text(), letters<decltype(hpclog_::simplified(arguments))...>, shapes, sizeof...(arguments)).check();
         static_assert(found != fault::too_long, "hpclog: a format takes up to 32 KiB and 64 arguments");
+        static_assert(found != fault::field_first, "hpclog: fields must come after the format's arguments");
         static_assert(found != fault::brace, "hpclog: the format has a lone brace: write {{ or }} for one");
         static_assert(found != fault::too_few, "hpclog: the format needs more arguments");
         static_assert(found != fault::too_many, "hpclog: the format does not use all arguments");
@@ -155,6 +103,82 @@ HPCLOG_INLINE_ static inline void check_and_write(hpclog_site *site, [[maybe_unu
         hpclog_::write(site, Format::text(), hpclog_::simplified(arguments)...);
     }
 }
+
+template <class... Arguments> constexpr bool are_fields = (std::is_same_v<Arguments, hpclog_field> && ...);
+
+// With nothing but fields, the message is no format.
+template <class Format, class Streamer, class... Arguments>
+HPCLOG_INLINE_ static inline void write_event(hpclog_site *site, [[maybe_unused]] Streamer streamer, const char *message, const Arguments &...arguments) {
+    if constexpr (!are_fields<Arguments...>) {
+        hpclog_::check_and_write<Format>(site, streamer, 0, arguments...);
+    } else {
+        const hpclog_field fields[] = {arguments..., hpclog_field_(nullptr, 0)};
+#ifdef HPCLOG_INLINES_
+        hpclog_event_inline_(site, message, fields, sizeof...(arguments));
+#else
+        hpclog_site_event(site, message, fields);
+#endif
+    }
+}
+
+// A call through this type has no check of a format that is no literal here.
+using printf_function = void(hpclog_site *, const char *, ...);
+using printf_with_function = void(hpclog_site *, hpclog_field, const char *, ...);
+
+template <bool is_printf> struct syntax;
+
+// A statement calls what writer returns. The two checks are never called.
+template <> struct syntax<true> {
+    HPCLOG_PRINTF_(1) static void check_format(const char *, ...) {}
+    static void check_types(...) {} // for arguments that no template takes, such as an array of variable length
+    template <class... Arguments> static void check_types(Arguments... arguments) { hpclog_refuse_classes_(arguments...); }
+
+    struct typed {
+        operator printf_function *() const { return hpclog_site_printf; }
+#ifdef HPCLOG_INLINES_
+        template <class... Arguments> HPCLOG_INLINE_ void operator()(hpclog_site *site, const char *format, Arguments... arguments) const {
+            hpclog_printf_typed_(site, format, arguments...);
+        }
+#endif
+    };
+    template <class, class Streamer> HPCLOG_INLINE_ static typed writer(Streamer) { return {}; }
+    template <class, class Streamer> HPCLOG_INLINE_ static printf_with_function *writer_with(Streamer) { return hpclog_site_printf_with; }
+};
+
+template <class Format> [[deprecated("hpclog: the format does not use its arguments")]] constexpr void ignore_arguments(Format) {}
+
+// Without braces to fill or fields to add, a format is printf's after all, in which "%%" is one sign and "{{" two.
+template <class Format, class... Arguments> constexpr bool is_plain_text() {
+    constexpr bool is_plain = sizeof...(Arguments) == 0 || !(has_replacement(Format::text()) || (are_fields<Arguments> || ...));
+    if constexpr (is_plain && sizeof...(Arguments) > 0)
+        hpclog_::ignore_arguments(Format());
+    return is_plain;
+}
+
+template <> struct syntax<false> {
+    template <class... Arguments> static void check_format(const Arguments &...) {}
+    template <class... Arguments> static void check_types(const Arguments &...) {}
+
+    template <class Format, class Streamer> struct braces {
+        Streamer streamer;
+
+        template <class... Arguments> HPCLOG_INLINE_ void operator()(hpclog_site *site, const char *text, [[maybe_unused]] const Arguments &...arguments) const {
+            if constexpr (is_plain_text<Format, Arguments...>())
+                syntax<true>::typed()(site, text);
+            else
+                hpclog_::check_and_write<Format>(site, streamer, 0, arguments...);
+        }
+
+        template <class... Arguments> void operator()(hpclog_site *site, hpclog_field field, const char *text, [[maybe_unused]] const Arguments &...arguments) const {
+            if constexpr (is_plain_text<Format, Arguments...>())
+                syntax<true>::writer_with<Format>(0)(site, field, text);
+            else
+                hpclog_::check_and_write<Format>(site, streamer, 0, arguments..., field);
+        }
+    };
+    template <class Format, class Streamer> HPCLOG_INLINE_ static braces<Format, Streamer> writer(Streamer streamer) { return {streamer}; }
+    template <class Format, class Streamer> HPCLOG_INLINE_ static braces<Format, Streamer> writer_with(Streamer streamer) { return {streamer}; }
+};
 
 } // namespace hpclog_
 

@@ -7,14 +7,52 @@
 
 namespace hpclog_ {
 
-enum class fault { none, too_long, brace, too_few, too_many, numbering, specification };
+constexpr bool is_among(char c, const char *choices) {
+    while (*choices && *choices != c)
+        choices++;
+    return *choices;
+}
+
+constexpr const char *after(const char *text, const char *choices) {
+    while (is_among(*text, choices))
+        text++;
+    return text;
+}
+
+// Whether the text has such as {}, {0} or {:5}. The braces of JSON are none of these.
+constexpr bool has_replacement(const char *text) {
+    for (; *text; text++)
+        if (*text == '{' && is_among(*after(text + 1, "0123456789"), ":}"))
+            return true;
+    return false;
+}
+
+// Whether the text has a conversion of printf. Beside braces, one with a space is none, as in "{}% done". Nor is one within them, as in "{:%S}".
+constexpr bool is_printf(const char *text) {
+    const char *const flags = has_replacement(text) ? "-+#0123456789.*$'I" : "-+#0123456789.*$'I ";
+    for (bool in_specification = false; *text; text++) {
+        in_specification = *text == '{' ? *after(text + 1, "0123456789") == ':' : in_specification && *text != '}';
+        if (*text != '%' || (in_specification && is_among(text[1], "Sqjnt")))
+            continue;
+        if (text[1] == '%')
+            text++;
+        else if (is_among(*after(after(text + 1, flags), "hlqLjzZt"), "diouxXeEfFgGaAcCsSpnmbBw"))
+            return true;
+    }
+    return false;
+}
+
+enum class fault { none, too_long, field_first, brace, too_few, too_many, numbering, specification };
 
 class format_checker {
   public:
-    // letters has the type of each argument: see letter_of.
-    constexpr format_checker(const char *format, const char *letters) : start(format), at(format), types(letters) {
+    // letters has the type of each argument and field: see letter_of. For each of the type R, composites has its shape.
+    constexpr format_checker(const char *format, const char *letters, const char *const *composites = nullptr, size_t with_fields = 0)
+        : start(format), at(format), types(letters), shapes(composites) {
         while (types[count])
             count++;
+        for (size_t i = count; i < with_fields; i++)
+            require(!types[i], fault::field_first);
     }
 
     constexpr fault check() {
@@ -34,7 +72,9 @@ class format_checker {
 
   private:
     const char *start, *at, *types;
-    size_t count = 0, next = 0;
+    const char *const *shapes;
+    size_t count = 0, next = 0, last = 0;
+    bool in_composite = false;
     uint64_t used = 0;
     bool numbered = false;
     fault found = fault::none;
@@ -42,12 +82,6 @@ class format_checker {
     constexpr void require(bool holds, fault otherwise) {
         if (!holds && found == fault::none)
             found = otherwise;
-    }
-
-    static constexpr bool is_among(char c, const char *choices) {
-        while (*choices && *choices != c)
-            choices++;
-        return *choices;
     }
 
     // Consumes the next character if it is among choices, and otherwise returns 0.
@@ -74,7 +108,7 @@ class format_checker {
         require(index < count, fault::too_few);
         if (found != fault::none)
             return 's';
-        used |= uint64_t{1} << index;
+        used |= uint64_t{1} << index, last = index;
         return types[index];
     }
 
@@ -84,7 +118,7 @@ class format_checker {
             number();
             return is_there;
         }
-        require(is_among(argument(), "iu") && take("}"), fault::specification);
+        require(!in_composite && is_among(argument(), "iu") && take("}"), fault::specification);
         return true;
     }
 
@@ -119,10 +153,39 @@ class format_checker {
         require(!has_locale || !is_among(type, "sp"), fault::specification);
     }
 
+    constexpr void duration_specification(char type) {
+        fill_and_align();
+        width_or_precision();
+        require(!take(".") || (is_among(type, "fdLQ") && width_or_precision()), fault::specification);
+        require(is_among(*at, "%}"), fault::specification);
+        while (*at && *at != '}' && found == fault::none)
+            require(*at != '{' && (*at++ != '%' || take("HMSTRQqjnt%")), fault::specification);
+    }
+
+    constexpr void composite_specification(const char *shape) {
+        if (*shape == 'J') {
+            composite_specification(shape + 1);
+        } else if (*shape == 'D') {
+            duration_specification(shape[1]);
+        } else if (*shape == 'H') {
+            at = after(at, "Xspna");
+        } else if (*shape == '[' || *shape == '(') {
+            if (*at != ':')
+                fill_and_align();
+            width_or_precision();
+            take("n");
+            if (*shape == '[' && take(":"))
+                composite_specification(shape + 1);
+        } else {
+            specification(*shape);
+        }
+    }
+
     constexpr void field() {
         const char type = argument();
+        in_composite = type == 'R';
         if (take(":"))
-            specification(type);
+            in_composite ? composite_specification(shapes[last]) : specification(type);
         require(*at, fault::brace);
         require(take("}"), fault::specification);
     }

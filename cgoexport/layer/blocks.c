@@ -17,7 +17,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 bool hl_follows_blocks(void) {
     HPCLOG_SITE_(J_MEMORY_CHANNEL, HPCLOG_LEVEL_DEBUG);
-    return HPCLOG_ON_(HPCLOG_LEVEL_DEBUG);
+    return HPCLOG_ON_;
 }
 
 static struct block **link_to(uintptr_t handle) {

@@ -43,7 +43,7 @@ func (s *Source) openContexts() {
 func (c *contexts) changes() map[int32][]record.Event {
 	if c.past == nil {
 		c.past = map[int32][]record.Event{}
-		events := c.history.Events(nil)
+		events := c.history.AllEvents()
 		slices.SortStableFunc(events, func(a, b record.Event) int { return cmp.Compare(a.Time, b.Time) })
 		for _, e := range events {
 			c.past[e.Thread] = append(c.past[e.Thread], e)

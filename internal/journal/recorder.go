@@ -82,14 +82,19 @@ func (r *Recorder) Add(e *record.Event) (kept bool) {
 }
 
 // Events returns the newest events that fit the recorder's size, oldest first.
-func (r *Recorder) Events(process *record.Process) []record.Event {
+func (r *Recorder) Events(process *record.Process) []record.Event { return r.newest(r.size, process) }
+
+// AllEvents also has the older ones that are not overwritten yet, and so all of both halves.
+func (r *Recorder) AllEvents() []record.Event { return r.newest(2*r.size, nil) }
+
+func (r *Recorder) newest(bytes int, process *record.Process) []record.Event {
 	var events []record.Event
 	for rest := slices.Concat(r.half(1-r.Half()), r.half(r.Half())); len(rest) >= entryHeaderBytes; {
 		size := int(binary.LittleEndian.Uint32(rest))
 		if size < entryHeaderBytes || size > len(rest) {
 			break
 		}
-		if len(rest) <= r.size {
+		if len(rest) <= bytes {
 			if e, ok := r.decode(rest[:size]); ok {
 				e.Process = process
 				events = append(events, e)

@@ -51,6 +51,10 @@ func (in *inquiry) findAftermath() {
 	}
 	if in.found(Finding.isHang) {
 		f.Details, f.witness = nil, nil // they would repeat where each rank waited
+	} else if len(causes) == 0 { // how far the job had come
+		for _, d := range in.deaths {
+			f.contexts.add(d.rank.Number, d.context(), job.Place{})
+		}
 	}
 	in.find(f)
 }

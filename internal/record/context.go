@@ -11,7 +11,7 @@ import (
 var ownKeys = []string{
 	CallKey, CommKey, MembersKey, SeqKey, RootKey, OpKey, CountKey, TypeKey, PeerKey, PeersKey, TagKey, SourceKey, SourceTagKey, NthKey, SourceNthKey,
 	NameKey, OfKey, MixedKey, RequestsKey, DoneKey, PollsKey, OffsetKey, PathKey, CodeKey, ErrorKey, FatalKey, DetailKey, BeganTickKey, DurationKey,
-	SizeKey, TimeoutKey, KernelsKey, StateKey, WaitedKey, HangKey, CommNameKey, LimitKey, SuspendedKey, DumpedKey, BusyKey, CallingKey, LockedKey,
+	SizeKey, TimeoutKey, KernelsKey, StateKey, WaitedKey, HangKey, CommNameKey, LimitKey, PolledKey, SuspendedKey, DumpedKey, BusyKey, CallingKey, LockedKey,
 	StatusKey, SignalKey, WholeTaskKey, SignalCodeKey, SignalErrnoKey, SenderPIDKey, SenderUIDKey, FunctionKey, FramesKey, UnseenKey, RecoveredKey,
 	ResidentBytesKey, GrowthKey, LimitBytesKey, OOMKillsKey, PeakBytesKey, SpaceKey, AddressKey, BytesKey, HandlesKey, HeldKey, FailedKey, SpanKey, ContextKey,
 }

@@ -8,11 +8,17 @@ import errno
 import functools
 import os
 import shutil
-from ctypes import c_char_p, c_int, c_size_t, c_void_p
+from ctypes import c_char_p, c_int, c_size_t, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 from typing import Iterator
 
 SONAME = "libhpclog.so.0"
+
+
+class Field(ctypes.Structure):
+    """An hpclog_field, for the calls that take or return one by value."""
+
+    _fields_ = (("key", c_void_p), ("kind", c_uint32), ("unused", c_uint32), ("bits", c_uint64), ("length", c_size_t))
 
 
 def _installations() -> Iterator[Path]:
@@ -55,6 +61,9 @@ def library() -> ctypes.CDLL:
         ("write_defined", None, [c_void_p, c_char_p, c_size_t, c_char_p]),
         ("write_event", None, [c_char_p, c_int, c_char_p, c_int, c_char_p, c_char_p, c_size_t]),
         ("flush", None, []),
+        ("context_set", c_int, [Field]),
+        ("context_get", Field, [c_char_p]),
+        ("context_clear", None, [c_char_p]),
     ]:
         function = getattr(found, f"hpclog_{name}")
         function.restype, function.argtypes = result, arguments

@@ -11,6 +11,7 @@ import threading
 import traceback
 from types import TracebackType
 
+from ._context import restore_context_of
 from ._handler import FatalHandler, Handler
 
 CHANNEL = "python"
@@ -30,6 +31,7 @@ def _log(handler: Handler, error: BaseException, trace: TracebackType | None) ->
     summary = traceback.format_exception_only(type(error), error)[-1 if isinstance(error, SyntaxError) else 0]
     message = "uncaught " + summary.rstrip()
     failure = type(error), error, trace
+    restore_context_of(error)
     handler.handle(logging.LogRecord(CHANNEL, logging.ERROR, file, line, message, None, failure, function))
 
 

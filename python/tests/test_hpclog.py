@@ -52,6 +52,35 @@ class Case(unittest.TestCase):
         return [record.get(key) for record in self.records()]
 
 
+class ContextTest(Case):
+    def test_fields_last_until_they_are_cleared_or_their_block_ends(self):
+        self.python("""
+            hpclog.context_set(step=7, by="cg", shape=[1, 2])
+            with hpclog.context(by=None, dt=0.5):
+                log.info("inside", extra={"step": 1})
+            log.info("after")
+            hpclog.context_clear("by", "shape")
+            log.info("one")
+            try:
+                with hpclog.context(**{f"k{n}": n for n in range(16)}): sys.exit(1)
+            except ValueError:
+                log.info("refused")
+            hpclog.context_clear()
+            log.info("none")
+        """)
+        outer = {"step": 7, "by": "cg", "shape": [1, 2]}
+        inner = {**outer, "step": 1, "by": None, "dt": 0.5}
+        self.assertEqual(self.column("fields"), [inner, outer, {"step": 7}, {"step": 7}, None])
+
+    def test_uncaught_exception_has_the_context_in_which_it_was_raised(self):
+        program = """
+            hpclog.abort_on_exception()
+            with hpclog.context(step=7, by="cg"), hpclog.context(step=8): 1 / 0
+        """
+        self.python(program, status=1)
+        self.assertEqual(self.column("fields"), [{"step": 8, "by": "cg"}])
+
+
 class HandlerTest(Case):
     def test_loggers_are_channels_and_the_place_is_the_line(self):
         self.python("""

@@ -18,7 +18,12 @@ func TestModernStatements(t *testing.T) {
 	once := []string{
 		"info solve\tn=3 by=cg! span=begin", "info step 0007 residual 1.235e-03 by cg", "info 100% {plain}", "debug c   multi c",
 		"info true 0.1 0.1 -3 buffer (null) 0x0 5 3", "trace within a stream", "info **cell 1** (1,2) 4 2", "warn 2.50 1.5 x|{}", "error cg",
-		"info strings\ts=cg v=multi e=\"\"", "info printf cg 1", "info in a lambda 1", "info in a lambda cg", "info solve\tspan=end",
+		"info strings\ts=cg v=multi e=\"\"", "info printf cg 1",
+		"info 12.5% done by cg\tn=3", "info no braces\tn=4", "info 100% {} {{", `info {} is printf's beside 1, as is {"a":  2}`, "debug 01.500 [0x0]",
+		"error cg is odd\tby=cg failed=\"info < 0\"", "info every cg\tok=true", "info at most 1", "info event cg\tcg=1", "info event {}\tn=1", "info stream",
+		"warn scope\tspan=begin", "trace at run time\tlevel=0", "debug at run time\tlevel=1", "info at run time\tlevel=2", "warn at run time\tlevel=3",
+		"error at run time\tlevel=4", "fatal at run time\tlevel=5", "fatal at run time\tlevel=6", "debug level 1\tby=0.5",
+		"error 2\tfailed=\"info < 0\" by=\"cg outside\"", "warn scope\tspan=end", "info in a lambda 1", "info in a lambda cg", "info solve\tspan=end",
 	}
 	strict := []string{"-pedantic-errors", "-Wshadow", "-Wconversion", "-Wundef", "-Wformat=2", "-Wold-style-cast"}
 	builds := [][]string{{"g++", "-std=c++17", "-O2"}, {"clang++", "-std=c++17", "-O0", "-fno-exceptions"}, {"g++", "-std=c++20", "-O0"}, {"clang++", "-std=c++20", "-O2"}}
@@ -31,7 +36,7 @@ func TestModernStatements(t *testing.T) {
 			j.Equal("lines from the binary log", []string{j.Cat("run.hlog", "--channel", "test").Quiet().Stdout}, []string{out})
 			j.Times(2, out, fmt.Sprintf(`\[ modern.cpp:%d \] step`, LineOf(t, Data("modern.cpp"), "step {:04}")))
 			j.Once(j.Run(program, "words").DiesOf(syscall.SIGABRT).Stdout, `\[fatal\].* last words\n`)
-			j.Times(2, j.With("HPCLOG_DRAIN=./none").Run(program).Exits(0).Stderr, `\[warn\].* 2.5 1.5 x\|\{\}\n`, `\[error\].* cg\n`)
+			j.Times(2, j.With("HPCLOG_DRAIN=./none").Run(program).Exits(0).Stderr, `\[warn\].* 2.5 1.5 x\|\{\}\n`, `\[error\].* cg\n`, `\[error\].* 2\tfailed="info < 0" by="cg outside"\n`)
 		})
 	}
 }
@@ -48,6 +53,8 @@ func TestWrongFormatsAndStringsDoNotCompile(t *testing.T) {
 		`HPCLOG_FMT_INFO("a", "{:d}", name)`:            "failed: .*does not suit",
 		`HPCLOG_FMT_INFO("a", "{}", mesh::Mute{})`:      "failed: .*neither std::format nor an operator<<",
 		`HPCLOG_FMT_INFO("a", argv[0])`:                 "argv. is not a constant",
+		`HPCLOG_INFO("a", "{}", HPCLOG_INT("k", 1), 2)`: "failed: .*fields must come after",
+		`HPCLOG_INFO("a", "%d", 1, HPCLOG_INT("k", 1))`: "failed: .*fields go with",
 		`HPCLOG_INFO(buffer, "x")`:                      `buffer\). is not a constant`,
 		`HPCLOG_INFO(mesh::view.substr(0, 2), "x")`:     "error: .*must_end_with_a_zero",
 		`HPCLOG_INFO("a", "%s", name)`:                  `printable_<std::\S*basic_string<char>`,
@@ -85,6 +92,15 @@ func sameAsReference(j *Job, program string, rounds int) {
 			}
 		}
 	}
+}
+
+func TestRangesDurationsAndDumpsMatchSpdlog(t *testing.T) {
+	j := NewJob(t)
+	NeedFile(t, "/usr/include/spdlog/fmt/bin_to_hex.h")
+	program := Compile(t, "c++", Data("composites.cpp"), append(Shared(), "-std=c++17", "-O0", "-DSPDLOG_FMT_EXTERNAL", "-lfmt")...)
+	sameAsReference(j, program, 10)
+	log := j.Parse(j.With("HPCLOG_TRACE=long").Run(program).Quiet().Stdout)
+	j.Once(strings.Join(log.Messages(), "|"), `^\[(0\.5, ){1000}[0., 5]*0\.5,  \[cut\]\|`, `\|( 07){1000}[ 07]* \[cut\]$`)
 }
 
 func TestFormatsMatchFmt(t *testing.T) {

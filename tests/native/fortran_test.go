@@ -5,6 +5,7 @@ package native
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -12,7 +13,37 @@ import (
 )
 
 func fortranStatements(t *testing.T) string {
-	return Fortran(t, Data("statements.F90"), "-std=f2008", "-fopenmp", "-fcheck=all", "-ffpe-trap=invalid,zero,overflow")
+	return Fortran(t, Data("statements.F90"), fortranChecks...)
+}
+
+var fortranChecks = []string{"-std=f2018", "-fopenmp", "-fcheck=all", "-ffpe-trap=invalid,zero,overflow"}
+
+// logsArrays takes a compiler that passes parts of derived types rightly, or one that gets a remark.
+func logsArrays(j *Job, program, part string) {
+	j.Equal("lines", bodies(j.With("HPCLOG_TRACE=test").Run(program).Quiet().Stdout), []string{
+		"info [3,2,1] [2,4,6] [4,6,7,9] [1,4,7,2,5,8,3,6,9]\tv=[2,5,8]", "info [4,5,6] [] [6,5] [1,2,3,4] [true,false] [1]",
+		`info ["1+2i","3+4i"] ab cd [` + strings.Repeat("1,", 31) + `"969 more [cut]"]`, "info [an array of more than 3 dimensions] [a type that hpclog does not take]",
+		"info [7,8,9] " + part + " " + part,
+	})
+}
+
+func TestFortranArraysAreItems(t *testing.T) {
+	j := NewJob(t)
+	program := Fortran(t, Data("arrays.F90"), fortranChecks...)
+	part := "[7,8,9]"
+	if strings.Contains(j.With("HPCLOG_TRACE=test").Run(program).Stdout, "wrongly") {
+		part = "[this gfortran passes the array wrongly: put it in parentheses]"
+	}
+	logsArrays(j, program, part)
+}
+
+func TestFortran2008HasAllButArrays(t *testing.T) {
+	logsItsItems(NewJob(t), Compile(t, "gfortran", Built("include", "hpclog_f2008.f90"), append([]string{"-JOUTDIR", "-std=f2008", Data("statements.F90")}, Shared()...)...))
+}
+
+func TestFortranContext(t *testing.T) {
+	j := NewJob(t, "HPCLOG_TRACE=test")
+	j.Equal("lines", bodies(j.Run(fortranStatements(t), "context").Quiet().Stdout), []string{"info both\tn=1 step=7 by=context", "info one\tstep=7.5", "info none"})
 }
 
 func logsItsItems(j *Job, program string) {

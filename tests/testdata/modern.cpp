@@ -2,6 +2,7 @@
 #include <hpclog.hpp>
 
 #include <cerrno>
+#include <chrono>
 #include <complex>
 #include <vector>
 
@@ -34,6 +35,35 @@ template <class T> static void in_template(T value) {
     [&] { HPCLOG_FMT_INFO(mesh::view, "in a lambda {}", value); }();
 }
 
+template <int level> static void in_every_statement_of_a_template() { HPCLOG_LOG("test", level, "level {}", level); }
+
+// info is no constant.
+static void in_every_statement(const std::string &name, int info) {
+    HPCLOG_INFO("test", "{:.1f}% done by {}", 12.5, name, HPCLOG_INT("n", 3));
+    HPCLOG_INFO("test", "no braces", HPCLOG_INT("n", 3), HPCLOG_INT("n", 4));
+    HPCLOG_INFO("test", "100%% {} {{");
+    HPCLOG_INFO("test", "{} is printf's beside %d, as is {\"a\": % d}", 1, 2);
+    HPCLOG_DEBUG_IF(info > 0, "test", "{:%S} {}", std::chrono::milliseconds(1500), std::vector<mesh::Mute *>{nullptr});
+    HPCLOG_CHECK(info < 0, "test", "{} is odd", name, HPCLOG_STR("by", name));
+    HPCLOG_ASSERT(info > 0, "test", "{}", name);
+    HPCLOG_EVERY(1, "test", info, "every {}", name, HPCLOG_BOOL("ok", true));
+    HPCLOG_AT_MOST_EVERY(0, "test", info, "at most {}", 1);
+    HPCLOG_EVENT("test", info, "event {}", name, hpclog_int(name.c_str(), 1));
+    HPCLOG_EVENT("test", info, "event {}", HPCLOG_INT("n", 1));
+    HPCLOG_STREAM("test", info, "stream");
+    HPCLOG_SCOPE("test", info + 1, "scope");
+    for (int level = 0; level < 7;) {
+        HPCLOG_CONTEXT(HPCLOG_INT("level", level));
+        HPCLOG_LOG("test", level++, "at %s", "run time");
+    }
+    HPCLOG_CONTEXT(HPCLOG_STR("by", name + " outside"));
+    {
+        HPCLOG_CONTEXT(HPCLOG_DOUBLE("by", 0.5));
+        in_every_statement_of_a_template<HPCLOG_LEVEL_DEBUG>();
+    }
+    HPCLOG_CHECK(info < 0, "test", "%d", info);
+}
+
 static int log_all(int argc, char **argv) {
     const std::string name = "cg";
     const std::string_view part = std::string_view("multigrid").substr(0, 5);
@@ -55,6 +85,7 @@ static int log_all(int argc, char **argv) {
     HPCLOG_FMT_INFO("off", "{}", evaluated++);
     HPCLOG_EVENT(mesh::view, HPCLOG_LEVEL_INFO, "strings", HPCLOG_STR("s", name), HPCLOG_STR("v", part), HPCLOG_STR("e", std::string_view()));
     HPCLOG_INFO(mesh::view, "printf %s %d", name.c_str(), [] { return 1; }());
+    in_every_statement(name, changing - 2);
     in_template(1);
     in_template(name);
     if (argc > 1)

@@ -13,6 +13,15 @@ program statements
         do i = 1, 2 ! the first record takes another way
             call items()
         end do
+    case ("context")
+        call hpclog_context_set("step  ", 7)
+        call hpclog_context_set("by", scenario)
+        HPCLOG_INFO("test") ("both", "n=", 1)
+        call hpclog_context_set("step", 7.5)
+        call hpclog_context_clear("by ")
+        call hpclog_write("test", HPCLOG_LEVEL_INFO, "one")
+        call hpclog_context_clear()
+        HPCLOG_INFO("test") ("none")
     case ("limits")
         call limits()
     case ("threads")

@@ -9,7 +9,7 @@ static bool started;
 
 static bool traced(void) {
     HPCLOG_SITE_("omp", HPCLOG_LEVEL_DEBUG);
-    return HPCLOG_ON_(HPCLOG_LEVEL_DEBUG);
+    return HPCLOG_ON_;
 }
 
 static void write_at(const void *kind, const char *message, const void *address, const hpclog_field *fields, size_t count) {

@@ -19,7 +19,7 @@ static const char *driver_name(int code) {
 
 static bool traced(void) {
     HPCLOG_SITE_("cuda", HPCLOG_LEVEL_DEBUG);
-    return HPCLOG_ON_(HPCLOG_LEVEL_DEBUG);
+    return HPCLOG_ON_;
 }
 
 static __thread struct {

@@ -8,7 +8,7 @@ static cl_icd_dispatch ours;
 
 static bool traced(void) {
     HPCLOG_SITE_("opencl", HPCLOG_LEVEL_DEBUG);
-    return HPCLOG_ON_(HPCLOG_LEVEL_DEBUG);
+    return HPCLOG_ON_;
 }
 
 /* Calls the next layer or driver with 14 words. The caller removes arguments from the stack, so extra ones do no harm. */

@@ -11,22 +11,24 @@ import (
 
 // The types of a std::format's arguments. Programs have the letters compiled in, through hpclog.hpp.
 const (
-	typeSigned   = 'i'
-	typeUnsigned = 'u'
-	typeBool     = 'b'
-	typeChar     = 'c'
-	typeFloat    = 'f'
-	typeDouble   = 'd'
-	typeExtended = 'L' // the bytes of x86's 80-bit long double
-	typeQuad     = 'Q' // those of a 128-bit one
-	typeString   = 's'
-	typePointer  = 'p'
-	typeNumbers  = 'n'
+	typeSigned    = 'i'
+	typeUnsigned  = 'u'
+	typeBool      = 'b'
+	typeChar      = 'c'
+	typeFloat     = 'f'
+	typeDouble    = 'd'
+	typeExtended  = 'L' // the bytes of x86's 80-bit long double
+	typeQuad      = 'Q' // those of a 128-bit one
+	typeString    = 's'
+	typePointer   = 'p'
+	typeNumbers   = 'n'
+	typeComposite = 'R' // a range, a tuple, a duration or a dump of bytes
 )
 
 var kindOfType = map[byte]value.Kind{
 	typeSigned: value.Int, typeUnsigned: value.Uint, typeBool: value.Bool, typeChar: value.Int, typeFloat: value.Float32, typeDouble: value.Float,
 	typeExtended: value.String, typeQuad: value.String, typeString: value.String, typePointer: value.Pointer, typeNumbers: value.Numbers,
+	typeComposite: value.String,
 }
 
 // replacement is what a field such as {0:*^8} has beyond a conversion.
@@ -36,6 +38,8 @@ type replacement struct {
 	argumentType                      byte
 	fill                              string
 	align                             byte // 0 for the type's default
+	// composite is the specification of such an argument. What it means depends on the elements.
+	composite string
 }
 
 // maxArguments bounds the work of finding an argument by its index. hpclog.hpp has the same limit.
@@ -138,26 +142,44 @@ func (p *braceParser) count() (n, index int) {
 
 // field reads what follows an opening brace.
 func (p *braceParser) field() conversion {
-	r := &replacement{fill: " "}
-	c := conversion{braces: r, precision: absent, bits: 64}
-	r.index, r.argumentType = p.argument()
-	if p.take(":") != 0 && !strings.HasPrefix(p.rest, "}") {
-		if _, size := utf8.DecodeRuneInString(p.rest); len(p.rest) > size && strings.IndexByte("<^>", p.rest[size]) >= 0 {
-			r.fill, p.rest = p.rest[:size], p.rest[size:]
-		}
-		r.align = p.take("<^>")
-		sign := p.take("+- ")
-		c.plus, c.space = sign == '+', sign == ' '
-		c.alt = p.take("#") != 0
-		c.zero = p.take("0") != 0
-		if c.width, r.widthIndex = p.count(); p.take(".") != 0 {
-			c.precision, r.precisionIndex = p.count()
-		}
-		p.take("L") // the locale is always "C"
-		c.verb = p.take("aAbBcdeEfFgGopPsxX?")
+	index, argumentType := p.argument()
+	c := newReplacement(argumentType)
+	c.braces.index = index
+	switch {
+	case p.take(":") == 0 || strings.HasPrefix(p.rest, "}"):
+	case argumentType == typeComposite:
+		c.braces.composite, _, _ = strings.Cut(p.rest, "}")
+		p.rest = p.rest[len(c.braces.composite):]
+	default:
+		p.specification(&c)
 	}
 	p.close()
 	return c
+}
+
+func newReplacement(argumentType byte) conversion {
+	return conversion{braces: &replacement{fill: " ", argumentType: argumentType}, precision: absent, bits: 64}
+}
+
+func (p *braceParser) fillAndAlign(r *replacement) {
+	if _, size := utf8.DecodeRuneInString(p.rest); len(p.rest) > size && strings.IndexByte("<^>", p.rest[size]) >= 0 {
+		r.fill, p.rest = p.rest[:size], p.rest[size:]
+	}
+	r.align = p.take("<^>")
+}
+
+func (p *braceParser) specification(c *conversion) {
+	p.fillAndAlign(c.braces)
+	sign := p.take("+- ")
+	c.plus, c.space = sign == '+', sign == ' '
+	c.alt = p.take("#") != 0
+	c.zero = p.take("0") != 0
+	c.width, c.braces.widthIndex = p.count()
+	if p.take(".") != 0 {
+		c.precision, c.braces.precisionIndex = p.count()
+	}
+	p.take("L") // the locale is always "C"
+	c.verb = p.take("aAbBcdeEfFgGopPsxX?")
 }
 
 // preferPrintf turns the most common fields into their equals in printf, for which encoders have quicker code.

@@ -47,6 +47,8 @@ func (c *conversion) appendReplacement(dst []byte, args *value.List) []byte {
 	switch t := c.braces.argumentType; t {
 	case typeString:
 		return c.appendAlignedText(dst, args.Text(), '"')
+	case typeComposite:
+		return appendComposite(dst, args.Text(), c.braces.composite)
 	case typeNumbers:
 		text, _ := Numbers(args.Text())
 		return c.appendAlignedText(dst, []byte(text), '"')

@@ -46,7 +46,7 @@ func TestAnyFormatIsRefusedOrTakesItsValues(t *testing.T) {
 		var format, types string
 		for range random.IntN(3) {
 			format += pick("{ {: {: {0: {1: }") + pick("< →^ # 0 + 9 {} {1} .3 .{} 999999999999") + pick("} } a} g} c} ?} x} p} .2}")
-			types += pick("i u b c f d L Q s p n z")
+			types += pick("i u b c f d L Q s p n R z")
 		}
 		takesItsValues(t, format, types, []uint64{0, 5, math.MaxUint64, 1 << 63}[random.IntN(4)], pick("a \x03\x01\x01\x00abcd0123456701234567 \xff網"))
 	}

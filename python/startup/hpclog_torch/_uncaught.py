@@ -45,4 +45,7 @@ def report_uncaught(pid: int) -> None:
         text.encode(errors="backslashreplace")
         for text in (code.co_filename, code.co_name, type(error).__name__, message)
     ]
+    contexts = sys.modules.get("hpclog._context")
+    if contexts:
+        contexts.restore_context_of(error)
     library.torch_uncaught(texts[0], line, *texts[1:])
