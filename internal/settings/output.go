@@ -141,16 +141,19 @@ func slip(item string, earlier []Output) error {
 	return nil
 }
 
-// splitEscaped splits at each of separators that no backslash precedes.
+// splitEscaped splits at each of separators that no backslash precedes, and that is not within a pattern's {time:…} or {field:…}.
 func splitEscaped(text, separators string) []string {
 	var parts []string
 	var part strings.Builder
-	for i := 0; i < len(text); i++ {
+	for i, bracesEnd := 0, 0; i < len(text); i++ {
+		if text[i] == '{' {
+			bracesEnd = max(bracesEnd, i+len(partWithArgument().FindString(text[i:])))
+		}
 		switch {
 		case text[i] == '\\' && i+1 < len(text) && strings.IndexByte(separators, text[i+1]) >= 0:
 			i++
 			part.WriteByte(text[i])
-		case strings.IndexByte(separators, text[i]) >= 0:
+		case strings.IndexByte(separators, text[i]) >= 0 && i >= bracesEnd:
 			parts = append(parts, part.String())
 			part.Reset()
 		default:

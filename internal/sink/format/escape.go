@@ -3,7 +3,6 @@ package format
 import (
 	"encoding/binary"
 	"fmt"
-	"strings"
 	"unicode/utf8"
 )
 
@@ -14,6 +13,7 @@ const (
 	inMessage style = iota // a text line's message: a newline continues the record
 	inName                 // any other part of a text line
 	inQuotes               // a JSON string, or a quoted value in a text line
+	inCell                 // a cell of CSV, which may have newlines
 )
 
 // escapeFrom escapes dst[start:] in place. Text is appended first and checked
@@ -47,6 +47,8 @@ func appendEscaped(dst []byte, r rune, raw []byte, s style) []byte {
 		return fmt.Appendf(dst, `\x%02x`, raw[0])
 	case r == '\n' && s == inMessage:
 		return append(dst, "\n\t"...)
+	case r == '\n' && s == inCell:
+		return append(dst, '\n')
 	case r == '\n':
 		return append(dst, `\n`...)
 	case r == '\t':
@@ -126,11 +128,3 @@ func PlainPrefix(text []byte) int { return cleanPrefix(text, inName) }
 
 // AppendJSONString adds text as the JSON format writes a string.
 func AppendJSONString(dst []byte, text string) []byte { return appendQuoted(dst, text) }
-
-// NoFormula returns a cell for CSV that no spreadsheet takes for a formula.
-func NoFormula(text string) string {
-	if start := strings.TrimLeft(text, " \t\r\n"); start != "" && strings.IndexByte("=+-@", start[0]) >= 0 {
-		return "'" + text
-	}
-	return text
-}
