@@ -79,6 +79,7 @@ OLDER_FORTRAN := $(BUILD)/include/hpclog_f2008.f90
 PACKAGING := $(addprefix $(BUILD)/lib/,pkgconfig/hpclog.pc cmake/hpclog/hpclog-config.cmake cmake/hpclog/hpclog-config-version.cmake)
 MODULEFILES := $(foreach name,hpclog hpclog-site,$(BUILD)/share/modulefiles/$(name)/$(VERSION))
 SITE_FILES := $(patsubst packaging/site/%,$(BUILD)/share/hpclog/%,$(wildcard packaging/site/*))
+LNAV_FORMAT := $(BUILD)/share/hpclog/lnav.json
 PYTHON_PACKAGE := $(patsubst python/%,$(BUILD)/lib/python/%,$(wildcard python/hpclog/*.py python/hpclog/py.typed)) \
 	$(patsubst python/startup/%,$(BUILD)/lib/python/hpclog-startup/%,$(wildcard python/startup/*.py python/startup/*/*.py))
 
@@ -86,7 +87,7 @@ PYTHON_PACKAGE := $(patsubst python/%,$(BUILD)/lib/python/%,$(wildcard python/hp
 
 all: programs libraries $(LAYERS)
 
-libraries: $(LIBRARIES) $(HEADERS) $(OLDER_FORTRAN) $(PACKAGING) $(MODULEFILES) $(SITE_FILES) $(PYTHON_PACKAGE)
+libraries: $(LIBRARIES) $(HEADERS) $(OLDER_FORTRAN) $(PACKAGING) $(MODULEFILES) $(SITE_FILES) $(LNAV_FORMAT) $(PYTHON_PACKAGE)
 
 programs: $(BUILD)/bin/hpclog
 	CGO_ENABLED=0 $(GO) build -trimpath -o $(BUILD)/bin/ ./cmd/hpclog-drain
@@ -177,6 +178,9 @@ $(PACKAGING) $(MODULEFILES): $(wildcard packaging/*.in) cgoexport/hpclog.h
 
 $(BUILD)/share/hpclog/%: packaging/site/%
 	install -D -m $(if $(suffix $<),644,755) $< $@
+
+$(LNAV_FORMAT): packaging/lnav.json
+	install -D -m 644 $< $@
 
 $(BUILD)/lib/python/%: python/%
 	install -D -m 644 $< $@
