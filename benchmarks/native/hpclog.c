@@ -33,6 +33,12 @@ void log_in_fortran(int step, double residual), log_disabled_in_fortran(int step
             HPCLOG_WARN("rare", "the solver has %s", "diverged");                \
     } while (0)
 static int steps_per_thread;
+#elif defined(CHANGE)
+#define LOG(step, ...)                                                   \
+    do {                                                                 \
+        hpclog_context_set(hpclog_int("iteration", step));               \
+        HPCLOG_INFO("bench", "step %d residual %f solver %s", step, __VA_ARGS__); \
+    } while (0)
 #elif defined(CLOCK_ALONE)
 static volatile uint64_t tick;
 #define LOG(...) (tick = hpclog_counter_())
@@ -48,6 +54,9 @@ static void open_log(const char *path, const char *mode) {
     setenv(strstr(path, ".recorded.") ? "HPCLOG_RECORD" : "HPCLOG_TRACE", "bench=info", 1);
     setenv("HPCLOG_OUTPUT", path, 1);
     hpclog_enabled("bench", HPCLOG_LEVEL_INFO); /* starts the drain, as the peers start their threads here */
+#ifdef CONTEXT
+    hpclog_context_set(hpclog_int("iteration", 7));
+#endif
 }
 
 static void flush_log(void) { hpclog_flush(); }
