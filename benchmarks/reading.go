@@ -14,18 +14,23 @@ import (
 
 // The figures of reading, in milliseconds unless they say otherwise.
 const (
-	findWord   = "A rare word"
-	findNumber = "A rare number"
-	byLevel    = "By level"
-	byTime     = "By time"
-	byRank     = "By rank"
-	byChannel  = "By channel"
-	lastTen    = "The last 10"
-	lastSmall  = "The same of an eighth"
-	everything = "All, as text"
-	onOneCore  = "The same on one core"
-	allMB      = "Peak MB for all"
-	smallMB    = "The same for an eighth"
+	findWord    = "A rare word"
+	findNumber  = "A rare number"
+	byLevel     = "By level"
+	byTime      = "By time"
+	byRank      = "By rank"
+	byChannel   = "By channel"
+	byPlace     = "By place"
+	notChannel  = "Not a channel"
+	noSuchKey   = "A key that no record has"
+	inContext   = "A rare word, -C 2"
+	byStatement = "Counts by statement"
+	lastTen     = "The last 10"
+	lastSmall   = "The same of an eighth"
+	everything  = "All, as text"
+	onOneCore   = "The same on one core"
+	allMB       = "Peak MB for all"
+	smallMB     = "The same for an eighth"
 )
 
 const (
@@ -36,7 +41,7 @@ const (
 
 var readingGroup = group{"reading", "Reading 8M records, ms", prepareReading, slices.Concat(
 	each([]string{inText, inJSON, inBinary}, []string{findWord, findNumber}, func(c, figure string) target { return atMost(c, figure, 2, ripgrep) }),
-	each([]string{inBinary}, []string{byLevel, byTime, byRank, byChannel}, func(c, figure string) target { return atMost(c, figure, 0.2).of(ripgrep, findWord) }),
+	each([]string{inBinary}, []string{byLevel, byTime, byRank, byChannel, byPlace, notChannel, noSuchKey}, func(c, figure string) target { return atMost(c, figure, 0.2).of(ripgrep, findWord) }),
 	each([]string{inText, inJSON, inBinary}, []string{lastTen}, func(c, figure string) target { return atMost(c, figure, 1.25).of(c, lastSmall) }),
 	[]target{
 		atMost(inBinary, everything, 0.5, releasedBinary), atMost(inNodeFile, everything, 0.5, releasedNodeFile),
@@ -114,6 +119,13 @@ func timed(contender, figure string, lines int, words ...string) trial {
 	}}
 }
 
+// rarePlace returns the file and line of the statement with rareWord.
+func rarePlace(path string) string {
+	counts, err := exec.Command("hpclog", "cat", path, "--grep", rareWord, "--count-by", "statement").Output()
+	check(err)
+	return strings.Fields(string(counts))[1]
+}
+
 func peakOfAll(figure, path string) trial {
 	inner := readingTrial(inBinary, catMerge, path, 1)
 	return trial{inBinary, []string{figure}, func() []float64 { return inner.run()[1:] }}
@@ -144,6 +156,11 @@ func prepareReading() (all []trial) {
 		cat(byTime, later, path, "--since", since)
 		cat(byRank, later, path, "--rank", "1")
 		cat(byChannel, 2, path, "--channel", "rare")
+		cat(byPlace, 2, path, "--place", rarePlace(path))
+		cat(notChannel, 2+2*own, path, "-v", "--channel", "bench")
+		cat(noSuchKey, 0, path, "--field", "absent")
+		cat(inContext, 2*5, path, "--grep", rareWord, "-C", "2")
+		cat(byStatement, 3, path, "--count-by", "statement")
 		if cat(everything, readRecords+1+own+later, path); name == inBinary && runtime.NumCPU() > 1 {
 			all = append(all, timed(name, onOneCore, readRecords+1+own+later, "taskset", "-c", "0", "hpclog", "cat", path), peakOfAll(allMB, path), peakOfAll(smallMB, small))
 		}

@@ -12,12 +12,13 @@ import (
 	"golang.org/x/term"
 
 	"github.com/hpclog/hpclog/internal/command/cat"
+	"github.com/hpclog/hpclog/internal/job/store"
 	"github.com/hpclog/hpclog/internal/read"
 )
 
 func catCommand() *cobra.Command {
 	var o cat.Options
-	var tail int
+	var tail, context int
 	command := &cobra.Command{
 		Use:   "cat [PATH...]",
 		Short: "Print logs as one stream in time order",
@@ -26,17 +27,30 @@ func catCommand() *cobra.Command {
 A PATH is a file, a folder with all that is below it, or - for standard input,
 which is also read if there is no PATH. Text, JSON and binary logs may be mixed,
 rotated and gzipped. A batch job's output works too: other lines are passed
-over and counted.`,
+over and counted.
+
+All filters must hold. For -v, -A, -B and -C, the match is --grep, --field and
+--place; without those it is --level and --channel; without those it is --rank,
+--thread, --since and --until. The other filters say which records are looked at.`,
 		Example: `  hpclog cat logs
   hpclog cat logs --level warn --fold
   hpclog cat logs --grep diverged --tail 20
   hpclog cat logs --rank 0,4-7 --channel solver --field 'residual>1e3'
+  hpclog cat logs --level error -B 5 --run -1
+  hpclog cat logs --place solver.c:52 --field 'took>1ms' --format csv
+  hpclog cat logs --count-by statement
   hpclog cat logs --format json | jq .fields.step
   hpclog cat logs --format perfetto > trace.json
   hpclog cat -f logs --format otlp --endpoint http://collector:4318`,
 		RunE: func(command *cobra.Command, paths []string) error {
 			if command.Flags().Changed("tail") {
 				o.Tail = &tail
+			}
+			if !command.Flags().Changed("before-context") {
+				o.Before = context
+			}
+			if !command.Flags().Changed("after-context") {
+				o.After = context
 			}
 			return runCat(command, paths, o)
 		},
@@ -50,28 +64,48 @@ over and counted.`,
 	flags.StringVar(&o.Since, "since", "", "only from this `time` on: 2026-12-25T16:32:21 (UTC), or 10m for that long ago")
 	flags.StringVar(&o.Until, "until", "", "only before this `time`")
 	flags.StringVarP(&o.Pattern, "grep", "g", "", "only where message and fields match this regular `expression`")
-	flags.StringArrayVar(&o.Fields, "field", nil, "only where this `test` holds: KEY, KEY=VALUE, KEY!=VALUE, KEY>NUMBER, KEY<=NUMBER")
-	flags.StringVar(&o.Format, "format", "text", "`name` of the format: text, json, af, perfetto for a trace, or otlp to send the records to a collector")
-	flags.StringVar(&o.Run, "run", "", "for perfetto, the "+runHelp)
+	flags.StringArrayVar(&o.Fields, "field", nil, "only where this `test` holds: KEY, KEY=VALUE, KEY!=VALUE, KEY>NUMBER, KEY<=1.5ms, KEY=nan; a KEY may be nested, as in a.b")
+	flags.StringArrayVar(&o.Places, "place", nil, "only from these `places` in the source: solver.c:52, or solver.c")
+	flags.StringVar(&o.Run, "run", "", "only this `run`, as for why: a number from 1, -1 for the last, or an id such as 4711, 4711.1 or 4711_3")
+	flags.BoolVarP(&o.Invert, "invert-match", "v", false, "only the records that do not match")
+	flags.IntVarP(&o.After, "after-context", "A", 0, "also this `number` of the same rank's records after each match")
+	flags.IntVarP(&o.Before, "before-context", "B", 0, "also this `number` of them before it")
+	flags.IntVarP(&context, "context", "C", 0, "also this `number` of them on both sides")
+	flags.StringVar(&o.CountBy, "count-by", "", "print a line for each `group`, largest first: rank, statement, channel, level or host")
+	flags.StringVar(&o.Format, "format", "text", "`name` of the format: text, json, csv, af, perfetto for a trace, or otlp to send the records to a collector")
 	flags.StringVar(&o.Endpoint, "endpoint", "", "for otlp, the collector's `URL` (default from the OTEL_* variables)")
 	flags.BoolVar(&o.Fold, "fold", false, "print what several ranks said once, with their ranks")
-	flags.IntVarP(&tail, "tail", "n", 0, "only this `number` of the last records; with --follow, and all that come")
+	flags.IntVarP(&tail, "tail", "n", 0, "only this `number` of the last matches; with --follow, and all that come")
 	flags.BoolVarP(&o.Follow, "follow", "f", false, "follow a running job across rotations and new files")
-	offer(command, "format", "text", "json", "af", "perfetto", "otlp")
+	offer(command, "format", cat.Formats...)
+	offer(command, "count-by", cat.Groups...)
 	offer(command, "level", "trace", "debug", "info", "warn", "error", "fatal")
 	return command
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
+// isDevice reports whether a stream is a terminal or /dev/null, and so no log.
+func isDevice(file *os.File) bool {
+	info, err := file.Stat()
+	return err == nil && info.Mode()&fs.ModeCharDevice != 0
+}
+
 // catMemory is a soft limit for the garbage collector, which keeps the heap
 // small when thousands of files are read.
 const catMemory = 420 << 20
 
 func runCat(command *cobra.Command, paths []string, o cat.Options) error {
-	if len(paths) == 0 && isTerminal(os.Stdin) {
+	switch {
+	case o.Run != "" && (len(paths) > 0 || isDevice(os.Stdin)):
+		in := store.Input{Run: o.Run}
+		if found := findLogs(command, paths, &in); found != nil && len(in.Paths) == 0 {
+			return failure(command, errors.New("the site keeps no logs of that job, as of any that went well: hpclog why has its verdict"))
+		}
+		paths, o.Run = in.Paths, in.Run
+	case len(paths) == 0 && isTerminal(os.Stdin):
 		return errors.New("name a file or folder, or pipe a log in")
-	} else if len(paths) == 0 {
+	case len(paths) == 0:
 		paths = []string{read.Stdin}
 	}
 	o.Stdin, o.Stdout, o.Stderr = os.Stdin, os.Stdout, os.Stderr

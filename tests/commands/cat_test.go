@@ -262,7 +262,7 @@ func TestCatShowsProgressOnATerminal(t *testing.T) {
 func TestCommandsHaveHelpAndCompletion(t *testing.T) {
 	j := NewJob(t)
 	j.Once(j.Run(Hpclog(), "cat", "--help").Quiet().Stdout, "Examples:")
-	j.Once(j.Run(Hpclog(), "__complete", "cat", "--format", "").Stdout, "text\njson\naf\n")
+	j.Once(j.Run(Hpclog(), "__complete", "cat", "--format", "").Stdout, "text\njson\naf\ncsv\n")
 	j.Shell(`hpclog completion bash | bash -n`).Quiet()
 	j.Run(Hpclog(), "cta").Exits(2).Says("cta")
 }

@@ -1,164 +1,215 @@
 // Package cat prints many logs as one stream: hpclog cat.
+//
+// A record passes the reader's query, then --tail, then -A and -B, and is then folded, printed, counted or sent.
 package cat
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/hpclog/hpclog/internal/job/store"
+	"github.com/hpclog/hpclog/internal/present"
 	"github.com/hpclog/hpclog/internal/read"
 	"github.com/hpclog/hpclog/internal/read/logfile"
-	"github.com/hpclog/hpclog/internal/record"
-	"github.com/hpclog/hpclog/internal/settings"
-	"github.com/hpclog/hpclog/internal/sink/format"
 )
 
-// Options are the flags and surroundings of one command.
-type Options struct {
-	Selection
-	Format        string
-	Run, Endpoint string // for perfetto, and for otlp
-	Fold, Follow  bool
-	// Tail, if set, is how many of the last records to print.
-	Tail *int
-
-	Stdin          io.Reader
-	Stdout, Stderr io.Writer
-	StdoutFile     fs.FileInfo
-	// Whether each stream is a terminal, and whether the user wants colour there.
-	StdoutTerminal, StderrTerminal, Colour bool
-}
-
-// ErrUnread means that an input could not be read. The reason has already been printed on Stderr.
+// ErrUnread means that an input could not be read, or printed. The reason has already been printed on Stderr.
 var ErrUnread = errors.New("not every input was read")
 
-const (
-	writeBytes = 128 << 10
-	// maxRemarks limits the messages about files that are not logs, so that
-	// they do not bury the ones that matter.
-	maxRemarks = 5
-	// foldTime is how long a record of a running job waits for equal records of other ranks.
-	foldTime = time.Second
-)
-
-type printer struct {
-	Options
-	line format.Line
-	// newEncoder, if set, returns an encoder that writes as line does.
-	newEncoder func() format.Encoder
-	folder     *read.Folder
-	tail       tail
-	// isText is set for the standard text format. asItCame is set if it also
-	// has no colour, so that text lines can be copied unparsed.
-	isText, asItCame bool
-	shipper          *shipper // takes the records in place of stdout, if set
-	buffer           []byte
-	writeErr         error
-	progress         progress
-	remarks          int
-	failed           bool
-}
+// foldTime is how long a record of a running job waits for equal records of other ranks.
+const foldTime = time.Second
 
 // Run prints the logs at paths.
 func Run(ctx context.Context, paths []string, options Options) error {
-	p := &printer{Options: options}
-	query, err := options.query(time.Now())
-	if err := errors.Join(err, p.chooseFormat()); err != nil {
+	selector, err := options.compile(time.Now())
+	if options.hasContext() && len(selector.match) == 0 {
+		err = errors.Join(err, errors.New("-A, -B and -C: "+needsMatch))
+	}
+	if err := errors.Join(err, options.check()); err != nil {
 		return err
 	}
-	if p.Format == "perfetto" {
-		return p.trace(ctx, paths, query.NewTest())
+	p := &printer{Options: options, paths: paths, selector: selector, survey: newSurvey(&selector), channels: channelNames{}}
+	if p.Run != "" && p.Follow && p.hasPipe() {
+		return errors.New("--run has to read a pipe to its end: leave out --follow")
 	}
-	p.folder = read.NewFolder(p.printFolded)
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	var set *read.Set
-	set = read.Open(paths, read.Options{
-		Query: query, Follow: p.Follow, Nanoseconds: p.Format == "json" || p.shipper != nil, Stdin: p.Stdin, Except: p.StdoutFile, Problem: p.problem,
-		Idle: func() {
-			if p.Follow && p.tail.isOn && set.CaughtUp() {
-				p.endTail()
+	if p.Run != "" || p.Format == "perfetto" {
+		logs, err := store.Open(ctx, store.Input{Paths: paths, Stdin: p.Stdin, Run: p.Run, Except: p.StdoutFile})
+		if err != nil {
+			for line := range strings.Lines(present.WithRuns(err).Error()) {
+				p.say(strings.TrimSuffix(line, "\n"))
 			}
-			p.folder.ReleaseOlder(foldTime)
-			p.progress.erase()
-			if p.shipper != nil {
-				p.settle(p.shipper.sink.Losses())
+			return ErrUnread
+		}
+		defer logs.Close()
+		if p.paths = logs.Paths(); p.Format == "perfetto" {
+			return p.trace(ctx, logs)
+		}
+		p.keepToRun(logs)
+		if at := slices.Index(paths, read.Stdin); at >= 0 { // unlike a file, standard input is sorted
+			copied, err := os.Open(p.paths[at])
+			if err != nil {
+				return err
 			}
-			if p.flush(); p.writeErr != nil {
-				stop()
-			}
-		},
+			defer copied.Close()
+			p.paths[at], p.Stdin = read.Stdin, copied
+		}
+	}
+	if err := p.chooseOutput(); err != nil {
+		return err
+	}
+	if p.sheet != nil {
+		defer p.sheet.close()
+	}
+	return p.printAll(ctx)
+}
+
+func (p *printer) keepToRun(logs *store.Logs) {
+	r := newRun(logs.Job)
+	if p.Follow {
+		p.followed, p.selector.stream = r, append(p.selector.stream, timeCondition(r.whole.first, endOfTime))
+	} else {
+		p.otherRuns, p.selector.stream = logs.OutputsOfOthers(), append(p.selector.stream, r.condition())
+	}
+}
+
+// hasPipe reports whether some input can be read only once.
+func (p *printer) hasPipe() bool {
+	return slices.ContainsFunc(p.paths, func(path string) bool {
+		info, err := os.Stat(path)
+		return path == read.Stdin || err == nil && !info.IsDir() && !info.Mode().IsRegular()
 	})
+}
+
+// open adds to a reading what all have in common.
+func (p *printer) open(ctx context.Context, query *logfile.Query, options read.Options) *read.Set {
+	options.Query, options.Stdin, options.Except = query, p.Stdin, p.StdoutFile
+	options.Only = func(path string) bool { return !p.otherRuns[path] }
+	set := read.Open(p.paths, options)
 	if p.StderrTerminal {
-		p.progress = progress{terminal: p.Stderr, total: set.Bytes(), due: time.Now().Add(progressDelay)}
+		p.progress.erase()
+		p.progress.terminal, p.progress.total = p.Stderr, set.Bytes()
 	}
-	count, channels := 0, channelNames{}
 	if len(p.Channels) > 0 {
-		query.SawChannel = channels.add
+		query.SawChannel = p.channels.add
 	}
 	query.GoesOn = func() bool {
 		p.progress.update(set.BytesRead())
 		return ctx.Err() == nil
 	}
-	if p.Tail != nil {
-		p.tail = tail{isOn: true, size: *p.Tail}
-		set.KeepToEndings(*p.Tail, !p.isText)
-	} else if !p.Fold {
+	return set
+}
+
+// plan returns the query of the reading that prints. With context it takes more than the
+// matches, which the test then tells apart. found is set if those have been searched for ahead.
+func (p *printer) plan(ctx context.Context) (query *logfile.Query, isMatch test, found *scouted) {
+	if !p.hasContext() {
+		return p.selector.whole().query(), nil, nil
+	}
+	p.around = &surroundings{Context: p.Context, print: p.print, beginGroup: p.partGroups, ranks: map[int]*recent{}}
+	stream, isMatch := p.selector.stream, p.selector.match.newTest()
+	if !p.Follow && !p.hasPipe() {
+		found = p.scout(ctx)
+	}
+	if found != nil {
+		stream, isMatch = append(filter{rankCondition(func(rank int) bool { return found.ranks[rank] })}, stream...), found.narrow(isMatch)
+	}
+	return stream.query(), isMatch, found
+}
+
+func (p *printer) printAll(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	query, isMatch, found := p.plan(ctx)
+	if p.hasPipe() {
+		query.Survey = p.survey
+	}
+	var set *read.Set
+	isBehind := p.Follow
+	options := read.Options{Follow: p.Follow, Nanoseconds: p.Format == "json" || p.Format == "csv" || p.shipper != nil, Problem: p.problem, Idle: func() {
+		if isBehind && set.CaughtUp() {
+			isBehind = false
+			p.endTail()
+			p.flush()
+			p.remarkOnNames(ctx)
+			query.Survey = p.survey // of the records to come
+		}
+		if p.rest(); p.writeErr != nil {
+			stop()
+		}
+	}}
+	if found != nil {
+		options.Problem = found.report(p.problem)
+	}
+	set = p.open(ctx, query, options)
+	p.beginTail()
+	switch {
+	case p.around != nil || p.followed != nil || p.Fold: // they decide after the merge, and need each record by itself
+	case p.Tail != nil:
+		set.KeepToEndings(*p.Tail, !p.isText || p.Run != "")
+	default:
 		query.NewEncoder = p.newEncoder
 	}
+	count := 0
 	set.Merge(ctx, func(e *logfile.Entry) bool {
 		if count++; count%4096 == 0 {
 			p.progress.update(set.BytesRead())
 		}
-		if p.tail.isOn && !e.Unwanted {
-			p.tail.add(e)
-		} else {
+		switch {
+		case p.followed != nil && !p.followed.follows(e):
+		case e.Unwanted:
 			p.print(e)
+		default:
+			p.take(e, isMatch == nil || isMatch(e))
 		}
-		return p.writeErr == nil
+		return p.writeErr == nil && (found == nil || found.left > 0 || p.tail != nil || p.around.unfinished > 0)
 	})
 	p.endTail()
-	p.folder.ReleaseOlder(0)
-	p.flush()
-	p.progress.erase()
-	if p.shipper != nil {
-		p.settle(p.shipper.sink.Close())
+	p.finish()
+
+	skipped, skimmed := set.Skipped(), set.Skimmed()
+	if found != nil {
+		skipped, skimmed = cmp.Or(found.skipped, skipped), skimmed || found.skimmed
 	}
-	if !set.Skimmed() {
-		for _, hint := range channels.hints(p.Channels) {
-			p.say(hint)
-		}
+	if !skimmed {
+		p.sayOnce(p.channels.hints(p.Channels))
 	}
-	return p.conclude(count, set.Skipped())
+	if p.writeErr == nil && (!isBehind || ctx.Err() == nil) {
+		p.remarkOnNames(ctx)
+	}
+	return p.conclude(count, skipped)
 }
 
-func (p *printer) print(e *logfile.Entry) {
+// take gets each record that the query has taken.
+func (p *printer) take(e *logfile.Entry, isMatch bool) {
 	switch {
-	case e.Unwanted:
-		if p.Fold && e.Channel == record.OwnChannel {
-			p.folder.FollowRuns(e)
-		}
-	case p.Fold:
-		p.folder.Add(e)
-	case len(e.Line) >= writeBytes/2: // many lines, which are not worth copying
-		p.flush()
-		p.write(e.Line)
-	case e.Line != nil:
-		p.wrote(append(p.buffer, e.Line...))
-	case p.asItCame && e.Text != nil:
-		p.wrote(append(p.buffer, e.Text...))
+	case p.tail != nil:
+		p.tail.add(e, isMatch)
+	case p.around != nil:
+		p.around.add(e, isMatch)
 	default:
-		p.wrote(p.line(p.buffer, e.Event()))
+		p.print(e)
 	}
+}
+
+// rest comes before each wait for more records.
+func (p *printer) rest() {
+	p.folder.ReleaseOlder(foldTime)
+	p.progress.erase()
+	if p.shipper != nil {
+		p.settle(p.shipper.sink.Losses())
+	}
+	p.flush()
+	p.remarkOnValues()
 }
 
 func (p *printer) conclude(count int, skipped string) error {
+	p.remarkOnValues()
 	if p.remarks > maxRemarks {
 		p.say(fmt.Sprintf("%d more files are no logs", p.remarks-maxRemarks))
 	}
@@ -166,6 +217,9 @@ func (p *printer) conclude(count int, skipped string) error {
 		p.say(skipped)
 	}
 	switch {
+	case errors.Is(p.writeErr, errTooWide):
+		p.say(p.writeErr.Error())
+		return ErrUnread
 	case p.writeErr != nil:
 		return p.writeErr
 	case p.failed || count == 0 && p.remarks > 0 && !p.Follow:
@@ -174,81 +228,4 @@ func (p *printer) conclude(count int, skipped string) error {
 		p.say("found no records")
 	}
 	return nil
-}
-
-func (p *printer) chooseFormat() (err error) {
-	colour := p.Colour && p.StdoutTerminal
-	p.Format = strings.ToLower(strings.TrimSpace(p.Format))
-	switch {
-	case p.Run != "" && p.Format != "perfetto":
-		return errors.New("--run is for --format perfetto")
-	case p.Tail != nil && *p.Tail < 0:
-		return errors.New("--tail: a number of records cannot be negative")
-	case p.Endpoint != "" && p.Format != "otlp":
-		return errors.New("--endpoint is for --format otlp")
-	}
-	switch p.Format {
-	case "perfetto":
-		if p.Fold || p.Follow || p.Tail != nil {
-			err = errors.New("a trace is of whole logs: leave out --fold and --follow, and --tail")
-		}
-	case "otlp":
-		p.shipper, err = newShipper(p.Endpoint, p.Follow)
-		p.line = func(dst []byte, e *record.Event) []byte { p.shipper.ship(e); return dst }
-	case "text":
-		if p.line, p.isText, p.asItCame = format.Text(colour), true, !colour; !colour {
-			p.newEncoder = format.QuickText
-		}
-	case "json", "jsonl":
-		p.line, p.newEncoder, p.Format = format.JSON(), format.QuickJSON, "json"
-	case "af":
-		p.line, err = format.Pattern(format.ArrayFirePattern, colour)
-	default:
-		err = fmt.Errorf("--format: unknown format %q (choose text, json, af, perfetto or otlp)", p.Format)
-	}
-	return err
-}
-
-func (p *printer) printFolded(e *record.Event, ranks settings.Ranks) {
-	if !p.isText || ranks.Len() == 1 {
-		p.wrote(p.line(p.buffer, read.WithRanks(e, ranks)))
-		return
-	}
-	start, out := len(p.buffer), p.line(p.buffer, e)
-	from := start + bytes.Index(out[start:], []byte("Z][r")) + len("Z][r")
-	p.wrote(slices.Replace(out, from, from+bytes.IndexByte(out[from:], ']'), []byte(ranks.String())...))
-}
-
-func (p *printer) wrote(buffer []byte) {
-	if p.buffer = buffer; len(buffer) >= writeBytes {
-		p.flush()
-	}
-}
-
-func (p *printer) flush() {
-	p.write(p.buffer)
-	p.buffer = p.buffer[:0]
-}
-
-func (p *printer) write(lines []byte) {
-	if len(lines) > 0 && p.writeErr == nil {
-		if p.StdoutTerminal {
-			p.progress.erase()
-		}
-		_, p.writeErr = p.Stdout.Write(lines)
-	}
-}
-
-func (p *printer) problem(err error, failed bool) {
-	if p.failed = p.failed || failed; !failed {
-		p.remarks++
-	}
-	if failed || p.remarks <= maxRemarks {
-		p.say(err.Error())
-	}
-}
-
-func (p *printer) say(message string) {
-	p.progress.erase()
-	fmt.Fprintf(p.Stderr, "hpclog cat: %s\n", format.OneLine(message))
 }

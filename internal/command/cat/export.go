@@ -19,13 +19,7 @@ import (
 )
 
 // trace prints one run for Perfetto.
-func (p *printer) trace(ctx context.Context, paths []string, takes func(*logfile.Entry) bool) error {
-	logs, err := store.Open(ctx, store.Input{Paths: paths, Stdin: p.Stdin, Run: p.Run, Except: p.StdoutFile})
-	if err != nil {
-		p.say(present.WithRuns(err).Error())
-		return ErrUnread
-	}
-	defer logs.Close()
+func (p *printer) trace(ctx context.Context, logs *store.Logs) error {
 	v := judge.Judge(logs.Job)
 	if len(v.Steps) > 0 {
 		p.say(fmt.Sprintf("this is step %s, one of %d (--run picks another)", v.Step, len(v.Steps)))
@@ -36,12 +30,14 @@ func (p *printer) trace(ctx context.Context, paths []string, takes func(*logfile
 		p.say(remark)
 	}
 	from, _ := v.Launch.Span()
-	trace := perfetto.New(p.Stdout, from)
+	trace, takes := perfetto.New(p.Stdout, from), p.selector.whole().newTest()
 	logs.Replay(ctx, v.Launch, func(e *logfile.Entry, time int64) {
 		if takes == nil || takes(e) {
 			trace.Add(e, time)
 		}
 	})
+	p.remarkOnNames(ctx)
+	p.remarkOnValues()
 	return trace.Close()
 }
 

@@ -61,6 +61,9 @@ func randomEvent(random *rand.Rand, site *record.Site, step, rarity int) record.
 		if kind == value.Float {
 			number = math.Float64bits(1 / float64(step+1))
 		}
+		if kind == value.JSON {
+			text = fmt.Sprintf(`{"k":%d,"in.side":{"took":"%dms"}}`, step%7, step%3)
+		}
 		if random.IntN(rarity) == 0 && !strings.Contains(site.Text, "%*") {
 			text, number = pick(random, oddTexts...)+pick(random, oddTexts...), pick(random, oddNumbers...)
 		}

@@ -3,6 +3,7 @@ package cat
 import (
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"regexp"
@@ -18,16 +19,17 @@ import (
 
 // plainly parses every record, and tests it after the merge. With before set, it is tested first, which gives the order for logs that have none.
 func plainly(t *testing.T, dir string, o Options, before bool) (lines []string) {
-	f, _, _ := o.compile(time.Now())
+	c, _ := o.compile(time.Now())
+	takes := c.whole().newTest()
 	line, options := format.Text(false), read.Options{Nanoseconds: o.Format == "json", Problem: func(error, bool) {}}
 	if o.Format == "json" {
 		line = format.JSON()
 	}
 	if before {
-		options.Query = &logfile.Query{NewTest: func() func(*logfile.Entry) bool { own, _, _ := o.compile(time.Now()); return own.takes }}
+		options.Query = &logfile.Query{NewTest: c.whole().newTest}
 	}
 	read.Open([]string{dir}, options).Merge(t.Context(), func(e *logfile.Entry) bool {
-		if taken := !e.Unwanted && f.takes(e); taken && e.Text != nil && o.Format == "text" {
+		if taken := !e.Unwanted && (takes == nil || takes(e)); taken && e.Text != nil && o.Format == "text" {
 			lines = append(lines, string(e.Text))
 		} else if taken {
 			lines = append(lines, string(line(nil, e.Event())))
@@ -71,7 +73,7 @@ func randomSelection(random *rand.Rand, rare []string, records int) (s Selection
 		return time.Unix(0, began+random.Int64N(int64(records)*3000)).UTC().Format(time.RFC3339Nano)
 	}
 	for range 1 + random.IntN(3)/2 {
-		switch random.IntN(12) {
+		switch random.IntN(16) {
 		case 0:
 			s.Level = pick(random, "debug", "warn", "fatal")
 		case 1:
@@ -82,10 +84,15 @@ func randomSelection(random *rand.Rand, rare []string, records int) (s Selection
 			s.Until = when()
 		case 4:
 			s.Channels = []string{pick(random, "io", "-solver", "solver=warn,mpi", "hpclog")}
+		case 5, 6:
+			s.Places = []string{pick(random, "a.c:0", "src/a.c:1, a.c:3", "a.c", "b.c")}
+		case 7, 8:
+			s.Fields = append(s.Fields, pick(random, slices.Sorted(maps.Keys(fieldModels))...))
 		default:
 			s.Pattern = randomPattern(random, rare)
 		}
 	}
+	s.Invert = random.IntN(6) == 0
 	return s
 }
 
@@ -125,7 +132,7 @@ func TestSearchesFindWhatReadingEverythingFinds(t *testing.T) {
 			if try > 0 {
 				o.Selection = randomSelection(random, rare, records)
 			}
-			if _, _, err := o.compile(time.Now()); err != nil {
+			if _, err := o.compile(time.Now()); err != nil {
 				continue
 			}
 			got, want := catted(t, dir, o), plainly(t, dir, o, false)
@@ -168,7 +175,8 @@ func TestTailIsTheEndOfTheWhole(t *testing.T) {
 		for try := range 2 {
 			o := Options{Format: pick(random, "text", "json"), Tail: new(pick(random, 0, 1, 10, 700, 1<<20))}
 			if try > 0 {
-				o.Selection = pick(random, Selection{Level: "warn"}, Selection{Pattern: "needle"}, Selection{Ranks: []string{"2"}}, Selection{Channels: []string{"hpclog"}})
+				o.Selection = pick(random, Selection{Level: "warn"}, Selection{Pattern: "needle"}, Selection{Ranks: []string{"2"}}, Selection{Channels: []string{"hpclog"}},
+					Selection{Places: []string{"a.c:1"}}, Selection{Fields: []string{"n"}, Invert: true})
 			}
 			all := plainly(t, dir, o, false)
 			if got, want := catted(t, dir, o), strings.Join(all[max(len(all)-*o.Tail, 0):], ""); got != want {

@@ -159,7 +159,7 @@ func (s *Scanner) beginIfSealed(header hlog.Header, size int) (sealed bool, _ er
 	case !hlog.Intact(block):
 		s.skipped.blocks++
 		s.note(fmt.Sprintf("block at offset %d: wrong checksum", offset))
-	case asks && index != nil && s.reading.JobsAhead > 0 && in.file != nil:
+	case asks && index != nil && s.reading.JobsAhead > 0 && in.file != nil && !verdict.surveyed:
 		s.jobs.add(s.reading, block, index, verdict)
 	default:
 		s.decoder.Begin(block, index)

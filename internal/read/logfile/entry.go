@@ -56,6 +56,15 @@ func (e *Entry) Event() *record.Event {
 	return &e.event
 }
 
+// Place returns the file and line of the record's site, without parsing the rest. The file is valid as long as the entry.
+func (e *Entry) Place() (file string, line int) {
+	if site := e.event.Site; site != nil {
+		return site.File, site.Line
+	}
+	file, line, _ = parsePlace(e.Text[e.placeAt:])
+	return file[strings.LastIndexByte(file, '/')+1:], line
+}
+
 // Shown returns the record's file:line, and its message and fields, as the text format shows them.
 // It does not parse a text record. The results are valid as long as the entry, or until scratch is used again.
 func (e *Entry) Shown(scratch *[]byte) (place, body []byte) {
@@ -94,6 +103,19 @@ func (e *Entry) Clone() Entry {
 	clone := *e
 	clone.Channel, clone.Text, clone.Line, clone.event = strings.Clone(e.Channel), bytes.Clone(e.Text), bytes.Clone(e.Line), e.event.Clone()
 	return clone
+}
+
+// CopyTo is Clone into the memory of an earlier copy. It leaves out Line.
+func (e *Entry) CopyTo(other *Entry) {
+	text, values := other.Text[:0], other.event.Values[:0]
+	*other = *e
+	if other.Line, other.marks, other.event.Values = nil, nil, values; e.event.Site != nil {
+		other.Channel, other.event.Values = e.event.Site.Channel, append(values, e.event.Values...)
+	}
+	if e.Text != nil {
+		other.Text = append(text, e.Text...)
+		other.Channel = view(other.Text[1:][:len(e.Channel)])
+	}
 }
 
 // Bytes returns about how much memory a clone takes.

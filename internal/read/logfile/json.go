@@ -34,19 +34,19 @@ func (s *Scanner) parseJSON(line []byte, e *Entry) bool {
 		case "level":
 			level = member
 		case "channel":
-			place.Channel = member.Str
+			place.Channel = textOf(member)
 		case "rank":
-			process.Rank = int(member.Int())
+			process.Rank = integerOf(member)
 		case "host":
-			process.Host = member.Str
+			process.Host = textOf(member)
 		case "pid":
-			process.PID = int(member.Int())
+			process.PID = integerOf(member)
 		case "tid":
-			e.event.Thread = int32(member.Int())
+			e.event.Thread = int32(integerOf(member))
 		case "file":
-			place.File = member.Str
+			place.File = textOf(member)
 		case "line":
-			place.Line = int(member.Int())
+			place.Line = integerOf(member)
 		case "kind":
 			r.kind = record.KindNamed(member.Str)
 		case "msg":
@@ -60,16 +60,32 @@ func (s *Scanner) parseJSON(line []byte, e *Entry) bool {
 	})
 	t, timeErr := time.Parse(time.RFC3339Nano, when.Str)
 	var levelErr error
-	if e.event.Level, levelErr = record.ParseLevel(level.Str); levelErr != nil || timeErr != nil || place.Channel == "" || message.Type != gjson.String {
+	if e.event.Level, levelErr = record.ParseLevel(level.Str); levelErr != nil || timeErr != nil || place.Channel == "" || message.Type != gjson.String && message.Type != gjson.Number {
 		return false
 	}
 	if process != *s.process {
 		s.process = &record.Process{Rank: process.Rank, Host: strings.Clone(process.Host), PID: process.PID}
 	}
 	e.event.Time, e.event.Process = t.UnixNano(), s.process
-	r.build(&e.event, place, message.Str)
+	r.build(&e.event, place, textOf(message))
 	e.fromEvent()
 	return true
+}
+
+// integerOf also takes 25.0, "25" and " 25", which tools that rewrite a log make of 25.
+func integerOf(member gjson.Result) int {
+	if member.Type == gjson.String {
+		member.Str = strings.TrimSpace(member.Str)
+	}
+	return int(member.Int())
+}
+
+// textOf also takes a number, which such tools make of a host named "17".
+func textOf(member gjson.Result) string {
+	if member.Type == gjson.Number {
+		return member.Raw
+	}
+	return member.Str
 }
 
 func (r *Reading) addJSONField(key, member gjson.Result) bool {

@@ -397,3 +397,23 @@ func TestSplicedLinesAreMarked(t *testing.T) {
 		t.Errorf("in a file of hpclog's: %s", skipped)
 	}
 }
+
+func TestNumbersAndTextsThatAToolHasRetypedReadTheSame(t *testing.T) {
+	const line = `{"time":"2026-01-01T00:00:00.000000000Z","level":"info","channel":%[2]s,"rank":%[1]s,"host":%[2]s,"pid":%[1]s,"tid":%[1]s,"file":%[2]s,"line":%[1]s,"msg":%[2]s}` + "\n"
+	want := []string{fmt.Sprintf(line, "25", `"17"`)}
+	for _, number := range []string{`"25"`, "25.0", `"25.0"`, "2.5e1", `" 25 "`, `"+25"`} {
+		got, _, _ := scan(strings.NewReader(fmt.Sprintf(line, number, "17")), format.JSON())
+		mustEqual(t, got, want)
+
+		got, _, _ = scan(strings.NewReader("[hpclog][2026-01-01T00:00:00.000000Z][r0 t7][info] [ - ] start\thost=17 pid="+strings.ReplaceAll(number, " ", "")+" _kind=start\n"), format.JSON())
+		if !strings.Contains(got[0], `"rank":0,"host":"17","pid":25,`) {
+			t.Errorf("a start record with the pid %s: %s", number, got)
+		}
+
+		var frames []record.Frame
+		err := json.Unmarshal(fmt.Appendf(nil, `[{"line":%s,"file":"a.c","repeats":%[1]s},{"module":"m"}]`, number), &frames)
+		if !slices.Equal(frames, []record.Frame{{File: "a.c", Line: 25, Repeats: 25}, {Module: "m"}}) || err != nil {
+			t.Errorf("frames with the line %s: %+v (%v)", number, frames, err)
+		}
+	}
+}

@@ -1,10 +1,11 @@
 package logfile
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/sink/format"
 )
 
 // maxRunning is how many processes of one rank are told apart in a merged log.
@@ -14,7 +15,8 @@ const maxRunning = 8
 func (s *Scanner) learnOrigin(e *Entry) {
 	switch running := s.running[e.Rank]; {
 	case e.Is(record.KindStart):
-		e.event.Process = &record.Process{Rank: e.Rank, Host: strings.Clone(e.event.Field(record.HostKey).Text), PID: int(e.event.Field(record.PIDKey).Number)}
+		host := cmp.Or(e.event.Field(record.HostKey), record.String("", ""))
+		e.event.Process = &record.Process{Rank: e.Rank, Host: string(format.AppendValue(nil, host)), PID: int(e.event.Field(record.PIDKey).Int())}
 		running = slices.DeleteFunc(running, func(p *record.Process) bool { return p.Host != e.event.Process.Host || p.PID == e.event.Process.PID })
 		s.running[e.Rank], s.process = append(running[max(len(running)-maxRunning, 0):], e.event.Process), e.event.Process
 	case len(running) > 1 && e.Is(record.KindEnd):

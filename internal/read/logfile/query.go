@@ -21,9 +21,21 @@ type Query struct {
 	Outline func(*hlog.Index)
 	// SawChannel, if set, learns the channels of all records but those that are Skimmed.
 	SawChannel func(name string)
+	// Survey, if set, sees the records that the query does not want too. Nothing is passed over unread until it is over.
+	Survey Survey
 	// GoesOn, if set, is called now and then while no record is found. False ends the file.
 	GoesOn func() bool
 }
+
+// A Survey looks for something among all records. It may get one more than once.
+type Survey interface {
+	// SeeSite gets each statement of a binary log, and reports whether its records have more to tell.
+	SeeSite(*record.Site) bool
+	See(*Entry)
+	IsOver() bool
+}
+
+func (q *Query) isSurveying() bool { return q.Survey != nil && !q.Survey.IsOver() }
 
 // Hints hold for each record that a query's test takes. The zero value says nothing.
 type Hints struct {
@@ -53,6 +65,8 @@ type verdict struct {
 	inValues uint8
 	numbers  [][]search.Number
 	isOwn    bool
+	// isSurveyed is set if the query's survey wants to see the records.
+	isSurveyed bool
 }
 
 func (r *Reading) takes(e *Entry) bool {
@@ -61,6 +75,9 @@ func (r *Reading) takes(e *Entry) bool {
 	}
 	if r.Query.SawChannel != nil {
 		r.Query.SawChannel(e.Channel)
+	}
+	if r.Query.isSurveying() {
+		r.Query.Survey.See(e)
 	}
 	return r.test == nil || r.test(e)
 }
@@ -79,6 +96,7 @@ func (r *Reading) verdictOn(definition *hlog.Definition) verdict {
 		if q.SawChannel != nil {
 			q.SawChannel(site.Channel)
 		}
+		v.isSurveyed = q.isSurveying() && q.Survey.SeeSite(site)
 		for _, term := range q.Terms[len(r.siteFinders):] {
 			r.siteFinders = append(r.siteFinders, search.NewSiteFinder(term))
 		}
@@ -105,6 +123,8 @@ type blockVerdict struct {
 	wanted bool
 	// needed is set if the block has a record that is yielded whatever the query says, or a site that is lost.
 	needed bool
+	// surveyed is set if the survey has to see the records. They are needed then, and no other core may read them.
+	surveyed bool
 	// inValues holds for all wanted sites. For the terms of inNumbers, numbers has those of each site, by its place in the index.
 	inValues, inNumbers uint8
 	numbers             [][][]search.Number
@@ -120,6 +140,7 @@ func (r *Reading) verdictOnBlock(index *hlog.Index) (b blockVerdict) {
 			continue
 		}
 		v := r.verdictOn(definition)
+		b.surveyed = b.surveyed || v.isSurveyed && r.Query.isSurveying()
 		if b.needed = b.needed || v.isOwn; index.HasFrom(v.least) {
 			b.wanted, b.inValues = true, b.inValues&v.inValues
 			for term, numbers := range v.numbers {
@@ -127,8 +148,8 @@ func (r *Reading) verdictOnBlock(index *hlog.Index) (b blockVerdict) {
 			}
 		}
 	}
-	if q := r.Query; b.needed {
-		return blockVerdict{wanted: true, needed: true}
+	if q := r.Query; b.needed || b.surveyed {
+		return blockVerdict{wanted: true, needed: true, surveyed: b.surveyed}
 	} else if q.HasRank != nil && !q.HasRank(index.Process.Rank) || q.HasTimes != nil && !q.HasTimes(index.Earliest, index.Latest) {
 		b.wanted = false
 	}

@@ -78,7 +78,7 @@ func (s *Scanner) textFinder() *search.Finder {
 // skim begins between records. It stops before the record that has the next suspect.
 func (s *Scanner) skim() {
 	in, q := &s.in, s.reading.Query
-	if q == nil || len(q.Terms) == 0 || in.offset < s.suspectEnd || !s.found || s.skipped.lostTabs || s.skipped.spliced > 0 {
+	if q == nil || len(q.Terms) == 0 || in.offset < s.suspectEnd || !s.found || s.skipped.lostTabs || s.skipped.spliced > 0 || q.isSurveying() {
 		return
 	}
 	finder, from := s.textFinder(), in.offset

@@ -110,18 +110,9 @@ func (s *Scanner) findHead(line []byte) int {
 
 // parseText parses what follows the head of a record, and appends the fields in more to the record's own.
 func (e *Entry) parseText(text []byte, more ...record.Field) {
-	rest := strings.TrimSuffix(view(text[e.placeAt:]), "\n")
-	where, body, found := cutPlace(rest)
-	if !found {
-		where = strings.TrimSuffix(where, " ]")
-	}
-	place := record.Place{Channel: e.Channel, File: where}
-	if colon := strings.LastIndexByte(where, ':'); colon >= 0 {
-		place.File = where[:colon]
-		place.Line, _ = strconv.Atoi(where[colon+1:])
-	} else if where == format.NoPlace {
-		place.File = ""
-	}
+	place := record.Place{Channel: e.Channel}
+	var body string
+	place.File, place.Line, body = parsePlace(text[e.placeAt:])
 
 	r := e.reading
 	r.fields, r.kind = r.fields[:0], record.KindPlain
@@ -142,6 +133,21 @@ func (e *Entry) parseText(text []byte, more ...record.Field) {
 		body = strings.ReplaceAll(body, "\n\t", "\n")
 	}
 	r.build(&e.event, place, body)
+}
+
+// parsePlace takes a text record from its file:line on.
+func parsePlace(text []byte) (file string, line int, body string) {
+	file, body, found := cutPlace(strings.TrimSuffix(view(text), "\n"))
+	if !found {
+		file = strings.TrimSuffix(file, " ]")
+	}
+	if colon := strings.LastIndexByte(file, ':'); colon >= 0 {
+		line, _ = strconv.Atoi(file[colon+1:])
+		file = file[:colon]
+	} else if file == format.NoPlace {
+		file = ""
+	}
+	return file, line, body
 }
 
 // cutPlace is strings.Cut at the end of the place. Looking for the bracket first is much quicker.

@@ -1,0 +1,73 @@
+package cat
+
+import "github.com/hpclog/hpclog/internal/read/logfile"
+
+// Context says how many of the same rank's records to print around each match.
+type Context struct{ Before, After int }
+
+// surroundings prints the matches with their context, and no record twice.
+type surroundings struct {
+	Context
+	print func(*logfile.Entry)
+	// beginGroup is called before a record that does not directly follow the last one printed of its rank.
+	beginGroup func()
+
+	ranks map[int]*recent
+	// unfinished counts the ranks that still owe records.
+	unfinished int
+}
+
+// recent is a ring of a rank's last records that are not printed.
+type recent struct {
+	ring           []logfile.Entry
+	oldest, length int
+	// owed is how many more records to print after the last match.
+	owed int
+	// isJoined is set if no record is missing between the last one printed and the ring.
+	isJoined bool
+}
+
+func (s *surroundings) add(e *logfile.Entry, isMatch bool) {
+	r := s.ranks[e.Rank]
+	if r == nil {
+		r = new(recent)
+		s.ranks[e.Rank] = r
+	}
+	switch {
+	case isMatch:
+		if !r.isJoined {
+			s.beginGroup()
+		}
+		for i := range r.length {
+			s.print(&r.ring[(r.oldest+i)%len(r.ring)])
+		}
+		r.oldest, r.length, r.isJoined = 0, 0, true
+		s.print(e)
+		s.owe(r, s.After)
+	case r.owed > 0:
+		s.print(e)
+		s.owe(r, r.owed-1)
+	default:
+		r.keep(e, s.Before)
+	}
+}
+
+func (s *surroundings) owe(r *recent, records int) {
+	s.unfinished += min(records, 1) - min(r.owed, 1)
+	r.owed = records
+}
+
+func (r *recent) keep(e *logfile.Entry, most int) {
+	if r.length < most {
+		if r.length == len(r.ring) {
+			r.ring = append(r.ring, logfile.Entry{})
+		}
+		e.CopyTo(&r.ring[r.length])
+		r.length++
+		return
+	}
+	if r.isJoined = false; most > 0 {
+		e.CopyTo(&r.ring[r.oldest])
+		r.oldest = (r.oldest + 1) % most
+	}
+}
