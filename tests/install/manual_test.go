@@ -73,6 +73,7 @@ func TestManualsCommandsRun(t *testing.T) {
 		j.Write(fmt.Sprintf("logs/%d.log", rank), fmt.Sprintf("[solver][2026-01-01T00:00:00.000000Z][r%d t1][info] [ a.c:1 ] step\tresidual=%[1]d000.5\n"+
 			"[solver][2026-01-01T00:00:01.000000Z][r%[1]d t1][warn] [ a.c:2 ] slow\n", rank))
 	}
+	j.Shell(`cp -r logs yesterday; cp -r logs today`).Quiet()
 	live := j.With("HPCLOG_RECORD=all", "HPCLOG_OUTPUT=live.log").Start(Linked(t, "lives.c"), "two_halves", "10").Paused(1)
 	pid := fmt.Sprint(live.Process.Pid)
 	// For each command of the page: what to run after it, and what both must print.
@@ -81,6 +82,10 @@ func TestManualsCommandsRun(t *testing.T) {
 		`hpclog cat logs --rank 0,4-7 --channel solver --field 'residual>1e3'`: {"", `^\[solver\].*\[r4 .*residual=4000.5\n$`},
 		`hpclog cat -f logs`:                                                {" >out & until grep -q 'r4.*slow' out; do sleep 0.01; done; kill $!; cat out", `r4 t1\]\[warn`},
 		`hpclog cat logs --format perfetto > trace.json`:                    {"; jq -r '.traceEvents[].name' trace.json | sort -u", `(?m)^slow$`},
+		`hpclog cat logs --level warn -B 1`:                                 {"", `(?m)r4 .* step\tresidual=4000.5\n.*r4 .* slow$`},
+		`hpclog cat logs --count-by statement`:                              {"", "^" + regexp.QuoteMeta(blocks(t, "docs/commands.md", "text")[0]) + "$"},
+		`hpclog cat logs --field residual --format csv`:                     {"", `^time,.*,msg,residual\n(.*,step,\d+.5\n){5}$`},
+		`hpclog diff yesterday today`:                                       {"; echo status $?", `status 0\n$`},
 		`hpclog why logs`:                                                   {" || echo $?", `(?s)The outcome is unknown.*\n3\n`},
 		`hpclog report logs -o report.html`:                                 {"; cat report.html", `(?i)^<!doctype html>`},
 		`hpclog jobs logs --since 2026-01-01 --outcome failed,hung,unknown`: {"", `(?m)^ID +USER .*\n.* 2026-01-01T00:00:00Z +unknown `},
