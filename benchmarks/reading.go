@@ -119,13 +119,6 @@ func timed(contender, figure string, lines int, words ...string) trial {
 	}}
 }
 
-// rarePlace returns the file and line of the statement with rareWord.
-func rarePlace(path string) string {
-	counts, err := exec.Command("hpclog", "cat", path, "--grep", rareWord, "--count-by", "statement").Output()
-	check(err)
-	return strings.Fields(string(counts))[1]
-}
-
 func peakOfAll(figure, path string) trial {
 	inner := readingTrial(inBinary, catMerge, path, 1)
 	return trial{inBinary, []string{figure}, func() []float64 { return inner.run()[1:] }}
@@ -156,7 +149,7 @@ func prepareReading() (all []trial) {
 		cat(byTime, later, path, "--since", since)
 		cat(byRank, later, path, "--rank", "1")
 		cat(byChannel, 2, path, "--channel", "rare")
-		cat(byPlace, 2, path, "--place", rarePlace(path))
+		cat(byPlace, 2*own, path, "--place", "hpclog:0") // the program has all its statements at one line
 		cat(notChannel, 2+2*own, path, "-v", "--channel", "bench")
 		cat(noSuchKey, 0, path, "--field", "absent")
 		cat(inContext, 2*5, path, "--grep", rareWord, "-C", "2")

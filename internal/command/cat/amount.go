@@ -31,7 +31,7 @@ func wholeAmount[T int64 | uint64](n T, unit unit) amount {
 
 // parseAmount takes NaN and the infinities as Go, C and Python spell them. It returns the zero amount for other text.
 func parseAmount(text string) amount {
-	if text == "" || !strings.Contains("0123456789+-.nNiI", text[:1]) {
+	if text == "" || strings.IndexByte("0123456789+-.nNiI", text[0]) < 0 {
 		return amount{}
 	}
 	if last := text[len(text)-1]; last == 's' || last == 'm' || last == 'h' {

@@ -108,14 +108,17 @@ func (e *Entry) Clone() Entry {
 // CopyTo is Clone into the memory of an earlier copy. It leaves out Line.
 func (e *Entry) CopyTo(other *Entry) {
 	text, values := other.Text[:0], other.event.Values[:0]
+	if e.event.Site != nil { // otherwise the values are an earlier record's
+		values = append(values, e.event.Values...)
+	}
 	*other = *e
-	if other.Line, other.marks, other.event.Values = nil, nil, values; e.event.Site != nil {
-		other.Channel, other.event.Values = e.event.Site.Channel, append(values, e.event.Values...)
+	other.Line, other.marks, other.event.Values = nil, nil, values
+	if e.Text == nil {
+		other.Channel = e.event.Site.Channel
+		return
 	}
-	if e.Text != nil {
-		other.Text = append(text, e.Text...)
-		other.Channel = view(other.Text[1:][:len(e.Channel)])
-	}
+	text = append(text, e.Text...)
+	other.Text, other.Channel = text, view(text[1:][:len(e.Channel)])
 }
 
 // Bytes returns about how much memory a clone takes.

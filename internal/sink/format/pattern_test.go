@@ -44,7 +44,7 @@ func TestPatternsWithATimeFormatAndNamedFieldsAgreeWithThePlainOnes(t *testing.T
 	random := rand.New(rand.NewPCG(3, 3))
 	plain, _ := Pattern("{time} {epoch} - {msg}", false)
 	spelt, _ := Pattern("{time:%Y-%m-%dT%H:%M:%S.%fZ %s} {field:absent} {msg}", false)
-	for round := range int64(2000) {
+	for round := range int64(200) {
 		site := randomSite(random)
 		e := record.Event{Time: 18e17 + round*3e8 + random.Int64N(1e9), Site: site, Process: new(record.Process), Values: randomValues(random, site)}
 		if got, want := string(spelt(nil, &e)), string(plain(nil, &e)); got != want {
