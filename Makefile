@@ -72,10 +72,10 @@ LAYERS := $(foreach mpi,openmpi mpich abi,$(if $(MPI_FLAGS_$(mpi)),$(BUILD)/lib/
 	$(if $(OMP_TOOLS_H),$(BUILD)/lib/libhpclog-omp.so) $(if $(HAS_OPENCL),$(BUILD)/lib/libhpclog-opencl.so) \
 	$(if $(CUPTI),$(BUILD)/lib/libhpclog-cuda.so)
 
-HEADER_SOURCES := cgoexport/hpclog.h cgoexport/hpclog_inline.h cgoexport/hpclog_gpu.h $(wildcard cgoexport/cpp/* cgoexport/fortran/*) \
+HEADER_SOURCES := cgoexport/hpclog.h cgoexport/hpclog_inline.h cgoexport/hpclog_gpu.h $(wildcard cgoexport/cpp/*) cgoexport/fortran/hpclog.fh \
 	gpu/internal/protocol/hpclog_device.h gpu/opencl/hpclog_cl.h gpu/cuda/hpclog_cuda.cuh
 HEADERS := $(addprefix $(BUILD)/include/,$(notdir $(HEADER_SOURCES)))
-OLDER_FORTRAN := $(BUILD)/include/hpclog_f2008.f90
+FORTRAN_MODULES := $(BUILD)/include/hpclog.f90 $(BUILD)/include/hpclog_f2008.f90
 PACKAGING := $(addprefix $(BUILD)/lib/,pkgconfig/hpclog.pc cmake/hpclog/hpclog-config.cmake cmake/hpclog/hpclog-config-version.cmake)
 MODULEFILES := $(foreach name,hpclog hpclog-site,$(BUILD)/share/modulefiles/$(name)/$(VERSION))
 SITE_FILES := $(patsubst packaging/site/%,$(BUILD)/share/hpclog/%,$(wildcard packaging/site/*))
@@ -87,7 +87,7 @@ PYTHON_PACKAGE := $(patsubst python/%,$(BUILD)/lib/python/%,$(wildcard python/hp
 
 all: programs libraries $(LAYERS)
 
-libraries: $(LIBRARIES) $(HEADERS) $(OLDER_FORTRAN) $(PACKAGING) $(MODULEFILES) $(SITE_FILES) $(LNAV_FORMAT) $(PYTHON_PACKAGE)
+libraries: $(LIBRARIES) $(HEADERS) $(FORTRAN_MODULES) $(PACKAGING) $(MODULEFILES) $(SITE_FILES) $(LNAV_FORMAT) $(PYTHON_PACKAGE)
 
 programs: $(BUILD)/bin/hpclog
 	CGO_ENABLED=0 $(GO) build -trimpath -o $(BUILD)/bin/ ./cmd/hpclog-drain
@@ -101,9 +101,12 @@ $(BUILD)/bin/hpclog: $(wildcard cmd/hpclog/waiter/*) $(addprefix $(OBJ)/,folder.
 $(HEADERS): $(HEADER_SOURCES)
 	install -D -m 644 $(filter %/$(@F),$^) $@
 
-# For compilers that have no arguments of any rank.
-$(OLDER_FORTRAN): $(BUILD)/include/hpclog.f90
-	sed '/! Fortran 2018 from here/,/! up to here/d; s/ dimension(\.\.),//; s/call add_any/call add_item/' $< >$@
+$(BUILD)/include/hpclog.f90: $(addprefix cgoexport/fortran/,compose.awk arrays.f90 hpclog.f90)
+	@mkdir -p $(@D)
+	awk -f $^ >$@
+
+$(BUILD)/include/hpclog_f2008.f90: cgoexport/fortran/hpclog.f90
+	install -D -m 644 $< $@
 
 $(sort $(LIBRARY_OBJECTS) $(LAYER_OBJECTS)): $(OBJ)/%.o: cgoexport/%.c $(C_INPUTS)
 	@mkdir -p $(@D)

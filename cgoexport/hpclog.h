@@ -327,7 +327,6 @@ HPCLOG_API_ void hpclog_site_format(hpclog_site *site, const char *format, const
 HPCLOG_API_ int hpclog_list_begin(const char *channel, size_t channel_length, int level, const char *file, size_t file_length, int line,
                                   uint64_t every, double seconds);
 HPCLOG_API_ void hpclog_list_end(hpclog_field *items, size_t count);
-HPCLOG_API_ int hpclog_list_is_element(const void *array, int bytes, int index, const void *address);
 HPCLOG_API_ void hpclog_site_allocated(hpclog_site *site, const char *space, uintptr_t address, size_t bytes);
 HPCLOG_API_ void hpclog_site_freed(hpclog_site *site, const char *space, uintptr_t address);
 HPCLOG_API_ int hpclog_load_begin(const char *file, int line, const char *library, const char *symbol);

@@ -206,21 +206,3 @@ void hpclog_list_end(hpclog_field *items, size_t count) {
     if (unlikely(!site || !hl_record_quickly(site, NULL, sorted.values, sorted.words + sorted.fields)))
         write_slowly(&begun, site, &sorted);
 }
-
-/* Whether gfortran's own description of an array has an element of that size at that address. */
-int hpclog_list_is_element(const void *array, int bytes, int index, const void *address) {
-    const struct {
-        const char *first;
-        size_t element_bytes;
-        int version;
-        int8_t rank;
-        struct {
-            ptrdiff_t lower_bound, extent, step_bytes;
-        } dimensions[];
-    } *described = array;
-    const char *element = described->first;
-    ptrdiff_t rest = index;
-    for (int i = 0; i < described->rank; rest /= described->dimensions[i++].extent)
-        element += rest % described->dimensions[i].extent * described->dimensions[i].step_bytes;
-    return described->element_bytes == (size_t)bytes && element == address;
-}

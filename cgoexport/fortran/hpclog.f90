@@ -136,26 +136,6 @@ module hpclog
         end subroutine
     end interface
 
-    ! Fortran 2018 from here
-    ! The first elements of an array that is an item.
-    type :: elements
-        integer :: count = 0, parts = 1, bytes = 0, length = 0
-        integer(c_int32_t) :: kind = kind_int
-        integer(c_int64_t) :: words(most_numbers)
-        character(len=257) :: text ! of strings
-        type(c_ptr) :: last
-    end type
-
-    interface
-        integer(c_int) function c_is_element(array, bytes, index, address) bind(c, name="hpclog_list_is_element")
-            import
-            type(*), intent(in) :: array(..)
-            integer(c_int), value :: bytes, index
-            type(c_ptr), value :: address
-        end function
-    end interface
-    ! up to here
-
 contains
 
     ! Whether a record of this level would be written or recorded.
@@ -222,6 +202,7 @@ contains
         type(hpclog_field), intent(in), target :: field
         type(c_field), intent(out) :: raw
         raw = c_field(c_loc(field%key(1:1)), field%kind, 0, field%bits, 0)
+        if (field%key(1:1) == c_null_char) raw%key = c_null_ptr ! in a statement, it is then part of the message
         if (field%kind == kind_string .or. field%kind == kind_numbers) then
             raw%value = transfer(c_loc(field%text(1:1)), raw%value)
             raw%length = field%bits
@@ -283,164 +264,34 @@ contains
     end function
 
     recursive subroutine hpclog_put_(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, a19, a20)
-        class(*), dimension(..), intent(in), optional, target :: &
-            a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, a19, a20
+        class(*), intent(in), optional, target :: a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, &
+                                                  a11, a12, a13, a14, a15, a16, a17, a18, a19, a20
         type(c_field) :: raw(20)
         type(hpclog_field), target :: room(20)
         integer(c_size_t) :: count
         count = 0
-        if (present(a1)) call add_any(a1, 1, raw, room, count)
-        if (present(a2)) call add_any(a2, 2, raw, room, count)
-        if (present(a3)) call add_any(a3, 3, raw, room, count)
-        if (present(a4)) call add_any(a4, 4, raw, room, count)
-        if (present(a5)) call add_any(a5, 5, raw, room, count)
-        if (present(a6)) call add_any(a6, 6, raw, room, count)
-        if (present(a7)) call add_any(a7, 7, raw, room, count)
-        if (present(a8)) call add_any(a8, 8, raw, room, count)
-        if (present(a9)) call add_any(a9, 9, raw, room, count)
-        if (present(a10)) call add_any(a10, 10, raw, room, count)
-        if (present(a11)) call add_any(a11, 11, raw, room, count)
-        if (present(a12)) call add_any(a12, 12, raw, room, count)
-        if (present(a13)) call add_any(a13, 13, raw, room, count)
-        if (present(a14)) call add_any(a14, 14, raw, room, count)
-        if (present(a15)) call add_any(a15, 15, raw, room, count)
-        if (present(a16)) call add_any(a16, 16, raw, room, count)
-        if (present(a17)) call add_any(a17, 17, raw, room, count)
-        if (present(a18)) call add_any(a18, 18, raw, room, count)
-        if (present(a19)) call add_any(a19, 19, raw, room, count)
-        if (present(a20)) call add_any(a20, 20, raw, room, count)
+        if (present(a1)) call add_item(a1, 1, raw, room, count)
+        if (present(a2)) call add_item(a2, 2, raw, room, count)
+        if (present(a3)) call add_item(a3, 3, raw, room, count)
+        if (present(a4)) call add_item(a4, 4, raw, room, count)
+        if (present(a5)) call add_item(a5, 5, raw, room, count)
+        if (present(a6)) call add_item(a6, 6, raw, room, count)
+        if (present(a7)) call add_item(a7, 7, raw, room, count)
+        if (present(a8)) call add_item(a8, 8, raw, room, count)
+        if (present(a9)) call add_item(a9, 9, raw, room, count)
+        if (present(a10)) call add_item(a10, 10, raw, room, count)
+        if (present(a11)) call add_item(a11, 11, raw, room, count)
+        if (present(a12)) call add_item(a12, 12, raw, room, count)
+        if (present(a13)) call add_item(a13, 13, raw, room, count)
+        if (present(a14)) call add_item(a14, 14, raw, room, count)
+        if (present(a15)) call add_item(a15, 15, raw, room, count)
+        if (present(a16)) call add_item(a16, 16, raw, room, count)
+        if (present(a17)) call add_item(a17, 17, raw, room, count)
+        if (present(a18)) call add_item(a18, 18, raw, room, count)
+        if (present(a19)) call add_item(a19, 19, raw, room, count)
+        if (present(a20)) call add_item(a20, 20, raw, room, count)
         call c_list_end(raw, count)
     end subroutine
-
-    ! Fortran 2018 from here
-    recursive subroutine add_any(item, position, list, room, count)
-        class(*), intent(in), target :: item(..)
-        integer, intent(in) :: position
-        type(c_field), intent(inout) :: list(20)
-        type(hpclog_field), intent(inout), target :: room(20)
-        integer(c_size_t), intent(inout) :: count
-        select rank (item)
-        rank (0)
-            call add_item(item, position, list, room, count)
-            return
-        end select
-        room(position) = array_field(item)
-        call add_item(room(position), position, list, room, count)
-        list(count)%key = c_null_ptr
-    end subroutine
-
-    recursive type(hpclog_field) function array_field(array) result(field)
-        class(*), intent(in), target :: array(..)
-        type(elements) :: taken
-        integer :: omitted
-        ! Each rank has a procedure of its own, since gfortran gets the bounds wrong within select rank.
-        select rank (array)
-        rank (1)
-            call take_line(array, taken)
-        rank (2)
-            call take_plane(array, taken)
-        rank (3)
-            call take_block(array, taken)
-        rank default
-            field = hpclog_field("", "[an array of more than 3 dimensions]")
-            return
-        end select
-        omitted = int(min(size(array, kind=c_int64_t) - taken%count, int(huge(0), c_int64_t)))
-        if (taken%kind == 0) then
-            field = hpclog_field("", "[a type that hpclog does not take]")
-        else if (.not. is_whole(array, taken)) then
-            field = hpclog_field("", "[this gfortran passes the array wrongly: put it in parentheses]")
-        else if (taken%kind == kind_string) then
-            if (omitted > 0) taken%text(len(taken%text):) = "." ! too long for a field, which so marks the cut
-            field = hpclog_field("", taken%text(:taken%length))
-        else
-            call fill_numbers(field, "", numbers_header(taken%kind, taken%parts, .true., omitted), &
-                              taken%words(:taken%count*taken%parts))
-        end if
-    end function
-
-    ! gfortran 12 would give other numbers for a part of a derived type, such as cells%mass.
-    recursive logical function is_whole(array, taken)
-        use, intrinsic :: iso_fortran_env, only: compiler_version
-        type(*), intent(in) :: array(..)
-        type(elements), intent(in) :: taken
-        is_whole = taken%count == 0 .or. index(compiler_version(), "GCC") /= 1
-        if (.not. is_whole) is_whole = c_is_element(array, int(taken%bytes, c_int), int(taken%count - 1, c_int), taken%last) /= 0
-    end function
-
-    recursive subroutine take_block(array, taken)
-        class(*), intent(in), target :: array(:, :, :)
-        type(elements), intent(inout) :: taken
-        integer :: i
-        do i = 1, min(size(array, 3), len(taken%text))
-            call take_plane(array(:, :, i), taken)
-        end do
-    end subroutine
-
-    recursive subroutine take_plane(array, taken)
-        class(*), intent(in), target :: array(:, :)
-        type(elements), intent(inout) :: taken
-        integer :: i
-        do i = 1, size(array, 2)
-            if (is_full(taken)) return
-            call take_line(array(:, i), taken)
-        end do
-    end subroutine
-
-    recursive subroutine take_line(array, taken)
-        class(*), intent(in), target :: array(:)
-        type(elements), intent(inout) :: taken
-        integer :: i
-        do i = 1, size(array)
-            if (is_full(taken)) return
-            call take_element(array(i), taken)
-        end do
-    end subroutine
-
-    pure logical function is_full(taken)
-        type(elements), intent(in) :: taken
-        if (taken%kind == kind_string) then
-            is_full = taken%length == len(taken%text)
-        else
-            is_full = (taken%count + 1)*taken%parts > most_numbers .or. taken%kind == 0
-        end if
-    end function
-
-    recursive subroutine take_element(element, taken)
-        class(*), intent(in), target :: element
-        type(elements), intent(inout) :: taken
-        type(c_field) :: raw(20)
-        type(hpclog_field), target :: room(20)
-        integer(c_size_t) :: one
-        one = 0
-        call add_item(element, 1, raw, room, one)
-        taken%count = taken%count + 1
-        taken%bytes = storage_size(element)/8
-        taken%last = address_of(element)
-        taken%kind = raw(1)%kind
-        select type (element)
-        type is (character(len=*))
-            taken%bytes = len(element)
-            taken%text(taken%length + 1:) = element
-            taken%length = min(taken%length + trimmed(element) + 1, len(taken%text))
-        class default
-            if (taken%kind == kind_string .or. c_associated(raw(1)%key)) then
-                taken%kind = 0
-            else if (taken%kind == kind_numbers) then ! a complex number, whose first byte is the kind of its parts
-                taken%kind = iachar(room(1)%text(1:1))
-                taken%parts = 2
-                taken%words(2*taken%count - 1:2*taken%count) = transfer(room(1)%text(9:24), 0_c_int64_t, 2)
-            else
-                taken%words(taken%count) = raw(1)%value
-            end if
-        end select
-    end subroutine
-
-    recursive type(c_ptr) function address_of(element)
-        type(*), intent(in), target :: element
-        address_of = c_loc(element)
-    end function
-    ! up to here
 
     ! Reals are only copied, since the program may trap any arithmetic on a NaN.
     recursive subroutine add_item(item, position, list, room, count)
@@ -478,11 +329,9 @@ contains
             type is (complex(c_double))
                 room(count) = hpclog_field("", item)
                 call point_to(room(count), raw)
-                raw%key = c_null_ptr
             type is (complex(c_float))
                 room(count) = hpclog_field("", item)
                 call point_to(room(count), raw)
-                raw%key = c_null_ptr
             type is (integer(c_int16_t))
                 raw%value = item
             type is (integer(c_int8_t))

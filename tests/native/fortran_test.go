@@ -20,10 +20,11 @@ var fortranChecks = []string{"-std=f2018", "-fopenmp", "-fcheck=all", "-ffpe-tra
 
 // logsArrays takes a compiler that passes parts of derived types rightly, or one that gets a remark.
 func logsArrays(j *Job, program, part string) {
+	const refused = "[an array of a type or rank that hpclog does not take]"
 	j.Equal("lines", bodies(j.With("HPCLOG_TRACE=test").Run(program).Quiet().Stdout), []string{
 		"info [3,2,1] [2,4,6] [4,6,7,9] [1,4,7,2,5,8,3,6,9]\tv=[2,5,8]", "info [4,5,6] [] [6,5] [1,2,3,4] [true,false] [1]",
-		`info ["1+2i","3+4i"] ab cd [` + strings.Repeat("1,", 31) + `"969 more [cut]"]`, "info [an array of more than 3 dimensions] [a type that hpclog does not take]",
-		"info [7,8,9] " + part + " " + part,
+		`info ["1+2i","3+4i"] ab cd [` + strings.Repeat("1,", 31) + `"969 more [cut]"]`, "info [1] " + refused + " " + refused,
+		"info [7,8,9] " + part + " " + part, "info [7,8,9]", "info [7,8,9]", "info [3,2,1] [1,4,7] [3,2,1] [4,5,6]", "info [4,5,6] [3,2,1]", "info [1,2,4,5] ab cd", "info [1,2,3,4,5,6,7,8,9] [2,4,6]",
 	})
 }
 

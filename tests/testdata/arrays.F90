@@ -24,6 +24,24 @@ program arrays
     HPCLOG_INFO("test") (shifted, shifted(1:0), shifted([1, 0]), &
                          reshape([1, 2, 3, 4], [1, 2, 2]), [.true., .false.], [1_int8])
     HPCLOG_INFO("test") ([(1, 2), (3, 4)], names, cube)
-    HPCLOG_INFO("test") (four, cells)
+    HPCLOG_INFO("test") ([1], cells, four)
     HPCLOG_INFO("test") ((cells%id), cells%id, ids)
+    HPCLOG_INFO("test") (cells%id)
+    HPCLOG_INFO("test") (ids)
+    call pass_on(a(3:1:-1, 1), a, shifted)
+    HPCLOG_INFO("test") (a(1:2, 1:2), names)
+    HPCLOG_INFO("test") (a, doubled(a(:, 1)))
+contains
+    subroutine pass_on(shaped, sized, whole)
+        real(real64), intent(in) :: shaped(:), sized(3, *)
+        integer, allocatable, intent(in) :: whole(:)
+        HPCLOG_INFO("test") (shaped, sized(1, :3), shaped, whole)
+        HPCLOG_INFO("test") (whole, shaped)
+    end subroutine
+
+    function doubled(x)
+        real(real64), intent(in) :: x(:)
+        real(real64), allocatable :: doubled(:)
+        doubled = 2*x
+    end function
 end program
