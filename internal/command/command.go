@@ -29,7 +29,7 @@ func Main(arguments []string) int {
 		Example: `  mpirun -n 4 hpclog run --trace solver --output 'logs/run.%n.log' -- ./app
   hpclog cat logs --level warn --fold`,
 	}
-	root.AddCommand(catCommand(), whyCommand(), reportCommand(), jobsCommand())
+	root.AddCommand(catCommand(), whyCommand(), diffCommand(), reportCommand(), jobsCommand())
 	root.AddCommand(linuxCommands()...)
 	root.SetArgs(arguments)
 

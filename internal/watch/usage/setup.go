@@ -35,7 +35,19 @@ func describeSetup(news *drain.News, l *limits, m *meter) record.Event {
 		record.Int(record.SiblingsKey, countCPUs("/sys/devices/system/cpu/cpu0/topology/thread_siblings_list")), record.Int(record.QuotaKey, m.quota.millicores),
 		record.Int(record.LimitBytesKey, int64(memory.Bytes)), record.Bool(record.OfGroupKey, memory.OfGroup),
 		record.Int(record.DeadlineKey, number("SLURM_JOB_END_TIME")), record.String(record.LimitsKey, l.String()),
-		record.String(record.VariablesKey, strings.Join(origin.Setup, "\n")))
+		record.String(record.VariablesKey, strings.Join(origin.Setup, "\n")),
+		record.String(record.CapturedKey, capturedStreams(news.Config)), record.String(record.LibrariesKey, describeLibraries(origin)))
+}
+
+// capturedStreams lets a reader tell a stream that stayed empty from one that was not captured.
+func capturedStreams(config *settings.Config) string {
+	var streams []string
+	for number, mode := range config.Capture {
+		if mode == settings.Written {
+			streams = append(streams, settings.CaptureChannels[number])
+		}
+	}
+	return strings.TrimSpace(strings.Join(streams, " "))
 }
 
 var cpuModel = sync.OnceValue(func() string {

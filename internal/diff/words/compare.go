@@ -1,0 +1,170 @@
+package words
+
+import (
+	"hash/maphash"
+	"math"
+	"strings"
+)
+
+// Tolerance says how far two reals may be apart: by a share of the larger one, or by an amount.
+type Tolerance struct{ Relative, Absolute float64 }
+
+// Allows takes NaN for equal to NaN, and an infinity only to itself.
+func (t Tolerance) Allows(a, b float64) bool {
+	if a == b || math.IsNaN(a) && math.IsNaN(b) {
+		return true
+	}
+	return !math.IsInf(a, 0) && !math.IsInf(b, 0) && math.Abs(a-b) <= max(t.Relative*max(math.Abs(a), math.Abs(b)), t.Absolute)
+}
+
+// Comparer compares a text of run A with one of run B.
+type Comparer struct {
+	Tolerance
+	Hosts Hosts
+	// IDs has each run's ids of the job, and of the rank's processes and threads. One of A's equals one of B's.
+	IDs [2]map[float64]bool
+}
+
+// Same reports whether no word differs.
+func (c *Comparer) Same(a, b string) bool {
+	if a == b {
+		return true
+	}
+	inA, inB := c.Hosts.Scan(a), c.Hosts.Scan(b)
+	for {
+		x, y := inA.Next(), inB.Next()
+		if same := c.sameWord(x, y); !same || x.Kind == End {
+			return same
+		}
+	}
+}
+
+func (c *Comparer) sameWord(x, y Word) bool {
+	switch {
+	case x == y:
+		return true
+	case x.Kind == Integer && y.Kind == Integer: // by their digits, since a float64 holds only 53 bits
+		return sameInteger(x.Text, y.Text) || c.IDs[0][x.Value()] && c.IDs[1][y.Value()]
+	case x.IsNumber() && y.IsNumber(): // %g prints the real 1.0 as 1
+		return c.Allows(x.Value(), y.Value())
+	}
+	return x.Kind == y.Kind && x.Kind >= Address
+}
+
+func sameInteger(a, b string) bool {
+	digits := strings.TrimLeft(a, "+-0")
+	return digits == strings.TrimLeft(b, "+-0") && (digits == "" || (a[0] == '-') == (b[0] == '-'))
+}
+
+// Difference is a word that differs.
+type Difference struct {
+	// Name is the word's key or the name before it, if it has either.
+	Name string
+	A, B Word
+}
+
+// Differences returns the words that differ, or nil if the texts are not built alike.
+func (c *Comparer) Differences(a, b string) (found []Difference) {
+	inA, inB := c.Hosts.Scan(a), c.Hosts.Scan(b)
+	var name string
+	for nameAt := 0; ; {
+		x, y := inA.Next(), inB.Next()
+		switch start := inA.at - len(x.Text); {
+		case x.Kind == End && y.Kind == End:
+			return found
+		case c.sameWord(x, y):
+			// A name goes on through digits and points, as in l2_norm and grid.size.
+			if goesOn := name != "" && start == nameAt+len(name) && (x.Kind == Name || x.Kind == Integer || x.Text == "."); goesOn {
+				name = a[nameAt:inA.at]
+			} else if x.Kind == Name {
+				name, nameAt = x.Text, start
+			}
+		case x.Kind == End || y.Kind == End || x.Kind == Mark || y.Kind == Mark:
+			return nil
+		default:
+			found = append(found, Difference{name, x, y})
+		}
+	}
+}
+
+// Likeness is larger for texts that are more likely to tell of the same thing. What says which thing, such
+// as a step or a cell, is as a rule an integer, and stands before the results. So equal numbers count, and most of all those before the first difference.
+func (c *Comparer) Likeness(a, b string) (score int) {
+	inA, inB := c.Hosts.Scan(a), c.Hosts.Scan(b)
+	worth := 1 << 10
+	for x, y := inA.Next(), inB.Next(); x.Kind != End && y.Kind != End; x, y = inA.Next(), inB.Next() {
+		if !c.sameWord(x, y) {
+			worth = 1
+		} else if x.IsNumber() {
+			score += worth
+		}
+	}
+	return score
+}
+
+var seed = maphash.MakeSeed()
+
+func mix(hash, more uint64) uint64 {
+	hash = (hash ^ more) * 0x9e3779b97f4a7c15
+	return hash ^ hash>>32
+}
+
+// Statement returns a hash that stands for the statement which has logged a message. It is made
+// of the names alone, since a text log has no format string, and a new build has other lines.
+func (h Hosts) Statement(channel, message string) uint64 {
+	hash, in := maphash.String(seed, channel), h.Scan(message)
+	for w := in.Next(); w.Kind != End; w = in.Next() {
+		if w.Kind == Name && !isDigit(w.Text[0]) {
+			hash = mix(hash, maphash.String(seed, w.Text))
+		}
+	}
+	return hash
+}
+
+// Columns has a bit for each number of a text. Those from the 64th on share the last.
+type Columns uint64
+
+// Reals returns the numbers that are reals.
+func (c *Comparer) Reals(text string) (reals Columns) {
+	in, column := c.Hosts.Scan(text), 0
+	for w := in.Next(); w.Kind != End; w = in.Next() {
+		if w.Kind == Real {
+			reals |= 1 << min(column, 63)
+		}
+		if w.IsNumber() {
+			column++
+		}
+	}
+	return reals
+}
+
+// Key helps to find a text among many. Texts that are the Same have one Hash, and their Sizes are close.
+type Key struct {
+	Hash uint64
+	Size float64
+}
+
+// Key leaves the numbers in inexact out of the hash, and sums them up as the size.
+func (c *Comparer) Key(text string, inexact Columns) (key Key) {
+	in, column := c.Hosts.Scan(text), 0
+	for w := in.Next(); w.Kind != End; w = in.Next() {
+		switch {
+		case w.IsNumber():
+			x, part := w.Value(), uint64(0)
+			switch {
+			case math.IsNaN(x):
+				part = 1
+			case inexact>>min(column, 63)&1 != 0 && !math.IsInf(x, 0):
+				key.Size += math.Abs(x) / float64(column+1) // so that it matters which number stands where
+			case x != 0 && !c.IDs[0][x] && !c.IDs[1][x]:
+				part = math.Float64bits(x)
+			}
+			key.Hash, column = mix(key.Hash+1, part), column+1
+		case w.Kind >= Address:
+			key.Hash = mix(key.Hash, uint64(w.Kind))
+		default:
+			key.Hash = mix(key.Hash, maphash.String(seed, w.Text))
+		}
+	}
+	return key
+}

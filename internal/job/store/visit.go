@@ -1,0 +1,96 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/hpclog/hpclog/internal/job"
+	"github.com/hpclog/hpclog/internal/read"
+	"github.com/hpclog/hpclog/internal/read/logfile"
+	"github.com/hpclog/hpclog/internal/record"
+)
+
+// Visitor takes a job's records in one output, in the order of its files. That is the order of time for each process.
+type Visitor interface {
+	// See must not keep the entry.
+	See(*job.Launch, *job.Rank, *logfile.Entry)
+	Finish() error
+}
+
+// Visit reads the job's records again, for a caller that needs no order between outputs. It calls begin for
+// each output, from several goroutines at once. Damage within a file is passed over, since the job's facts tell of it.
+func (l *Logs) Visit(ctx context.Context, begin func(isFlight bool) Visitor) error {
+	writers := map[record.Process][]author{}
+	for _, launch := range l.Launches {
+		for _, k := range launch.Ranks {
+			for _, p := range k.Processes {
+				writers[whateverRank(p.Process)] = append(writers[whateverRank(p.Process)], author{p, k, launch})
+			}
+		}
+	}
+	isOurs := func(p *job.Process) bool {
+		return slices.ContainsFunc(writers[whateverRank(p.Process)], func(a author) bool { return a.Process == p })
+	}
+	problems := make([]error, len(l.logs))
+	turns := make(chan struct{}, runtime.GOMAXPROCS(0))
+	var readers sync.WaitGroup
+	for i, log := range l.logs {
+		if (!log.shared || len(log.problems) > 0) && !slices.ContainsFunc(log.Processes, isOurs) {
+			continue
+		}
+		turns <- struct{}{}
+		readers.Go(func() {
+			for which, o := range log.outputs {
+				if len(o.Files) > 0 {
+					visitor := begin(which == flight)
+					problems[i] = errors.Join(problems[i], visit(ctx, o, writers, visitor), visitor.Finish())
+				}
+			}
+			<-turns
+		})
+	}
+	readers.Wait()
+	if at := slices.IndexFunc(problems, func(err error) bool { return err != nil }); at >= 0 {
+		return problems[at]
+	}
+	return ctx.Err()
+}
+
+// whateverRank names a process also in the records from before it has set its rank.
+func whateverRank(p record.Process) record.Process {
+	if p.PID != 0 {
+		p.Rank = 0
+	}
+	return p
+}
+
+func visit(ctx context.Context, o read.Output, writers map[record.Process][]author, visitor Visitor) error {
+	var reading logfile.Reading
+	var last *record.Process
+	var alike []author
+	for _, path := range o.Files {
+		if ctx.Err() != nil {
+			break
+		}
+		part, err := read.OpenPart(path)
+		if err != nil {
+			return err
+		}
+		if entries, err := part.Entries(&reading, logfile.Bookmark{}); err == nil {
+			for e := range entries {
+				if e.Process() != last {
+					last, alike = e.Process(), writers[whateverRank(*e.Process())]
+				}
+				if at := slices.IndexFunc(alike, func(a author) bool { return a.First <= e.Time && e.Time <= a.Last }); at >= 0 {
+					visitor.See(alike[at].launch, alike[at].rank, e)
+				}
+			}
+			_, _, _ = part.Finish()
+		}
+		_ = part.Close()
+	}
+	return nil
+}
