@@ -1,6 +1,7 @@
 package tape
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 	"strings"
@@ -15,6 +16,12 @@ type head struct {
 	file *File
 	rest []byte
 	next int64
+	// number is the tape's place among those that are read.
+	number int
+}
+
+func (h *head) compare(other *head) int {
+	return cmp.Or(cmp.Compare(h.moment(), other.moment()), h.number-other.number)
 }
 
 // advance reports false at the end. A chunk's memory is never used again, so the records stay valid.
@@ -60,12 +67,12 @@ type Cursor struct {
 // Read returns a cursor at the first record that is wanted. Within a microsecond, the earlier tape comes first.
 func Read(tapes []*Tape, wanted func(*Record) bool) *Cursor {
 	c := &Cursor{wanted: wanted}
-	for _, t := range tapes {
-		if h := (head{file: t.file, next: t.first}); c.advance(&h) {
+	for number, t := range tapes {
+		if h := (head{file: t.file, next: t.first, number: number}); c.advance(&h) {
 			c.heads = append(c.heads, h)
 		}
 	}
-	slices.SortStableFunc(c.heads, func(a, b head) int { return int(min(max(a.moment()-b.moment(), -1), 1)) })
+	slices.SortFunc(c.heads, func(a, b head) int { return a.compare(&b) })
 	return c
 }
 
@@ -94,16 +101,16 @@ func (c *Cursor) IsTied() bool {
 // Next moves on, and must not be called at the end.
 func (c *Cursor) Next() {
 	c.Index++
-	last, repeats := &c.heads[0], 0
-	for i := 1; i < len(c.heads) && c.heads[i].moment() == last.moment(); i++ {
+	last, tied := &c.heads[0], 1
+	for tied < len(c.heads) && c.heads[tied].moment() == last.moment() {
+		tied++
+	}
+	for i := tied - 1; i > 0; i-- { // from the back, since a move changes the places after it
 		if other := &c.heads[i]; other.Thread == last.Thread && other.Statement == last.Statement && other.Text == last.Text {
-			repeats = i
+			c.move(i)
 		} else {
 			c.tie = last.moment()
 		}
-	}
-	if repeats > 0 {
-		c.move(repeats)
 	}
 	c.move(0)
 }
@@ -114,7 +121,7 @@ func (c *Cursor) move(at int) {
 		c.heads = slices.Delete(c.heads, at, at+1)
 		return
 	}
-	for ; at+1 < len(c.heads) && c.heads[at+1].moment() < c.heads[at].moment(); at++ {
+	for ; at+1 < len(c.heads) && c.heads[at+1].compare(&c.heads[at]) < 0; at++ {
 		c.heads[at], c.heads[at+1] = c.heads[at+1], c.heads[at]
 	}
 }
