@@ -216,7 +216,11 @@ func (k *Rank) hasRelative(p *Process) bool {
 		// Before log.Start, a Go program writes by itself, beside the log that hpclog run has begun for it.
 		return p.Wrapper == first.Wrapper && (p.PID != first.PID && (runs || !sawWrapped) || p.Parent == p.Wrapper && runs)
 	}
-	return slices.ContainsFunc(k.Processes, func(other *Process) bool { return other.PID == p.Parent || other.Parent == p.PID }) ||
+	isKin := func(other *Process) bool {
+		areSiblings := other.Parent == p.Parent && p.Parent > 1 && other.Role == record.RoleWorker && p.Role == record.RoleWorker
+		return other.PID == p.Parent || other.Parent == p.PID || areSiblings
+	}
+	return slices.ContainsFunc(k.Processes, isKin) ||
 		p.Began <= first.Last && p.Command != first.Command && p.Parent != first.Parent
 }
 
