@@ -63,22 +63,27 @@ func groupsOf(all []*parting) []Group {
 }
 
 func markReceived(all []*parting) {
-	ranks := map[[2]string]int{} // of each pair of values: one that has it, or -1 for several
+	type loggedValue struct {
+		statement uint64
+		Value
+	}
+	const several = -1
+	ranks := map[loggedValue]int{}
 	for _, at := range all {
 		for _, v := range at.Values {
-			if rank, isKnown := ranks[v.pair()]; isKnown && rank != at.Rank {
-				ranks[v.pair()] = -1
+			key := loggedValue{at.records[0].Statement, v}
+			if rank, isKnown := ranks[key]; isKnown && rank != at.Rank {
+				ranks[key] = several
 			} else {
-				ranks[v.pair()] = at.Rank
+				ranks[key] = at.Rank
 			}
 		}
 	}
 	for _, at := range all {
-		at.isReceived = len(at.Values) > 0 && !slices.ContainsFunc(at.Values, func(v Value) bool { return ranks[v.pair()] >= 0 })
+		isOwn := func(v Value) bool { return ranks[loggedValue{at.records[0].Statement, v}] != several }
+		at.isReceived = len(at.Values) > 0 && !slices.ContainsFunc(at.Values, isOwn)
 	}
 }
-
-func (v Value) pair() [2]string { return [2]string{v.A, v.B} }
 
 // firstIf orders two partings by something that holds for only one of them.
 func firstIf(x, y bool) int {
@@ -106,7 +111,7 @@ func compareAsLogged(x, y *parting) int {
 	byPlace, hasPlace := comparePlaces(x, y)
 	byTime := compareTimes(x, y)
 	switch {
-	case hasPlace && byPlace == 0, !hasPlace && x.sharesValueWith(y):
+	case byPlace == 0 && x.sharesValueWith(y):
 		// Ranks leave a collective in any order, so their times say nothing here.
 		return firstIf(!x.isReceived, !y.isReceived)
 	case !hasPlace:

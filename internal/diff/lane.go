@@ -6,6 +6,7 @@ import (
 
 	"github.com/hpclog/hpclog/internal/diff/tape"
 	"github.com/hpclog/hpclog/internal/job"
+	"github.com/hpclog/hpclog/internal/settings"
 )
 
 // laneID names those of a rank's records that are compared as one sequence.
@@ -59,7 +60,9 @@ func (l *lane) isWhole(side int, p *part) bool {
 	if p.stream != "" {
 		return l.endings[side].hasFailed && p.bytes < surelyKept && l.options.Ignore == nil && l.options.Channels == nil
 	}
-	return l.endings[side].hasFailed && !l.sides[side].has(func(p *job.Process) bool { return p.LastGap != 0 })
+	// Nor does anything say so of the recorder that takes allocations, and the records of many threads.
+	const headBytes = 32
+	return l.endings[side].hasFailed && p.bytes+headBytes*p.records < settings.DefaultRingBytes/2 && !l.sides[side].has(func(p *job.Process) bool { return p.LastGap != 0 })
 }
 
 // same takes a record of one side, and one of the other.

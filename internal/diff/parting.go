@@ -30,7 +30,7 @@ type parting struct {
 	isBuffered bool
 	// isBlamed is set for an end of a rank that the verdict blames.
 	isBlamed bool
-	// isReceived is set if other ranks differ in just the same values, as after a sum over all of them.
+	// isReceived is set if other ranks differ in just the same values of the same statement, as after a sum over all of them.
 	isReceived bool
 }
 
