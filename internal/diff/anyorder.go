@@ -87,7 +87,7 @@ func count(c *tape.Cursor) (records int) {
 func (l *lane) noteOrder() {
 	if l.id.order == fixed && l.id.stream != "" {
 		l.limits = append(l.limits, remark{"the same lines are printed in another order; if threads print them, use --any-order", shown(l.at[1].Record()).line()})
-	} else if !l.options.AnyOrder {
+	} else if l.id.order != fixed && !l.options.AnyOrder {
 		l.notes = append(l.notes, remark{text: "some records come in another order, as those of threads and goroutines may"})
 	}
 }

@@ -58,7 +58,8 @@ func TestOneRank(t *testing.T) {
 		}, outcome: Different, text: `(?s)logs something else.*last same: .*step 1.*A: .*converged.*B: .*refining`},
 		"fewer steps":      {tell: func(s *story) { residuals(s, 1, inB(s, true, 9, 5), 99) }, outcome: Different, text: "only A: .*step 6 "},
 		"a log that stops": {tell: func(s *story) { residuals(s, 1, inB(s, true, 9, 5), 99); s.ends[0] = inB(s, true, "status=0", "") }, outcome: Unknown, text: "B stops without an end"},
-		"another status":   {tell: func(s *story) { s.say(0, "x"); s.ends[0] = inB(s, true, "status=0", "status=3") }, outcome: Different, text: "ended with status 3 in B"},
+		"two logs that stop where their nodes were lost": {tell: func(s *story) { s.say(0, "x"); s.ends[0] = "" }, outcome: Unknown},
+		"another status": {tell: func(s *story) { s.say(0, "x"); s.ends[0] = inB(s, true, "status=0", "status=3") }, outcome: Different, text: "ended with status 3 in B"},
 		"output that a crash has cut": {tell: func(s *story) {
 			s.print(0, "step 1 residual 0.125")
 			if s.print(0, "%s", inB(s, true, "step 2 residual 0.0625", "step 2 residual 0.06")); s.isB {

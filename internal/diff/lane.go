@@ -162,6 +162,7 @@ func (l *lane) part(records [2]*tape.Record, lastSame *tape.Record) *parting {
 		if r == nil && l.endings[side].hasFailed {
 			at.Kind = OtherEnd
 		} else if r == nil && l.endings[side].isOpen {
+			l.stopsShort = true
 			return nil
 		}
 	}

@@ -40,6 +40,8 @@ type plan struct {
 	// timed are the statements that are limited by time, so that chance decides which calls they log.
 	timed    map[uint64]bool
 	channels map[string]channel
+	// stopsShort is set once a log without an end is found to have fewer records than the other.
+	stopsShort bool
 }
 
 // channel is what the two runs have in common on one.
@@ -59,13 +61,13 @@ func (pair *rankPair) compare(hosts words.Hosts) {
 	}
 	p.sortStatements()
 	p.sortChannels()
-	p.noteGaps()
 	var found []*parting
 	for _, id := range p.lanes() {
 		if at := p.newLane(id).compare(); at != nil {
 			found = append(found, at)
 		}
 	}
+	p.noteGaps()
 	p.first = p.choose(found)
 	if len(p.channels) == 0 {
 		p.notes = append(p.notes, remark{text: "no records in either run"})
@@ -200,6 +202,9 @@ func (p *plan) noteOneSided(side int, name string, least record.Level) {
 }
 
 func (p *plan) noteGaps() {
+	// A Go program that never calls log.Start logs no end. Two such logs that stop at the same record are whole.
+	isEndless := func(k *rank) bool { return k.Main.End == nil && k.Main.Wrapper == 0 && !k.Main.Cut }
+	endsAlike := isEndless(p.sides[0]) && isEndless(p.sides[1]) && !p.stopsShort
 	for side, k := range p.sides {
 		limit := func(holds bool, text string) {
 			if holds {
@@ -209,7 +214,7 @@ func (p *plan) noteGaps() {
 		limit(k.has(hasLost), "%s has lost records")
 		limit(k.has(lacksFiles), "part of the log of %s is deleted or damaged")
 		limit(k.Main.Live, "%s is still running")
-		limit(p.endings[side].isOpen && !k.Main.Live, "the log of %s stops without an end")
+		limit(p.endings[side].isOpen && !k.Main.Live && !endsAlike, "the log of %s stops without an end")
 		limit(k.sharesOutput, "the output of %s went to a file of several ranks, and is not compared")
 	}
 }

@@ -88,7 +88,7 @@ type Record struct {
 
 // Value is a number or a word that differs.
 type Value struct {
-	Name string `json:"name,omitempty"`
+	Name string `json:"name"`
 	A    string `json:"a"`
 	B    string `json:"b"`
 	// Relative is the difference of two finite numbers, as a share of the larger.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hpclog/hpclog/internal/judge"
 	"github.com/hpclog/hpclog/internal/record/value"
+	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sink/format"
 )
 
@@ -19,7 +20,7 @@ import (
 const mostSettings, mostValues, mostGroups, mostRemarks, mostLineBytes = 10, 4, 4, 5, 300
 
 // timing matches the names that programs give to theirs.
-var timing = regexp.MustCompile(`(?i)^[\w.]*(time|took|elapsed|wall|cpu|sec|duration)[\w.]*$`)
+var timing = regexp.MustCompile(`(?i)time|took|elapsed|wall|cpu|seconds|duration`)
 
 type page struct{ strings.Builder }
 
@@ -141,7 +142,16 @@ func (at *Parting) headline() string {
 		}
 		return "only A has a record " + at.where()
 	}
-	return fmt.Sprintf("it %s in A, and %s in B", at.EndA, at.EndB)
+	return "it " + at.ends()
+}
+
+func (at *Parting) ends() string {
+	if at.EndA == at.EndB && at.Kind == OtherEnd {
+		return at.EndA + " in both runs, but not at the same point"
+	} else if at.EndA == at.EndB {
+		return at.EndA + " in both runs"
+	}
+	return fmt.Sprintf("%s in A, and %s in B", at.EndA, at.EndB)
 }
 
 func (at *Parting) write(p *page) {
@@ -169,15 +179,17 @@ func (at *Parting) write(p *page) {
 		p.line("  Its output parts too, maybe earlier: %s", at.Printed.brief())
 	}
 	if len(at.Values) > 0 && timing.MatchString(at.Values[0].Name) {
-		p.line("  If that is a timing, leave it out with --ignore %s", at.Values[0].Name)
+		p.line("  If that is a timing, leave it out with --ignore %s", settings.ShellWords([]string{at.Values[0].Name}))
 	}
-	if at.Kind != OtherEnd && at.EndA != "" {
-		p.line("  Later it %s in A, and %s in B.", at.EndA, at.EndB)
+	if at.Kind == OtherEnd {
+		p.line("  hpclog why tells more of a run that has failed.")
+	} else if at.EndA != "" {
+		p.line("  Later it %s.", at.ends())
 	}
 }
 
 func (v Value) describe() string {
-	text := fmt.Sprintf("%s: %s -> %s", cmp.Or(v.Name, "value"), v.A, v.B)
+	text := fmt.Sprintf("%s: %s -> %s", v.Name, v.A, v.B)
 	if v.Relative > 0 {
 		text += fmt.Sprintf(", relative difference %.2g", v.Relative)
 	}
@@ -193,7 +205,7 @@ func (g Group) describe() string {
 
 func (at *Parting) brief() string {
 	if at.Kind == OtherEnd {
-		return fmt.Sprintf("%s in A, and %s in B", at.EndA, at.EndB)
+		return at.ends()
 	}
 	text := value.Cut(cmp.Or(at.B, at.A).line(), 120)
 	switch {

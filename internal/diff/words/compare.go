@@ -1,8 +1,10 @@
 package words
 
 import (
+	"fmt"
 	"hash/maphash"
 	"math"
+	"regexp"
 	"strings"
 )
 
@@ -58,33 +60,39 @@ func sameInteger(a, b string) bool {
 
 // Difference is a word that differs.
 type Difference struct {
-	// Name is the word's key or the name before it, if it has either.
+	// Name is the word's key, or the words just before it, or else its column.
 	Name string
 	A, B Word
 }
 
 // Differences returns the words that differ, or nil if the texts are not built alike.
 func (c *Comparer) Differences(a, b string) (found []Difference) {
+	const most = 100
 	inA, inB := c.Hosts.Scan(a), c.Hosts.Scan(b)
-	var name string
-	for nameAt := 0; ; {
-		x, y := inA.Next(), inB.Next()
-		switch start := inA.at - len(x.Text); {
+	for len(found) < most {
+		switch x, y := inA.Next(), inB.Next(); {
 		case x.Kind == End && y.Kind == End:
 			return found
 		case c.sameWord(x, y):
-			// A name goes on through digits and points, as in l2_norm and grid.size.
-			if goesOn := name != "" && start == nameAt+len(name) && (x.Kind == Name || x.Kind == Integer || x.Text == "."); goesOn {
-				name = a[nameAt:inA.at]
-			} else if x.Kind == Name {
-				name, nameAt = x.Text, start
-			}
 		case x.Kind == End || y.Kind == End || x.Kind == Mark || y.Kind == Mark:
 			return nil
 		default:
-			found = append(found, Difference{name, x, y})
+			found = append(found, Difference{nameAtEnd(a[:inA.at-len(x.Text)]), x, y})
 		}
 	}
+	return found
+}
+
+// label matches the end of the text before a value: a key with any start of its value, or else up to three words.
+var label = regexp.MustCompile(`([\pL_][\pL\w.]*)=\S*$|(?:^|[^\pL\w.])([\pL_][\pL\w.]*(?: [\pL_][\pL\w.]*){0,2})[ :=(]*$`)
+
+func nameAtEnd(before string) string {
+	// Of "a=1,b=" the last key counts.
+	near := before[max(len(before)-200, strings.LastIndexByte(before[:max(strings.LastIndexByte(before, '='), 0)], '=')+1):]
+	if match := label.FindStringSubmatch(near); match != nil {
+		return match[1] + match[2]
+	}
+	return fmt.Sprint("column ", len(strings.Fields(before+"x")))
 }
 
 // Likeness is larger for texts that are more likely to tell of the same thing. What says which thing, such

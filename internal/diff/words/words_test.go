@@ -72,10 +72,11 @@ func TestSame(t *testing.T) {
 
 func TestDifferencesHaveTheirNames(t *testing.T) {
 	var got []string
-	for _, d := range comparer(Tolerance{}).Differences("step 7 loss: 0.5\tl2_norm=1 grid.size=4 op=sum", "step 7 loss: 0.6\tl2_norm=2 grid.size=5 op=max") {
+	for _, d := range comparer(Tolerance{}).Differences(
+		"step 7 mean loss: 0.5 1.5 a=1,b=1\tl2_norm=1 grid.size=4 op=sum v=[1,2]", "step 7 mean loss: 0.6 2.5 a=1,b=2\tl2_norm=2 grid.size=5 op=max v=[1,3]") {
 		got = append(got, d.Name+" "+d.A.Text+" "+d.B.Text)
 	}
-	if want := []string{"loss 0.5 0.6", "l2_norm 1 2", "grid.size 4 5", "op sum max"}; !slices.Equal(got, want) {
+	if want := []string{"mean loss 0.5 0.6", "column 6 1.5 2.5", "b 1 2", "l2_norm 1 2", "grid.size 4 5", "op sum max", "v 2 3"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
