@@ -15,10 +15,10 @@ type topic int
 
 const (
 	ofLaunch topic = iota
-	ofLibraries
 	ofMPI
 	ofVariables
 	ofLimits
+	ofLibraries
 	ofMachine
 	ofLoader
 	ofCapture // is not listed

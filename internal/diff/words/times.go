@@ -1,6 +1,11 @@
 package words
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
+
+var weekdays = strings.Fields("Mon Tue Wed Thu Fri Sat Sun")
 
 // fits reports whether text begins with the pattern, in which 9 stands for any digit, and no digit follows.
 func fits(text, pattern string) bool {
@@ -47,7 +52,7 @@ func clockLength(text string) int {
 // namedDateLength is for what ctime and date print: Fri Dec 25 16:32:21 UTC 2026. It returns 0 for any other text.
 func namedDateLength(text string) int {
 	if len(text) < len("Fri Dec 25 16:32:21") || text[3] != ' ' || text[7] != ' ' || text[10] != ' ' || clockLength(text[11:]) == 0 ||
-		!strings.Contains("Mon Tue Wed Thu Fri Sat Sun ", text[:4]) {
+		!slices.Contains(weekdays, text[:3]) {
 		return 0
 	}
 	end := 11 + clockLength(text[11:])
