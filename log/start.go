@@ -133,7 +133,7 @@ func SetRank(rank, size int) { core.SetRank(max(rank, 0), max(size, 0)) }
 // One such drain serves all processes of a launch on a node. With [WithSink],
 // each process has its own.
 func ServeDrain(options ...Option) {
-	if len(os.Args) != 2 || strings.HasPrefix(os.Args[1], "-") {
+	if len(os.Args) != 2 || strings.HasPrefix(os.Args[1], "-") && os.Args[1] != watch.ExamineFlag {
 		fmt.Fprintf(os.Stderr, "usage: %s JOURNAL\nPrograms that use hpclog start this by themselves. For one that has died, run: hpclog recover\n", os.Args[0])
 		os.Exit(2)
 	}

@@ -87,12 +87,11 @@ func Serve(path string, own Own) error {
 		return err
 	}
 	first := ownRequest(path)
-	first.pidfd = max(inherited(settings.PidfdVar), 0)
 	closeInherited()
 
 	a := &agent{own: own, name: launchName(j, first.environ), ended: make(chan struct{}), busy: 1}
-	// A drain program's own sinks are closed with their process, and so cannot serve another. Nor is a pidfd handed over.
-	if len(own.Sinks) == 0 && first.pidfd == 0 {
+	// A drain program's own sinks are closed with their process, and so cannot serve another.
+	if len(own.Sinks) == 0 {
 		var handedOver bool
 		if a.listener, handedOver = meet(a.name, first); handedOver {
 			return nil

@@ -34,7 +34,6 @@ type request struct {
 	environ      []string
 	// descriptors are the process's stdout and stderr, and under hpclog run a socket to its waiter.
 	descriptors []int
-	pidfd       int // of the process, or 0
 }
 
 // ownRequest is for the process that has started this one, which so has its environment, folder and streams.

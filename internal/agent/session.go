@@ -70,7 +70,7 @@ func (s *session) run() {
 	origin.Trace, origin.Record, origin.Output, origin.HasSinks = a.own.Trace, a.own.Record, a.own.Output, len(a.own.Sinks) > 0
 	origin.Agent, origin.Alone = a.name, origin.HasSinks
 	s.relate(origin)
-	options := serve.Options{Pidfd: s.request.pidfd, Options: drain.Options{
+	options := serve.Options{Options: drain.Options{
 		Origin: origin, Sinks: a.own.Sinks, Diagnosis: &a.diagnosis, Streams: sys.Streams{Stdout: &s.streams[1].file, Stderr: &s.streams[2].file},
 	}}
 	options.OnChange = a.stopWhenStalled

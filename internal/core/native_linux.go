@@ -1,11 +1,11 @@
 package core
 
 import (
-	"debug/elf"
 	"encoding/binary"
 	"os"
 	"strings"
 
+	"github.com/hpclog/hpclog/internal/elf/sections"
 	"github.com/hpclog/hpclog/internal/sys"
 )
 
@@ -29,7 +29,7 @@ func wakeNativeSites() {
 		if m.Permissions != "rw-p" || !isCode[m.Path] || m.Deleted || !strings.HasPrefix(m.Path, "/") || strings.HasPrefix(m.Path, "/dev/") {
 			continue
 		}
-		offset, found := epochOffset(m.Path)
+		offset, found := sections.Offset(m.Path, epochSection)
 		if !found || offset < m.Offset || offset-m.Offset >= m.End-m.Start {
 			continue
 		}
@@ -39,16 +39,4 @@ func wakeNativeSites() {
 			_, _ = memory.WriteAt(word, address)
 		}
 	}
-}
-
-func epochOffset(path string) (uint64, bool) {
-	file, err := elf.Open(path)
-	if err != nil {
-		return 0, false
-	}
-	defer file.Close()
-	if section := file.Section(epochSection); section != nil {
-		return section.Offset, true
-	}
-	return 0, false
 }

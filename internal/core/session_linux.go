@@ -132,7 +132,7 @@ func (s *session) drainHere(origin *settings.Origin, sinks []route.Sink) error {
 		return err
 	}
 	s.link = own.Link
-	go here.Sweep(origin.Env[settings.JournalDirVar], "", &watch.Diagnosis{InHost: true})
+	go here.Sweep(origin.Env[settings.JournalDirVar], "", diagnosis(origin, nil))
 	go func() { _ = own.Run() }() // only the service to another process can break down
 	return nil
 }
@@ -209,7 +209,14 @@ func closeJournal() bool {
 	return true
 }
 
-// ServeDrain drains the journal at path.
-func ServeDrain(path string, options Options) error {
-	return agent.Serve(path, agent.Own(options))
+func diagnosis(origin *settings.Origin, ledger *watch.Ledger) *watch.InProgram {
+	return &watch.InProgram{Ledger: ledger, Examiners: serve.Examiners(origin.Env[settings.DrainVar], watch.ExamineFlag)}
+}
+
+// ServeDrain drains the journal that argument names, or answers a Go program's questions.
+func ServeDrain(argument string, options Options) error {
+	if argument == watch.ExamineFlag {
+		return agent.Examine()
+	}
+	return agent.Serve(argument, agent.Own(options))
 }

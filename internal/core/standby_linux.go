@@ -25,7 +25,7 @@ func init() {
 	}
 	_ = unix.Dup3(standby.Stdout, unix.Stdout, 0)
 	_ = unix.Dup3(standby.Stderr, unix.Stderr, 0)
-	if err := agent.Serve(standby.Journal, agent.Own{}); err != nil {
+	if err := agent.StandIn(standby.Journal); err != nil {
 		fmt.Fprintln(os.Stderr, "hpclog:", err)
 	}
 	syscall.Exit(0)

@@ -133,7 +133,7 @@ func drainOptions(origin *settings.Origin, sinks []route.Sink) drain.Options {
 		state.ledger = new(watch.Ledger)
 	}
 	return drain.Options{
-		Origin: origin, Streams: sys.OwnStreams(), Sinks: sinks, Diagnosis: &watch.Diagnosis{InHost: true, Ledger: state.ledger},
+		Origin: origin, Streams: sys.OwnStreams(), Sinks: sinks, Diagnosis: diagnosis(origin, state.ledger),
 		Continued: state.written, Quiet: alreadyReported(origin), Observed: state.observed,
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -14,21 +13,8 @@ import (
 	"github.com/hpclog/hpclog/internal/watch/stacks"
 )
 
-// locateTime limits the loading of debug information, for which a record waits.
-const locateTime = time.Second
-
-// modules returns the symbol tables that all of the drain's processes share.
-func (d *Diagnosis) modules() *symbols.Cache {
-	d.setUp.Do(func() {
-		if !d.InHost {
-			d.symbols.OnClose = debug.FreeOSMemory
-		}
-	})
-	return &d.symbols
-}
-
-// Locate returns the file and line of a call that a layer has logged.
-func (d *Diagnosis) Locate(site *record.Site, since time.Time) record.Place {
+// locate returns the file and line of a call that a layer has logged.
+func (examine examiner) locate(site *record.Site, since time.Time) record.Place {
 	caller := site.Caller
 	if caller == nil {
 		return site.Place
@@ -36,12 +22,7 @@ func (d *Diagnosis) Locate(site *record.Site, since time.Time) record.Place {
 	if caller.Module == "" || len(caller.Addresses) == 0 || stacks.IsPython(caller.Module) || strings.Contains(caller.Module, "-packages/") {
 		return record.OwnPlace(site.Channel)
 	}
-	resolver := symbols.Resolver{Cache: d.modules(), Mapped: since, Deadline: time.Now().Add(locateTime)}
-	var frames []symbols.Frame
-	for _, address := range caller.Addresses {
-		frames = append(frames, resolver.FramesIn(caller.Module, address)...)
-	}
-	frame := ownFrame(frames)
+	frame := ownFrame(examine(question{Call: &callQuestion{*caller, since}}).Calls)
 	if frame.File == "" {
 		frame.File = fmt.Sprintf("%s+%#x", filepath.Base(caller.Module), frame.Offset)
 		if name, _, _ := strings.Cut(frame.Function, "("); name != "" {

@@ -10,14 +10,13 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/hpclog/hpclog/internal/drain"
-	"github.com/hpclog/hpclog/internal/elf/symbols"
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // crashes writes the one report of how a process has died, unless it ended well.
 type crashes struct {
-	modules *symbols.Cache
+	modules examiner
 	faults  faults
 	exit    []record.Frame // of the first call of exit with a failure
 

@@ -7,11 +7,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hpclog/hpclog/internal/elf/symbols"
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/record/value"
 	"github.com/hpclog/hpclog/internal/sys"
-	"github.com/hpclog/hpclog/internal/watch/stacks"
 )
 
 // CrashReport is a crash record but for its time and origin.
@@ -21,11 +19,8 @@ type CrashReport struct {
 	Fields  []record.Field
 }
 
-// symbolTime limits the loading of debug information, for which the dying process waits.
-const symbolTime = 4 * time.Second
-
 // describeFault describes the record that the C library's signal handler wrote.
-func describeFault(e *record.Event, proc string, modules *symbols.Cache) CrashReport {
+func describeFault(e *record.Event, proc string, modules examiner) CrashReport {
 	number := func(key string) int { return int(int32(e.Field(key).Number)) }
 	signal, code, address := syscall.Signal(number(record.SignalKey)), number(record.CodeKey), e.Field(record.AddressKey).Number
 	codeName, meaning := describeCode(signal, code)
@@ -72,13 +67,10 @@ func (r *CrashReport) addFrames(frames []record.Frame) {
 }
 
 // backtrace resolves the addresses in a record of the C library. With proc, the thread still waits where it logged.
-func backtrace(e *record.Event, proc string, modules *symbols.Cache) []record.Frame {
-	resolver := symbols.Resolver{
-		Cache: modules, Mappings: sys.ParseMaps(e.Field(record.MapsKey).Text), Mapped: time.Unix(0, e.Time), Deadline: time.Now().Add(symbolTime),
-	}
-	var addresses []uint64
+func backtrace(e *record.Event, proc string, modules examiner) []record.Frame {
+	q := stackQuestion{Maps: e.Field(record.MapsKey).Text, Proc: proc, StackPointer: e.Field(record.StackKey).Number, Mapped: time.Unix(0, e.Time)}
 	for rest := []byte(e.Field(record.FramesKey).Text); len(rest) >= 8; rest = rest[8:] {
-		addresses = append(addresses, binary.LittleEndian.Uint64(rest))
+		q.Addresses = append(q.Addresses, binary.LittleEndian.Uint64(rest))
 	}
-	return stacks.Resolve(&resolver, addresses, proc, e.Field(record.StackKey).Number)
+	return modules(question{Stack: &q}).Stack
 }

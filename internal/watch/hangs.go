@@ -14,7 +14,7 @@ import (
 // HPCLOG_HANG, at hpclog dump, and when the process ends without MPI_Finalize.
 // When a thread that was reported goes on, a second record says so.
 type hangs struct {
-	diagnosis  *Diagnosis
+	diagnosis  hangDiagnosis
 	groups     map[string]record.Event // the record of each communicator
 	reported   []reportedCall          // those that have not gone on yet
 	ended      bool
@@ -90,7 +90,7 @@ func (h *hangs) reportHangs() {
 }
 
 // isFirstWarning takes the hangs that begin on the node within one limit for the same.
-func (d *Diagnosis) isFirstWarning(news *drain.News) bool {
+func (d *warnings) isFirstWarning(news *drain.News) bool {
 	now, last := news.Time.UnixNano(), d.warnedAt.Load()
 	return now-last >= int64(news.Config.Hang) && d.warnedAt.CompareAndSwap(last, now)
 }

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ianlancetaylor/demangle"
-
 	"github.com/hpclog/hpclog/internal/drain"
 	"github.com/hpclog/hpclog/internal/elf/elfdeps"
 	"github.com/hpclog/hpclog/internal/record"
@@ -14,7 +12,7 @@ import (
 
 // loads finds out why a library did not load.
 type loads struct {
-	memory *elfdeps.Memory
+	examine examiner
 	// The loader holds a lock, so one load is under way at a time.
 	last    record.Event
 	pending bool
@@ -50,8 +48,9 @@ func (l *loads) see(e *record.Event) (findings []drain.Finding) {
 			findings = l.failure(true, "Failed to load, or closed at once: ")
 		}
 	case record.KindLoadRefused:
-		text := e.Field(record.ErrorKey).Text
-		d := l.memory.Explain(processOf(e), nameOf(e), text)
+		q, text := loadOf(e), e.Field(record.ErrorKey).Text
+		q.Refusal = text
+		d := l.examine(question{Load: q}).Load
 		fields := []record.Field{record.String(record.LibraryKey, nameOf(e)), record.String(record.CauseKey, d.Cause())}
 		findings = following(e, record.NewOfKind(record.KindLoadFailed, e.Site.Place, e.Level, "Failed to load "+text, withSearched(fields, d)...))
 	}
@@ -70,8 +69,9 @@ func (l *loads) judgePending() []drain.Finding {
 
 // failure returns what is wrong with the last load, if anything.
 func (l *loads) failure(symbols bool, opening string) []drain.Finding {
-	begun := &l.last
-	d := l.memory.Diagnose(processOf(begun), nameOf(begun), symbols, time.Unix(0, begun.Time))
+	begun, q := &l.last, loadOf(&l.last)
+	q.Symbols = symbols
+	d := l.examine(question{Load: q}).Load
 	if len(d.Problems) == 0 {
 		return nil
 	}
@@ -91,7 +91,7 @@ func (l *loads) explainDeath(news *drain.News) []drain.Finding {
 	suspects, missed, lacksSymbol := []string{origin.Program}, "", false
 	if found := loaderComplaint.FindAllStringSubmatch(news.Death.Printed, -1); found != nil {
 		last := found[len(found)-1]
-		missed, lacksSymbol = last[1]+demangle.Filter(last[2])+last[3], last[2] != ""
+		missed, lacksSymbol = last[1]+l.examine(question{Mangled: last[2]}).Demangled+last[3], last[2] != ""
 		suspects = append(strings.FieldsFunc(last[0], func(r rune) bool { return strings.ContainsRune(" \t\r:'\"()", r) }), suspects...)
 	} else if status == nil || status.ExitStatus() != loaderGaveUp {
 		return nil
@@ -100,8 +100,8 @@ func (l *loads) explainDeath(news *drain.News) []drain.Finding {
 		if name != origin.Program && !strings.Contains(name, "/") && !strings.Contains(name, ".so") {
 			continue
 		}
-		process := &elfdeps.Process{Executable: origin.Program, LibraryPath: origin.LibraryPath, Dir: origin.Dir}
-		if d := l.memory.Diagnose(process, name, lacksSymbol, origin.Since); d.Path != "" && len(d.Problems) > 0 && strings.Contains(d.Cause(), missed) {
+		q := &loadQuestion{Name: name, Executable: origin.Program, LibraryPath: origin.LibraryPath, Dir: origin.Dir, Symbols: lacksSymbol, Attempted: origin.Since}
+		if d := l.examine(question{Load: q}).Load; d.Path != "" && len(d.Problems) > 0 && strings.Contains(d.Cause(), missed) {
 			e := record.NewOfKind(record.KindLoadFailed, record.OwnPlace(record.LoadChannel), record.Warn, "Failed to load "+d.Cause(), record.String(record.LibraryKey, name))
 			e.Time = news.Time.UnixNano()
 			return []drain.Finding{{Event: e}}
@@ -119,12 +119,10 @@ func withSearched(fields []record.Field, d elfdeps.Diagnosis) []record.Field {
 
 func nameOf(e *record.Event) string { return e.Field(record.LibraryKey).Text }
 
-func processOf(e *record.Event) *elfdeps.Process {
-	return &elfdeps.Process{
-		Executable: e.Field(record.ExecutableKey).Text, Caller: e.Field(record.CallerKey).Text,
-		LibraryPath: e.Field(record.LibraryPathKey).Text, Dir: e.Field(record.DirKey).Text,
-		Loaded: func() []string {
-			return strings.FieldsFunc(e.Field(record.LoadedKey).Text, func(r rune) bool { return r == 0 })
-		},
+func loadOf(e *record.Event) *loadQuestion {
+	return &loadQuestion{
+		Name: nameOf(e), Executable: e.Field(record.ExecutableKey).Text, Caller: e.Field(record.CallerKey).Text,
+		LibraryPath: e.Field(record.LibraryPathKey).Text, Dir: e.Field(record.DirKey).Text, Attempted: time.Unix(0, e.Time),
+		Loaded: strings.FieldsFunc(e.Field(record.LoadedKey).Text, func(r rune) bool { return r == 0 }),
 	}
 }

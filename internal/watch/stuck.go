@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpclog/hpclog/internal/elf/symbols"
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/sys"
 	"github.com/hpclog/hpclog/internal/watch/stacks"
@@ -30,7 +29,7 @@ type handlerWatch struct {
 // lock. With forEver, that lock is the C library's own: the handler has called
 // malloc, or printf, and its thread holds the lock already. Call it now and
 // then, with the process's folder in /proc.
-func (f *faults) stuck(proc string, modules *symbols.Cache) (fault record.Event, found, forEver bool) {
+func (f *faults) stuck(proc string, modules examiner) (fault record.Event, found, forEver bool) {
 	for thread, e := range f.suspected {
 		task := filepath.Join(proc, "task", strconv.Itoa(int(thread)))
 		w, switches := f.watches[thread], sleepInHandler(task, &e)

@@ -4,46 +4,51 @@
 package watch
 
 import (
-	"cmp"
-	"debug/buildinfo"
-	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hpclog/hpclog/internal/drain"
-	"github.com/hpclog/hpclog/internal/elf/elfdeps"
-	"github.com/hpclog/hpclog/internal/elf/symbols"
+	"github.com/hpclog/hpclog/internal/elf/sections"
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// Diagnosis implements drain.Diagnosis. Its zero value is ready, and it is safe for concurrent use.
+// Diagnosis implements drain.Diagnosis for hpclog's own programs. Its zero value is ready, and it is safe for concurrent use.
 type Diagnosis struct {
-	// InHost is set if the drain runs inside a Go program, whose heap is not hpclog's to tidy.
-	InHost bool
-	// Ledger, if set, is used in place of a new one. A Go program keeps its
-	// ledger from before log.Start until after log.Close.
-	Ledger *Ledger
-	// Loads has the diagnoses of libraries.
-	Loads elfdeps.Memory
+	Files
+	warnings
+	// hungAt is when a call on the node last became a hang.
+	hungAt atomic.Int64
+	board  board
+}
 
-	setUp   sync.Once
-	symbols symbols.Cache
-	// These are when a call on the node last became a hang, and when stderr was last told of one.
-	hungAt, warnedAt atomic.Int64
-	board            board
+// warnings knows when stderr was last told of a hang.
+type warnings struct{ warnedAt atomic.Int64 }
+
+// hangDiagnosis is what hangs needs. With a *Diagnosis in its place, a Go program would link all of that.
+type hangDiagnosis interface {
+	Locate(site *record.Site, since time.Time) record.Place
+	isFirstWarning(news *drain.News) bool
 }
 
 // Observers has the memory last, since a crash makes it report.
 func (d *Diagnosis) Observers() []drain.Observer {
 	return []drain.Observer{
-		&loads{memory: &d.Loads}, &hangs{diagnosis: d}, &threads{diagnosis: d}, &stalls{diagnosis: d},
-		&crashes{modules: d.modules()}, &memory{ledger: cmp.Or(d.Ledger, new(Ledger))},
+		&loads{examine: d.examine}, &hangs{diagnosis: d}, &threads{diagnosis: d}, &stalls{diagnosis: d},
+		&crashes{modules: d.examine}, &memory{ledger: new(Ledger)},
 	}
 }
 
-// IsGoProgram reports whether Go has built the executable at path.
-func (*Diagnosis) IsGoProgram(path string) bool {
-	_, err := buildinfo.ReadFile(path)
-	return err == nil
+// Locate implements drain.Diagnosis.
+func (d *Diagnosis) Locate(site *record.Site, since time.Time) record.Place {
+	return examiner(d.examine).locate(site, since)
+}
+
+// IsGoProgram implements drain.Diagnosis.
+func (*Diagnosis) IsGoProgram(path string) bool { return isGoProgram(path) }
+
+func isGoProgram(path string) bool {
+	_, found := sections.Offset(path, ".go.buildinfo")
+	return found
 }
 
 // following returns findings that look as if the thread of cause had logged them with it.

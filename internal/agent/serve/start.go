@@ -16,6 +16,7 @@ import (
 
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // Find returns the drain program. find_program in cgoexport/spawn.c searches the
@@ -27,14 +28,50 @@ func Find(setting string) (string, error) {
 		return wrapLookup(findIn(pathFolders(), setting))
 	}
 	if self, err := os.Executable(); err == nil {
-		own := filepath.Dir(self)
-		for _, folder := range []string{filepath.Join(own, settings.DrainSiblingFolder), own} {
-			if path, err := findIn([]string{folder}, settings.DrainProgram); err == nil && isTrusted(path, self) {
-				return path, nil
-			}
+		if path, found := findBeside(self); found {
+			return path, nil
 		}
 	}
 	return findIn(append(pathFolders(), settings.DrainLastFolder), settings.DrainProgram)
+}
+
+// findBeside looks in the installation that has the program or library at module.
+func findBeside(module string) (path string, found bool) {
+	own := filepath.Dir(module)
+	for _, folder := range []string{filepath.Join(own, settings.DrainSiblingFolder), own} {
+		if path, err := findIn([]string{folder}, settings.DrainProgram); err == nil && isTrusted(path, module) {
+			return path, true
+		}
+	}
+	return "", false
+}
+
+// Examiners returns a function that lists the drain programs which a Go program can ask about its native code, as commands with
+// that flag. The one of the setting comes last: it may be a user's own, whose main opens sinks.
+func Examiners(setting, flag string) func() []*exec.Cmd {
+	return func() (commands []*exec.Cmd) {
+		var programs []string
+		maps, _ := os.ReadFile("/proc/self/maps")
+		for _, m := range sys.ParseMaps(string(maps)) {
+			if strings.HasPrefix(filepath.Base(m.Path), "libhpclog") && m.Offset == 0 {
+				path, _ := findBeside(m.Path)
+				programs = append(programs, path)
+			}
+		}
+		usual, _ := Find("")
+		named, _ := Find(setting)
+		for _, program := range append(programs, usual, named) {
+			if program != "" {
+				commands = append(commands, command(program, flag))
+			}
+		}
+		return commands
+	}
+}
+
+// command runs a drain program in a session of its own, where signals to the job's process group do not reach it.
+func command(program, argument string) *exec.Cmd {
+	return &exec.Cmd{Path: program, Args: []string{program, argument}, Env: Environ(), SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 }
 
 func wrapLookup(path string, err error) (string, error) {
@@ -73,16 +110,15 @@ func Environ() []string {
 	})
 }
 
-// Spawn starts a drain process for a journal in a session of its own, where signals to the job's process group do
-// not reach it. One that is killed is started again. The channel tells how the last one has ended.
+// Spawn starts a drain process for a journal. One that is killed is started again. The channel tells how the last one has ended.
 func Spawn(setting, path string) (<-chan error, error) {
 	program, err := Find(setting)
 	if err != nil {
 		return nil, err
 	}
 	start := func() (*exec.Cmd, error) {
-		cmd := exec.Command(program, path)
-		cmd.Env, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = Environ(), os.Stdout, os.Stderr, &syscall.SysProcAttr{Setsid: true}
+		cmd := command(program, path)
+		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 		return cmd, cmd.Start()
 	}
 	cmd, err := start()

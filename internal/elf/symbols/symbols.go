@@ -55,9 +55,17 @@ type Resolver struct {
 func (r *Resolver) Frames(address uint64) []Frame {
 	mapping := sys.MappingAt(r.Mappings, address)
 	if mapping.Path == "" {
-		return []Frame{{Address: address}}
+		return []Frame{Unresolved(mapping, address)}
 	}
-	return r.frames(mapping, Frame{Address: address, Module: mapping.Path, Offset: address - mapping.Start + mapping.Offset}, false)
+	return r.frames(mapping, Unresolved(mapping, address), false)
+}
+
+// Unresolved returns what a mapping alone says of an address in it.
+func Unresolved(mapping sys.Mapping, address uint64) Frame {
+	if mapping.Path == "" {
+		return Frame{Address: address}
+	}
+	return Frame{Address: address, Module: mapping.Path, Offset: address - mapping.Start + mapping.Offset}
 }
 
 // FramesIn is like Frames, but takes a link-time address in the module at path.

@@ -71,10 +71,11 @@ func resolve(resolver *symbols.Resolver, addresses []uint64, script []record.Fra
 		}
 		frames = append(frames, script...)
 	}
-	return foldRecursion(frames)
+	return FoldRecursion(frames)
 }
 
-func foldRecursion(frames []record.Frame) (folded []record.Frame) {
+// FoldRecursion turns a frame that comes many times in a row into one with a count.
+func FoldRecursion(frames []record.Frame) (folded []record.Frame) {
 	for i := 0; i < len(frames); i++ {
 		repeats := 0
 		for i+repeats+1 < len(frames) && frames[i+repeats+1] == frames[i] {
