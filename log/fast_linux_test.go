@@ -17,11 +17,12 @@ func TestLoggingDoesNotAllocate(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer log.Close()
-	step := 0
+	step, bound, ctx := 0, channel.With(zap.String("mesh", "a")), log.NewContext(t.Context(), zap.Int("epoch", 1))
 	// The average is rounded down, which leaves out the drain's. It makes some for each file in /dev/shm, of which there may be thousands.
 	if allocations := testing.AllocsPerRun(100_000, func() {
 		step++
 		channel.Info("step done", zap.Int("step", step), zap.Float64("residual", 0.5), zap.String("solver", "cg"))
+		bound.Ctx(ctx).AddCallerSkip(1).Info("step done", zap.Int("step", step))
 		channel.Debug("disabled", zap.Int("step", step))
 	}); allocations != 0 {
 		t.Errorf("%v allocations a call", allocations)

@@ -111,14 +111,24 @@ func (l *Logger) Fatal(message string, fields ...zap.Field) {
 	os.Exit(1)
 }
 
-// With returns a logger whose records begin with fields.
+// With returns a logger whose records begin with fields. A key that is given
+// again, here or in a call, comes once, with its last value.
 func (l *Logger) With(fields ...zap.Field) *Logger { return &Logger{l.core.With(fields)} }
+
+// AddCallerSkip returns a logger for a wrapper. Its records have the file and line
+// of the call that is n further up the stack, and its limits count for that call.
+func (l *Logger) AddCallerSkip(n int) *Logger {
+	skipping := *l
+	skipping.core.Skip += n
+	return &skipping
+}
 
 // Once returns a logger through which each statement logs only its first call.
 //
 // The count of a limit belongs to the statement, so solver.Once().Warn(...)
 // works inside a loop. The calls held back are given in the field held_back of
-// the statement's next record, or in a last record at [Close].
+// the statement's next record, or in a last record at [Close]. After
+// that, every count starts afresh.
 func (l *Logger) Once() *Logger { return l.limited(core.Limit{Calls: math.MaxUint64}) }
 
 // Every returns a logger through which each statement logs its first call and

@@ -1,6 +1,7 @@
 package log
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -15,6 +16,7 @@ import (
 // Slog returns a standard logger that feeds the channel. Levels below
 // slog.LevelDebug are trace, and groups become nested objects. Like every
 // record, one from slog is stamped with the time at which hpclog gets it.
+// InfoContext and the like add the fields of [NewContext].
 //
 // After [slog.SetDefault], the standard log.Fatal is a fatal record that closes
 // the outputs, and log.Panic is an error.
@@ -52,7 +54,7 @@ func (h *slogHandler) Enabled(_ context.Context, given slog.Level) bool {
 }
 
 //go:noinline
-func (h *slogHandler) Handle(_ context.Context, r slog.Record) error {
+func (h *slogHandler) Handle(ctx context.Context, r slog.Record) error {
 	fields := append(make([]zap.Field, 0, 8), h.groups...)
 	r.Attrs(func(attr slog.Attr) bool {
 		fields = appendAttr(fields, attr)
@@ -65,11 +67,12 @@ func (h *slogHandler) Handle(_ context.Context, r slog.Record) error {
 	if core.ViaStandardLog() {
 		place, level = core.StandardCall(level)
 	}
+	logger.Context = cmp.Or(contextOf(ctx), logger.Context)
 	if level == record.Fatal {
 		logger.Limit = core.Limit{}
 		defer core.Close() // os.Exit follows
 	}
-	logger.LogAt(place, level, r.Message, fields)
+	logger.LogAt(place.Above(logger.Skip), level, r.Message, fields)
 	return nil
 }
 

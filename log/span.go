@@ -27,7 +27,7 @@ func (l *Logger) Span(level Level, name string, fields ...zap.Field) Span {
 	if !l.Enabled(level) {
 		return Span{}
 	}
-	s := Span{logger: l.core, place: core.Caller(), level: record.Level(level), name: name}
+	s := Span{logger: l.core, place: core.Caller(l.core.Skip), level: record.Level(level), name: name}
 	s.logger.Limit = core.Limit{}
 	s.logger.LogAt(s.place, s.level, name, fields, record.String(record.SpanKey, "begin"))
 	s.began = time.Now()

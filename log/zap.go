@@ -13,7 +13,7 @@ import (
 // Zap returns a zap logger that feeds the channel. A name given with Named
 // becomes the field logger. DPanic and Panic are logged as errors.
 func (l *Logger) Zap() *zap.Logger {
-	return zap.New(&zapCore{l.core}, zap.AddCaller(), zap.WithFatalHook(closeAndExit{}))
+	return zap.New(&zapCore{l.core}, zap.AddCaller(), zap.AddCallerSkip(max(l.core.Skip, 0)), zap.WithFatalHook(closeAndExit{}))
 }
 
 type closeAndExit struct{}

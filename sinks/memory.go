@@ -12,7 +12,7 @@ type Memory struct {
 	records []Record
 }
 
-// Records returns what has arrived. Call log.Flush first.
+// Records returns what has arrived. If m was given to log.WithSink, call log.Flush first.
 func (m *Memory) Records() []Record {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()

@@ -12,7 +12,8 @@ import (
 )
 
 // Zap returns a sink that writes to core. The channel becomes the logger's
-// name, and rank, host, pid and tid become the first fields. Trace is one
+// name, and rank, host, pid and tid become the first fields. A field of the
+// record's with one of these keys gets an underscore after it. Trace is one
 // level below zap's Debug. A fatal record does not end the program here.
 func Zap(core zapcore.Core) Sink { return zapSink{core} }
 
@@ -29,10 +30,23 @@ func (z zapSink) Write(records []Record) error {
 			continue
 		}
 		checked.ErrorOutput = zapcore.AddSync(&failure)
-		origin := []zap.Field{zap.Int("rank", r.Rank), zap.String("host", r.Host), zap.Int("pid", r.PID), zap.Int("tid", r.Thread)}
-		checked.Write(slices.Concat(origin, r.Fields)...)
+		checked.Write(withOrigin(&r)...)
 	}
 	return failure.err
+}
+
+func withOrigin(r *Record) []zap.Field {
+	origin := []zap.Field{zap.Int("rank", r.Rank), zap.String("host", r.Host), zap.Int("pid", r.PID), zap.Int("tid", r.Thread)}
+	all := slices.Concat(origin, r.Fields)
+	for i, field := range r.Fields {
+		key := field.Key
+		hasKey := func(other zap.Field) bool { return other.Key == key }
+		for taken := slices.ContainsFunc(origin, hasKey); taken; taken = slices.ContainsFunc(all, hasKey) {
+			key += "_"
+		}
+		all[len(origin)+i].Key = key
+	}
+	return all
 }
 
 func (z zapSink) Flush() error {

@@ -41,11 +41,11 @@ func write(kind record.Kind, level record.Level, message string, fields ...zap.F
 }
 
 func enabled() bool {
-	if !channel.Enabled(record.Debug) {
+	if !channel.Wanted(record.Debug) {
 		if !missed.Load() {
 			missed.Store(true)
 		}
-		return false
+		return channel.Enabled(record.Debug) // by logtest.Capture, which the ledger knows nothing of
 	}
 	if missed.Load() && missed.Swap(false) {
 		write(record.KindLedgerGap, record.Debug, "")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpclog/hpclog/gpu/internal/codes"
 	"github.com/hpclog/hpclog/gpu/internal/failure"
+	"github.com/hpclog/hpclog/internal/core"
 )
 
 // Code is a cudaError_t or a CUresult, which agree on their numbers, as in
@@ -46,15 +47,13 @@ func (e *Error) Unwrap() error { return e.Code }
 
 // Check returns nil for success. Any other code is returned as an [*Error], and
 // logged on the channel cuda unless it only means "not ready".
-//
-//go:noinline
 func Check[T ~int32 | ~uint32](call string, code T) error {
 	if code == 0 {
 		return nil
 	}
-	e := &Error{Call: call, Code: Code(code)}
+	place := core.Caller(0)
 	if code != notReady {
-		e.File, e.Line = failure.Log("cuda", call, name(call, e.Code), int32(code))
+		failure.Log(place, "cuda", call, name(call, Code(code)), int32(code))
 	}
-	return e
+	return &Error{call, Code(code), place.File, place.Line}
 }

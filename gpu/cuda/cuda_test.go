@@ -29,4 +29,7 @@ func TestCheckLogsAndReturnsTheSameParts(t *testing.T) {
 		records[0].Line != failed.Line || !strings.HasSuffix(err.Error(), records[0].Message) {
 		t.Errorf("for %v the records are %v", err, records)
 	}
+	if want := fmt.Sprintf("cuda_test.go:%d: cudaStreamQuery failed: cudaErrorNotReady", failed.Line+1); busy.Error() != want {
+		t.Errorf("got %q, want %q", busy, want)
+	}
 }

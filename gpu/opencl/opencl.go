@@ -12,6 +12,7 @@ import (
 	"github.com/hpclog/hpclog/gpu/internal/codes"
 	"github.com/hpclog/hpclog/gpu/internal/failure"
 	"github.com/hpclog/hpclog/gpu/internal/protocol"
+	"github.com/hpclog/hpclog/internal/core"
 )
 
 // Code is an OpenCL status, as in errors.Is(err, opencl.Code(C.CL_INVALID_VALUE)).
@@ -37,14 +38,13 @@ func (e *Error) Unwrap() error { return e.Code }
 
 // Check returns nil for CL_SUCCESS. Any other code is logged on the channel
 // opencl, and returned as an [*Error].
-//
-//go:noinline
 func Check[T ~int32](call string, code T) error {
 	if code == 0 {
 		return nil
 	}
-	file, line := failure.Log("opencl", call, Code(code).Error(), int32(code))
-	return &Error{call, Code(code), file, line}
+	place := core.Caller(0)
+	failure.Log(place, "opencl", call, Code(code).Error(), int32(code))
+	return &Error{call, Code(code), place.File, place.Line}
 }
 
 //go:embed hpclog_cl.h

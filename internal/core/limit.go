@@ -1,7 +1,9 @@
 package core
 
 import (
+	"maps"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,42 +20,55 @@ type Limit struct {
 
 // limiter is the state of one limited statement.
 type limiter struct {
+	owner   *limiters
 	channel *Channel
 	place   *Place
-	level   record.Level
+	sort
 
 	calls, held atomic.Uint64
 	next        atomic.Int64 // earliest time, as nanoseconds since began, at which the next call may pass
 }
 
-// statement is the key of a limiter. Statements on one line get separate
-// limiters if their channel, level or sort of limit differs.
-type statement struct {
-	record.Place
+// sort tells apart the limited statements of one line and channel.
+type sort struct {
 	level       record.Level
 	once, timed bool
 }
 
-// An inlined function gives one statement several Places. This map makes them share one limiter.
+// statement is the key of a limiter. An inlined function gives one statement several Places, which so share one limiter.
+type statement struct {
+	record.Place
+	sort
+}
+
+// limiters has the counts of the program, or of one test.
+type limiters struct {
+	mutex       sync.Mutex
+	byStatement map[statement]*limiter
+}
+
 var (
-	limitersMutex sync.Mutex
-	limiters      = map[statement]*limiter{}
-	began         = time.Now()
+	programLimiters limiters
+	began           = time.Now()
 )
 
-func (p *Place) limiter(channel *Channel, level record.Level, limit Limit) *limiter {
-	if l := p.limit.Load(); l != nil && l.channel == channel {
+func (all *limiters) of(p *Place, channel *Channel, level record.Level, limit Limit) *limiter {
+	wanted := sort{level, limit.Calls == math.MaxUint64, limit.Interval > 0}
+	if l := p.limit.Load(); l != nil && l.owner == all && l.channel == channel && l.sort == wanted {
 		return l
 	}
-	limitersMutex.Lock()
-	defer limitersMutex.Unlock()
-	key := statement{p.on(channel), level, limit.Calls == math.MaxUint64, limit.Interval > 0}
+	all.mutex.Lock()
+	defer all.mutex.Unlock()
+	key := statement{p.on(channel), wanted}
 	key.Function = ""
-	if limiters[key] == nil {
-		limiters[key] = &limiter{channel: channel, place: p, level: level}
+	if all.byStatement == nil {
+		all.byStatement = map[statement]*limiter{}
 	}
-	p.limit.Store(limiters[key])
-	return limiters[key]
+	if all.byStatement[key] == nil {
+		all.byStatement[key] = &limiter{owner: all, channel: channel, place: p, sort: wanted}
+	}
+	p.limit.Store(all.byStatement[key])
+	return all.byStatement[key]
 }
 
 // admit reports whether this call may log and, if so, how many calls were held back since the last that did.
@@ -70,15 +85,14 @@ func (l *limiter) admit(limit Limit) (held uint64, pass bool) {
 	return l.held.Swap(0), true
 }
 
-// reportHeld logs, for each limited statement, how many calls it has held back since its last record.
-func reportHeld() {
-	limitersMutex.Lock()
-	all := make([]*limiter, 0, len(limiters))
-	for _, l := range limiters {
-		all = append(all, l)
-	}
-	limitersMutex.Unlock()
-	for _, l := range all {
+// finish logs, for each limited statement, how many calls it has held back since its last record. Each then starts afresh.
+func (all *limiters) finish() {
+	all.mutex.Lock()
+	list := slices.Collect(maps.Values(all.byStatement))
+	all.mutex.Unlock()
+	for _, l := range list {
+		l.calls.Store(0)
+		l.next.Store(0)
 		if held := l.held.Swap(0); held > 0 && l.channel.Enabled(l.level) {
 			logger := Logger{Channel: l.channel, Kind: record.KindHeldBack}
 			logger.LogAt(l.place, l.level, record.HeldMessage, nil, record.Int(record.HeldKey, int64(held)))

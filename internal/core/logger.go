@@ -3,12 +3,14 @@
 package core
 
 import (
+	"cmp"
 	"sync"
 	"sync/atomic"
 
 	"go.uber.org/zap"
 
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/record/value"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sys"
 	"github.com/hpclog/hpclog/internal/watch"
@@ -17,29 +19,43 @@ import (
 // Channel is a name and the lowest level that is kept for it.
 type Channel struct {
 	Kept uint32 // atomic
+	// wanted is what the settings say. Kept is lower while there is a tap.
+	wanted atomic.Uint32
 	// flightBelow is the level below which only the flight recorder wants a record.
 	flightBelow atomic.Uint32
 	Name        string
 }
 
+// follow is called with the lock of channels held.
 func (c *Channel) follow(config *settings.Config) {
 	write, _ := config.Thresholds(c.Name)
 	c.flightBelow.Store(uint32(min(write, record.Warn)))
-	atomic.StoreUint32(&c.Kept, uint32(config.Kept(c.Name)))
+	kept := config.Kept(c.Name)
+	c.wanted.Store(uint32(kept))
+	if channels.tapped {
+		kept = record.Trace
+	}
+	atomic.StoreUint32(&c.Kept, uint32(kept))
 }
 
 // Logger is a channel together with the fields, limit and kind that all its records get.
 type Logger struct {
 	*Channel
-	Context *record.Captured // nil if there is none
-	Limit   Limit
-	Kind    record.Kind
+	// Bound has the fields of With, and Context those of a context.Context. Either may be nil.
+	Bound, Context *record.Captured
+	Limit          Limit
+	// Skip is how many wrappers lie between a statement and this logger.
+	Skip int
+	Kind record.Kind
 }
 
 // Enabled reports whether a record of this level would be kept.
 func (c *Channel) Enabled(level record.Level) bool {
 	return uint32(level) >= atomic.LoadUint32(&c.Kept)
 }
+
+// Wanted is Enabled by the settings alone, whatever a tap takes.
+func (c *Channel) Wanted(level record.Level) bool { return uint32(level) >= c.wanted.Load() }
 
 // Log writes a record for the nearest caller outside hpclog. The level must be enabled.
 //
@@ -49,7 +65,10 @@ func (l *Logger) Log(level record.Level, message string, fields []zap.Field) {
 	for depth := 1; place.own; depth++ {
 		place = placeAt(sys.ReturnPC(depth))
 	}
-	if l.Context != nil || l.Limit != (Limit{}) || !l.logPlain(place, level, message, fields) {
+	if l.Skip > 0 {
+		place = Caller(l.Skip)
+	}
+	if l.Limit != (Limit{}) || taps.Load() != nil || !l.logPlain(place, level, message, fields) {
 		l.LogAt(place, level, message, fields)
 	}
 }
@@ -62,24 +81,28 @@ type scratch struct {
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
-var noContext record.Captured
+var nothingBound record.Captured
 
 // LogAt is the general path, which can write any record. The fields in own
 // are hpclog's, and stay outside any zap namespace.
 func (l *Logger) LogAt(place *Place, level record.Level, message string, fields []zap.Field, own ...record.Field) {
+	tap, wanted := l.recipients(level)
+	if tap == nil && !wanted {
+		return
+	}
 	var held uint64
 	if l.Limit != (Limit{}) {
+		counts := &programLimiters
+		if tap != nil {
+			counts = &tap.limiters
+		}
 		var pass bool
-		if held, pass = place.limiter(l.Channel, level, l.Limit).admit(l.Limit); !pass {
+		if held, pass = counts.of(place, l.Channel, level, l.Limit).admit(l.Limit); !pass {
 			return
 		}
 	}
 	s := scratches.Get().(*scratch)
-	if l.Context != nil {
-		s.captured.CopyFrom(l.Context)
-	} else {
-		s.captured.CopyFrom(&noContext)
-	}
+	s.captured.CopyFrom(cmp.Or(l.Bound, &nothingBound))
 	s.captured.Add(fields)
 	for _, field := range own {
 		s.captured.AddOutside(field)
@@ -87,24 +110,45 @@ func (l *Logger) LogAt(place *Place, level record.Level, message string, fields 
 	if held > 0 {
 		s.captured.AddOutside(record.Int(record.HeldKey, int64(held)))
 	}
-	message, captured := record.Fit(message, s.captured.Finish())
-	r := call{level: level, shape: place.shapeOf(l, message, captured), message: message, fields: captured}
+	r := call{level: level}
+	l.complete(&r, place, message, &s.captured)
+	if tap != nil {
+		tap.take(new(r.event(tap.process)))
+	}
 	// Retry if a concurrent Start or Close has switched paths between the two attempts.
-	for !writeJournal(&r, s) && !writeDirect(&r) {
+	for wanted && !writeJournal(&r, s) && !writeDirect(&r) {
 		continue
 	}
 	scratches.Put(s)
 }
 
+// complete gives a call its message, fields and shape. No shape has a key
+// twice, so only a call that fits none of its place's is searched for repeats.
+func (l *Logger) complete(r *call, place *Place, message string, captured *record.Captured) {
+	fields := captured.Finish()
+	if l.Context != nil {
+		fields = captured.AddMissing(l.Context)
+	}
+	if len(fields) <= value.MaxFields { // otherwise a repeat may be among those that are cut
+		r.message, r.fields = record.Fit(message, fields)
+		r.shape = place.shapes.Load().find(l, r.message, r.fields)
+	}
+	if r.shape == nil {
+		r.message, r.fields = record.Fit(message, captured.DropRepeats())
+		r.shape = place.shapeOf(l, r.message, r.fields)
+	}
+}
+
 // With returns a logger whose records begin with fields.
 func (l Logger) With(fields []zap.Field) Logger {
-	var context record.Captured
-	if l.Context != nil {
-		context = l.Context.Clone()
+	var bound record.Captured
+	if l.Bound != nil {
+		bound = l.Bound.Clone()
 	}
-	context.Add(fields)
-	if !context.Empty() {
-		l.Context = &context
+	bound.Add(fields)
+	bound.DropRepeats()
+	if !bound.Empty() {
+		l.Bound = &bound
 	}
 	return l
 }
@@ -112,6 +156,6 @@ func (l Logger) With(fields []zap.Field) Logger {
 // Crashed logs the report of a panic that has not ended the program yet.
 func Crashed(report watch.CrashReport) {
 	logger := Logger{Channel: Named(record.CrashChannel), Kind: record.KindPanic}
-	place := &Place{file: report.Place.File, line: report.Place.Line, function: report.Place.Function}
+	place := &Place{File: report.Place.File, Line: report.Place.Line, function: report.Place.Function}
 	logger.LogAt(place, record.Fatal, report.Message, nil, report.Fields...)
 }

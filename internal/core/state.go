@@ -48,6 +48,8 @@ var channels struct {
 	config *settings.Config
 	// reported is the environment whose bad settings have already been reported to the user.
 	reported map[string]string
+	// tapped is set while there is a tap.
+	tapped bool
 }
 
 // Named returns the one channel of that name.
@@ -217,7 +219,7 @@ func Flush() {
 
 // Close closes the outputs. Later records use the environment's settings only, without the options of Start.
 func Close() {
-	reportHeld()
+	programLimiters.finish()
 	state.Lock()
 	defer state.Unlock()
 	if closeJournal() {

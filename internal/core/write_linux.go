@@ -54,7 +54,7 @@ func (l *Logger) logPlain(place *Place, level record.Level, message string, fiel
 				continue
 			}
 			out, room := w.Room()
-			if size := shape.put(out, min(room, value.MaxStringBytes)&^7, message, fields); size > 0 {
+			if size := shape.put(l, out, min(room, value.MaxStringBytes)&^7, message, fields); size > 0 {
 				*(*record.Header)(out) = record.NewHeader(size, level, id, sys.ThreadID())
 				*(*uint64)(unsafe.Add(out, 8)) = sys.Tick(s.clock)
 				w.Commit(size)
@@ -83,9 +83,9 @@ func (s *session) needsDrain(w *journal.Writer, level record.Level) bool {
 //
 //go:norace
 //go:nocheckptr
-func (s *shape) put(out unsafe.Pointer, room int, message string, fields []zap.Field) int {
+func (s *shape) put(l *Logger, out unsafe.Pointer, room int, message string, fields []zap.Field) int {
 	at, keys := record.HeaderBytes, s.keys
-	if len(keys) != len(fields) || room < at {
+	if room < at {
 		return 0
 	}
 	if !s.literal {
@@ -93,6 +93,12 @@ func (s *shape) put(out unsafe.Pointer, room int, message string, fields []zap.F
 			return 0
 		}
 		at = putText(out, at, message)
+	}
+	if l.Bound != nil {
+		at, keys = putCaptured(out, at, room, keys, l.Bound)
+	}
+	if at == 0 || len(keys) < len(fields) || len(keys) > len(fields) && l.Context == nil {
+		return 0
 	}
 	for i := range fields {
 		field, key := &fields[i], &keys[i]
@@ -108,7 +114,38 @@ func (s *shape) put(out unsafe.Pointer, room int, message string, fields []zap.F
 			return 0
 		}
 	}
+	if l.Context != nil {
+		if at, keys = putCaptured(out, at, room, keys[len(fields):], l.Context); len(keys) > 0 {
+			return 0
+		}
+	}
 	return (at + 7) &^ 7
+}
+
+// putCaptured writes fields that have the first of keys, and returns the other keys. end is 0 if it cannot.
+//
+//go:norace
+//go:nocheckptr
+func putCaptured(out unsafe.Pointer, at, room int, keys []record.Key, captured *record.Captured) (end int, rest []record.Key) {
+	fields, plain := captured.Plain()
+	if !plain || len(keys) < len(fields) {
+		return 0, nil
+	}
+	for i := range fields {
+		field, key := &fields[i], &keys[i]
+		switch {
+		case field.Kind != key.Kind || !same(key.Name, field.Key) || key.Kind.Oddness(field.Number) != 0:
+			return 0, nil
+		case !key.Kind.IsText() && at+8 <= room:
+			*(*uint64)(unsafe.Add(out, at)) = field.Number
+			at += 8
+		case key.Kind.IsText() && at+4+len(field.Text) <= room:
+			at = putText(out, at, field.Text)
+		default:
+			return 0, nil
+		}
+	}
+	return at, keys[len(fields):]
 }
 
 //go:norace

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -95,8 +96,31 @@ func (c *Captured) addMarshaled(field zap.Field) {
 // Finish closes any namespace and returns the fields.
 func (c *Captured) Finish() []Field {
 	if c.nested != nil {
-		c.fields = append(c.fields, Field{Key: c.namespace, Kind: value.JSON, Text: objectText(c.nested)})
+		c.fields = append(c.fields, Field{Key: c.namespace, Kind: value.JSON, Text: lastWinsInJSON(objectText(c.nested))})
 		c.nested = nil
+	}
+	return c.fields
+}
+
+// Plain returns the fields, and false if a namespace is open.
+func (c *Captured) Plain() (fields []Field, plain bool) { return c.fields, c.nested == nil }
+
+// DropRepeats leaves each key once, with its last value, and returns the fields.
+func (c *Captured) DropRepeats() []Field {
+	for i := range c.fields {
+		c.fields[i].Key = cutName(c.fields[i].Key) // long keys may differ only in what a record leaves out
+	}
+	c.fields = lastWins(c.fields)
+	return c.fields
+}
+
+// AddMissing adds the fields of a finished list whose keys c lacks. c is finished too.
+func (c *Captured) AddMissing(other *Captured) []Field {
+	own := c.fields
+	for _, field := range other.fields {
+		if !slices.ContainsFunc(own, func(f Field) bool { return cutName(f.Key) == field.Key }) {
+			c.fields = append(c.fields, field)
+		}
 	}
 	return c.fields
 }
@@ -118,7 +142,7 @@ func (c *Captured) addJSON(key string, encode func(zapcore.Encoder) error) error
 	encoder := jsonEncoder.Clone()
 	err := encode(encoder)
 	if text, ok := strings.CutPrefix(objectText(encoder), `{"":`); ok {
-		c.add(Field{Key: key, Kind: value.JSON, Text: text[:len(text)-1]})
+		c.add(Field{Key: key, Kind: value.JSON, Text: lastWinsInJSON(text[:len(text)-1])})
 	}
 	return err
 }

@@ -2,21 +2,13 @@
 package failure
 
 import (
-	"runtime"
-
 	"github.com/hpclog/hpclog/internal/core"
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// Log logs the failure at the place that called Check, its caller's caller, and returns that place.
-//
-//go:noinline
-func Log(channel, call, name string, code int32) (file string, line int) {
-	var pc [1]uintptr
-	runtime.Callers(3, pc[:])
+// Log logs the failure at the place in the program that checked it.
+func Log(place *core.Place, channel, call, name string, code int32) {
 	if logger := (core.Logger{Channel: core.Named(channel)}); logger.Enabled(record.Error) {
-		logger.LogAt(core.PlaceAt(pc[0]), record.Error, call+" failed: "+name, nil, record.String(record.CallKey, call), record.String(record.ErrorKey, name), record.Int(record.CodeKey, code))
+		logger.LogAt(place, record.Error, call+" failed: "+name, nil, record.String(record.CallKey, call), record.String(record.ErrorKey, name), record.Int(record.CodeKey, code))
 	}
-	frame, _ := runtime.CallersFrames(pc[:]).Next()
-	return frame.File, frame.Line
 }
