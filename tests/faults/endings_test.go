@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -143,7 +144,10 @@ func TestGoProgramNeedsNothingInstalled(t *testing.T) {
 		j.Must(os.RemoveAll(j.Path("logs")))
 		j.With("HPCLOG_DRAIN=" + drain).Run(program).Exits(2)
 		log := j.ReadLog("logs")
-		j.Counts(log, "record", 1000)
+		// The panic may come between a batch's write and its release, and the copy then writes that batch again.
+		if numbers := slices.Compact(slices.Sorted(slices.Values(log.Numbered("record")))); len(numbers) != 1000 {
+			t.Errorf("%d of 1000 records", len(numbers))
+		}
 		j.Once(strings.Join(log.On("crash").Messages(), "\n"), "panic: bad mesh")
 		j.Times(i+1, j.Read("inits"), "initialised")
 	}
