@@ -81,7 +81,7 @@ type scratch struct {
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
-var nothingBound record.Captured
+var noFields record.Captured
 
 // LogAt is the general path, which can write any record. The fields in own
 // are hpclog's, and stay outside any zap namespace.
@@ -102,7 +102,7 @@ func (l *Logger) LogAt(place *Place, level record.Level, message string, fields 
 		}
 	}
 	s := scratches.Get().(*scratch)
-	s.captured.CopyFrom(cmp.Or(l.Bound, &nothingBound))
+	s.captured.CopyFrom(cmp.Or(l.Bound, &noFields))
 	s.captured.Add(fields)
 	for _, field := range own {
 		s.captured.AddOutside(field)

@@ -54,7 +54,16 @@ func (l *Logger) logPlain(place *Place, level record.Level, message string, fiel
 				continue
 			}
 			out, room := w.Room()
-			if size := shape.put(l, out, min(room, value.MaxStringBytes)&^7, message, fields); size > 0 {
+			room, size := min(room, value.MaxStringBytes)&^7, record.HeaderBytes
+			if !shape.literal {
+				size = putMessage(out, room, message)
+			}
+			if l.Bound == nil && l.Context == nil {
+				size = putFields(out, size, room, shape.keys, fields)
+			} else {
+				size = l.putAll(out, size, room, shape.keys, fields)
+			}
+			if size = (size + 7) &^ 7; size <= room {
 				*(*record.Header)(out) = record.NewHeader(size, level, id, sys.ThreadID())
 				*(*uint64)(unsafe.Add(out, 8)) = sys.Tick(s.clock)
 				w.Commit(size)
@@ -79,73 +88,72 @@ func (s *session) needsDrain(w *journal.Writer, level record.Level) bool {
 	return atomic.LoadUint32(&s.control.Attention) != 0 && !w.Overwrites()
 }
 
-// put writes a record's values and returns its size, or 0 if the call has another shape or needs more room.
-//
+// unfit is beyond any room. The next functions write values, and return where those end. They
+// return unfit if the call has another shape or needs more room, and if they are given that as at.
+const unfit = value.MaxStringBytes + 8
+
 //go:norace
 //go:nocheckptr
-func (s *shape) put(l *Logger, out unsafe.Pointer, room int, message string, fields []zap.Field) int {
-	at, keys := record.HeaderBytes, s.keys
-	if room < at {
-		return 0
+func putMessage(out unsafe.Pointer, room int, message string) (end int) {
+	if record.HeaderBytes+4+len(message) > room {
+		return unfit
 	}
-	if !s.literal {
-		if at+4+len(message) > room {
-			return 0
-		}
-		at = putText(out, at, message)
-	}
-	if l.Bound != nil {
-		at, keys = putCaptured(out, at, room, keys, l.Bound)
-	}
-	if at == 0 || len(keys) < len(fields) || len(keys) > len(fields) && l.Context == nil {
-		return 0
+	return putText(out, record.HeaderBytes, message)
+}
+
+//go:norace
+//go:nocheckptr
+func putFields(out unsafe.Pointer, at, room int, keys []record.Key, fields []zap.Field) (end int) {
+	if len(keys) != len(fields) {
+		return unfit
 	}
 	for i := range fields {
 		field, key := &fields[i], &keys[i]
 		switch {
 		case record.PlainKinds[field.Type] != key.Kind || !same(key.Name, field.Key) || key.Kind.Oddness(uint64(field.Integer)) != 0:
-			return 0
+			return unfit
 		case key.Kind != value.String && at+8 <= room:
 			*(*int64)(unsafe.Add(out, at)) = field.Integer
 			at += 8
 		case key.Kind == value.String && at+4+len(field.String) <= room:
 			at = putText(out, at, field.String)
 		default:
-			return 0
+			return unfit
 		}
 	}
-	if l.Context != nil {
-		if at, keys = putCaptured(out, at, room, keys[len(fields):], l.Context); len(keys) > 0 {
-			return 0
-		}
-	}
-	return (at + 7) &^ 7
+	return at
 }
 
-// putCaptured writes fields that have the first of keys, and returns the other keys. end is 0 if it cannot.
-//
+// putAll puts the logger's bound fields before those of the call, and its context after them.
+func (l *Logger) putAll(out unsafe.Pointer, at, room int, keys []record.Key, fields []zap.Field) (end int) {
+	bound, plain := cmp.Or(l.Bound, &noFields).Plain()
+	context, _ := cmp.Or(l.Context, &noFields).Plain()
+	if !plain || len(keys) != len(bound)+len(fields)+len(context) {
+		return unfit
+	}
+	at = putCaptured(out, at, room, keys, bound)
+	at = putFields(out, at, room, keys[len(bound):][:len(fields)], fields)
+	return putCaptured(out, at, room, keys[len(bound)+len(fields):], context)
+}
+
 //go:norace
 //go:nocheckptr
-func putCaptured(out unsafe.Pointer, at, room int, keys []record.Key, captured *record.Captured) (end int, rest []record.Key) {
-	fields, plain := captured.Plain()
-	if !plain || len(keys) < len(fields) {
-		return 0, nil
-	}
+func putCaptured(out unsafe.Pointer, at, room int, keys []record.Key, fields []record.Field) (end int) {
 	for i := range fields {
 		field, key := &fields[i], &keys[i]
 		switch {
 		case field.Kind != key.Kind || !same(key.Name, field.Key) || key.Kind.Oddness(field.Number) != 0:
-			return 0, nil
+			return unfit
 		case !key.Kind.IsText() && at+8 <= room:
 			*(*uint64)(unsafe.Add(out, at)) = field.Number
 			at += 8
 		case key.Kind.IsText() && at+4+len(field.Text) <= room:
 			at = putText(out, at, field.Text)
 		default:
-			return 0, nil
+			return unfit
 		}
 	}
-	return at, keys[len(fields):]
+	return at
 }
 
 //go:norace

@@ -49,7 +49,7 @@ var mayImport = map[string]string{
 	"internal/site/folders": base,
 
 	"internal/agent":   base + " internal/site/folders internal/agent internal/cause internal/journal internal/drain internal/route internal/watch internal/elf internal/job internal/judge internal/present internal/sink/format",
-	"internal/core":    base + " internal/agent internal/journal internal/drain internal/route internal/standby internal/watch",
+	"internal/core":    base + " internal/agent internal/elf/sections internal/journal internal/drain internal/route internal/standby internal/watch",
 	"internal/command": "internal sinks",
 
 	"sinks":     base + " sinks internal/sink internal/read",
@@ -57,7 +57,7 @@ var mayImport = map[string]string{
 	"channels":  base + " channels log internal/core internal/elf",
 	"gpu":       base + " gpu channels log internal/core internal/elf/dl",
 	"mpi":       base + " mpi log sinks internal/sink internal/read",
-	"cgoexport": base,
+	"cgoexport": base + " internal/agent/examine",
 	"cmd":       "log sinks internal/command",
 	"examples":  "log sinks channels gpu mpi cgoexport",
 	"tests":     "sinks",

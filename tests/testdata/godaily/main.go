@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"log/slog"
 
 	"go.uber.org/zap"
 

@@ -1,0 +1,4 @@
+#include <dlfcn.h>
+#include <hpclog.h>
+
+void work(void) { hpclog_dlopen("libnothing.so", RTLD_NOW); }

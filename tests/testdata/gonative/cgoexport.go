@@ -1,0 +1,5 @@
+//go:build cgoexport
+
+package main
+
+import _ "github.com/hpclog/hpclog/cgoexport"
