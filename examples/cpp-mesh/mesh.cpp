@@ -20,7 +20,7 @@ static std::ostream &operator<<(std::ostream &out, const Mesh &mesh) { return ou
 static double refine(Mesh &mesh) {
     HPCLOG_SCOPE(channel, HPCLOG_LEVEL_INFO, "refine", HPCLOG_STR("mesh", mesh.name));
     mesh.cells.resize(2 * mesh.cells.size(), 0.5);
-    HPCLOG_FMT_DEBUG(channel, "now {}", mesh);
+    HPCLOG_DEBUG(channel, "now {}", mesh);
     return std::accumulate(mesh.cells.begin(), mesh.cells.end(), 0.0);
 }
 
@@ -31,7 +31,7 @@ int main(int argc, char **argv) {
     Mesh mesh{"wing", std::vector<double>(1000, 1.0)};
     for (int pass = 1; pass <= 3; pass++) {
         const double mass = refine(mesh);
-        HPCLOG_FMT_INFO(channel, "pass {:02} of {} has mass {:.3e}", pass, mesh.name, mass);
+        HPCLOG_INFO(channel, "pass {:02} of {} has mass {:.3e}", pass, mesh.name, mass);
         HPCLOG_ONCE(channel, HPCLOG_LEVEL_WARN, "mass is not conserved: %g", mass);
     }
 }

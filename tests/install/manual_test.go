@@ -42,7 +42,7 @@ func TestManualsExamplesInOtherLanguagesRun(t *testing.T) {
 	Need(t, "gfortran", "c++", "python3")
 	j := NewJob(t, "PREFIX="+BuildFolder, PythonPath())
 	j.Write("app.cpp", blocks(t, "docs/cpp.md", "cpp")[0])
-	j.Once(j.Shell(`c++ -std=c++17 app.cpp "$@" && ./a.out`, Shared()...).Quiet().Stdout, "solve\tby=cg span=begin\n.* step 0007 residual 1.250e-03 by cg\n")
+	j.Once(j.Shell(`c++ -std=c++17 app.cpp "$@" && ./a.out`, Shared()...).Quiet().Stdout, "solve\tby=cg span=begin\n.* residual 1.250e-03 by cg\tdt=0.5 step=7\n")
 
 	j.Write("app.py", blocks(t, "docs/python.md", "python")[0])
 	j.Once(j.Shell("python3 app.py").Quiet().Stdout, `\[ app.py:7 \] step 7\tresidual=0.5\n`)

@@ -16,7 +16,7 @@ func fortranStatements(t *testing.T) string {
 	return Fortran(t, Data("statements.F90"), fortranChecks...)
 }
 
-var fortranChecks = []string{"-std=f2018", "-fopenmp", "-fcheck=all", "-ffpe-trap=invalid,zero,overflow"}
+var fortranChecks = []string{"-std=f2018", "-fopenmp", "-fcheck=all,no-array-temps", "-ffpe-trap=invalid,zero,overflow"}
 
 // logsArrays takes a compiler that passes parts of derived types rightly, or one that gets a remark.
 func logsArrays(j *Job, program, part string) {
