@@ -22,14 +22,14 @@ const (
 
 	releasedText, releasedBinary = releasedCommit, releasedCommit + ", binary"
 
-	byEvent   = "HPCLOG_EVENT"
-	byName    = "hpclog_write_event"
-	byDefined = "hpclog_write_defined"
-	inFortran = "Fortran's hpclog_write"
-	byList    = "Fortran's HPCLOG_INFO"
-	inContext = "hpclog with a context"
-	changing  = "hpclog with a change of the context before each"
-	notInline = "HPCLOG_EVENT with HPCLOG_NO_INLINE"
+	byEvent     = "HPCLOG_EVENT"
+	byName      = "hpclog_write_event"
+	byDefined   = "hpclog_write_defined"
+	inFortran   = "Fortran's hpclog_write"
+	byList      = "Fortran's HPCLOG_INFO"
+	withContext = "hpclog with a context"
+	changing    = "hpclog with a change of the context before each"
+	notInline   = "HPCLOG_EVENT with HPCLOG_NO_INLINE"
 
 	quillGrowing  = "Quill, growing queue"
 	quillBlocking = "Quill, blocking queue"
@@ -55,7 +55,7 @@ var nativeGroup = group{"native", "C and C++", prepareNative, []target{
 
 var callsGroup = group{"calls", "The ways to log", prepareCalls, []target{
 	atMost(byEvent, callerP50, 1.2, inC),
-	atMost(inContext, callerP50, 1.05, inC),
+	atMost(withContext, callerP50, 1.05, inC),
 	atMost(byName, callerP50, 3, inC),
 	atMost(byDefined, callerP50, 3, inC),
 	atMost(byList, callerP50, 3, inC),
@@ -137,7 +137,7 @@ func prepareCalls() (all []trial) {
 	inFortran := []logger{oursInFortran(byList, "-DSTATEMENT"), oursInFortran(inFortran, "-DWRITE")}
 	for _, l := range append([]logger{
 		ours(inC, "cc"), ours(byEvent, "cc", "-DEVENT"), ours(notInline, "cc", "-DEVENT", "-DHPCLOG_NO_INLINE"),
-		ours(inContext, "cc", "-DCONTEXT"), ours(changing, "cc", "-DCHANGE"), ours(byName, "cc", "-DNAMED"), ours(byDefined, "cc", "-DDEFINED"),
+		ours(withContext, "cc", "-DCONTEXT"), ours(changing, "cc", "-DCHANGE"), ours(byName, "cc", "-DNAMED"), ours(byDefined, "cc", "-DDEFINED"),
 	}, inFortran...) {
 		all = append(all, trial{l.name, []string{callerP50, callerP999}, func() []float64 {
 			defer l.verify(callerRecords)

@@ -96,7 +96,7 @@ func (f *failure) addStack(finding *Finding) {
 	for _, frame := range shown[:min(len(shown), mostFrames)] {
 		finding.Details = append(finding.Details, Detail{Text: Brief(frame), Place: placeOf(frame)})
 	}
-	if entry := entryInto(f.frames); entry != "" && f.Kind == job.Crashed && len(shown) < len(f.frames) {
+	if entry := entryInto(f.frames); entry != "" && f.Kind == job.Crashed && f.Signal != "" && len(shown) < len(f.frames) {
 		finding.Details = append(finding.Details, Detail{Text: "the signal came inside " + entry})
 	}
 }

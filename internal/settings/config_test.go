@@ -102,7 +102,7 @@ func TestBadItemsAreNamed(t *testing.T) {
 
 func TestHints(t *testing.T) {
 	for name, want := range map[string]string{
-		"memory": `"mem"`, "mip": `"mpi"`, "slover": `"solver"`, "time": `"solver.time"`, "solver": "", "solver.later": "", "unrelated": "", "io": "",
+		"memory": `"mem"`, "mip": `"mpi"`, "slover": `"solver"`, "time": `"solver.time"`, "solver": "", "solver.later": "", "unrelated": "", "io": "", "critical": `level "error"`,
 	} {
 		c, _ := compile(TraceVar + "=" + name)
 		if got := strings.Join(c.Hints([]string{"Solver.Time"}), ""); !strings.Contains(got, want) || (got == "") != (want == "") {

@@ -16,6 +16,9 @@ var builtinChannels = []string{
 	record.CrashChannel, record.OwnChannel,
 }
 
+// othersLevels are what other loggers call a level. Here they could be channels.
+var othersLevels = map[string]record.Level{"err": record.Error, "critical": record.Error, "panic": record.Fatal, "dpanic": record.Error}
+
 // Hints returns a "did you mean" for each name in c.Named that matches none of channels but is close to one.
 func (c *Config) Hints(channels []string) []string {
 	var known []string // every name that would have matched
@@ -32,7 +35,9 @@ func (c *Config) Hints(channels []string) []string {
 		if slices.Contains(known, name) {
 			continue
 		}
-		if meant := Closest(name, known); meant != "" {
+		if level, isLevel := othersLevels[name]; isLevel {
+			hints = append(hints, fmt.Sprintf("no channel is called %q: did you mean the level %q?", name, level))
+		} else if meant := Closest(name, known); meant != "" {
 			hints = append(hints, fmt.Sprintf("no channel is called %q: did you mean %q?", name, meant))
 		}
 	}

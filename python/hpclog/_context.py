@@ -28,8 +28,10 @@ def context_set(**fields: object) -> None:
 
 def context_clear(*keys: str) -> None:
     """Removes these keys from the thread's context, or without any all."""
-    for key in [_key(name) for name in keys] or [None]:
-        library().hpclog_context_clear(key)
+    if not keys:
+        library().hpclog_context_clear(None)
+    for name in keys:
+        library().hpclog_context_clear(_key(name))
 
 
 @contextlib.contextmanager
