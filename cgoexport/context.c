@@ -64,11 +64,15 @@ static void end_with_thread(void *memory) {
 
 static void make_key(void) { store(&has_key, pthread_key_create(&context_key, end_with_thread) == 0); }
 
-/* Threads that end later must not call code that is gone. */
+/* Threads that end later must not call code that is gone. So none can clear its context any more, and the drain has to forget all. */
 void hl_release_contexts(void) {
+    struct journal *j = hl_current();
     if (!load(&has_key))
         return;
-    hpclog_context_clear(NULL);
+    if (j && j->control) {
+        hl_sync(j, false);
+        hl_note_dropped_context(j);
+    }
     struct context *c = own_context();
     store(&has_key, 0);
     free(c);
@@ -101,7 +105,9 @@ static void keep(struct context *c, size_t at, bool is_new, hpclog_field field) 
         *(char *)mempcpy(key, field.key, strnlen(field.key, J_MAX_NAME_BYTES)) = 0;
     if (hl_is_text(field.kind)) {
         bool is_cut;
-        const char *given = hl_fit_text(&field, TEXT_BYTES, &field.length, &is_cut);
+        const size_t mark = strlen(J_CUT_MARK); /* a value that is being restored may have one */
+        const bool was_cut = field.value.text && field.length - mark <= TEXT_BYTES && memcmp(field.value.text + field.length - mark, J_CUT_MARK, mark) == 0;
+        const char *given = hl_fit_text(&field, TEXT_BYTES + (was_cut ? mark : 0), &field.length, &is_cut);
         field.value.text = memmove(text, given, field.length);
         if (is_cut) {
             field.length = (size_t)(stpcpy(text + field.length, J_CUT_MARK) - text);

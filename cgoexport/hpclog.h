@@ -460,7 +460,7 @@ typedef hpclog_site hpclog_site_pair_[2];
 #define HPCLOG_FIXED_(level) (level)
 #endif
 #define HPCLOG_NAMED_SITE_(name, channel, given_level)                                                                            \
-    const int name##level = static_cast<int>(given_level);                                                                        \
+    const int name##level = hpclog_level_of_(given_level);                                                                        \
     constexpr int name##fixed = HPCLOG_FIXED_(name##level);                                                                       \
     HPCLOG_STATIC_(hpclog_sites_of_<name##fixed>, name##all, {__LINE__, channel, __FILE__, HPCLOG_FUNCTION_(name##all)}); \
     hpclog_site &name = name##all.of(name##level)
@@ -548,6 +548,8 @@ extern "C++" {
 #define HPCLOG_CONTEXT(...) const hpclog_context_scope_ HPCLOG_JOIN_(hpclog_context_at_, __LINE__){__VA_ARGS__}
 #define HPCLOG_JOIN_(name, line) HPCLOG_PASTE_(name, line)
 #define HPCLOG_PASTE_(name, line) name##line
+
+template <class T> constexpr int hpclog_level_of_(T level) { return static_cast<int>(level); }
 
 /* A statement has one site, or if its level is no constant, one for each level. */
 #define HPCLOG_SITE_AT_(index, level) {&sites[index].line, 0, line, channel, file, function, level, {0}}

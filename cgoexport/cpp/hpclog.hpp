@@ -3,7 +3,7 @@
 //     HPCLOG_INFO("solver", "step {:04} residual {:.3e} by {}", step, r, name);
 //     HPCLOG_EVERY(100, "solver", level, "cells {}", sizes, HPCLOG_DOUBLE("dt", dt));
 //
-// A format with a conversion such as %d is printf's. Otherwise the compiler checks its braces against
+// A format whose conversions, such as %d, take the arguments is printf's. Otherwise the compiler checks its braces against
 // the arguments, which fields may follow. The caller copies the arguments, and the drain formats. One
 // of a type with an operator<< of its own is formatted by that in the caller, and then counts as a string.
 #ifndef HPCLOG_HPP
@@ -44,7 +44,7 @@
 #define HPCLOG_CONSTANT_FORMAT_(...)                                                             \
     static constexpr const char *hpclog_text_ = hpclog_constant_(HPCLOG_FIRST_(__VA_ARGS__, 0)); \
     struct hpclog_format_ {                                                                      \
-        static constexpr const char *text() { return hpclog_text_; }                             \
+        [[maybe_unused]] static constexpr const char *text() { return hpclog_text_; }            \
     };
 #define HPCLOG_FIRST_(first, ...) first
 
@@ -59,7 +59,7 @@
 #undef HPCLOG_EVENT
 #define HPCLOG_FORMAT_(...)                                                      \
     HPCLOG_CONSTANT_FORMAT_(__VA_ARGS__)                                         \
-    using hpclog_syntax_ = ::hpclog_::syntax<::hpclog_::is_printf(hpclog_text_)>; \
+    using hpclog_syntax_ = ::hpclog_::syntax<::hpclog_::is_only_printf(hpclog_text_)>; \
     (false ? (hpclog_syntax_::check_format(__VA_ARGS__), hpclog_syntax_::check_types(__VA_ARGS__)) : void());
 #define HPCLOG_WRITE_(...) hpclog_syntax_::template writer<hpclog_format_>(HPCLOG_STREAMER_)(&hpclog_site_, __VA_ARGS__)
 #define HPCLOG_WRITE_WITH_(field, ...) hpclog_syntax_::template writer_with<hpclog_format_>(HPCLOG_STREAMER_)(&hpclog_site_, field, __VA_ARGS__)
@@ -104,7 +104,7 @@ HPCLOG_INLINE_ static inline void check_and_write(hpclog_site *site, [[maybe_unu
     }
 }
 
-template <class... Arguments> constexpr bool are_fields = (std::is_same_v<Arguments, hpclog_field> && ...);
+template <class... Arguments> constexpr bool are_fields = (std::is_convertible_v<const Arguments &, hpclog_field> && ...);
 
 // With nothing but fields, the message is no format.
 template <class Format, class Streamer, class... Arguments>
@@ -125,7 +125,14 @@ HPCLOG_INLINE_ static inline void write_event(hpclog_site *site, [[maybe_unused]
 using printf_function = void(hpclog_site *, const char *, ...);
 using printf_with_function = void(hpclog_site *, hpclog_field, const char *, ...);
 
+constexpr bool is_only_printf(const char *text) { return !has_replacement(text) && suits_printf(text, nullptr); }
+
 template <bool is_printf> struct syntax;
+
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__EDG__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsuggest-attribute=format"
+#endif
 
 // A statement calls what writer returns. The two checks are never called.
 template <> struct syntax<true> {
@@ -145,14 +152,24 @@ template <> struct syntax<true> {
     template <class, class Streamer> HPCLOG_INLINE_ static printf_with_function *writer_with(Streamer) { return hpclog_site_printf_with; }
 };
 
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__EDG__)
+#pragma GCC diagnostic pop
+#endif
+
 template <class Format> [[deprecated("hpclog: the format does not use its arguments")]] constexpr void ignore_arguments(Format) {}
 
-// Without braces to fill or fields to add, a format is printf's after all, in which "%%" is one sign and "{{" two.
-template <class Format, class... Arguments> constexpr bool is_plain_text() {
-    constexpr bool is_plain = sizeof...(Arguments) == 0 || !(has_replacement(Format::text()) || (are_fields<Arguments> || ...));
-    if constexpr (is_plain && sizeof...(Arguments) > 0)
+template <class T> constexpr char printf_type() {
+    using Passed = std::decay_t<T>;
+    return std::is_integral_v<Passed> || std::is_enum_v<Passed> ? 'i' : std::is_floating_point_v<Passed> ? 'f' : std::is_pointer_v<Passed> || std::is_null_pointer_v<Passed> ? 'p' : '?';
+}
+
+// A format is printf's after all if its conversions take the arguments, or if there is nothing to put in its braces.
+template <class Format, class... Arguments> constexpr bool is_printf_after_all() {
+    constexpr char types[] = {printf_type<Arguments>()..., 0};
+    constexpr bool has_no_use = sizeof...(Arguments) > 0 && !has_replacement(Format::text()) && !(are_fields<Arguments> || ...);
+    if constexpr (has_no_use)
         hpclog_::ignore_arguments(Format());
-    return is_plain;
+    return sizeof...(Arguments) == 0 || has_no_use || suits_printf(Format::text(), types);
 }
 
 template <> struct syntax<false> {
@@ -162,18 +179,22 @@ template <> struct syntax<false> {
     template <class Format, class Streamer> struct braces {
         Streamer streamer;
 
-        template <class... Arguments> HPCLOG_INLINE_ void operator()(hpclog_site *site, const char *text, [[maybe_unused]] const Arguments &...arguments) const {
-            if constexpr (is_plain_text<Format, Arguments...>())
-                syntax<true>::typed()(site, text);
-            else
+        template <class... Arguments> HPCLOG_INLINE_ void operator()(hpclog_site *site, [[maybe_unused]] const char *text, const Arguments &...arguments) const {
+            if constexpr (is_printf_after_all<Format, Arguments...>()) {
+                hpclog_refuse_classes_(arguments...);
+                syntax<true>::typed()(site, text, arguments...);
+            } else {
                 hpclog_::check_and_write<Format>(site, streamer, 0, arguments...);
+            }
         }
 
-        template <class... Arguments> void operator()(hpclog_site *site, hpclog_field field, const char *text, [[maybe_unused]] const Arguments &...arguments) const {
-            if constexpr (is_plain_text<Format, Arguments...>())
-                syntax<true>::writer_with<Format>(0)(site, field, text);
-            else
+        template <class... Arguments> void operator()(hpclog_site *site, hpclog_field field, [[maybe_unused]] const char *text, const Arguments &...arguments) const {
+            if constexpr (is_printf_after_all<Format, Arguments...>()) {
+                hpclog_refuse_classes_(arguments...);
+                syntax<true>::writer_with<Format>(0)(site, field, text, arguments...);
+            } else {
                 hpclog_::check_and_write<Format>(site, streamer, 0, arguments..., field);
+            }
         }
     };
     template <class Format, class Streamer> HPCLOG_INLINE_ static braces<Format, Streamer> writer(Streamer streamer) { return {streamer}; }

@@ -27,19 +27,26 @@ constexpr bool has_replacement(const char *text) {
     return false;
 }
 
-// Whether the text has a conversion of printf. Beside braces, one with a space is none, as in "{}% done". Nor is one within them, as in "{:%S}".
-constexpr bool is_printf(const char *text) {
-    const char *const flags = has_replacement(text) ? "-+#0123456789.*$'I" : "-+#0123456789.*$'I ";
-    for (bool in_specification = false; *text; text++) {
-        in_specification = *text == '{' ? *after(text + 1, "0123456789") == ':' : in_specification && *text != '}';
-        if (*text != '%' || (in_specification && is_among(text[1], "Sqjnt")))
+// Whether the text has conversions of printf, and unless types is null, whether they take just those: i for an
+// integer, f for a real and p for a pointer. Beside braces, those with a space are not enough, as in "{}% done".
+constexpr bool suits_printf(const char *text, const char *types) {
+    const bool has_braces = has_replacement(text);
+    bool has_conversion = false, suits = true;
+    for (; *text; text++) {
+        const char *const verb = *text == '%' ? after(text + 1, "-+ #0123456789.*$'IhlqLjzZt") : text;
+        if (*text != '%' || !is_among(*verb, "diouxXcCbBweEfFgGaAsSpnm%"))
             continue;
-        if (text[1] == '%')
-            text++;
-        else if (is_among(*after(after(text + 1, flags), "hlqLjzZt"), "diouxXeEfFgGaAcCsSpnmbBw"))
-            return true;
+        has_conversion = has_conversion || (*verb != '%' && !(has_braces && text[1] == ' '));
+        const char wanted = is_among(*verb, "sSpn") ? 'p' : is_among(*verb, "eEfFgGaA") ? 'f' : 'i';
+        for (; text < verb && types; text++) {
+            if (text[1] == '$')
+                return true;
+            if (text[1] == '*' || (text + 1 == verb && !is_among(*verb, "m%")))
+                suits = suits && *types && *types++ == (text[1] == '*' ? 'i' : wanted);
+        }
+        text = verb;
     }
-    return false;
+    return has_conversion && suits && !(types && *types);
 }
 
 enum class fault { none, too_long, field_first, brace, too_few, too_many, numbering, specification };
@@ -108,7 +115,8 @@ class format_checker {
         require(index < count, fault::too_few);
         if (found != fault::none)
             return 's';
-        used |= uint64_t{1} << index, last = index;
+        used |= uint64_t{1} << index;
+        last = index;
         return types[index];
     }
 

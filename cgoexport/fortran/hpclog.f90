@@ -340,7 +340,7 @@ contains
                 raw%kind = kind_bool
                 raw%value = merge(1, 0, logical(item))
             class default
-                raw = c_field(c_null_ptr, kind_string, 0, transfer(c_loc(unknown(1:1)), raw%value), len(unknown))
+                raw = c_field(c_null_ptr, kind_string, 0, transfer(c_loc(unknown(1:1)), raw%value), len_trim(unknown))
             end select
         end associate
     end subroutine

@@ -173,6 +173,7 @@ func (s *Source) follow(e *record.Event, tick uint64) (isRecord bool) {
 		s.openContexts()
 	}
 	s.contexts.set(e.Thread, tick, e.Site, e.Values)
+	s.changes++
 	return false
 }
 

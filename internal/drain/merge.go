@@ -37,6 +37,10 @@ type merger struct {
 	passTime   int64             // no record that is written is newer
 	mergedTick uint64            // all records before it are taken
 
+	// Logged is when a pass last found more than changes of a context, which are no sign of progress.
+	Logged  time.Time
+	changes int // of contexts, in this pass
+
 	contexts    *contexts // nil until a thread has one
 	joinedSites map[[2]*record.Site]*record.Joined
 
@@ -80,14 +84,21 @@ func (s *Source) Pass() (fullest float64) {
 	s.followDroppedContexts()
 	s.converter.Advance(anchor)
 	window := window{cutoff: anchor.Tick, now: sys.Tick(s.clock), birth: s.journal.Table.Birth.Tick, final: s.Final}
+	var hasLogged bool
 	if len(waiting) > 0 {
+		records := s.waitingRecords()
+		s.changes = 0
 		s.Reopen()
-		s.beginPacking(waiting)
+		s.beginPacking(records)
 		s.merge(waiting, &window)
 		s.endPacking()
+		hasLogged = records-s.waitingRecords() > s.changes
 	}
 	s.passTime, s.mergedTick = max(s.converter.Time(anchor.Tick), s.passTime), anchor.Tick
-	fullest = max(fullest, s.takeDevices(s.passTime), s.printed.Take(s.passTime))
+	beside := max(s.takeDevices(s.passTime), s.printed.Take(s.passTime))
+	if hasLogged || beside > 0 {
+		s.Logged = time.Now()
+	}
 	s.Deliver()
 	if s.unannounced {
 		s.unannounced = false
@@ -96,7 +107,14 @@ func (s *Source) Pass() (fullest float64) {
 	s.journal.SaveAnchor(anchor)
 	s.noteTime(anchor.Tick)
 	s.waiting = waiting
-	return fullest
+	return max(fullest, beside)
+}
+
+func (s *Source) waitingRecords() (records int) {
+	for _, ring := range s.rings {
+		records += ring.Waiting()
+	}
+	return records
 }
 
 // window says which ticks belong to a pass.

@@ -26,11 +26,8 @@ type packing struct {
 	resume time.Time
 }
 
-func (s *Source) beginPacking(waiting []*journal.Reader) {
-	p, records := &s.packing, 0
-	for _, ring := range waiting {
-		records += ring.Waiting()
-	}
+func (s *Source) beginPacking(records int) {
+	p := &s.packing
 	p.on = records >= packFromRecords && len(s.events) == 0 && s.Pipeline.router != nil && s.Pipeline.router.TakesPacked() && time.Now().After(p.resume)
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"sync/atomic"
+	"time"
 
 	"github.com/hpclog/hpclog/internal/journal"
 	"github.com/hpclog/hpclog/internal/journal/device"
@@ -53,7 +54,7 @@ func (s *Source) Open(j *journal.Journal, printed Printed, options Options) erro
 		return err
 	}
 	t := j.Table
-	s.merger = merger{clock: t.Clock, converter: sys.NewTickConverter(t.Birth, t.Anchors[t.CurrentAnchor&1]), sites: j.NewSites(), rescan: true}
+	s.merger = merger{clock: t.Clock, converter: sys.NewTickConverter(t.Birth, t.Anchors[t.CurrentAnchor&1]), sites: j.NewSites(), rescan: true, Logged: time.Now()}
 	if s.continued && j.HasContexts() {
 		s.openContexts()
 	}

@@ -19,6 +19,7 @@ type crashes struct {
 	modules examiner
 	faults  faults
 	exit    []record.Frame // of the first call of exit with a failure
+	exiting int32          // the thread that made it
 
 	news     *drain.News
 	findings []drain.Finding
@@ -64,7 +65,7 @@ func (c *crashes) seeLeaving(e *record.Event) {
 	if frame, _ := record.Blame(stack.Frames); call == record.Exit && (frame.Function == "" || c.exit != nil) {
 		return
 	} else if call == record.Exit {
-		c.exit = stack.Frames
+		c.exit, c.exiting = stack.Frames, e.Thread
 	}
 	c.findings = append(c.findings, following(e, stack.Event(call))...)
 	c.findings[len(c.findings)-1].Unobtrusive = call == record.Exit
@@ -149,10 +150,12 @@ func (c *crashes) explain(d *drain.Death) {
 		c.reportUnclean(d)
 	case failed && (d.Supervised || d.Status.Signaled()):
 		report := CrashReport{Message: fmt.Sprintf("process %d %s", subject.Origin.PID, sys.DescribeEnd(*d.Status)), Fields: d.Fields()}
+		var thread int32
 		if c.exit != nil && d.Status.Exited() {
 			report.addFrames(c.exit)
+			thread = c.exiting
 		}
-		c.report(report, record.Error, 0, at)
+		c.report(report, record.Error, thread, at)
 	case failed && isHelper(subject) && !d.Exited:
 		c.findings = append(c.findings, drain.Finding{Dump: "an end without exit"})
 	case d.Status == nil && (d.Supervised || !d.Exited):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
-from typing import Iterator
+import threading
+from typing import NamedTuple
 
 from ._fields import JSON, STRING, address, encode, pack
 from ._library import Field, library
@@ -13,8 +13,31 @@ from ._library import Field, library
 _LEFT = "_hpclog_context"
 
 
+class _Value(NamedTuple):
+    """What the context has for a key. The kind is 0 if it has nothing."""
+
+    kind: int
+    bits: int
+    text: bytes | None
+
+
 def _key(name: str) -> bytes:
     return encode(name).replace(b"\0", b"\\0")
+
+
+def _get(key: bytes) -> _Value:
+    field = library().hpclog_context_get(key)
+    is_text = field.kind == STRING or field.kind >= JSON
+    return _Value(field.kind, field.bits, ctypes.string_at(field.bits, field.length) if is_text else None)
+
+
+def _put(key: bytes, value: _Value) -> None:
+    if not value.kind:
+        library().hpclog_context_clear(key)
+    elif value.text is None:
+        library().hpclog_context_set(Field(address(key), value.kind, 0, value.bits, 0))
+    else:
+        library().hpclog_context_set(Field(address(key), value.kind, 0, address(value.text), len(value.text)))
 
 
 def context_set(**fields: object) -> None:
@@ -34,35 +57,49 @@ def context_clear(*keys: str) -> None:
         library().hpclog_context_clear(_key(name))
 
 
-@contextlib.contextmanager
-def _restoring(key: bytes) -> Iterator[None]:
-    earlier = library().hpclog_context_get(key)
-    text = ctypes.string_at(earlier.bits, earlier.length) if earlier.kind == STRING or earlier.kind >= JSON else None
-    try:
-        yield
-    finally:
-        if earlier.key:
-            earlier.key, earlier.bits = address(key), earlier.bits if text is None else address(text)
-            library().hpclog_context_set(earlier)
-        else:
-            library().hpclog_context_clear(key)
+class _OpenBlocks(threading.local):
+    def __init__(self) -> None:
+        self.blocks: list[_Block] = []
 
 
-@contextlib.contextmanager
-def context(**fields: object) -> Iterator[None]:
-    """Sets fields for a with block, and then gives their keys the earlier values."""
-    with contextlib.ExitStack() as keys:
-        for name in fields:
-            keys.enter_context(_restoring(_key(name)))
-        context_set(**fields)
+_open = _OpenBlocks()
+
+
+class _Block:
+    def __init__(self, fields: dict[str, object]) -> None:
+        self._fields = fields
+
+    def __enter__(self) -> None:
+        self._earlier = {key: _get(key) for key in map(_key, self._fields)}
+        self._blocks = _open.blocks
+        self._blocks.append(self)
         try:
-            yield
-        except BaseException as error:
-            vars(error)[_LEFT] = {**fields, **vars(error).get(_LEFT, {})}
+            context_set(**self._fields)
+        except ValueError:
+            self.__exit__(None, None, None)
             raise
+
+    def __exit__(self, kind: object, error: object, trace: object) -> None:
+        if isinstance(error, BaseException):
+            # Plain tuples, since the exception may be pickled for a process without this package.
+            vars(error)[_LEFT] = {**{key: tuple(_get(key)) for key in self._earlier}, **vars(error).get(_LEFT, {})}
+        at = self._blocks.index(self)
+        del self._blocks[at]
+        # The blocks of tasks and generators need not end in order. One that began later then takes on the earlier value.
+        for key, value in self._earlier.items():
+            later = next((block for block in self._blocks[at:] if key in block._earlier), None)
+            if later:
+                later._earlier[key] = value
+            else:
+                _put(key, value)
+
+
+def context(**fields: object) -> _Block:
+    """Sets fields for a with block, and then gives their keys the earlier values."""
+    return _Block(fields)
 
 
 def restore_context_of(error: BaseException) -> None:
     """Sets the fields that held where an uncaught exception was raised, for its report."""
-    with contextlib.suppress(ValueError):
-        context_set(**vars(error).get(_LEFT, {}))
+    for key, value in vars(error).get(_LEFT, {}).items():
+        _put(key, _Value(*value))

@@ -72,6 +72,25 @@ class ContextTest(Case):
         inner = {**outer, "step": 1, "by": None, "dt": 0.5}
         self.assertEqual(self.column("fields"), [inner, outer, {"step": 7}, {"step": 7}, None])
 
+    def test_blocks_may_overlap_and_leave_an_exception_as_it_is(self):
+        self.python("""
+            import dataclasses, pickle, threading
+            @dataclasses.dataclass(frozen=True)
+            class Frozen(Exception): pass
+            hpclog.context_set(n="x" + "é" * 200)
+            log.info("before")
+            first, second = hpclog.context(n=1), hpclog.context(n=2)
+            first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+            log.info("second")
+            second.__exit__(None, None, None)
+            try:
+                with hpclog.context(n=threading.Lock()): raise Frozen
+            except Frozen as error:
+                log.info("after %d", len(pickle.dumps(vars(error))))
+        """)
+        cut = {"n": "x" + "é" * 127 + " [cut]"}
+        self.assertEqual(self.column("fields"), [cut, {"n": 2}, cut])
+
     def test_uncaught_exception_has_the_context_in_which_it_was_raised(self):
         program = """
             hpclog.abort_on_exception()

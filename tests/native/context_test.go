@@ -4,6 +4,7 @@ package native
 
 import (
 	"fmt"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -58,6 +59,20 @@ func TestContextOutlivesTheDrainAndReachesTheFlightRecorder(t *testing.T) {
 		t.Errorf("%d of %d records have their step", right, len(log))
 	}
 	j.Once(j.Read("run.log"), fmt.Sprintf(`job=wing step=%d context=.*_kind=crash`, records/3))
+}
+
+func TestContextOfAnExitIsItsThreads(t *testing.T) {
+	j := NewJob(t)
+	j.Run(Hpclog(), "run", "--output", "run.log", "--", Linked(t, "context.c"), "exit_in_thread").Exits(3)
+	j.Once(j.Run(Hpclog(), "why", ".").Stdout, `1\. At step 99: rank 0 .*called exit`)
+}
+
+func TestChangeOfContextIsNoProgress(t *testing.T) {
+	j := NewJob(t)
+	p := j.Start(Hpclog(), "run", "--hang", "1s", "--output", "run.log", "--", Linked(t, "context.c"), "spin")
+	j.Eventually("the stall is reported", func() bool { return strings.Contains(j.Peek("run.log"), `context="[\"round\"]" _kind=stall`) })
+	j.Must(p.Process.Signal(syscall.SIGTERM))
+	p.Wait()
 }
 
 func TestContextThatFindsNoRoomIsNeverStale(t *testing.T) {

@@ -19,14 +19,14 @@ func TestModernStatements(t *testing.T) {
 		"info solve\tn=3 by=cg! span=begin", "info step 0007 residual 1.235e-03 by cg", "info 100% {plain}", "debug c   multi c",
 		"info true 0.1 0.1 -3 buffer (null) 0x0 5 3", "trace within a stream", "info **cell 1** (1,2) 4 2", "warn 2.50 1.5 x|{}", "error cg",
 		"info strings\ts=cg v=multi e=\"\"", "info printf cg 1",
-		"info 12.5% done by cg\tn=3", "info no braces\tn=4", "info 100% {} {{", `info {} is printf's beside 1, as is {"a":  2}`, "debug 01.500 [0x0]",
+		"info 12.5% done by cg\tn=3", "info no braces\tn=4", "info 100% {} {{", `info {} is printf's beside 1, as is {"a":  2}`, "info i%stride 1 is 2.5%complete", "info {0: 1} c%", "debug 01.500 [0x0]",
 		"error cg is odd\tby=cg failed=\"info < 0\"", "info every cg\tok=true", "info at most 1", "info event cg\tcg=1", "info event {}\tn=1", "info stream",
 		"warn scope\tspan=begin", "trace at run time\tlevel=0", "debug at run time\tlevel=1", "info at run time\tlevel=2", "warn at run time\tlevel=3",
 		"error at run time\tlevel=4", "fatal at run time\tlevel=5", "fatal at run time\tlevel=6", "debug level 1\tby=0.5",
 		"error 2\tfailed=\"info < 0\" by=\"cg outside\"", "warn scope\tspan=end", "info in a lambda 1", "info in a lambda cg", "info solve\tspan=end",
 	}
 	strict := []string{"-pedantic-errors", "-Wshadow", "-Wconversion", "-Wundef", "-Wformat=2", "-Wold-style-cast"}
-	builds := [][]string{{"g++", "-std=c++17", "-O2"}, {"clang++", "-std=c++17", "-O0", "-fno-exceptions"}, {"g++", "-std=c++20", "-O0"}, {"clang++", "-std=c++20", "-O2"}}
+	builds := [][]string{{"g++", "-std=c++17", "-O2", "-Wuseless-cast", "-Wsuggest-attribute=format"}, {"clang++", "-std=c++17", "-O0", "-fno-exceptions", "-Wcomma"}, {"g++", "-std=c++20", "-O0"}, {"clang++", "-std=c++20", "-O2"}}
 	for _, build := range builds[:Scaled(2, 4)] {
 		t.Run(strings.Join(build, ""), func(t *testing.T) {
 			j := NewJob(t, "HPCLOG_TRACE=test", "HPCLOG_OUTPUT=stdout,run.hlog")

@@ -65,6 +65,23 @@ static void *count_all(void *unused) {
     return unused;
 }
 
+static void *give_up(void *unused) {
+    hpclog_context_set(hpclog_int("step", 99));
+    exit(3);
+    return unused;
+}
+
+SCENARIO(exit_in_thread) {
+    hpclog_context_set(hpclog_int("step", 7));
+    in_threads(1, give_up);
+}
+
+SCENARIO(spin) {
+    for (int64_t round = 0;; round++)
+        for (volatile int work = hpclog_context_set(hpclog_int("round", round)); work < 100000; work++)
+            continue;
+}
+
 SCENARIO(threads) { in_threads(3, count_all); }
 
 SCENARIO(paused) {

@@ -43,6 +43,8 @@ static void in_every_statement(const std::string &name, int info) {
     HPCLOG_INFO("test", "no braces", HPCLOG_INT("n", 3), HPCLOG_INT("n", 4));
     HPCLOG_INFO("test", "100%% {} {{");
     HPCLOG_INFO("test", "{} is printf's beside %d, as is {\"a\": % d}", 1, 2);
+    HPCLOG_INFO("test", "i%stride {} is {:.1f}%complete", 1, 2.5);
+    HPCLOG_EVERY(1, "test", info, "{0:%*zu} %s%%", 2, sizeof(char), "c");
     HPCLOG_DEBUG_IF(info > 0, "test", "{:%S} {}", std::chrono::milliseconds(1500), std::vector<mesh::Mute *>{nullptr});
     HPCLOG_CHECK(info < 0, "test", "{} is odd", name, HPCLOG_STR("by", name));
     HPCLOG_ASSERT(info > 0, "test", "{}", name);
@@ -58,7 +60,7 @@ static void in_every_statement(const std::string &name, int info) {
     }
     HPCLOG_CONTEXT(HPCLOG_STR("by", name + " outside"));
     {
-        HPCLOG_CONTEXT(HPCLOG_DOUBLE("by", 0.5));
+        HPCLOG_CONTEXT(hpclog_double("by", 0.5));
         in_every_statement_of_a_template<HPCLOG_LEVEL_DEBUG>();
     }
     HPCLOG_CHECK(info < 0, "test", "%d", info);

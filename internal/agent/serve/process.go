@@ -135,7 +135,7 @@ func (p *Process) Proc() string {
 }
 
 // Logged implements drain.Host.
-func (p *Process) Logged() time.Time { return p.lastRecord }
+func (p *Process) Logged() time.Time { return p.source.Logged }
 
 // Kill implements drain.Host.
 func (p *Process) Kill() {
