@@ -2,11 +2,13 @@ package job
 
 import (
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/hpclog/hpclog/internal/cause"
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/record/value"
+	"github.com/hpclog/hpclog/internal/sink/format"
 )
 
 // Quote is a line of output. Number is record.QuoteKey, or 0.
@@ -126,8 +128,14 @@ func (p *Process) seeNumbers(e *record.Event, reader *cause.Reader) {
 	}
 }
 
+// packedTypes are those of a format's arguments whose numbers lie within a string: ranges and long doubles.
+const packedTypes = "RLQ"
+
 func mayBeOdd(e *record.Event) bool {
 	values := e.Values
+	if strings.ContainsAny(e.Site.Types, packedTypes) || slices.Contains(e.Site.ValueKinds, value.Numbers) {
+		return cause.HasOdd(format.AppendBody(nil, e))
+	}
 	for _, kind := range e.Site.ValueKinds {
 		if kind.IsText() && cause.HasOdd(values.Text()) || !kind.IsText() && kind.Oddness(values.Number()) != 0 {
 			return true

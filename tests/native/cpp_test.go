@@ -99,6 +99,8 @@ func TestRangesDurationsAndDumpsMatchSpdlog(t *testing.T) {
 	NeedFile(t, "/usr/include/spdlog/fmt/bin_to_hex.h")
 	program := Compile(t, "c++", Data("composites.cpp"), append(Shared(), "-std=c++17", "-O0", "-DSPDLOG_FMT_EXTERNAL", "-lfmt")...)
 	sameAsReference(j, program, 10)
+	j.With("HPCLOG_TRACE=odd", "HPCLOG_OUTPUT=odd/run.hlog").Run(program).Quiet()
+	j.Once(j.Run(Hpclog(), "why", "odd").Stdout, `first NaN at composites.cpp:\d+: residuals \[1, nan\]`)
 	log := j.Parse(j.With("HPCLOG_TRACE=long").Run(program).Quiet().Stdout)
 	j.Once(strings.Join(log.Messages(), "|"), `^\[(0\.5, ){1000}[0., 5]*0\.5,  \[cut\]\|`, `\|( 07){1000}[ 07]* \[cut\]$`)
 }

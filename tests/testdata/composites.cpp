@@ -65,6 +65,8 @@ int main(int argc, char **argv) {
     WANT("3min 2d 27:46:40 1 03:46:40 -00:01.500000 01.23", "{} {} {:%T} {:%j %T} {:%M:%S} {:.2%S}", 3min, duration<int, std::ratio<86400>>(2), 100000s, 100000s,
          duration<double>(-1.5), duration<float>(1.239f));
     WANT("  [cell 1]|1, 2|[true]|[0.5]", "{:>10}|{:n}|{}|{}", std::vector<Cell>{{1}}, std::make_pair(1, 2), std::vector<bool>{true}, std::valarray<double>{0.5});
+    for (double residual : {0.5, std::numeric_limits<double>::quiet_NaN()})
+        HPCLOG_INFO("odd", "residuals {}", std::vector<double>{1, residual});
     HPCLOG_INFO("long", "{}", std::vector<double>(1 << 20, 0.5));
     HPCLOG_INFO("long", "{:n}", hpclog::to_hex(std::string(1 << 20, 7)));
 }
