@@ -49,7 +49,7 @@ type Logs struct {
 
 	in     Input
 	logs   []*log
-	spools []string // temporary files that hold what came from pipes
+	spools []*os.File // temporary files that hold what came from pipes
 }
 
 // ErrNoRecords means that the logs are empty.
@@ -240,9 +240,13 @@ func (l *Logs) spoolPipes() error {
 		if err != nil {
 			return err
 		}
-		l.in.Paths[i], l.spools = spool.Name(), append(l.spools, spool.Name())
-		_, err = io.Copy(spool, from)
-		if err = errors.Join(err, spool.Close()); err != nil {
+		l.in.Paths[i], l.spools = spool.Name(), append(l.spools, spool)
+		// A file without a name goes away however the process ends. Only Linux can open it again.
+		byNumber := fmt.Sprint("/proc/self/fd/", spool.Fd())
+		if _, err := os.Stat(byNumber); err == nil && os.Remove(spool.Name()) == nil {
+			l.in.Paths[i] = byNumber
+		}
+		if _, err := io.Copy(spool, from); err != nil {
 			return fmt.Errorf("cannot keep a copy of %s: %w", path, err)
 		}
 	}
@@ -251,7 +255,8 @@ func (l *Logs) spoolPipes() error {
 
 // Close removes the temporary files that Open made.
 func (l *Logs) Close() {
-	for _, path := range l.spools {
-		_ = os.Remove(path)
+	for _, spool := range l.spools {
+		_ = spool.Close()
+		_ = os.Remove(spool.Name())
 	}
 }
