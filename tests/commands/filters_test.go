@@ -58,8 +58,8 @@ func TestCatFindsTheSameInEveryFormat(t *testing.T) {
 		j.Once(cat("-c -hpclog --count-by statement").Quiet().Stdout, `^20  main.go:\d+  solver  step\n 2  main.go:\d+  check   diverged\n$`)
 		j.Once(cat("-c -hpclog --run 41 --count-by rank --format json").Quiet().Stdout, `^{"count":6,"rank":1}\n{"count":5,"rank":0}\n$`)
 		j.Once(j.Shell(`cat $1/* | hpclog cat --run 2 -l warn -B 1 --format csv`, folder).Quiet().Stdout,
-			`^time,level,channel,rank,host,pid,tid,file,line,kind,msg,context.step,residual,took,wait_ns,mesh.name,cg.rounds,cg.took,fields.rank\n`+
-				`.*Z,info,solver,1,.*,,step,3,NaN,1.2ms,1200000,'=wing,30,1.2ms,\n.*,"diverged\nat once",,,,,,,,-7\n$`)
+			`^time,level,channel,rank,host,pid,tid,file,line,kind,msg,context.step,residual,took_ns,wait_ns,mesh.name,cg.rounds,cg.took_ns,fields.rank\n`+
+				`.*Z,info,solver,1,.*,,step,3,NaN,1200000,1200000,'=wing,30,1200000,\n.*,"diverged\nat once",,,,,,,,-7\n$`)
 	}
 	j.Cat("text", "--run", "7").Exits(1).Says(`there is no run "7"`, "\nhpclog cat: 2: .*42")
 	j.Shell(`mv binary hpclog-logs; hpclog cat --run -1 -l warn </dev/null | grep -c diverged | grep -qx 1`).Quiet()
@@ -70,6 +70,7 @@ func TestCatRefusesWhatMakesNoSense(t *testing.T) {
 	j.Write("run.log", textLine("a", 1, 0, "info", "m"))
 	for flags, want := range map[string]string{
 		"-v": "say what to match", "-C 1": "say what to match", "-g m -B -1": "negative", "--place a.c:x": "is not a place", "--field x>nan": "write x=nan",
+		"--field step=>1": "write step>=1",
 		"--count-by file": "choose rank, statement", "--count-by rank -f": "leave out", "--format csv -f": "cannot follow", "-g m -A 1 --format perfetto": "leave out",
 	} {
 		j.Cat(strings.Fields("run.log " + flags)...).Exits(2).Says(want)

@@ -17,6 +17,7 @@ import (
 	"github.com/hpclog/hpclog/internal/present"
 	"github.com/hpclog/hpclog/internal/read"
 	"github.com/hpclog/hpclog/internal/read/logfile"
+	"github.com/hpclog/hpclog/internal/record"
 )
 
 // ErrUnread means that an input could not be read, or printed. The reason has already been printed on Stderr.
@@ -159,6 +160,9 @@ func (p *printer) printAll(ctx context.Context) error {
 	set.Merge(ctx, func(e *logfile.Entry) bool {
 		if count++; count%4096 == 0 {
 			p.progress.update(set.BytesRead())
+		}
+		if p.around != nil && e.Is(record.KindStart) {
+			p.around.seeStart(e)
 		}
 		switch {
 		case p.followed != nil && !p.followed.follows(e):

@@ -1,6 +1,12 @@
 package cat
 
-import "github.com/hpclog/hpclog/internal/read/logfile"
+import (
+	"strings"
+
+	"github.com/hpclog/hpclog/internal/read/logfile"
+	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/sink/format"
+)
 
 // Context says how many of the same rank's records to print around each match.
 type Context struct{ Before, After int }
@@ -25,13 +31,33 @@ type recent struct {
 	owed int
 	// isJoined is set if no record is missing between the last one printed and the ring.
 	isJoined bool
+	// began tells the rank's newest run from others. starts has the times of those runs that add has not come to, as under --tail.
+	began  string
+	starts []int64
+}
+
+func (s *surroundings) of(rank int) *recent {
+	if s.ranks[rank] == nil {
+		s.ranks[rank] = new(recent)
+	}
+	return s.ranks[rank]
+}
+
+// seeStart takes each start record, wanted or not, so that context stays within a run.
+func (s *surroundings) seeStart(e *logfile.Entry) {
+	if role := e.Event().Field(record.RoleKey).Text; role == record.RoleWorker || role == record.RoleHelper || role == record.RoleLauncher {
+		return
+	}
+	if field, r := e.Event().Field(record.BeganKey), s.of(e.Rank); field.Key != "" && format.PlainValue(field) != r.began {
+		r.began, r.starts = strings.Clone(format.PlainValue(field)), append(r.starts, e.Time)
+	}
 }
 
 func (s *surroundings) add(e *logfile.Entry, isMatch bool) {
-	r := s.ranks[e.Rank]
-	if r == nil {
-		r = new(recent)
-		s.ranks[e.Rank] = r
+	r := s.of(e.Rank)
+	for ; len(r.starts) > 0 && r.starts[0] <= e.Time; r.starts = r.starts[1:] {
+		r.oldest, r.length, r.isJoined = 0, 0, false
+		s.owe(r, 0)
 	}
 	switch {
 	case isMatch:

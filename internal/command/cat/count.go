@@ -3,7 +3,6 @@ package cat
 import (
 	"bytes"
 	"cmp"
-	"encoding/csv"
 	"fmt"
 	"maps"
 	"slices"
@@ -135,17 +134,15 @@ func countsAsJSON(columns []string, rows [][]record.Field) (out []byte) {
 }
 
 func countsAsCSV(columns []string, rows [][]record.Field) []byte {
-	lines := [][]string{append([]string{"count"}, columns...)}
+	out := append(format.AppendRow(nil, append([]string{"count"}, columns...)), '\n')
 	for _, row := range rows {
 		var cells []string
 		for _, cell := range row {
 			cells = append(cells, string(format.AppendCell(nil, format.AppendValue(nil, cell))))
 		}
-		lines = append(lines, cells)
+		out = append(format.AppendRow(out, cells), '\n')
 	}
-	var out bytes.Buffer
-	_ = csv.NewWriter(&out).WriteAll(lines) // a buffer takes all
-	return out.Bytes()
+	return out
 }
 
 // countsAsText has no header, and the count to the right of its column, as uniq -c does.

@@ -5,12 +5,12 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -43,8 +43,7 @@ type sheet struct {
 	cells       [][2]int
 	text, value []byte
 	row         []string
-	line        bytes.Buffer
-	writer      *csv.Writer
+	line        []byte
 	err         error
 }
 
@@ -55,7 +54,6 @@ func newSheet() (*sheet, error) {
 	}
 	_ = os.Remove(spool.Name()) // so that a kill leaves nothing; close tries again where this fails
 	s := &sheet{header: slices.Clone(fixedColumns), isTaken: map[string]bool{}, columns: map[string][]int{}, spool: spool, packer: s2.NewWriter(spool)}
-	s.writer = csv.NewWriter(&s.line)
 	for _, name := range fixedColumns {
 		s.isTaken[name] = true
 	}
@@ -93,8 +91,8 @@ func (s *sheet) add(e *record.Event) error {
 	for _, cell := range s.cells {
 		s.row = append(s.row, text[max(cell[0], 0):max(cell[1], 0)])
 	}
-	line := s.encode(s.row)
-	s.value = append(binary.AppendUvarint(binary.AppendUvarint(s.value[:0], uint64(len(s.cells))), uint64(len(line))), line...)
+	s.line = format.AppendRow(s.line[:0], s.row)
+	s.value = append(binary.AppendUvarint(binary.AppendUvarint(s.value[:0], uint64(len(s.cells))), uint64(len(s.line))), s.line...)
 	if s.err == nil {
 		_, s.err = s.packer.Write(s.value)
 	}
@@ -111,7 +109,8 @@ func (s *sheet) set(column int, value []byte) {
 	s.cells[column] = [2]int{start, len(s.text)}
 }
 
-// addField gives each member of an object a column, under the name that --field takes.
+// addField gives each member of an object a column, under the name that --field takes. A duration becomes
+// a number of nanoseconds, and its column's name says so.
 func (s *sheet) addField(field record.Field) {
 	const mostNameBytes = 1 << 10 // which also bounds the depth
 	hasMembers := false
@@ -122,9 +121,16 @@ func (s *sheet) addField(field record.Field) {
 			return s.err == nil
 		})
 	}
-	if !hasMembers && s.err == nil {
-		s.set(s.columnFor(field.Key), format.AppendUnquoted(s.value[:0], field))
+	if hasMembers || s.err != nil {
+		return
 	}
+	value := format.AppendUnquoted(s.value[:0], field)
+	if bytes.HasSuffix(value, []byte("s")) { // which spares most values a copy
+		if duration, isDuration := format.AsDuration(string(value)); isDuration {
+			field.Key, value = strings.TrimSuffix(field.Key, "_ns")+"_ns", strconv.AppendInt(value[:0], int64(duration), 10)
+		}
+	}
+	s.set(s.columnFor(field.Key), value)
 }
 
 // columnFor returns the first of the key's columns that is free in this row.
@@ -150,21 +156,13 @@ func (s *sheet) columnFor(key string) int {
 	return len(s.header) - 1
 }
 
-// encode returns a line without its newline, which is valid until the next call.
-func (s *sheet) encode(cells []string) []byte {
-	s.line.Reset()
-	_ = s.writer.Write(cells) // a buffer takes all
-	s.writer.Flush()
-	return s.line.Bytes()[:s.line.Len()-1]
-}
-
 // writeTo fills up each row to the length of the header.
 func (s *sheet) writeTo(stdout io.Writer) error {
 	if err := s.packer.Close(); err != nil {
 		return err
 	}
 	rows, out := bufio.NewReader(s2.NewReader(io.NewSectionReader(s.spool, 0, 1<<62))), bufio.NewWriterSize(stdout, writeBytes)
-	line, ending := s.encode(s.header), strings.Repeat(",", len(s.header))+"\n"
+	line, ending := format.AppendRow(nil, s.header), strings.Repeat(",", len(s.header))+"\n"
 	for cells := uint64(len(s.header)); ; {
 		_, _ = out.Write(line) // the next write returns its error too
 		if _, err := out.WriteString(ending[cells:]); err != nil {

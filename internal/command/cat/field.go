@@ -43,6 +43,8 @@ func parseFieldTest(text string) (*fieldTest, error) {
 	switch {
 	case t.key == "" || t.isOrdered && t.limit.unit == noAmount:
 		return t, fmt.Errorf("%q is no test of a field (write KEY, KEY=VALUE, KEY!=VALUE, KEY>NUMBER or KEY>1.5ms)", text)
+	case t.operator == "=" && strings.IndexAny(t.wanted, "<>!") == 0 && parseAmount(strings.TrimSpace(t.wanted[1:])).unit != noAmount:
+		return t, fmt.Errorf("%q: write %s%c=%s, or == for that very text", text, t.key, t.wanted[0], strings.TrimSpace(t.wanted[1:]))
 	case t.isOrdered && math.IsNaN(t.limit.real):
 		return t, fmt.Errorf("%q: nothing is above or below NaN (write %s=nan)", text, t.key)
 	}

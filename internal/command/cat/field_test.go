@@ -54,6 +54,17 @@ func TestEachFieldHasAColumnOfItsOwnAndNoCellIsAFormula(t *testing.T) {
 	}
 }
 
+func TestDurationsAreNumbersAndNoPartOfACellIsAFormula(t *testing.T) {
+	got, err := sheetOf(t, head+"a;=1+1;b; \"@x\ttook=621ns size=5m\n"+head+"m\ttook=1m2.5s o=\"{\\\"t\\\":\\\"1.022µs\\\"}\"\n")
+	want := `,took_ns,size,o.t_ns
+"a;'=1+1;b;' ""@x",621,5m,
+m,62500000000,,1022
+`
+	if got != want || err != nil {
+		t.Errorf("got %v and\n%s", err, got)
+	}
+}
+
 func TestTooManyColumnsAreRefused(t *testing.T) {
 	var log strings.Builder
 	for i := range mostColumns {

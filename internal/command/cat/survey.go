@@ -3,6 +3,7 @@ package cat
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,6 +23,9 @@ type survey struct {
 	// nearest has the best candidate so far for each field, and then for each place.
 	nearest    []candidate
 	sawRecords bool
+	// inText has, for each field, what matches its key before a number in a message. textLead has the first match, up to the number.
+	inText   []*regexp.Regexp
+	textLead []string
 	// What is in these is not looked at again. They are emptied when they grow large.
 	knownSites map[*record.Site]bool
 	knownKeys  map[string]bool
@@ -36,7 +40,14 @@ type candidate struct {
 const mostKnown = 1 << 16
 
 func newSurvey(c *selector) *survey {
-	return &survey{c.fields, c.places, make([]candidate, len(c.fields)+len(c.places)), false, map[*record.Site]bool{}, map[string]bool{}}
+	s := &survey{
+		fields: c.fields, places: c.places, nearest: make([]candidate, len(c.fields)+len(c.places)), textLead: make([]string, len(c.fields)),
+		knownSites: map[*record.Site]bool{}, knownKeys: map[string]bool{},
+	}
+	for _, t := range c.fields {
+		s.inText = append(s.inText, regexp.MustCompile(`(?:^|\W)(`+regexp.QuoteMeta(strings.ToValidUTF8(t.key, ""))+`[ :=]+)[-+]?\.?\d`))
+	}
+	return s
 }
 
 // IsOver implements logfile.Survey.
@@ -49,7 +60,17 @@ func (s *survey) IsOver() bool {
 func (s *survey) SeeSite(site *record.Site) bool {
 	s.seeNames(site)
 	hasJSON := slices.ContainsFunc(site.Keys, func(key record.Key) bool { return key.Kind == value.JSON })
-	return slices.ContainsFunc(s.fields, func(t *fieldTest) bool { return !t.isSeen.Load() && (hasJSON || t.mayBeNestedIn(site)) })
+	for i, t := range s.fields {
+		if !t.isSeen.Load() && (hasJSON || t.mayBeNestedIn(site) || s.mayBeTextIn(i, site)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *survey) mayBeTextIn(field int, site *record.Site) bool {
+	// A captured line, and a message of Python's, is a value and not the site's text.
+	return s.textLead[field] == "" && (strings.Contains(site.Text, s.fields[field].key) || len(site.Text) <= len("%.*s"))
 }
 
 // See implements logfile.Survey.
@@ -61,10 +82,22 @@ func (s *survey) See(e *logfile.Entry) {
 	for field := range e.Event().Fields {
 		s.seeMembers(field.Key, field)
 	}
-	for _, t := range s.fields {
+	for i, t := range s.fields {
+		if !t.isSeen.Load() && s.mayBeTextIn(i, e.Event().Site) {
+			s.seeMessage(i, e.Event().Message())
+		}
 		if t.mayBeNestedIn(e.Event().Site) && format.FindField(e.Event(), t.key).Kind != 0 {
 			raise(&t.isSeen)
 		}
+	}
+}
+
+func (s *survey) seeMessage(field int, message string) {
+	if !strings.Contains(message, s.fields[field].key) {
+		return
+	}
+	if match := s.inText[field].FindStringSubmatch(message); match != nil {
+		s.textLead[field] = strings.Clone(match[1])
 	}
 }
 
@@ -158,7 +191,13 @@ func (s *survey) remarks(moreMayCome bool) (all []string) {
 		}
 	}
 	for i, t := range s.fields {
-		if !t.isSeen.Load() {
+		if lead := s.textLead[i]; !t.isSeen.Load() && lead != "" {
+			pattern := regexp.QuoteMeta(lead)
+			if t.operator == "=" {
+				pattern += regexp.QuoteMeta(t.wanted) + `\b`
+			}
+			all = append(all, fmt.Sprintf("no record has the field %q: it is only text in messages, so try --grep %s", t.key, settings.ShellWords([]string{pattern})))
+		} else if !t.isSeen.Load() {
 			add(fmt.Sprintf("no record has the field %q", t.key), s.nearest[i])
 		}
 	}

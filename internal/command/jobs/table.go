@@ -2,7 +2,6 @@
 package jobs
 
 import (
-	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -47,17 +46,16 @@ func (t *table) writeJSON(out io.Writer) error {
 }
 
 func (t *table) writeCSV(out io.Writer) error {
-	w := csv.NewWriter(out)
-	_ = w.Write(t.columns) // Error has it
+	lines := append(format.AppendRow(nil, t.columns), '\n')
 	for _, row := range t.rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
 			cells[i] = format.NoFormula(plain(cell))
 		}
-		_ = w.Write(cells)
+		lines = append(format.AppendRow(lines, cells), '\n')
 	}
-	w.Flush()
-	return w.Error()
+	_, err := out.Write(lines)
+	return err
 }
 
 func plain(cell any) string {

@@ -3,6 +3,7 @@ package format
 import (
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -69,4 +70,13 @@ func AppendUnquoted(dst []byte, field record.Field) []byte {
 		return append(dst, gjson.Parse(field.Text).Str...)
 	}
 	return AppendValue(dst, field)
+}
+
+// AsDuration knows a duration by its spelling, since text and JSON have no type for one.
+func AsDuration(text string) (time.Duration, bool) {
+	if !strings.HasSuffix(text, "s") || text[0] > '9' {
+		return 0, false
+	}
+	duration, err := time.ParseDuration(text)
+	return duration, err == nil && duration.String() == text
 }
