@@ -12,7 +12,7 @@ const mostTries = 16
 
 // copies counts the records that equal one of a side's: exactly among its own, and within the tolerance among the other's.
 func (l *lane) copies(side int, r *tape.Record) (own, other int) {
-	exact := words.Comparer{Hosts: l.comparer.Hosts, IDs: [2]map[float64]bool{l.comparer.IDs[side], l.comparer.IDs[side]}}
+	exact := words.Comparer{Hosts: l.comparer.Hosts, CountsDurations: l.options.Durations, IDs: [2]map[float64]bool{l.comparer.IDs[side], l.comparer.IDs[side]}}
 	for next := range l.at[side].All {
 		if next.Statement == r.Statement && next.Level == r.Level && exact.Same(r.Text, next.Text) {
 			own++

@@ -23,7 +23,6 @@ import (
 	"github.com/hpclog/hpclog/internal/job"
 	"github.com/hpclog/hpclog/internal/job/store"
 	"github.com/hpclog/hpclog/internal/judge"
-	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
 )
 
@@ -32,8 +31,10 @@ type Options struct {
 	words.Tolerance
 	// Ignore, if set, matches what is left out of each record.
 	Ignore *regexp.Regexp
-	// Channels, if set, gives the lowest level that counts on a channel.
-	Channels func(channel string) record.Level
+	// Channels, if there are any, say which records count.
+	Channels settings.Rules
+	// Durations makes numbers with a unit of time count, apart from fields that are durations.
+	Durations bool
 	// AnyOrder compares all records as it does those of threads.
 	AnyOrder bool
 }
@@ -48,30 +49,49 @@ func Compare(ctx context.Context, logs [2]*store.Logs, options Options) (*Result
 		return nil, err
 	}
 	defer file.Close()
-	hosts := words.Hosts{}
-	for _, launch := range slices.Concat(logs[0].Launches, logs[1].Launches) {
-		for _, host := range launch.Hosts {
-			hosts.Add(host)
-		}
-	}
+	hosts := hostsOf(logs[:]...)
+	acrossRanks := areTwoRanks(logs)
 	var runs [2][]*run
 	var problems [2]error
 	var loaders sync.WaitGroup
 	for side := range runs {
 		loaders.Go(func() {
-			runs[side], problems[side] = load(ctx, logs[side], file, &extractor{Options: &options, hosts: hosts})
+			runs[side], problems[side] = load(ctx, logs[side], file, &extractor{Options: &options, hosts: hosts, acrossRanks: acrossRanks})
 		})
 	}
 	loaders.Wait()
 	if err := cmp.Or(problems[0], problems[1]); err != nil {
 		return nil, err
 	}
-	result := compareJobs(runs, &options, hosts)
+	result := firstToTell(min(len(runs[0]), len(runs[1])), func(i int) *Result {
+		a, b := runs[0][i], runs[1][i]
+		if acrossRanks {
+			ranks := append(a.allRanks(), b.allRanks()...)
+			return compareRanksWith(ranks[0], ranks[1:], ranks, &options, hosts)
+		}
+		return compareLaunches([2]*run{a, b}, &options, hosts)
+	})
+	if len(runs[0]) != len(runs[1]) {
+		result.Unequal = append(result.Unequal, fmt.Sprintf("A has %s, and B has %d", english.Plural(len(runs[0]), "launch", ""), len(runs[1])))
+	}
+	result.noteUnknownChannels(options.Channels, slices.Concat(runs[:]...))
 	for side, l := range logs {
 		result.noteUnread(names[side], l.Job)
 	}
 	result.decide()
 	return result, file.Err()
+}
+
+func hostsOf(logs ...*store.Logs) words.Hosts {
+	hosts := words.Hosts{}
+	for _, l := range logs {
+		for _, launch := range l.Launches {
+			for _, host := range launch.Hosts {
+				hosts.Add(host)
+			}
+		}
+	}
+	return hosts
 }
 
 // inOrder sorts a job's launches so that those of two jobs match. Array tasks start in any order.
@@ -84,11 +104,11 @@ func inOrder(launches []*job.Launch) []*job.Launch {
 	return slices.SortedStableFunc(slices.Values(launches), func(a, b *job.Launch) int { return task(a) - task(b) })
 }
 
-// compareJobs tells of the first launch that differs, or else of the first with a limit.
-func compareJobs(runs [2][]*run, options *Options, hosts words.Hosts) (result *Result) {
+// firstToTell returns the result of the first launch that differs, or else of the first with a limit.
+func firstToTell(launches int, compare func(launch int) *Result) (result *Result) {
 	var records int
-	for i := range min(len(runs[0]), len(runs[1])) {
-		next := compareLaunches([2]*run{runs[0][i], runs[1][i]}, options, hosts)
+	for i := range launches {
+		next := compare(i)
 		if records += next.Records; result == nil || next.differs() || len(result.Limits) == 0 && len(next.Limits) > 0 {
 			result = next
 		}
@@ -96,14 +116,16 @@ func compareJobs(runs [2][]*run, options *Options, hosts words.Hosts) (result *R
 			break
 		}
 	}
-	if result.Records = records; len(runs[0]) != len(runs[1]) {
-		result.Unequal = append(result.Unequal, fmt.Sprintf("A has %s, and B has %d", english.Plural(len(runs[0]), "launch", ""), len(runs[1])))
-	}
+	result.Records = records
 	return result
 }
 
+func newResult(a, b *run) *Result {
+	return &Result{A: a.heading(), B: b.heading(), Setup: []Setting{}, Unequal: []string{}, Others: []Group{}, Limits: []string{}, Notes: []string{}}
+}
+
 func compareLaunches(runs [2]*run, options *Options, hosts words.Hosts) *Result {
-	result := &Result{A: runs[0].heading(), B: runs[1].heading(), Unequal: []string{}, Others: []Group{}, Limits: []string{}, Notes: []string{}}
+	result := newResult(runs[0], runs[1])
 	result.compareSetups(runs)
 	if result.A.Began.UnixMicro() == result.B.Began.UnixMicro() && result.A.Last.UnixMicro() == result.B.Last.UnixMicro() {
 		result.Notes = append(result.Notes, "A and B look like one and the same run; --run chooses others")
@@ -114,10 +136,16 @@ func compareLaunches(runs [2]*run, options *Options, hosts words.Hosts) *Result 
 			common = append(common, &rankPair{runs: runs, sides: [2]*rank{runs[0].ranks[k.Number], other}, number: k.Number, options: options})
 		}
 	}
+	result.noteMissingRanks(runs)
+	result.comparePairs(common, hosts)
+	return result
+}
+
+func (r *Result) comparePairs(pairs []*rankPair, hosts words.Hosts) {
 	// Each comparison may hold a block of records, so more of them at once would cost too much memory.
 	turns := make(chan struct{}, min(runtime.GOMAXPROCS(0), 4))
 	var comparers sync.WaitGroup
-	for _, pair := range common {
+	for _, pair := range pairs {
 		turns <- struct{}{}
 		comparers.Go(func() { pair.compare(hosts); <-turns })
 	}
@@ -125,22 +153,36 @@ func compareLaunches(runs [2]*run, options *Options, hosts words.Hosts) *Result 
 
 	var partings []*parting
 	var limits, notes remarks
-	for _, pair := range common {
-		result.Records += pair.agreed
+	for _, pair := range pairs {
+		r.Records += pair.agreed
 		limits.add(pair.number, pair.limits)
 		notes.add(pair.number, pair.notes)
 		if pair.first != nil {
 			partings = append(partings, pair.first)
 		} else if len(pair.limits) == 0 {
-			result.Same.Add(pair.number)
+			r.Same.Add(pair.number)
 		}
 	}
-	result.noteMissingRanks(runs)
-	result.Limits, result.Notes = append(result.Limits, limits.lines()...), append(result.Notes, notes.lines()...)
+	r.Limits, r.Notes = append(r.Limits, limits.lines()...), append(r.Notes, notes.lines()...)
 	if len(partings) > 0 {
-		result.First, result.Others = sumUp(partings)
+		r.First, r.Others = sumUp(partings)
 	}
-	return result
+}
+
+// noteUnknownChannels tells of those that were asked for, since a typo would leave records out.
+func (r *Result) noteUnknownChannels(rules settings.Rules, runs []*run) {
+	for _, rule := range rules {
+		isKnown := rule.Level == settings.Off
+		for _, own := range runs {
+			for name := range own.channels {
+				isKnown = isKnown || settings.Rules{rule}.Level(name, settings.Off) != settings.Off
+			}
+			isKnown = isKnown || own.setup.captures(rule.Name)
+		}
+		if !isKnown {
+			r.Limits = append(r.Limits, fmt.Sprintf("the logs have no channel %q", rule.Name))
+		}
+	}
 }
 
 func (r *Result) noteMissingRanks(runs [2]*run) {

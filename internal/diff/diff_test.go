@@ -20,6 +20,18 @@ func TestOneRank(t *testing.T) {
 	residuals := func(s *story, from, to, wrongFrom int) {
 		steps(from, to, func(i int) { s.say(0, "step %d residual %g", i, inB(s, i >= wrongFrom, 1.0, 1.5)/float64(i)) })
 	}
+	// timed logs every 10th call in A and every 12th in B, up to the last.
+	timed := func(s *story, last int, x func(step int) string) {
+		gap := inB(s, true, 10, 12)
+		steps(0, last/gap, func(i int) { s.say(0, "step %d x %s\theld_back=%d", i*gap, x(i), min(i, 1)*(gap-1)) })
+		s.write(0, 0, "solver", "info", s.place, fmt.Sprintf("later calls\theld_back=%d _kind=held_back", last%gap))
+	}
+	shared := func(s *story, wrong int) {
+		steps(0, 5, func(i int) {
+			thread := (i + inB(s, true, 0, 1)) % 2
+			s.sayAs(0, thread, "cell %d\tx=%d%s", i, inB(s, i == wrong, 1, 2), map[int]string{0: " step=7"}[thread])
+		})
+	}
 	for name, c := range map[string]struct {
 		Options
 		tell    func(s *story)
@@ -76,11 +88,33 @@ func TestOneRank(t *testing.T) {
 				s.write(0, 0, "mesh", "warn", "app.c:1", "bad cell")
 			}
 		}, outcome: Different, text: "only B: .*bad cell"},
-		"nothing is not the same": {tell: func(*story) {}, outcome: Unknown, text: "no records to compare"},
-		"a limit by time is left out": {tell: func(s *story) {
-			s.say(0, "x")
-			steps(0, 3, func(i int) { s.say(0, "step %d\theld_back=%d", i*inB(s, true, 10, 12), min(i, 1)*inB(s, true, 9, 11)) })
-		}, outcome: Same, text: "limited by time"},
+		"nothing is not the same":                                    {tell: func(*story) {}, outcome: Unknown, text: "no records to compare"},
+		"a limit by time leaves out the calls that only one run has": {tell: func(s *story) { timed(s, 36, func(int) string { return "1" }) }, outcome: Same, text: "limited statement .* not compared"},
+		"its first call counts":                                      {tell: func(s *story) { timed(s, 36, func(int) string { return inB(s, true, "1", "2") }) }, outcome: Different, text: "x: 1 -> 2"},
+		"so does a later one that both have":                         {tell: func(s *story) { timed(s, 60, func(i int) string { return inB(s, i > 0, "1", "2") }) }, outcome: Different, text: "B: .*step 60 "},
+		"a NaN in the others is no chance":                           {tell: func(s *story) { timed(s, 36, func(i int) string { return inB(s, i > 0, "1", "nan") }) }, outcome: Unknown, text: "only B has a NaN"},
+		"nor are more calls":                                         {tell: func(s *story) { timed(s, inB(s, true, 5, 36), func(int) string { return "1" }) }, outcome: Unknown, text: "B has more calls"},
+		"threads reach a limit by chance": {tell: func(s *story) {
+			s.say(0, "begin")
+			steps(0, 3, func(i int) {
+				s.sayAs(0, i%2, "cell %d\theld_back=%d", inB(s, true, i, 3-i)*10+inB(s, true, 0, 1), min(i, 1)*9)
+			})
+		}, outcome: Same, text: "limited statement"},
+		"only the main thread has a context": {tell: func(s *story) { shared(s, -1) }, outcome: Same, text: "context"},
+		"its own fields still count":         {tell: func(s *story) { shared(s, 3) }, outcome: Different, text: "x: 1 -> 2"},
+		"an object's members are fields": {tell: func(s *story) {
+			s.say(0, "solved\tcg=%q", fmt.Sprintf(`{"took":%q,"in":[{"wait_ns":%d}],"name":"a b","rounds":3}`, inB(s, true, "1ms", "2µs"), s.pid(5)))
+			s.say(0, "solved\tcg=%q", fmt.Sprintf(`{"name":"a b","rounds":%d}`, inB(s, true, 4, 5)))
+		}, outcome: Different, text: "cg.rounds: 4 -> 5"},
+		"a duration in a message gets a note": {tell: func(s *story) { s.print(0, "t = %s", inB(s, true, "0.5 s", "0.6 s")) }, outcome: Same, text: "--durations, as in: .*t = 0.6 s"},
+		"or counts if asked": {Options: Options{Durations: true, Ignore: regexp.MustCompile("took")}, tell: func(s *story) {
+			s.print(0, "took %s", inB(s, true, "900ms", "1m2.5s"))
+			s.print(0, "t = %s", inB(s, true, "0.5 s", "0.6 s"))
+		}, outcome: Different, text: "t: 0.5 s -> 0.6 s"},
+		"no part of a word is ignored": {Options: Options{Ignore: regexp.MustCompile("e")}, tell: func(s *story) {
+			s.say(0, "e %d time %d", inB(s, true, 1, 2), inB(s, true, 3, 4))
+		}, outcome: Different, text: "time: 3 -> 4"},
+		"an unknown status gets a note": {tell: func(s *story) { s.say(0, "x"); s.ends[0] = inB(s, true, "status=0", "x=1") }, outcome: Same, text: "exit status is not in the log"},
 		"a limit by count is not": {tell: func(s *story) {
 			steps(0, 3, func(i int) { s.say(0, "step %d\theld_back=%d", i*inB(s, true, 10, 12), min(i, 1)*9) })
 		}, outcome: Different},

@@ -66,15 +66,15 @@ func (e ending) isSignal() bool { return strings.HasPrefix(e.how, "SIG") }
 // endParting takes the lanes in which a run that has failed just stops. It returns nil if the ends show no difference.
 func (p *plan) endParting(stops []*parting) *parting {
 	a, b := p.endings[0], p.endings[1]
-	isBlamed := p.runs[0].blamed.Has(p.number) || p.runs[1].blamed.Has(p.number)
+	isBlamed := p.runs[0].blamed.Has(p.sides[0].Number) || p.runs[1].blamed.Has(p.number)
 	switch {
 	case a.how == b.how && len(stops) == 0, !a.hasFailed && !b.hasFailed, a.isOpen && !a.hasFailed, b.isOpen && !b.hasFailed:
 		return nil
 	case a.how == b.how && !isBlamed && a.isSignal():
-		p.limits = append(p.limits, remark{text: "both runs were ended from outside, at different points"})
+		p.limits = append(p.limits, remark{text: "both A and B were ended from outside, at different points"})
 		return nil
 	case len(stops) == 0 && (a.how == "" || b.how == "") && !a.isSignal() && !b.isSignal() && cmp.Or(p.sides[0].Caller.Death, p.sides[1].Caller.Death) == nil:
-		p.limits = append(p.limits, remark{text: "the exit status is logged in only one run"})
+		p.limits = append(p.limits, remark{text: "the exit status is logged for only one of A and B"})
 		return nil
 	}
 	var next [2]*tape.Record

@@ -3,15 +3,15 @@ package diff
 import (
 	"bytes"
 	"path"
-	"regexp"
+	"slices"
 	"strings"
-	"time"
 	"unsafe"
 
 	"github.com/hpclog/hpclog/internal/diff/tape"
 	"github.com/hpclog/hpclog/internal/diff/words"
 	"github.com/hpclog/hpclog/internal/read/logfile"
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sink/format"
 )
 
@@ -41,7 +41,7 @@ func counts(e *record.Event, kind record.Kind) bool {
 	case record.KindCall:
 		return !isPoll(e)
 	case record.KindOutput, record.KindCollectiveStart, record.KindGroup, record.KindOpenRequest, record.KindBadLayout, record.KindLoadFailed,
-		record.KindAllocated, record.KindFreed, record.KindAllocationFailed, record.KindBadFree, record.KindLeak:
+		record.KindAllocated, record.KindFreed, record.KindAllocationFailed, record.KindBadFree, record.KindLeak, record.KindHeldBack:
 		return true
 	}
 	return false
@@ -82,6 +82,8 @@ func orderOf(e *record.Event, kind record.Kind) order {
 type extractor struct {
 	*Options
 	hosts words.Hosts
+	// acrossRanks is set if ranks are compared with each other.
+	acrossRanks bool
 
 	scratch, text []byte
 }
@@ -90,7 +92,7 @@ func view(data []byte) string { return unsafe.String(unsafe.SliceData(data), len
 
 // extract reports false if nothing of the entry counts. The record is valid until the next call.
 func (x *extractor) extract(e *logfile.Entry, r *tape.Record) bool {
-	if x.Channels != nil && e.Level < x.Channels(e.Channel) {
+	if len(x.Channels) > 0 && e.Level < x.leastLevel(e.Channel) {
 		return false
 	}
 	event := e.Event()
@@ -100,80 +102,40 @@ func (x *extractor) extract(e *logfile.Entry, r *tape.Record) bool {
 	body := x.scratch[placeBytes:]
 	*r = tape.Record{Time: e.Time, Thread: e.Thread, Level: e.Level, Channel: e.Channel, Place: view(x.scratch[:placeBytes]), Text: view(body)}
 
+	if slices.ContainsFunc(event.Site.Keys, func(key record.Key) bool { return key.Name == record.HeldKey }) {
+		r.Held = event.Field(record.HeldKey).Int()
+	}
+	if e.Kind() == record.KindHeldBack {
+		r.Statement = lastCalls
+		return true
+	}
 	message := r.Text
 	if tab := bytes.LastIndexByte(body, '\t'); len(event.Site.Keys) > 0 {
 		message = r.Text[:tab]
 		x.text = appendLastingFields(append(x.text[:0], body[:tab+1]...), r.Text[tab+1:])
 		r.Text = strings.TrimRight(view(x.text), "\t ")
 	}
+	whole := r.Text
 	if x.Ignore != nil && x.Ignore.MatchString(r.Text) {
-		r.Shown, r.Text, message = r.Text, without(x.Ignore, r.Text), without(x.Ignore, message)
+		r.Text, message = without(x.Ignore, r.Text), without(x.Ignore, message)
 		if strings.TrimSpace(r.Text) == "" {
 			return false
 		}
+	}
+	if x.acrossRanks {
+		r.Text = withoutOwnNumber(r.Text, e.Rank)
+	}
+	if r.Text != whole {
+		r.Shown = whole
 	}
 	r.Statement = x.hosts.Statement(r.Channel, message)
 	return true
 }
 
-// appendLastingFields takes fields as a text log has them, and leaves out those that change from run to run.
-func appendLastingFields(dst []byte, fields string) []byte {
-	for fields != "" {
-		keyEnd := wordEnd(fields, 0, '=')
-		end := wordEnd(fields, min(keyEnd+1, len(fields)), ' ')
-		if keyEnd == end || !isFleeting(fields[:keyEnd], fields[keyEnd+1:end]) {
-			dst = append(append(dst, fields[:end]...), ' ')
-		}
-		fields = fields[min(end+1, len(fields)):]
+// leastLevel leaves the other channels on if --channel only turns some off, as cat does.
+func (o *Options) leastLevel(channel string) record.Level {
+	if slices.ContainsFunc(o.Channels, func(r settings.Rule) bool { return r.Level != settings.Off }) {
+		return o.Channels.Level(channel, settings.Off)
 	}
-	return dst
-}
-
-// wordEnd returns the place of the first stop from at on that is outside quotes.
-func wordEnd(text string, at int, stop byte) int {
-	for isQuoted := false; at < len(text) && (isQuoted || text[at] != stop); at++ {
-		if text[at] == '"' {
-			isQuoted = !isQuoted
-		} else if text[at] == '\\' && isQuoted {
-			at++
-		}
-	}
-	return min(at, len(text))
-}
-
-func isFleeting(key, value string) bool {
-	switch key {
-	case record.HeldKey, record.PIDKey, "tid":
-		return true
-	}
-	if strings.HasSuffix(key, "_ns") {
-		return true
-	}
-	// Text and JSON have no type for durations, so they are known by their spelling.
-	if !strings.HasSuffix(value, "s") || value[0] > '9' {
-		return false
-	}
-	duration, err := time.ParseDuration(value)
-	return err == nil && duration.String() == value
-}
-
-// valueAfter matches the value that follows a name: a field's, or a number with any unit of time.
-var valueAfter = regexp.MustCompile(`^(="(\\.|[^"\\])*"|=[^\s,;]+|[\s:=(]*[-+]?\.?\d[\d.:]*([eEdD][-+]?\d+)?(\s?([nuµm]?s|secs?|seconds?|min)\b)?)`)
-
-// without cuts the matches out of text. One that has no digit, or stands before "=", is a name and takes its value with it.
-func without(pattern *regexp.Regexp, text string) string {
-	var kept strings.Builder
-	from := 0
-	for _, match := range pattern.FindAllStringIndex(text, -1) {
-		if match[0] < from || match[0] == match[1] {
-			continue
-		}
-		kept.WriteString(text[from:match[0]] + " ")
-		name := strings.TrimSuffix(text[match[0]:match[1]], "=")
-		from = match[1]
-		if end := match[0] + len(name); !strings.ContainsAny(name, "0123456789") || strings.HasPrefix(text[end:], "=") {
-			from = max(from, end+len(valueAfter.FindString(text[end:])))
-		}
-	}
-	return kept.String() + text[from:]
+	return o.Channels.Level(channel, record.Trace)
 }

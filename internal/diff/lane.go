@@ -34,7 +34,7 @@ type lane struct {
 func (p *plan) newLane(id laneID) *lane {
 	l := &lane{plan: p, id: id, passed: map[uint64]int{}}
 	wanted := func(r *tape.Record) bool {
-		return r.Level >= p.channels[r.Channel].least && !p.timed[r.Statement] && p.laneOf(id.stream, r.Channel, r.Statement) == id
+		return r.Statement != lastCalls && !p.uneven[r.Statement] && p.laneOf(id.stream, r.Channel, r.Statement) == id && p.takes(r)
 	}
 	for side, k := range p.sides {
 		var tapes []*tape.Tape
@@ -58,7 +58,7 @@ func (l *lane) isWhole(side int, p *part) bool {
 	// Nothing says if output was overwritten. Its ring has 128 KiB, and a write of one byte takes 17.
 	const surelyKept = 7 << 10
 	if p.stream != "" {
-		return l.endings[side].hasFailed && p.bytes < surelyKept && l.options.Ignore == nil && l.options.Channels == nil
+		return l.endings[side].hasFailed && p.bytes < surelyKept && l.options.Ignore == nil && len(l.options.Channels) == 0 && l.unshared == nil
 	}
 	// Nor does anything say so of the recorder that takes allocations, and the records of many threads.
 	const headBytes = 32
@@ -66,11 +66,16 @@ func (l *lane) isWhole(side int, p *part) bool {
 }
 
 // same takes a record of one side, and one of the other.
-func (l *lane) same(side int, own, other *tape.Record) bool {
+func (p *plan) same(side int, own, other *tape.Record) bool {
 	if side == 1 {
 		own, other = other, own
 	}
-	return own.Statement == other.Statement && own.Level == other.Level && l.comparer.Same(own.Text, other.Text)
+	p.comparer.PassedDuration = false
+	isSame := own.Statement == other.Statement && own.Level == other.Level && p.comparer.Same(own.Text, other.Text)
+	if isSame && p.comparer.PassedDuration && (p.otherDuration == nil || other.Time < p.otherDuration.Time) {
+		p.otherDuration = other.Detached()
+	}
+	return isSame
 }
 
 // compare returns nil if it finds no difference.

@@ -1,7 +1,9 @@
 package diff
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +15,7 @@ import (
 	"github.com/hpclog/hpclog/internal/read/logfile"
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/settings"
+	"github.com/hpclog/hpclog/internal/sink/format"
 )
 
 // run is one launch, with its records on tapes.
@@ -28,11 +31,14 @@ type run struct {
 	// written has the lowest level that any rank has written on each channel, apart from flight recorders.
 	written levels
 	setup   setup
+	// channels has all that the logs have, whether they count or not.
+	channels levels
 }
 
 // rank is one rank in one run.
 type rank struct {
 	*job.Rank
+	run   *run
 	parts []*part
 	// sharesOutput is set if it has captured lines that may be another rank's.
 	sharesOutput bool
@@ -46,6 +52,8 @@ type part struct {
 	levels         levels
 	threads        []int32
 	statements     map[uint64]*statement
+	// workerFields has, for each place, the most fields that a thread other than the main one has logged there.
+	workerFields map[string]int
 	// unlisted is the weakest order of the statements that found no room, and hasUnlisted is set if there are any.
 	unlisted    order
 	hasUnlisted bool
@@ -70,6 +78,8 @@ type statement struct {
 	thread int32
 	// held is how many calls it holds back between two records: none, always so many, or varies.
 	held int64
+	// first is the text of its first record, if that is no warning and ranks are compared with each other.
+	first string
 }
 
 const anyThread, varies = -1, -1
@@ -101,15 +111,22 @@ func load(ctx context.Context, logs *store.Logs, file *tape.File, x *extractor) 
 	for _, launch := range inOrder(logs.Launches) {
 		alone := *logs.Job
 		alone.Launches = []*job.Launch{launch}
-		r := &run{job: logs.Job, launch: launch, blamed: judge.Judge(&alone).Blamed, ranks: map[int]*rank{}, written: levels{}, setup: setup{}}
+		r := &run{job: logs.Job, launch: launch, blamed: judge.Judge(&alone).Blamed, ranks: map[int]*rank{}, written: levels{}, setup: setup{}, channels: levels{}}
 		for _, k := range launch.Ranks {
-			r.ranks[k.Number] = &rank{Rank: k}
+			r.ranks[k.Number] = &rank{Rank: k, run: r}
 		}
 		runs, byLaunch[launch] = append(runs, r), r
 	}
-	return runs, logs.Visit(ctx, func(isFlight bool) store.Visitor {
-		return &loader{runs: byLaunch, extractor: *x, writer: tape.Writer{File: file}, isFlight: isFlight, parts: map[partKey]*part{}, inDump: map[*rank]bool{}}
+	err = logs.Visit(ctx, func(isFlight bool) store.Visitor {
+		return &loader{runs: byLaunch, extractor: *x, writer: tape.Writer{File: file}, isFlight: isFlight, parts: map[partKey]*part{}, inDump: map[*rank]bool{}, channels: levels{}}
 	})
+	for _, r := range runs {
+		for _, k := range r.ranks {
+			// The larger part comes first, so that a cursor finds in it what a smaller one repeats.
+			slices.SortStableFunc(k.parts, func(a, b *part) int { return b.records - a.records })
+		}
+	}
+	return runs, err
 }
 
 // loader puts the records of one output on tapes.
@@ -119,8 +136,9 @@ type loader struct {
 	writer   tape.Writer
 	isFlight bool
 	// inDump has the ranks that are between the marks of a flight recorder, which a stream has among the other records.
-	inDump map[*rank]bool
-	parts  map[partKey]*part
+	inDump   map[*rank]bool
+	parts    map[partKey]*part
+	channels levels
 	// The last entry was of this run and rank, and went to this part.
 	run  *run
 	rank *rank
@@ -131,6 +149,9 @@ func (l *loader) See(launch *job.Launch, k *job.Rank, e *logfile.Entry) {
 	if l.rank == nil || l.rank.Rank != k {
 		l.run = l.runs[launch]
 		l.rank = l.run.ranks[k.Number]
+	}
+	if len(l.Channels) > 0 || l.acrossRanks {
+		l.channels.add(e.Channel, e.Level)
 	}
 	var r tape.Record
 	switch event, kind := e.Event(), e.Kind(); {
@@ -144,10 +165,12 @@ func (l *loader) See(launch *job.Launch, k *job.Rank, e *logfile.Entry) {
 		l.run.mutex.Lock()
 		l.rank.sharesOutput = true
 		l.run.mutex.Unlock()
+	case l.acrossRanks && record.JoinsRanks(e.Channel) && e.Level < record.Warn: // peers, roots and counts depend on the rank
 	case counts(event, kind) && l.extract(e, &r):
 		p := l.partFor(&r, kind)
-		l.writer.Add(p.tape, &r)
-		p.note(&r, event, kind)
+		if l.writer.Add(p.tape, &r); r.Statement != lastCalls {
+			p.note(&r, orderOf(event, kind), l.acrossRanks)
+		}
 	}
 }
 
@@ -162,7 +185,7 @@ func (l *loader) partFor(r *tape.Record, kind record.Kind) *part {
 		l.part = l.parts[key]
 	}
 	if l.part == nil {
-		l.part = &part{tape: l.writer.NewTape(), partKey: key, levels: levels{}, statements: map[uint64]*statement{}}
+		l.part = &part{tape: l.writer.NewTape(), partKey: key, levels: levels{}, statements: map[uint64]*statement{}, workerFields: map[string]int{}}
 		l.parts[key] = l.part
 		l.run.mutex.Lock()
 		l.rank.parts = append(l.rank.parts, l.part)
@@ -171,27 +194,31 @@ func (l *loader) partFor(r *tape.Record, kind record.Kind) *part {
 	return l.part
 }
 
-func (p *part) note(r *tape.Record, e *record.Event, kind record.Kind) {
+func (p *part) note(r *tape.Record, order order, keepsFirst bool) {
 	p.records, p.bytes = p.records+1, p.bytes+len(r.Text)+1
 	p.levels.add(r.Channel, r.Level)
 	if !slices.Contains(p.threads, r.Thread) && len(p.threads) < mostThreads {
 		p.threads = append(p.threads, r.Thread)
 	}
-	var held int64
-	if slices.ContainsFunc(e.Site.Keys, func(key record.Key) bool { return key.Name == record.HeldKey }) {
-		held = e.Field(record.HeldKey).Int()
+	if order == fixed && p.stream == "" && r.Thread != cmp.Or(int32(p.rank.Caller.PID), p.threads[0]) && r.Place != format.NoPlace {
+		if most, isKnown := p.workerFields[r.Place]; !isKnown || countFields(r.Text) > most {
+			p.workerFields[strings.Clone(r.Place)] = countFields(r.Text)
+		}
 	}
 	s := p.statements[r.Statement]
 	if s == nil {
-		s = &statement{channel: strings.Clone(r.Channel), order: orderOf(e, kind), thread: r.Thread}
+		s = &statement{channel: strings.Clone(r.Channel), order: order, thread: r.Thread}
+		if keepsFirst && r.Level < record.Warn {
+			s.first = strings.Clone(r.Text)
+		}
 		// Those that need special care find room longer.
-		if count := len(p.statements); count >= mostStatements && (held == 0 && s.order != free || count >= 2*mostStatements) {
+		if count := len(p.statements); count >= mostStatements && (r.Held == 0 && s.order != free || count >= 2*mostStatements) {
 			p.unlisted, p.hasUnlisted = max(p.unlisted, s.order), true
 			return
 		}
 		p.statements[r.Statement] = s
 	}
-	s.add(&statement{records: 1, thread: r.Thread, held: held})
+	s.add(&statement{records: 1, thread: r.Thread, held: r.Held})
 }
 
 func (s *statement) add(more *statement) {
@@ -210,6 +237,7 @@ func (l *loader) Finish() error {
 	l.writer.Flush()
 	for _, r := range l.runs {
 		r.mutex.Lock()
+		maps.Copy(r.channels, l.channels)
 		for _, p := range l.parts {
 			if !p.isFlight && r.ranks[p.rank.Number] == p.rank {
 				for channel, level := range p.levels {

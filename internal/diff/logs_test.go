@@ -20,7 +20,8 @@ type story struct {
 	log, flight strings.Builder
 	inFlight    bool
 	ticks       int
-	file        string
+	// place is that of the last record of the program.
+	file, place string
 	ends        map[int]string
 }
 
@@ -54,7 +55,8 @@ func (s *story) start(rank int, more string) {
 }
 
 func (s *story) sayAs(rank, thread int, layout string, values ...any) {
-	s.write(rank, thread, "solver", "info", fmt.Sprint(s.file, ":", s.pid(0)/1000+len(layout)), fmt.Sprintf(layout, values...))
+	s.place = fmt.Sprint(s.file, ":", s.pid(0)/1000+len(layout))
+	s.write(rank, thread, "solver", "info", s.place, fmt.Sprintf(layout, values...))
 }
 
 func (s *story) say(rank int, layout string, values ...any) { s.sayAs(rank, 0, layout, values...) }

@@ -13,12 +13,14 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// rankPair is the comparison of one rank in the two runs.
+// rankPair is the comparison of one rank in the two runs, or of two ranks. number is that of B's.
 type rankPair struct {
 	runs    [2]*run
 	sides   [2]*rank
 	number  int
 	options *Options
+	// unshared is nil unless ranks are compared with each other.
+	unshared *unshared
 
 	// first is nil if the rank does not part.
 	first         *parting
@@ -37,9 +39,13 @@ type plan struct {
 	orders     map[uint64]order
 	unlisted   order
 	hasThreads bool
-	// timed are the statements that are limited by time, so that chance decides which calls they log.
-	timed    map[uint64]bool
-	channels map[string]channel
+	// uneven are the limited statements of which the runs may have logged different calls.
+	uneven map[uint64]bool
+	// workerFields joins those of all parts.
+	workerFields map[string]int
+	// These are the first records whose durations differ, and whose context is left out.
+	otherDuration, withContext *tape.Record
+	channels                   map[string]channel
 	// stopsShort is set once a log without an end is found to have fewer records than the other.
 	stopsShort bool
 }
@@ -53,10 +59,8 @@ type channel struct {
 }
 
 func (pair *rankPair) compare(hosts words.Hosts) {
-	p := &plan{rankPair: pair, comparer: words.Comparer{Tolerance: pair.options.Tolerance, Hosts: hosts}}
+	p := &plan{rankPair: pair, comparer: words.Comparer{Tolerance: pair.options.Tolerance, Hosts: hosts, CountsDurations: pair.options.Durations}}
 	for side, k := range p.sides {
-		// The larger part comes first, so that a cursor finds in it what a smaller one repeats.
-		slices.SortStableFunc(k.parts, func(a, b *part) int { return b.records - a.records })
 		p.endings[side], p.comparer.IDs[side] = endingOf(k.Rank), p.runs[side].idsOf(k)
 	}
 	p.sortStatements()
@@ -67,10 +71,12 @@ func (pair *rankPair) compare(hosts words.Hosts) {
 			found = append(found, at)
 		}
 	}
+	found = append(found, p.compareUneven()...)
 	p.noteGaps()
+	p.noteLeftOut()
 	p.first = p.choose(found)
 	if len(p.channels) == 0 {
-		p.notes = append(p.notes, remark{text: "no records in either run"})
+		p.notes = append(p.notes, remark{text: "no records in A or B"})
 	}
 }
 
@@ -93,7 +99,7 @@ func (r *run) idsOf(k *rank) map[float64]bool {
 
 // sortStatements keeps the order of those that only the rank's main thread has logged, in both runs.
 func (p *plan) sortStatements() {
-	p.orders, p.timed = map[uint64]order{}, map[uint64]bool{}
+	p.orders, p.uneven, p.workerFields = map[uint64]order{}, map[uint64]bool{}, map[string]int{}
 	hasUnlisted := false
 	for side, k := range p.sides {
 		all := map[uint64]*statement{}
@@ -105,6 +111,9 @@ func (p *plan) sortStatements() {
 				} else {
 					all[id].add(s)
 				}
+			}
+			for place, count := range part.workerFields {
+				p.workerFields[place] = max(p.workerFields[place], count)
 			}
 			if part.stream == "" {
 				threads, p.unlisted, hasUnlisted = append(threads, part.threads...), max(p.unlisted, part.unlisted), hasUnlisted || part.hasUnlisted
@@ -131,19 +140,42 @@ func (p *plan) sortStatements() {
 		if hasUnlisted && min(a.records, b.records) == 0 { // the other run may have it without saying so
 			p.orders[id] = max(p.orders[id], p.unlisted)
 		}
-		if a.held == varies || a.held != b.held && min(a.records, b.records) > 0 {
-			p.timed[id] = true
+		if min(a.records, b.records) > 0 && (a.held != 0 || b.held != 0) && (a.held == varies || a.held != b.held || a.isShared() || b.isShared()) {
+			p.uneven[id] = true
 		}
 	}
-	if len(p.timed) > 0 {
-		example := p.find(func(r *tape.Record) bool { return p.timed[r.Statement] })
-		p.notes = append(p.notes, remark{"statements that are limited by time are not compared", example})
+}
+
+// takes reports whether a record is compared at all. It also cuts off the main thread's context where other threads
+// share the statement: a new thread has no context, and chance decides which thread gets which work. A context's fields come last.
+func (p *plan) takes(r *tape.Record) bool {
+	if r.Level < p.channels[r.Channel].least || p.unshared.has(r) {
+		return false
+	}
+	if most, isShared := p.workerFields[r.Place]; isShared && r.Statement != lastCalls && countFields(r.Text) > most {
+		r.Shown, r.Text = cmp.Or(r.Shown, r.Text), withFields(r.Text, most)
+		if p.withContext == nil {
+			p.withContext = r.Detached()
+		}
+	}
+	return true
+}
+
+func (p *plan) noteLeftOut() {
+	if r := p.otherDuration; r != nil {
+		p.notes = append(p.notes, remark{"numbers with a unit of time differ, and count only with --durations", shown(r).line()})
+	}
+	if r := p.withContext; r != nil {
+		p.notes = append(p.notes, remark{"where threads share a statement, the context that only the main thread has is not compared", shown(r).line()})
+	}
+	if a, b := p.endings[0], p.endings[1]; a.how == "" && !a.isOpen || b.how == "" && !b.isOpen || a.how == "" && b.how == "" && len(p.limits) == 0 {
+		p.notes = append(p.notes, remark{text: "the exit status is not in the log, and so is not compared"})
 	}
 }
 
 // find returns an example for a remark.
-func (p *plan) find(wanted func(*tape.Record) bool) string {
-	for _, k := range p.sides {
+func find(ranks []*rank, wanted func(*tape.Record) bool) string {
+	for _, k := range ranks {
 		for _, part := range k.parts {
 			if r := tape.Read([]*tape.Tape{part.tape}, wanted).Record(); r != nil {
 				return shown(r).line()
@@ -197,7 +229,7 @@ func (p *plan) noteOneSided(side int, name string, least record.Level) {
 	if least < record.Warn {
 		what += " below " + least.String()
 	}
-	example := p.find(func(r *tape.Record) bool { return r.Channel == name && r.Level < least })
+	example := find(p.sides[:], func(r *tape.Record) bool { return r.Statement != lastCalls && r.Channel == name && r.Level < least })
 	p.limits = append(p.limits, remark{fmt.Sprintf("only %s has %s, which is not compared", names[side], what), example})
 }
 
@@ -277,7 +309,7 @@ func (p *plan) choose(found []*parting) *parting {
 	hasFailed := p.endings[0].hasFailed || p.endings[1].hasFailed
 	if first == nil {
 		if hasFailed && p.endings[0].how == p.endings[1].how {
-			p.notes = append(p.notes, remark{text: p.endings[1].text + " in both runs"})
+			p.notes = append(p.notes, remark{text: p.endings[1].text + " in both A and B"})
 		}
 		return nil
 	}

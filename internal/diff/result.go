@@ -28,6 +28,8 @@ type Result struct {
 	Outcome string  `json:"outcome"`
 	A       Heading `json:"a"`
 	B       Heading `json:"b"`
+	// Reference is the rank that A stands for, if ranks are compared with each other.
+	Reference *int `json:"reference,omitempty"`
 	// Setup does not count for the Outcome.
 	Setup []Setting `json:"setup"`
 	// Unequal says in words where the numbers of ranks or launches differ.
@@ -105,8 +107,10 @@ func (r *Result) differs() bool { return r.First != nil || len(r.Unequal) > 0 }
 
 func (r *Result) decide() {
 	if r.Records == 0 && !r.differs() {
-		r.Same, r.Notes = settings.Ranks{}, []string{}
-		r.Limits = append(r.Limits, "the runs have no records to compare; hpclog run keeps what a program prints with --capture, and its channels with --trace")
+		r.Same = settings.Ranks{}
+		if len(r.Limits) == 0 {
+			r.Limits = append(r.Limits, "there are no records to compare; hpclog run keeps what a program prints with --capture, and its channels with --trace")
+		}
 	}
 	switch {
 	case r.differs():

@@ -91,7 +91,6 @@ func (r *Result) compareSetups(runs [2]*run) {
 		}
 	}
 	a, b := runs[0].setup, runs[1].setup
-	r.Setup = []Setting{}
 	for t := range ofCapture {
 		if a[t] == nil || b[t] == nil {
 			continue

@@ -22,7 +22,11 @@ const mostSettings, mostValues, mostGroups, mostRemarks, mostLineBytes = 10, 4, 
 // timing matches the names that programs give to theirs.
 var timing = regexp.MustCompile(`(?i)time|took|elapsed|wall|cpu|seconds|duration`)
 
-type page struct{ strings.Builder }
+type page struct {
+	strings.Builder
+	// sides is what A and B are: runs or ranks.
+	sides string
+}
 
 // line keeps users' text on one line.
 func (p *page) line(layout string, arguments ...any) {
@@ -41,9 +45,16 @@ func some[T any](p *page, items []T, most int, show func(T)) {
 
 // Text returns the result for people. Its length does not depend on the number of ranks.
 func (r *Result) Text() string {
-	var p page
-	p.line("A: %s", r.A.describe())
-	p.line("B: %s", r.B.describe())
+	p := page{sides: "runs"}
+	same := r.Same.Len()
+	if r.Reference == nil {
+		p.line("A: %s", r.A.describe())
+		p.line("B: %s", r.B.describe())
+	} else {
+		p.sides, same = "ranks", same+1
+		p.line("A: rank %d of %s", *r.Reference, r.A.describe())
+		p.line("B: the rank that is set against it")
+	}
 	if len(r.Setup) > 0 {
 		p.WriteString("\nThe set-up differs:\n")
 		some(&p, r.Setup, mostSettings, func(s Setting) {
@@ -54,9 +65,9 @@ func (r *Result) Text() string {
 	p.WriteString("\n")
 	switch r.Outcome {
 	case Same:
-		p.line("The runs are the same: %s of %s.", records(r.Records), english.Plural(r.Same.Len(), "rank", ""))
+		p.line("The %s are the same: %s of %s.", p.sides, records(r.Records), english.Plural(same, "rank", ""))
 	case Unknown:
-		p.line("The runs cannot be shown to be the same. No difference was found in %s.", records(r.Records))
+		p.line("The %s cannot be shown to be the same. No difference was found in %s.", p.sides, records(r.Records))
 	}
 	for _, text := range r.Unequal {
 		p.line("The runs differ: %s.", text)
@@ -73,7 +84,7 @@ func (r *Result) Text() string {
 	}
 	some(&p, r.Limits, mostRemarks, func(text string) { p.line("Limit: %s", text) })
 	if r.First != nil && len(r.Limits) > 0 {
-		p.line("So the runs may have parted earlier, or on another rank.")
+		p.line("So the %s may have parted earlier, or on another rank.", p.sides)
 	}
 	some(&p, r.Notes, mostRemarks, func(text string) { p.line("Note: %s", text) })
 	return p.String()
@@ -147,19 +158,19 @@ func (at *Parting) headline() string {
 
 func (at *Parting) ends() string {
 	if at.EndA == at.EndB && at.Kind == OtherEnd {
-		return at.EndA + " in both runs, but not at the same point"
+		return at.EndA + " in both A and B, but not at the same point"
 	} else if at.EndA == at.EndB {
-		return at.EndA + " in both runs"
+		return at.EndA + " in both A and B"
 	}
 	return fmt.Sprintf("%s in A, and %s in B", at.EndA, at.EndB)
 }
 
 func (at *Parting) write(p *page) {
 	if at.Tied.Len() > 0 {
-		p.line("The runs part on %s, and the logs do not show which was first.", judge.Named(at.Tied))
+		p.line("The %s part on %s, and the logs do not show which was first.", p.sides, judge.Named(at.Tied))
 		p.line("On rank %d, %s.", at.Rank, at.headline())
 	} else {
-		p.line("The runs part first on rank %d: %s.", at.Rank, at.headline())
+		p.line("The %s part first on rank %d: %s.", p.sides, at.Rank, at.headline())
 	}
 	if at.LastSame != nil {
 		p.line("  last same: %s", at.LastSame.line())
@@ -180,6 +191,9 @@ func (at *Parting) write(p *page) {
 	}
 	if len(at.Values) > 0 && timing.MatchString(at.Values[0].Name) {
 		p.line("  If that is a timing, leave it out with --ignore %s", settings.ShellWords([]string{at.Values[0].Name}))
+	}
+	if p.sides == "ranks" && at.Kind == OtherValue {
+		p.line("  If they differ there by design, leave that out with --ignore, or name ranks that should be alike, as in --rank 1,2.")
 	}
 	if at.Kind == OtherEnd {
 		p.line("  hpclog why tells more of a run that has failed.")

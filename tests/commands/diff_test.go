@@ -61,6 +61,38 @@ func TestDiffFindsTheRankAndTheStepAtWhichJobsPart(t *testing.T) {
 	})
 }
 
+func TestDiffSetsTheRanksOfOneRunAgainstEachOther(t *testing.T) {
+	j := NewJob(t, "HPCLOG_TRACE=solver", "HPCLOG_OUTPUT=logs/%r.log", "SLURM_JOB_ID=7", "SLURM_STEP_ID=0", "SLURM_NTASKS=4", "SLURM_STEP_NUM_TASKS=4")
+	j.Write("app.c", `#include <hpclog.h>
+#include <stdlib.h>
+int main(void) {
+    int rank = atoi(getenv("SLURM_PROCID"));
+    for (int step = 1; step <= 9; step++)
+        HPCLOG_INFO("solver", "rank %d step %d x %g took %d us", rank, step, rank == 2 && step >= 7 ? 0.75 : 0.5, rank);
+}`)
+	j.Shell(`cc app.c "$@" && for rank in 0 1 2 3; do SLURM_PROCID=$rank ./a.out & done; wait`, Shared()...).Quiet()
+	for _, arguments := range []string{"--rank 0 logs", "--rank 2 logs/*.log", "--rank 0,2 logs", "logs/0.log logs/2.log"} {
+		j.Once(j.Shell("hpclog diff "+arguments).Exits(1).Stdout, "first on rank 2: .* 7th", "x: 0.5 -> 0.75")
+	}
+	diff(j, "--rank", "0,1,3", "logs").Quiet()
+	diff(j, "--rank", "0,1,3", "logs", "--durations").Exits(1)
+	j.Once(diff(j, "--rank", "0,1", "logs", "-c", "solver,typo").Exits(1).Stdout, `no channel "typo"`)
+}
+
+func TestDiffComparesTheCallsOfLimitedStatements(t *testing.T) {
+	j := NewJob(t, "HPCLOG_TRACE=solver")
+	j.Write("app.c", `#include <hpclog.h>
+#include <stdlib.h>
+int main(int n, char **words) {
+    for (int i = 0; i < atoi(words[1]); i++) HPCLOG_EVERY(100, "solver", HPCLOG_LEVEL_INFO, "step %d x %g", i, 0.5);
+    for (int i = 0; i < 50; i++) HPCLOG_EVERY(10, "solver", HPCLOG_LEVEL_INFO, "step %d x %s", i, i < 30 ? "1" : words[2]);
+}`)
+	j.Shell(`cc app.c "$@" && HPCLOG_OUTPUT=a.log ./a.out 300 1 && HPCLOG_OUTPUT=b.hlog ./a.out 300 2 && HPCLOG_OUTPUT=c.jsonl ./a.out 80 1`, Shared()...).Quiet()
+	j.Never(diff(j, "a.log", "a.log").Quiet().Stdout, "limited")
+	j.Once(diff(j, "a.log", "b.hlog").Exits(1).Stdout, "B: .*step 30 x 2")
+	j.Once(diff(j, "a.log", "c.jsonl").Exits(1).Stdout, "A has more calls .*step 100 ")
+}
+
 func TestDiffFollowsGoroutines(t *testing.T) {
 	j := NewJob(t, "HPCLOG_TRACE=solver")
 	program := GoBuild(t, "tests/testdata/godiverges")
@@ -109,6 +141,8 @@ func TestDiffShowsTheSetupAndChoosesRuns(t *testing.T) {
 		"no hpclog log":                {"hpclog-logs", "app.c"},
 		"--tolerance: -1 is no":        {"--tolerance", "-1"},
 		"--ignore: .*missing closing":  {"--ignore", "("},
+		"no log of rank 3":             {"--rank", "3"},
+		"--rank: .* is not one rank":   {"--rank", "0-3"},
 		"at most 2":                    slices.Repeat([]string{"x"}, 3),
 	} {
 		diff(j, arguments...).Exits(2).Says(says)

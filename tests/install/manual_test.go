@@ -106,6 +106,16 @@ func TestManualsCommandsRun(t *testing.T) {
 	live.Resume().Wait().Quiet()
 }
 
+func TestManualsRecipeComparesLAMMPS(t *testing.T) {
+	j := NewJob(t)
+	for _, folder := range []string{"good", "again"} {
+		j.Melt(Hpclog(), "run", "--capture", "--output", folder+"/%n.log", "--")
+	}
+	recipe := Captures(t, "docs/diff.md", `(?m)^(hpclog diff good again .*)$`)[0]
+	j.Once(j.Shell(recipe).Quiet().Stdout, "The runs are the same")
+	j.Once(j.Shell(`sed -i -E 's/( 100 +1\.)/\19/' again/*.log; `+recipe).Exits(1).Stdout, `B: \[stdout\] +100 +1.9`)
+}
+
 func TestManualsOutputSettingWorks(t *testing.T) {
 	j := NewJob(t, "HPCLOG_TRACE=all")
 	setting := Captures(t, "docs/settings.md", `(?m)^(HPCLOG_OUTPUT=.*)$`)[0]

@@ -36,6 +36,8 @@ func (h *head) advance() bool {
 	rest := h.rest[n:]
 	h.Time, h.Statement = h.Time+later, binary.LittleEndian.Uint64(rest)
 	h.Thread, h.Level, rest = int32(binary.LittleEndian.Uint32(rest[8:])), record.Level(rest[12]), rest[13:]
+	h.Held, n = binary.Varint(rest)
+	rest = rest[n:]
 	for _, text := range [...]*string{&h.Channel, &h.Place, &h.Text, &h.Shown} {
 		length, n := binary.Uvarint(rest)
 		*text, rest = unsafe.String(unsafe.SliceData(rest[n:]), length), rest[n+int(length):]

@@ -17,8 +17,10 @@ import (
 type Record struct {
 	Time      int64
 	Statement uint64
-	Thread    int32
-	Level     record.Level
+	// Held is how many calls of a limited statement were left out before it.
+	Held   int64
+	Thread int32
+	Level  record.Level
 	// Text is what is compared of the message and the fields. Shown is all of those, or empty if that is the same.
 	Channel, Place, Text, Shown string
 }
@@ -103,6 +105,7 @@ func (w *Writer) Add(t *Tape, r *Record) {
 	out := binary.AppendVarint(t.pending, r.Time-t.lastTime)
 	out = binary.LittleEndian.AppendUint64(out, r.Statement)
 	out = append(binary.LittleEndian.AppendUint32(out, uint32(r.Thread)), byte(r.Level))
+	out = binary.AppendVarint(out, r.Held)
 	for _, text := range [...]string{r.Channel, r.Place, r.Text, r.Shown} {
 		out = append(binary.AppendUvarint(out, uint64(len(text))), text...)
 	}

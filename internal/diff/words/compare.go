@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"math"
+	"math/big"
 	"regexp"
 	"strings"
 )
@@ -19,20 +20,55 @@ func (t Tolerance) Allows(a, b float64) bool {
 	return !math.IsInf(a, 0) && !math.IsInf(b, 0) && math.Abs(a-b) <= max(t.Relative*max(math.Abs(a), math.Abs(b)), t.Absolute)
 }
 
+// allowsPrinted looks at all digits where a float64 has too few, or too small a range, as for quad precision.
+func (t Tolerance) allowsPrinted(x, y Word) bool {
+	const rounding = 1e-15
+	a, b := x.Value(), y.Value()
+	isInRange := math.Abs(a) > 1e-300 && math.Abs(a) < 1e300
+	if isClose := a == b || math.Abs(a-b) <= rounding*math.Abs(a); !isClose || isInRange && t.Relative > rounding {
+		return t.Allows(a, b)
+	}
+	p, q := x.precise(), y.precise()
+	if p == nil || q == nil {
+		return p == q && t.Allows(a, b)
+	}
+	apart := new(big.Float).Sub(p, q)
+	if apart.Abs(apart); p.Abs(p).Cmp(q.Abs(q)) < 0 {
+		p = q
+	}
+	return apart.Cmp(p.Mul(p, big.NewFloat(t.Relative))) <= 0 || apart.Cmp(big.NewFloat(t.Absolute)) <= 0
+}
+
+// precise returns nil for NaN and the infinities.
+func (w Word) precise() *big.Float {
+	text, base := strings.ToLower(w.Text), 0
+	if !strings.Contains(text, "x") {
+		text, base = strings.Replace(text, "d", "e", 1), 10
+	}
+	if x, _, err := big.ParseFloat(text, base, 512, big.ToNearestEven); err == nil && !x.IsInf() {
+		return x
+	}
+	return nil
+}
+
 // Comparer compares a text of run A with one of run B.
 type Comparer struct {
 	Tolerance
 	Hosts Hosts
 	// IDs has each run's ids of the job, and of the rank's processes and threads. One of A's equals one of B's.
 	IDs [2]map[float64]bool
+	// CountsDurations compares them as any other numbers and words.
+	CountsDurations bool
+	// PassedDuration is set when durations differ and do not count. Only the caller clears it.
+	PassedDuration bool
 }
 
 // Same reports whether no word differs.
 func (c *Comparer) Same(a, b string) bool {
-	if a == b {
-		return true
-	}
-	inA, inB := c.Hosts.Scan(a), c.Hosts.Scan(b)
+	return a == b || c.sameWords(c.Hosts.Scan(a), c.Hosts.Scan(b))
+}
+
+func (c *Comparer) sameWords(inA, inB Scanner) bool {
 	for {
 		x, y := inA.Next(), inB.Next()
 		if same := c.sameWord(x, y); !same || x.Kind == End {
@@ -48,7 +84,11 @@ func (c *Comparer) sameWord(x, y Word) bool {
 	case x.Kind == Integer && y.Kind == Integer: // by their digits, since a float64 holds only 53 bits
 		return sameInteger(x.Text, y.Text) || c.IDs[0][x.Value()] && c.IDs[1][y.Value()]
 	case x.IsNumber() && y.IsNumber(): // %g prints the real 1.0 as 1
-		return c.Allows(x.Value(), y.Value())
+		return c.allowsPrinted(x, y)
+	case x.Kind == Duration && y.Kind == Duration && c.CountsDurations:
+		return c.sameWords(Scanner{text: x.Text, splitsDurations: true}, Scanner{text: y.Text, splitsDurations: true})
+	case x.Kind == Duration && y.Kind == Duration:
+		c.PassedDuration = true
 	}
 	return x.Kind == y.Kind && x.Kind >= Address
 }
@@ -83,14 +123,17 @@ func (c *Comparer) Differences(a, b string) (found []Difference) {
 	return found
 }
 
-// label matches the end of the text before a value: a key with any start of its value, or else up to three words.
-var label = regexp.MustCompile(`([\pL_][\pL\w.]*)=\S*$|(?:^|[^\pL\w.])([\pL_][\pL\w.]*(?: [\pL_][\pL\w.]*){0,2})[ :=(]*$`)
+// These match the end of the text before a value: a key with any start of its value, or up to three words that are no key's value.
+var (
+	lastKey   = regexp.MustCompile(`([\pL_][\pL\w.]*)=[^\s=]*$`)
+	lastWords = regexp.MustCompile(`(?:^|[^\pL\w.=])([\pL_][\pL\w.]*(?: [\pL_][\pL\w.]*){0,2})[ :=(]*$`)
+)
 
 func nameAtEnd(before string) string {
-	// Of "a=1,b=" the last key counts.
-	near := before[max(len(before)-200, strings.LastIndexByte(before[:max(strings.LastIndexByte(before, '='), 0)], '=')+1):]
-	if match := label.FindStringSubmatch(near); match != nil {
-		return match[1] + match[2]
+	for _, label := range []*regexp.Regexp{lastKey, lastWords} {
+		if match := label.FindStringSubmatch(before[max(len(before)-200, 0):]); match != nil {
+			return match[1]
+		}
 	}
 	return fmt.Sprint("column ", len(strings.Fields(before+"x")))
 }
@@ -146,6 +189,17 @@ func (c *Comparer) Reals(text string) (reals Columns) {
 	return reals
 }
 
+// HasOddNumber reports whether a text has a NaN or an infinity.
+func (h Hosts) HasOddNumber(text string) bool {
+	in := h.Scan(text)
+	for w := in.Next(); w.Kind != End; w = in.Next() {
+		if w.Kind == Real && strings.ContainsAny(w.Text, "nN") {
+			return true
+		}
+	}
+	return false
+}
+
 // Key helps to find a text among many. Texts that are the Same have one Hash, and their Sizes are close.
 type Key struct {
 	Hash uint64
@@ -168,6 +222,9 @@ func (c *Comparer) Key(text string, inexact Columns) (key Key) {
 				part = math.Float64bits(x)
 			}
 			key.Hash, column = mix(key.Hash+1, part), column+1
+		case w.Kind == Duration && c.CountsDurations: // so that the one with the nearest number is tried first
+			first := Scanner{text: w.Text, splitsDurations: true}
+			key.Hash, key.Size = mix(key.Hash, uint64(w.Kind)), key.Size+math.Abs(first.Next().Value())
 		case w.Kind >= Address:
 			key.Hash = mix(key.Hash, uint64(w.Kind))
 		default:

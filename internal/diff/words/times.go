@@ -1,11 +1,10 @@
 package words
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
-
-var weekdays = strings.Fields("Mon Tue Wed Thu Fri Sat Sun")
 
 // fits reports whether text begins with the pattern, in which 9 stands for any digit, and no digit follows.
 func fits(text, pattern string) bool {
@@ -20,16 +19,15 @@ func fits(text, pattern string) bool {
 	return true
 }
 
-// timeLength returns that of a date or a time of day at the start of text, or 0.
-func timeLength(text string) int {
+// dateLength returns that of a date with any time of day at the start of text, or 0. The text begins with a digit.
+func dateLength(text string) int {
 	const date = len("2026-12-25")
-	if len(text) < len("9:59:59") || !hasAt(text, skip(text, 0, isDigit), ":-/") {
+	if after := skip(text, 0, isDigit); after <= 2 && hasAt(text, after, " -") {
+		return namedDateLength(text, after+1)
+	} else if !hasAt(text, after, "-/") || !fits(text, "9999-99-99") && !fits(text, "9999/99/99") && !fits(text, "99/99/9999") {
 		return 0
 	}
-	if !fits(text, "9999-99-99") && !fits(text, "9999/99/99") && !fits(text, "99/99/9999") {
-		return clockLength(text)
-	}
-	if hasAt(text, date, "T_") && clockLength(text[date+1:]) > 0 {
+	if hasAt(text, date, "T_ ") && clockLength(text[date+1:]) > 0 {
 		return date + 1 + clockLength(text[date+1:])
 	}
 	return date
@@ -37,7 +35,7 @@ func timeLength(text string) int {
 
 func clockLength(text string) int {
 	end := skip(text, 0, isDigit)
-	if end == 0 || end > 2 || !fits(text[end:], ":99:99") {
+	if end == 0 || end > 2 || !fits(text[end:], ":99:99") || end == 2 && text[:2] > "23" || text[end+1] > '5' || text[end+4] > '5' {
 		return 0
 	}
 	if end += len(":59:59"); hasAt(text, end, ".,") && skip(text, end+1, isDigit) > end+1 {
@@ -49,15 +47,72 @@ func clockLength(text string) int {
 	return end
 }
 
-// namedDateLength is for what ctime and date print: Fri Dec 25 16:32:21 UTC 2026. It returns 0 for any other text.
-func namedDateLength(text string) int {
-	if len(text) < len("Fri Dec 25 16:32:21") || text[3] != ' ' || text[7] != ' ' || text[10] != ' ' || clockLength(text[11:]) == 0 ||
-		!slices.Contains(weekdays, text[:3]) {
+const (
+	weekdays = "Mon|Tue|Wed|Thu|Fri|Sat|Sun"
+	months   = "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
+	month    = `(` + months + `)(uary|ruary|ch|il|e|y|ust|tember|ober|ember)?`
+	clock    = `,? +\d\d?:\d\d:\d\d(\.\d+)?( [AP]M)?( [A-Z]{1,4}[TC]| [-+]\d\d(\d\d)?)?`
+)
+
+var (
+	dateNames = strings.Split(weekdays+"|"+months, "|")
+	// namedDate is what ctime and date print in the usual locales: Fri Dec 25 16:32:21 UTC 2026, or Sat 02 Jan 2027.
+	namedDate = regexp.MustCompile(`^((` + weekdays + `)[a-z]*,? +)?((\d\d?[ -]` + month + `[ -]|` + month + ` +\d\d?,? )\d{4}(` + clock + `)?|` +
+		month + ` +\d\d?` + clock + `( \d{4})?)\b`)
+)
+
+// namedDateLength returns 0 unless text begins with a date that has the name of a day or a month at nameAt.
+func namedDateLength(text string, nameAt int) int {
+	if len(text) < nameAt+len("Jan 2027") || text[nameAt]-'A' >= 26 || !slices.Contains(dateNames, text[nameAt:nameAt+3]) {
 		return 0
 	}
-	end := 11 + clockLength(text[11:])
-	if year := skip(text, end, func(c byte) bool { return c == ' ' || c-'A' < 26 }); fits(text[year:], "9999") {
-		return year + len("2026")
+	return len(namedDate.FindString(text))
+}
+
+// isTimeUnit takes min and h only next to their number, since "step 5 min residual" has no duration. m is a metre.
+func isTimeUnit(name string, isAttached bool) bool {
+	switch strings.TrimSuffix(name, "s") {
+	case "", "n", "u", "µ", "μ", "m":
+		return strings.HasSuffix(name, "s")
+	case "sec", "msec", "usec", "nsec", "second", "millisecond", "microsecond", "nanosecond", "minute", "hour":
+		return true
+	case "min", "h":
+		return isAttached
+	}
+	return false
+}
+
+// durationLength takes a text that begins with a number of that length. It returns 0 if no unit of time follows.
+func durationLength(text string, number int) int {
+	start := number
+	if hasAt(text, start, " ") {
+		start++
+	}
+	if !hasAt(text, start, "nums\xc2\xceh") {
+		return 0
+	}
+	end := skip(text, start, isLetter)
+	if unit := text[start:end]; start == number && (unit == "h" || unit == "m") && end < len(text) && isDigit(text[end]) { // as in 1m2.5s
+		part := skip(text, end, func(c byte) bool { return isDigit(c) || c == '.' })
+		if rest := text[end:min(len(text), end+32)]; part-end < len(rest) { // which bounds the depth too
+			if length := durationLength(rest, part-end); length > 0 {
+				return end + length
+			}
+		}
+		return 0
+	}
+	// In "step 5 s=0.3" and "step 5 s 0.3", s is the name of the next value.
+	next := skip(text, end, func(c byte) bool { return c == ' ' || c == ':' })
+	if !isTimeUnit(text[start:end], start == number) || end < len(text) && isDigit(text[end]) || start > number && end-start <= 2 && startsValue(text[next:]) {
+		return 0
 	}
 	return end
+}
+
+func startsValue(text string) bool {
+	if text == "" {
+		return false
+	}
+	_, length := measureNumber(text)
+	return text[0] == '=' || length > 0
 }

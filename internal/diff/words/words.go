@@ -19,7 +19,9 @@ const (
 	Integer             // digits alone
 	Real
 	Address
-	Time // a date, or a time of day
+	Date // with any time of day
+	// Duration is a number with a unit of time, or a time such as 0:01:09 without a date. It may be simulated time.
+	Duration
 	Host
 )
 
@@ -60,6 +62,8 @@ type Scanner struct {
 	text  string
 	at    int
 	hosts Hosts
+	// splitsDurations yields their numbers and units instead.
+	splitsDurations bool
 }
 
 // Scan begins at the first word of text.
@@ -104,13 +108,20 @@ func (s *Scanner) measure(rest string) (Kind, int) {
 		}
 		return measureName(rest)
 	}
-	if length := timeLength(rest); length > 0 {
-		return Time, length
+	if isDigit(rest[0]) {
+		if length := dateLength(rest); length > 0 {
+			return Date, length
+		} else if length := clockLength(rest); length > 0 && !s.splitsDurations {
+			return Duration, length
+		}
 	}
 	if isLetter(before) && before != '_' && isDigit(rest[0]) { // the end of a name, as in h5 or x86
 		return Integer, skip(rest, 0, isDigit)
 	}
 	if kind, length := measureNumber(rest); length > 0 && (isDigit(rest[0]) || !isLetter(before)) {
+		if whole := durationLength(rest, length); whole > 0 && (kind == Integer || kind == Real) && isDigit(rest[length-1]) && !s.splitsDurations {
+			return Duration, whole
+		}
 		return kind, length
 	}
 	return Mark, 1
@@ -129,10 +140,10 @@ func (s *Scanner) hostLength(rest string) int {
 
 func measureName(rest string) (Kind, int) {
 	length := skip(rest, 0, isLetter)
+	if date := namedDateLength(rest, 0); date > 0 {
+		return Date, date
+	}
 	if length == 3 || length == 8 {
-		if date := namedDateLength(rest); date > 0 {
-			return Time, date
-		}
 		if name := rest[:length]; strings.EqualFold(name, "nan") || strings.EqualFold(name, "inf") || strings.EqualFold(name, "infinity") {
 			return Real, length
 		}
@@ -164,8 +175,10 @@ func measureNumber(rest string) (Kind, int) {
 	if end == start {
 		return Mark, 0
 	}
-	// Without a point or a sign, 3e5 is as likely to be part of a checksum.
-	if after := exponentEnd(rest, end, "eEdD"); after > end && (kind == Real || rest[end]|0x20 == 'e' && !isDigit(rest[end+1])) {
+	// Without a point or a sign, 3e5 may be part of a checksum, unless it is a short word of its own.
+	after := exponentEnd(rest, end, "eEdD")
+	isShort := after-start <= len("1e308") && skip(rest, after, isLetter) == after
+	if after > end && (kind == Real || rest[end]|0x20 == 'e' && (!isDigit(rest[end+1]) || isShort)) {
 		return Real, after
 	}
 	return kind, end

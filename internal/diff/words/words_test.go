@@ -62,6 +62,28 @@ func TestSame(t *testing.T) {
 		{"at 2026-12-25T16:32:21.5Z x", "at 2027-01-02T06:00:01.25Z x", Tolerance{}, true},
 		{"since Fri Dec 25 16:32:21 2026", "since Sat Jan  2 06:00:01 UTC 2027", Tolerance{}, true},
 		{"wall 0:00:07, 12 steps", "wall 0:01:09, 12 steps", Tolerance{}, true},
+		{"x 1.00000000000000000001", "x 1.00000000000000009999", Tolerance{}, false},
+		{"x 1.00000000000000000001", "x 1.00000000000000009999", Tolerance{Relative: 1e-20}, false},
+		{"x 1.00000000000000000001", "x 1.00000000000000009999", Tolerance{Relative: 1e-16}, true},
+		{"x 1.000000000000000000010", "x 0.100000000000000000001D+01", Tolerance{}, true},
+		{"x 1.0E+400", "x 2.0E+400", loose, false},
+		{"x 1.0E-400", "x 2.0E-400", loose, false},
+		{"x 1.0E+400", "x inf", loose, false},
+		{"x 1e5", "x 1.0000001e5", loose, true},
+		{"grid 64:64:32", "grid 32:64:64", Tolerance{}, false},
+		{"grid 32:32:16", "grid 48:32:16", Tolerance{}, false},
+		{"on Sat 02 Jan 2027 x", "on Fri 25 Dec 2026 x", Tolerance{}, true},
+		{"Sat 02 Jan 2027 06:00:01 AM UTC", "Fri, 25 Dec 2026 16:32:21 +0100", Tolerance{}, true},
+		{"January 2, 2027: 1", "25-Dec-2026: 1", Tolerance{}, true},
+		{"Sat 02 Jan 2027 1", "Fri 25 Dec 2026 2", Tolerance{}, false},
+		{"took 2984µs", "took 1m2.5s", Tolerance{}, true},
+		{"in 0.002987s, x 1", "in 0.5 seconds, x 1", Tolerance{}, true},
+		{"in 2 ms, x 1", "in 1h2m3s, x 2", Tolerance{}, false},
+		{"depth 5m", "depth 6m", Tolerance{}, false},
+		{"step 5 s=0.3", "step 6 s=0.3", Tolerance{}, false},
+		{"step 5 s 0.3", "step 6 s 0.3", Tolerance{}, false},
+		{"step 5 min residual", "step 6 min residual", Tolerance{}, false},
+		{"5 steps", "6 steps", Tolerance{}, false},
 		{"wall 0:00:07, 12 steps", "wall 0:01:09, 13 steps", Tolerance{}, false},
 	} {
 		if got := comparer(c.Tolerance).Same(c.a, c.b); got != c.want {
@@ -73,17 +95,17 @@ func TestSame(t *testing.T) {
 func TestDifferencesHaveTheirNames(t *testing.T) {
 	var got []string
 	for _, d := range comparer(Tolerance{}).Differences(
-		"step 7 mean loss: 0.5 1.5 a=1,b=1\tl2_norm=1 grid.size=4 op=sum v=[1,2]", "step 7 mean loss: 0.6 2.5 a=1,b=2\tl2_norm=2 grid.size=5 op=max v=[1,3]") {
+		"step 7 mean loss: 0.5 1.5 a=1,b=1\tl2_norm=1 grid.size=4 op=sum v=[1,2] case=wing x=1", "step 7 mean loss: 0.6 2.5 a=1,b=2\tl2_norm=2 grid.size=5 op=max v=[1,3] case=wing x=2") {
 		got = append(got, d.Name+" "+d.A.Text+" "+d.B.Text)
 	}
-	if want := []string{"mean loss 0.5 0.6", "column 6 1.5 2.5", "b 1 2", "l2_norm 1 2", "grid.size 4 5", "op sum max", "v 2 3"}; !slices.Equal(got, want) {
+	if want := []string{"mean loss 0.5 0.6", "column 6 1.5 2.5", "b 1 2", "l2_norm 1 2", "grid.size 4 5", "op sum max", "v 2 3", "x 1 2"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 // A search by key must not miss a text that is the same, and no byte may go unseen.
 func TestAnyTextsThatAreTheSameHaveOneKeyAndOneStatement(t *testing.T) {
-	pieces := strings.Fields(`0 1 1.0 -0 4711 5822 . - + e E d 0x p x nan inf _ : / 2026-12-25 T 16:32:21 n01 gpu-17 0x7ffe4b1d0bb0 Fri µ " =`)
+	pieces := strings.Fields(`0 1 1.0 -0 4711 5822 . - + e E d 0x p x nan inf _ : / 2026-12-25 T 16:32:21 n01 gpu-17 0x7ffe4b1d0bb0 Fri Jan 2027 s m µ " =`)
 	pieces = append(pieces, " ", " ", "\t", "\xff")
 	random, matches := rand.New(rand.NewPCG(33, 1)), 0
 	for range 20_000 {
