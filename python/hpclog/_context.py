@@ -85,7 +85,7 @@ class _Block:
             vars(error)[_LEFT] = {**{key: tuple(_get(key)) for key in self._earlier}, **vars(error).get(_LEFT, {})}
         at = self._blocks.index(self)
         del self._blocks[at]
-        # The blocks of tasks and generators need not end in order. One that began later then takes on the earlier value.
+        # Blocks of tasks and generators need not end in order. One that began later then takes on the earlier value.
         for key, value in self._earlier.items():
             later = next((block for block in self._blocks[at:] if key in block._earlier), None)
             if later:
