@@ -123,16 +123,20 @@ func (p *Pipeline) Suspend() {
 	}
 }
 
-// End writes the observers' last findings and the end record, and closes the
-// outputs. With last, it closes the program's own sinks as well. Otherwise a
-// late event opens the outputs again.
-func (p *Pipeline) End(last bool, fields ...record.Field) {
+// Conclude writes the observers' last findings.
+func (p *Pipeline) Conclude() {
 	p.Consult(Closing, time.Now(), MPI{})
 	for _, odd := range p.oddSites {
 		if odd&value.NaN != 0 {
 			p.Dump("a NaN") // which shows whether that has passed
 		}
 	}
+}
+
+// End concludes, writes the end record, and closes the outputs. With last, it closes the
+// program's own sinks as well. Otherwise a late event opens the outputs again.
+func (p *Pipeline) End(last bool, fields ...record.Field) {
+	p.Conclude()
 	if last {
 		p.retireSinks()
 	}

@@ -48,6 +48,12 @@ func (j *Journal) JoinAsDrain() error {
 	return flock(j.folder, unix.LOCK_SH)
 }
 
+// LeaveAsDrain undoes JoinAsDrain and Lock, for a host that keeps the journal open.
+func (j *Journal) LeaveAsDrain() {
+	_ = flock(j.folder, unix.LOCK_UN)
+	j.Unlock()
+}
+
 // HasDrain reports whether a drain is alive. Call it before JoinAsDrain.
 func (j *Journal) HasDrain() bool { return j.lockedByOthers(".") }
 
