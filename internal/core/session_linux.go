@@ -52,19 +52,18 @@ type session struct {
 
 var current atomic.Pointer[session]
 
+// paused is the session for the next Start, if the journal has outlasted Close, as under hpclog run. The lock of state guards it.
+var paused *session
+
 func hasJournal() bool { return current.Load() != nil }
 
 func startJournal(origin *settings.Origin, sinks []route.Sink) error {
 	folder := origin.Env[settings.JournalDirVar]
-	j, folderErr := journal.Create(journal.Identify(origin.PID), journal.Folders(folder))
-	if j == nil {
+	s, folderErr := openSession(origin.PID, folder)
+	if s == nil {
 		return folderErr
 	}
-	if atomic.SwapUint32(&j.Control.Image, journal.Image()) != journal.Image() {
-		atomic.StoreUint32(&j.Control.Writers, 0)
-		atomic.StoreUint32(&j.Control.Exited, 0)
-	}
-	s := &session{journal: j, control: j.Control, definer: j.NewDefiner()}
+	j := s.journal
 	if !s.delegate(*origin) {
 		if err := s.drainHere(origin, sinks); err != nil {
 			j.Close()
@@ -87,6 +86,36 @@ func startJournal(origin *settings.Origin, sinks []route.Sink) error {
 	current.Store(s)
 	wakeNativeSites()
 	return nil
+}
+
+// openSession returns both a session and an error if it had to pass over a folder.
+func openSession(pid int, folder string) (*session, error) {
+	if s := paused; s != nil {
+		if paused = nil; !s.journal.Removed() {
+			return s, nil
+		}
+		s.journal.Close()
+	}
+	j, err := journal.Create(journal.Identify(pid), journal.Folders(folder))
+	if j == nil {
+		return nil, err
+	}
+	if atomic.SwapUint32(&j.Control.Image, journal.Image()) != journal.Image() {
+		atomic.StoreUint32(&j.Control.Writers, 0)
+		atomic.StoreUint32(&j.Control.Exited, 0)
+	}
+	return &session{journal: j, control: j.Control, definer: j.NewDefiner()}, err
+}
+
+// successor returns a session with the same rings, since a journal never takes one back.
+func (s *session) successor(j *journal.Journal) *session {
+	next := &session{journal: j, control: s.control, definer: s.definer, common: s.common, devices: s.devices}
+	for ring := range s.writers {
+		for p := range maxProcs {
+			next.writers[ring][p].Store(s.writers[ring][p].Load())
+		}
+	}
+	return next
 }
 
 // delegate leaves the journal to the agent if the program names a node file, and
@@ -198,14 +227,21 @@ func closeJournal() bool {
 
 	s.link.Stop(channelNames())
 	s.stalledAt.Store(0)
-	if s.await(s.link.Left()) {
-		_ = debug.SetCrashOutput(nil, debug.CrashOptions{})
-		state.observed |= record.KindSet(j.Table.Observed)
-		j.Close()
-		s.dismissCopy()
-	} else {
+	if !s.await(s.link.Left()) {
 		state.ledger = watch.NewPartialLedger() // the stuck drain may still be using the old ledger
+		return true
 	}
+	_ = debug.SetCrashOutput(nil, debug.CrashOptions{})
+	state.observed |= record.KindSet(j.Table.Observed)
+	s.dismissCopy()
+	if atomic.LoadUint32(&j.Table.Finished) != 0 {
+		j.Close()
+		return true
+	}
+	// The agent ends the log when it has the exit status. Once it answers, it has the files that it goes on with.
+	j.LeaveAsDrain()
+	_ = j.Send(journal.Command{}, s.patience) // one that is late still finds all in the journal
+	paused = s.successor(j)
 	return true
 }
 

@@ -76,7 +76,7 @@ func (s *session) startCopy() error {
 	return nil
 }
 
-// dismissCopy is for a journal that is finished. Otherwise the copy stays until the program ends.
+// dismissCopy is for a journal that is finished, or left to the agent. Otherwise the copy stays until the program ends.
 func (s *session) dismissCopy() {
 	if s.lifeline != nil {
 		_, _ = s.lifeline.Write(make([]byte, 4))

@@ -67,7 +67,7 @@ func (in *inquiry) limitEnds() {
 	in.limitFor(func(k *rank) bool { return noStatus(k) && k.Main.End.Unseen }, "the exit status of %s is not known, since hpclog run was killed first")
 	if in.Outcome == Unknown {
 		in.limitFor(func(k *rank) bool { return noStatus(k) && !k.Main.End.Unseen },
-			"the exit status of %s is not logged: only an hpclog run around each rank sees it, and not after a Go program's log.Close")
+			"the exit status of %s is not logged: only an hpclog run around each rank sees it")
 	}
 	if l.Size == 0 && in.Outcome == Unknown {
 		in.limit("the launcher does not say how many ranks there are, so the logs of some may be missing")

@@ -203,7 +203,7 @@ func (l *lane) do(j *job) {
 			l.unopenable.Store(true)
 			if l.keeps() {
 				l.refuse(err)
-			} else if !l.unasked {
+			} else if !l.unasked && !l.router.wasProgramsOwn(err) {
 				l.router.Notice(fmt.Sprintf("cannot open %s: %v; its records go to stderr", l.name, err))
 			}
 		}

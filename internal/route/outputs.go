@@ -143,6 +143,11 @@ func (r *Router) openURL(spec *settings.Output) (sink.Writer, error) {
 	return opened, err
 }
 
+// wasProgramsOwn reports whether an output cannot be opened because only the Go program knew it, which has closed it.
+func (r *Router) wasProgramsOwn(err error) bool {
+	return r.options.Origin.Closed && errors.Is(err, custom.ErrUnknownScheme)
+}
+
 // sinkOptions is for an output that no earlier router has written.
 func (r *Router) sinkOptions() sink.Options {
 	o := &r.options

@@ -120,6 +120,7 @@ func compileSettings(origin *Origin) (*Config, []error) {
 		fromEnv(OutputVar, parseOutputs)
 	} else {
 		apply("output option", origin.Output, parseOutputs)
+		c.Outputs = slices.DeleteFunc(c.Outputs, func(o Output) bool { return origin.Closed && o.URL != nil })
 	}
 	if Clean(origin.Env[OutputVar]) == "" || origin.HasDefaultOutput() {
 		fromProgram(OutputVar, func(text string) error { return c.addOutputs(text, *origin) })

@@ -87,6 +87,9 @@ type Origin struct {
 	// GoHost is set for a Go program, which runs no exit handlers, and
 	// Started if it called log.Start.
 	GoHost, Started bool
+	// Closed is set from log.Close on, if the log goes on until hpclog run has the exit status. Channels are those that Go has named by then.
+	Closed   bool
+	Channels []string
 	// Worker is set for a child of fork or of Python's multiprocessing, unless it has set a rank of its own.
 	Worker bool
 	// Unattended is set when another job recovers this process's journal. Records
@@ -122,6 +125,12 @@ func (s *Origin) Continue(earlier *Origin) {
 		s.Role, s.Launchers, s.Outer = earlier.Role, earlier.Launchers, earlier.Outer
 	}
 	s.AddSecrets(earlier.Secrets)
+}
+
+// Close undoes log.Start. The files of its options stay, since they still need their end record.
+func (s *Origin) Close(channels []string) {
+	s.Trace, s.Record, s.HasSinks, s.Started = "", "", false, false
+	s.Closed, s.Channels = true, channels
 }
 
 // NewOrigin describes a process from its environment and working directory.

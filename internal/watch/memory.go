@@ -38,6 +38,7 @@ func (m *memory) Observe(news *drain.News) (findings []drain.Finding, wantsTicks
 	case drain.Configured:
 		if news.Inherited&blockKinds != 0 && !l.cleared {
 			l.markInherited()
+			m.reported = m.reported || news.Origin.Closed // log.Close has done so
 		}
 		if l.used() && news.Config.Kept(record.MemoryChannel) > record.Debug {
 			l.markPartial("the channel was turned off")

@@ -136,7 +136,7 @@ bool await_last_record(void) {
     hl_await_retirement(&journal);
     if (!load(&journal.table->finished))
         hl_say("the drain does not answer; records wait in %s for it or for hpclog recover", journal.path);
-    /* After a Go program's log.Close, no drain sees the program end. */
+    /* A Go program's log.Close retires a journal whose files were removed. No drain then sees the program end. */
     return load(&journal.table->finished) && !load(&journal.table->retired);
 }
 

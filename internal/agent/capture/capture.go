@@ -37,6 +37,8 @@ type Output struct {
 	seeksCauses bool
 	table       *cause.Table
 	lastTime    int64 // that Take was given
+	// leaving is set if the next drain would not know of a line that is begun.
+	leaving bool
 }
 
 type relayed struct {
@@ -119,6 +121,15 @@ func (o *Output) CatchUp() {
 	}
 }
 
+// HandOver comes before the last pass, if another drain goes on.
+func (o *Output) HandOver() {
+	o.CatchUp()
+	o.leaving = true
+	o.Conclude()
+}
+
+func (o *Output) isLast() bool { return o.source.Final || o.leaving }
+
 func (o *Output) readLines(stream *relayed) journal.Captured {
 	copied := stream.Copy(o.room())
 	stream.describe(o.source.Pipeline.Process, o.source.Pipeline.Origin().Secrets, atomic.LoadUint32(&stream.Shared) != 0)
@@ -136,12 +147,12 @@ func (o *Output) readLines(stream *relayed) journal.Captured {
 func (o *Output) Take(time int64) (fullest float64) {
 	o.lastTime = time
 	for _, stream := range o.streams {
-		if o.lender != nil || !stream.isWritten() || stream.Waiting() == 0 && !o.source.Final {
+		if o.lender != nil || !stream.isWritten() || stream.Waiting() == 0 && !o.isLast() {
 			continue
 		}
 		fullest = max(fullest, float64(stream.Waiting())/journal.CaptureBytes)
 		copied := o.readLines(stream)
-		if o.source.Final && !stream.stuck {
+		if o.isLast() && !stream.stuck {
 			stream.endLine()
 		}
 		for i := range stream.events {
@@ -160,7 +171,7 @@ func (o *Output) Take(time int64) (fullest float64) {
 		}
 		o.progress()
 	}
-	o.scanAll(o.source.Final)
+	o.scanAll(o.isLast())
 	return fullest
 }
 

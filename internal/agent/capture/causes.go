@@ -108,7 +108,7 @@ func (o *Output) scanRelayed(stream *relayed, due bool) {
 		}
 	}
 	if due {
-		stream.search(o.source.Final)
+		stream.search(o.isLast())
 		stream.searchAt = time.Now().Add(searchEvery)
 	}
 	var watched uint32
@@ -136,7 +136,7 @@ func (o *Output) scanFile(stream *relayed, due, urgent bool) bool {
 		return true
 	}
 	stream.readAt, stream.searchAt = time.Now(), time.Now().Add(searchEvery)
-	s, path, all, final := &stream.scan, stream.Path(), atomic.LoadUint32(&stream.Watched) != 0, o.source.Final
+	s, path, all, final := &stream.scan, stream.Path(), atomic.LoadUint32(&stream.Watched) != 0, o.isLast()
 	s.reading = make(chan struct{})
 	go func() {
 		defer close(s.reading)

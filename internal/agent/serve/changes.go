@@ -129,7 +129,9 @@ func (p *Process) obey() {
 		if command.Start != nil {
 			p.followStart(command.Start)
 		}
-		if command.Close && len(p.stop) == 0 {
+		if command.Close && p.outlastsClose() {
+			p.followClose(command.Channels)
+		} else if command.Close && len(p.stop) == 0 {
 			p.askToStop(command.Channels)
 		}
 		if command.Trace != nil {

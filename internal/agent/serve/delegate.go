@@ -38,14 +38,16 @@ func Delegate(j *journal.Journal, origin *settings.Origin, onChange func(*settin
 	})
 	l.beats.Store(1)
 	var followed uint32
-	followSettings := func() {
+	followSettings := func() (closed bool) {
 		if epoch := atomic.LoadUint32(&j.Table.Epoch); epoch != followed {
 			followed = epoch
 			if origin, err := j.Origin(); err == nil {
 				config, _ := settings.Compile(origin)
 				onChange(config)
+				return origin.Closed
 			}
 		}
+		return false
 	}
 	followSettings()
 	go l.followAgent(j, program, atomic.LoadUint32(&j.Control.Progress), followSettings)
@@ -62,15 +64,15 @@ func awaitTable(j *journal.Journal, drainEnded <-chan error) {
 	}
 }
 
-// followAgent passes on the agent's progress until that has finished the journal.
-func (l *Link) followAgent(j *journal.Journal, program string, seen uint32, followSettings func()) {
+// followAgent passes on the agent's progress until that has finished the journal, or has answered log.Close.
+func (l *Link) followAgent(j *journal.Journal, program string, seen uint32, followSettings func() (closed bool)) {
 	defer close(l.left)
 	for ended := false; !ended; {
 		journal.Await(&j.Control.Progress, seen, reviveEvery)
 		now := atomic.LoadUint32(&j.Control.Progress)
 		ended = atomic.LoadUint32(&j.Table.Finished) != 0
 		if now != seen || ended {
-			followSettings()
+			ended = followSettings() || ended
 			l.noteProgress(ended, func() {})
 		} else if !j.HasDrain() && !j.Removed() {
 			_, _ = Spawn(program, j.Path) // without one, writers count their drops, and hpclog recover finishes

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -23,6 +24,8 @@ func (p *Process) askToStop(channels []string) {
 // reasonToLeave returns the last errand, or nil while the service goes on.
 func (p *Process) reasonToLeave() func() {
 	switch {
+	case len(p.stop) > 0 && p.host == nil && p.outlastsClose():
+		return p.handBack
 	case len(p.stop) > 0:
 		return p.retire
 	case p.host == nil:
@@ -64,16 +67,6 @@ func (p *Process) lastPass() {
 	p.source.Pass()
 	p.applyChanges(asked)
 	p.pipeline.Flush()
-}
-
-// handOver leaves the journal to the host itself, which has called log.Start.
-func (p *Process) handOver() {
-	p.lastPass()
-	p.source.HandOver()
-	p.detach()
-	if onStandby := p.options.OnStandby; onStandby != nil {
-		onStandby()
-	}
 }
 
 // retire ends the journal of a process that lives on. Native code that logs
@@ -156,7 +149,7 @@ func (p *Process) end(channels []string, last bool, fields ...record.Field) {
 	p.source.ReportDamage()
 	if !p.summedUp {
 		p.summedUp = true
-		p.pipeline.Hint(append(channels, p.source.ReportHeld()...))
+		p.pipeline.Hint(slices.Concat(channels, p.pipeline.Origin().Channels, p.source.ReportHeld()))
 	}
 	p.pipeline.End(last, fields...)
 	p.source.Release()

@@ -103,5 +103,5 @@ func (l *Link) Progress() <-chan struct{} {
 // Beats returns a number that grows whenever the drain makes progress.
 func (l *Link) Beats() uint64 { return l.beats.Load() }
 
-// Left returns a channel that is closed once the drain is done with the journal.
+// Left returns a channel that is closed once the drain is done with the journal, or with what came before log.Close.
 func (l *Link) Left() <-chan struct{} { return l.left }

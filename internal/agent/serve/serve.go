@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/hpclog/hpclog/internal/journal"
-	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // maxBreakdowns is how often Serve starts over with a journal that is damaged.
@@ -102,9 +101,8 @@ func becomeActive(j *journal.Journal, h *host) error {
 
 // waitStatus prefers the status that hpclog run reports, since only new kernels tell others.
 func (p *Process) waitStatus() *syscall.WaitStatus {
-	supervisor := int(atomic.LoadUint32(&p.control.Supervisor))
 	for deadline := time.Now().Add(time.Second); ; time.Sleep(time.Millisecond) {
-		mayCome := supervisor != 0 && p.options.Recovery == nil && time.Now().Before(deadline) && alive(journal.Identify(supervisor), sys.ProcPath(supervisor))
+		mayCome := p.options.Recovery == nil && time.Now().Before(deadline) && p.hasSupervisor()
 		if status := atomic.LoadUint32(&p.control.WaitStatus); status != 0 {
 			return new(syscall.WaitStatus(status - 1))
 		} else if !mayCome {

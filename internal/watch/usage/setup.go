@@ -8,7 +8,6 @@ import (
 	"path"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/prometheus/procfs"
 
@@ -50,13 +49,13 @@ func capturedStreams(config *settings.Config) string {
 	return strings.TrimSpace(strings.Join(streams, " "))
 }
 
-var cpuModel = sync.OnceValue(func() string {
+func cpuModel() string {
 	proc, _ := procfs.NewDefaultFS()
 	if all, _ := proc.CPUInfo(); len(all) > 0 {
 		return all[0].ModelName
 	}
 	return ""
-})
+}
 
 // countCPUs reads a list such as 0-3,8.
 func countCPUs(file string) int {
