@@ -27,12 +27,52 @@ func TestRepeatedKeyComesOnceWithItsLastValue(t *testing.T) {
 		channel.Info("inline", zap.Int("x", 0), zap.Inline(&point{1, 2}))
 		channel.Info("cut", zap.Int(long+"a", 1), zap.Int(long+"b", 2))
 		channel.Info("many", append(slices.Repeat([]zap.Field{one}, 2000), two)...)
-		channel.Span(log.InfoLevel, "own", zap.Int("span", 1))
 	}
 	want(t, records(), slices.Repeat([]string{
 		`info call {"o":0,"k":"two"}`, `info with {"o":0,"k":"two"}`, `info zap {"o":0,"k":"two"}`, `info slog {"k":1,"g":{"k":2,"h":{"k":2}}}`,
-		`info namespace {"k":{"k":"two"}}`, `info inline {"x":1,"y":2}`, `info cut {"` + long + `":2}`, `info many {"k":"two"}`, `info own {"span":"begin"}`,
+		`info namespace {"k":{"k":"two"}}`, `info inline {"x":1,"y":2}`, `info cut {"` + long + `":2}`, `info many {"k":"two"}`,
 	}, 2)...)
+}
+
+func TestProgramsFieldSurvivesBesideOneOfHpclogs(t *testing.T) {
+	records := start(t)
+	span := zap.Int("span", 1)
+	channel.Span(log.InfoLevel, "call", span, zap.Int("span_", 2), span)
+	channel.With(zap.Namespace("span"), span).Span(log.InfoLevel, "namespace")
+	channel.Ctx(log.NewContext(context.Background(), span)).Span(log.InfoLevel, "context")
+	channel.Zap().Named("n").Info("named", zap.String("logger", "mine"))
+	for range 3 {
+		channel.Every(2).Info("limited", zap.Int("held_back", 9))
+	}
+	want(t, records(), `info call {"span_":2,"span__":1,"span":"begin"}`, `info namespace {"span_":{"span":1},"span":"begin"}`,
+		`info context {"span_":1,"span":"begin"}`, `info named {"logger_":"mine","logger":"n"}`,
+		`info limited {"held_back":9}`, `info limited {"held_back_":9,"held_back":1}`)
+
+	channel.Span(log.InfoLevel, "timed").End(zap.String("duration_ns", "mine"))
+	all := records()
+	if end := all[len(all)-1].FieldMap(); end["duration_ns_"] != "mine" || end["duration_ns"] == nil {
+		t.Errorf("the span ends with %v", end)
+	}
+}
+
+func TestSlogGroupsOfOneNameMerge(t *testing.T) {
+	records := start(t)
+	numbers := []int{1}
+	a, b := slog.Group("g", "a", numbers, slog.Group("h", "x", 1)), slog.Group("g", "b", 2, slog.Group("h", "y", 2))
+	plain := channel.Slog()
+	bound := plain.With(a).With("other", 0)
+	plain.Info("call", a, slog.Group("", b))
+	plain.Info("replaced", a, "g", 0, b)
+	numbers[0] = 9
+	bound.Info("with", b)
+	bound.With(b).Info("with twice")
+	bound.WithGroup("g").Info("opened", "b", 2, slog.Group("h", "y", 2))
+	bound.WithGroup("g").Info("empty")
+	bound.WithGroup("n").Info("apart", b)
+	const first, second, both = `{"a":[1],"h":{"x":1}}`, `{"b":2,"h":{"y":2}}`, `{"a":[1],"b":2,"h":{"x":1,"y":2}}`
+	want(t, records(), `info call {"g":`+both+`}`, `info replaced {"g":`+second+`}`, `info with {"other":0,"g":`+both+`}`,
+		`info with twice {"other":0,"g":`+both+`}`, `info opened {"other":0,"g":`+both+`}`, `info empty {"g":`+first+`,"other":0}`,
+		`info apart {"g":`+first+`,"other":0,"n":{"g":`+second+`}}`)
 }
 
 func TestContextReachesEveryWayOfLogging(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 )
 
 // Slog returns a standard logger that feeds the channel. Levels below
-// slog.LevelDebug are trace, and groups become nested objects. Like every
+// slog.LevelDebug are trace, and groups become nested objects. Groups of one name merge. Like every
 // record, one from slog is stamped with the time at which hpclog gets it.
 // InfoContext and the like add the fields of [NewContext].
 //
@@ -24,6 +24,8 @@ func (l *Logger) Slog() *slog.Logger { return slog.New(&slogHandler{logger: l.co
 
 type slogHandler struct {
 	logger core.Logger
+	// bound has the fields that logger has already, if there is a group among them that a later one may add to.
+	bound []zap.Field
 	// groups are opened only once they get a member.
 	groups []zap.Field
 }
@@ -55,11 +57,12 @@ func (h *slogHandler) Enabled(_ context.Context, given slog.Level) bool {
 
 //go:noinline
 func (h *slogHandler) Handle(ctx context.Context, r slog.Record) error {
-	fields := append(make([]zap.Field, 0, 8), h.groups...)
+	fields := append(append(make([]zap.Field, 0, 8), h.bound...), h.groups...)
 	r.Attrs(func(attr slog.Attr) bool {
 		fields = appendAttr(fields, attr)
 		return true
 	})
+	fields = fields[len(h.bound):]
 	if len(fields) == len(h.groups) {
 		fields = nil
 	}
@@ -77,18 +80,44 @@ func (h *slogHandler) Handle(ctx context.Context, r slog.Record) error {
 }
 
 func (h *slogHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
-	fields := appendAttr(slices.Clone(h.groups), slog.GroupAttrs("", attrs...))
-	if len(fields) == len(h.groups) {
+	all := appendAttrs(slices.Concat(h.bound, h.groups), attrs)
+	added := all[len(h.bound):]
+	if len(added) == len(h.groups) {
 		return h
 	}
-	return &slogHandler{logger: h.logger.With(fields)}
+	var bound []zap.Field
+	for i, field := range all {
+		if members, isGroup := field.Interface.(group); isGroup {
+			all[i].Interface, bound = members.captured(), all
+		}
+	}
+	return &slogHandler{logger: h.logger.With(added), bound: bound}
 }
 
 func (h *slogHandler) WithGroup(name string) slog.Handler {
 	if name == "" {
 		return h
 	}
-	return &slogHandler{h.logger, append(slices.Clip(h.groups), zap.Namespace(name))}
+	members := membersOf(slices.Concat(h.bound, h.groups), name)
+	return &slogHandler{logger: h.logger, groups: slices.Concat(h.groups, []zap.Field{zap.Namespace(name)}, members)}
+}
+
+// membersOf returns those of the group that key stands for at the end of fields. A later group of that key begins with them, and so the two merge.
+func membersOf(fields []zap.Field, key string) group {
+	for _, field := range slices.Backward(fields) {
+		if field.Key == key || field.Type == zapcore.NamespaceType {
+			members, _ := field.Interface.(group)
+			return slices.Clip(members)
+		}
+	}
+	return nil
+}
+
+func appendAttrs(fields []zap.Field, attrs []slog.Attr) []zap.Field {
+	for _, attr := range attrs {
+		fields = appendAttr(fields, attr)
+	}
+	return fields
 }
 
 func appendAttr(fields []zap.Field, attr slog.Attr) []zap.Field {
@@ -101,14 +130,13 @@ func appendAttr(fields []zap.Field, attr slog.Attr) []zap.Field {
 	case slog.KindFloat64:
 		return append(fields, zap.Float64(attr.Key, v.Float64()))
 	case slog.KindGroup:
-		var members group
-		for _, member := range v.Group() {
-			members = appendAttr(members, member)
+		if attr.Key == "" {
+			return appendAttrs(fields, v.Group())
 		}
-		if attr.Key == "" || len(members) == 0 {
-			return append(fields, members...)
+		if members := appendAttrs(membersOf(fields, attr.Key), v.Group()); len(members) > 0 {
+			return append(fields, zap.Object(attr.Key, group(members)))
 		}
-		return append(fields, zap.Object(attr.Key, members))
+		return fields
 	default:
 		if attr.Key == "" && v.Any() == nil {
 			return fields
@@ -118,6 +146,22 @@ func appendAttr(fields []zap.Field, attr slog.Attr) []zap.Field {
 }
 
 type group []zap.Field
+
+// captured returns a copy in which later changes to the caller's data do not show.
+func (g group) captured() (copied group) {
+	for _, member := range g {
+		if inner, isGroup := member.Interface.(group); isGroup {
+			copied = append(copied, zap.Object(member.Key, inner.captured()))
+			continue
+		}
+		var one record.Captured
+		one.Add([]zap.Field{member})
+		for _, field := range one.Finish() {
+			copied = append(copied, field.Zap())
+		}
+	}
+	return copied
+}
 
 func (g group) MarshalLogObject(encoder zapcore.ObjectEncoder) error {
 	for _, field := range g {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 
 	"github.com/hpclog/hpclog/internal/record"
 )
@@ -54,6 +55,16 @@ type Record struct {
 	// Float32, Bool, Duration, Uintptr or String. Objects and arrays are
 	// Reflect fields that hold a json.RawMessage.
 	Fields []zap.Field
+}
+
+// FieldMap returns the values of Fields by their keys: int64, uint64, float64,
+// float32, bool, time.Duration, uintptr, string or json.RawMessage.
+func (r Record) FieldMap() map[string]any {
+	encoder := zapcore.NewMapObjectEncoder()
+	for _, field := range r.Fields {
+		field.AddTo(encoder)
+	}
+	return encoder.Fields
 }
 
 // Sink receives records in time order.

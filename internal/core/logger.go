@@ -104,14 +104,18 @@ func (l *Logger) LogAt(place *Place, level record.Level, message string, fields 
 	s := scratches.Get().(*scratch)
 	s.captured.CopyFrom(cmp.Or(l.Bound, &noFields))
 	s.captured.Add(fields)
+	all := s.captured.Finish()
+	if l.Context != nil {
+		all = s.captured.AddMissing(l.Context)
+	}
 	for _, field := range own {
-		s.captured.AddOutside(field)
+		all = s.captured.AddOwn(field)
 	}
 	if held > 0 {
-		s.captured.AddOutside(record.Int(record.HeldKey, int64(held)))
+		all = s.captured.AddOwn(record.Int(record.HeldKey, int64(held)))
 	}
-	r := call{level: level}
-	l.complete(&r, place, message, &s.captured)
+	r := call{level: level, message: message, fields: all}
+	l.complete(&r, place, &s.captured)
 	if tap != nil {
 		tap.take(new(r.event(tap.process)))
 	}
@@ -122,13 +126,10 @@ func (l *Logger) LogAt(place *Place, level record.Level, message string, fields 
 	scratches.Put(s)
 }
 
-// complete gives a call its message, fields and shape. No shape has a key
+// complete cuts a call to the limits, and gives it its shape. No shape has a key
 // twice, so only a call that fits none of its place's is searched for repeats.
-func (l *Logger) complete(r *call, place *Place, message string, captured *record.Captured) {
-	fields := captured.Finish()
-	if l.Context != nil {
-		fields = captured.AddMissing(l.Context)
-	}
+func (l *Logger) complete(r *call, place *Place, captured *record.Captured) {
+	message, fields := r.message, r.fields
 	if len(fields) <= value.MaxFields { // otherwise a repeat may be among those that are cut
 		r.message, r.fields = record.Fit(message, fields)
 		r.shape = place.shapes.Load().find(l, r.message, r.fields)

@@ -220,6 +220,9 @@ func Flush() {
 // Close closes the outputs. Later records use the environment's settings only, without the options of Start.
 func Close() {
 	programLimiters.finish()
+	if tap := ownTap(); tap != nil {
+		tap.limiters.finish()
+	}
 	state.Lock()
 	defer state.Unlock()
 	if closeJournal() {

@@ -51,11 +51,18 @@ func changeTaps(change func(map[unsafe.Pointer]*tap)) {
 	}
 }
 
+// ownTap returns the calling goroutine's tap, or nil.
+func ownTap() *tap {
+	if all := taps.Load(); all != nil {
+		return (*all)[goroutineLabels()]
+	}
+	return nil
+}
+
 // recipients returns the calling goroutine's tap or nil, and whether the settings want a record that has passed Channel.Kept.
 func (c *Channel) recipients(level record.Level) (_ *tap, wanted bool) {
-	all := taps.Load()
-	if all == nil {
+	if taps.Load() == nil {
 		return nil, true
 	}
-	return (*all)[goroutineLabels()], c.Wanted(level) || level == record.Fatal
+	return ownTap(), c.Wanted(level) || level == record.Fatal
 }

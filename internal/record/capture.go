@@ -76,8 +76,21 @@ func (c *Captured) Add(fields []zap.Field) {
 	}
 }
 
-// AddOutside adds a field of hpclog's own, outside any namespace.
-func (c *Captured) AddOutside(field Field) { c.fields = append(c.fields, field) }
+// AddOwn adds a field of hpclog's own to a finished list. Readers go by its
+// key, so the program's field of that name gets an underscore at its end.
+func (c *Captured) AddOwn(own Field) []Field {
+	free := own.Key
+	for slices.ContainsFunc(c.fields, func(f Field) bool { return f.Key == free }) {
+		free += "_"
+	}
+	for i := range c.fields {
+		if c.fields[i].Key == own.Key {
+			c.fields[i].Key = free
+		}
+	}
+	c.fields = append(c.fields, own)
+	return c.fields
+}
 
 func (c *Captured) addMarshaled(field zap.Field) {
 	defer func() {

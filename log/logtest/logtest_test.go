@@ -82,3 +82,24 @@ func TestOutputsGetWhatTheSettingsSayAndNoMore(t *testing.T) {
 		t.Error("the level stays low after the test")
 	}
 }
+
+func TestLimitsStartAfreshAfterClose(t *testing.T) {
+	memory := logtest.Capture(t)
+	for range 2 {
+		solver.Once().Debug("once")
+		log.Close()
+	}
+	want(t, memory, "once", "once")
+}
+
+func TestSecondCaptureLeavesTheFirstWorking(t *testing.T) {
+	first := logtest.Capture(t)
+	solver.Debug("early")
+	second := logtest.Capture(t)
+	solver.Debug("late", zap.Int("step", 7))
+	want(t, first, "early", "late")
+	want(t, second, "late")
+	if fields := second.Records()[0].FieldMap(); fields["step"] != int64(7) {
+		t.Errorf("the fields are %v", fields)
+	}
+}
