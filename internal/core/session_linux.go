@@ -64,6 +64,7 @@ func startJournal(origin *settings.Origin, sinks []route.Sink) error {
 		return folderErr
 	}
 	j := s.journal
+	origin.AfterDirect = state.hadDirect && atomic.LoadUint32(&j.Control.Supervisor) != 0
 	if !s.delegate(*origin) {
 		if err := s.drainHere(origin, sinks); err != nil {
 			j.Close()

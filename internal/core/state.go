@@ -30,6 +30,8 @@ var state struct {
 	// direct writes each record before its call returns. It is nil while there
 	// is a journal, and until it is needed.
 	direct *drain.Pipeline
+	// hadDirect stays set once there was one.
+	hadDirect bool
 	// written is set once this process has written to its outputs, so its
 	// files may already have a start record.
 	written    bool
@@ -141,7 +143,7 @@ func drainOptions(origin *settings.Origin, sinks []route.Sink) drain.Options {
 }
 
 func startDirect(origin *settings.Origin, sinks []route.Sink) {
-	state.direct = drain.NewPipeline(drainOptions(origin, sinks))
+	state.direct, state.hadDirect = drain.NewPipeline(drainOptions(origin, sinks)), true
 	applySettings(state.direct.Config)
 }
 

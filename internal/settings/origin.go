@@ -87,6 +87,9 @@ type Origin struct {
 	// GoHost is set for a Go program, which runs no exit handlers, and
 	// Started if it called log.Start.
 	GoHost, Started bool
+	// AfterDirect is set if a Go program under hpclog run has logged without its journal. Those records have a start record
+	// of their own. A drain that goes on in their file must repeat its own, or readers would miss the program's end.
+	AfterDirect bool
 	// Closed is set from log.Close on, if the log goes on until hpclog run has the exit status. Channels are those that Go has named by then.
 	Closed   bool
 	Channels []string

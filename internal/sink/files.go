@@ -97,7 +97,7 @@ func (all *Files) join(spec *settings.Output, options Options) (Writer, error) {
 	} else {
 		// Allow 10 ms, since a file's modification time lags the clock by up to a timer tick.
 		writtenInThisRun := f.identity.ModTime().After(options.Origin.Since.Add(-10 * time.Millisecond))
-		m.started = options.Continued && f.size > 0 && writtenInThisRun
+		m.started = options.Continued && f.size > 0 && writtenInThisRun && !options.Origin.AfterDirect
 	}
 	m.options.Interrupted = false // open has already mended the last line, so a reopen must not do it again
 	f.members = append(f.members, m)

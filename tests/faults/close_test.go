@@ -41,6 +41,12 @@ func TestLogOfAGoProgramGoesOnAfterClose(t *testing.T) {
 			j.Run(closing(t, flags+" --trace mem", "start leak close")...).Exits(0)
 			j.Once(j.Cat("logs").Stdout, `_kind=leak`, `_kind=memory_total`)
 		})
+		t.Run(name+"_logs_outside_start_and_close", func(t *testing.T) {
+			j := NewJob(t)
+			j.Run(closing(t, flags, "warn=early start log close warn=between close sink start log close warn=late")...).Exits(0).Quiet()
+			j.Equal("records", j.ReadLog("logs").On("test").Messages(), []string{"early", "record 0", "between", "record 1", "late"})
+			j.Once(j.Run(Hpclog(), "why", "logs").Exits(0).Stdout, "The job succeeded. No fault found")
+		})
 		t.Run(name+"_starts_again", func(t *testing.T) {
 			const rounds = 15
 			j := NewJob(t)
