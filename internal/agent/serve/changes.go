@@ -98,6 +98,7 @@ func (p *Process) followExec() {
 
 // followStart takes the settings of a Go host that has called log.Start.
 func (p *Process) followStart(next *settings.Origin) {
+	p.applyChanges(p.readChanges()) // the exec came first, and would undo these settings if it were followed later
 	p.change(func(origin *settings.Origin) {
 		next.Agent, next.Alone, next.Configured, next.ConfiguredDir = origin.Agent, origin.Alone, origin.Configured, origin.ConfiguredDir
 		next.Continue(origin)

@@ -36,6 +36,7 @@ func (p *Process) hasSupervisor() bool {
 
 // followClose is log.Close without the end record. The program takes the change of its settings for the answer.
 func (p *Process) followClose(channels []string) {
+	p.lastPass() // the command may be newer than the loop's last pass
 	p.source.ReportDevices()
 	p.pipeline.Conclude()
 	p.pipeline.Flush()
@@ -52,7 +53,6 @@ func (p *Process) followClose(channels []string) {
 // handBack leaves the journal to the agent again.
 func (p *Process) handBack() {
 	p.printed.HandOver()
-	p.lastPass()
 	p.followClose(<-p.stop)
 	p.pipeline.Suspend()
 	p.detach()
