@@ -75,7 +75,7 @@ LAYERS := $(foreach mpi,openmpi mpich abi,$(if $(MPI_FLAGS_$(mpi)),$(BUILD)/lib/
 HEADER_SOURCES := cgoexport/hpclog.h cgoexport/hpclog_inline.h cgoexport/hpclog_gpu.h $(wildcard cgoexport/cpp/*) cgoexport/fortran/hpclog.fh \
 	gpu/internal/protocol/hpclog_device.h gpu/opencl/hpclog_cl.h gpu/cuda/hpclog_cuda.cuh
 HEADERS := $(addprefix $(BUILD)/include/,$(notdir $(HEADER_SOURCES)))
-FORTRAN_MODULES := $(BUILD)/include/hpclog.f90 $(BUILD)/include/hpclog_f2008.f90
+FORTRAN_MODULES := $(BUILD)/include/hpclog.f90 $(BUILD)/include/hpclog_f2018.f90
 PACKAGING := $(addprefix $(BUILD)/lib/,pkgconfig/hpclog.pc cmake/hpclog/hpclog-config.cmake cmake/hpclog/hpclog-config-version.cmake)
 MODULEFILES := $(foreach name,hpclog hpclog-site,$(BUILD)/share/modulefiles/$(name)/$(VERSION))
 SITE_FILES := $(patsubst packaging/site/%,$(BUILD)/share/hpclog/%,$(wildcard packaging/site/*))
@@ -102,11 +102,10 @@ $(HEADERS): $(HEADER_SOURCES)
 	install -D -m 644 $(filter %/$(@F),$^) $@
 
 $(BUILD)/include/hpclog.f90: $(addprefix cgoexport/fortran/,compose.awk arrays.f90 hpclog.f90)
+$(BUILD)/include/hpclog_f2018.f90: $(addprefix cgoexport/fortran/,compose.awk arrays.f90 any_rank.f90 hpclog.f90)
+$(FORTRAN_MODULES):
 	@mkdir -p $(@D)
 	awk -f $^ >$@
-
-$(BUILD)/include/hpclog_f2008.f90: cgoexport/fortran/hpclog.f90
-	install -D -m 644 $< $@
 
 $(sort $(LIBRARY_OBJECTS) $(LAYER_OBJECTS)): $(OBJ)/%.o: cgoexport/%.c $(C_INPUTS)
 	@mkdir -p $(@D)

@@ -1,14 +1,15 @@
-# Writes the module for Fortran 2018. usage: awk -f compose.awk arrays.f90 hpclog.f90
+# Writes the module. usage: awk -f compose.awk arrays.f90 [any_rank.f90] hpclog.f90
 #
-# For each item that may have any rank, gfortran's caller copies 800 bytes, which would make a statement three times as slow.
-# So one with only scalars keeps its procedure, and the others get one for each place, type and rank of their first array.
-# That array is no class(*), since arrays.f90 could then not tell whether gfortran has passed it wrongly.
+# Fortran 2008 has no argument of any rank, and with that of 2018 gfortran's caller copies 800 bytes for each item. So a statement
+# of scalars has its own procedure, and the others get one for each place, type and rank of their first array.
+# That array is no class(*), since older gfortran would pass some wrongly, and nothing could tell.
 
 BEGIN {
     items = 12 # of a statement with an array. The module grows with the square of this
     kinds = split("integer(c_int32_t) integer(c_int64_t) real(c_float) real(c_double) logical complex(c_float) complex(c_double) " \
                   "integer(c_int32_t) real(c_float) real(c_double)", types, " ")
     first_of_rank_2 = 8
+    takes_any_rank = ARGV[2] ~ /any_rank/
 }
 
 function names(from, to, place, name,    i, list) {
@@ -25,19 +26,19 @@ function write_wrapper(place, kind,    array, rank) {
         print "        class(*), intent(in), optional, target :: " names(1, place - 1)
     print "        " types[kind] ", intent(in) :: " array (rank == 1 ? "(:)" : "(:,:)")
     if (place < items)
-        print "        class(*), dimension(..), intent(in), optional, target :: " names(place + 1, items)
-    print "        call put_any(" names(1, items, place, "field_" rank "(" array ")") ")\n    end subroutine"
+        print "        class(*), " (takes_any_rank ? "dimension(..), " : "") "intent(in), optional, target :: " names(place + 1, items)
+    print "        call " (takes_any_rank ? "put_any(" : "hpclog_put_(") names(1, items, place, "field_" rank "(" array ")") ")\n    end subroutine"
 }
 
-NR == FNR {
-    if ($0 == "contains")
-        section = "procedures"
-    else if (FNR > 1)
+FILENAME !~ /hpclog.f90$/ {
+    if (FNR == 1 || $0 == "contains")
+        section = FNR == 1 ? "" : "procedures"
+    else
         arrays[section] = arrays[section] $0 "\n"
     next
 }
 
-/use, intrinsic :: iso_c_binding/ { print "    use, intrinsic :: iso_fortran_env, only: compiler_version" }
+takes_any_rank && /use, intrinsic :: iso_c_binding/ { print "    use, intrinsic :: iso_fortran_env, only: compiler_version" }
 
 $0 == "contains" {
     print arrays[""] "    interface hpclog_put_\n        module procedure hpclog_put_"
@@ -47,7 +48,7 @@ $0 == "contains" {
     print "    end interface\n"
 }
 
-/subroutine hpclog_put_\(/, /end subroutine/ { put_any = put_any $0 "\n" }
+takes_any_rank && /subroutine hpclog_put_\(/, /end subroutine/ { put_any = put_any $0 "\n" }
 
 /^end module/ {
     sub(/hpclog_put_/, "put_any", put_any)

@@ -1,6 +1,6 @@
-! hpclog for Fortran. Compile this file with the program, since module
-! files do not carry between compilers, and link with -lhpclog. hpclog.f90 needs
-! Fortran 2018. hpclog_f2008.f90 is the same, but takes an array only in hpclog_field.
+! hpclog for Fortran 2008. Compile this file with the program, since module
+! files do not carry between compilers, and link with -lhpclog.
+! hpclog_f2018.f90 is the same, but needs Fortran 2018 and takes several arrays in a statement.
 !
 ! The statements of hpclog.fh are the short way to log. Without a preprocessor:
 !

@@ -13,10 +13,10 @@ import (
 )
 
 func fortranStatements(t *testing.T) string {
-	return Fortran(t, Data("statements.F90"), fortranChecks...)
+	return Fortran(t, Data("statements.F90"), append(fortranChecks, "-std=f2008")...)
 }
 
-var fortranChecks = []string{"-std=f2018", "-fopenmp", "-fcheck=all,no-array-temps", "-ffpe-trap=invalid,zero,overflow"}
+var fortranChecks = []string{"-fopenmp", "-fcheck=all,no-array-temps", "-ffpe-trap=invalid,zero,overflow"}
 
 // logsArrays takes a compiler that passes parts of derived types rightly, or one that gets a remark.
 func logsArrays(j *Job, program, part string) {
@@ -28,9 +28,9 @@ func logsArrays(j *Job, program, part string) {
 	})
 }
 
-func TestFortranArraysAreItems(t *testing.T) {
+func TestFortran2018TakesSeveralArrays(t *testing.T) {
 	j := NewJob(t)
-	program := Fortran(t, Data("arrays.F90"), fortranChecks...)
+	program := Compile(t, "gfortran", Built("include", "hpclog_f2018.f90"), slices.Concat([]string{"-JOUTDIR", "-std=f2018", "-O0", Data("arrays.F90")}, fortranChecks, Shared())...)
 	part := "[7,8,9]"
 	if strings.Contains(j.With("HPCLOG_TRACE=test").Run(program).Stdout, "wrongly") {
 		part = "[this gfortran passes the array wrongly: put it in parentheses]"
@@ -38,8 +38,11 @@ func TestFortranArraysAreItems(t *testing.T) {
 	logsArrays(j, program, part)
 }
 
-func TestFortran2008HasAllButArrays(t *testing.T) {
-	logsItsItems(NewJob(t), Compile(t, "gfortran", Built("include", "hpclog_f2008.f90"), append([]string{"-JOUTDIR", "-std=f2008", Data("statements.F90")}, Shared()...)...))
+func TestFortranArrayIsAnItem(t *testing.T) {
+	j := NewJob(t, "HPCLOG_TRACE=test")
+	j.Equal("lines", bodies(j.Run(fortranStatements(t), "array").Quiet().Stdout), []string{
+		"info ids [7,8,9] are 3", "info row\tv=[2,4] w=[0.5]", "info [1,3,2,4]", "info [true,false] []", `info ["1+2i"]`,
+	})
 }
 
 func TestFortranContext(t *testing.T) {

@@ -32,9 +32,9 @@ logging.warning("x", extra=dict(i=n.int32(3), f=n.float32(.5), l=n.longdouble(2)
 
 func TestSlowNewestFortran(t *testing.T) {
 	j := NewJob(t)
-	compile := func(source string) string {
-		return Compile(t, newestGCC(t, "gfortran"), Built("include", "hpclog.f90"), append(Shared(), "-JOUTDIR", "-O2", Data(source), newerLibrary)...)
+	compile := func(module, source string) string {
+		return Compile(t, newestGCC(t, "gfortran"), Built("include", module), append(Shared(), "-JOUTDIR", "-O2", Data(source), newerLibrary)...)
 	}
-	logsItsItems(j, compile("statements.F90"))
-	logsArrays(j, compile("arrays.F90"), "[7,8,9]")
+	logsItsItems(j, compile("hpclog.f90", "statements.F90"))
+	logsArrays(j, compile("hpclog_f2018.f90", "arrays.F90"), "[7,8,9]")
 }

@@ -1,4 +1,4 @@
-! Arrays as plain items.
+! Several arrays in a statement, for hpclog_f2018.f90.
 #include "hpclog.fh"
 program arrays
     use, intrinsic :: iso_fortran_env

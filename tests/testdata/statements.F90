@@ -13,6 +13,8 @@ program statements
         do i = 1, 2 ! the first record takes another way
             call items()
         end do
+    case ("array")
+        call array_items()
     case ("context")
         call hpclog_context_set("step  ", 7)
         call hpclog_context_set("by", scenario)
@@ -75,6 +77,20 @@ contains
         HPCLOG_CHECK(name == "a,b", "test") ("name is", name)
         HPCLOG_INFO("off") (counted())
         call hpclog_write("test", HPCLOG_LEVEL_INFO, "bare", [hpclog_field("v", [1, 2])])
+    end subroutine
+
+    subroutine array_items()
+        type :: cell
+            real(real64) :: mass
+            integer :: id
+        end type
+        type(cell) :: cells(3) = [cell(1, 7), cell(2, 8), cell(3, 9)]
+        real :: a(2, 2) = reshape([1, 2, 3, 4], [2, 2])
+        HPCLOG_INFO("test") ("ids", cells%id, "are", 3)
+        HPCLOG_INFO("test") ("row", "v=", a(2, :), hpclog_field("w", [0.5]))
+        HPCLOG_INFO("test") (transpose(a))
+        HPCLOG_INFO("test") ([.true., .false.], hpclog_field("", a(1:0, 1)))
+        HPCLOG_INFO("test") ([(1, 2)])
     end subroutine
 
     subroutine with_gap(a, b)
