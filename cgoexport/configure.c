@@ -62,6 +62,8 @@ static int give_to_drain(size_t flag, const char *value) {
     m.bytes = (size_t)(stpcpy(folder + (getcwd(folder, PATH_MAX) ? strlen(folder) : 0) + 1, value) - m.text);
 
     struct journal *j = hl_journal(true);
+    if (j->control)
+        hl_sync(j, false); /* a drain that is reading settings already would take this one before the earlier records */
     struct interruptions held;
     hl_hold_interruptions(&held);
     hl_lock(&hl_setup_lock);

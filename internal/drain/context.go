@@ -124,11 +124,14 @@ func (c *contexts) tidy() {
 
 // ForgetContexts empties each thread's context until its next change. It is for an exec.
 func (s *Source) ForgetContexts() {
-	if s.contexts == nil {
-		return
+	if s.contexts != nil {
+		s.contexts.forget(s.mergedTick)
 	}
-	for thread, now := range s.contexts.current {
-		s.contexts.set(thread, max(s.mergedTick, uint64(now.Time)), noContext, nil)
+}
+
+func (c *contexts) forget(from uint64) {
+	for thread, now := range c.current {
+		c.set(thread, max(from, uint64(now.Time)), noContext, nil)
 	}
 }
 
@@ -141,7 +144,7 @@ func (s *Source) followDroppedContexts() {
 	if s.contexts == nil {
 		s.openContexts()
 	}
-	s.ForgetContexts()
+	s.contexts.forget(0) // from each one's start, since the ticks of two cores may be too far apart to tell when
 	s.contexts.trustedFrom = sys.Tick(s.clock)
 }
 
