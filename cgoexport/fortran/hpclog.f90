@@ -202,7 +202,6 @@ contains
         type(hpclog_field), intent(in), target :: field
         type(c_field), intent(out) :: raw
         raw = c_field(c_loc(field%key(1:1)), field%kind, 0, field%bits, 0)
-        if (field%key(1:1) == c_null_char) raw%key = c_null_ptr ! in a statement, it is then part of the message
         if (field%kind == kind_string .or. field%kind == kind_numbers) then
             raw%value = transfer(c_loc(field%text(1:1)), raw%value)
             raw%length = field%bits
@@ -326,12 +325,15 @@ contains
                 raw%value = merge(1, 0, item)
             type is (hpclog_field)
                 call point_to(item, raw)
+                if (item%key(1:1) == c_null_char) raw%key = c_null_ptr ! it is then part of the message
             type is (complex(c_double))
                 room(count) = hpclog_field("", item)
                 call point_to(room(count), raw)
+                raw%key = c_null_ptr
             type is (complex(c_float))
                 room(count) = hpclog_field("", item)
                 call point_to(room(count), raw)
+                raw%key = c_null_ptr
             type is (integer(c_int16_t))
                 raw%value = item
             type is (integer(c_int8_t))
