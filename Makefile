@@ -33,8 +33,9 @@ NODE_VERSION := 24
 NODE_PREFIX := $(CURDIR)/build/conda/nodejs-$(NODE_VERSION)
 PAGE := internal/present/report/page
 NPM := cd $(PAGE) && PATH="$(NODE_PREFIX)/bin:$$PATH" npm
-# The cache keeps cgo's output with the path of the checkout that made it, and go vet reads that path. -D only keeps checkouts apart.
-LINT := GOFLAGS='-trimpath -gcflags=$(MODULE)/...=-D=$(CURDIR)' $(LINT_PREFIX)/bin/golangci-lint run
+# Checkouts must share no cached result that holds a path, since the linter opens it: neither its own findings,
+# nor cgo's output in Go's cache. -D only keeps those apart.
+LINT := GOLANGCI_LINT_CACHE=$(CURDIR)/build/lint-cache GOFLAGS='-trimpath -gcflags=$(MODULE)/...=-D=$(CURDIR)' $(LINT_PREFIX)/bin/golangci-lint run
 
 # Where the static library looks for hpclog-drain.
 BINDIR = $(abspath $(BUILD))/bin
