@@ -60,7 +60,7 @@ func (l *lane) isWhole(side int, p *part) bool {
 	if p.stream != "" {
 		return l.endings[side].hasFailed && p.bytes < surelyKept && l.options.Ignore == nil && len(l.options.Channels) == 0 && l.unshared == nil
 	}
-	// Nor does anything say so of the recorder that takes allocations, and the records of many threads.
+	// Nor do the logs of older releases say so of the recorder that takes allocations, and the records of many threads.
 	const headBytes = 32
 	return l.endings[side].hasFailed && p.bytes+headBytes*p.records < settings.DefaultRingBytes/2 && !l.sides[side].has(func(p *job.Process) bool { return p.LastGap != 0 })
 }

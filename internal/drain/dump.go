@@ -42,8 +42,9 @@ func (p *Pipeline) Dump(reason string) { p.dumpUntil(math.MaxInt64, reason) }
 
 func (p *Pipeline) dumpUntil(time int64, reason string) {
 	var events []record.Event
+	var lacksOlder bool
 	if p.recorder != nil {
-		events = p.recorder.Events(p.Process)
+		events, lacksOlder = p.recorder.Events(p.Process), p.recorder.Overwritten()
 	}
 	flights := p.options.supply.Recorded(time)
 	for _, f := range flights {
@@ -52,7 +53,7 @@ func (p *Pipeline) dumpUntil(time int64, reason string) {
 			oldest := &f.Events[0]
 			events = slices.DeleteFunc(events, func(e record.Event) bool { return e.Thread == oldest.Thread && e.Time < oldest.Time })
 		}
-		events = append(events, f.Events...)
+		events, lacksOlder = append(events, f.Events...), lacksOlder || f.overwritten || f.damaged
 	}
 	slices.SortStableFunc(events, func(a, b record.Event) int { return cmp.Compare(a.Time, b.Time) })
 	for i := range events {
@@ -63,7 +64,7 @@ func (p *Pipeline) dumpUntil(time int64, reason string) {
 	}
 	if len(events) > 0 {
 		fields := []record.Field{record.String(record.ReasonKey, reason)}
-		if slices.ContainsFunc(flights, func(f Flight) bool { return f.overwritten || f.damaged }) {
+		if lacksOlder {
 			fields = append(fields, record.Bool(record.OverwrittenKey, true))
 		}
 		p.outputs().Dump(events, fields...)

@@ -84,6 +84,9 @@ func (r *Recorder) Add(e *record.Event) (kept bool) {
 // Events returns the newest events that fit the recorder's size, oldest first.
 func (r *Recorder) Events(process *record.Process) []record.Event { return r.newest(r.size, process) }
 
+// Overwritten reports whether there were older events than Events returns.
+func (r *Recorder) Overwritten() bool { return len(r.half(0))+len(r.half(1)) > r.size }
+
 // AllEvents also has the older ones that are not overwritten yet, and so all of both halves.
 func (r *Recorder) AllEvents() []record.Event { return r.newest(2*r.size, nil) }
 

@@ -37,7 +37,7 @@ func TestRecorderKeepsTheNewestRecordsThatFit(t *testing.T) {
 				}
 				bytes += sizes[first+i]
 			}
-			if len(events) == 0 || bytes > recorderSize || first > 0 && bytes+sizes[first-1] <= recorderSize {
+			if len(events) == 0 || bytes > recorderSize || first > 0 && bytes+sizes[first-1] <= recorderSize || r.Overwritten() != (first > 0) {
 				t.Fatalf("seed %d: after record %d it has %d records in %d bytes", seed, number, len(events), bytes)
 			}
 		}

@@ -72,6 +72,21 @@ func TestRecorderOrdersItsTwoParts(t *testing.T) {
 	wantNewest(j, numbers, 400, 400)
 }
 
+func TestDumpSaysWhetherOlderRecordsAreMissing(t *testing.T) {
+	for _, scenario := range []string{"mixed", "live_threads"} {
+		for size, isMissing := range map[string]bool{"4KiB": true, "8MiB": false} {
+			t.Run(scenario+" in "+size, func(t *testing.T) {
+				j := NewJob(t, append(toRecorder, "HPCLOG_RECORD_SIZE="+size)...)
+				j.Run(Linked(t, "flight.c"), scenario, "400")
+				text := j.Read("run.flight.log")
+				if kept := len(j.Parse(text).On("test")); (kept < 400) != isMissing || strings.Contains(text, "overwritten=true") != isMissing {
+					t.Errorf("%d records are kept:\n%s", kept, Clip(text))
+				}
+			})
+		}
+	}
+}
+
 func TestDumpOfARunningFloodHasOnlyWholeRecords(t *testing.T) {
 	j := NewJob(t, append(toRecorder, "HPCLOG_RECORD_SIZE=64KiB")...)
 	p := j.Start(Linked(t, "flight.c"), "endless").Paused(1)
