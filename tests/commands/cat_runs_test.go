@@ -37,3 +37,14 @@ for command in "cat - --run -1" "diff run.log -" "why -"; do
 	wait $! || true
 done 2>/dev/null; rmdir tmp`).Quiet()
 }
+
+func TestErrorNamesThePipeAndNotItsCopy(t *testing.T) {
+	j := NewJob(t)
+	j.Write("run.log", textLine("a", 1, 0, "info", "m"))
+	j.Shell("mkfifo pipe").Quiet()
+	for _, command := range []string{"cat --run -1", "diff run.log", "why", "report -o page.html"} {
+		j.Shell("echo words | hpclog " + command + " -").Says(": stdin: is no hpclog log")
+		j.Shell(": >pipe & hpclog " + command + " pipe").Says("found no records in pipe")
+	}
+	j.Once(j.Shell("echo words | hpclog why run.log -").Stdout, "stdin: is no hpclog log")
+}

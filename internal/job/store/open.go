@@ -49,7 +49,7 @@ type Logs struct {
 
 	in     Input
 	logs   []*log
-	spools []*os.File // temporary files that hold what came from pipes
+	spools []copiedPipe
 }
 
 // ErrNoRecords means that the logs are empty.
@@ -71,7 +71,7 @@ func Open(ctx context.Context, in Input) (*Logs, error) {
 	}
 	if err != nil {
 		l.Close()
-		return nil, err
+		return nil, l.withPipeNames(err)
 	}
 	return l, nil
 }
@@ -180,7 +180,7 @@ func (l *Logs) noteProblems() {
 					continue
 				}
 			}
-			l.Unread = append(l.Unread, p.err.Error())
+			l.Unread = append(l.Unread, l.withPipeNames(p.err).Error())
 			isOlder := err == nil && info.ModTime().UnixNano() < l.Launches[0].Began
 			l.MayHideMore = l.MayHideMore || !isOlder && !errors.Is(p.err, logfile.ErrNoLog)
 		}
@@ -218,45 +218,5 @@ func (l *Logs) noteLostLogs() {
 		if owner, _ := sys.Owner(info); owner == l.User {
 			l.Unread, l.MayHideMore = append(l.Unread, path+": its records are gone"), true
 		}
-	}
-}
-
-// spoolPipes copies stdin and other pipes to temporary files, since they may have to be read twice.
-func (l *Logs) spoolPipes() error {
-	l.in.Paths = slices.Clone(l.in.Paths)
-	for i, path := range l.in.Paths {
-		from := l.in.Stdin
-		if info, err := os.Stat(path); path != read.Stdin && (err != nil || info.IsDir() || info.Mode().IsRegular()) {
-			continue
-		} else if path != read.Stdin {
-			pipe, err := os.Open(path)
-			if err != nil {
-				return err
-			}
-			defer pipe.Close()
-			from = pipe
-		}
-		spool, err := os.CreateTemp("", "hpclog-input")
-		if err != nil {
-			return err
-		}
-		l.in.Paths[i], l.spools = spool.Name(), append(l.spools, spool)
-		// A file without a name goes away however the process ends. Only Linux can open it again.
-		byNumber := fmt.Sprint("/proc/self/fd/", spool.Fd())
-		if _, err := os.Stat(byNumber); err == nil && os.Remove(spool.Name()) == nil {
-			l.in.Paths[i] = byNumber
-		}
-		if _, err := io.Copy(spool, from); err != nil {
-			return fmt.Errorf("cannot keep a copy of %s: %w", path, err)
-		}
-	}
-	return nil
-}
-
-// Close removes the temporary files that Open made.
-func (l *Logs) Close() {
-	for _, spool := range l.spools {
-		_ = spool.Close()
-		_ = os.Remove(spool.Name())
 	}
 }
