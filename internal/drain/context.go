@@ -32,7 +32,12 @@ type contexts struct {
 
 var noContext, _ = record.NewSite(record.Statement{Syntax: record.SyntaxLiteral, Kind: record.KindContext})
 
+func isEmpty(context *record.Event) bool { return len(context.Site.Keys) == 0 }
+
 func (s *Source) openContexts() {
+	if s.contexts != nil {
+		return
+	}
 	c := &contexts{current: map[int32]*record.Event{}, history: journal.NewRecorder(s.journal.ContextMemory(), s.sites)}
 	for thread, changes := range c.changes() {
 		c.current[thread] = new(changes[len(changes)-1].Clone())
@@ -82,7 +87,7 @@ func (c *contexts) set(thread int32, tick uint64, site *record.Site, values valu
 // repeatCurrent keeps a context that seldom changes from being overwritten in the history.
 func (c *contexts) repeatCurrent() {
 	for _, now := range c.current {
-		if len(now.Site.Keys) > 0 && !c.history.IsHalfSpent() {
+		if !isEmpty(now) && !c.history.IsHalfSpent() {
 			c.history.Add(now)
 		}
 	}
@@ -102,7 +107,7 @@ func (c *contexts) recall(thread int32, tick uint64) *record.Event {
 		}
 		found = &changes[later-1]
 	}
-	if len(found.Site.Keys) == 0 {
+	if isEmpty(found) {
 		return nil
 	}
 	return found
@@ -118,7 +123,7 @@ func (c *contexts) at(thread int32, tick uint64) *record.Event {
 
 // tidy forgets the threads whose context is empty, as it is once they have ended.
 func (c *contexts) tidy() {
-	maps.DeleteFunc(c.current, func(_ int32, now *record.Event) bool { return len(now.Site.Keys) == 0 })
+	maps.DeleteFunc(c.current, func(_ int32, now *record.Event) bool { return isEmpty(now) })
 	c.last, c.past = nil, nil
 }
 
@@ -141,9 +146,7 @@ func (s *Source) followDroppedContexts() {
 		return
 	}
 	atomic.StoreUint32(&s.control.ContextDropped, 0)
-	if s.contexts == nil {
-		s.openContexts()
-	}
+	s.openContexts()
 	s.contexts.forget(0) // from each one's start, since the ticks of two cores may be too far apart to tell when
 	s.contexts.trustedFrom = sys.Tick(s.clock)
 }
@@ -172,9 +175,7 @@ func (s *Source) follow(e *record.Event, tick uint64) (isRecord bool) {
 		s.joined = s.join(s.joined, e, s.contexts.at(e.Thread, tick))
 		return true
 	}
-	if s.contexts == nil {
-		s.openContexts()
-	}
+	s.openContexts()
 	s.contexts.set(e.Thread, tick, e.Site, e.Values)
 	s.changes++
 	return false

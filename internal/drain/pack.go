@@ -90,7 +90,7 @@ func (s *Source) prepareRun(run *route.Run, ring *journal.Reader) bool {
 		// After a look ahead, the context may change within the run. A layer's calls are in another ring than the changes, and Last keeps them apart.
 		if now := s.contexts.of(ring.Thread()); now.Time > int64(ring.Tick) {
 			return false
-		} else if len(now.Site.Keys) > 0 {
+		} else if !isEmpty(now) {
 			joined := s.joinedSite(site, now.Site)
 			if !joined.OnlyAppends() {
 				return false

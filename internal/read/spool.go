@@ -2,10 +2,10 @@ package read
 
 import (
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/hpclog/hpclog/internal/read/logfile"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 const spoolChunkBytes = 4 << 10
@@ -21,7 +21,7 @@ type spool struct {
 	// spares is the memory of chunks that are used up.
 	spares [][]byte
 
-	file   *os.File
+	file   *sys.Scratch
 	end    int64
 	onDisk int // chunks
 	// problem is the first error. Chunks stay in memory from then on.
@@ -65,10 +65,9 @@ func (s *spool) put(data []byte) (_ chunk, spare []byte) {
 
 func (s *spool) write(data []byte) (err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "hpclog-sorting"); err != nil {
+		if s.file, err = sys.NewScratch("sorting"); err != nil {
 			return err
 		}
-		_ = os.Remove(s.file.Name()) // so that a kill leaves nothing; close tries again where this fails
 	}
 	_, err = s.file.WriteAt(data, s.end)
 	return err
@@ -91,8 +90,7 @@ func (s *spool) take(c chunk) ([]byte, error) {
 
 func (s *spool) close() {
 	if s.file != nil {
-		_ = s.file.Close()
-		_ = os.Remove(s.file.Name())
+		s.file.Discard()
 	}
 }
 

@@ -33,6 +33,14 @@ type Process struct {
 	PID  int
 }
 
+// Identity leaves out the rank where a pid will do, since a program may set its rank late.
+func (p Process) Identity() Process {
+	if p.PID != 0 {
+		p.Rank = 0
+	}
+	return p
+}
+
 // HeldMessage is the message of KindHeldBack.
 const HeldMessage = "later records of this statement were held back"
 

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/hpclog/hpclog/internal/record"
 	"github.com/hpclog/hpclog/internal/sink/format"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // fixedColumns are named as in the JSON format.
@@ -36,7 +36,7 @@ type sheet struct {
 	// columns has those of each key: one for each time that a record may repeat it.
 	columns map[string][]int
 
-	spool  *os.File
+	spool  *sys.Scratch
 	packer *s2.Writer
 
 	// The row that is being made: its cells as stretches of text, and then as a line.
@@ -48,11 +48,10 @@ type sheet struct {
 }
 
 func newSheet() (*sheet, error) {
-	spool, err := os.CreateTemp("", "hpclog-csv")
+	spool, err := sys.NewScratch("csv")
 	if err != nil {
 		return nil, err
 	}
-	_ = os.Remove(spool.Name()) // so that a kill leaves nothing; close tries again where this fails
 	s := &sheet{header: slices.Clone(fixedColumns), isTaken: map[string]bool{}, columns: map[string][]int{}, spool: spool, packer: s2.NewWriter(spool)}
 	for _, name := range fixedColumns {
 		s.isTaken[name] = true
@@ -62,8 +61,7 @@ func newSheet() (*sheet, error) {
 
 func (s *sheet) close() {
 	_ = s.packer.Close()
-	_ = s.spool.Close()
-	_ = os.Remove(s.spool.Name())
+	s.spool.Discard()
 }
 
 // unset is a cell that the record has no field for.

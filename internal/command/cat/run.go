@@ -20,20 +20,12 @@ type run struct {
 
 type span struct{ first, last int64 }
 
-// identity leaves out the rank where a pid will do, since a program may set its rank late.
-func identity(p record.Process) record.Process {
-	if p.PID != 0 {
-		p.Rank = 0
-	}
-	return p
-}
-
 func newRun(j *job.Job) *run {
 	r := &run{j, map[record.Process][]span{}, span{endOfTime, -endOfTime}, map[record.Process]int64{}}
 	for _, launch := range j.Launches {
 		for _, rank := range launch.Ranks {
 			for _, p := range rank.Processes {
-				who := identity(p.Process)
+				who := p.Identity()
 				r.spans[who] = append(r.spans[who], span{p.First, p.Last})
 				r.whole = span{min(r.whole.first, p.First), max(r.whole.last, p.Last)}
 				if p.End == nil && (!p.Streamed || j.Run == j.Runs) { // a job's stdout has no end records
@@ -56,7 +48,7 @@ func (r *run) condition() condition {
 		var spans []span
 		return func(e *logfile.Entry) bool {
 			if e.Process() != process {
-				process, spans = e.Process(), r.spans[identity(*e.Process())]
+				process, spans = e.Process(), r.spans[e.Process().Identity()]
 			}
 			return covers(spans, e.Time)
 		}
@@ -65,7 +57,7 @@ func (r *run) condition() condition {
 
 // follows is for a job that goes on. It must get the start and end records, in order, to learn of new processes.
 func (r *run) follows(e *logfile.Entry) bool {
-	who := identity(*e.Process())
+	who := e.Process().Identity()
 	if covers(r.spans[who], e.Time) {
 		return true
 	}

@@ -5,12 +5,12 @@ package tape
 import (
 	"encoding/binary"
 	"fmt"
-	"os"
 	"sync/atomic"
 
 	"github.com/klauspost/compress/s2"
 
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/sys"
 )
 
 // Record is what is kept of one.
@@ -27,7 +27,7 @@ type Record struct {
 
 // File holds tapes. It is safe for concurrent use.
 type File struct {
-	file *os.File
+	file *sys.Scratch
 	end  atomic.Int64
 	// failure is the first error. After one, tapes are cut short.
 	failure atomic.Pointer[error]
@@ -35,11 +35,10 @@ type File struct {
 
 // Create makes the file in the folder for temporary files.
 func Create() (*File, error) {
-	file, err := os.CreateTemp("", "hpclog-diff")
+	file, err := sys.NewScratch("diff")
 	if err != nil {
 		return nil, explain(err)
 	}
-	_ = os.Remove(file.Name()) // so that a kill leaves nothing behind, where the system allows that
 	f := &File{file: file}
 	f.end.Store(1) // the offset 0 means none
 	return f, nil
@@ -50,10 +49,7 @@ func explain(err error) error {
 }
 
 // Close removes the file.
-func (f *File) Close() {
-	_ = f.file.Close()
-	_ = os.Remove(f.file.Name())
-}
+func (f *File) Close() { f.file.Discard() }
 
 // Err returns the first failure to write or read a tape.
 func (f *File) Err() error {

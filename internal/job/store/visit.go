@@ -27,12 +27,12 @@ func (l *Logs) Visit(ctx context.Context, begin func(isFlight bool) Visitor) err
 	for _, launch := range l.Launches {
 		for _, k := range launch.Ranks {
 			for _, p := range k.Processes {
-				writers[whateverRank(p.Process)] = append(writers[whateverRank(p.Process)], author{p, k, launch})
+				writers[p.Identity()] = append(writers[p.Identity()], author{p, k, launch})
 			}
 		}
 	}
 	isOurs := func(p *job.Process) bool {
-		return slices.ContainsFunc(writers[whateverRank(p.Process)], func(a author) bool { return a.Process == p })
+		return slices.ContainsFunc(writers[p.Identity()], func(a author) bool { return a.Process == p })
 	}
 	problems := make([]error, len(l.logs))
 	turns := make(chan struct{}, runtime.GOMAXPROCS(0))
@@ -59,14 +59,6 @@ func (l *Logs) Visit(ctx context.Context, begin func(isFlight bool) Visitor) err
 	return ctx.Err()
 }
 
-// whateverRank names a process also in the records from before it has set its rank.
-func whateverRank(p record.Process) record.Process {
-	if p.PID != 0 {
-		p.Rank = 0
-	}
-	return p
-}
-
 func visit(ctx context.Context, o read.Output, writers map[record.Process][]author, visitor Visitor) error {
 	var reading logfile.Reading
 	var last *record.Process
@@ -82,7 +74,7 @@ func visit(ctx context.Context, o read.Output, writers map[record.Process][]auth
 		if entries, err := part.Entries(&reading, logfile.Bookmark{}); err == nil {
 			for e := range entries {
 				if e.Process() != last {
-					last, alike = e.Process(), writers[whateverRank(*e.Process())]
+					last, alike = e.Process(), writers[e.Process().Identity()]
 				}
 				if at := slices.IndexFunc(alike, func(a author) bool { return a.First <= e.Time && e.Time <= a.Last }); at >= 0 {
 					visitor.See(alike[at].launch, alike[at].rank, e)
