@@ -98,14 +98,7 @@ func (e *Entry) fromEvent() {
 	e.Time, e.Channel, e.Rank, e.Thread, e.Level, e.Text = ev.Time, ev.Site.Channel, ev.Process.Rank, ev.Thread, ev.Level, nil
 }
 
-// Clone returns an entry that shares no buffer with e.
-func (e *Entry) Clone() Entry {
-	clone := *e
-	clone.Channel, clone.Text, clone.Line, clone.event = strings.Clone(e.Channel), bytes.Clone(e.Text), bytes.Clone(e.Line), e.event.Clone()
-	return clone
-}
-
-// CopyTo is Clone into the memory of an earlier copy. It leaves out Line.
+// CopyTo makes other a copy that shares no buffer with e, in the memory that other has. It leaves out Line.
 func (e *Entry) CopyTo(other *Entry) {
 	text, values := other.Text[:0], other.event.Values[:0]
 	if e.event.Site != nil { // otherwise the values are an earlier record's
@@ -120,9 +113,6 @@ func (e *Entry) CopyTo(other *Entry) {
 	text = append(text, e.Text...)
 	other.Text, other.Channel = text, view(text[1:][:len(e.Channel)])
 }
-
-// Bytes returns about how much memory a clone takes.
-func (e *Entry) Bytes() int { return 192 + len(e.Text) + len(e.event.Values) }
 
 // Kind returns the record's kind. For a log from before kinds were stored, it
 // infers the kind from the wording.
