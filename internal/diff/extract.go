@@ -11,7 +11,6 @@ import (
 	"github.com/hpclog/hpclog/internal/diff/words"
 	"github.com/hpclog/hpclog/internal/read/logfile"
 	"github.com/hpclog/hpclog/internal/record"
-	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sink/format"
 )
 
@@ -92,7 +91,7 @@ func view(data []byte) string { return unsafe.String(unsafe.SliceData(data), len
 
 // extract reports false if nothing of the entry counts. The record is valid until the next call.
 func (x *extractor) extract(e *logfile.Entry, r *tape.Record) bool {
-	if len(x.Channels) > 0 && e.Level < x.leastLevel(e.Channel) {
+	if len(x.Channels) > 0 && e.Level < x.Channels.Level(e.Channel, x.Channels.UnnamedInFilter()) {
 		return false
 	}
 	event := e.Event()
@@ -130,12 +129,4 @@ func (x *extractor) extract(e *logfile.Entry, r *tape.Record) bool {
 	}
 	r.Statement = x.hosts.Statement(r.Channel, message)
 	return true
-}
-
-// leastLevel leaves the other channels on if --channel only turns some off, as cat does.
-func (o *Options) leastLevel(channel string) record.Level {
-	if slices.ContainsFunc(o.Channels, func(r settings.Rule) bool { return r.Level != settings.Off }) {
-		return o.Channels.Level(channel, settings.Off)
-	}
-	return o.Channels.Level(channel, record.Trace)
 }

@@ -38,7 +38,7 @@ func (p *plan) newLane(id laneID) *lane {
 	}
 	for side, k := range p.sides {
 		var tapes []*tape.Tape
-		l.hasGaps[side] = k.has(hasLost) || k.has(lacksFiles)
+		l.hasGaps[side] = k.hasGaps()
 		for _, part := range k.parts {
 			if part.stream != id.stream {
 				continue

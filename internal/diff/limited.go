@@ -49,7 +49,7 @@ func (p *plan) compareUneven() (found []*parting) {
 		for _, part := range k.parts {
 			tapes[side] = append(tapes[side], part.tape)
 		}
-		hasGaps = hasGaps || k.has(hasLost) || k.has(lacksFiles)
+		hasGaps = hasGaps || k.hasGaps()
 		for r := range tape.Read(tapes[side], func(r *tape.Record) bool { return p.uneven[r.Statement] && p.takes(r) }).All {
 			if !slices.Contains(places[side][r.Statement], r.Place) {
 				places[side][r.Statement] = append(places[side][r.Statement], r.Detached().Place)

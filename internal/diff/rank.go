@@ -255,6 +255,9 @@ func (k *rank) has(holds func(*job.Process) bool) bool {
 	return slices.ContainsFunc(k.Processes, holds)
 }
 
+// hasGaps reports whether records may be missing anywhere in the rank's log.
+func (k *rank) hasGaps() bool { return k.has(hasLost) || k.has(lacksFiles) }
+
 func hasLost(p *job.Process) bool    { return p.Lost > 0 }
 func lacksFiles(p *job.Process) bool { return p.MayLackErrors }
 

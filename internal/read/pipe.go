@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"io"
+	"os"
 	"time"
 
 	"github.com/hpclog/hpclog/internal/read/logfile"
@@ -21,6 +22,12 @@ type pipe struct {
 }
 
 const chunkBytes = 64 << 10
+
+// IsPipe reports whether the input at path can be read only once.
+func IsPipe(path string) bool {
+	info, err := os.Stat(path)
+	return path == Stdin || err == nil && !info.IsDir() && !info.Mode().IsRegular()
+}
 
 func newPipe(set *Set, name string, open func() (io.ReadCloser, error)) *pipe {
 	p := &pipe{set: set, chunks: make(chan []byte, 4), stop: make(chan struct{})}

@@ -41,6 +41,14 @@ func (rules Rules) Level(channel string, unnamed record.Level) record.Level {
 	return unnamed
 }
 
+// UnnamedInFilter returns the level of the channels that a reader's filter does not name. One that only turns channels off leaves them on.
+func (rules Rules) UnnamedInFilter() record.Level {
+	if slices.ContainsFunc(rules, func(r Rule) bool { return r.Level != Off }) {
+		return Off
+	}
+	return record.Trace
+}
+
 // String returns the rules as a setting would give them.
 func (rules Rules) String() string {
 	items := make([]string, len(rules))

@@ -79,13 +79,7 @@ func (p *printer) keepToRun(logs *store.Logs) {
 	}
 }
 
-// hasPipe reports whether some input can be read only once.
-func (p *printer) hasPipe() bool {
-	return slices.ContainsFunc(p.paths, func(path string) bool {
-		info, err := os.Stat(path)
-		return path == read.Stdin || err == nil && !info.IsDir() && !info.Mode().IsRegular()
-	})
-}
+func (p *printer) hasPipe() bool { return slices.ContainsFunc(p.paths, read.IsPipe) }
 
 // open adds to a reading what all have in common.
 func (p *printer) open(ctx context.Context, query *logfile.Query, options read.Options) *read.Set {

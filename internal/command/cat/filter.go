@@ -121,13 +121,10 @@ func channelRules(text string) (rules settings.Rules, err error) {
 	return rules, err
 }
 
-// channelCondition reads HPCLOG_TRACE's grammar. A list that only turns channels off leaves the others on.
+// channelCondition reads HPCLOG_TRACE's grammar.
 func channelCondition(text string) (condition, error) {
 	rules, err := channelRules(text)
-	unnamed := record.Trace
-	if slices.ContainsFunc(rules, func(r settings.Rule) bool { return r.Level != settings.Off }) {
-		unnamed = settings.Off
-	}
+	unnamed := rules.UnnamedInFilter()
 	levelOf := func(channel string) record.Level {
 		if level := rules.Level(channel, unnamed); level != settings.Off {
 			return level

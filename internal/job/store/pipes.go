@@ -21,7 +21,7 @@ func (l *Logs) spoolPipes() error {
 	l.in.Paths = slices.Clone(l.in.Paths)
 	for i, path := range l.in.Paths {
 		from := l.in.Stdin
-		if info, err := os.Stat(path); path != read.Stdin && (err != nil || info.IsDir() || info.Mode().IsRegular()) {
+		if !read.IsPipe(path) {
 			continue
 		} else if path != read.Stdin {
 			pipe, err := os.Open(path)
