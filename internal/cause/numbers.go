@@ -31,13 +31,18 @@ func oddAt(text []byte, at int) (length int, odd value.Oddness) {
 		}
 		return text[at+offset]
 	}
+	if near(-1) == ' ' && near(length) == ' ' {
+		return length, odd
+	}
 	joins := func(c, beyond byte) bool {
 		return isLetter(c) || isDigit(c) || c == '/' || c == '@' || (c == '.' || c == '-') && isLetter(beyond)
 	}
 	// In tight columns, the next number's sign follows at once.
 	startsNumber := near(length) == '-' && (near(length+1)|0x20 == 'n' && near(length+3)|0x20 == 'n' || near(length+1)|0x20 == 'i' && near(length+3)|0x20 == 'f')
 	endsColour := near(-1) == 'm' && isDigit(near(-2))
-	if joins(near(-1), near(-2)) && !endsColour || joins(near(length), near(length+1)) && !startsNumber {
+	// A record's text has a tab as \t.
+	endsTab := near(-2) == '\\' && near(-1) == 't' || near(-3) == '\\' && near(-2) == 't' && near(-1) == '-'
+	if joins(near(-1), near(-2)) && !endsColour && !endsTab || joins(near(length), near(length+1)) && !startsNumber {
 		return 0, 0
 	}
 	return length, odd
@@ -55,6 +60,15 @@ func nextOdd(text []byte, from int, wanted value.Oddness) int {
 }
 
 const anyOdd = value.Infinite | value.NaN
+
+// NextOdd returns where the first NaN or infinity from a place on begins and ends, without its sign. If there is none, both are the text's length.
+func NextOdd(text []byte, from int) (begin, end int) {
+	if begin = nextOdd(text, from, anyOdd); begin < 0 {
+		return len(text), len(text)
+	}
+	length, _ := oddAt(text, begin)
+	return begin, begin + length
+}
 
 // HasOdd is a quick test of whether Judge might find something in a text.
 func HasOdd(text []byte) bool { return nextOdd(text, 0, anyOdd) >= 0 }

@@ -24,19 +24,25 @@ func reportCommand() *cobra.Command {
 
 It has the verdict of hpclog why, each rank over time, the records with a search,
 and charts. Beyond 20 MB or 1.2 million records, it says what it leaves out.
-Without a PATH it takes the same job as hpclog why.`,
+Without a PATH it takes the same job as hpclog why. Like that, it first asks a live
+job's processes on this node for their state and their flight recorders.`,
 		Example: "  hpclog report logs -o report.html",
 		RunE: func(command *cobra.Command, paths []string) error {
 			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 2*catMemory))
 			debug.SetGCPercent(400) // most of what is allocated stays until the end
+			var complete report.Completion
 			if found := findLogs(command, paths, &in); found != nil && len(in.Paths) == 0 {
 				return failure(command, errors.New("the site keeps no logs of that job, as of any that went well: hpclog why has its verdict"))
+			} else if found != nil {
+				complete = found.Complete
 			}
-			recoverDead(command, in.Paths)
-			page, access, err := report.Make(command.Context(), in)
-			if err == nil && path == "-" {
-				_, err = os.Stdout.Write(page)
-			} else if err == nil {
+			var page []byte
+			var access sys.Access
+			err := withFreshLogs(command, in.Paths, len(paths) == 0, func() (err error) {
+				page, access, err = report.Make(command.Context(), in, complete, report.UsualBudget)
+				return err
+			})
+			if err == nil {
 				err = writeReport(path, page, access)
 			}
 			return failure(command, present.WithRuns(err))
@@ -49,6 +55,10 @@ Without a PATH it takes the same job as hpclog why.`,
 
 // writeReport refuses to overwrite a log that was given to -o by mistake.
 func writeReport(path string, page []byte, access sys.Access) error {
+	if path == "-" {
+		_, err := os.Stdout.Write(page)
+		return err
+	}
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && read.IsLog(path) {
 		return fmt.Errorf("%s is a log, and is left as it is: give -o another file", path)
 	}

@@ -72,18 +72,27 @@ it is 0 if the job has succeeded or is running, and 3 if that cannot be shown.`,
 	return command
 }
 
-func verdictOn(command *cobra.Command, in store.Input, byDefault bool) (*judge.Verdict, error) {
-	recoverDead(command, in.Paths)
-	live := inquire(command, in.Paths)
-	logs, err := store.Open(command.Context(), in)
+// withFreshLogs calls read once the node's live and dead processes have written out what they hold.
+func withFreshLogs(command *cobra.Command, paths []string, byDefault bool, read func() error) error {
+	recoverDead(command, paths)
+	live := inquire(command, paths)
+	err := read()
 	if errors.Is(err, store.ErrNoRecords) || byDefault && errors.Is(err, fs.ErrNotExist) {
-		err = errors.Join(err, errors.New(adviceWithoutLogs(live)))
+		return errors.Join(err, errors.New(adviceWithoutLogs(live)))
 	}
-	if err != nil {
-		return nil, err
-	}
-	logs.Close()
-	return judge.Judge(logs.Job), nil
+	return err
+}
+
+func verdictOn(command *cobra.Command, in store.Input, byDefault bool) (v *judge.Verdict, err error) {
+	err = withFreshLogs(command, in.Paths, byDefault, func() error {
+		logs, err := store.Open(command.Context(), in)
+		if err == nil {
+			logs.Close()
+			v = judge.Judge(logs.Job)
+		}
+		return err
+	})
+	return v, err
 }
 
 func printVerdict(command *cobra.Command, v *judge.Verdict, asJSON, verbose bool) (err error) {

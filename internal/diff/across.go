@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/hpclog/hpclog/internal/diff/tape"
-	"github.com/hpclog/hpclog/internal/diff/words"
 	"github.com/hpclog/hpclog/internal/job/store"
 	"github.com/hpclog/hpclog/internal/judge"
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/record/words"
 	"github.com/hpclog/hpclog/internal/settings"
 )
 

@@ -2,7 +2,7 @@ package diff
 
 import (
 	"github.com/hpclog/hpclog/internal/diff/tape"
-	"github.com/hpclog/hpclog/internal/diff/words"
+	"github.com/hpclog/hpclog/internal/record/words"
 )
 
 // This file compares lanes whose records cannot be taken one after the other: those of threads, and those with gaps.

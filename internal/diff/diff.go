@@ -19,10 +19,10 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/hpclog/hpclog/internal/diff/tape"
-	"github.com/hpclog/hpclog/internal/diff/words"
 	"github.com/hpclog/hpclog/internal/job"
 	"github.com/hpclog/hpclog/internal/job/store"
 	"github.com/hpclog/hpclog/internal/judge"
+	"github.com/hpclog/hpclog/internal/record/words"
 	"github.com/hpclog/hpclog/internal/settings"
 )
 

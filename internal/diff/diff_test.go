@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpclog/hpclog/internal/diff/words"
+	"github.com/hpclog/hpclog/internal/record/words"
 )
 
 func steps(from, to int, each func(step int)) {

@@ -8,9 +8,9 @@ import (
 	"unsafe"
 
 	"github.com/hpclog/hpclog/internal/diff/tape"
-	"github.com/hpclog/hpclog/internal/diff/words"
 	"github.com/hpclog/hpclog/internal/read/logfile"
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/record/words"
 	"github.com/hpclog/hpclog/internal/sink/format"
 )
 

@@ -6,7 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/hpclog/hpclog/internal/diff/words"
+	"github.com/hpclog/hpclog/internal/record/words"
 )
 
 // valueAfter matches the value that follows a name: a field's, or a number with any unit of time.

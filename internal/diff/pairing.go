@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/hpclog/hpclog/internal/diff/tape"
-	"github.com/hpclog/hpclog/internal/diff/words"
+	"github.com/hpclog/hpclog/internal/record/words"
 )
 
 // loner is a record that has found no partner in the other run.

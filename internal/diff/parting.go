@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/hpclog/hpclog/internal/diff/tape"
-	"github.com/hpclog/hpclog/internal/diff/words"
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/record/words"
 	"github.com/hpclog/hpclog/internal/sink/format"
 )
 

@@ -8,9 +8,9 @@ import (
 	"strconv"
 
 	"github.com/hpclog/hpclog/internal/diff/tape"
-	"github.com/hpclog/hpclog/internal/diff/words"
 	"github.com/hpclog/hpclog/internal/job"
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/record/words"
 )
 
 // rankPair is the comparison of one rank in the two runs, or of two ranks. number is that of B's.

@@ -40,7 +40,7 @@ func (in *inquiry) compareMemory(f *failure) (details []Detail) {
 		}
 	}
 	if len(sizes) > 0 {
-		details = append(details, Detail{Ranks: others, Text: "memory, in the median: up to " + describeMemory(job.Residence{Bytes: median(sizes), Growth: median(growths)})})
+		details = append(details, Detail{Ranks: others, Text: "memory, in the median: up to " + describeMemory(job.Residence{Bytes: Median(sizes), Growth: Median(growths)})})
 	}
 	if own.Limit > 0 {
 		text := fmt.Sprintf("the limit is %s, of which this rank had %d%% and all on its node %d%%", size(own.Limit), 100*own.Bytes/own.Limit, 100*onHost/own.Limit)

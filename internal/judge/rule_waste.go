@@ -29,6 +29,7 @@ type waste struct {
 func (in *inquiry) noteWaste() {
 	found := in.machineWaste()
 	slow, text := in.stragglers()
+	in.Use.Slow = slow
 	switch {
 	case slow.Len() > 0 && found != nil && found.ranks.String() == slow.String():
 		in.Use.Waste, in.Use.Advice = found.kind, text+"; "+english.PluralWord(slow.Len(), "it ", "they ")+found.words

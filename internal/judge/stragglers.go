@@ -27,14 +27,14 @@ func (in *inquiry) stragglers() (slow settings.Ranks, text string) {
 		}
 		waits, spans = append(waits, k.MPI.Time.Waited), append(spans, k.MPI.Time.Lasted)
 	}
-	usual, lasted := median(waits), median(spans)
-	slowOn, least := map[string]int{}, usual
+	usual, lasted := Median(waits), Median(spans)
+	slowOn, least, leastWaited := map[string]int{}, usual, usual
 	for _, k := range in.ranks {
 		// A rank that polls may be waiting or working, so it is neither blamed nor counted as waiting.
 		own := k.MPI.Time.Waited + k.MPI.Time.Polled
 		if own <= usual/2 && usual-own >= max(int64(leastLoss), int64(leastLossShare*float64(lasted))) {
 			slow.Add(k.Number)
-			slowOn[k.Host], least = slowOn[k.Host]+1, min(least, own)
+			slowOn[k.Host], least, leastWaited = slowOn[k.Host]+1, min(least, own), min(leastWaited, k.MPI.Time.Waited)
 		}
 	}
 	if slow.Len() == 0 {
@@ -47,7 +47,7 @@ func (in *inquiry) stragglers() (slow settings.Ranks, text string) {
 		who += " on " + few(hosts)
 	}
 	return slow, fmt.Sprintf("the others kept waiting for %s, which cost them %v each, or %d%% of the run: they spent %v in %s, against its %v",
-		who, age(usual-least), 100*(usual-least)/max(lasted, 1), age(usual), map[string]string{"MPI": "MPI", "PyTorch": "collectives"}[in.library()], age(least))
+		who, age(usual-least), 100*(usual-least)/max(lasted, 1), age(usual), CallsOf(in.library()), age(leastWaited))
 }
 
 // hasWholeNodes reports whether no other rank shares a node with one of these.

@@ -31,6 +31,8 @@ type Use struct {
 	// Waste names why a good part of the allocation was wasted. Advice is the note about that.
 	Waste  string `json:"waste,omitempty"`
 	Advice string `json:"advice,omitempty"`
+	// Slow are the ranks that the advice says the others wait for.
+	Slow settings.Ranks `json:"-"`
 	// Measured is the time that CPU is a share of.
 	Measured time.Duration `json:"measured_ns,omitempty"`
 }

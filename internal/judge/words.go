@@ -105,10 +105,15 @@ func (in *inquiry) communicator(id string) string {
 	return cmp.Or(map[string]string{job.World: "MPI_COMM_WORLD", "self": "MPI_COMM_SELF"}[id], in.launch.Names[id], id)
 }
 
-// median sorts its argument, and of two middle numbers returns the larger.
-func median(numbers []int64) int64 {
+// Median sorts its argument, and of two middle numbers returns the larger.
+func Median[T cmp.Ordered](numbers []T) T {
 	slices.Sort(numbers)
 	return numbers[len(numbers)/2]
+}
+
+// CallsOf returns what the ranks spend time "in" when they call that library.
+func CallsOf(library string) string {
+	return map[string]string{"MPI": "MPI", "PyTorch": "collectives"}[library]
 }
 
 // library names what the ranks meet through.

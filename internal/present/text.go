@@ -252,12 +252,8 @@ func ClockRemarks(v *judge.Verdict) (remarks []string) {
 	return remarks
 }
 
-// Remarks returns a sentence for each further step, clock, note and limit, and then what the job has used.
-func Remarks(v *judge.Verdict) []string { return remarks(v, rooms[0].remarks) }
-
-// remarks leaves out clocks first, then steps and notes, and limits last. Use and advice stay.
-func remarks(v *judge.Verdict, most int) []string {
-	var notes, limits []string
+// NotesAndLimits returns a sentence for each, except for the advice.
+func NotesAndLimits(v *judge.Verdict) (notes, limits []string) {
 	for _, note := range v.Notes {
 		if note != v.Use.Advice {
 			notes = append(notes, "Note: "+note+".")
@@ -266,6 +262,12 @@ func remarks(v *judge.Verdict, most int) []string {
 	for _, limit := range v.Limits {
 		limits = append(limits, "Limit: "+limit+".")
 	}
+	return notes, limits
+}
+
+// remarks leaves out clocks first, then steps and notes, and limits last. Use and advice stay.
+func remarks(v *judge.Verdict, most int) []string {
+	notes, limits := NotesAndLimits(v)
 	steps, clocks, left := stepRemarks(v), ClockRemarks(v), 0
 	for _, part := range []*[]string{&limits, &notes, &steps, &clocks} {
 		kept := min(len(*part), max(most, min(len(*part), 1)))
@@ -278,7 +280,7 @@ func remarks(v *judge.Verdict, most int) []string {
 	if left > 0 {
 		all = append(all, english.Plural(left, "more remark is", "more remarks are")+" in --verbose.")
 	}
-	if all = append(all, useRemarks(&v.Use, v.Heading)...); v.Use.Advice != "" {
+	if all = append(all, UseRemarks(v)...); v.Use.Advice != "" {
 		all = append(all, "Note: "+v.Use.Advice+".")
 	}
 	return all

@@ -16,14 +16,15 @@ import (
 
 func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
-// useRemarks has a line for time, and one for memory and bytes if those are known.
-func useRemarks(u *judge.Use, h judge.Heading) []string {
+// UseRemarks has a line for time, and one for memory and bytes if those are known.
+func UseRemarks(v *judge.Verdict) []string {
+	u, h := &v.Use, v.Heading
 	text := fmt.Sprint("Use: ", record.RoundAge(u.Time))
 	if u.Ranks > 0 {
 		text += fmt.Sprintf("; CPU %.0f%% of %s %s", 100*u.CPUShare(), humanize.FtoaWithDigits(u.Cores, 2), map[bool]string{true: "core", false: "cores"}[u.Cores == 1])
 	}
 	if u.InMPI != nil {
-		text += fmt.Sprintf("; %.0f%% in %s", 100**u.InMPI, map[string]string{"MPI": "MPI", "PyTorch": "collectives"}[u.Library])
+		text += fmt.Sprintf("; %.0f%% in %s", 100**u.InMPI, judge.CallsOf(u.Library))
 	}
 	if u.Ranks == 0 {
 		return []string{text + "."}

@@ -170,6 +170,18 @@ const (
 	GPUKey       = "gpu" // it has had a GPU open
 )
 
+// The keys with which one KindUse of a node tells of all the launch's ranks there, over time.
+// The last four are lists with commas, and have a number for each step.
+const (
+	NodeBeganKey    = "node_began"
+	NodeDurationKey = "node_duration_ns"
+	NodeStepKey     = "node_step_ns"
+	NodeCPUKey      = "node_millicores"
+	NodeResidentKey = "node_resident_bytes"
+	NodeReadKey     = "node_read_bytes_per_s"
+	NodeWrittenKey  = "node_written_bytes_per_s"
+)
+
 // The keys of KindExhausted, besides PathKey and BytesKey.
 const (
 	ResourceKey = "resource"

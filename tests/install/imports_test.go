@@ -42,7 +42,7 @@ var mayImport = map[string]string{
 	"internal/job":       base + " internal/cause internal/read/logfile internal/sink/format",
 	"internal/job/store": base + " internal/job internal/read internal/sink",
 	"internal/judge":     base + " internal/cause internal/job internal/sink/format",
-	"internal/present":   base + " internal/job internal/judge internal/present internal/read internal/sink/format",
+	"internal/present":   base + " internal/cause internal/job internal/judge internal/present internal/read internal/sink/format",
 	"internal/diff":      base + " internal/diff internal/job internal/judge internal/read/logfile internal/sink/format",
 
 	"internal/site":         base + " internal/job internal/judge internal/present internal/site sinks",

@@ -36,8 +36,8 @@ type Input struct {
 	State State
 	// Apart is as in job.Job.
 	Apart bool
-	// Observe, if set, gets each entry in the order of time, with its launch if that is the job's. Expect is told before how many bytes there are.
-	Observe func(*job.Launch, *logfile.Entry)
+	// Observe, if set, gets each entry in the order of time, with its author or, if it is not the job's, nil. Expect is told before how many bytes there are.
+	Observe func(*Author, *logfile.Entry)
 	Expect  func(bytes int64)
 }
 

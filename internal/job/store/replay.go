@@ -10,29 +10,29 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// author is a process with its place in a job.
-type author struct {
-	*job.Process
-	rank   *job.Rank
-	launch *job.Launch
+// Author is a process with its place in a job.
+type Author struct {
+	Process *job.Process
+	Rank    *job.Rank
+	Launch  *job.Launch
 }
+
+// HasOwnRank reports whether this is a child that logs under another number than that of its rank.
+func (a *Author) HasOwnRank() bool { return a.Process.Rank != a.Rank.Number }
 
 // authors finds who wrote an entry.
 type authors struct {
-	all map[record.Process][]author
+	all map[record.Process][]Author
 	// latest is a quicker way: for each rank, modulo its length, the last one found.
-	latest []author
+	latest []Author
 }
 
 func authorsOf(launches ...*job.Launch) *authors {
-	a := &authors{all: map[record.Process][]author{}, latest: make([]author, 1<<14)}
+	a := &authors{all: map[record.Process][]Author{}, latest: make([]Author, 1<<14)}
 	for _, launch := range launches {
 		for _, k := range launch.Ranks {
 			for _, p := range k.Processes {
-				// A report has a row for each rank, and so no place for a child under a rank of its own.
-				if p.Rank == k.Number {
-					a.all[p.Process] = append(a.all[p.Process], author{p, k, launch})
-				}
+				a.all[p.Process] = append(a.all[p.Process], Author{p, k, launch})
 			}
 		}
 	}
@@ -40,9 +40,9 @@ func authorsOf(launches ...*job.Launch) *authors {
 }
 
 // of returns nil for an entry of another job, and for one that a running job has added since it was folded.
-func (a *authors) of(e *logfile.Entry) *author {
-	wrote := func(p author) bool {
-		return p.Process != nil && e.Time >= p.First && e.Time <= p.Last && p.Process.Process == *e.Process()
+func (a *authors) of(e *logfile.Entry) *Author {
+	wrote := func(p Author) bool {
+		return p.Process != nil && e.Time >= p.Process.First && e.Time <= p.Process.Last && p.Process.Process == *e.Process()
 	}
 	last := &a.latest[uint(e.Rank)%uint(len(a.latest))]
 	if !wrote(*last) {
@@ -79,19 +79,18 @@ func (l *Logs) compare(ctx context.Context) {
 	}
 }
 
-func replay(ctx context.Context, set *read.Set, authors *authors, observe func(*job.Launch, *logfile.Entry)) {
+func replay(ctx context.Context, set *read.Set, authors *authors, observe func(*Author, *logfile.Entry)) {
 	wanted := func(e *logfile.Entry) bool { return observe != nil || record.JoinsRanks(e.Channel) }
 	entries := func(yield func(*logfile.Entry) bool) {
 		set.Merge(ctx, func(e *logfile.Entry) bool { return !wanted(e) || yield(e) })
 	}
 	read.ParsedAhead(entries, wanted, func(e *logfile.Entry) {
-		var launch *job.Launch
-		if a := authors.of(e); a != nil {
-			launch = a.launch
-			launch.Replay(a.rank, a.Process, e)
+		a := authors.of(e)
+		if a != nil && !a.HasOwnRank() {
+			a.Launch.Replay(a.Rank, a.Process, e)
 		}
 		if observe != nil {
-			observe(launch, e)
+			observe(a, e)
 		}
 	})
 }
@@ -106,17 +105,17 @@ func (l *Logs) outputsWith(authors *authors) func(path string) bool {
 	return func(path string) bool { return paths[path] }
 }
 
-// Replay calls each with a launch's entries, not yet parsed, and their corrected times. Those of one host come
-// in order. It returns how many others it passed over.
-func (l *Logs) Replay(ctx context.Context, launch *job.Launch, each func(e *logfile.Entry, time int64)) (others int) {
+// Replay calls each with a launch's entries, not yet parsed. Those of one host come in order. The author is valid
+// as long as the entry. It returns how many others it passed over.
+func (l *Logs) Replay(ctx context.Context, launch *job.Launch, each func(*Author, *logfile.Entry)) (others int) {
 	authors := authorsOf(launch)
-	l.open(nil).Merge(ctx, func(e *logfile.Entry) bool {
+	entries := func(yield func(*logfile.Entry) bool) { l.open(nil).Merge(ctx, yield) }
+	read.ParsedAhead(entries, func(*logfile.Entry) bool { return false }, func(e *logfile.Entry) {
 		if a := authors.of(e); a != nil {
-			each(e, a.rank.Correct(e.Time))
+			each(a, e)
 		} else {
 			others++
 		}
-		return true
 	})
 	return others
 }

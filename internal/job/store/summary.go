@@ -28,7 +28,7 @@ type summary struct {
 }
 
 // summaryHead keeps a release from taking another's facts, which it would fold differently. Change its number with the fold.
-const summaryHead = "hpclog summary 5 " + settings.Release + "\n"
+const summaryHead = "hpclog summary 6 " + settings.Release + "\n"
 
 // mostSummaryBytes is far more than a node's facts take, uncompressed.
 const mostSummaryBytes = 256 << 20

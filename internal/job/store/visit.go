@@ -23,16 +23,16 @@ type Visitor interface {
 // Visit reads the job's records again, for a caller that needs no order between outputs. It calls begin for
 // each output, from several goroutines at once. Damage within a file is passed over, since the job's facts tell of it.
 func (l *Logs) Visit(ctx context.Context, begin func(isFlight bool) Visitor) error {
-	writers := map[record.Process][]author{}
+	writers := map[record.Process][]Author{}
 	for _, launch := range l.Launches {
 		for _, k := range launch.Ranks {
 			for _, p := range k.Processes {
-				writers[p.Identity()] = append(writers[p.Identity()], author{p, k, launch})
+				writers[p.Identity()] = append(writers[p.Identity()], Author{p, k, launch})
 			}
 		}
 	}
 	isOurs := func(p *job.Process) bool {
-		return slices.ContainsFunc(writers[p.Identity()], func(a author) bool { return a.Process == p })
+		return slices.ContainsFunc(writers[p.Identity()], func(a Author) bool { return a.Process == p })
 	}
 	problems := make([]error, len(l.logs))
 	turns := make(chan struct{}, runtime.GOMAXPROCS(0))
@@ -59,10 +59,10 @@ func (l *Logs) Visit(ctx context.Context, begin func(isFlight bool) Visitor) err
 	return ctx.Err()
 }
 
-func visit(ctx context.Context, o read.Output, writers map[record.Process][]author, visitor Visitor) error {
+func visit(ctx context.Context, o read.Output, writers map[record.Process][]Author, visitor Visitor) error {
 	var reading logfile.Reading
 	var last *record.Process
-	var alike []author
+	var alike []Author
 	for _, path := range o.Files {
 		if ctx.Err() != nil {
 			break
@@ -76,8 +76,8 @@ func visit(ctx context.Context, o read.Output, writers map[record.Process][]auth
 				if e.Process() != last {
 					last, alike = e.Process(), writers[e.Process().Identity()]
 				}
-				if at := slices.IndexFunc(alike, func(a author) bool { return a.First <= e.Time && e.Time <= a.Last }); at >= 0 {
-					visitor.See(alike[at].launch, alike[at].rank, e)
+				if at := slices.IndexFunc(alike, func(a Author) bool { return a.Process.First <= e.Time && e.Time <= a.Process.Last }); at >= 0 {
+					visitor.See(alike[at].Launch, alike[at].Rank, e)
 				}
 			}
 			_, _, _ = part.Finish()

@@ -3,155 +3,89 @@ package report
 import (
 	"bytes"
 	"encoding/binary"
-	"math/bits"
 
 	"github.com/klauspost/compress/zlib"
 
-	"github.com/hpclog/hpclog/internal/read/logfile"
+	"github.com/hpclog/hpclog/internal/present/report/numbers"
 )
 
 // A block is some records, as page/src/blocks.ts reads them. Records of one statement mostly differ in their
 // numbers alone. So each text is split into a shape, which has a hole for each number, and those numbers.
-// The numbers for one hole of one shape stand together, where they compress best.
+// The numbers for one hole of one shape stand together, where they compress best, and where a chart finds them.
 //
 //	varints    the number of records, of shapes, and of bytes in all texts with an end each
 //	varints    for each record, the microseconds of its host's clock less those of the record before, zigzag-encoded
 //	varints    for each record, its origin
 //	varints    for each record, its shape
-//	each shape its level as a digit, channel, tab, place, tab, text with holes, end; and for each hole:
+//	each shape its numbers.Shape.Text and an end; and for each hole: a varint of its quantity or 0,
 //	           a varint of the bytes that follow, and each record's number, with an end
 //
-// A log's text has its control characters escaped, so it has no hole or end of its own.
+// A log's text has its control characters escaped, so it has no end of its own.
 type block struct {
-	records        int
-	time           int64
-	times, origins []byte
-	// lines has for each record its level, channel and place, an end, its text, and an end.
-	lines, scratch []byte
+	// id is that of no other block.
+	id                      int
+	records, textBytes      int
+	time                    int64
+	times, origins, shapeOf []byte
+	shapes                  []*numbers.Shape
+	// columns has those of each shape in turn.
+	columns [][]byte
 
 	// These keep their memory from one use of the block to the next.
-	shapes map[string]*shape
+	texts  []byte
 	writer *zlib.Writer
 }
 
-const end, hole = 0, 1
+const end = 0
 
 // blockBytes is large enough to compress well, and small enough to share the work between cores.
 const blockBytes = 2 << 20
 
 // add reports whether the block is full now.
-func (b *block) add(e *logfile.Entry, origin int) (full bool) {
-	time := e.Time / 1000
+func (b *block) add(line numbers.Line, nanos int64, origin int) (full bool) {
+	if line.Block != b.id {
+		line.Block, line.Number, line.FirstColumn = b.id, len(b.shapes), len(b.columns)
+		b.shapes = append(b.shapes, line.Shape)
+		for range line.Holes {
+			if len(b.columns) == cap(b.columns) {
+				b.columns = append(b.columns, nil)
+			} else {
+				b.columns = b.columns[:len(b.columns)+1]
+			}
+		}
+	}
+	time := nanos / 1000
 	b.times, b.origins = binary.AppendVarint(b.times, time-b.time), binary.AppendUvarint(b.origins, uint64(origin))
-	b.records, b.time = b.records+1, time
-	place, body := e.Shown(&b.scratch)
-	line := append(append(append(b.lines, '0'+byte(e.Level)), e.Channel...), '\t')
-	b.lines = append(append(append(append(line, place...), '\t', end), body...), end)
-	return len(b.lines) >= blockBytes
-}
-
-type shape struct {
-	text    string
-	columns [][]byte
-	id      int // in the present block, or -1
+	b.shapeOf = binary.AppendUvarint(b.shapeOf, uint64(line.Number))
+	b.records, b.time, b.textBytes = b.records+1, time, b.textBytes+len(line.Body)+1
+	for i, h := range line.Holes {
+		column := &b.columns[line.FirstColumn+i]
+		*column = append(append(*column, line.Body[h.From:h.To]...), end)
+	}
+	return b.textBytes >= blockBytes
 }
 
 // encode returns the compressed block, and empties b.
 func (b *block) encode() []byte {
-	const mostKept = 4096
-	if b.shapes == nil || len(b.shapes) > mostKept {
-		b.shapes = map[string]*shape{}
-	}
-	var shapes []*shape
-	var ids, key []byte
-	var numbers [][2]int
-	textBytes := 0
-	for rest := b.lines; len(rest) > 0; {
-		var head, text []byte
-		head, rest = cutAtEnd(rest)
-		text, rest = cutAtEnd(rest)
-		key, numbers = split(append(key[:0], head...), numbers[:0], text)
-		s := b.shapes[string(key)]
-		if s == nil {
-			s = &shape{string(key), make([][]byte, len(numbers)), -1}
-			b.shapes[s.text] = s
-		}
-		if s.id < 0 {
-			s.id, shapes = len(shapes), append(shapes, s)
-		}
-		for i, at := range numbers {
-			s.columns[i] = append(s.columns[i], text[at[0]:at[1]]...)
-			s.columns[i] = append(s.columns[i], end)
-		}
-		ids, textBytes = binary.AppendUvarint(ids, uint64(s.id)), textBytes+len(text)+1
-	}
 	var counts []byte
-	for _, count := range []int{b.records, len(shapes), textBytes} {
+	for _, count := range []int{b.records, len(b.shapes), b.textBytes} {
 		counts = binary.AppendUvarint(counts, uint64(count))
 	}
-	texts := b.lines[:0]
-	for _, s := range shapes {
-		texts, s.id = append(append(texts, s.text...), end), -1
-		for i, column := range s.columns {
-			texts, s.columns[i] = append(binary.AppendUvarint(texts, uint64(len(column))), column...), column[:0]
+	texts, columns := b.texts[:0], b.columns
+	for _, shape := range b.shapes {
+		texts = append(append(texts, shape.Text...), end)
+		for _, q := range shape.Quantities {
+			id := 0
+			if q != nil {
+				id = q.ID
+			}
+			texts = append(binary.AppendUvarint(binary.AppendUvarint(texts, uint64(id)), uint64(len(columns[0]))), columns[0]...)
+			columns[0], columns = columns[0][:0], columns[1:]
 		}
 	}
-	packed := b.compress(counts, b.times, b.origins, ids, texts)
-	b.records, b.time, b.times, b.origins, b.lines = 0, 0, b.times[:0], b.origins[:0], b.lines[:0]
+	packed := b.compress(counts, b.times, b.origins, b.shapeOf, texts)
+	*b = block{times: b.times[:0], origins: b.origins[:0], shapeOf: b.shapeOf[:0], shapes: b.shapes[:0], columns: b.columns[:0], texts: texts, writer: b.writer}
 	return packed
-}
-
-func cutAtEnd(data []byte) (before, after []byte) {
-	at := bytes.IndexByte(data, end)
-	return data[:at], data[at+1:]
-}
-
-// Classes of bytes.
-const (
-	inWord   = 1 << iota // a digit after this belongs to a name, as in x1
-	inNumber             // continues a number, which may be hexadecimal
-)
-
-var classes = func() (classes [256]uint8) {
-	for _, c := range "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" {
-		classes[c] |= inWord
-	}
-	for _, c := range "0123456789.abcdefx" {
-		classes[c] |= inNumber
-	}
-	return classes
-}()
-
-// split appends the shape of text to key, and where its numbers begin and end to numbers.
-func split(key []byte, numbers [][2]int, text []byte) ([]byte, [][2]int) {
-	copied := 0
-	for at := nextDigit(text, 0); at < len(text); at = nextDigit(text, at+1) {
-		if at > 0 && classes[text[at-1]]&inWord != 0 {
-			continue
-		}
-		from := at
-		for at++; at < len(text) && classes[text[at]]&inNumber != 0; {
-			at++
-		}
-		key, numbers, copied = append(append(key, text[copied:from]...), hole), append(numbers, [2]int{from, at}), at
-	}
-	return append(key, text[copied:]...), numbers
-}
-
-// nextDigit returns the place of the first digit from at on, or one past the text. It looks at eight bytes at a time.
-func nextDigit(text []byte, at int) int {
-	const ones = 0x01010101_01010101
-	for ; at+8 <= len(text); at += 8 {
-		// Digits become 0 to 9, and adding then sets the top bit of every other byte.
-		word := binary.LittleEndian.Uint64(text[at:]) ^ '0'*ones
-		if digits := ^(word&(0x7f*ones) + (0x80-10)*ones | word) & (0x80 * ones); digits != 0 {
-			return at + bits.TrailingZeros64(digits)/8
-		}
-	}
-	for at < len(text) && text[at]-'0' > 9 {
-		at++
-	}
-	return at
 }
 
 // compress gives each part its own codes, in one stream that a browser can inflate.

@@ -10,15 +10,15 @@ import (
 	"github.com/hpclog/hpclog/internal/record"
 )
 
-// budget is what a page may hold.
-type budget struct {
-	// weight is a number of records, where long ones count as several.
-	weight    int
-	pageBytes int
+// Budget is what a page may hold.
+type Budget struct {
+	// Weight is a number of records, where long ones count as several.
+	Weight    int
+	PageBytes int
 }
 
-// A million records should fit with hpclog's own around them. More than that, and a search is no longer instant.
-var pageBudget = budget{weight: 1_200_000, pageBytes: 20_000_000}
+// UsualBudget fits a million records with hpclog's own around them. More than that, and a search is no longer instant.
+var UsualBudget = Budget{Weight: 1_200_000, PageBytes: 20_000_000}
 
 // bytesPerWeight bounds the text that the browser has to hold and search.
 const bytesPerWeight = 320
@@ -33,18 +33,18 @@ func weightOf(entry *logfile.Entry) int {
 
 // fit returns a page within the limit, for records that weigh total. Only packing shows how well records
 // compress and what the chosen ones weigh, so it may have to try several rooms. Each costs a reading of the logs.
-func fit(limit budget, total int, try func(room int) (page []byte, weight int, err error)) (best []byte, _ error) {
+func fit(limit Budget, total int, try func(room int) (page []byte, weight int, err error)) (best []byte, _ error) {
 	const margin, wellUsed, closeEnough = 0.95, 0.7, 1.5
 	room := total
-	if total > limit.weight {
-		room = int(margin * float64(limit.weight))
+	if total > limit.Weight {
+		room = int(margin * float64(limit.Weight))
 	}
 	for fits, tooLarge, shrink := 0, 0, closeEnough; ; {
 		page, weight, err := try(room)
 		if err != nil {
 			return nil, err
 		}
-		load, isFirst := max(float64(len(page))/float64(limit.pageBytes), float64(weight)/float64(limit.weight)), tooLarge == 0
+		load, isFirst := max(float64(len(page))/float64(limit.PageBytes), float64(weight)/float64(limit.Weight)), tooLarge == 0
 		if load <= 1 || room == 0 {
 			best, fits = page, room
 		} else {
@@ -80,7 +80,7 @@ func (s *survey) choose(room int, on focus) (windows []window) {
 		for _, stream := range r.streams {
 			stream.head, stream.tail = 0, 0
 			classes[stream.class] = append(classes[stream.class], stream)
-			if stream.class == record.Trace && slices.Contains(on.ranks, r.Rank) {
+			if stream.class == record.Trace && slices.Contains(on.ranks, r.Number) {
 				blamed = append(blamed, stream)
 			}
 			if s.weight <= room {

@@ -26,11 +26,11 @@ type crash struct {
 	// Text and After are those of the first.
 	Text, After string
 	level       record.Level
-	rank        int
+	rank        *rank
 	time        int64
 }
 
-func (all *crashes) add(e *record.Event) {
+func (all *crashes) add(r *rank, e *record.Event) {
 	all.records++
 	text := value.Cut(e.Message(), crashBytes)
 	_, stack, _ := strings.Cut(text, "\n") // the first line names the rank
@@ -41,16 +41,16 @@ func (all *crashes) add(e *record.Event) {
 		} else if all.index == nil {
 			all.index = map[string]*crash{}
 		}
-		all.index[key] = &crash{Text: text, level: e.Level, rank: e.Process.Rank, time: e.Time}
+		all.index[key] = &crash{Text: text, level: e.Level, rank: r, time: e.Time}
 		all.groups = append(all.groups, all.index[key])
 	}
 	all.index[key].Count++
-	all.index[key].Ranks.Add(e.Process.Rank)
+	all.index[key].Ranks.Add(r.Number)
 }
 
 // shownCrashes returns the most severe groups in time order, and how many reports are in none of them.
-func (s *survey) shownCrashes(from int64) (shown []*crash, rest int) {
-	since := func(c *crash) int64 { return c.time - s.byNumber[c.rank].Ahead - from }
+func (s *survey) shownCrashes() (shown []*crash, rest int) {
+	since := func(c *crash) int64 { return c.rank.Correct(c.time) - s.from }
 	byTime := func(a, b *crash) int { return cmp.Compare(since(a), since(b)) }
 	shown = slices.SortedStableFunc(slices.Values(s.crashes.groups), func(a, b *crash) int { return cmp.Or(cmp.Compare(b.level, a.level), byTime(a, b)) })
 	shown, rest = shown[:min(len(shown), shownCrashes)], s.crashes.records

@@ -1,5 +1,5 @@
 // Package report shows a run as one HTML page: hpclog report. One reading of the records gives a survey,
-// and packs them. If those do not fit, a second reading packs fewer.
+// and packs them. If those do not fit, a second reading finds the extremes of their numbers, and a third packs fewer.
 // Go writes the verdict and the totals. The script in page draws the records.
 package report
 
@@ -23,6 +23,7 @@ import (
 	"github.com/hpclog/hpclog/internal/job/store"
 	"github.com/hpclog/hpclog/internal/judge"
 	"github.com/hpclog/hpclog/internal/present"
+	"github.com/hpclog/hpclog/internal/present/report/numbers"
 	"github.com/hpclog/hpclog/internal/record/value"
 	"github.com/hpclog/hpclog/internal/settings"
 	"github.com/hpclog/hpclog/internal/sys"
@@ -40,46 +41,50 @@ var (
 var layout = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"title": present.Title, "line": line, "lines": lines, "capital": present.Capital, "comma": comma, "plural": plural, "named": judge.Named,
+		"callsOf": judge.CallsOf, "cut": value.Cut,
 		"series": func(words []string) string { return english.WordSeries(words, "and") },
 	}).Parse(layoutText))
 })
 
-const shownOdd, stacksBytes = 3, 100_000
+const shownOdd = 3
 
 type page struct {
-	*judge.Verdict
-	Headline        string
-	Remarks         []string
-	Version, Lasted string
-	Findings        []finding
-	Witnesses       []*witness
-	Stacks          string
-	Crashes         []*crash
-	Marks           marks
-	ShownOdd        []oddity
-	MPI             *mpiView
-	Memory          []memoryView
-	LeftOut         []string
+	// Heading is that of the launch whose records the page has.
+	judge.Heading
+	Title, Version, Lasted string
+	Run, Runs, Records     int
+	Card                   card
+	Crashes                []*crash
+	Marks                  marks
+	ShownOdd               []oddity
+	// Library is MPI or PyTorch.
+	Library string
+	MPI     *mpiView
+	// UseLines are the verdict's. UnseenNodes are in no plot of Use.
+	UseLines, UnseenNodes []string
+	Use                   []*plot
+	Memory                []*memoryView
+	LeftOut               []string
 	// Sources is a JSON list of the logs' paths.
 	Sources   string
-	Records   int
 	IsPartial bool
+	// Unlisted says which numbers have no chart, or is "".
+	Unlisted string
 
 	Style      template.CSS
 	Script     template.JS
 	ScriptHash string
 
-	from, span int64
-	rows       int // 1 more than the highest rank
+	survey *survey
+	on     focus
 }
 
-// Make returns the page, and who may read the logs that it is made of.
-func Make(ctx context.Context, in store.Input) ([]byte, sys.Access, error) {
-	return makeWithin(ctx, in, pageBudget)
-}
+// Completion may replace the verdict on the logs with one that knows more.
+type Completion func(*judge.Verdict) (*judge.Verdict, error)
 
-func makeWithin(ctx context.Context, in store.Input, limit budget) ([]byte, sys.Access, error) {
-	all := surveys{of: map[*job.Launch]*survey{}, room: limit.weight}
+// Make returns the page, and who may read the logs that it is made of. complete may be nil.
+func Make(ctx context.Context, in store.Input, complete Completion, limit Budget) ([]byte, sys.Access, error) {
+	all := surveys{of: map[*job.Launch]*survey{}, room: limit.Weight}
 	in.Observe, in.Expect = all.see, all.expect
 	logs, err := store.Open(ctx, in)
 	if err != nil {
@@ -90,40 +95,51 @@ func makeWithin(ctx context.Context, in store.Input, limit budget) ([]byte, sys.
 	s := all.surveyOf(v.Launch)
 	s.finish()
 	p := newPage(v, s, in.Paths)
-	on := p.addFindings()
+	if complete != nil {
+		if v, err = complete(v); err != nil {
+			return nil, sys.Access{}, err
+		}
+	}
+	p.addVerdict(v)
 
+	sieve := sync.OnceValue(func() *sieve { return s.newSieve(ctx, logs, p.on, limit.Weight) })
 	html, err := fit(limit, s.weight, func(room int) (out []byte, weight int, err error) {
 		var c contents
 		if s == all.newest && s.weight == room && all.draft != nil {
-			all.draft.finish()
-			c, all.draft = contents{packer: all.draft, weight: room, others: all.records - all.draft.records}, nil
+			c, all.draft = whole(all.draft, room, all.records), nil
 		} else {
-			c = s.sift(ctx, logs, p.from, s.choose(room, on))
+			c = sieve().sift(ctx, room)
 		}
-		out, err = p.render(s, c)
+		out, err = p.render(c)
 		return out, c.weight, cmp.Or(err, ctx.Err())
 	})
 	return html, logs.Access, err
 }
 
+// newPage takes the verdict on the survey's launch.
 func newPage(v *judge.Verdict, s *survey, paths []string) *page {
-	from, to := v.Launch.Span()
 	hash := sha256.Sum256([]byte(script))
 	p := &page{
-		Verdict: v, Headline: present.Headline(v), Remarks: present.Remarks(v), Version: settings.Release, Sources: sources(paths),
-		Stacks: value.Cut(present.StacksText(v.Stacks), stacksBytes),
-		Style:  template.CSS(style), Script: template.JS(script), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
-		from: from, span: max(to-from, 1), rows: max(v.Size, s.ranks[len(s.ranks)-1].Rank+1),
+		Heading: v.Heading, Title: titleOf(v.Heading), Version: settings.Release, Lasted: duration(int64(v.Use.Time)), Sources: sources(paths),
+		Library: cmp.Or(v.Use.Library, s.library, "MPI"), MPI: s.mpi(v.Use.Slow), UseLines: present.UseRemarks(v),
+		Style: template.CSS(style), Script: template.JS(script), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]), survey: s,
 	}
-	p.Lasted, p.Marks = duration(p.span), s.marks(v, p.span)
-	p.ShownOdd, p.MPI = p.Marks.Odd[:min(len(p.Marks.Odd), shownOdd)], s.mpi(p.rows, p.Marks.Missing, p.span)
-
-	crashes, rest := s.shownCrashes(from)
+	if s.launch.IsOfTorchrun() {
+		p.Library = "PyTorch"
+	}
+	p.Use, p.UnseenNodes = s.use()
+	crashes, rest := s.shownCrashes()
 	p.leaveOut(rest, "crash reports")
-	memory := s.memory(from, p.span)
+	memory := s.memory()
 	p.leaveOut(len(memory)-shownSpaces, "smaller memory spaces")
 	p.Crashes, p.Memory = crashes, memory[:min(len(memory), shownSpaces)]
 	return p
+}
+
+func (p *page) addVerdict(v *judge.Verdict) {
+	p.Run, p.Runs, p.Marks = v.Run, v.Runs, p.survey.marks(v, p.Library)
+	p.ShownOdd = p.Marks.Odd[:min(len(p.Marks.Odd), shownOdd)]
+	p.addCard(v)
 }
 
 // sources returns the paths for the commands that the page suggests. A pipe cannot be read again, so it gets a placeholder.
@@ -154,12 +170,17 @@ func (p *page) leaveOut(count int, what string) {
 	}
 }
 
-func (p *page) render(s *survey, c contents) ([]byte, error) {
+func (p *page) render(c contents) ([]byte, error) {
+	if c.IsFull {
+		p.Unlisted = "The logs have more than " + comma(numbers.MostQuantities) + " kinds of numbers, and those that came last have no chart."
+	} else if c.unlisted > 0 {
+		p.Unlisted = comma(c.unlisted) + " more kinds of numbers have no chart."
+	}
 	p.Records, p.IsPartial = c.records, len(c.gaps) > 0
 	for _, g := range c.gaps {
 		p.Records += g.Records
 	}
-	index, err := json.Marshal(p.index(s, c))
+	index, err := json.Marshal(p.index(c))
 	if err != nil {
 		return nil, err
 	}

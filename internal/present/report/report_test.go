@@ -35,7 +35,7 @@ func (l logged) line() string {
 }
 
 type pageIndex struct {
-	Origins []origin
+	Origins [][3]int
 	Gaps    []gap
 	Others  int
 }
@@ -73,7 +73,9 @@ func unpack(page []byte) (x pageIndex, all []logged) {
 		}
 		for i := range shapes {
 			shapes[i] = strings.TrimSuffix(must(data.ReadString(end)), "\x00")
+			shapes[i] = strings.ReplaceAll(shapes[i], "\x02", "\x01")
 			for range strings.Count(shapes[i], "\x01") {
+				next() // its quantity
 				columns[i] = append(columns[i], bytes.NewBuffer(data.Next(next())))
 			}
 		}
@@ -90,7 +92,7 @@ func unpack(page []byte) (x pageIndex, all []logged) {
 	return x, all
 }
 
-func pageOf(t *testing.T, run string, limit budget, files ...[]logged) []byte {
+func pageOf(t *testing.T, run string, limit Budget, files ...[]logged) []byte {
 	t.Helper()
 	folder := t.TempDir()
 	for i, records := range files {
@@ -100,7 +102,7 @@ func pageOf(t *testing.T, run string, limit budget, files ...[]logged) []byte {
 		}
 		must(0, os.WriteFile(filepath.Join(folder, fmt.Sprintf("run.%d.log", i)), []byte(text.String()), 0o666))
 	}
-	html, _, err := makeWithin(t.Context(), store.Input{Paths: []string{folder}, Run: run}, limit)
+	html, _, err := Make(t.Context(), store.Input{Paths: []string{folder}, Run: run}, nil, limit)
 	return must(html, err)
 }
 
@@ -132,7 +134,7 @@ func randomRun(random *rand.Rand, began int64, ranks, records int) (all []logged
 func TestPageHasEveryRecordUnchanged(t *testing.T) {
 	for seed, records := range []int{4, 500, 90_000} {
 		want := randomRun(rand.New(rand.NewPCG(uint64(seed), 1)), 1.8e15, 4, records)
-		if x, got := unpack(pageOf(t, "", pageBudget, want)); !slices.Equal(got, want) || len(x.Gaps)+x.Others > 0 {
+		if x, got := unpack(pageOf(t, "", UsualBudget, want)); !slices.Equal(got, want) || len(x.Gaps)+x.Others > 0 {
 			t.Errorf("of %d records, the page has %d, or others, and %d gaps", len(want), len(got), len(x.Gaps))
 		}
 	}
@@ -142,7 +144,7 @@ func TestPageHasOneRunAndCountsTheOthers(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 1))
 	runs := map[string][]logged{"1": randomRun(random, 1.8e15, 2, 300), "2": randomRun(random, 1.9e15, 2, 200)}
 	for name, want := range runs {
-		if x, got := unpack(pageOf(t, name, pageBudget, runs["1"], runs["2"])); !slices.Equal(got, want) || x.Others != 500-len(want) {
+		if x, got := unpack(pageOf(t, name, UsualBudget, runs["1"], runs["2"])); !slices.Equal(got, want) || x.Others != 500-len(want) {
 			t.Errorf("run %s has %d records and %d others", name, len(got), x.Others)
 		}
 	}
@@ -154,17 +156,17 @@ func TestBeyondTheBudgetGapsAccountForEveryRecord(t *testing.T) {
 		rounds = 2
 	}
 	const records = 30_000
-	empty := len(pageOf(t, "", pageBudget, randomRun(rand.New(rand.NewPCG(0, 1)), 1.8e15, 1, 1)))
+	empty := len(pageOf(t, "", UsualBudget, randomRun(rand.New(rand.NewPCG(0, 1)), 1.8e15, 1, 1)))
 	for seed := range rounds {
 		random := rand.New(rand.NewPCG(seed, 3))
-		ranks, limit := 1+random.IntN(20), budget{6000 + random.IntN(9000), pageBudget.pageBytes}
+		ranks, limit := 1+random.IntN(20), Budget{6000 + random.IntN(9000), UsualBudget.PageBytes}
 		if seed%2 == 1 {
-			limit = budget{records, empty + 120_000}
+			limit = Budget{records, empty + 250_000}
 		}
 		all := randomRun(random, 1.8e15, ranks, records)
 		page := pageOf(t, "", limit, all)
 		x, kept := unpack(page)
-		if len(page) > limit.pageBytes || len(kept) > limit.weight+ranks || len(kept) < 4000 || len(x.Gaps) == 0 {
+		if len(page) > limit.PageBytes || len(kept) > limit.Weight+ranks || len(kept) < 4000 || len(x.Gaps) == 0 {
 			t.Fatalf("seed %d: %d records and %d gaps in %d bytes, for the budget %v", seed, len(kept), len(x.Gaps), len(page), limit)
 		}
 		for i, l := range all {
@@ -194,7 +196,7 @@ func TestFloodOfWarningsKeepsItsFirstAndLastAndTheErrors(t *testing.T) {
 	for i := range all[1:] {
 		all[i+1].channel, all[i+1].level = "flood", max(all[i+1].level, record.Warn)
 	}
-	_, kept := unpack(pageOf(t, "", budget{300, pageBudget.pageBytes}, all))
+	_, kept := unpack(pageOf(t, "", Budget{300, UsualBudget.PageBytes}, all))
 	for _, i := range []int{1, 5000, 9999} {
 		if len(kept) > 301 || !slices.Contains(kept, all[i]) {
 			t.Errorf("the page has %d records, or lacks %v", len(kept), all[i])
@@ -210,18 +212,18 @@ func TestPageIsWellFilledWhenTheLastRecordsAreTheLargest(t *testing.T) {
 			all[i].text += string(rune('A' + random.IntN(26)))
 		}
 	}
-	for _, limit := range []budget{{pageBudget.weight, 600_000}, {2000, pageBudget.pageBytes}} {
+	for _, limit := range []Budget{{UsualBudget.Weight, 600_000}, {2000, UsualBudget.PageBytes}} {
 		page := pageOf(t, "", limit, all)
 		_, kept := unpack(page)
 		dumps := len(slices.DeleteFunc(kept, func(l logged) bool { return len(l.text) < 4000 }))
-		if len(page) > limit.pageBytes || dumps < 50 || dumps*4000/bytesPerWeight > limit.weight {
+		if len(page) > limit.PageBytes || dumps < 50 || dumps*4000/bytesPerWeight > limit.Weight {
 			t.Errorf("for the budget %v, the page has %d bytes and %d of the last 300 records", limit, len(page), dumps)
 		}
 	}
 }
 
 func TestBudgetThatNothingFitsStillGivesAPage(t *testing.T) {
-	if x, _ := unpack(pageOf(t, "", budget{100, 1}, randomRun(rand.New(rand.NewPCG(7, 1)), 1.8e15, 2, 1000))); len(x.Gaps) == 0 {
+	if x, _ := unpack(pageOf(t, "", Budget{100, 1}, randomRun(rand.New(rand.NewPCG(7, 1)), 1.8e15, 2, 1000))); len(x.Gaps) == 0 {
 		t.Error("the page leaves nothing out")
 	}
 }
@@ -229,7 +231,7 @@ func TestBudgetThatNothingFitsStillGivesAPage(t *testing.T) {
 func TestTornLineHarmsNoOtherRecord(t *testing.T) {
 	all := randomRun(rand.New(rand.NewPCG(8, 1)), 1.8e15, 1, 9)
 	all[3].place, all[3].text = "a.citer\t5 [ 50%", "done"
-	_, kept := unpack(pageOf(t, "", pageBudget, all))
+	_, kept := unpack(pageOf(t, "", UsualBudget, all))
 	if all[3].place = `a.citer\t5 [ 50%:0`; !slices.Equal(kept, all) {
 		t.Errorf("the page has %v, want %v", kept, all)
 	}
@@ -244,7 +246,7 @@ func TestDamagedLogIsNotGreenAndOddRanksDoNoHarm(t *testing.T) {
 	must(0, w.Flush())
 	path := filepath.Join(t.TempDir(), "run.jsonl.gz")
 	must(0, os.WriteFile(path, zipped.Bytes(), 0o666))
-	page, _, err := Make(t.Context(), store.Input{Paths: []string{path}})
+	page, _, err := Make(t.Context(), store.Input{Paths: []string{path}}, nil, UsualBudget)
 	must(0, err)
 	if _, kept := unpack(page); len(kept) != 2 || !bytes.Contains(page, []byte("passed over the cut end")) {
 		t.Errorf("the page has %v, or does not say that the log is cut", kept)

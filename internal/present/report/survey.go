@@ -1,12 +1,13 @@
 package report
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/hpclog/hpclog/internal/job"
+	"github.com/hpclog/hpclog/internal/job/store"
 	"github.com/hpclog/hpclog/internal/present"
+	"github.com/hpclog/hpclog/internal/present/report/numbers"
 	"github.com/hpclog/hpclog/internal/read/logfile"
 	"github.com/hpclog/hpclog/internal/record"
 )
@@ -17,7 +18,7 @@ type surveys struct {
 	last    *survey
 	records int
 	// draft has all records of the newest launch, or is nil if they weigh more than room.
-	// Most pages need nothing else, and are spared a second reading.
+	// Most pages need nothing else, and are spared further readings.
 	draft  *packer
 	newest *survey
 	room   int
@@ -32,63 +33,71 @@ func (all *surveys) expect(bytes int64) {
 
 func (all *surveys) surveyOf(launch *job.Launch) *survey {
 	if all.of[launch] == nil {
-		all.newest = &survey{launch: launch, byNumber: map[int]*rank{}, calls: map[string]*callTotal{}}
-		for _, k := range launch.Ranks {
-			r := &rank{Rank: k.Number, Host: k.Host}
-			all.newest.byNumber[k.Number], all.newest.ranks = r, append(all.newest.ranks, r)
+		all.newest = &survey{
+			launch: launch, ranks: make([]*rank, len(launch.Ranks)), calls: map[string]*callTotal{}, holders: map[*job.Process]*holder{}, nodes: map[string]*nodeUse{},
 		}
-		all.of[launch], all.draft = all.newest, newPacker()
+		for i, k := range launch.Ranks {
+			all.newest.ranks[i] = &rank{Rank: k}
+		}
+		all.of[launch], all.draft = all.newest, newPacker(numbers.NewScanner())
 	}
 	return all.of[launch]
 }
 
-func (all *surveys) see(launch *job.Launch, e *logfile.Entry) {
-	if all.records++; launch == nil {
+func (all *surveys) see(a *store.Author, e *logfile.Entry) {
+	if all.records++; a == nil {
 		return
 	}
-	if all.last == nil || all.last.launch != launch {
-		all.last = all.surveyOf(launch)
+	if all.last == nil || all.last.launch != a.Launch {
+		all.last = all.surveyOf(a.Launch)
 	}
-	if stream := all.last.see(e); all.newest.weight > all.room {
+	if stream := all.last.see(a, e); all.newest.weight > all.room {
 		all.draft = nil
 	} else if all.last == all.newest {
-		all.draft.add(e, &stream.origin)
+		all.draft.add(a, e, &stream.position)
 	}
 }
 
 // survey sums up the records of a launch in the first reading. Its times are those of each rank's host.
 type survey struct {
-	launch   *job.Launch
-	byNumber map[int]*rank
-	ranks    []*rank // in order
-	weight   int
+	launch *job.Launch
+	ranks  []*rank // in order
+	weight int
 	// milestones has a time for each milestoneWeight of records.
 	milestones []int64
-	calls      map[string]*callTotal
-	crashes    crashes
+	// library is MPI or PyTorch if a record tells of its calls, and otherwise "".
+	library string
+	calls   map[string]*callTotal
+	crashes crashes
+	holders map[*job.Process]*holder
+	nodes   map[string]*nodeUse
+
+	// These are set by finish, on the corrected clock. rows is 1 more than the highest rank.
+	from, span int64
+	rows       int
 }
 
 const milestoneWeight = 128
 
 type rank struct {
-	Rank int
-	Host string
-	// First, Last and WholeSince are corrected. Ahead is what the correction has taken from its host's times.
-	First, Last, Ahead int64
-	// HasGaps is set if records from before WholeSince are missing, and isCut if its last ones may be.
-	HasGaps, isCut bool
-	WholeSince     int64
+	*job.Rank
+	// first, last and wholeSince are corrected.
+	first, last int64
+	// hasGaps is set if records from before wholeSince are missing, and isCut if its last ones may be.
+	hasGaps, isCut bool
+	wholeSince     int64
 
 	streams  []*stream
 	activity series[activity]
-
-	calls   present.Calls
-	usesMPI bool
-	inMPI   int64
-
-	memory present.Memory
-	curves map[string]*series[liveBytes]
+	calls    present.Calls
+	// hasCalls is set if one is logged.
+	hasCalls bool
 }
+
+func (s *survey) rankOf(a *store.Author) *rank { return s.ranks[s.launch.IndexOf(a.Rank.Number)] }
+
+// micros converts a time on a clock that is so far ahead to the page's: microseconds since the one in which the run began.
+func (s *survey) micros(time, ahead int64) int64 { return time/1000 - ahead/1000 - s.from/1000 }
 
 // activity is what a rank did in a bin.
 type activity struct {
@@ -111,8 +120,8 @@ type stream struct {
 	records, weight int
 	// The page has the first head and the last tail of the records.
 	head, tail int
-	origin     lastOrigin
-	// In a second reading, seen counts the records, and open is the gap that the last one went into.
+	position
+	// In a later reading, seen counts the records, and open is the gap that the last one went into.
 	seen int
 	open *gap
 }
@@ -141,11 +150,20 @@ func (r *rank) streamOf(e *logfile.Entry) *stream {
 	return s
 }
 
-func (s *survey) see(entry *logfile.Entry) *stream {
-	e, r := entry.Event(), s.byNumber[entry.Rank]
+// rewind comes before each later reading.
+func (s *survey) rewind() {
+	for _, r := range s.ranks {
+		for _, stream := range r.streams {
+			stream.position, stream.seen, stream.open = position{table: numbers.Table{HasRows: stream.table.HasRows}}, 0, nil
+		}
+	}
+}
+
+func (s *survey) see(a *store.Author, entry *logfile.Entry) *stream {
+	e, r := entry.Event(), s.rankOf(a)
 	kind, stream, weight := entry.Kind(), r.streamOf(entry), weightOf(entry)
 	if kind == record.KindStart {
-		return stream // not counted, since a second reading has its own way to drop those that rotation repeats
+		return stream // not counted, since a later reading has its own way to drop those that rotation repeats
 	}
 	stream.records, stream.weight = stream.records+1, stream.weight+weight
 	for s.weight += weight; len(s.milestones) < s.weight/milestoneWeight; {
@@ -153,39 +171,36 @@ func (s *survey) see(entry *logfile.Entry) *stream {
 	}
 	now := r.activity.at(e.Time)
 	now.worst = max(now.worst, uint8(e.Level)+1)
-	if record.JoinsRanks(entry.Channel) {
-		if call, completed := r.calls.See(e, e.Time); completed {
-			s.addCall(r, call)
+	switch kind {
+	case record.KindCrash:
+		s.crashes.add(r, e)
+	case record.KindUse:
+		s.seeUse(r, e)
+	case record.KindAllocated, record.KindFreed, record.KindMemoryTotal:
+		s.seeMemory(r, a.Process, entry)
+	default:
+		if record.JoinsRanks(entry.Channel) {
+			s.seeCall(r, e)
 		}
-	}
-	if space := r.memory.See(entry); space != nil {
-		r.follow(space, e.Time)
-	}
-	if kind == record.KindCrash {
-		s.crashes.add(e)
 	}
 	return stream
 }
 
 // finish comes once the clocks are corrected.
 func (s *survey) finish() {
+	from, to := s.launch.Span()
+	s.from, s.span, s.rows = from, max(to-from, 1), max(s.launch.Size, s.ranks[len(s.ranks)-1].Number+1)
 	someEnded := slices.ContainsFunc(s.launch.Ranks, func(k *job.Rank) bool { return k.Main.End != nil })
-	for i, k := range s.launch.Ranks {
-		r, gap := s.ranks[i], int64(0)
-		for _, p := range k.Processes {
+	for _, r := range s.ranks {
+		var gap int64
+		for _, p := range r.Processes {
 			gap = max(gap, p.LastGap)
 		}
-		r.First, r.Last = k.Span()
-		r.Ahead, r.HasGaps, r.WholeSince = k.Ahead, gap != 0, k.Correct(gap)
-		r.isCut = k.Main.Cut || someEnded && k.Main.End == nil && !k.Main.Live
+		r.first, r.last = r.Span()
+		r.hasGaps, r.wholeSince = gap != 0, r.Correct(gap)
+		r.isCut = r.Main.Cut || someEnded && r.Main.End == nil && !r.Main.Live
 		for _, call := range r.calls.Unfinished() {
-			s.addCall(r, call)
+			r.addWait(call)
 		}
 	}
-}
-
-// median sorts values, of which there must be some.
-func median[T cmp.Ordered](values []T) T {
-	slices.Sort(values)
-	return values[(len(values)-1)/2]
 }

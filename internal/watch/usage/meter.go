@@ -20,10 +20,10 @@ import (
 type meter struct {
 	began, lookedAt, until time.Time
 	// waiter is hpclog run, which inherits the exact totals once the program has ended. It had waiterHad at first.
-	waiter           string
-	total, waiterHad totals
-	peak, swapped    int64
-	quota            quota
+	waiter                  string
+	total, waiterHad        totals
+	resident, peak, swapped int64
+	quota                   quota
 
 	// runnable is how long its threads have run or waited for a core, and byThread the same for each at the last look.
 	runnable time.Duration
@@ -102,7 +102,7 @@ func (m *meter) look(tree []procfs.Proc) {
 		}
 	}
 	m.total.raise(sum)
-	m.lookedAt, m.until, m.peak, m.swapped = now, now, max(m.peak, resident), max(m.swapped, swapped)
+	m.lookedAt, m.until, m.resident, m.peak, m.swapped = now, now, resident, max(m.peak, resident), max(m.swapped, swapped)
 	if bound.Len() > 0 {
 		m.bound = bound
 	}
@@ -118,7 +118,11 @@ func (m *meter) end(news *drain.News) {
 	}
 }
 
-func (m *meter) event(hasGPU bool) record.Event {
+func (m *meter) sample() sample {
+	return sample{time: m.until, total: m.total, resident: m.resident, peak: m.peak}
+}
+
+func (m *meter) event(hasGPU bool, ofNode []record.Field) record.Event {
 	lasted, sampled := max(m.until.Sub(m.began), 1), m.lookedAt.Sub(m.began)
 	fields := []record.Field{
 		record.Int(record.DurationKey, int64(lasted)), record.Int(record.CPUKey, m.total.cpu), record.Int(record.PeakBytesKey, m.peak),
@@ -129,7 +133,7 @@ func (m *meter) event(hasGPU bool) record.Event {
 	if sampled >= lasted/3 && sampled >= time.Second && !m.enclosesRanks {
 		fields = append(fields, record.String(record.BoundKey, m.bound.String()), record.Int(record.DemandKey, max(int64(m.runnable/(sampled/1000)), 1)))
 	}
-	return ownEvent(record.KindUse, fmt.Sprintf("%v of CPU in %v", record.RoundAge(time.Duration(m.total.cpu)), record.RoundAge(lasted)), fields...)
+	return ownEvent(record.KindUse, fmt.Sprintf("%v of CPU in %v", record.RoundAge(time.Duration(m.total.cpu)), record.RoundAge(lasted)), append(fields, ofNode...)...)
 }
 
 // quota is a control group's share of the CPUs. Its zero value is none.

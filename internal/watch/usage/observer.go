@@ -19,8 +19,8 @@ import (
 
 // Node is what the observers of one agent share. Its zero value is ready.
 type Node struct {
-	// described has the launches whose set-up one of their ranks has written.
-	described sync.Map
+	// histories has one for each launch. The rank that adds it writes the set-up.
+	histories sync.Map
 	disks     disks
 }
 
@@ -37,6 +37,7 @@ type observer struct {
 	isRoot  bool
 	setup   record.Event // until it is written
 	meter   meter
+	history *history
 	files   files
 	nextDue time.Time
 }
@@ -91,9 +92,12 @@ func (o *observer) begin() {
 	if len(origin.Launchers) > 0 && origin.Job.Size != 1 {
 		launcher = fmt.Sprint(origin.Launchers[0])
 	}
-	if _, described := o.node.described.LoadOrStore(fmt.Sprintln(launcher, origin.Job.Launch, origin.Job.Attempt), true); !described {
+	shared, described := o.node.histories.LoadOrStore(fmt.Sprintln(launcher, origin.Job.Launch, origin.Job.Attempt), newHistory(origin.Since))
+	if !described {
 		o.setup = describeSetup(o.news, &o.limits, &o.meter)
 	}
+	o.history = shared.(*history)
+	o.history.join(origin.PID, origin.Since)
 }
 
 func (o *observer) look() {
@@ -113,6 +117,7 @@ func (o *observer) look() {
 	o.add(o.setup)
 	o.setup = record.Event{}
 	o.meter.look(tree)
+	o.history.add(o.news.Origin.PID, o.meter.sample())
 	o.add(o.files.look(tree, o.news, &o.node.disks)...)
 	o.nextDue = began.Add(restAfterLook(began.Sub(o.news.Origin.Since), time.Since(began)))
 }
@@ -146,13 +151,14 @@ func (o *observer) end() {
 	}
 	if o.isRoot {
 		o.meter.end(o.news)
+		o.history.add(o.news.Origin.PID, o.meter.sample())
 	}
 	o.reportUse()
 }
 
 func (o *observer) reportUse() {
 	if o.isRoot {
-		o.add(o.meter.event(o.files.hasGPU))
+		o.add(o.meter.event(o.files.hasGPU, o.history.report(o.news.Origin.PID, o.news.Occasion == drain.Ending)))
 	}
 }
 

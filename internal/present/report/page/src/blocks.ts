@@ -7,10 +7,19 @@ export interface Block {
   /** Level, channel and place of each shape. */
   heads: string[];
   texts: string[];
+  columns: Column[];
+}
+
+/** The numbers in one hole of a shape, one for each of its records. */
+export interface Column {
+  shape: number;
+  quantity: number;
+  bytes: Uint8Array;
 }
 
 const END = 0;
-const HOLE = 1;
+/** The bytes from 1 up to this stand for holes. */
+const LAST_HOLE = 2;
 const TAB = 9;
 const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
 
@@ -48,6 +57,7 @@ class Reader {
 /** Where the parts of the shapes lie in a block's bytes. A piece is the text before a hole, or after the last. */
 interface Shapes {
   heads: string[];
+  columns: Column[];
   /** For each shape, and one more. */
   firstPiece: Uint32Array;
   pieceFrom: Uint32Array;
@@ -56,7 +66,8 @@ interface Shapes {
   next: Uint32Array;
 }
 
-export function decode(bytes: Uint8Array): Block {
+/** Keeps the columns of the listed quantities. */
+export function decode(bytes: Uint8Array, listed: Set<number>): Block {
   const reader = new Reader(bytes);
   const [count, shapeCount, textBytes] = reader.varints(3);
   const times = new Float64Array(count);
@@ -67,15 +78,18 @@ export function decode(bytes: Uint8Array): Block {
   }
   const origins = reader.varints(count);
   const shapeOf = reader.varints(count);
-  const shapes = readShapes(reader, shapeCount);
+  const shapes = readShapes(reader, shapeCount, listed);
   const texts = utf8.decode(fillHoles(bytes, shapes, shapeOf, textBytes)).split("\0", count);
-  return { times, origins, shapeOf, heads: shapes.heads, texts };
+  return { times, origins, shapeOf, heads: shapes.heads, texts, columns: shapes.columns };
 }
 
-function readShapes(reader: Reader, count: number): Shapes {
+export const wordsOf = ({ bytes }: Column): string[] => utf8.decode(bytes.subarray(0, -1)).split("\0");
+
+function readShapes(reader: Reader, count: number, listed: Set<number>): Shapes {
   const { bytes } = reader;
   const firstPiece = new Uint32Array(count + 1);
   const heads: string[] = [];
+  const columns: Column[] = [];
   const [from, to, next]: number[][] = [[], [], []];
   for (let shape = 0; shape < count; shape++) {
     const headEnd = bytes.indexOf(TAB, bytes.indexOf(TAB, reader.at) + 1);
@@ -84,8 +98,9 @@ function readShapes(reader: Reader, count: number): Shapes {
     reader.at = textEnd + 1;
     from.push(headEnd + 1);
     for (let at = headEnd; at < textEnd; at++) {
-      if (bytes[at] !== HOLE) continue;
-      const length = reader.varint();
+      if (bytes[at] > LAST_HOLE) continue;
+      const [quantity, length] = [reader.varint(), reader.varint()];
+      if (listed.has(quantity)) columns.push({ shape, quantity, bytes: bytes.subarray(reader.at, reader.at + length) });
       to.push(at);
       from.push(at + 1);
       next.push(reader.at);
@@ -94,7 +109,7 @@ function readShapes(reader: Reader, count: number): Shapes {
     next.push(0);
     firstPiece[shape + 1] = to.push(textEnd + 1);
   }
-  return { heads, firstPiece, pieceFrom: Uint32Array.from(from), pieceTo: Uint32Array.from(to), next: Uint32Array.from(next) };
+  return { heads, columns, firstPiece, pieceFrom: Uint32Array.from(from), pieceTo: Uint32Array.from(to), next: Uint32Array.from(next) };
 }
 
 /** Returns all texts, each with its end. Most of the time of opening a page is spent here, so it copies four bytes at once. */

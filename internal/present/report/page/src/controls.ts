@@ -1,5 +1,4 @@
 import { byId, part } from "./dom";
-import type { Filter } from "./filter";
 import type { Run } from "./run";
 import { noFilters, type State, type Store } from "./state";
 
@@ -20,7 +19,7 @@ export function bindControls(run: Run, store: Store): void {
       store.set({ [key]: isCheckbox(c) && !c.checked ? "" : c.value }, key);
     });
   }
-  part("clear").addEventListener("click", () => store.set(noFilters, "jump"));
+  part("clear").addEventListener("click", () => store.set({ ...noFilters, from: "", to: "" }, "jump"));
   addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
     event.preventDefault();
@@ -28,12 +27,13 @@ export function bindControls(run: Run, store: Store): void {
   });
 }
 
-export function showControls(state: State, filter: Filter): void {
+export function showControls(state: State, problems: string[]): void {
   for (const key of keys) {
     const c = control(key);
     if (isCheckbox(c)) c.checked = state[key] !== "";
     else if (c.value !== state[key]) c.value = state[key]; // setting the same value would move the caret
   }
+  for (const key of ["level", "scale"] as const) control(key).value ||= ""; // a value that no option has leaves the box blank
   const unknown = control("channel").value === state.channel ? [] : [`No record has the channel ${state.channel}.`];
-  part("problems").textContent = [...filter.problems, ...unknown].join(" ");
+  part("problems").textContent = [...problems, ...unknown].join(" ");
 }

@@ -16,7 +16,9 @@ export function showDetails(run: Run, store: Store, record: number): void {
     part("details").replaceChildren(make("p", "hint", "Select a record to see its clock time, host, thread and fields."));
     return;
   }
-  const [rank, thread] = run.index.origins[run.originOf[record]];
+  const [rank, thread, childAt] = run.index.origins[run.originOf[record]];
+  const child = run.index.children[childAt];
+  const process: [string, string][] = child ? [["Process", `${child.name}: ${child.command}`]] : [];
   const { host = "", ahead = 0 } = run.ranks.get(rank) ?? {};
   const { level, channel, place } = run.statement(record);
   const [message, fields] = split(run.texts[record]);
@@ -28,6 +30,7 @@ export function showDetails(run: Run, store: Store, record: number): void {
       ["After", elapsed(time) + (ahead ? ", corrected for its host's clock" : "")],
       ["Rank", String(rank)],
       ["Host", host || "not in the logs"],
+      ...process,
       ["Thread", String(thread)],
       ["Level", levelNames[level]],
       ["Channel", channel],

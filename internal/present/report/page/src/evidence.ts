@@ -1,7 +1,6 @@
 import { button, make } from "./dom";
-import { valueIn } from "./fields";
 import { textOf } from "./row";
-import type { Run } from "./run";
+import { callChannels, type Run } from "./run";
 import { elapsed } from "./words";
 
 /** The verdict shows what these channels say in its own way. */
@@ -15,7 +14,7 @@ function lastOf(run: Run, rank: number, most: number, holds: (channel: string, t
   return last;
 }
 
-/** Adds to each rank beside the verdict its last records, which lead to the list. */
+/** Adds to each rank below the verdict its last records, which lead to the list. */
 export function showEvidence(run: Run, show: (record: number) => void): void {
   const lineOf = (record: number) => {
     const time = make("span", "hint", elapsed(run.times[record], run.index.span / 1000), " ");
@@ -25,8 +24,8 @@ export function showEvidence(run: Run, show: (record: number) => void): void {
     const rank = Number(holder.dataset.lastRecords);
     // Traced calls stand apart, so that they do not bury the program's own last words.
     const groups = {
-      "MPI calls": lastOf(run, rank, 3, (channel, text) => channel === "mpi" && valueIn(text, "call") !== undefined),
-      records: lastOf(run, rank, 5, (channel) => channel !== "mpi" && !shownElsewhere.includes(channel)),
+      calls: lastOf(run, rank, 3, (channel, text) => callChannels.includes(channel) && /[\t ]call=/.test(text)),
+      records: lastOf(run, rank, 5, (channel) => !callChannels.includes(channel) && !shownElsewhere.includes(channel)),
     };
     for (const [what, records] of Object.entries(groups)) {
       if (records.length > 0) holder.append(make("h3", "", `Last ${what} of rank ${rank}`), ...records.map(lineOf));

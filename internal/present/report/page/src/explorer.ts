@@ -1,20 +1,22 @@
+import { countWhile } from "./arithmetic";
 import type { Chart } from "./chart";
 import { bindControls, showControls } from "./controls";
 import { showDetails } from "./details";
-import { byId, part } from "./dom";
+import { part } from "./dom";
 import { showEvidence } from "./evidence";
 import { type Filter, filterOf, findMatches, keyOf } from "./filter";
 import type { Lane } from "./lanes";
 import { showLeftOut } from "./leftout";
 import { List } from "./list";
-import { memoryCharts } from "./memory";
+import { nearest, recordFor } from "./nearest";
 import { Numbers } from "./numbers";
+import { plotCharts } from "./plots";
 import { rowOf } from "./row";
 import type { Run } from "./run";
 import { type Cause, noFilters, Store } from "./state";
 import { Timeline } from "./timeline";
 import { View } from "./view";
-import { comma, ERROR, plural } from "./words";
+import { comma, plural } from "./words";
 
 /** Ties the parts of the page together. Each part only changes the state, and is then shown what follows from it. */
 export class Explorer {
@@ -43,46 +45,71 @@ export class Explorer {
     const pick = (time: number) => this.pick(time, undefined);
     const showRecord = (record: number) => this.jumpTo(record);
     this.timeline = new Timeline(run, this.store, this.view, (time, lane) => this.pick(time, lane));
-    this.numbers = new Numbers(run, this.store, this.view, showRecord, pick);
-    this.charts = [this.numbers.chart, ...memoryCharts(run.index, this.view, pick)];
+    this.numbers = new Numbers(run, this.store, this.view, showRecord, (record) => this.select(record));
+    this.charts = [this.numbers.chart, ...plotCharts(run.index, this.view, pick)];
     bindControls(run, this.store);
     showEvidence(run, showRecord);
-    this.bindVerdict();
+    this.bindLinks();
     this.moment = Number(document.querySelector<HTMLElement>("[data-moment]")?.dataset.moment ?? 0);
   }
 
+  /** Returns -1 for text that is no record's number. */
+  private recordOf(text: string): number {
+    return /^\d+$/.test(text) && Number(text) < this.run.count ? Number(text) : -1;
+  }
+
+  /** Returns the place of the first match that is not before a record. */
+  private placeOf(record: number): number {
+    return countWhile(this.matches.length, (place) => this.matches[place] < record);
+  }
+
+  private isMatch(record: number): boolean {
+    return this.matches[this.placeOf(record)] === record;
+  }
+
+  /** A record that the filters hide is not selected. */
   private get selected(): number {
-    const { record } = this.store.state;
-    return /^\d+$/.test(record) && Number(record) < this.run.count ? Number(record) : -1;
+    const record = this.recordOf(this.store.state.record);
+    return this.isMatch(record) ? record : -1;
   }
 
   async update(cause: Cause): Promise<void> {
-    const { run, view, selected } = this;
+    const { run, view } = this;
     const { state } = this.store;
     const update = ++this.updates;
     const filter = filterOf(state, view);
-    const wanted = {
-      filter: keyOf(filter),
-      view: [view.from, view.to].join(),
-      record: selected,
-      charts: JSON.stringify([view.from, view.to, state.rank, state.channel, state.number, state.scale]),
-    };
-    showControls({ ...state, number: this.numbers.chosen?.name ?? "" }, filter);
-    const isNewFilter = wanted.filter !== this.shown.filter;
+    showControls({ ...state, number: this.numbers.chosen?.name ?? "" }, [...filter.problems, ...this.numbers.problems]);
+    const isNewFilter = keyOf(filter) !== this.shown.filter;
     if (isNewFilter) {
       part("explorer").ariaBusy = "true";
       const matches = await findMatches(run, filter, () => update === this.updates);
       if (!matches || update !== this.updates) return;
       [this.filter, this.matches] = [filter, matches];
-      part("shown").textContent = `${comma(matches.length)} of ${plural(run.count, "record")}`;
-      showLeftOut(run.index, run.count, filter);
+      part("shown").textContent = `${comma(matches.length)} of ${plural(run.count + run.leftOut, "record")}`;
+      part("to-matches").hidden = matches.length === 0 || matches.length === run.count;
+      showLeftOut(run, filter);
     }
-    this.moveList(isNewFilter, wanted.view !== this.shown.view, selected !== this.shown.record || cause === "jump", cause);
+    const { selected } = this;
+    const wanted = {
+      filter: keyOf(filter),
+      view: [view.from, view.to].join(),
+      record: selected,
+      charts: JSON.stringify([view.from, view.to, state.rank, state.number, state.scale]),
+    };
+    const top = cause === "history" ? this.recordOf(state.top) : -1;
+    if (top >= 0) this.restoreList(top);
+    else this.moveList(isNewFilter, wanted.view !== this.shown.view, selected !== this.shown.record || cause === "jump", cause);
     if (selected !== this.shown.record) showDetails(run, this.store, selected);
     this.timeline.show(filter, this.matches, selected);
     if (wanted.charts !== this.shown.charts) for (const chart of this.charts) chart.refresh();
     this.shown = wanted;
     part("explorer").ariaBusy = "false";
+  }
+
+  private restoreList(top: number): void {
+    this.list.show(this.matches, this.placeOf(top), 0);
+    this.list.select(this.selected, undefined);
+    this.moment = this.run.times[top];
   }
 
   private moveList(isNewFilter: boolean, isNewView: boolean, isNewRecord: boolean, cause: Cause): void {
@@ -91,18 +118,17 @@ export class Explorer {
     const goesToView = !goesToRecord && isNewView && cause !== "list" && !view.isWhole && !(cause === "zoom" && view.has(this.moment));
     if (goesToRecord) this.moment = run.times[selected];
     else if (goesToView) this.moment = view.from;
-    const first = run.seek(matches, this.moment);
     // Many records may have one time.
-    const exact = run.times[selected] === this.moment ? matches.indexOf(selected, first) : -1;
-    const place = exact < 0 ? first : exact;
-    if (isNewFilter) this.list.show(matches, place);
+    const place = run.times[selected] === this.moment ? this.placeOf(selected) : run.seek(matches, this.moment);
+    if (isNewFilter) this.list.show(matches, place, 0.5);
     if (goesToView) this.list.goTo(place, 0);
-    this.list.select(selected, goesToRecord && matches.length > 0 ? Math.min(place, matches.length - 1) : undefined);
+    this.list.select(selected, goesToRecord ? place : undefined);
   }
 
   private followList(first: number, last: number, byUser: boolean): void {
     const [from, to] = [this.run.times[first], this.run.times[last]];
     this.timeline.showInSight(first < 0 ? undefined : { from, to });
+    this.store.note({ top: first < 0 ? "" : String(first) });
     if (!byUser || first < 0) return;
     this.moment = (from + to) / 2;
     if (to < this.view.from || from > this.view.to) this.store.set(this.view.stateWith(from), "list");
@@ -120,10 +146,14 @@ export class Explorer {
     this.list.goTo(this.run.seek(this.matches, time), 0.5);
   }
 
-  /** Shows a record, and drops the filters if they would hide it. */
-  private jumpTo(record: number): void {
-    const filters = this.matches.includes(record) ? {} : noFilters;
+  /** Drops the filters if they would hide the record. */
+  private select(record: number): void {
+    const filters = this.isMatch(record) ? {} : noFilters;
     this.store.set({ ...filters, record: String(record), ...this.view.stateWith(this.run.times[record]) }, "jump");
+  }
+
+  private jumpTo(record: number): void {
+    this.select(record);
     this.showList();
   }
 
@@ -132,31 +162,22 @@ export class Explorer {
     part("list").focus();
   }
 
-  private bindVerdict(): void {
+  private bindLinks(): void {
     for (const link of document.querySelectorAll<HTMLElement>("[data-moment]")) {
-      const rank = Number(link.dataset.rank);
+      const { rank, moment, place = "" } = link.dataset;
+      const summary = link.parentElement?.textContent ?? "";
       link.addEventListener("click", () => {
-        const all = new Uint32Array(this.run.count).map((_, record) => record);
-        const moment = Number(link.dataset.moment);
-        const isOwn = (record: number) => this.run.rankOf(record) === rank;
-        // Captured output may have the very time of the failure.
-        const isFailure = (record: number) =>
-          isOwn(record) && this.run.statement(record).level >= ERROR && Math.abs(this.run.times[record] - moment) <= 1;
-        const found = [isFailure, isOwn, () => true].map((holds) => nearest(this.run, all, moment, holds)).find((record) => record >= 0);
-        if (found !== undefined) this.jumpTo(found);
+        const record = recordFor(this.run, { rank: Number(rank), moment: Number(moment), place, summary });
+        if (record >= 0) this.jumpTo(record);
       });
     }
     for (const link of document.querySelectorAll<HTMLElement>("[data-ranks]")) {
       link.addEventListener("click", () => this.store.set({ ...noFilters, rank: link.dataset.ranks }, "jump"));
     }
-    byId("skip", HTMLButtonElement).addEventListener("click", () => this.showList());
+    part("skip").addEventListener("click", () => this.showList());
+    part("to-matches").addEventListener("click", () => {
+      const { matches, run } = this;
+      this.view.showAround({ from: run.times[matches[0]], to: run.times[matches[matches.length - 1]] });
+    });
   }
-}
-
-/** Returns the record that holds and is nearest in time, or -1. */
-function nearest(run: Run, records: Uint32Array, time: number, holds: (record: number) => boolean): number {
-  const at = run.seek(records, time);
-  const [before, after] = [records.subarray(0, at).findLast(holds), records.subarray(at).find(holds)];
-  if (before === undefined || after === undefined) return before ?? after ?? -1;
-  return time - run.times[before] < run.times[after] - time ? before : after;
 }

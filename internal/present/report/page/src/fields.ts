@@ -1,5 +1,5 @@
 /** Returns where a text's fields begin, after a tab, or -1. A tab after a newline only continues the message. */
-export function fieldsAt(text: string): number {
+function fieldsAt(text: string): number {
   let tab = text.indexOf("\t");
   if (text.includes("\t", tab + 1)) tab = text.lastIndexOf("\t"); // only now, since it is much slower
   return tab < 0 || text[tab - 1] === "\n" ? -1 : tab + 1;
@@ -21,17 +21,4 @@ export function pairsOf(fields: string): [key: string, value: string][] {
 /** Undoes the escapes of quotes, backslashes and newlines. Other control characters stay escaped, or they would not show. */
 export function unquote(word: string): string {
   return word.startsWith('"') ? word.slice(1, -1).replace(/\\(["\\n])/g, (_, c: string) => (c === "n" ? "\n" : c)) : word;
-}
-
-/** Returns the value of a text's field, with its quotes. */
-export function valueIn(text: string, key: string): string | undefined {
-  const from = fieldsAt(text);
-  if (from < 0) return undefined;
-  if (text.includes('"', from)) return pairsOf(text.slice(from)).find((pair) => pair[0] === key)?.[1];
-  for (let at = text.indexOf(key, from); at >= 0 && key !== ""; at = text.indexOf(key, at + 1)) {
-    if (text[at + key.length] !== "=" || (at > from && text[at - 1] !== " ")) continue;
-    const end = text.indexOf(" ", at);
-    return text.slice(at + key.length + 1, end < 0 ? undefined : end);
-  }
-  return undefined;
 }

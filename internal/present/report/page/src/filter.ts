@@ -1,15 +1,18 @@
 import { breathe } from "./dom";
-import { compile, quote } from "./pattern";
+import { compile, quote, withTabs } from "./pattern";
 import { Ranks } from "./ranks";
+import { placeOf } from "./row";
 import type { Run } from "./run";
 import type { State } from "./state";
 import type { Span, View } from "./view";
-import { levelNames } from "./words";
+import { elapsed, levelNames } from "./words";
 
 export interface Filter {
   /** What --grep would get, or "". */
   expression: string;
   pattern?: RegExp;
+  /** Whether the search looks like a time in the list. Other numbers would match the digits of many times by chance. */
+  seeksTime?: boolean;
   level: number;
   channel: string;
   ranks?: Ranks;
@@ -20,6 +23,8 @@ export interface Filter {
 
 export function filterOf(state: State, view: View): Filter {
   const filter: Filter = { expression: "", level: Math.max(levelNames.indexOf(state.level), 0), channel: state.channel, problems: [] };
+  if (state.level && !levelNames.includes(state.level))
+    filter.problems.push(`"${state.level}" is not a level (choose ${levelNames.join(", ")}), so all levels are shown.`);
   if (state.only && !view.isWhole) filter.span = { from: view.from, to: view.to };
   try {
     if (state.rank.trim()) filter.ranks = Ranks.parse(state.rank);
@@ -27,8 +32,9 @@ export function filterOf(state: State, view: View): Filter {
     filter.problems.push(`${(error as SyntaxError).message}, so all ranks are shown.`);
   }
   const search = (expression: string) => {
-    filter.pattern = compile(expression, state.case !== "");
-    filter.expression = (state.case ? "" : "(?i)") + expression;
+    filter.pattern = compile(withTabs(expression), state.case !== "");
+    filter.expression = (state.case ? "" : "(?i)") + withTabs(expression);
+    filter.seeksTime = /^[\dhm]+\.(\d{6}|\d+s)$/.test(state.search);
   };
   try {
     if (state.search) search(state.plain ? quote(state.search) : state.search);
@@ -42,13 +48,29 @@ export function filterOf(state: State, view: View): Filter {
 /** Is equal for filters that take the same records. */
 export const keyOf = (f: Filter): string => JSON.stringify([f.expression, f.level, f.channel, f.ranks?.toString(), f.span]);
 
-/** Returns the test of a record for all of the filter but its search. */
-export function testOf(run: Run, { level, channel, ranks, span }: Filter): (record: number) => boolean {
-  const { times, statementOf, originOf } = run;
+/** Returns for each statement and each origin whether the search matches what a row shows of it. */
+export function labelMatches({ statements, index }: Run, pattern: RegExp): { statements: boolean[]; origins: boolean[] } {
+  const matches = (...labels: string[]) => labels.some((label) => label !== "" && pattern.test(label));
+  return {
+    statements: statements.map((s) => matches(levelNames[s.level], s.channel, placeOf(s))),
+    origins: index.origins.map(([rank, , child]) => matches(`r${rank}`, index.children[child]?.name ?? "")),
+  };
+}
+
+function testOf(run: Run, { level, channel, ranks, span, pattern, seeksTime }: Filter): (record: number) => boolean {
+  const { times, texts, statementOf, originOf } = run;
   const { from, to } = span ?? { from: -Infinity, to: Infinity };
-  const takesStatement = Uint8Array.from(run.statements, (s) => Number(s.level >= level && (!channel || s.channel === channel)));
-  const takesOrigin = Uint8Array.from(run.index.origins, ([rank]) => Number(ranks?.has(rank) ?? true));
-  return (i) => takesStatement[statementOf[i]] === 1 && takesOrigin[originOf[i]] === 1 && times[i] >= from && times[i] <= to;
+  const takesStatement = run.statements.map((s) => s.level >= level && (!channel || s.channel === channel));
+  const takesOrigin = run.index.origins.map(([rank]) => ranks?.has(rank) ?? true);
+  const takes = (i: number) => takesStatement[statementOf[i]] && takesOrigin[originOf[i]] && times[i] >= from && times[i] <= to;
+  if (!pattern) return takes;
+  const { statements, origins } = labelMatches(run, pattern);
+  return (i) =>
+    takes(i) &&
+    (statements[statementOf[i]] ||
+      origins[originOf[i]] ||
+      pattern.test(texts[i]) ||
+      (seeksTime === true && pattern.test(elapsed(times[i]))));
 }
 
 /** How long a search may keep the page from answering. */
@@ -56,10 +78,10 @@ const SLICE_MS = 80;
 
 /** Returns the records that the filter takes, or nothing if it is no longer wanted. */
 export async function findMatches(run: Run, filter: Filter, isWanted: () => boolean): Promise<Uint32Array | undefined> {
-  const { texts, count } = run;
-  const [takes, pattern, matches] = [testOf(run, filter), filter.pattern, new Uint32Array(count)];
+  const { count } = run;
+  const [takes, matches] = [testOf(run, filter), new Uint32Array(count)];
   const scan = (first: number, end: number, found: number) => {
-    for (let i = first; i < end; i++) if (takes(i) && (!pattern || pattern.test(texts[i]))) matches[found++] = i;
+    for (let i = first; i < end; i++) if (takes(i)) matches[found++] = i;
     return found;
   };
   let found = 0;

@@ -7,17 +7,43 @@ export interface Index {
   size: number;
   /** Those that have a log, in order. */
   ranks: Rank[];
-  origins: [rank: number, thread: number][];
+  /** The child is a place in children, or -1 for the rank itself. */
+  origins: [rank: number, thread: number, child: number][];
+  /** The workers and helpers of ranks. A name is such as "worker 4711". */
+  children: { name: string; command: string }[];
   gaps: Gap[];
   /** How many records of the logs are not this run's. */
   others: number;
-  blamed: { kind: string; ranks: string }[];
+  /** The ranks that the verdict names. */
+  marked: { kind: string; isBlamed: boolean; ranks: string }[];
   odd: string;
   untraced: string;
   /** The ranks that have rows of their own when most have not. */
   pinned: number[];
-  /** For each space, live bytes in equal parts of the span. */
-  memory: { most: number[]; median: number[] }[];
+  /** The one to show first is at the start. */
+  quantities: Quantity[];
+  /** The size of each, in seconds or bytes. */
+  units: Record<string, number>;
+  /** One for each chart of use and of allocations, in the page's order. */
+  plots: Plot[];
+}
+
+/** What the numbers at one place of a statement measure. */
+export interface Quantity {
+  /** What the blocks call it. */
+  id: number;
+  name: string;
+  channel: string;
+  /** That of its first value, or empty. */
+  unit: string;
+  /** Only if records are left out. Each group of ranks has on the page the records with its extremes, and its first and last. */
+  totals?: [firstRank: number, lastRank: number, values: number, notFinite: number][];
+}
+
+export interface Plot {
+  unit: "" | "B" | "B/s";
+  /** Each value holds for one step. */
+  curves: { name: string; from: number; to: number; step: number; values: number[] }[];
 }
 
 export interface Rank {

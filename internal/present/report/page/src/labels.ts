@@ -12,7 +12,7 @@ function place<T extends HTMLElement>(element: T, { top, height }: Lane): T {
 
 /** Returns the class and the words of what sets a lane apart. */
 export function noteOf(lane: Lane): [kind: string, words: string] | undefined {
-  if (lane.blame.length > 0) return ["blamed", lane.blame.join(", ")];
+  for (const kind of ["blamed", "named"] as const) if (lane[kind].length > 0) return [kind, lane[kind].join(", ")];
   if (lane.size === 1 && lane.absent === 1) return ["absent", lane.logged.length > 0 ? "no trace" : "no log"];
   if (lane.hasOdd) return ["odd", "differs"];
   return lane.absent > 0 ? ["absent", `${comma(lane.absent)} without log or tracing`] : undefined;

@@ -12,8 +12,9 @@ export interface Lane {
   isNamed: boolean;
   top: number;
   height: number;
-  /** The kinds of the findings that blame one of its ranks. */
-  blame: string[];
+  /** Why the verdict blames one of its ranks, and why else it names one. */
+  blamed: string[];
+  named: string[];
   hasOdd: boolean;
   /** How many of its ranks have no log or no tracing. */
   absent: number;
@@ -36,7 +37,19 @@ export function lanesOf(index: Index, chosen: Ranks | undefined): Lanes {
   const shown = chosen?.below(index.size) ?? new Ranks([[0, index.size - 1]]);
   const lanes: Lanes = { all: [], height: 0, of: new Map() };
   const add = (first: number, last: number, size: number, isNamed: boolean, height: number) => {
-    lanes.all.push({ first, last, size, logged: [], isNamed, top: lanes.height, height, blame: [], hasOdd: false, absent: size });
+    lanes.all.push({
+      first,
+      last,
+      size,
+      logged: [],
+      isNamed,
+      top: lanes.height,
+      height,
+      blamed: [],
+      named: [],
+      hasOdd: false,
+      absent: size,
+    });
     lanes.height += height + (isNamed ? 2 : 0);
   };
   const isDense = shown.size > MOST_NAMED;
@@ -65,10 +78,13 @@ export function lanesOf(index: Index, chosen: Ranks | undefined): Lanes {
       lane.absent -= Number(!untraced.has(rank.rank));
     }
   }
-  for (const { kind, ranks: text } of index.blamed) {
+  for (const { kind, isBlamed, ranks: text } of index.marked) {
     const ranks = Ranks.parse(text);
     for (let position = 0; position < ranks.size; position++) {
-      for (const at of lanesFor(ranks.at(position))) if (!lanes.all[at].blame.includes(kind)) lanes.all[at].blame.push(kind);
+      for (const at of lanesFor(ranks.at(position))) {
+        const kinds = lanes.all[at][isBlamed ? "blamed" : "named"];
+        if (!kinds.includes(kind)) kinds.push(kind);
+      }
     }
   }
   return lanes;

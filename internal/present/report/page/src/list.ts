@@ -55,10 +55,10 @@ export class List {
     return Math.min(ROW_HEIGHT, TALLEST / this.records.length);
   }
 
-  /** Shows other records, with the one at this place in the middle. */
-  show(records: Uint32Array, place: number): void {
+  /** Shows other records, and goes to one of them. */
+  show(records: Uint32Array, place: number, share: number): void {
     this.records = records;
-    this.goTo(place, 0.5);
+    this.goTo(place, share);
   }
 
   /** Puts the row at this place at a share of the window's height. */

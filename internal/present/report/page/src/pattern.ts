@@ -62,6 +62,10 @@ function translate(token: string, literal: string | undefined): string {
   );
 }
 
+/** A row shows a space between message and fields, where their text has a tab. */
+export const withTabs = (expression: string): string =>
+  expression.replace(new RegExp(`${tokens.source}| `, "g"), (token) => (token === " " ? "[ \\t]" : token));
+
 /** Compiles an expression as hpclog cat --grep takes it, in Go's syntax. Throws a SyntaxError for a bad one. */
 export function compile(expression: string, matchCase: boolean): RegExp {
   const [, flags = "", rest] = /^(?:\(\?([ims]+)\))?(.*)$/s.exec(expression) ?? [];

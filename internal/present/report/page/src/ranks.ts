@@ -41,6 +41,15 @@ export class Ranks {
     return at >= 0 && rank <= this.spans[at][1] ? this.before[at] + rank - this.spans[at][0] : -1;
   }
 
+  /** Returns how many of the ranks from first to last the set has. */
+  countIn(first: number, last: number): number {
+    const below = (rank: number) => {
+      const at = countWhile(this.spans.length, (i) => this.spans[i][0] < rank) - 1;
+      return at < 0 ? 0 : this.before[at] + Math.min(rank, this.spans[at][1] + 1) - this.spans[at][0];
+    };
+    return below(last + 1) - below(first);
+  }
+
   has(rank: number): boolean {
     return this.positionOf(rank) >= 0;
   }

@@ -1,6 +1,6 @@
 import { make } from "./dom";
 import { split, unindent } from "./fields";
-import type { Run } from "./run";
+import type { Run, Statement } from "./run";
 import { elapsed, levelNames, plural } from "./words";
 
 /** A row shows so many characters. The details have the rest. */
@@ -30,17 +30,23 @@ export function textOf(run: Run, record: number, pattern?: RegExp): HTMLElement 
   return text;
 }
 
+export const placeOf = ({ place }: Statement): string => (place === "hpclog:0" || place === "-" ? "" : place);
+
 export function rowOf(run: Run, record: number, pattern: RegExp | undefined): HTMLElement {
-  const { level, channel, place } = run.statement(record);
+  const statement = run.statement(record);
+  const { level, channel } = statement;
+  const cell = (name: string, label: string) => make("bdi", name, ...marked(label, MESSAGE_LENGTH, pattern));
+  const [child, text] = [run.childOf(record), textOf(run, record, pattern)];
+  if (child) text.prepend(cell("child", child), " ");
   const row = make(
     "div",
     `record ${levelNames[level]}`,
     make("span", "time", elapsed(run.times[record])),
-    make("span", "rank", `r${run.rankOf(record)}`),
-    make("span", "level", levelNames[level]),
-    make("bdi", "channel", channel),
-    textOf(run, record, pattern),
-    make("bdi", "place", place === "hpclog:0" || place === "-" ? "" : place),
+    cell("rank", `r${run.rankOf(record)}`),
+    cell("level", levelNames[level]),
+    cell("channel", channel),
+    text,
+    cell("place", placeOf(statement)),
   );
   const gap = run.gapBefore.get(record);
   if (gap)

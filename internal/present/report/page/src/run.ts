@@ -1,5 +1,5 @@
 import { countWhile } from "./arithmetic";
-import { type Block, decode, inflate } from "./blocks";
+import { type Block, decode, inflate, wordsOf } from "./blocks";
 import type { Gap, Index, Rank } from "./index";
 
 export interface Statement {
@@ -8,26 +8,26 @@ export interface Statement {
   place: string;
 }
 
-/** One text of a shape, and how many records of a block have that shape. */
-export interface Sample {
-  channel: string;
-  text: string;
-  records: number;
-}
+/** The channels with the calls by which ranks meet. */
+export const callChannels = ["mpi", "torch"];
 
 /** The run and its records. A record is a number, from 0 in time order, with a place in each column. */
 export class Run {
   readonly times: Float64Array;
   readonly originOf: Uint32Array;
   readonly statementOf: Uint32Array;
-  /** How long an MPI call took until its record, and 0 for other records. */
+  /** How long a call of MPI or PyTorch took until its record, and 0 for other records. */
   readonly took: Float32Array;
   /** Message and fields, as the text format writes them. */
   texts: string[];
   readonly statements: Statement[] = [];
-  readonly samples: Sample[] = [];
   readonly ranks: Map<number, Rank>;
   readonly gapBefore = new Map<number, Gap>();
+  /** The records that are left out. */
+  readonly leftOut: number;
+  private readonly blocks: Pick<Block, "shapeOf" | "columns">[];
+  /** For each record in the order of the blocks, its number. It is not there if the two orders agree. */
+  private readonly placeOf?: Uint32Array;
 
   constructor(
     readonly index: Index,
@@ -47,8 +47,10 @@ export class Run {
       this.take(block, first, statementIds, zeroOfOrigin);
       first += block.texts.length;
     }
-    const placeOf = this.sort();
-    for (const gap of index.gaps) if (gap.before >= 0) this.gapBefore.set(placeOf?.[gap.before] ?? gap.before, gap);
+    this.blocks = blocks.map(({ shapeOf, columns }) => ({ shapeOf, columns }));
+    this.placeOf = this.sort();
+    this.leftOut = index.gaps.reduce((sum, gap) => sum + gap.records, 0);
+    for (const gap of index.gaps) if (gap.before >= 0) this.gapBefore.set(this.placeOf?.[gap.before] ?? gap.before, gap);
   }
 
   get count(): number {
@@ -57,6 +59,25 @@ export class Run {
 
   rankOf(record: number): number {
     return this.index.origins[this.originOf[record]][0];
+  }
+
+  /** Returns the name of the worker or helper that has logged a record, or "". */
+  childOf(record: number): string {
+    return this.index.children[this.index.origins[this.originOf[record]][2]]?.name ?? "";
+  }
+
+  /** Calls each with every record that has a quantity, in no order, and with its text of it. */
+  eachWord(quantity: number, each: (record: number, word: string) => void): void {
+    let first = 0;
+    for (const { shapeOf, columns } of this.blocks) {
+      const ofShape: { words: string[]; taken: number }[] = [];
+      for (const column of columns) if (column.quantity === quantity) ofShape[column.shape] = { words: wordsOf(column), taken: 0 };
+      for (let i = 0; i < shapeOf.length && ofShape.length > 0; i++) {
+        const column = ofShape[shapeOf[i]];
+        if (column) each(this.placeOf?.[first + i] ?? first + i, column.words[column.taken++]);
+      }
+      first += shapeOf.length;
+    }
   }
 
   statement(record: number): Statement {
@@ -82,17 +103,13 @@ export class Run {
       }
       return statementIds.get(head) ?? 0;
     });
-    const firstSample = this.samples.length;
-    const isCall = new Uint8Array(heads.length);
+    const isCall: boolean[] = [];
     for (let i = 0; i < texts.length; i++) {
       const [shape, text] = [shapeOf[i], texts[i]];
-      // Shapes are numbered as they first occur.
-      if (firstSample + shape === this.samples.length) {
-        const { channel } = this.statements[statementOfShape[shape]];
-        this.samples.push({ channel, text, records: 0 });
-        isCall[shape] = Number(channel === "mpi" && /[\t ]call=.* duration_ns=/.test(text) && !/ state=/.test(text));
-      }
-      this.samples[firstSample + shape].records++;
+      isCall[shape] ??=
+        callChannels.includes(this.statements[statementOfShape[shape]].channel) &&
+        /[\t ]call=.* duration_ns=/.test(text) &&
+        !/ state=/.test(text);
       this.times[first + i] = times[i] - zeroOfOrigin[origins[i]];
       this.statementOf[first + i] = statementOfShape[shape];
       if (isCall[shape]) this.took[first + i] = digitsAfter(" duration_ns=", text) / 1000;
@@ -126,6 +143,8 @@ function digitsAfter(key: string, text: string): number {
 }
 
 export async function load(): Promise<Run> {
-  const [index, ...blocks] = [...document.querySelectorAll("script.index, script.block")].map(inflate);
-  return new Run(JSON.parse(new TextDecoder().decode(await index)), await Promise.all(blocks.map(async (bytes) => decode(await bytes))));
+  const [indexBytes, ...blocks] = [...document.querySelectorAll("script.index, script.block")].map(inflate);
+  const index: Index = JSON.parse(new TextDecoder().decode(await indexBytes));
+  const listed = new Set(index.quantities.map(({ id }) => id));
+  return new Run(index, await Promise.all(blocks.map(async (bytes) => decode(await bytes, listed))));
 }

@@ -9,6 +9,8 @@ const blank = {
   to: "",
   only: "",
   record: "",
+  /** The first record in sight in the list. */
+  top: "",
   number: "",
   scale: "",
 };
@@ -16,17 +18,26 @@ const blank = {
 /** All that the user has chosen, as it stands in the URL after the #. */
 export type State = typeof blank;
 
-export const noFilters: Partial<State> = { search: "", level: "", channel: "", rank: "", only: "" };
+export const noFilters: Partial<State> = { search: "", case: "", plain: "", level: "", channel: "", rank: "", only: "" };
 
 /** Who changed the state. Changes that one of them makes in quick succession are one step of Back. */
 export type Cause = keyof State | "view" | "zoom" | "list" | "jump" | "history";
 
 const SAME_STEP_MS = 1500;
 
+/** Reads a URL as people type it, too. */
 function fromURL(): State {
-  const given = new URLSearchParams(location.hash.slice(1));
   const state = { ...blank };
-  for (const key of Object.keys(blank) as (keyof State)[]) state[key] = given.get(key) ?? "";
+  for (const [name, value] of new URLSearchParams(location.hash.slice(1))) {
+    const key = name.trim().toLowerCase();
+    if (Object.hasOwn(blank, key)) state[key as keyof State] = key === "search" || key === "rank" ? value : value.trim();
+  }
+  state.level = state.level
+    .toLowerCase()
+    .replace(/^warning$/, "warn")
+    .replace(/^trace$/, "");
+  state.scale = state.scale.toLowerCase().replace(/^logarithmic$/, "log");
+  for (const key of ["case", "plain", "only"] as const) if (/^(0|no|off|false)$/i.test(state[key])) state[key] = "";
   return state;
 }
 
@@ -53,15 +64,25 @@ export class Store {
     if (this.hash() !== before && !continues && cause !== "list") {
       if (this.timer) history.replaceState(null, "", before);
       history.pushState(null, "", this.hash());
-    } else if (!this.timer) {
-      // Browsers refuse to change the URL as often as a pointer moves.
-      this.timer = setTimeout(() => {
-        this.timer = 0;
-        history.replaceState(null, "", this.hash());
-      }, 350);
+    } else {
+      this.writeSoon();
     }
     this.last = { cause, at: performance.now() };
     this.changed(cause);
+  }
+
+  /** Keeps in the URL what the page shows already. */
+  note(changes: Partial<State>): void {
+    this.state = { ...this.state, ...changes };
+    this.writeSoon();
+  }
+
+  /** Browsers refuse to change the URL as often as a pointer moves. */
+  private writeSoon(): void {
+    this.timer ||= setTimeout(() => {
+      this.timer = 0;
+      history.replaceState(null, "", this.hash());
+    }, 350);
   }
 
   private hash(): string {

@@ -1,54 +1,84 @@
-import { isNumber, type Quantity } from "./quantities";
+import type { Quantity } from "./index";
 import type { Run } from "./run";
 
-/** The records that have a quantity, in time order, and their values. */
+/** Numbers in time order. Each has an owner, such as a rank, and a record or -1. */
 export interface Values {
-  records: Uint32Array;
+  times: Float64Array;
   values: Float64Array;
+  owners: Int32Array;
+  records: Int32Array;
 }
 
-export function valuesOf(run: Run, quantity: Quantity): Values {
-  const [records, values] = [new Uint32Array(run.count), new Float64Array(run.count)];
-  const mayHave = run.statements.map(({ channel }) => channel !== "hpclog");
-  let count = 0;
-  for (let record = 0; record < records.length; record++) {
-    const word = mayHave[run.statementOf[record]] ? quantity.valueIn(run.texts[record]) : undefined;
-    if (word === undefined || !isNumber.test(word)) continue;
-    records[count] = record;
-    values[count++] = Number(word) || Number(word.replace(/d/i, "e")); // Fortran writes 1.0D+00
+export const valuesFor = (count: number): Values => ({
+  times: new Float64Array(count),
+  values: new Float64Array(count),
+  owners: new Int32Array(count),
+  records: new Int32Array(count).fill(-1),
+});
+
+/** Reads a number as package numbers does. Fortran writes 1.0D+00 and 0.1+100, and Go 1m2.5s. */
+function parse(word: string, units: Record<string, number>): number {
+  const plain = Number(word);
+  if (!Number.isNaN(plain) || /^[-+]?nan\b/i.test(word)) return plain;
+  const sign = word.startsWith("-") ? -1 : 1;
+  if (/^[-+]?inf/i.test(word)) return sign * Infinity;
+  let sum = 0;
+  for (const [, digits, exponent = "0", unit] of word.matchAll(/([\d.]+)(?:(?:[ed]|(?=[-+]))([-+]?\d+))? ?(\p{L}*)/giu)) {
+    sum += Number(`${digits}e${exponent}`) * (units[unit] ?? 1);
   }
-  return { records: records.slice(0, count), values: values.slice(0, count) };
+  return sign * sum;
 }
 
-export function where({ records, values }: Values, holds: (record: number, value: number) => boolean): Values {
-  const kept = { records: new Uint32Array(records.length), values: new Float64Array(records.length) };
+export function valuesOf(run: Run, { id }: Quantity): Values {
+  const [ofRecord, hasValue] = [new Float64Array(run.count), new Uint8Array(run.count)];
   let count = 0;
-  for (let i = 0; i < records.length; i++) {
-    if (!holds(records[i], values[i])) continue;
-    kept.records[count] = records[i];
-    kept.values[count++] = values[i];
+  run.eachWord(id, (record, word) => {
+    ofRecord[record] = parse(word, run.index.units);
+    hasValue[record] = 1;
+    count++;
+  });
+  const all = valuesFor(count);
+  for (let record = 0, at = 0; record < run.count; record++) {
+    if (!hasValue[record]) continue;
+    all.times[at] = run.times[record];
+    all.values[at] = ofRecord[record];
+    all.owners[at] = run.rankOf(record);
+    all.records[at++] = record;
   }
-  return { records: kept.records.subarray(0, count), values: kept.values.subarray(0, count) };
+  return all;
 }
 
+/** Returns the values at the places that hold. */
+export function where(all: Values, holds: (at: number) => boolean): Values {
+  const places = new Uint32Array(all.times.length);
+  let count = 0;
+  for (let at = 0; at < places.length; at++) if (holds(at)) places[count++] = at;
+  if (count === places.length) return all;
+  const kept = valuesFor(count);
+  for (const key of ["times", "values", "owners", "records"] as const) {
+    const [from, to] = [all[key], kept[key]];
+    for (let at = 0; at < count; at++) to[at] = from[places[at]];
+  }
+  return kept;
+}
+
+/** The places are -1 if there is no such value. Of equal values, the first counts. */
 export interface Summary {
-  finite: Values;
-  /** The records whose value is NaN or infinite. */
-  broken: Uint32Array;
-  /** Places in finite, or -1. */
+  notFinite: number;
+  firstNotFinite: number;
   lowest: number;
   highest: number;
 }
 
-export function summarize(all: Values): Summary {
-  const isClean = all.values.every(Number.isFinite);
-  const finite = isClean ? all : where(all, (_, value) => Number.isFinite(value));
-  const broken = isClean ? new Uint32Array() : where(all, (_, value) => !Number.isFinite(value)).records;
-  const { values } = finite;
-  let [lowest, highest] = values.length > 0 ? [0, 0] : [-1, -1];
-  for (let i = 0; i < values.length; i++) {
-    if (values[i] < values[lowest]) lowest = i;
-    if (values[i] > values[highest]) highest = i;
+export function summarize({ values }: Values): Summary {
+  const summary = { notFinite: 0, firstNotFinite: -1, lowest: -1, highest: -1 };
+  for (let at = 0; at < values.length; at++) {
+    if (!Number.isFinite(values[at])) {
+      if (summary.notFinite++ === 0) summary.firstNotFinite = at;
+      continue;
+    }
+    if (summary.lowest < 0 || values[at] < values[summary.lowest]) summary.lowest = at;
+    if (summary.highest < 0 || values[at] > values[summary.highest]) summary.highest = at;
   }
-  return { finite, broken, lowest, highest };
+  return summary;
 }

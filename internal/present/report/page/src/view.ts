@@ -56,6 +56,12 @@ export class View implements Span {
     this.store.set(this.stateOf(from, width), "view");
   }
 
+  /** Shows a stretch with some room around it. It may be a single moment. */
+  showAround({ from, to }: Span): void {
+    const margin = to > from ? (to - from) / 20 + 1 : this.span / 200;
+    this.show(from - margin, to - from + 2 * margin);
+  }
+
   pan(widths: number): void {
     this.show(this.from + widths * this.width, this.width);
   }

@@ -69,6 +69,13 @@ type Scanner struct {
 // Scan begins at the first word of text.
 func (h Hosts) Scan(text string) Scanner { return Scanner{text: text, hosts: h} }
 
+// First returns the word that a text begins with.
+func First(text string) Word {
+	s := Scanner{text: text}
+	kind, length := s.measure(text)
+	return Word{kind, text[:length]}
+}
+
 func isDigit(c byte) bool  { return c-'0' <= 9 }
 func isLetter(c byte) bool { return c|0x20-'a' < 26 || c == '_' || c >= 0x80 }
 func isHex(c byte) bool    { return isDigit(c) || c|0x20-'a' < 6 }
