@@ -21,7 +21,7 @@ const (
 type reportedJob struct{ ranks, records int }
 
 // With four text files, cat only copies lines, so those are the hardest to keep up with. The last job is beyond the page's budget.
-var reportedJobs = []reportedJob{{4, 1e6}, {1000, 1e6}, {10000, 1e6}, {4, 5e6}}
+var reportedJobs = []reportedJob{{4, 1e6}, {1000, 1e6}, {10000, 1e6}, {100000, 1e6}, {4, 5e6}}
 
 func (j reportedJob) name(command string) string {
 	return fmt.Sprintf("%s, %d ranks, %dM records", command, j.ranks, j.records/1e6)

@@ -53,9 +53,10 @@ func (p *process) writesTo(paths []string) bool {
 	config, _ := settings.Compile(p.origin)
 	for _, path := range paths {
 		named, _ := os.Stat(path)
+		unmade, _ := filepath.Abs(path) // a process that is well may have written nothing yet
 		for _, output := range config.Outputs {
 			for place := output.Path; filepath.IsAbs(place) && place != "/"; place = filepath.Dir(place) {
-				if info, err := os.Stat(place); err == nil && os.SameFile(info, named) {
+				if info, err := os.Stat(place); err == nil && os.SameFile(info, named) || place == unmade {
 					return true
 				}
 			}

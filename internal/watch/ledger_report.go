@@ -18,6 +18,7 @@ type occasion string
 // Only at exit is a live block a leak.
 const (
 	atExit             occasion = "exit"
+	atDump             occasion = "the dump"
 	atCrash            occasion = "the crash"
 	atFailedAllocation occasion = "the failed allocation"
 )
@@ -45,7 +46,7 @@ func (t *total) fields() []record.Field {
 }
 
 // report returns records without time or origin: one for each space, and then
-// one for each call site with live blocks, largest first.
+// one for each call site with live blocks, largest first. A dump gets only those for the spaces.
 func (l *Ledger) report(occasion occasion) (report []record.Event) {
 	own := record.OwnPlace(record.MemoryChannel)
 	level, kind, verdict, remark := record.Warn, record.KindLiveBlocks, "still live", ""
@@ -63,11 +64,14 @@ func (l *Ledger) report(occasion occasion) (report []record.Event) {
 		s := l.spaces[name]
 		sum := s.totals(&sites)
 		spaceLevel := level
-		if occasion == atExit && sum.blocks == 0 {
+		if occasion == atDump || occasion == atExit && sum.blocks == 0 {
 			spaceLevel = record.Info
 		}
 		message := fmt.Sprintf("%s at %s: %s live, peak %s%s", name, occasion, &sum, printf.Size(s.peak), remark)
 		report = append(report, record.NewOfKind(record.KindMemoryTotal, own, spaceLevel, message, slices.Concat(sum.fields(), []record.Field{record.Int(record.PeakBytesKey, int64(s.peak))}, partial)...))
+	}
+	if occasion == atDump {
+		return report
 	}
 	slices.SortFunc(sites, func(a, b total) int {
 		return cmp.Or(cmp.Compare(b.bytes, a.bytes), cmp.Compare(a.File, b.File), a.Line-b.Line, cmp.Compare(a.space, b.space))

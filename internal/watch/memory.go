@@ -47,8 +47,14 @@ func (m *memory) Observe(news *drain.News) (findings []drain.Finding, wantsTicks
 		for i := range news.Events {
 			findings = append(findings, m.see(&news.Events[i], &news.Subject)...)
 		}
+	case drain.Dump:
+		findings = m.totals()
 	case drain.Closing:
 		findings = m.reportOnce(atExit)
+	}
+	// A flight recorder forgets allocations, and may not be written again. So files get the peaks whatever is traced.
+	for i, f := range findings {
+		findings[i].Unobtrusive = f.Event.Level < record.Warn && (news.Occasion == drain.Dump || !news.Config.Traces(record.MemoryChannel))
 	}
 	return findings, false
 }
@@ -72,6 +78,13 @@ func (m *memory) see(e *record.Event, subject *drain.Subject) []drain.Finding {
 		}
 	}
 	return nil
+}
+
+func (m *memory) totals() []drain.Finding {
+	if !m.ledger.used() {
+		return nil
+	}
+	return following(new(record.Event), m.ledger.report(atDump)...)
 }
 
 func (m *memory) reportOnce(why occasion) []drain.Finding {

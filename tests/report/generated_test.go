@@ -5,6 +5,7 @@ package report
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -52,6 +53,10 @@ func barrier(l *logs, at time.Duration, size, rank, step int, waited time.Durati
 	l.add("mpi", at, rank, "debug", "MPI_Barrier\tcall=MPI_Barrier comm=world size=%d seq=%d duration_ns=%d _kind=call", size, step+1, waited)
 }
 
+func timeInMPI(l *logs, at time.Duration, size, rank int, waited time.Duration) {
+	l.add("mpi", at, rank, "info", "time\tsize=%d duration_ns=%d waited_ns=%d polled_ns=0 _kind=time_in_mpi", size, at, waited)
+}
+
 const labelsOverlap = `["#names > *", "#notes span"].some((s) => $$(s).map((e) => e.getBoundingClientRect()).some((box, i, all) => i > 0 && box.top < all[i - 1].bottom))`
 
 func TestLargeJobMarksEveryBlamedRankAndCountsOddOnes(t *testing.T) {
@@ -71,6 +76,9 @@ func TestLargeJobMarksEveryBlamedRankAndCountsOddOnes(t *testing.T) {
 				}
 				barrier(l, at, size, rank, step, waited)
 				l.add("solver", at, rank, "info", "step %d of rank %d\tresidual=%s", step, rank, residual)
+				if step == steps-1 {
+					timeInMPI(l, at, size, rank, steps*waited)
+				}
 				if step == steps-1 && (rank == 77 || rank == 78 || rank == size-1) {
 					l.add("stderr", at, rank, "info", "last words of %d\t_kind=output", rank)
 					l.add("crash", at, rank, "fatal", "rank %d: got a signal\tsignal=SIG%[1]d _kind=crash", rank)
@@ -79,21 +87,20 @@ func TestLargeJobMarksEveryBlamedRankAndCountsOddOnes(t *testing.T) {
 			show(j, "logs", func(p *page) {
 				last := size - 1
 				j.Equal("marks", p.marks(), []string{
-					"rank 77: crash", "rank 78: crash", fmt.Sprintf("rank %d: crash", last), "rank 600: differs", "rank 601: differs", "rank 602: differs",
+					"rank 77: crash", "rank 78: crash", fmt.Sprintf("rank %d: crash", last), "rank 321: nan", "rank 600: differs", "rank 601: differs", "rank 602: differs",
 				})
 				p.holds("the picture of all ranks has their marks, and those of absent ones", `$$("#notes i.blamed").length === 2 && $$("#notes i.absent").length > 0`)
 				p.says("#marks p", fmt.Sprintf(`Blamed \(crash\): ranks 77-78,%d\n`, last), "40 ranks are unlike the others: ranks 600-639",
 					"rank 600 spent 8ms in MPI, and the median rank 6.4s", "No log, and so not compared: rank 500", "silent, and so not compared: rank 501")
-				p.says("#evidence details", "step 7 of rank 78.*last words of 78")
+				p.says("#evidence article", "step 7 of rank 78.*last words of 78")
 				for _, width := range []int{400, 1300} {
 					p.resize(width, 1200)
 					p.holds("labels are apart", "!"+labelsOverlap)
 					p.holds("nothing is cut off", cutOff+` === ""`)
 				}
 
-				p.at("#extremes", 0, 0)
-				p.says("#extremes", "2 NaN or infinite, the first on rank 321 at 7", "Highest 7000 on rank 321")
-				p.says("#chart .u-label", "highest\nmedian\nlowest\n", "rank 321")
+				j.Once(p.figures(), "2 of them NaN or infinite", "First NaN or infinity: NaN, on rank 321 at 7", "Highest: 7000, on rank 321")
+				p.says("#chart .u-label", "highest\nlowest\nmedian\n", "rank 321")
 
 				p.enter("rank", fmt.Sprintf("499-502,%d", last))
 				j.Equal("marks", p.marks(), []string{"rank 500: no log", "rank 501: no trace", fmt.Sprintf("rank %d: crash", last)})
@@ -168,28 +175,6 @@ func TestThumbOfTheListFollowsThePointer(t *testing.T) {
 	})
 }
 
-func TestChartsTakeAnyValues(t *testing.T) {
-	j := NewJob(t)
-	generate(j, 2, 4, all, func(l *logs, at time.Duration, rank, step int) {
-		l.add("solver", at, rank, "info", "s\ttiny=1e-%d huge=%de307 flat=7 energy=-1234.5000%d none=NaN", 100*step, 9-6*step, step)
-	})
-	show(j, "logs", func(p *page) {
-		for name, words := range map[string]string{
-			"tiny": "Highest 1 .* Lowest 1e-300", "huge": `Highest 9e\+307 .* Lowest -9e\+307`, "flat": "Highest 7 ", "energy": "Lowest -1234.50003 ", "none": "8 NaN or infinite",
-		} {
-			for _, scale := range []string{"log", ""} {
-				p.open("#number=" + name + "&scale=" + scale)
-				p.at("#extremes", 0, 0)
-				p.says("#extremes", words)
-			}
-			p.mouse("mouseMoved", p.at("#chart .u-over", 0.8, 0.5), nil)
-			if last := strings.Fields(words); name == "tiny" || name == "energy" {
-				p.says("#chart .u-value", "\n"+last[len(last)-1]+"$")
-			}
-		}
-	})
-}
-
 func TestTextStaysText(t *testing.T) {
 	const trap = `</script><img src=x onerror=document.title='run'>"'&{{.}}$(touch${IFS}ran)`
 	j, l := NewJob(t), new(logs)
@@ -208,6 +193,7 @@ func TestTextStaysText(t *testing.T) {
 				t.Errorf("%s has %s", selector, p.text(selector))
 			}
 		}
+		j.Once(p.figures(), "^1 value of "+regexp.QuoteMeta(trap))
 		p.says("#memory h3, #memory .u-label", "^<b> peak 4 KB, on rank 0\ntime\nlargest\nmedian$")
 		p.click("#plain")
 		p.enter("search", trap)

@@ -28,14 +28,16 @@ func solve(j *Job, scenario string, flags ...string) {
 	MPIs[0].Run(j, slices.Concat([]string{Hpclog(), "run", "--output", "logs/run.%r.log"}, flags, []string{"--", solver, scenario})...)
 }
 
-func TestLateRecordsOfABusyStatementAreThere(t *testing.T) {
+func TestCrashHasTheLateRecordsOfABusyStatement(t *testing.T) {
 	j := mpiJob(t)
 	solve(j, "crash", "--trace", "solver", "--capture")
-	show(j, "logs", func(p *page) {
+	showInBoth(j, "logs", func(p *page) {
 		count := len(j.Parse(j.Cat("logs", "--format", "json").Stdout))
 		p.says("#shown", fmt.Sprintf(`^%d,%03d of %[1]d,%03d records$`, count/1000, count%1000))
 		p.says("#left-out", "^Every record of the logs is on this page")
-		p.says("#evidence details[open]", `Last records of rank 2.*step 1999 with 64 cells.*step 2000 with -1 cells Last output of rank 2halo of rank 2 is empty`)
+		p.says("#verdict.bad .fine", `^The job failed. Blamed: rank 2.$`)
+		p.click("#evidence summary")
+		p.says("#evidence article", `Last records of rank 2.*step 1999 with 64 cells.*step 2000 with -1 cells Last output of rank 2halo of rank 2 is empty`)
 		j.Equal("marks", p.marks(), []string{"rank 2: crash"})
 
 		p.enter("rank", "2")
@@ -142,8 +144,8 @@ func TestFiltersLiveInTheURL(t *testing.T) {
 			p.enter("search", untranslatable)
 			p.says("#problems", "searched as plain text")
 		}
-		p.open("#channel=none&rank=3-1&search=(&record=-5&from=x&to=1e99&level=loud&number=none")
-		p.says("#problems", `"3-1" is not a rank or a rising range`, "searched as plain text", "No record has the channel none")
+		p.open("#channel=none&rank=3-1&search=(&record=-5&top=1e9&from=x&to=1e99&level=loud&number=none")
+		p.says("#problems", `"loud" is not a level`, "No number is called none", `"3-1" is not a rank or a rising range`, "searched as plain text", "No record has the channel none")
 	})
 }
 
@@ -152,8 +154,8 @@ func TestNumbersAreDrawnByRank(t *testing.T) {
 	solve(j, "", "--trace", "solver,mpi")
 	show(j, "logs", func(p *page) {
 		p.at("#extremes", 0, 0)
-		p.says("#number option", "(?m)^residual$", "(?m)^step …$", "(?m)^duration_ns$")
-		p.says("#extremes", `^804 values of residual\. Highest 4 on rank 3 .* Lowest 4\.4\d+e-5 on rank 0`)
+		p.says("#number option", "(?m)^residual$", "(?m)^unpacking step …$", "(?m)^with … cells$", "(?m)^duration_ns$")
+		p.says("#extremes", `^804 values of residual\.`, `Highest: 4, on rank 3 `, `Lowest: 4\.4\d+e-5, on rank 0`)
 		p.says("#chart .u-label", "^time\nrank 0\nrank 1\nrank 2\nrank 3$")
 		p.holds("each rank's line is on the canvas", `((canvas) => {
 			const pixels = new Uint32Array(canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer);
@@ -162,10 +164,9 @@ func TestNumbersAreDrawnByRank(t *testing.T) {
 		p.click("#chart .u-over")
 		p.says("#details dt", "Thread")
 		p.enter("rank", "1")
-		p.enter("number", "step …")
-		p.at("#extremes", 0, 0)
-		p.says("#extremes", `^2,001 values of step …\. Highest 2000 on rank 1`)
-		p.click("#extremes button")
+		p.enter("number", "unpacking step …")
+		j.Once(p.figures(), `^2,001 values of unpacking step … on the chosen ranks\.`, `Highest: 2000, on rank 1`)
+		p.click("#extremes .line")
 		p.says("#details", "^unpacking step 2000 ")
 	})
 }
@@ -175,9 +176,9 @@ func TestUntracedRanksAreGapsAndNotCompared(t *testing.T) {
 	solve(j, "", "--trace", "mpi", "--ranks", "0,3")
 	show(j, "logs", func(p *page) {
 		j.Equal("marks", p.marks(), []string{"rank 1: no trace", "rank 2: no trace"})
-		p.says("#mpi > p", `^Least \S+ \(rank [03]\), .* ranks 1-2 are not all logged`)
-		j.Never(p.text("#mpi > p"), "tend to wait", `\(rank [12]\)`)
-		p.says("#mpi .bars .hint", `\nnot logged\nnot logged\n`)
+		p.says("#mpi > p", `^Least \S+ \(rank [03]\), .* Not known for ranks 1-2`)
+		j.Never(p.text("#mpi > p"), `\(rank [12]\)`)
+		p.says("#mpi .bars .hint", `\nnot known\nnot known\n`)
 		p.says("#verdict .hint", "no MPI call of ranks 1-2 is logged")
 		if traced, untraced := p.colourAt(0.5, 0.1), p.colourAt(0.5, 0.35); traced == untraced || untraced != "0,0,0,0" {
 			t.Errorf("rank 0 has the colour %s, and rank 1 %s", traced, untraced)
@@ -209,7 +210,6 @@ func TestOverwrittenHistoryIsNotDrawnAsSilence(t *testing.T) {
 		// A rank may start late, so the stripes have no fixed place.
 		opacities := p.eval(`$("#lanes").getContext("2d").getImageData(0, 5, $("#lanes").width, 1).data.filter((_, i) => i %% 4 === 3).join(" ")`)
 		j.Once(opacities, `^.*?\b((128 )+(0 )+){3}`)
-		j.Never(p.text("#mpi > p"), "tend to wait")
 	})
 }
 
@@ -222,12 +222,16 @@ func TestDeadlockHasItsStacksAndBothThemes(t *testing.T) {
 	})
 	j.Must(job.Process.Signal(syscall.SIGTERM))
 	job.Wait()
-	show(j, "hpclog-logs", func(p *page) {
+	showInBoth(j, "hpclog-logs", func(p *page) {
 		p.says("#verdict.bad .summary", `^Deadlock: ranks 1-3 .* ring.c:\d+\n`)
 		p.says("#stacks pre", `r0 in MPI_Barrier main at ring.c:\d+ r1-3 in MPI_Recv main at ring.c:\d+`)
-		p.says("#evidence details[open] .line", `MPI_Recv has not returned.*$`)
+		p.says("#evidence article:first-of-type .line", `MPI_Recv has not returned.*$`)
+		p.click("#verdict .link")
+		p.says("#details", `^MPI_Recv has not returned.*Rank[123]Host`)
 		p.says("#crashes h3", `^r0-3 after`)
 		j.Equal("marks", p.marks(), []string{"rank 1: deadlock", "rank 2: deadlock", "rank 3: deadlock"})
+	})
+	browse(j, chromium, func(p *page) {
 		const background = "getComputedStyle(document.body).backgroundColor"
 		light := p.eval(background)
 		if p.do("Theme", "dark"); p.eval(background) == light {

@@ -1,6 +1,6 @@
 //go:build linux
 
-// The tests here open the page of hpclog report in Chromium.
+// The tests here open the page of hpclog report in Chromium, and some in Firefox too.
 package report
 
 import (

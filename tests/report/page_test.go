@@ -13,7 +13,7 @@ import (
 	. "github.com/hpclog/hpclog/tests/harness"
 )
 
-// page is a window of Chromium. It gets real keys and clicks.
+// page is a window of a browser. It gets real keys and clicks.
 type page struct {
 	*Job
 	steps   *json.Encoder
@@ -28,10 +28,16 @@ const (
 	keyEnd, keyHome, keyEnter, keyTab = "\u0305", "\u0306", "\r", "\t"
 )
 
-func startBrowser(j *Job) *page {
+const chromium, firefox = "chromium", "firefox-esr"
+
+func startBrowser(j *Job, name string) *page {
 	j.Helper()
-	Need(j.T, "chromium")
-	browser := j.With("TMPDIR=" + ShortFolder(j.T)).Command(Product(j.T, "browser", "go", "build", "-C", "tests/browser", "-trimpath", "-o", "OUT"))
+	Need(j.T, name)
+	command := []string{Product(j.T, "browser", "go", "build", "-C", "tests/browser", "-trimpath", "-o", "OUT")}
+	if name == firefox { // it calls home unless it has no network
+		command = slices.Concat(j.InOwnNetwork(""), command, []string{"firefox"})
+	}
+	browser := j.With("TMPDIR=" + ShortFolder(j.T)).Command(command...)
 	browser.Stdin, browser.Stdout = nil, nil
 	steps, err := browser.StdinPipe()
 	j.Must(err)
@@ -47,11 +53,25 @@ func startBrowser(j *Job) *page {
 	return p
 }
 
-// show makes the report of some logs, and runs test on it. The page must cause no message and no request.
+// show makes the report of some logs, and runs test on it in Chromium.
 func show(j *Job, logs string, test func(p *page)) {
 	j.Helper()
 	j.Run(Hpclog(), "report", logs).Exits(0).Says("Wrote hpclog-report.html")
-	p := startBrowser(j)
+	browse(j, chromium, test)
+}
+
+func showInBoth(j *Job, logs string, test func(p *page)) {
+	j.Helper()
+	if show(j, logs, test); !j.Failed() {
+		j.Log("in Firefox:")
+		browse(j, firefox, test)
+	}
+}
+
+// browse wants the page to cause no message and no request.
+func browse(j *Job, browser string, test func(p *page)) {
+	j.Helper()
+	p := startBrowser(j, browser)
 	defer func() {
 		if messages := p.close(); messages != "" {
 			j.Errorf("the browser said %s", Clip(messages))
@@ -203,11 +223,27 @@ func (p *page) colourAt(x, y float64) string {
 	})()`, x, y)
 }
 
+// figures brings the chart into sight, and returns the lines below it.
+func (p *page) figures() string {
+	p.Helper()
+	p.at("#extremes", 0, 0)
+	p.at("#chart", 0, 0)
+	return p.text("#extremes > *")
+}
+
+// goTo changes the URL after the #, as a user may.
+func (p *page) goTo(fragment string) {
+	p.Helper()
+	p.eval("new Promise((done) => { addEventListener('hashchange', done); location.hash = %q + '&again=' + Math.random(); })", fragment)
+}
+
 func TestBrowserHelperNoticesMessagesAndRequests(t *testing.T) {
 	j := NewJob(t)
-	j.Write("hpclog-report.html", `<script>missing()</script><img src="absent.png">`)
-	p := startBrowser(j)
-	p.open("")
-	j.Eventually("both are printed", func() bool { return strings.Count(Contents(p.browser.Err), "\n") >= 2 })
-	j.Once(p.close(), "console: .*missing", "request: .*absent.png")
+	j.Write("hpclog-report.html", `<script>missing()</script><img src="http://localhost.invalid/absent.png">`)
+	for _, browser := range []string{chromium, firefox}[:Scaled(1, 2)] {
+		p := startBrowser(j, browser)
+		p.open("")
+		j.Eventually("both are printed", func() bool { return p.do("Eval", "0") == "0" && strings.Count(Contents(p.browser.Err), "\n") >= 2 })
+		j.Once(p.close(), "console: .*missing", "request: .*absent.png")
+	}
 }

@@ -3,6 +3,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"net/url"
@@ -36,13 +37,15 @@ func randomPattern(random *rand.Rand) string {
 
 // Each record begins with a number of its own.
 var (
-	inCat  = regexp.MustCompile(`(?m)^\S+\[(r\d+) t7\]\[\w+\] \[ app.c:9 \] (#\d+) `)
+	inCat  = regexp.MustCompile(`(?m)^\S+\[(r\d+) t7\]\[(\w+)\] \[ app.c:9 \] (#\d+) `)
 	inPage = regexp.MustCompile(`(?m)^(r\d+) (#\d+) `)
 )
 
+var spaceOutsideClass = regexp.MustCompile(`\[\^\[:alpha:\] \]| `)
+
 func recordsOf(pattern *regexp.Regexp, text string) (found []string) {
 	for _, match := range pattern.FindAllStringSubmatch(text, -1) {
-		found = append(found, match[1]+match[2])
+		found = append(found, match[1]+match[len(match)-1])
 	}
 	slices.Sort(found)
 	return found
@@ -69,11 +72,20 @@ func (p *page) search(random *rand.Rand, pattern, ranks string) (onPage, byCat [
 	} else {
 		pattern = "(?i)" + pattern
 	}
-	p.eval("new Promise((done) => { addEventListener('hashchange', done); location.hash = %q; })", state.Encode()+fmt.Sprint("&again=", random.Int()))
+	p.goTo(state.Encode())
 	if problems := p.text("#problems"); problems != "" {
 		p.Errorf("%s: %s", pattern, problems)
 	}
-	return p.listed(), recordsOf(inCat, p.Cat("logs", "--rank", ranks, "--grep", pattern).Quiet().Stdout)
+	// The page also takes a space for the tab before the fields, and searches a row's labels.
+	pattern = spaceOutsideClass.ReplaceAllStringFunc(pattern, func(token string) string { return cmp.Or(map[string]string{" ": `[ \t]`}[token], token) })
+	byCat = recordsOf(inCat, p.Cat("logs", "--rank", ranks, "--grep", pattern).Quiet().Stdout)
+	inLabel := regexp.MustCompile(pattern).MatchString
+	for _, match := range inCat.FindAllStringSubmatch(p.Cat("logs", "--rank", ranks).Stdout, -1) {
+		if slices.ContainsFunc([]string{match[1], match[2], "solver", "app.c:9"}, inLabel) {
+			byCat = append(byCat, match[1]+match[3])
+		}
+	}
+	return p.listed(), slices.Compact(slices.Sorted(slices.Values(byCat)))
 }
 
 func TestSearchFindsWhatCatFinds(t *testing.T) {
@@ -129,8 +141,8 @@ func TestSearchBeyondTheBudgetSaysWhatIsLeftOut(t *testing.T) {
 		p.says("#left-out:not(.notice)", "none that these filters would show")
 		p.eval(`location.hash = "rank=7"`)
 		p.says("#list .gap", `^Left out before this: \d+ records of rank 7 on solver`)
-		p.at("#extremes", 0, 0)
-		p.says("#extremes", `The chart lacks up to \d+ records`)
+		p.goTo("number=step")
+		j.Once(p.figures(), `^30,000 values of step\. These figures are of all records`)
 
 		lacking := 0
 		for range Scaled(6, 40) {

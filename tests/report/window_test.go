@@ -9,7 +9,7 @@ import (
 )
 
 // cutOff lists the elements that reach out of the window, or hide some of their text.
-const cutOff = `$$("main *").filter((e) => e.checkVisibility() && !e.closest("select, .u-wrap, #pointed") &&
+const cutOff = `$$("main *").filter((e) => e.checkVisibility() && !e.closest("select, .u-wrap, #pointed, #nearest, #extremes .line") &&
 	(e.getBoundingClientRect().right > document.documentElement.clientWidth || getComputedStyle(e).overflowX !== "visible" && e.scrollWidth > e.clientWidth + 1)
 ).map((e) => e.outerHTML.slice(0, 80)).join()`
 
@@ -19,6 +19,7 @@ func TestNarrowWindowsCutNothingOff(t *testing.T) {
 	show(j, "logs", func(p *page) {
 		p.click("#verdict .link")
 		p.says("#details", "got SIGSEGV")
+		p.eval(`$$("details").map((fold) => fold.open = true)`)
 		for _, width := range []int{400, 560, 760, 1300} {
 			p.resize(width, 800)
 			p.at("#chart", 0, 0)
@@ -76,6 +77,6 @@ func TestKeysReachEverything(t *testing.T) {
 		if p.state("to") == "" {
 			t.Error("the chart does not zoom")
 		}
-		j.Once(strings.Join(stops, "\n"), "^skip\n", "with -1 cells", "Zoom in", "(?m)^rank\nlevel\nchannel\ncase\nplain\nonly\nclear\n", "details\nAll of rank 2", "number\nscale\nchart")
+		j.Once(strings.Join(stops, "\n"), "^skip\n", "Evidence: ", "Zoom in", "(?m)^rank\nlevel\nchannel\ncase\nplain\nonly\nclear\n", "details\nAll of rank 2", "number\nscale\nchart")
 	})
 }

@@ -19,6 +19,9 @@ import (
 // finestSteps is more than a chart has points.
 const finestSteps = 512
 
+// Few people chart the fields of calls, or what comes far down the list. Those grids get fewer cells.
+const rarePrice, mostFavoured = 16, 8
+
 // tally is a reading of all numbers.
 type tally struct {
 	*numbers.Scanner
@@ -147,8 +150,8 @@ func (t *tally) gridOf(q *numbers.Quantity) *grid {
 	}
 	if t.grids[q.ID] == nil {
 		t.grids[q.ID] = &grid{rows: map[int]*[]cell{}, price: 1}
-		if record.JoinsRanks(q.Channel) { // calls have many fields, which few people chart
-			t.grids[q.ID].price = 8
+		if record.JoinsRanks(q.Channel) {
+			t.grids[q.ID].price = rarePrice
 		}
 	}
 	return t.grids[q.ID]
@@ -187,6 +190,9 @@ func (s *survey) tally(ctx context.Context, logs *store.Logs, mostCells int) *ta
 // choose returns landmarks that weigh at most room, by their places in a reading. If even one cell
 // for each quantity is too much, they are only those of the first few, and at least of one.
 func (t *tally) choose(quantities []numbers.Quantity, room int) (chosen []int, weight, covered int) {
+	for _, q := range quantities[min(len(quantities), mostFavoured):] {
+		t.grids[q.ID].price = rarePrice
+	}
 	for {
 		weights, isCoarsest := map[int]int{}, t.allowance <= 1
 		for weight, covered = 0, 0; covered < len(quantities); covered++ {

@@ -115,8 +115,8 @@ func (s *survey) memory() (views []*memoryView) {
 			if peak > view.peak || peak == view.peak && h.rank.Number < view.Rank {
 				view.peak, view.Rank = peak, h.rank.Number
 			}
-			hasAll := process.LastGap == 0 && !process.Cut
-			view.MayBeMore = view.MayBeMore || own.isPartial || own.peak == 0 && !hasAll
+			isLedgerOld := own.peak == 0 || process.End == nil && !process.Live
+			view.MayBeMore = view.MayBeMore || own.isPartial || isLedgerOld && (process.LastGap != 0 || process.Cut)
 			if own.peak > own.loggedPeak || process.LastGap != 0 {
 				view.Undrawn.Add(h.rank.Number)
 			} else {

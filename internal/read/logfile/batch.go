@@ -51,6 +51,7 @@ func (b *Batch) Parse(wanted func(*Entry) bool) {
 			b.Entries[i].Event()
 		}
 	}
+	b.reading.keepsFractions = false
 }
 
 // Reset empties the batch.

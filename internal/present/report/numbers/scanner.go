@@ -3,6 +3,7 @@ package numbers
 import (
 	"hash/maphash"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/hpclog/hpclog/internal/read/logfile"
@@ -15,6 +16,9 @@ const (
 	MostQuantities = 50_000
 	mostInARecord  = 200
 )
+
+// charted are the kinds of record whose numbers are quantities. Those of the others are hpclog's remarks.
+var charted = []record.Kind{record.KindPlain, record.KindOutput, record.KindCall, record.KindAllocated, record.KindFreed}
 
 // Shape is what the records of one statement have in common.
 type Shape struct {
@@ -63,7 +67,7 @@ func (s *Scanner) Scan(e *logfile.Entry, table *Table) Line {
 	s.split(body)
 	shape := s.shapes[string(s.shape)]
 	if shape == nil {
-		shape = s.addShape(len(s.shape), head, nil)
+		shape = s.addShape(e, len(s.shape), head, nil)
 	}
 	if shape.isHeading {
 		table.offer(body)
@@ -73,7 +77,7 @@ func (s *Scanner) Scan(e *logfile.Entry, table *Table) Line {
 		if under := s.shapes[string(s.shape)]; under != nil {
 			shape = under
 		} else {
-			shape = s.addShape(len(shape.Text), head, namesIn(heading, shape.columns))
+			shape = s.addShape(e, len(shape.Text), head, namesIn(heading, shape.columns))
 		}
 	}
 	for i, q := range shape.Quantities {
@@ -85,7 +89,7 @@ func (s *Scanner) Scan(e *logfile.Entry, table *Table) Line {
 }
 
 // addShape takes the lengths of the shape's text and of its head. For a row it comes twice: first alone, and then with the heading after the text.
-func (s *Scanner) addShape(length, head int, columns []string) *Shape {
+func (s *Scanner) addShape(e *logfile.Entry, length, head int, columns []string) *Shape {
 	if len(s.shapes) == mostShapes {
 		clear(s.shapes)
 	}
@@ -93,7 +97,7 @@ func (s *Scanner) addShape(length, head int, columns []string) *Shape {
 	shape := &Shape{Text: key[:length], Quantities: make([]*Quantity, len(s.holes))}
 	s.shapes[key] = shape
 	channel, place, _ := strings.Cut(key[1:head-1], "\t")
-	if channel == record.OwnChannel || channel == record.CrashChannel || channel == record.StackChannel {
+	if channel == record.OwnChannel || !slices.Contains(charted, e.Kind()) {
 		return shape
 	}
 	text := shape.Text[head:]
@@ -168,6 +172,8 @@ var (
 	pair = regexp.MustCompile(`("(?:[^"\\]|\\.)*"|[^ ="]+)=("(?:[^"\\]|\\.)*"|[^ ]*)`)
 	// numeric is a value with one number and any unit, or with a list of numbers.
 	numeric = regexp.MustCompile(`^"?(\x01 ?[\pL%/]{0,6}|[\[\], \x01]+)"?$`)
+	// unquote leaves control characters escaped, or they would not show.
+	unquote = strings.NewReplacer(`\"`, `"`, `\\`, `\`)
 	escape  = regexp.MustCompile(`\\u001b\[[\d;]*[a-zA-Z]|\\[tr]`)
 )
 
@@ -185,7 +191,10 @@ func (s *Scanner) findInFields(shape *Shape, from Quantity, fields string, first
 		return
 	}
 	for _, at := range pair.FindAllStringSubmatchIndex(fields, mostInARecord) {
-		key, value := strings.Trim(fields[at[2]:at[3]], `"`), fields[at[4]:at[5]]
+		key, value := fields[at[2]:at[3]], fields[at[4]:at[5]]
+		if strings.HasPrefix(key, `"`) {
+			key = unquote.Replace(key[1 : len(key)-1])
+		}
 		if !numeric.MatchString(value) {
 			continue
 		}

@@ -32,7 +32,11 @@ export function recordFor(run: Run, { rank, moment, place, summary }: Finding): 
   const isAlarm = (record: number) => run.statement(record).level >= WARN;
   const isAtPlace = (record: number) => run.statement(record).place === place && isOfProgram(record);
   const isQuoted = (record: number) => {
-    const start = run.texts[record].replace(/\tshared=true$/, "").replace(/\n?\t/g, " ").trim().slice(0, QUOTED);
+    const start = run.texts[record]
+      .replace(/\tshared=true$/, "")
+      .replace(/\n?\t/g, " ")
+      .trim()
+      .slice(0, QUOTED);
     return start !== "" && summary.includes(start);
   };
   const choices: [Uint32Array, (record: number) => boolean][] = [
