@@ -157,7 +157,7 @@ func (p *page) hear(rank int) *witness {
 	if output := judge.LastOutput(k); len(output.Lines) > 0 {
 		w.Evidence = append(w.Evidence, output)
 	}
-	p.Card.Witnesses, p.on.ranks = append(heard, w), append(p.on.ranks, rank)
+	p.Card.Witnesses, p.on.ranks = append(p.Card.Witnesses, w), append(p.on.ranks, rank)
 	return w
 }
 
