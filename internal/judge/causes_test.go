@@ -47,6 +47,19 @@ func TestCausesWithoutADeath(t *testing.T) {
 	}
 }
 
+func TestNaNThatPassedIsNamedBesideTheOneThatLasted(t *testing.T) {
+	s := begun(0, 1, 2)
+	for i, line := range []string{`x\t1`, `x\tnan`, `x\t2`} {
+		s.say(2, time.Duration(2+i)*time.Second, "solver", "info", "%s", line)
+		s.say(1, time.Duration(5+i)*time.Second, "solver", "info", "residual nan")
+	}
+	s.endsWell(0, 1, 2)
+	f := s.wants(t, "failed [] nan:1").Findings[0]
+	if !strings.Contains(f.Summary, "the first lasting NaN") || len(f.Details) != 1 || !strings.HasPrefix(f.Details[0].Text, "before that, rank 2 logged the first NaN") {
+		t.Errorf("the finding is %q, with %v", f.Summary, f.Details)
+	}
+}
+
 func TestLimitIsNamedOnlyForARecentSignAndAFiniteValue(t *testing.T) {
 	for _, c := range []struct {
 		limits, want string

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hpclog/hpclog/internal/job"
 	"github.com/hpclog/hpclog/internal/record/value"
@@ -47,6 +48,11 @@ func (in *inquiry) findOddNumbers() {
 	slices.SortStableFunc(lasting, byTime)
 	first := lasting[0]
 	f := Finding{Kind: "nan", Summary: first.String(), Ranks: ranksOf(first.rank.Number), Place: first.Place, time: first.Time, blameless: true, Doubts: true}
+	if earlier := only(passed, func(o oddNumber) bool { return o.Time < first.Time && o.NaN }); len(earlier) > 0 {
+		o := slices.MinFunc(earlier, byTime)
+		f.Summary = strings.Replace(f.Summary, "the first", "the first lasting", 1)
+		f.Details = append(f.Details, Detail{Text: "before that, " + o.String() + "; that line was finite again later", Place: o.Place})
+	}
 	if at := slices.IndexFunc(lasting, func(o oddNumber) bool { return o.NaN }); at > 0 {
 		f.Details = append(f.Details, Detail{Text: "then " + lasting[at].String(), Place: lasting[at].Place})
 	}

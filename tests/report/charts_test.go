@@ -134,6 +134,24 @@ func TestManyRanksHaveABandAMedianAndTheOddOne(t *testing.T) {
 	})
 }
 
+func TestLinesFromABufferOrAProgressBarAreSpreadOverTime(t *testing.T) {
+	j := NewJob(t)
+	generate(j, 1, 9, all, func(l *logs, at time.Duration, rank, step int) {
+		var bar string
+		for i := range 20 {
+			bar += fmt.Sprintf(`\r%d/20 loss=%d`, i, map[bool]int{false: 20 - i, true: 99}[i == 9])
+		}
+		if step == 8 {
+			l.add("stderr", at, rank, "info", "%s\t_kind=output", bar)
+		}
+	})
+	show(j, "logs", func(p *page) {
+		j.Once(p.figures(), "^20 values of loss …. These lines came .* in batches", "Highest: 99,", "First: 20,", "Last: 1,")
+		p.mouse("mouseMoved", p.inChart(0.45, 0.5), nil)
+		p.says("#chart .u-value", "\n99$")
+	})
+}
+
 func TestChartsTakeAnyValues(t *testing.T) {
 	j := NewJob(t)
 	generate(j, 2, 4, all, func(l *logs, at time.Duration, rank, step int) {
@@ -143,7 +161,7 @@ func TestChartsTakeAnyValues(t *testing.T) {
 	show(j, "logs", func(p *page) {
 		for name, words := range map[string]string{
 			"tiny": "Highest: 1,.*\nLowest: 1e-300", "huge": `Highest: 9e\+307,.*\nLowest: -9e\+307`, "flat": "Highest: 7,", "energy": "Lowest: -1234.50003", "none": "8 of them NaN",
-			"took": "Highest: 62500 ms,.*\nLowest: 0.9 ms", "with": `Highest: 2e\+99,.*\nLowest: 3e-101`, "heap": "Highest: 2 GiB,",
+			"took": "Highest: 62500 ms,.*\nLowest: 0.9 ms", "with": `Highest: 2e\+99,.*\nLowest: 3e-101`, "heap": "Highest: 2048 MiB,",
 		} {
 			for _, scale := range []string{"log", ""} {
 				p.goTo("number=" + name + "&scale=" + scale)

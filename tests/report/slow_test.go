@@ -24,7 +24,7 @@ func TestSlowTrainingJobHasItsLossAndItsRanks(t *testing.T) {
 		p.says("#details", "^rank 1 .*ValueError: no such sample")
 		j.Once(p.figures(), `^90 values of loss …\.`, `Highest: .* step 0 \|`)
 		p.says("#chart .u-label", "^time\nrank 0\nrank 1\nrank 2$")
-		p.says("#mpi h2, #mpi td", "^Time in collectives\n", "all_reduce\n")
+		p.says("#mpi h2, #mpi td", "^Time in collectives\n", "\nall_reduce\n90\n", "wait for all_reduce\n")
 		j.Never(p.text("header, #verdict summary, .legend, #mpi"), "MPI")
 	})
 }

@@ -97,15 +97,28 @@ func TestOnlyTheRanksThatWhyBlamesAreRed(t *testing.T) {
 	})
 }
 
+func TestTotalsDoNotMakeARankLookTraced(t *testing.T) {
+	j := NewJob(t)
+	generate(j, 4, 20, all, func(l *logs, at time.Duration, rank, step int) {
+		if rank < 2 {
+			l.add("solver", at, rank, "info", "step")
+		}
+		if step == 19 {
+			l.add("mem", at, rank, "info", "host at exit\tspace=host blocks=0 bytes=0 peak_bytes=64 _kind=memory_total")
+			timeInMPI(l, at, 4, rank, time.Second)
+		}
+	})
+	show(j, "logs", func(p *page) { j.Equal("marks", p.marks(), []string{"rank 2: no trace", "rank 3: no trace"}) })
+}
+
 func TestShowGoesToTheFailingRecordAndNotToAMarkOfItsTime(t *testing.T) {
 	j := NewJob(t)
 	generate(j, 2, 3, all, func(l *logs, at time.Duration, rank, step int) {
 		if rank == 1 && step == 1 {
 			l.add("hpclog", at, rank, "info", "flight recorder ends\t_kind=flight_end")
-			l.add("stdout", at, rank, "info", "starting the next step\t_kind=output")
-			l.add("stdout", at, rank, "info", "residual = nan\t_kind=output")
 			l.add("hpclog", at, rank, "info", "residual = nan\tstate=nan computed=true stream=stdout _kind=odd_number")
-			l.add("hpclog", at, rank, "info", "flight recorder ends\t_kind=flight_end")
+			l.add("stdout", at, rank, "info", "starting the next step\t_kind=output")
+			l.add("stdout", at+time.Millisecond, rank, "info", "residual = nan\t_kind=output")
 		}
 	})
 	show(j, "logs", func(p *page) {

@@ -17,7 +17,7 @@ func stepsWithAWarning(t *testing.T) *Job {
 	generate(j, 4, 499, all, func(l *logs, at time.Duration, rank, step int) {
 		l.add("solver", at, rank, "info", "step %d done\tcells=64", step)
 		if rank == 3 && step == 299 {
-			l.WriteString(strings.Replace(LogLine("io", at+time.Millisecond, rank, "warn", "Quota"), "app.c:9", "files.c:12", 1))
+			l.WriteString(strings.Replace(LogLine("io", at+time.Millisecond, rank, "warn", "Quota of res(u) and ||r||"), "app.c:9", "files.c:12", 1))
 		}
 	})
 	return j
@@ -41,13 +41,16 @@ func TestBackAndALinkKeepThePlaceInTheList(t *testing.T) {
 		if p.open(link); firstRow() != place {
 			t.Errorf("%s begins with %s, want %s", link, firstRow(), place)
 		}
+		p.state("top")
+		p.eval("location.hash += '&from=10&to=20'")
+		j.Eventually("a zoom that is typed after the link moves the list", func() bool { return p.firstTime() == 10 })
 	})
 }
 
 func TestSearchFindsAllThatARowShows(t *testing.T) {
 	j := stepsWithAWarning(t)
 	show(j, "logs", func(p *page) {
-		for text, count := range map[string]string{"files.c:12": "1", "^io$": "1", "warn": "1", "^r3$": "502", "7 done cells=64": "200", "5m0.001000s": "1"} {
+		for text, count := range map[string]string{"files.c:12": "1", "^io$": "1", "warn": "1", "^r3$": "502", "7 done cells=64": "200", "5m0.001000s": "1", "res(u)": "1", "||r||": "1"} {
 			p.enter("search", text)
 			p.says("#shown", "^"+count+" of 2,005 records")
 		}

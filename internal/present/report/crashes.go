@@ -13,7 +13,7 @@ import (
 
 const mostCrashes, shownCrashes, crashBytes = 1000, 20, 8000
 
-// crashes groups crash reports by signal, status and stack.
+// crashes groups crash reports by signal, status, exception and stack.
 type crashes struct {
 	records int
 	groups  []*crash
@@ -34,7 +34,7 @@ func (all *crashes) add(r *rank, e *record.Event) {
 	all.records++
 	text := value.Cut(e.Message(), crashBytes)
 	_, stack, _ := strings.Cut(text, "\n") // the first line names the rank
-	key := fmt.Sprint(e.Field(record.SignalKey).Text, e.Field(record.StatusKey).Number, stack)
+	key := fmt.Sprint(e.Field(record.SignalKey).Text, e.Field(record.StatusKey).Number, e.Field(record.ErrorKey).Text, stack)
 	if all.index[key] == nil {
 		if len(all.groups) == mostCrashes {
 			return

@@ -126,7 +126,7 @@ func (p *page) pinned() (ranks []int) {
 		}
 	}
 	for _, w := range p.Card.Witnesses {
-		if slices.ContainsFunc(p.Marks.Groups, func(g group) bool { return g.Ranks.Has(w.Rank) }) {
+		if p.Marks.names(w.Rank) {
 			pin(w.Rank)
 		}
 	}

@@ -29,6 +29,7 @@ type tally struct {
 	grids []*grid
 	// cells counts those of all grids. allowance is how many each may have.
 	cells, allowance int
+	records          int
 }
 
 type grid struct {
@@ -161,10 +162,10 @@ func (t *tally) gridOf(q *numbers.Quantity) *grid {
 func (s *survey) tally(ctx context.Context, logs *store.Logs, mostCells int) *tally {
 	t := &tally{Scanner: numbers.NewScanner(), allowance: mostCells}
 	s.rewind()
-	nth, stepsEachMicro := 0, finestSteps/float64(s.span/1000+2)
+	stepsEachMicro := finestSteps / float64(s.span/1000+2)
 	logs.Replay(ctx, s.launch, func(a *store.Author, e *logfile.Entry) {
 		r := s.rankOf(a)
-		line, l := t.Scan(e, &r.streamOf(e).table), landmark{time: s.micros(e.Time, r.Ahead), nth: nth, weight: weightOf(e)}
+		line, l := t.Scan(e, &r.streamOf(e).table), landmark{time: s.micros(e.Time, r.Ahead), nth: t.records, weight: weightOf(e)}
 		step := min(max(int(float64(l.time)*stepsEachMicro), 0), finestSteps-1)
 		for i, q := range line.Quantities {
 			if q == nil {
@@ -181,7 +182,7 @@ func (s *survey) tally(ctx context.Context, logs *store.Logs, mostCells int) *ta
 			t.cells += g.cells - before
 			t.fit(g)
 		}
-		for nth++; t.cells > mostCells && t.shrink(); {
+		for t.records++; t.cells > mostCells && t.shrink(); {
 		}
 	})
 	return t

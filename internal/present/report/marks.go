@@ -47,6 +47,10 @@ func (m *marks) mark(kind string, isBlamed bool, ranks settings.Ranks) {
 	m.Groups[at].Ranks.AddAll(ranks)
 }
 
+func (m *marks) names(rank int) bool {
+	return slices.ContainsFunc(m.Groups, func(g group) bool { return g.Ranks.Has(rank) })
+}
+
 func (m *marks) addVerdict(v *judge.Verdict) {
 	for _, f := range v.Findings {
 		ranks, _ := f.Suspects()
@@ -72,7 +76,7 @@ func (s *survey) marks(v *judge.Verdict, library string) (m marks) {
 	var logged settings.Ranks
 	for _, r := range s.ranks {
 		logged.Add(r.Number)
-		if len(traced) > 0 && r.count(counts) == 0 {
+		if len(traced) > 0 && r.count(counts) == 0 && !m.names(r.Number) {
 			m.Untraced.Add(r.Number)
 		}
 		if r.hasGaps {
@@ -90,7 +94,7 @@ func (s *survey) marks(v *judge.Verdict, library string) (m marks) {
 		found = []oddity{{Rank: traced[0].Number, Reason: "is the only one that logged, with " + records(traced[0].count(counts))}}
 	}
 	for _, odd := range found {
-		if !slices.ContainsFunc(m.Groups, func(g group) bool { return g.Ranks.Has(odd.Rank) }) && !m.OddRanks.Has(odd.Rank) {
+		if !m.names(odd.Rank) && !m.OddRanks.Has(odd.Rank) {
 			m.Odd = append(m.Odd, odd)
 			m.OddRanks.Add(odd.Rank)
 		}
@@ -111,7 +115,7 @@ func isTraced(channel string) bool {
 func (r *rank) count(counts func(channel string) bool) (records int) {
 	for _, s := range r.streams {
 		if s.class == record.Trace && counts(s.channel) {
-			records += s.records
+			records += s.records - s.totals
 		}
 	}
 	return records
@@ -175,7 +179,7 @@ func rareChannels(ranks []*rank, counts func(channel string) bool) (found []oddi
 	users := map[string]int{}
 	for _, r := range ranks {
 		for _, s := range r.streams {
-			if s.class == record.Trace {
+			if s.class == record.Trace && s.records > s.totals {
 				users[s.channel]++
 			}
 		}

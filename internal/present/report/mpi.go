@@ -53,7 +53,11 @@ func (s *survey) seeCall(r *rank, e *record.Event) {
 	if !completed {
 		return
 	}
-	r.addWait(call)
+	if r.addWait(call); e.Level >= record.Error {
+		return
+	} else if e.Site.Channel == record.TorchChannel && e.Field(record.OfKey).Key != "" { // PyTorch logs the wait for a collective under its name
+		call.Name = "wait for " + call.Name
+	}
 	total := s.calls[call.Name]
 	if total == nil && len(s.calls) < mostCallNames {
 		total = &callTotal{Name: strings.Clone(call.Name)}

@@ -171,6 +171,7 @@ func (p *page) leaveOut(count int, what string) {
 }
 
 func (p *page) render(c contents) ([]byte, error) {
+	p.Unlisted = ""
 	if c.IsFull {
 		p.Unlisted = "The logs have more than " + comma(numbers.MostQuantities) + " kinds of numbers, and those that came last have no chart."
 	} else if c.unlisted > 0 {

@@ -18,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hpclog/hpclog/internal/job"
 	"github.com/hpclog/hpclog/internal/job/store"
 	"github.com/hpclog/hpclog/internal/record"
 )
@@ -225,6 +226,29 @@ func TestPageIsWellFilledWhenTheLastRecordsAreTheLargest(t *testing.T) {
 func TestBudgetThatNothingFitsStillGivesAPage(t *testing.T) {
 	if x, _ := unpack(pageOf(t, "", Budget{100, 1}, randomRun(rand.New(rand.NewPCG(7, 1)), 1.8e15, 2, 1000))); len(x.Gaps) == 0 {
 		t.Error("the page leaves nothing out")
+	}
+}
+
+func TestLogThatShrinksBetweenReadingsHasNoTotals(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "run.log")
+	write := func(records []logged) {
+		var text strings.Builder
+		for _, l := range records {
+			text.WriteString(l.line())
+		}
+		must(0, os.WriteFile(path, []byte(text.String()), 0o666))
+	}
+	run := randomRun(rand.New(rand.NewPCG(9, 1)), 1.8e15, 1, 2000)
+	write(run)
+	all := surveys{of: map[*job.Launch]*survey{}}
+	logs := must(store.Open(t.Context(), store.Input{Paths: []string{path}, Observe: all.see, Expect: all.expect}))
+	defer logs.Close()
+	all.newest.finish()
+	sieve := all.newest.newSieve(t.Context(), logs, focus{}, 1000)
+	before := sieve.sift(t.Context(), 1000)
+	write(slices.Delete(run, 1, 100))
+	if after := sieve.sift(t.Context(), 1000); before.quantities[0].Totals == nil || after.quantities[0].Totals != nil {
+		t.Errorf("the totals are %v, and then %v", before.quantities[0].Totals, after.quantities[0].Totals)
 	}
 }
 

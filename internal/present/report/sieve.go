@@ -73,9 +73,6 @@ func (v *sieve) sift(ctx context.Context, room int) contents {
 	}
 	windows := v.choose(room, v.on)
 	c, nth := contents{packer: newPacker(v.numbers.Scanner), unlisted: v.unlisted + len(v.listed) - covered}, 0
-	for _, q := range v.listed[:covered] {
-		c.quantities = append(c.quantities, quantityIndex{q, v.numbers.totals(q, v.rows)})
-	}
 	v.rewind()
 	c.others = v.logs.Replay(ctx, v.launch, func(a *store.Author, e *logfile.Entry) {
 		r := v.rankOf(a)
@@ -101,6 +98,13 @@ func (v *sieve) sift(ctx context.Context, room int) contents {
 		c.add(a, e, &stream.position)
 	})
 	c.finish()
+	for _, q := range v.listed[:covered] {
+		c.quantities = append(c.quantities, quantityIndex{Quantity: q})
+		// A live job may have deleted a file since the tally. The landmarks are then not where they were.
+		if nth == v.numbers.records {
+			c.quantities[len(c.quantities)-1].Totals = v.numbers.totals(q, v.rows)
+		}
+	}
 	return c
 }
 

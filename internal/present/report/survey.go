@@ -34,7 +34,7 @@ func (all *surveys) expect(bytes int64) {
 func (all *surveys) surveyOf(launch *job.Launch) *survey {
 	if all.of[launch] == nil {
 		all.newest = &survey{
-			launch: launch, ranks: make([]*rank, len(launch.Ranks)), calls: map[string]*callTotal{}, holders: map[*job.Process]*holder{}, nodes: map[string]*nodeUse{},
+			launch: launch, ranks: make([]*rank, len(launch.Ranks)), calls: map[string]*callTotal{}, holders: map[*job.Process]*holder{}, nodes: map[nodePart]*nodeUse{},
 		}
 		for i, k := range launch.Ranks {
 			all.newest.ranks[i] = &rank{Rank: k}
@@ -70,7 +70,7 @@ type survey struct {
 	calls   map[string]*callTotal
 	crashes crashes
 	holders map[*job.Process]*holder
-	nodes   map[string]*nodeUse
+	nodes   map[nodePart]*nodeUse
 
 	// These are set by finish, on the corrected clock. rows is 1 more than the highest rank.
 	from, span int64
@@ -118,6 +118,8 @@ type stream struct {
 	// class is the lowest of its levels: Trace, Warn or Error.
 	class           record.Level
 	records, weight int
+	// totals counts those of the records that any rank logs, traced or not.
+	totals int
 	// The page has the first head and the last tail of the records.
 	head, tail int
 	position
@@ -171,11 +173,16 @@ func (s *survey) see(a *store.Author, entry *logfile.Entry) *stream {
 	}
 	now := r.activity.at(e.Time)
 	now.worst = max(now.worst, uint8(e.Level)+1)
+	if kind == record.KindMemoryTotal || kind == record.KindTimeInMPI {
+		stream.totals++
+	}
 	switch kind {
 	case record.KindCrash:
 		s.crashes.add(r, e)
 	case record.KindUse:
-		s.seeUse(r, e)
+		if a.Process == r.Main { // as in the verdict
+			s.seeUse(r, e)
+		}
 	case record.KindAllocated, record.KindFreed, record.KindMemoryTotal:
 		s.seeMemory(r, a.Process, entry)
 	default:

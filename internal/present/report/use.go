@@ -1,6 +1,8 @@
 package report
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -34,17 +36,24 @@ var measures = [...]struct {
 	{record.NodeReadKey, "Reading", "B/s", 1}, {record.NodeWrittenKey, "Writing", "B/s", 1},
 }
 
-// nodeUse is the longest history that a node has logged. Its times are on the clock of the rank that has.
+// nodePart is the ranks that share a history. That is all on a node, unless a script and no launcher has started them.
+type nodePart struct {
+	host  string
+	began int64
+}
+
+// nodeUse is the longest history that they have logged. Its times are on the clock of the rank that has.
 type nodeUse struct {
-	rank                *rank
-	began, lasted, step int64
-	values              [len(measures)][]float32
+	rank         *rank
+	lasted, step int64
+	values       [len(measures)][]float32
 }
 
 func (s *survey) seeUse(r *rank, e *record.Event) {
 	began, err := time.Parse(time.RFC3339Nano, e.Field(record.NodeBeganKey).Text)
-	n := &nodeUse{rank: r, began: began.UnixNano(), lasted: e.Field(record.NodeDurationKey).Int(), step: e.Field(record.NodeStepKey).Int()}
-	if known := s.nodes[r.Host]; err != nil || n.step <= 0 || known != nil && known.lasted > n.lasted {
+	n := &nodeUse{rank: r, lasted: e.Field(record.NodeDurationKey).Int(), step: e.Field(record.NodeStepKey).Int()}
+	part := nodePart{r.Host, began.UnixNano()}
+	if known := s.nodes[part]; err != nil || n.step <= 0 || known != nil && known.lasted > n.lasted {
 		return
 	}
 	for i, m := range measures {
@@ -53,21 +62,28 @@ func (s *survey) seeUse(r *rank, e *record.Event) {
 			n.values[i] = append(n.values[i], float32(float64(number)*m.scale))
 		}
 	}
-	s.nodes[r.Host] = n
+	s.nodes[part] = n
 }
 
 // use returns a plot for each measure with a curve for each node, and the nodes that have none.
 func (s *survey) use() (plots []*plot, unseen []string) {
-	unseen = slices.DeleteFunc(slices.Clone(s.launch.Hosts), func(host string) bool { return s.nodes[host] != nil })
+	parts, onHost := slices.SortedFunc(maps.Keys(s.nodes), func(a, b nodePart) int { return cmp.Or(cmp.Compare(a.host, b.host), cmp.Compare(a.began, b.began)) }), map[string]int{}
+	for _, part := range parts {
+		onHost[part.host]++
+	}
+	unseen = slices.DeleteFunc(slices.Clone(s.launch.Hosts), func(host string) bool { return onHost[host] > 0 })
 	if len(s.nodes) == 0 {
 		return nil, unseen
 	}
 	for i, m := range measures {
 		p := &plot{Title: m.title, Unit: m.unit}
-		for _, host := range slices.Sorted(maps.Keys(s.nodes)) {
-			n := s.nodes[host]
-			from := s.micros(n.began, n.rank.Ahead)
-			p.Curves = append(p.Curves, curve{line(host), from, from + n.lasted/1000, float64(n.step) / 1000, n.values[i]})
+		for _, part := range parts {
+			n, name := s.nodes[part], line(part.host)
+			if onHost[part.host] > 1 {
+				name += fmt.Sprint(", rank ", n.rank.Number)
+			}
+			from := s.micros(part.began, n.rank.Ahead)
+			p.Curves = append(p.Curves, curve{name, from, from + n.lasted/1000, float64(n.step) / 1000, n.values[i]})
 		}
 		plots = append(plots, p)
 	}

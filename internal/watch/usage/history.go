@@ -58,10 +58,11 @@ func (h *history) add(pid int, next sample) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	last := h.live[pid]
-	if last == nil || !next.time.After(last.time) {
+	if last == nil {
 		return
 	}
-	from, to := max(last.time.Sub(h.began), 0), max(next.time.Sub(h.began), 1)
+	from := max(last.time.Sub(h.began), 0)
+	to := max(next.time.Sub(h.began), from+1) // an end is dated before the look that follows it
 	h.reach(to)
 	next.total.raise(last.total)
 	more := next.total.plus(last.total, -1)
@@ -69,13 +70,13 @@ func (h *history) add(pid int, next sample) {
 		s, share := &h.steps[at], float64(min(to, (at+1)*h.width)-max(from, at*h.width))/float64(to-from)
 		s.cpu, s.read, s.written = s.cpu+share*float64(more.cpu), s.read+share*float64(more.read), s.written+share*float64(more.written)
 	}
-	if next.peak > last.peak { // it has had that much since the last look
-		next.resident = next.peak
-	}
 	h.resident += next.resident - last.resident
 	now := &h.steps[(to-1)/h.width]
 	now.resident = max(now.resident, h.resident)
-	next.hasDumped, h.until = last.hasDumped, h.began.Add(max(to, h.until.Sub(h.began)))
+	if next.peak > last.peak { // it has had that much at some time since the last look
+		now.resident = max(now.resident, h.resident-next.resident+next.peak)
+	}
+	next.time, next.hasDumped, h.until = h.began.Add(to), last.hasDumped, h.began.Add(max(to, h.until.Sub(h.began)))
 	*last = next
 }
 

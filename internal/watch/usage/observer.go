@@ -19,7 +19,9 @@ import (
 
 // Node is what the observers of one agent share. Its zero value is ready.
 type Node struct {
-	// histories has one for each launch. The rank that adds it writes the set-up.
+	// described has the launches whose set-up one of their ranks has written.
+	described sync.Map
+	// histories has one for the ranks of each launch, and one for any launcher.
 	histories sync.Map
 	disks     disks
 }
@@ -92,10 +94,11 @@ func (o *observer) begin() {
 	if len(origin.Launchers) > 0 && origin.Job.Size != 1 {
 		launcher = fmt.Sprint(origin.Launchers[0])
 	}
-	shared, described := o.node.histories.LoadOrStore(fmt.Sprintln(launcher, origin.Job.Launch, origin.Job.Attempt), newHistory(origin.Since))
-	if !described {
+	launch := fmt.Sprintln(launcher, origin.Job.Launch, origin.Job.Attempt)
+	if _, described := o.node.described.LoadOrStore(launch, true); !described {
 		o.setup = describeSetup(o.news, &o.limits, &o.meter)
 	}
+	shared, _ := o.node.histories.LoadOrStore(launch+origin.Role, newHistory(origin.Since))
 	o.history = shared.(*history)
 	o.history.join(origin.PID, origin.Since)
 }

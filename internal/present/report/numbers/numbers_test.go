@@ -67,11 +67,24 @@ func TestEveryNumberHasItsQuantity(t *testing.T) {
 		"Fortran": {printed, " 0.100D+01-0.200E-01| 0.123+100-0.500-101", "column 1: 1 1.23e+99|column 2: -0.02 -5e-102"},
 		"one for each field": {printed, "Solving for Ux, residual = 1|Solving for p, residual = 2|Solving for Ux, residual = 3|Solving for p, residual = 4",
 			"residual … (Ux): 1 3|residual … (p): 2 4"},
-		"told by the next word": {printed, "12 cells|40 faces|13 cells|41 faces", "… cells: 12 13|… faces: 40 41"},
-		"another ending":        {"a.c:1", "residual 0.5 converging|residual inf diverged", "residual …: 0.5 +Inf"},
-		"hosts":                 {printed, "node0017: load 1|node0018: load 2", "load …: 1 2"},
-		"no numbers":            {printed, "2027-01-02 10:11:12 v 1.2.3 x1 0x7fe0 3f2a 4x4 information|2027-01-03 10:11:13 v 1.2.4 x1 0x7fe8 3f2b 4x5 information", ""},
-		"dashes":                {printed, "ranks 0-3 on rank-1|ranks 4-7 on rank-2", "ranks …: 0 4|ranks #- …: 3 7|on rank- …: 1 2"},
+		"told by the next word":         {printed, "12 cells|40 faces|13 cells|41 faces", "… cells: 12 13|… faces: 40 41"},
+		"another ending":                {"a.c:1", "residual 0.5 converging|residual inf diverged", "residual …: 0.5 +Inf"},
+		"printed with another ending":   {printed, "residual 0.5 ok|residual 1e30 diverged|T 300.5 ok|T nan too hot", "residual …: 0.5 1e+30|T …: 300.5 NaN"},
+		"told by later words":           {printed, "spent 3.5 s in solve|spent 1 s in io|spent 4 s in solve|spent 2 s in io", "spent … (in solve): 3.5 4|spent … (in io): 1 2"},
+		"remark under a narrow heading": {printed, "step loss|1 0.5|writing checkpoint|done, thanks|2 nan", "step: 1 2|loss: 0.5 NaN"},
+		"too wide":                      {printed, "N  E  P|1 0.5 3|2 ******** 4|3 0.7 5", "N: 1 2 3|E: 0.5 NaN 0.7|P: 3 4 5"},
+		"minutes and hours":             {"a.c:1", "took 45 s|took 2 min|took 1.5 h", "took …: 45 120 5400"},
+		"progress bar":                  {printed, `\r1/3 loss=0.5\r2/3 loss=999|\r3/3 loss=nan`, "column 1: 1 2 3|column 2: 3 3 3|loss …: 0.5 999 NaN"},
+		"ranks' prefixes":               {printed, "[rank0]: loss 1|[rank1]: loss 2|[default2]: loss 3|Rank_3 loss 4", "loss …: 1 2 3 4"},
+		"a column more":                 {printed, "Step  Temp|1 2|Step  Press  Temp|3 4 5|6 7 8", "Step: 1 3 6|Temp: 2 5 8|Press: 4 7"},
+		"sentence over rows":            {printed, "End of calculation|1 2 3|4 5 6", "column 1: 1 4|column 2: 2 5|column 3: 3 6"},
+		"units after":                   {printed, "Speed: 1.5 tau/day, 2.5 steps/s|Speed: 3.5 tau/day, 4.5 steps/s", "Speed …: 1.5 3.5|… steps/s: 2.5 4.5"},
+		"statistics":                    {printed, "Courant Number mean: 1 max: 2|Courant Number mean: 3 max: 4", "Courant Number mean …: 1 3|Courant Number max …: 2 4"},
+		"banner and path":               {printed, "**** in libc.so.6 ****|**** in libc.so.6 ****", ""},
+		"repeated key":                  {"a.c:1", "a\tx=100 x=1", "x: 1"},
+		"hosts":                         {printed, "node0017: load 1|node0018: load 2", "load …: 1 2"},
+		"no numbers":                    {printed, "2027-01-02 10:11:12 v 1.2.3 x1 0x7fe0 3f2a 4x4 information|2027-01-03 10:11:13 v 1.2.4 x1 0x7fe8 3f2b 4x5 information", ""},
+		"dashes":                        {printed, "ranks 0-3 on rank-1|ranks 4-7 on rank-2", "ranks …: 0 4|ranks #- …: 3 7|on rank- …: 1 2"},
 		"fields": {"a.c:1", "a\tlayer.0=1 layer.1=-2 path=/a/1 took=1.5ms u=[1,2]|b\tlayer.1=NaN took=2s u=[3,4] path=/a/2",
 			"layer.0: 1|layer.1: -2 NaN|took: 0.0015 2|u[0]: 1 3|u[1]: 2 4"},
 	} {
@@ -90,6 +103,7 @@ func TestFirstChartShowsWhetherTheRunWentWrong(t *testing.T) {
 		"residual": {"a\tdt=0.1 duration=0.5 step=1 residual=1", "a\tdt=0.1 duration=0.6 step=2 residual=0.5"},
 		"loss …":   {"step 1 lr 0.01 took 1.5ms loss 3.5 best inf", "step 2 lr 0.01 took 1.5ms loss 2.5 best 3.5"},
 		"T …":      {"residual 0.5 T 300.5", "residual 0.4 T nan"},
+		"Ux …":     {"residual 0.5 Ux 1e+03 size 4", "residual 0.4 Ux 8e+214 size 4"},
 		"p …":      {"step 1 dt 0.1 p 0.5", "step 2 dt 0.1 p 0.4"},
 	} {
 		if _, first := scan(t, "a.c:1", lines...); first != want {
@@ -117,7 +131,7 @@ func TestNumbersReadBackAsTheyWerePrinted(t *testing.T) {
 
 func TestAnyTextIsItsShapeAndItsHoles(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	pieces := []string{" ", " ", "\t", "\n\t", `\t`, `\u001b[`, "m", "s", "µs", "B", "GiB", "e", "D", "x", "-", "+", ".", ",", ":", "=", `"`, "[", "0", "17", "100", "0.125", "nan", "Inf", "日", "Jan"}
+	pieces := []string{" ", " ", "\t", "\n\t", `\t`, `\u001b[`, "m", "s", "µs", "B", "GiB", "e", "D", "x", "-", "+", ".", ",", ":", "=", `"`, "[", "0", "17", "100", "0.125", "nan", "Inf", "****", `\r`, "日", "Jan"}
 	texts := make([]string, 5000)
 	for i := range texts {
 		for range 1 + random.IntN(12) {

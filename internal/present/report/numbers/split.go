@@ -32,6 +32,8 @@ const (
 	integer
 	fraction
 	notFinite
+	// tooWide is the stars that Fortran prints for a number that does not fit. They count as NaN.
+	tooWide
 )
 
 func isDigit(c byte) bool  { return c-'0' <= 9 }
@@ -65,6 +67,8 @@ type splitter struct {
 	text  string
 	// fields is where the text's fields begin, or its length. afterColour is the end of the last colour code.
 	fields, afterColour int
+	// wordEnd is the next space or = after the last number in the fields.
+	wordEnd int
 }
 
 // fieldsAt returns where a text's fields begin, after a tab, or its length. A tab after a newline only continues the message.
@@ -82,14 +86,20 @@ func fieldsAt(text string) int {
 // split appends to the shape, and replaces the holes.
 func (s *splitter) split(body []byte) {
 	text, copied := view(body), 0
-	s.text, s.holes, s.fields, s.afterColour = text, s.holes[:0], fieldsAt(text), -1
+	s.text, s.holes, s.fields, s.afterColour, s.wordEnd = text, s.holes[:0], fieldsAt(text), -1, 0
 	odd, oddEnd := cause.NextOdd(body, 0)
+	stars := nextStars(text, 0)
 	for at := 0; ; {
 		if odd < at {
 			odd, oddEnd = cause.NextOdd(body, at)
 		}
+		if stars < at {
+			stars = nextStars(text, at)
+		}
 		var h Hole
 		switch digit := nextDigit(body, at); {
+		case stars < min(odd, digit):
+			h = Hole{stars, skip(text, stars, func(c byte) bool { return c == '*' }), tooWide}
 		case odd < digit:
 			h = Hole{odd, oddEnd + unitLength(text[oddEnd:], true), notFinite}
 		case digit == len(text):
@@ -103,7 +113,7 @@ func (s *splitter) split(body []byte) {
 		}
 		if at = h.To; h.From >= s.fields && s.isInKey(h) {
 			continue
-		} else if h.kind != digits && h.From > copied && s.isSign(h.From-1) {
+		} else if h.kind != digits && h.kind != tooWide && h.From > copied && s.isSign(h.From-1) {
 			h.From--
 		}
 		mark := byte(numberMark)
@@ -112,6 +122,11 @@ func (s *splitter) split(body []byte) {
 		}
 		s.shape, s.holes, copied = append(append(s.shape, text[copied:h.From]...), mark), append(s.holes, h), h.To
 	}
+}
+
+func nextStars(text string, from int) int {
+	before, _, _ := strings.Cut(text[from:], "****")
+	return from + len(before)
 }
 
 // continuesName reports whether a letter stands before a place, as in x1. The end of an escape is none.
@@ -129,7 +144,11 @@ func (s *splitter) skipName(digit int) int {
 }
 
 func (s *splitter) isInKey(h Hole) bool {
-	return s.text[h.From-1] != '=' && byteAt(s.text, skip(s.text, h.To, func(c byte) bool { return c != ' ' && c != '=' })) == '='
+	if s.text[h.From-1] == '=' {
+		return false
+	}
+	s.wordEnd = skip(s.text, max(h.To, s.wordEnd), func(c byte) bool { return c != ' ' && c != '=' })
+	return byteAt(s.text, s.wordEnd) == '='
 }
 
 // isSign tells a sign from the dash in rank-3 or 0-7. In tight columns, a sign follows the last digit of a real at once.
@@ -155,7 +174,9 @@ func (s *splitter) measure(from, free int) Hole {
 	word := words.First(text[from:])
 	h := Hole{from, from + len(word.Text), fraction}
 	switch rest := text[h.To:]; {
-	case word.Kind == words.Duration && isLetter(text[h.To-1]):
+	case word.Kind == words.Duration && isLetter(text[h.To-1]) && strings.Count(word.Text, ".") < 2:
+	case byteAt(text, from-1) == '.' && (isLetter(byteAt(text, from-2)) || isDigit(byteAt(text, from-2))): // as in libc.so.6
+		h.kind = digits
 	case !word.IsNumber() || byteAt(word.Text, 1)|0x20 == 'x':
 		h.kind = digits
 	case byteAt(rest, 0) == '.' && isDigit(byteAt(rest, 1)), isDigit(byteAt(rest, skip(rest, 0, isLetter))): // a version, a checksum, or 4x4

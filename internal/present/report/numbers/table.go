@@ -2,6 +2,7 @@ package numbers
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -25,10 +26,12 @@ func columnsOf(message string) int {
 	return countHoles(message)
 }
 
-// isHeading takes a shape's message. A name such as LJ-14 or v[2] has digits, but no word of a heading is a number, or has a colon as "WARNING:" does.
+var ofSentences = strings.Fields("of the for to and is are with from has was")
+
+// isHeading takes a shape's message. A name such as LJ-14 or v[2] has digits, but no word of a heading is a number, or is like "WARNING:" or "n=3".
 func isHeading(message string) bool {
 	for word := range strings.FieldsSeq(withoutEscapes(message)) {
-		if isMark(rune(word[0])) || strings.HasSuffix(word, ":") {
+		if isMark(rune(word[0])) || strings.HasSuffix(word, ":") || strings.Contains(word, "=") || slices.Contains(ofSentences, word) {
 			return false
 		}
 	}
@@ -41,7 +44,7 @@ func (t *Table) offer(body []byte) { t.offered = append(t.offered[:0], body[:fie
 // a name for each column. A sentence may have that by chance, but lacks the wide gaps.
 func (t *Table) headingFor(columns int) string {
 	if next := view(t.offered); next != "" && next != t.heading && namesIn(next, columns) != nil &&
-		(t.columns != columns || separators[0].MatchString(next) || !separators[0].MatchString(t.heading)) {
+		(t.columns != columns || separators[0].MatchString(strings.ReplaceAll(strings.TrimSpace(next), ", ", " "))) {
 		t.heading, t.columns = string(t.offered), columns
 	}
 	if t.HasRows, t.offered = true, t.offered[:0]; t.columns != columns {

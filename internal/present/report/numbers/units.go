@@ -1,6 +1,7 @@
 package numbers
 
 import (
+	"math"
 	"strconv"
 	"strings"
 
@@ -28,18 +29,23 @@ var Units = func() map[string]float64 {
 
 func isOfUnit(c byte) bool { return isLetter(c) || c >= 0x80 }
 
-func isSize(unit string) bool { return strings.HasSuffix(unit, "B") }
-
-// unitLength returns that of a unit of size at the start of text, with any space before it. Package words
-// finds those of time, except after a NaN. In "step 5 B=0.3", B is the name of the next value.
-func unitLength(text string, ofTimeToo bool) int {
+// unitLength returns that of a unit at the start of text, with any space before it. Package words finds most units of time, but
+// none after a NaN. In "step 5 B=0.3" and "step 5 min residual", the word begins the name of the next value.
+func unitLength(text string, afterNaN bool) int {
 	start := 0
 	if strings.HasPrefix(text, " ") {
 		start = 1
 	}
 	end := skip(text, start, isOfUnit)
-	unit, next := text[start:end], byteAt(text, skip(text, end, func(c byte) bool { return c == ' ' }))
-	if !isSize(unit) && (!ofTimeToo || !strings.HasSuffix(unit, "s")) || Units[unit] == 0 || len(unit) == 1 && (next == '=' || next == ':') {
+	unit, rest := text[start:end], strings.TrimLeft(text[end:], " ")
+	switch {
+	case unit == "min" || unit == "h":
+		if rest != "" && strings.IndexByte(",;)]\t", rest[0]) < 0 {
+			return 0
+		}
+	case !strings.HasSuffix(unit, "B") && (!afterNaN || !strings.HasSuffix(unit, "s")) || Units[unit] == 0:
+		return 0
+	case len(unit) == 1 && (strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, ":")):
 		return 0
 	}
 	return end
@@ -65,7 +71,9 @@ func (h Hole) Value(body []byte) float64 {
 			return float64(whole)
 		}
 	}
-	if h.kind == notFinite {
+	if h.kind == tooWide {
+		return math.NaN()
+	} else if h.kind == notFinite {
 		text, _, _ = strings.Cut(text, " ")
 		return plainValue(text)
 	} else if isDigit(text[len(text)-1]) {

@@ -45,7 +45,7 @@ export class Explorer {
     const pick = (time: number) => this.pick(time, undefined);
     const showRecord = (record: number) => this.jumpTo(record);
     this.timeline = new Timeline(run, this.store, this.view, (time, lane) => this.pick(time, lane));
-    this.numbers = new Numbers(run, this.store, this.view, showRecord, (record) => this.select(record));
+    this.numbers = new Numbers(run, this.store, this.view, showRecord, (record, time) => this.select(record, time));
     this.charts = [this.numbers.chart, ...plotCharts(run.index, this.view, pick)];
     bindControls(run, this.store);
     showEvidence(run, showRecord);
@@ -147,9 +147,9 @@ export class Explorer {
   }
 
   /** Drops the filters if they would hide the record. */
-  private select(record: number): void {
+  private select(record: number, time = this.run.times[record]): void {
     const filters = this.isMatch(record) ? {} : noFilters;
-    this.store.set({ ...filters, record: String(record), ...this.view.stateWith(this.run.times[record]) }, "jump");
+    this.store.set({ ...filters, record: String(record), ...this.view.stateWith(time) }, "jump");
   }
 
   private jumpTo(record: number): void {

@@ -4,7 +4,7 @@ import type { Ranks } from "./ranks";
 import { textOf } from "./row";
 import type { Run } from "./run";
 import type { Scale } from "./scale";
-import { summarize, type Values } from "./values";
+import { sortedBy, summarize, type Values } from "./values";
 import type { View } from "./view";
 import { comma, elapsed, plural } from "./words";
 
@@ -17,12 +17,15 @@ export interface Subject {
   scale: Scale;
   /** Whether records that may have more of them are left out. */
   isSampled: boolean;
+  /** Whether the times are from spread, and not those of the records. */
+  isSpread: boolean;
 }
 
 /** Returns how many values all records have, if the totals tell. The page then has the extremes of those too. */
 function totalOf({ quantity, ranks }: Subject): { count: number; notFinite: number } | undefined {
+  if (!quantity.totals) return undefined;
   const sum = { count: 0, notFinite: 0 };
-  for (const [first, last, count, notFinite] of quantity.totals ?? []) {
+  for (const [first, last, count, notFinite] of quantity.totals) {
     const wanted = ranks?.countIn(first, last) ?? last - first + 1;
     if (wanted === 0) continue;
     if (wanted <= last - first) return undefined;
@@ -40,8 +43,10 @@ export function whose(run: Run, record: number, view: View): string {
 
 /** Returns the words below a chart, with ways to the records. */
 export function figuresOf(run: Run, view: View, subject: Subject, showRecord: (record: number) => void): HTMLElement[] {
-  const { quantity, ranks, values, scale, isSampled } = subject;
-  const { times, records } = values;
+  const { quantity, ranks, scale, isSampled, isSpread } = subject;
+  const { times } = subject.values;
+  const values = sortedBy(subject.values, subject.values.records);
+  const { records } = values;
   const { lowest, highest, firstNotFinite, ...onPage } = summarize(values);
   const total = isSampled && view.isWhole ? totalOf(subject) : undefined;
   const { count, notFinite } = total ?? { ...onPage, count: times.length };
@@ -50,13 +55,15 @@ export function figuresOf(run: Run, view: View, subject: Subject, showRecord: (r
   const broken = notFinite > 0 ? `, ${comma(notFinite)} of them NaN or infinite` : "";
   const counts = make("p", "", `${plural(count, "value")} of ${quantity.name}${scope}${broken}. `);
   if (isSampled && !total) {
-    const remedy = view.isWhole ? "Without the filter for ranks" : "Without the zoom";
-    counts.append(make("strong", "named", `These figures are of a sample, since records are left out here. ${remedy} they are of all. `));
+    const remedy = quantity.totals ? `Without ${view.isWhole ? "the filter for ranks" : "the zoom"} they are of all. ` : "";
+    counts.append(make("strong", "named", `These figures are of a sample, since records are left out here. ${remedy}`));
   } else if (count > times.length) {
     counts.append(
       `These figures are of all records. Where it is shaded, the chart is of a sample with their extremes: it has ${comma(times.length)} values. `,
     );
   }
+  if (isSpread)
+    counts.append("These lines came out of the program's buffer in batches, so each batch is spread over the time since the one before. ");
   const span = { from: times[0], to: times[times.length - 1] };
   if (span.to - span.from < view.width / 2) counts.append(button("link", () => view.showAround(span), "Zoom to these values"));
 

@@ -1,5 +1,5 @@
 import { breathe } from "./dom";
-import { compile, quote, withTabs } from "./pattern";
+import { compile, orAsTyped, quote, withTabs } from "./pattern";
 import { Ranks } from "./ranks";
 import { placeOf } from "./row";
 import type { Run } from "./run";
@@ -37,7 +37,7 @@ export function filterOf(state: State, view: View): Filter {
     filter.seeksTime = /^[\dhm]+\.(\d{6}|\d+s)$/.test(state.search);
   };
   try {
-    if (state.search) search(state.plain ? quote(state.search) : state.search);
+    if (state.search) search(state.plain ? quote(state.search) : orAsTyped(state.search));
   } catch {
     filter.problems.push("The page cannot take this as a regular expression, so it is searched as plain text.");
     search(quote(state.search));

@@ -36,7 +36,7 @@ export interface Quantity {
   channel: string;
   /** That of its first value, or empty. */
   unit: string;
-  /** Only if records are left out. Each group of ranks has on the page the records with its extremes, and its first and last. */
+  /** Only if records are left out, and the logs stayed as they were while they were read. Each group of ranks has on the page the records with its extremes, and its first and last. */
   totals?: [firstRank: number, lastRank: number, values: number, notFinite: number][];
 }
 

@@ -58,7 +58,8 @@ export function showLeftOut(run: Run, filter: Filter): void {
   } else if (all > 0) {
     said.push(`${comma(all)} of ${plural(onPage + all, "record")} are left out, but none that these filters would show. `);
   }
-  if (index.others > 0) said.push(`Left out as of another run or step, of no known run, or too new: ${plural(index.others, "record")}. `);
+  if (index.others > 0)
+    said.push(`Left out as of another run or step, of a launcher, of no known run, or too new: ${plural(index.others, "record")}. `);
   if (relevant + index.others > 0) said.push("To get them: ", make("code", "", catCommand(run, filter, span)));
   if (said.length === 0) said.push("Every record of the logs is on this page.");
   part("left-out").replaceChildren(...said);

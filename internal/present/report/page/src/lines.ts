@@ -28,12 +28,16 @@ export function pictureOf(all: Values, span: Span, scale: Scale, { nameOf, pinne
   const { highest, median, lowest, odd } = bandOf(all, span, scale);
   const marked = where(all, (at) => scale.markOf(all.values[at]) !== undefined);
   const firstNotFinite = marked.owners.find((_, at) => !Number.isFinite(marked.values[at])) ?? Number.NaN;
-  const notable = new Set([firstNotFinite, ...odd.slice(0, MOST_ODD), ...pinned].filter((owner) => present.has(owner)));
+  const notable = [...new Set([firstNotFinite, ...odd.slice(0, MOST_ODD), ...pinned])]
+    .filter((owner) => present.has(owner))
+    .slice(0, MOST_LINES);
   const lines: Line[] = [
     { label: "highest", colour: "faint", points: highest, role: "edge" },
     { label: "lowest", colour: "faint", points: lowest, role: "edge" },
     { label: "median", colour: "text", points: median, role: "middle" },
   ];
-  if (marked.times.length > 0) lines.push({ label: "any", colour: "error", points: outline(marked, span, scale) });
-  return { scale, lines: [...lines, ...linesOf([...notable].slice(0, MOST_LINES))] };
+  const ofOthers = where(marked, (at) => !notable.includes(marked.owners[at]));
+  const others =
+    ofOthers.times.length > 0 ? [{ label: "marks of other ranks", colour: "error", points: outline(ofOthers, span, scale) }] : [];
+  return { scale, lines: [...lines, ...linesOf(notable), ...others] };
 }

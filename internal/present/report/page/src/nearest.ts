@@ -1,3 +1,4 @@
+import { split } from "./fields";
 import type { Run } from "./run";
 import { WARN } from "./words";
 
@@ -11,6 +12,8 @@ export function nearest(run: Run, records: Uint32Array, time: number, holds: (re
 
 /** A summary that quotes a record has at least so many of its characters. */
 const QUOTED = 100;
+/** A shorter line may be in a summary by chance. */
+const LEAST_QUOTED = 10;
 
 /** What verdict.go says of a finding. The rank may be -1, and the place empty. */
 export interface Finding {
@@ -28,23 +31,24 @@ export function recordFor(run: Run, { rank, moment, place, summary }: Finding): 
   const later = own.subarray(run.seek(own, moment - 1));
   const then = later.subarray(0, run.seek(later, moment + 2));
 
-  const isOfProgram = (record: number) => !["hpclog", "stack"].includes(run.statement(record).channel);
+  const channelOf = (record: number) => run.statement(record).channel;
+  const isOfProgram = (record: number) => !["hpclog", "stack"].includes(channelOf(record));
   const isAlarm = (record: number) => run.statement(record).level >= WARN;
-  const isAtPlace = (record: number) => run.statement(record).place === place && isOfProgram(record);
-  const isQuoted = (record: number) => {
-    const start = run.texts[record]
-      .replace(/\tshared=true$/, "")
-      .replace(/\n?\t/g, " ")
-      .trim()
-      .slice(0, QUOTED);
-    return start !== "" && summary.includes(start);
+  const isAtPlace = (record: number) => run.statement(record).place === place;
+  const quotes = (text: string, least: number) => {
+    const start = text.replace(/\n?\t/g, " ").trim().slice(0, QUOTED);
+    return start.length >= least && summary.includes(start);
   };
+  const isQuoted = (record: number, least: number) => quotes(split(run.texts[record])[0], least);
+  const isPrinted = (record: number) => ["stdout", "stderr"].includes(channelOf(record));
   const choices: [Uint32Array, (record: number) => boolean][] = [
-    [then, (record) => isAtPlace(record) && (isAlarm(record) || isQuoted(record))],
+    [then, (record) => isAtPlace(record) && isOfProgram(record) && (isAlarm(record) || quotes(run.texts[record], 1))],
     [then, (record) => isOfProgram(record) && isAlarm(record)],
-    [then, (record) => isOfProgram(record) && isQuoted(record)],
-    [then, isQuoted],
+    // The cause in a line may be logged a moment before the line.
+    [later, (record) => isPrinted(record) && isQuoted(record, LEAST_QUOTED)],
+    [then, (record) => isQuoted(record, 1)],
     [later, (record) => isAtPlace(record) && isAlarm(record)],
+    [later, (record) => isAtPlace(record) && channelOf(record) === "stack"],
     [later, isAtPlace],
     [later, isAlarm],
   ];

@@ -62,6 +62,12 @@ function translate(token: string, literal: string | undefined): string {
   );
 }
 
+/** Lets an expression match its own text too, since people paste such text as res(u). One like ||r|| would otherwise match all. */
+export function orAsTyped(expression: string): string {
+  if (/^\||(?<!\\)\|(\||$)/.test(expression)) return quote(expression);
+  return quote(expression) === expression || expression.includes("\\") ? expression : `${expression}|${quote(expression)}`;
+}
+
 /** A row shows a space between message and fields, where their text has a tab. */
 export const withTabs = (expression: string): string =>
   expression.replace(new RegExp(`${tokens.source}| `, "g"), (token) => (token === " " ? "[ \\t]" : token));

@@ -2,9 +2,14 @@ import { Chart, type Picture } from "./chart";
 import type { Index, Plot } from "./index";
 import { pictureOf } from "./lines";
 import { BINS } from "./points";
-import { scaleOf, unitFor } from "./scale";
+import { scaleOf, type Unit } from "./scale";
 import { valuesFor, where } from "./values";
 import type { Span, View } from "./view";
+
+function unitFor(unit: Plot["unit"], most: number): Unit {
+  const power = unit === "" ? 0 : Math.min(Math.floor(Math.log2(Math.max(most, 1)) / 10), 4);
+  return { size: 1024 ** power, name: ["", "Ki", "Mi", "Gi", "Ti"][power] + unit };
+}
 
 /** Reads all curves at the same times. Each reading has the most since the one before, so that no peak is missed. */
 function pictureOfPlot({ unit, curves }: Plot, span: Span): Picture {
@@ -21,7 +26,7 @@ function pictureOfPlot({ unit, curves }: Plot, span: Span): Picture {
     }
   }
   const known = where(all, (at) => all.values[at] >= 0);
-  const scale = scaleOf(0, most || 1, false, unitFor(unit, 1, most));
+  const scale = scaleOf(0, most || 1, false, unitFor(unit, most));
   return pictureOf(known, span, scale, { nameOf: (owner) => curves[owner].name, pinned: [] });
 }
 

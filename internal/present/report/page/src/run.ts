@@ -66,15 +66,20 @@ export class Run {
     return this.index.children[this.index.origins[this.originOf[record]][2]]?.name ?? "";
   }
 
-  /** Calls each with every record that has a quantity, in no order, and with its text of it. */
+  /** Calls each with every value of a quantity as it was logged. The records come in no order, but the values of one do. */
   eachWord(quantity: number, each: (record: number, word: string) => void): void {
     let first = 0;
     for (const { shapeOf, columns } of this.blocks) {
-      const ofShape: { words: string[]; taken: number }[] = [];
-      for (const column of columns) if (column.quantity === quantity) ofShape[column.shape] = { words: wordsOf(column), taken: 0 };
+      const ofShape: { words: string[][]; taken: number }[] = [];
+      for (const column of columns.filter((column) => column.quantity === quantity)) {
+        ofShape[column.shape] ??= { words: [], taken: 0 };
+        ofShape[column.shape].words.push(wordsOf(column));
+      }
       for (let i = 0; i < shapeOf.length && ofShape.length > 0; i++) {
-        const column = ofShape[shapeOf[i]];
-        if (column) each(this.placeOf?.[first + i] ?? first + i, column.words[column.taken++]);
+        const own = ofShape[shapeOf[i]];
+        if (!own) continue;
+        for (const words of own.words) each(this.placeOf?.[first + i] ?? first + i, words[own.taken]);
+        own.taken++;
       }
       first += shapeOf.length;
     }

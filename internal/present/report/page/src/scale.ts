@@ -26,14 +26,6 @@ export interface Unit {
   name: string;
 }
 
-/** Returns the unit in which to write values up to most. Bytes get a prefix that suits them. */
-export function unitFor(name: string, size: number, most: number): Unit {
-  const [bytes, perSecond = ""] = /B(\/s)?$/.exec(name) ?? [];
-  if (!bytes) return { name, size };
-  const power = Math.min(Math.floor(Math.log2(Math.max(most, 1)) / 10), 4);
-  return { size: 1024 ** power, name: ["B", "KiB", "MiB", "GiB", "TiB"][power] + perSecond };
-}
-
 const MOST_TICKS = 6;
 const FLAT_SHARE = 0.02;
 
@@ -50,7 +42,7 @@ function roundTicks(low: number, high: number, leastStep = 0): number[] {
 }
 
 /** Returns the scale for some values. Unless the user has chosen, it is logarithmic if most would lie flat on the floor of a linear one. */
-export function scaleFor(values: Float64Array, choice: string, unit: (most: number) => Unit): Scale {
+export function scaleFor(values: Float64Array, choice: string, unit?: Unit): Scale {
   let [low, lowAboveZero, high] = [Infinity, Infinity, -Infinity];
   const finite = values.filter(Number.isFinite);
   for (const value of finite) {
@@ -60,7 +52,7 @@ export function scaleFor(values: Float64Array, choice: string, unit: (most: numb
   const flat = finite.filter((value) => value > 0 && value < FLAT_SHARE * high).length;
   const isLogarithmic = choice === "log" || (choice !== "linear" && low >= 0 && 2 * flat > finite.length);
   if (isLogarithmic) low = lowAboveZero;
-  return low <= high ? scaleOf(low, high, isLogarithmic, unit(high)) : { ...scaleOf(1, 1, isLogarithmic), ticks: [] };
+  return low <= high ? scaleOf(low, high, isLogarithmic, unit) : { ...scaleOf(1, 1, isLogarithmic), ticks: [] };
 }
 
 export function scaleOf(low: number, high: number, isLogarithmic: boolean, unit: Unit = { size: 1, name: "" }): Scale {

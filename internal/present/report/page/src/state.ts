@@ -48,10 +48,13 @@ export class Store {
   private timer = 0;
 
   constructor(private readonly changed: (cause: Cause) => void) {
-    addEventListener("popstate", () => {
+    addEventListener("popstate", ({ state: isOwnStep }) => {
       clearTimeout(this.timer);
       this.timer = 0;
+      const { top } = this.state;
       this.state = fromURL();
+      // Someone who has typed another time or record into the URL wants to go there.
+      if (!isOwnStep && this.state.top === top) this.state.top = "";
       this.last.cause = "history";
       changed("history");
     });
@@ -62,8 +65,8 @@ export class Store {
     this.state = { ...this.state, ...changes };
     const continues = cause === this.last.cause && cause !== "jump" && performance.now() - this.last.at < SAME_STEP_MS;
     if (this.hash() !== before && !continues && cause !== "list") {
-      if (this.timer) history.replaceState(null, "", before);
-      history.pushState(null, "", this.hash());
+      if (this.timer) history.replaceState(true, "", before);
+      history.pushState(true, "", this.hash());
     } else {
       this.writeSoon();
     }
@@ -81,7 +84,7 @@ export class Store {
   private writeSoon(): void {
     this.timer ||= setTimeout(() => {
       this.timer = 0;
-      history.replaceState(null, "", this.hash());
+      history.replaceState(true, "", this.hash());
     }, 350);
   }
 

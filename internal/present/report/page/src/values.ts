@@ -16,10 +16,10 @@ export const valuesFor = (count: number): Values => ({
   records: new Int32Array(count).fill(-1),
 });
 
-/** Reads a number as package numbers does. Fortran writes 1.0D+00 and 0.1+100, and Go 1m2.5s. */
+/** Reads a number as package numbers does. Fortran writes 1.0D+00, 0.1+100 and ****, and Go 1m2.5s. */
 function parse(word: string, units: Record<string, number>): number {
   const plain = Number(word);
-  if (!Number.isNaN(plain) || /^[-+]?nan\b/i.test(word)) return plain;
+  if (!Number.isNaN(plain) || /^[-+]?nan\b|^\*/i.test(word)) return plain;
   const sign = word.startsWith("-") ? -1 : 1;
   if (/^[-+]?inf/i.test(word)) return sign * Infinity;
   let sum = 0;
@@ -30,22 +30,34 @@ function parse(word: string, units: Record<string, number>): number {
 }
 
 export function valuesOf(run: Run, { id }: Quantity): Values {
-  const [ofRecord, hasValue] = [new Float64Array(run.count), new Uint8Array(run.count)];
-  let count = 0;
+  const [records, values]: number[][] = [[], []];
   run.eachWord(id, (record, word) => {
-    ofRecord[record] = parse(word, run.index.units);
-    hasValue[record] = 1;
-    count++;
+    records.push(record);
+    values.push(parse(word, run.index.units));
   });
-  const all = valuesFor(count);
-  for (let record = 0, at = 0; record < run.count; record++) {
-    if (!hasValue[record]) continue;
-    all.times[at] = run.times[record];
-    all.values[at] = ofRecord[record];
-    all.owners[at] = run.rankOf(record);
-    all.records[at++] = record;
+  const all = { ...valuesFor(records.length), records: Int32Array.from(records), values: Float64Array.from(values) };
+  for (let at = 0; at < records.length; at++) {
+    all.times[at] = run.times[records[at]];
+    all.owners[at] = run.rankOf(records[at]);
   }
-  return all;
+  return sortedBy(all, all.records);
+}
+
+function atPlaces(all: Values, places: ArrayLike<number>): Values {
+  const kept = valuesFor(places.length);
+  for (const key of ["times", "values", "owners", "records"] as const) {
+    const [from, to] = [all[key], kept[key]];
+    for (let at = 0; at < places.length; at++) to[at] = from[places[at]];
+  }
+  return kept;
+}
+
+export function sortedBy(all: Values, keys: Int32Array | Float64Array): Values {
+  if (keys.every((key, at) => at === 0 || keys[at - 1] <= key)) return all;
+  return atPlaces(
+    all,
+    Array.from(keys.keys()).sort((a, b) => keys[a] - keys[b]),
+  );
 }
 
 /** Returns the values at the places that hold. */
@@ -53,13 +65,7 @@ export function where(all: Values, holds: (at: number) => boolean): Values {
   const places = new Uint32Array(all.times.length);
   let count = 0;
   for (let at = 0; at < places.length; at++) if (holds(at)) places[count++] = at;
-  if (count === places.length) return all;
-  const kept = valuesFor(count);
-  for (const key of ["times", "values", "owners", "records"] as const) {
-    const [from, to] = [all[key], kept[key]];
-    for (let at = 0; at < count; at++) to[at] = from[places[at]];
-  }
-  return kept;
+  return count === places.length ? all : atPlaces(all, places.subarray(0, count));
 }
 
 /** The places are -1 if there is no such value. Of equal values, the first counts. */

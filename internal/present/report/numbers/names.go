@@ -1,0 +1,101 @@
+package numbers
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hpclog/hpclog/internal/record/value"
+)
+
+var (
+	// earlier is the text up to the last number that stands for itself, or to the last break in the sentence.
+	earlier = regexp.MustCompile(`^.*(?:[,;:]\s|[,;]\x00|\s\|\s|#[,;]|(?:^|[\s=:(\[])#[^\s\[(]*\s)`)
+	// lastWord is a word after a number that is not the name of the next.
+	lastWord  = regexp.MustCompile(`^(?:[\pL%][\pL%/]*|/s| [\pL][\pL/]*)(?:$|[,;.)\]]| \()`)
+	statistic = regexp.MustCompile(`(?i)^(?:min|max|mean|avg|ave)$`)
+	marks     = strings.NewReplacer("\x01", "#", "\x02", "#", "\n\t", " ", "\t", "")
+)
+
+const nameWords, nameBytes = 4, 80
+
+// named returns a copy whose name has the words around the number, as in "Final residual …" or "with … cells".
+func (q Quantity) named() Quantity {
+	switch {
+	case q.isField && q.column > 0:
+		q.Name += fmt.Sprintf("[%d]", q.column-1)
+	case q.Name == "":
+		before := marks.Replace(speaker.ReplaceAllString(withoutEscapes(q.before[max(len(q.before)-4*nameBytes, 0):]), ""))
+		before = strings.ReplaceAll(before, "[]", "")
+		words := strings.Fields(earlier.ReplaceAllString(strings.TrimRight(before, " =:([")+"\x00", ""))
+		label := strings.Trim(strings.Join(words[max(len(words)-nameWords, 0):], " "), "\x00 ,;")
+		after := strings.TrimRight(lastWord.FindString(marks.Replace(q.after)), ",;.)]( ")
+		if start, _, isLater := strings.Cut(before, "#"); isLater && statistic.MatchString(label) { // as in "Courant mean: 1 max: 2"
+			subject := strings.Fields(start)
+			label = strings.Join(append(subject[max(len(subject)-nameWords, 0):max(len(subject)-1, 0)], label), " ")
+		}
+		if label == "" && after == "" {
+			after = strings.TrimRight(" "+q.nextWords(), " ")
+		}
+		if label != "" && q.hasFraction && strings.HasPrefix(after, " ") { // a count has a noun, and a result a remark that may change
+			after = ""
+		}
+		if q.Name = strings.TrimSpace(label + " …" + after); !strings.ContainsFunc(label+after, func(r rune) bool { return r >= 0x80 || isLetter(byte(r)) }) {
+			q.Name = fmt.Sprint("column ", q.column)
+		}
+	}
+	q.Name = strings.ToValidUTF8(value.Cut(q.Name, nameBytes), "")
+	return q
+}
+
+// tellApart adds to equal names the first thing in which their quantities differ.
+func tellApart(list []Quantity) {
+	for _, detail := range []func(q *Quantity, alike []*Quantity) string{
+		(*Quantity).ownWords,
+		func(q *Quantity, _ []*Quantity) string {
+			return q.nextWords()
+		},
+		func(q *Quantity, _ []*Quantity) string { return q.Channel },
+		func(q *Quantity, _ []*Quantity) string { return q.place },
+		func(q *Quantity, alike []*Quantity) string {
+			return fmt.Sprint(1 + len(slices.DeleteFunc(slices.Clone(alike), func(other *Quantity) bool { return other.ID >= q.ID })))
+		},
+	} {
+		byName := map[string][]*Quantity{}
+		for i := range list {
+			byName[list[i].Name] = append(byName[list[i].Name], &list[i])
+		}
+		for _, alike := range byName {
+			details := make([]string, len(alike))
+			for i, q := range alike {
+				details[i] = detail(q, alike)
+			}
+			for i, q := range alike {
+				if details[i] != "" && slices.ContainsFunc(details, func(other string) bool { return other != details[i] }) {
+					q.Name += " (" + value.Cut(details[i], nameBytes) + ")"
+				}
+			}
+		}
+	}
+}
+
+var word = regexp.MustCompile(`\pL[\pL\d_]*`)
+
+func (q *Quantity) words() []string {
+	return word.FindAllString(withoutEscapes(q.before[:min(len(q.before), 4*nameBytes)]), -1)
+}
+
+// ownWords returns the last words before the number that not all of its namesakes have, such as Ux in "Solving for Ux, residual = 1".
+func (q *Quantity) ownWords(alike []*Quantity) string {
+	const mostWords, mostCompared = 2, 8
+	own := slices.DeleteFunc(q.words(), func(w string) bool {
+		return !slices.ContainsFunc(alike[:min(len(alike), mostCompared)], func(other *Quantity) bool { return !slices.Contains(other.words(), w) })
+	})
+	return strings.Join(own[max(len(own)-mostWords, 0):], " ")
+}
+
+// nextWords returns those after the number, up to any other character.
+func (q *Quantity) nextWords() string {
+	return strings.Join(strings.Fields(q.after[:skip(q.after, 0, func(c byte) bool { return c == ' ' || c == '%' || c == ')' || isOfUnit(c) })]), " ")
+}
