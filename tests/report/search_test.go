@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -157,7 +158,11 @@ func TestSearchBeyondTheBudgetSaysWhatIsLeftOut(t *testing.T) {
 			if most == nil || Number(most[1]) < len(byCat)-len(onPage) {
 				t.Fatalf("cat finds %d and the page %d, but it says %q", len(byCat), len(onPage), notice)
 			}
-			fetched := recordsOf(inCat, j.Shell(p.eval(`$("#left-out code").textContent`)).Quiet().Stdout)
+			command := p.eval(`$("#left-out code").textContent`)
+			fetched := recordsOf(inCat, j.Shell(command).Quiet().Stdout)
+			if !strings.Contains(command, "--grep") { // a label has matched, which cat cannot search
+				fetched = slices.DeleteFunc(fetched, func(record string) bool { return !slices.Contains(byCat, record) })
+			}
 			j.Equal("records of the page and of its command", slices.Compact(slices.Sorted(slices.Values(append(onPage, fetched...)))), byCat)
 		}
 		if lacking == 0 {

@@ -66,17 +66,16 @@ func unitOf(text string) string {
 // Value returns that of a hole of a text, in seconds or bytes if it has a unit. The page's script reads a hole in the same way.
 func (h Hole) Value(body []byte) float64 {
 	text := view(body[h.From:h.To])
-	if h.kind == integer {
-		if whole, err := strconv.Atoi(text); err == nil {
-			return float64(whole)
-		}
-	}
-	if h.kind == tooWide {
+	switch {
+	case h.kind == tooWide:
 		return math.NaN()
-	} else if h.kind == notFinite {
+	case h.kind == notFinite:
 		text, _, _ = strings.Cut(text, " ")
 		return plainValue(text)
-	} else if isDigit(text[len(text)-1]) {
+	case h.kind == integer && len(text) < 16 && isDigit(text[len(text)-1]): // the most common, and quicker so
+		whole, _ := strconv.Atoi(text)
+		return float64(whole)
+	case isDigit(text[len(text)-1]):
 		return plainValue(text)
 	}
 	text, sum := strings.TrimLeft(text, "+-"), 0.0
