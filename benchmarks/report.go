@@ -68,7 +68,7 @@ const timePage = `(async () => {
 	const drawn = async () => { do await new Promise(requestAnimationFrame); while (document.getElementById("explorer").ariaBusy === "true"); return performance.now(); };
 	const opened = await drawn(), box = document.getElementById("search");
 	let slowest = 0;
-	for (const text of ["quota", "step", "seq=\\d+7 .*duration_ns=100"]) {
+	for (const text of ["quota", "step", "seq=\\d*2 .*duration_ns=100"]) {
 		const began = performance.now();
 		box.value = text;
 		box.dispatchEvent(new Event("input"));
