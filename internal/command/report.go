@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -28,8 +27,6 @@ Without a PATH it takes the same job as hpclog why. Like that, it first asks a l
 job's processes on this node for their state and their flight recorders.`,
 		Example: "  hpclog report logs -o report.html",
 		RunE: func(command *cobra.Command, paths []string) error {
-			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 2*catMemory))
-			debug.SetGCPercent(400) // most of what is allocated stays until the end
 			var complete report.Completion
 			if found := findLogs(command, paths, &in); found != nil && len(in.Paths) == 0 {
 				return failure(command, errors.New("the site keeps no logs of that job, as of any that went well: hpclog why has its verdict"))

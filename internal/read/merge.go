@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"math"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/hpclog/hpclog/internal/read/logfile"
@@ -117,6 +120,31 @@ func (s *Set) Merge(ctx context.Context, yield func(*logfile.Entry) bool) {
 		s.lookAround()
 		s.lookTime = time.Since(began)
 	}
+}
+
+// MergeGroups is Merge for a caller that needs the order of time only within groups of outputs, which it names by the paths
+// of their current files. It merges one group after the other, which spares a large job most of the time and memory. It does not follow.
+func (s *Set) MergeGroups(ctx context.Context, groupOf func(path string) string, yield func(*logfile.Entry) bool) {
+	defer s.close()
+	groups := map[string][]*input{}
+	for _, in := range s.inputs {
+		name := ""
+		if c, isFile := in.source.(*chain); isFile {
+			name = groupOf(filepath.Join(c.folder.path, c.name))
+		}
+		groups[name] = append(groups[name], in)
+	}
+	more := true
+	for _, name := range slices.Sorted(maps.Keys(groups)) {
+		if s.inputs = groups[name]; more {
+			_, more = s.round(ctx, math.MaxInt64, yield)
+		}
+		for _, in := range s.inputs {
+			in.close()
+			*in = input{} // frees its buffers
+		}
+	}
+	s.inputs = nil
 }
 
 // round merges what is there up to cutoff, and returns how many inputs have more.

@@ -31,7 +31,7 @@ func (p *printer) trace(ctx context.Context, logs *store.Logs) error {
 	}
 	from, _ := v.Launch.Span()
 	trace, takes := perfetto.New(p.Stdout, from), p.selector.whole().newTest()
-	logs.Replay(ctx, v.Launch, func(a *store.Author, e *logfile.Entry) {
+	logs.Replay(ctx, v.Launch, store.ByTime, func(a *store.Author, e *logfile.Entry) {
 		// A trace has a track for each rank, and so none for a child under a number of its own.
 		if !a.HasOwnRank() && (takes == nil || takes(e)) {
 			trace.Add(e, a.Rank.Correct(e.Time))

@@ -36,7 +36,7 @@ type Input struct {
 	State State
 	// Apart is as in job.Job.
 	Apart bool
-	// Observe, if set, gets each entry in the order of time, with its author or, if it is not the job's, nil. Expect is told before how many bytes there are.
+	// Observe, if set, gets the entries of each host in the order of time, each with its author or, if it is not the job's, nil. Expect is told before how many bytes there are.
 	Observe func(*Author, *logfile.Entry)
 	Expect  func(bytes int64)
 }

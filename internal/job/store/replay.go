@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"iter"
 	"slices"
 
 	"github.com/hpclog/hpclog/internal/job"
@@ -60,29 +61,57 @@ func (l *Logs) open(only func(path string) bool) *read.Set {
 	return read.Open(l.in.Paths, read.Options{Except: l.in.Except, Only: only, Problem: func(error, bool) {}})
 }
 
+// Order is how far a reading keeps the order of time.
+type Order bool
+
+// With ByHost, one host's records come after another's. That is much quicker in a large job.
+const ByTime, ByHost Order = false, true
+
+// entries yields those of a set of the job's logs.
+func (l *Logs) entries(ctx context.Context, set *read.Set, order Order) iter.Seq[*logfile.Entry] {
+	hostOf := map[string]string{}
+	for _, log := range l.logs {
+		for _, p := range log.Processes {
+			if log.shared || p.Host != log.Processes[0].Host {
+				order = ByTime
+			}
+			hostOf[log.outputs[written].Path], hostOf[log.outputs[flight].Path] = p.Host, p.Host
+		}
+	}
+	return func(yield func(*logfile.Entry) bool) {
+		if order == ByHost {
+			set.MergeGroups(ctx, func(path string) string { return hostOf[path] }, yield)
+		} else {
+			set.Merge(ctx, yield)
+		}
+	}
+}
+
 // compare reads the records again if a launch needs that, or the caller wants them.
 func (l *Logs) compare(ctx context.Context) {
 	replayed := slices.DeleteFunc(slices.Clone(l.Launches), func(launch *job.Launch) bool { return !launch.NeedsReplay() })
+	order := ByHost
 	for _, launch := range replayed {
 		launch.BeginReplay()
+		order = ByTime
 	}
 	if l.in.Observe != nil {
 		set := l.open(nil)
 		l.in.Expect(set.Bytes())
-		replay(ctx, set, authorsOf(l.Launches...), l.in.Observe)
+		replay(l.entries(ctx, set, order), authorsOf(l.Launches...), l.in.Observe)
 	} else if len(replayed) > 0 {
 		authors := authorsOf(replayed...)
-		replay(ctx, l.open(l.outputsWith(authors)), authors, nil)
+		replay(l.entries(ctx, l.open(l.outputsWith(authors)), order), authors, nil)
 	}
 	for _, launch := range l.Launches {
 		launch.Compare()
 	}
 }
 
-func replay(ctx context.Context, set *read.Set, authors *authors, observe func(*Author, *logfile.Entry)) {
+func replay(all iter.Seq[*logfile.Entry], authors *authors, observe func(*Author, *logfile.Entry)) {
 	wanted := func(e *logfile.Entry) bool { return observe != nil || record.JoinsRanks(e.Channel) }
 	entries := func(yield func(*logfile.Entry) bool) {
-		set.Merge(ctx, func(e *logfile.Entry) bool { return !wanted(e) || yield(e) })
+		all(func(e *logfile.Entry) bool { return !wanted(e) || yield(e) })
 	}
 	read.ParsedAhead(entries, wanted, func(e *logfile.Entry) {
 		a := authors.of(e)
@@ -105,12 +134,11 @@ func (l *Logs) outputsWith(authors *authors) func(path string) bool {
 	return func(path string) bool { return paths[path] }
 }
 
-// Replay calls each with a launch's entries, not yet parsed. Those of one host come in order. The author is valid
+// Replay calls each with a launch's entries, not yet parsed. The author is valid
 // as long as the entry. It returns how many others it passed over.
-func (l *Logs) Replay(ctx context.Context, launch *job.Launch, each func(*Author, *logfile.Entry)) (others int) {
+func (l *Logs) Replay(ctx context.Context, launch *job.Launch, order Order, each func(*Author, *logfile.Entry)) (others int) {
 	authors := authorsOf(launch)
-	entries := func(yield func(*logfile.Entry) bool) { l.open(nil).Merge(ctx, yield) }
-	read.ParsedAhead(entries, func(*logfile.Entry) bool { return false }, func(e *logfile.Entry) {
+	read.ParsedAhead(l.entries(ctx, l.open(nil), order), func(*logfile.Entry) bool { return false }, func(e *logfile.Entry) {
 		if a := authors.of(e); a != nil {
 			each(a, e)
 		} else {

@@ -91,7 +91,7 @@ func (p *page) index(c contents) index {
 			own.Waits = append(own.Waits, [2]int64{s.micros(unfinished[thread].Began, r.Ahead), s.micros(unfinished[thread].End, r.Ahead)})
 		}
 		if incomplete[r.Number] {
-			own.Overview = s.overviewOf(r, overviewBins/len(incomplete))
+			own.Overview = s.overviewOf(r)
 		}
 		x.Ranks = append(x.Ranks, own)
 	}
@@ -141,11 +141,8 @@ func (p *page) pinned() (ranks []int) {
 	return ranks
 }
 
-func (s *survey) overviewOf(r *rank, mostBins int) *overview {
+func (s *survey) overviewOf(r *rank) *overview {
 	a := &r.activity
-	for len(a.bins) > max(mostBins, 1) {
-		a.coarsen()
-	}
 	worst, inMPI := make([]byte, len(a.bins)), make([]byte, len(a.bins))
 	for i, b := range a.bins {
 		worst[i], inMPI[i] = '0'+b.worst, '0'+byte(min(10*b.inMPI/float32(a.width()), 9))

@@ -163,7 +163,7 @@ func (s *survey) tally(ctx context.Context, logs *store.Logs, mostCells int) *ta
 	t := &tally{Scanner: numbers.NewScanner(), allowance: mostCells}
 	s.rewind()
 	stepsEachMicro := finestSteps / float64(s.span/1000+2)
-	logs.Replay(ctx, s.launch, func(a *store.Author, e *logfile.Entry) {
+	logs.Replay(ctx, s.launch, store.ByHost, func(a *store.Author, e *logfile.Entry) {
 		r := s.rankOf(a)
 		line, l := t.Scan(e, &r.streamOf(e).table), landmark{time: s.micros(e.Time, r.Ahead), nth: t.records, weight: weightOf(e)}
 		step := min(max(int(float64(l.time)*stepsEachMicro), 0), finestSteps-1)

@@ -1,5 +1,7 @@
 package report
 
+import "cmp"
+
 // mostBins is even, since bins merge in pairs.
 const mostBins = 192
 
@@ -15,6 +17,8 @@ type series[T bin[T]] struct {
 	origin int64
 	shift  int // a bin has 1<<shift nanoseconds
 	bins   []T
+	// fewer, if set, is a limit below mostBins.
+	fewer int
 }
 
 func (s *series[T]) width() int64 { return 1 << s.shift }
@@ -28,7 +32,7 @@ func (s *series[T]) at(time int64) *T {
 	if s.bins == nil {
 		s.origin = time
 	}
-	for s.index(time) >= mostBins {
+	for s.index(time) >= cmp.Or(s.fewer, mostBins) {
 		s.coarsen()
 	}
 	if missing := s.index(time) + 1 - len(s.bins); missing > 0 {

@@ -74,7 +74,7 @@ func (v *sieve) sift(ctx context.Context, room int) contents {
 	windows := v.choose(room, v.on)
 	c, nth := contents{packer: newPacker(v.numbers.Scanner), unlisted: v.unlisted + len(v.listed) - covered}, 0
 	v.rewind()
-	c.others = v.logs.Replay(ctx, v.launch, func(a *store.Author, e *logfile.Entry) {
+	c.others = v.logs.Replay(ctx, v.launch, store.ByHost, func(a *store.Author, e *logfile.Entry) {
 		r := v.rankOf(a)
 		stream, time := r.streamOf(e), r.Correct(e.Time)
 		chosen := stream.seen < stream.head || stream.seen >= stream.records-stream.tail

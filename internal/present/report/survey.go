@@ -37,7 +37,7 @@ func (all *surveys) surveyOf(launch *job.Launch) *survey {
 			launch: launch, ranks: make([]*rank, len(launch.Ranks)), calls: map[string]*callTotal{}, holders: map[*job.Process]*holder{}, nodes: map[nodePart]*nodeUse{},
 		}
 		for i, k := range launch.Ranks {
-			all.newest.ranks[i] = &rank{Rank: k}
+			all.newest.ranks[i] = &rank{Rank: k, activity: series[activity]{fewer: min(max(overviewBins/len(launch.Ranks), 2), mostBins)}}
 		}
 		all.of[launch], all.draft = all.newest, newPacker(numbers.NewScanner())
 	}
