@@ -5,13 +5,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/hpclog/hpclog/internal/record/value"
 )
 
 var (
 	// earlier is the text up to the last number that stands for itself, or to the last break in the sentence.
-	earlier = regexp.MustCompile(`^.*(?:[,;:]\s|[,;]\x00|\s\|\s|#[,;]|(?:^|[\s=:(\[])#[^\s\[(]*\s)`)
+	earlier = regexp.MustCompile(`^.*(?:[,;:]\s|[,;]$|\s\|\s|#[,;]|(?:^|[\s=:(\[])#[^\s\[(]*\s)`)
 	// lastWord is a word after a number that is not the name of the next.
 	lastWord  = regexp.MustCompile(`^(?:[\pL%][\pL%/]*|/s| [\pL][\pL/]*)(?:$|[,;.)\]]| \()`)
 	statistic = regexp.MustCompile(`(?i)^(?:min|max|mean|avg|ave)$`)
@@ -26,36 +27,43 @@ func (q Quantity) named() Quantity {
 	case q.isField && q.column > 0:
 		q.Name += fmt.Sprintf("[%d]", q.column-1)
 	case q.Name == "":
-		before := marks.Replace(speaker.ReplaceAllString(withoutEscapes(q.before[max(len(q.before)-4*nameBytes, 0):]), ""))
-		before = strings.ReplaceAll(before, "[]", "")
-		words := strings.Fields(earlier.ReplaceAllString(strings.TrimRight(before, " =:([")+"\x00", ""))
-		label := strings.Trim(strings.Join(words[max(len(words)-nameWords, 0):], " "), "\x00 ,;")
-		after := strings.TrimRight(lastWord.FindString(marks.Replace(q.after)), ",;.)]( ")
-		if start, _, isLater := strings.Cut(before, "#"); isLater && statistic.MatchString(label) { // as in "Courant mean: 1 max: 2"
-			subject := strings.Fields(start)
-			label = strings.Join(append(subject[max(len(subject)-nameWords, 0):max(len(subject)-1, 0)], label), " ")
-		}
-		if label == "" && after == "" {
-			after = strings.TrimRight(" "+q.nextWords(), " ")
-		}
-		if label != "" && q.hasFraction && strings.HasPrefix(after, " ") { // a count has a noun, and a result a remark that may change
-			after = ""
-		}
-		if q.Name = strings.TrimSpace(label + " …" + after); !strings.ContainsFunc(label+after, func(r rune) bool { return r >= 0x80 || isLetter(byte(r)) }) {
-			q.Name = fmt.Sprint("column ", q.column)
-		}
+		q.Name = q.nameInMessage()
 	}
 	q.Name = strings.ToValidUTF8(value.Cut(q.Name, nameBytes), "")
 	return q
+}
+
+func (q *Quantity) nameInMessage() string {
+	label, after := q.label(), strings.TrimRight(lastWord.FindString(marks.Replace(q.after)), ",;.)]( ")
+	if label == "" && after == "" {
+		after = strings.TrimRight(" "+q.nextWords(), " ")
+	} else if label != "" && q.hasFraction && strings.HasPrefix(after, " ") { // a count has a noun, and a result a remark that may change
+		after = ""
+	}
+	if !strings.ContainsFunc(label+after, unicode.IsLetter) {
+		return fmt.Sprint("column ", q.column)
+	}
+	return strings.TrimSpace(label + " …" + after)
+}
+
+// label returns the last words before the number, with a # for any number among them.
+func (q *Quantity) label() string {
+	before := withoutEscapes(q.before[max(len(q.before)-4*nameBytes, 0):])
+	before = strings.ReplaceAll(marks.Replace(speaker.ReplaceAllString(before, "")), "[]", "")
+	words := strings.Fields(earlier.ReplaceAllString(strings.TrimRight(before, " =:(["), ""))
+	label := strings.Join(words[max(len(words)-nameWords, 0):], " ")
+	if start, _, isLater := strings.Cut(before, "#"); isLater && statistic.MatchString(label) { // as in "Courant mean: 1 max: 2"
+		subject := strings.Fields(start)
+		return strings.Join(append(subject[max(len(subject)-nameWords, 0):max(len(subject)-1, 0)], label), " ")
+	}
+	return label
 }
 
 // tellApart adds to equal names the first thing in which their quantities differ.
 func tellApart(list []Quantity) {
 	for _, detail := range []func(q *Quantity, alike []*Quantity) string{
 		(*Quantity).ownWords,
-		func(q *Quantity, _ []*Quantity) string {
-			return q.nextWords()
-		},
+		func(q *Quantity, _ []*Quantity) string { return q.nextWords() },
 		func(q *Quantity, _ []*Quantity) string { return q.Channel },
 		func(q *Quantity, _ []*Quantity) string { return q.place },
 		func(q *Quantity, alike []*Quantity) string {

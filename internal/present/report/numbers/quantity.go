@@ -74,26 +74,33 @@ func (s *Scanner) List() (list []Quantity, more int) {
 	return list, more
 }
 
-// Words in a name, and what they add to the interest in it.
-var interestOf = map[*regexp.Regexp]int{
-	regexp.MustCompile(`(?i)resid|loss|\bres\b|\|\||rnorm`):                                   6,
-	regexp.MustCompile(`(?i)err|norm|energ|toteng|etot|objective|conv|accura`):                2,
-	regexp.MustCompile(`(?i)\bdt\b|delta_?t|time|duration|elapsed|_ns\b|\blr\b|rate|tol|max`): -4,
-	regexp.MustCompile(`(?i)\b(?:seq|nth|step|iter|iteration|epoch)(?: …)?$`):                 -5,
-}
+var (
+	result   = regexp.MustCompile(`(?i)resid|loss|\bres\b|\|\||rnorm`)
+	measured = regexp.MustCompile(`(?i)err|norm|energ|toteng|etot|objective|conv|accura`)
+	// timing has the settings too.
+	timing  = regexp.MustCompile(`(?i)\bdt\b|delta_?t|time|duration|elapsed|_ns\b|\blr\b|rate|tol|max`)
+	counter = regexp.MustCompile(`(?i)\b(?:seq|nth|step|iter|iteration|epoch)(?: …)?$`)
+)
 
 // interest is high for what shows whether a run has gone wrong: a number that became NaN or huge, or a residual.
 func (q *Quantity) interest() (sum int) {
-	for words, more := range interestOf {
-		if words.MatchString(q.Name) {
-			sum += more
-		}
-	}
-	for more, holds := range map[int]bool{
-		14: q.endsNotFinite && q.notFinite+q.tooWide < q.values, 10: q.hasHuge && !isHuge(q.first), 1: q.hasFraction, -4: q.Unit != "", -7: !q.varies && q.notFinite == 0, -20: record.JoinsRanks(q.Channel),
+	for _, sign := range []struct {
+		holds  bool
+		points int
+	}{
+		{q.endsNotFinite && q.notFinite+q.tooWide < q.values, 14},
+		{q.hasHuge && !isHuge(q.first), 10},
+		{result.MatchString(q.Name), 6},
+		{measured.MatchString(q.Name), 2},
+		{q.hasFraction, 1},
+		{timing.MatchString(q.Name), -4},
+		{q.Unit != "", -4},
+		{counter.MatchString(q.Name), -5},
+		{!q.varies && q.notFinite == 0, -7},
+		{record.JoinsRanks(q.Channel), -20},
 	} {
-		if holds {
-			sum += more
+		if sign.holds {
+			sum += sign.points
 		}
 	}
 	return sum

@@ -63,7 +63,9 @@ function drawSymbols(plot: uPlot, { lines, scale }: Picture): void {
 }
 
 function shade(plot: uPlot, { from, to }: Span): void {
-  const [left, right] = [from, to].map((time) => plot.valToPos(time, "x", true));
+  const [left, right] = [from, to].map((time) =>
+    Math.min(Math.max(plot.valToPos(time, "x", true), plot.bbox.left), plot.bbox.left + plot.bbox.width),
+  );
   plot.ctx.fillStyle = colour("page");
   plot.ctx.fillRect(left, plot.bbox.top, right - left, plot.bbox.height);
 }

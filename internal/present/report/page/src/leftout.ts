@@ -12,6 +12,11 @@ export function gapsFor({ gaps }: Index, { ranks, level, channel, span }: Pick<F
   return gaps.filter((gap) => (ranks?.has(gap.rank) ?? true) && gap.worst >= level && hasChannel(gap) && hasTime(gap));
 }
 
+export const spanOf = (gaps: Gap[]): Span => ({
+  from: gaps.reduce((time, gap) => Math.min(time, gap.from), Infinity),
+  to: gaps.reduce((time, gap) => Math.max(time, gap.to), -Infinity),
+});
+
 const recordsIn = (gaps: Gap[]): number => gaps.reduce((sum, gap) => sum + gap.records, 0);
 
 const shellWord = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
@@ -43,10 +48,7 @@ export function showLeftOut(run: Run, filter: Filter): void {
   const said: (string | Node)[] = [];
   let span = filter.span;
   if (relevant > 0) {
-    const whole = {
-      from: gaps.reduce((t, gap) => Math.min(t, gap.from), Infinity),
-      to: gaps.reduce((t, gap) => Math.max(t, gap.to), -Infinity),
-    };
+    const whole = spanOf(gaps);
     const when = `from ${elapsed(whole.from, index.span / 1000)} to ${elapsed(whole.to, index.span / 1000)}`;
     const warnings = recordsIn(gaps.filter((gap) => gap.worst >= WARN));
     said.push(

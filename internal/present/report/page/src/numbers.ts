@@ -3,7 +3,7 @@ import { byId, make, part } from "./dom";
 import { figuresOf, whose } from "./figures";
 import { filterOf } from "./filter";
 import type { Quantity } from "./index";
-import { gapsFor } from "./leftout";
+import { gapsFor, spanOf } from "./leftout";
 import { pictureOf } from "./lines";
 import type { Run } from "./run";
 import { scaleFor } from "./scale";
@@ -83,17 +83,7 @@ export class Numbers {
       : gapsFor(run.index, { ranks, level: 0, channel: quantity.channel, span: { from, to: isSpread ? Infinity : to } });
     const isSampled = gaps.length > 0;
     part("extremes").replaceChildren(...figuresOf(run, view, { quantity, ranks, values, scale, isSampled, isSpread }, this.showRecord));
-    const sampled = {
-      from: Math.max(
-        gaps.reduce((time, gap) => Math.min(time, gap.from), Infinity),
-        span.from,
-      ),
-      to: Math.min(
-        gaps.reduce((time, gap) => Math.max(time, gap.to), -Infinity),
-        span.to,
-      ),
-    };
     const picture = pictureOf(values, span, scale, { nameOf: (rank) => `rank ${rank}`, pinned: run.index.pinned });
-    return isSampled ? { ...picture, sampled } : picture;
+    return isSampled ? { ...picture, sampled: spanOf(gaps) } : picture;
   }
 }
