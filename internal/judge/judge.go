@@ -44,9 +44,10 @@ type inquiry struct {
 	Verdict
 }
 
-// HeadingOf describes a launch.
+// HeadingOf describes a launch. Its times are on the corrected clock.
 func HeadingOf(j *job.Job, l *job.Launch) Heading {
-	return Heading{l.Command, j.ID, l.Name, j.User, max(l.Size, len(l.Ranks)), len(l.Hosts), time.Unix(0, l.Began).UTC(), time.Unix(0, l.Last).UTC()}
+	began, last := l.Span()
+	return Heading{l.Command, j.ID, l.Name, j.User, max(l.Size, len(l.Ranks)), len(l.Hosts), time.Unix(0, began).UTC(), time.Unix(0, last).UTC()}
 }
 
 func judgeLaunch(j *job.Job, l *job.Launch) *Verdict {

@@ -46,6 +46,7 @@ func TestSlowJobOnTwoHostsWhoseClocksDiffer(t *testing.T) {
 	showInBoth(j, "hpclog-logs", func(p *page) {
 		p.agreesWithWhy("hpclog-logs")
 		p.says("#verdict", `Clock: beta is (1h0m0s|59m59.*) .* behind alpha`)
+		p.says("#use > p", `^Use: [\d.]+m?s;`)
 		// By beta's own clock, its NaN of step 500 comes first.
 		j.Once(p.figures(), `First NaN or infinity: NaN, on rank 1 at \d+\.\d+s step 200:`)
 		p.goTo("search=^step+(300|320):")
