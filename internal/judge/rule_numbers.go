@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/hpclog/hpclog/internal/job"
 	"github.com/hpclog/hpclog/internal/record/value"
@@ -50,7 +49,7 @@ func (in *inquiry) findOddNumbers() {
 	f := Finding{Kind: "nan", Summary: first.String(), Ranks: ranksOf(first.rank.Number), Place: first.Place, time: first.Time, blameless: true, Doubts: true}
 	if earlier := only(passed, func(o oddNumber) bool { return o.Time < first.Time && o.NaN }); len(earlier) > 0 {
 		o := slices.MinFunc(earlier, byTime)
-		f.Summary = strings.Replace(f.Summary, "the first", "the first lasting", 1)
+		f.Summary = first.describe("first lasting")
 		f.Details = append(f.Details, Detail{Text: "before that, " + o.String() + "; that line was finite again later", Place: o.Place})
 	}
 	if at := slices.IndexFunc(lasting, func(o oddNumber) bool { return o.NaN }); at > 0 {
@@ -70,7 +69,9 @@ func (in *inquiry) findOddNumbers() {
 	in.Findings = slices.Insert(in.Findings, at, f)
 }
 
-func (o oddNumber) String() string {
+func (o oddNumber) String() string { return o.describe("first") }
+
+func (o oddNumber) describe(which string) string {
 	what, how, who := "infinity", "logged", fmt.Sprint("rank ", o.rank.Number)
 	if o.NaN {
 		what = "NaN"
@@ -81,5 +82,5 @@ func (o oddNumber) String() string {
 	if o.Shared {
 		who = "a rank"
 	}
-	return fmt.Sprintf("%s %s the first %s%s: %s", who, how, what, o.Place.Where(), value.Cut(o.Text, quotedBytes))
+	return fmt.Sprintf("%s %s the %s %s%s: %s", who, how, which, what, o.Place.Where(), value.Cut(o.Text, quotedBytes))
 }

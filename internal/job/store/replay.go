@@ -69,22 +69,24 @@ const ByTime, ByHost Order = false, true
 
 // entries yields those of a set of the job's logs.
 func (l *Logs) entries(ctx context.Context, set *read.Set, order Order) iter.Seq[*logfile.Entry] {
+	if order == ByTime || slices.ContainsFunc(l.logs, (*log).mixesHosts) {
+		return func(yield func(*logfile.Entry) bool) { set.Merge(ctx, yield) }
+	}
 	hostOf := map[string]string{}
 	for _, log := range l.logs {
-		for _, p := range log.Processes {
-			if log.shared || p.Host != log.Processes[0].Host {
-				order = ByTime
-			}
-			hostOf[log.outputs[written].Path], hostOf[log.outputs[flight].Path] = p.Host, p.Host
+		if len(log.Processes) > 0 {
+			host := log.Processes[0].Host
+			hostOf[log.outputs[written].Path], hostOf[log.outputs[flight].Path] = host, host
 		}
 	}
 	return func(yield func(*logfile.Entry) bool) {
-		if order == ByHost {
-			set.MergeGroups(ctx, func(path string) string { return hostOf[path] }, yield)
-		} else {
-			set.Merge(ctx, yield)
-		}
+		set.MergeGroups(ctx, func(path string) string { return hostOf[path] }, yield)
 	}
+}
+
+// mixesHosts reports whether the log may have records of several.
+func (l *log) mixesHosts() bool {
+	return slices.ContainsFunc(l.Processes, func(p *job.Process) bool { return l.shared || p.Host != l.Processes[0].Host })
 }
 
 // compare reads the records again if a launch needs that, or the caller wants them.

@@ -93,15 +93,19 @@ func unpack(page []byte) (x pageIndex, all []logged) {
 	return x, all
 }
 
+func writeLog(path string, records []logged) {
+	var text strings.Builder
+	for _, l := range records {
+		text.WriteString(l.line())
+	}
+	must(0, os.WriteFile(path, []byte(text.String()), 0o666))
+}
+
 func pageOf(t *testing.T, run string, limit Budget, files ...[]logged) []byte {
 	t.Helper()
 	folder := t.TempDir()
 	for i, records := range files {
-		var text strings.Builder
-		for _, l := range records {
-			text.WriteString(l.line())
-		}
-		must(0, os.WriteFile(filepath.Join(folder, fmt.Sprintf("run.%d.log", i)), []byte(text.String()), 0o666))
+		writeLog(filepath.Join(folder, fmt.Sprintf("run.%d.log", i)), records)
 	}
 	html, _, err := Make(t.Context(), store.Input{Paths: []string{folder}, Run: run}, nil, limit)
 	return must(html, err)
@@ -231,22 +235,15 @@ func TestBudgetThatNothingFitsStillGivesAPage(t *testing.T) {
 
 func TestLogThatShrinksBetweenReadingsHasNoTotals(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "run.log")
-	write := func(records []logged) {
-		var text strings.Builder
-		for _, l := range records {
-			text.WriteString(l.line())
-		}
-		must(0, os.WriteFile(path, []byte(text.String()), 0o666))
-	}
 	run := randomRun(rand.New(rand.NewPCG(9, 1)), 1.8e15, 1, 2000)
-	write(run)
+	writeLog(path, run)
 	all := surveys{of: map[*job.Launch]*survey{}}
 	logs := must(store.Open(t.Context(), store.Input{Paths: []string{path}, Observe: all.see, Expect: all.expect}))
 	defer logs.Close()
 	all.newest.finish()
 	sieve := all.newest.newSieve(t.Context(), logs, focus{}, 1000)
 	before := sieve.sift(t.Context(), 1000)
-	write(slices.Delete(run, 1, 100))
+	writeLog(path, slices.Delete(run, 1, 100))
 	if after := sieve.sift(t.Context(), 1000); before.quantities[0].Totals == nil || after.quantities[0].Totals != nil {
 		t.Errorf("the totals are %v, and then %v", before.quantities[0].Totals, after.quantities[0].Totals)
 	}

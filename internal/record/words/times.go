@@ -1,7 +1,6 @@
 package words
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -57,7 +56,7 @@ const (
 var (
 	dateNames = strings.Split(weekdays+"|"+months, "|")
 	// namedDate is what ctime and date print in the usual locales: Fri Dec 25 16:32:21 UTC 2026, or Sat 02 Jan 2027.
-	namedDate = regexp.MustCompile(`^((` + weekdays + `)[a-z]*,? +)?((\d\d?[ -]` + month + `[ -]|` + month + ` +\d\d?,? )\d{4}(` + clock + `)?|` +
+	namedDate = Pattern(`^((` + weekdays + `)[a-z]*,? +)?((\d\d?[ -]` + month + `[ -]|` + month + ` +\d\d?,? )\d{4}(` + clock + `)?|` +
 		month + ` +\d\d?` + clock + `( \d{4})?)\b`)
 )
 
@@ -66,7 +65,7 @@ func namedDateLength(text string, nameAt int) int {
 	if len(text) < nameAt+len("Jan 2027") || text[nameAt]-'A' >= 26 || !slices.Contains(dateNames, text[nameAt:nameAt+3]) {
 		return 0
 	}
-	return len(namedDate.FindString(text))
+	return len(namedDate().FindString(text))
 }
 
 // isTimeUnit takes min and h only next to their number, since "step 5 min residual" has no duration. m is a metre.

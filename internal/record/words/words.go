@@ -4,8 +4,10 @@ package words
 
 import (
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // Kind says how a Word is compared.
@@ -74,6 +76,11 @@ func First(text string) Word {
 	s := Scanner{text: text}
 	kind, length := s.measure(text)
 	return Word{kind, text[:length]}
+}
+
+// Pattern compiles an expression at its first use, so that commands which never need it start sooner.
+func Pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
 
 func isDigit(c byte) bool  { return c-'0' <= 9 }

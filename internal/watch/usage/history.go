@@ -16,10 +16,11 @@ const mostSteps, firstStep = 128, 250 * time.Millisecond
 // history is what the ranks of one launch have used of their node over time. It stays in memory until they dump or end,
 // so a job that is well causes no writes.
 type history struct {
-	mutex        sync.Mutex
-	began, until time.Time
-	width        time.Duration
-	steps        []step
+	mutex sync.Mutex
+	began time.Time
+	// age is that of the newest sample.
+	age, width time.Duration
+	steps      []step
 	// live has the last sample of each rank by its pid, and resident is the sum of their memory.
 	live     map[int]*sample
 	resident int64
@@ -41,7 +42,7 @@ type sample struct {
 }
 
 func newHistory(began time.Time) *history {
-	return &history{began: began, until: began, width: firstStep, live: map[int]*sample{}}
+	return &history{began: began, width: firstStep, live: map[int]*sample{}}
 }
 
 // join does nothing for a rank that an earlier observer has followed.
@@ -76,7 +77,7 @@ func (h *history) add(pid int, next sample) {
 	if next.peak > last.peak { // it has had that much at some time since the last look
 		now.resident = max(now.resident, h.resident-next.resident+next.peak)
 	}
-	next.time, next.hasDumped, h.until = h.began.Add(to), last.hasDumped, h.began.Add(max(to, h.until.Sub(h.began)))
+	next.time, next.hasDumped, h.age = h.began.Add(to), last.hasDumped, max(h.age, to)
 	*last = next
 }
 
@@ -108,7 +109,7 @@ func (h *history) report(pid int, hasEnded bool) []record.Field {
 		delete(h.live, pid)
 	}
 	// What follows a rank's last sample would lack that rank's share.
-	lasted := h.until.Sub(h.began)
+	lasted := h.age
 	for _, s := range h.live {
 		if !s.hasDumped {
 			return nil
@@ -128,7 +129,7 @@ func (h *history) fields(lasted time.Duration) []record.Field {
 	list := func(key string, of func(s step, seconds float64) float64) record.Field {
 		var text []byte
 		for at := time.Duration(0); at*h.width < lasted; at++ {
-			seconds := min(h.width, h.until.Sub(h.began)-at*h.width).Seconds()
+			seconds := min(h.width, h.age-at*h.width).Seconds()
 			text = strconv.AppendFloat(append(text, ','), of(h.steps[at], seconds), 'f', 0, 64)
 		}
 		return record.String(key, string(text[1:]))

@@ -3,10 +3,11 @@ package numbers
 import (
 	"cmp"
 	"hash/maphash"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hpclog/hpclog/internal/record/words"
 )
 
 // This file decides which numbers are values of one quantity: those whose identity, a hash of the words around them, is the same.
@@ -64,20 +65,20 @@ func namesItsNumber(label string) bool {
 	return strings.HasSuffix(last, "=") || strings.HasSuffix(last, ":") || slices.Contains([]string{"residual", "loss", "error", "norm", "energy"}, last)
 }
 
-func (s *Scanner) addWords(words ...string) {
-	for _, word := range words {
+func (s *Scanner) addWords(all ...string) {
+	for _, word := range all {
 		_, _ = s.identity.WriteString(word) // it never fails
 	}
 }
 
 // speaker is how a line may name who has printed it: rank3, [default0] or node0417.
-var speaker = regexp.MustCompile(`(?i)\b(?:rank|proc|process|pe|task|worker|node|host|gpu)_?\d+\b|^\[\pL+\d+\]|\b\w*\d{3}\w*`)
+var speaker = words.Pattern(`(?i)\b(?:rank|proc|process|pe|task|worker|node|host|gpu)_?\d+\b|^\[\pL+\d+\]|\b\w*\d{3}\w*`)
 
 // addWordsOf leaves out spaces and punctuation, which vary with the width of numbers, and who is speaking.
 func (s *Scanner) addWordsOf(text, host string) {
 	text = withoutEscapes(text)
 	if strings.ContainsAny(text, "0123456789") {
-		text = speaker.ReplaceAllString(text, " ")
+		text = speaker().ReplaceAllString(text, " ")
 	}
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r < 0x80 && !isLetter(byte(r)) && !isDigit(byte(r)) }) {
 		if word != host {
@@ -87,12 +88,12 @@ func (s *Scanner) addWordsOf(text, host string) {
 }
 
 var (
-	pair = regexp.MustCompile(`("(?:[^"\\]|\\.)*"|[^ ="]+)=("(?:[^"\\]|\\.)*"|[^ ]*)`)
+	pair = words.Pattern(`("(?:[^"\\]|\\.)*"|[^ ="]+)=("(?:[^"\\]|\\.)*"|[^ ]*)`)
 	// numeric is a value with one number and any unit, or with a list of numbers.
-	numeric = regexp.MustCompile(`^"?(\x01 ?[\pL%/]{0,6}|[\[\], \x01]+)"?$`)
+	numeric = words.Pattern(`^"?(\x01 ?[\pL%/]{0,6}|[\[\], \x01]+)"?$`)
 	// unquote leaves control characters escaped, or they would not show.
 	unquote = strings.NewReplacer(`\"`, `"`, `\\`, `\`)
-	escape  = regexp.MustCompile(`\\u001b\[[\d;]*[a-zA-Z]|\\[tr]`)
+	escape  = words.Pattern(`\\u001b\[[\d;]*[a-zA-Z]|\\[tr]`)
 )
 
 // withoutEscapes has a space for each tab, and for each code of a terminal.
@@ -100,7 +101,7 @@ func withoutEscapes(text string) string {
 	if !strings.Contains(text, `\`) {
 		return text
 	}
-	return escape.ReplaceAllString(text, " ")
+	return escape().ReplaceAllString(text, " ")
 }
 
 // findInFields tells a number by its channel and key. The fields begin with the hole first.
@@ -108,12 +109,12 @@ func (s *Scanner) findInFields(shape *Shape, from Quantity, fields string, first
 	if countHoles(fields) == 0 {
 		return
 	}
-	for _, at := range pair.FindAllStringSubmatchIndex(fields, mostInARecord) {
+	for _, at := range pair().FindAllStringSubmatchIndex(fields, mostInARecord) {
 		key, value := fields[at[2]:at[3]], fields[at[4]:at[5]]
 		if strings.HasPrefix(key, `"`) {
 			key = unquote.Replace(key[1 : len(key)-1])
 		}
-		if !numeric.MatchString(value) {
+		if !numeric().MatchString(value) {
 			continue
 		}
 		s.identity.Reset()

@@ -2,20 +2,20 @@ package numbers
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/hpclog/hpclog/internal/record/value"
+	"github.com/hpclog/hpclog/internal/record/words"
 )
 
 var (
 	// earlier is the text up to the last number that stands for itself, or to the last break in the sentence.
-	earlier = regexp.MustCompile(`^.*(?:[,;:]\s|[,;]$|\s\|\s|#[,;]|(?:^|[\s=:(\[])#[^\s\[(]*\s)`)
+	earlier = words.Pattern(`^.*(?:[,;:]\s|[,;]$|\s\|\s|#[,;]|(?:^|[\s=:(\[])#[^\s\[(]*\s)`)
 	// lastWord is a word after a number that is not the name of the next.
-	lastWord  = regexp.MustCompile(`^(?:[\pL%][\pL%/]*|/s| [\pL][\pL/]*)(?:$|[,;.)\]]| \()`)
-	statistic = regexp.MustCompile(`(?i)^(?:min|max|mean|avg|ave)$`)
+	lastWord  = words.Pattern(`^(?:[\pL%][\pL%/]*|/s| [\pL][\pL/]*)(?:$|[,;.)\]]| \()`)
+	statistic = words.Pattern(`(?i)^(?:min|max|mean|avg|ave)$`)
 	marks     = strings.NewReplacer("\x01", "#", "\x02", "#", "\n\t", " ", "\t", "")
 )
 
@@ -34,7 +34,7 @@ func (q Quantity) named() Quantity {
 }
 
 func (q *Quantity) nameInMessage() string {
-	label, after := q.label(), strings.TrimRight(lastWord.FindString(marks.Replace(q.after)), ",;.)]( ")
+	label, after := q.label(), strings.TrimRight(lastWord().FindString(marks.Replace(q.after)), ",;.)]( ")
 	if label == "" && after == "" {
 		after = strings.TrimRight(" "+q.nextWords(), " ")
 	} else if label != "" && q.hasFraction && strings.HasPrefix(after, " ") { // a count has a noun, and a result a remark that may change
@@ -49,10 +49,10 @@ func (q *Quantity) nameInMessage() string {
 // label returns the last words before the number, with a # for any number among them.
 func (q *Quantity) label() string {
 	before := withoutEscapes(q.before[max(len(q.before)-4*nameBytes, 0):])
-	before = strings.ReplaceAll(marks.Replace(speaker.ReplaceAllString(before, "")), "[]", "")
-	words := strings.Fields(earlier.ReplaceAllString(strings.TrimRight(before, " =:(["), ""))
-	label := strings.Join(words[max(len(words)-nameWords, 0):], " ")
-	if start, _, isLater := strings.Cut(before, "#"); isLater && statistic.MatchString(label) { // as in "Courant mean: 1 max: 2"
+	before = strings.ReplaceAll(marks.Replace(speaker().ReplaceAllString(before, "")), "[]", "")
+	last := strings.Fields(earlier().ReplaceAllString(strings.TrimRight(before, " =:(["), ""))
+	label := strings.Join(last[max(len(last)-nameWords, 0):], " ")
+	if start, _, isLater := strings.Cut(before, "#"); isLater && statistic().MatchString(label) { // as in "Courant mean: 1 max: 2"
 		subject := strings.Fields(start)
 		return strings.Join(append(subject[max(len(subject)-nameWords, 0):max(len(subject)-1, 0)], label), " ")
 	}
@@ -88,10 +88,10 @@ func tellApart(list []Quantity) {
 	}
 }
 
-var word = regexp.MustCompile(`\pL[\pL\d_]*`)
+var word = words.Pattern(`\pL[\pL\d_]*`)
 
 func (q *Quantity) words() []string {
-	return word.FindAllString(withoutEscapes(q.before[:min(len(q.before), 4*nameBytes)]), -1)
+	return word().FindAllString(withoutEscapes(q.before[:min(len(q.before), 4*nameBytes)]), -1)
 }
 
 // ownWords returns the last words before the number that not all of its namesakes have, such as Ux in "Solving for Ux, residual = 1".

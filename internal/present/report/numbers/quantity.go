@@ -2,12 +2,12 @@ package numbers
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/record/words"
 )
 
 // Quantity is what the numbers at one place of a statement measure.
@@ -75,11 +75,11 @@ func (s *Scanner) List() (list []Quantity, more int) {
 }
 
 var (
-	result   = regexp.MustCompile(`(?i)resid|loss|\bres\b|\|\||rnorm`)
-	measured = regexp.MustCompile(`(?i)err|norm|energ|toteng|etot|objective|conv|accura`)
+	result   = words.Pattern(`(?i)resid|loss|\bres\b|\|\||rnorm`)
+	measured = words.Pattern(`(?i)err|norm|energ|toteng|etot|objective|conv|accura`)
 	// timing has the settings too.
-	timing  = regexp.MustCompile(`(?i)\bdt\b|delta_?t|time|duration|elapsed|_ns\b|\blr\b|rate|tol|max`)
-	counter = regexp.MustCompile(`(?i)\b(?:seq|nth|step|iter|iteration|epoch)(?: …)?$`)
+	timing  = words.Pattern(`(?i)\bdt\b|delta_?t|time|duration|elapsed|_ns\b|\blr\b|rate|tol|max`)
+	counter = words.Pattern(`(?i)\b(?:seq|nth|step|iter|iteration|epoch)(?: …)?$`)
 )
 
 // interest is high for what shows whether a run has gone wrong: a number that became NaN or huge, or a residual.
@@ -90,12 +90,12 @@ func (q *Quantity) interest() (sum int) {
 	}{
 		{q.endsNotFinite && q.notFinite+q.tooWide < q.values, 14},
 		{q.hasHuge && !isHuge(q.first), 10},
-		{result.MatchString(q.Name), 6},
-		{measured.MatchString(q.Name), 2},
+		{result().MatchString(q.Name), 6},
+		{measured().MatchString(q.Name), 2},
 		{q.hasFraction, 1},
-		{timing.MatchString(q.Name), -4},
+		{timing().MatchString(q.Name), -4},
 		{q.Unit != "", -4},
-		{counter.MatchString(q.Name), -5},
+		{counter().MatchString(q.Name), -5},
 		{!q.varies && q.notFinite == 0, -7},
 		{record.JoinsRanks(q.Channel), -20},
 	} {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hpclog/hpclog/internal/read/logfile"
 	"github.com/hpclog/hpclog/internal/record"
+	"github.com/hpclog/hpclog/internal/sink/format"
 )
 
 // Limits on what is told apart. Each line of a program's output may have words of its own.
@@ -102,13 +103,14 @@ func (s *Scanner) addShape(e *logfile.Entry, length, head int, columns []string)
 		return shape
 	}
 	text := shape.Text[head:]
-	message, fields := text[:fieldsAt(text)], text[fieldsAt(text):]
+	at := fieldsAt(text)
+	message, fields := text[:at], text[at:]
 	shape.columns, shape.isHeading = columnsOf(message), isHeading(message)
 	if shape.columns > 0 && length == len(key) {
 		return shape
 	}
 	from := Quantity{Channel: channel, place: place}
-	if file, _, _ := strings.Cut(place, ":"); file == record.OwnFile || file == "-" {
+	if file, _, _ := strings.Cut(place, ":"); file == record.OwnFile || file == format.NoPlace {
 		from.place = ""
 	}
 	if columns != nil {

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/hpclog/hpclog/internal/record/words"
 )
 
 // Table follows the headings over rows of plain numbers. Its zero value is ready.
@@ -44,7 +46,7 @@ func (t *Table) offer(body []byte) { t.offered = append(t.offered[:0], body[:fie
 // a name for each column. A sentence may have that by chance, but lacks the wide gaps.
 func (t *Table) headingFor(columns int) string {
 	if next := view(t.offered); next != "" && next != t.heading && namesIn(next, columns) != nil &&
-		(t.columns != columns || separators[0].MatchString(strings.ReplaceAll(strings.TrimSpace(next), ", ", " "))) {
+		(t.columns != columns || separators[0]().MatchString(strings.ReplaceAll(strings.TrimSpace(next), ", ", " "))) {
 		t.heading, t.columns = string(t.offered), columns
 	}
 	if t.HasRows, t.offered = true, t.offered[:0]; t.columns != columns {
@@ -54,12 +56,12 @@ func (t *Table) headingFor(columns int) string {
 }
 
 // Where wide gaps part the names, a name may have a space.
-var separators = []*regexp.Regexp{regexp.MustCompile(`\s*(?:\s\s|\\t|\s\|\s|[,;])\s*`), regexp.MustCompile(`(?:\s|\\t|\|)+`)}
+var separators = []func() *regexp.Regexp{words.Pattern(`\s*(?:\s\s|\\t|\s\|\s|[,;])\s*`), words.Pattern(`(?:\s|\\t|\|)+`)}
 
 // namesIn returns nil unless the heading has so many.
 func namesIn(heading string, columns int) []string {
 	for _, separator := range separators {
-		if names := separator.Split(strings.Trim(heading, " \t#|"), -1); len(names) == columns {
+		if names := separator().Split(strings.Trim(heading, " \t#|"), -1); len(names) == columns {
 			return names
 		}
 	}

@@ -1,10 +1,10 @@
 import { button, make } from "./dom";
 import { textOf } from "./row";
-import { callChannels, type Run } from "./run";
+import { callChannels, outputChannels, type Run } from "./run";
 import { elapsed } from "./words";
 
 /** The verdict shows what these channels say in its own way. */
-const shownElsewhere = ["hpclog", "crash", "stack", "stdout", "stderr"];
+const shownElsewhere = ["hpclog", "crash", "stack", ...outputChannels];
 
 function lastOf(run: Run, rank: number, most: number, holds: (channel: string, text: string) => boolean): number[] {
   const last: number[] = [];

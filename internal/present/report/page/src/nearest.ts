@@ -1,5 +1,5 @@
 import { split } from "./fields";
-import type { Run } from "./run";
+import { outputChannels, type Run } from "./run";
 import { WARN } from "./words";
 
 /** Returns the record that holds and is nearest in time, or -1. */
@@ -40,7 +40,7 @@ export function recordFor(run: Run, { rank, moment, place, summary }: Finding): 
     return start.length >= least && summary.includes(start);
   };
   const isQuoted = (record: number, least: number) => quotes(split(run.texts[record])[0], least);
-  const isPrinted = (record: number) => ["stdout", "stderr"].includes(channelOf(record));
+  const isPrinted = (record: number) => outputChannels.includes(channelOf(record));
   const choices: [Uint32Array, (record: number) => boolean][] = [
     [then, (record) => isAtPlace(record) && isOfProgram(record) && (isAlarm(record) || quotes(run.texts[record], 1))],
     [then, (record) => isOfProgram(record) && isAlarm(record)],

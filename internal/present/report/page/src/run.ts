@@ -10,6 +10,8 @@ export interface Statement {
 
 /** The channels with the calls by which ranks meet. */
 export const callChannels = ["mpi", "torch"];
+/** The channels with what a program has printed. */
+export const outputChannels = ["stdout", "stderr"];
 
 /** The run and its records. A record is a number, from 0 in time order, with a place in each column. */
 export class Run {

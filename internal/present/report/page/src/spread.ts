@@ -1,4 +1,4 @@
-import type { Run } from "./run";
+import { outputChannels, type Run } from "./run";
 import { sortedBy, type Values } from "./values";
 
 /**
@@ -6,7 +6,7 @@ import { sortedBy, type Values } from "./values";
  * together with others, this spreads each batch evenly over the time since the one before. Otherwise it returns nothing.
  */
 export function spread(run: Run, all: Values, channel: string): Values | undefined {
-  if (channel !== "stdout" && channel !== "stderr") return undefined;
+  if (!outputChannels.includes(channel)) return undefined;
   const batches: { since: number; places: number[] }[] = [];
   const latest = new Map<number, { time: number; since: number; places: number[] }>();
   for (let record = 0, at = 0; at < all.records.length; record++) {
